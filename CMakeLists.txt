@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+project(tensorsh VERSION 0.1.0 LANGUAGES CXX)
+
+option(TENSORSH_WERROR "Treat compiler warnings as errors" OFF)
+option(TENSORSH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TENSORSH_CUDA "Build the CUDA module when nvcc is found" ON)
+option(TENSORSH_TESTS "Offer the test targets" ON)
+
+include(cmake/Settings.cmake)
+
+find_package(fmt 9 REQUIRED)
+
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+add_subdirectory(interp)
+if(TENSORSH_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

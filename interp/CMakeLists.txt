@@ -1,0 +1,14 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(readline REQUIRED IMPORTED_TARGET readline)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "shell/main\\.cpp$")
+add_library(tensorsh_interp STATIC ${sources})
+target_compile_definitions(tensorsh_interp PRIVATE TENSORSH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tensorsh_interp
+  PUBLIC tensorsh_runtime
+  PRIVATE PkgConfig::readline PkgConfig::utf8proc)
+
+add_executable(tensorsh shell/main.cpp)
+target_link_libraries(tensorsh PRIVATE tensorsh_interp)

@@ -1,0 +1,332 @@
+#pragma once
+
+// The arithmetic of every pointwise operation, written once for all devices. Each back end owns its
+// loops and instantiates them from `Functors`.
+//
+// A functor takes kArity values of one arithmetic type T (see arithmetic_dtype) and returns a T, or
+// a bool if it is a predicate. It is total: the runtime refuses integer division by zero
+// beforehand, yet no argument is undefined behaviour here, and integers wrap.
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/common/dtype.h"
+#include "kernels/common/host_device.h"
+
+namespace tsh::kernels {
+
+template <int Arity, const DtypeSet& Accepted, bool Predicate = false>
+struct Functor {
+  static constexpr int kArity = Arity;
+  static constexpr DtypeSet kAccepted = Accepted;
+  static constexpr bool kPredicate = Predicate;
+};
+
+template <int Arity, const DtypeSet& Accepted = kAllDtypes>
+using Predicate = Functor<Arity, Accepted, true>;
+
+// Integers become unsigned and at least as wide as int, so that + - * wrap. Floats are unchanged.
+template <typename T>
+TSH_HOST_DEVICE auto wrapping(T value) {
+  if constexpr (std::integral<T>) {
+    return static_cast<std::make_unsigned_t<decltype(+value)>>(value);
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+TSH_HOST_DEVICE bool is_negative(T value) {
+  if constexpr (std::is_signed_v<T>) return value < 0;
+  return false;
+}
+
+template <typename T>
+TSH_HOST_DEVICE bool is_nan(T value) {
+  if constexpr (std::floating_point<T>) return std::isnan(value);
+  return false;
+}
+
+// clang-format off
+struct Negate : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return T(-wrapping(a)); }
+};
+struct Abs : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::fabs(a);
+    return is_negative(a) ? Negate{}(a) : a;
+  }
+};
+struct Sign : Functor<1, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    return a > 0 ? T(1) : T(is_negative(a) ? -1 : 0);
+  }
+};
+struct Relu : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return is_negative(a) ? 0 : a; }
+};
+struct Sqrt : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sqrt(a); }
+};
+struct Rsqrt : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / std::sqrt(a); }
+};
+struct Reciprocal : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / a; }
+};
+struct Exp : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::exp(a); }
+};
+struct Log : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log(a); }
+};
+struct Sin : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sin(a); }
+};
+struct Cos : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::cos(a); }
+};
+struct Tanh : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tanh(a); }
+};
+struct Sigmoid : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / (1 + Exp{}(-a)); }
+};
+struct Floor : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::floor(a);
+    return a;
+  }
+};
+struct Ceil : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::ceil(a);
+    return a;
+  }
+};
+struct Trunc : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::trunc(a);
+    return a;
+  }
+};
+struct Round : Functor<1, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::nearbyint(a);
+    return a;
+  }
+};
+// Rounds to a multiple of down / up, of which one is a power of ten and the other 1.
+struct RoundScaled : Functor<3, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T up, T down) const {
+    return Round{}(a * up / down) * down / up;
+  }
+};
+
+struct Add : Functor<2, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    return T(wrapping(a) + wrapping(b));
+  }
+};
+struct Subtract : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    return T(wrapping(a) - wrapping(b));
+  }
+};
+struct Multiply : Functor<2, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    return T(wrapping(a) * wrapping(b));
+  }
+};
+struct AddScaled : Functor<3, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b, T alpha) const {
+    if constexpr (std::floating_point<T>) return std::fma(b, alpha, a);
+    return Add{}(a, Multiply{}(b, alpha));
+  }
+};
+struct Divide : Functor<2, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return a / b; }
+};
+struct TruncDivide : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    if constexpr (std::integral<T>) {
+      if (b == 0) return 0;
+      if (std::is_signed_v<T> && b == T(-1)) return Negate{}(a);  // The lowest value would trap.
+    }
+    return Trunc{}(T(a / b));
+  }
+};
+// The remainder of truncating division, which has the sign of `a`.
+struct Fmod : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    if constexpr (std::floating_point<T>) return std::fmod(a, b);
+    return Subtract{}(a, Multiply{}(TruncDivide{}(a, b), b));
+  }
+};
+// Whether flooring and truncating division differ, given the remainder of the latter.
+template <typename T> TSH_HOST_DEVICE bool truncation_rounded_up(T rest, T divisor) {
+  return rest != 0 && is_negative(rest) != is_negative(divisor);
+}
+struct Remainder : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    const T rest = Fmod{}(a, b);
+    return truncation_rounded_up(rest, b) ? Add{}(rest, b) : rest;
+  }
+};
+struct FloorDivide : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    const T rest = Fmod{}(a, b);
+    const T correction = truncation_rounded_up(rest, b) ? 1 : 0;
+    if constexpr (std::floating_point<T>) {
+      if (b == 0) return a / b;
+      // floor(a / b) is off by one when the quotient rounds up to a whole number.
+      const T nearly_whole = (a - rest) / b - correction;
+      if (nearly_whole == 0) return std::copysign(T(0), a / b);
+      const T below = std::floor(nearly_whole);
+      return nearly_whole - below > T(0.5) ? below + 1 : below;
+    }
+    return Subtract{}(TruncDivide{}(a, b), correction);
+  }
+};
+struct Power : Functor<2, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T base, T exponent) const {
+    if constexpr (std::floating_point<T>) {
+      return std::pow(base, exponent);
+    } else {
+      // A negative power truncates to 0 but for 1 and -1, where the lowest bit alone decides.
+      if (is_negative(exponent) && Abs{}(base) != 1) return 0;
+      T result = 1;
+      for (auto bits = wrapping(exponent); bits != 0; bits >>= 1) {
+        if ((bits & 1) != 0) result = Multiply{}(result, base);
+        base = Multiply{}(base, base);
+      }
+      return result;
+    }
+  }
+};
+struct Cube : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return a * a * a; }
+};
+struct InverseSquare : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / (a * a); }
+};
+
+// NaN wins from either side: if `a` is NaN, the comparison is false and `a` is chosen.
+struct Maximum : Functor<2, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    return is_nan(b) || a < b ? b : a;
+  }
+};
+struct Minimum : Functor<2, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    return is_nan(b) || b < a ? b : a;
+  }
+};
+struct Clamp : Functor<3, kNumbers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T low, T high) const {
+    return Minimum{}(Maximum{}(a, low), high);
+  }
+};
+struct Where : Functor<3, kAllDtypes> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T condition, T a, T b) const {
+    return condition != 0 ? a : b;
+  }
+};
+
+struct BitwiseAnd : Functor<2, kIntegersAndBool> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a & b); }
+};
+struct BitwiseOr : Functor<2, kIntegersAndBool> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a | b); }
+};
+struct BitwiseXor : Functor<2, kIntegersAndBool> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a ^ b); }
+};
+struct BitwiseNot : Functor<1, kIntegers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return T(~a); }
+};
+// A negative count, or one past the width, shifts every bit out.
+struct ShiftLeft : Functor<2, kIntegers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T count) const {
+    return wrapping(count) < 8 * sizeof(T) ? T(wrapping(a) << count) : T(0);
+  }
+};
+struct ShiftRight : Functor<2, kIntegers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T count) const {
+    return wrapping(count) < 8 * sizeof(T) ? T(a >> count) : T(is_negative(a) ? -1 : 0);
+  }
+};
+
+struct Equal : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a == b; }
+};
+struct NotEqual : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a != b; }
+};
+struct Less : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a < b; }
+};
+struct LessEqual : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a <= b; }
+};
+struct Greater : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a > b; }
+};
+struct GreaterEqual : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a >= b; }
+};
+struct LogicalAnd : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a != 0 && b != 0; }
+};
+struct LogicalOr : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a != 0 || b != 0; }
+};
+struct LogicalXor : Predicate<2> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const {
+    return (a != 0) != (b != 0);
+  }
+};
+struct LogicalNot : Predicate<1> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a) const { return a == 0; }
+};
+struct IsNan : Predicate<1> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a) const { return is_nan(a); }
+};
+struct IsInf : Predicate<1> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::isinf(a);
+    return false;
+  }
+};
+struct IsFinite : Predicate<1> {
+  template <typename T> TSH_HOST_DEVICE bool operator()(T a) const {
+    if constexpr (std::floating_point<T>) return std::isfinite(a);
+    return true;
+  }
+};
+// clang-format on
+
+template <typename... Members>
+struct TypeList {
+  static constexpr int kSize = sizeof...(Members);
+
+  template <typename T>
+    requires(std::is_same_v<T, Members> || ...)
+  static constexpr int kIndexOf = [] {
+    int index = 0;
+    (void)((std::is_same_v<T, Members> || (++index, false)) || ...);
+    return index;
+  }();
+};
+
+using Functors =
+    TypeList<Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos, Tanh, Sigmoid,
+             Floor, Ceil, Trunc, Round, RoundScaled, Add, Subtract, Multiply, AddScaled, Divide,
+             TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
+             Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
+             ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
+             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite>;
+
+}  // namespace tsh::kernels

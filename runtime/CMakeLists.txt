@@ -1,0 +1,3 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(tensorsh_runtime STATIC ${sources})
+target_link_libraries(tensorsh_runtime PUBLIC tensorsh_kernels fmt::fmt)
