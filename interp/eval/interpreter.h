@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "interp/syntax/source.h"
+#include "interp/syntax/symbol.h"
+#include "interp/values/value.h"
+
+namespace tsh::interp {
+
+// The names and modules that a script has without defining them.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  // Absent if there is none. The answer for a name never changes, so it may be cached.
+  virtual Value find_builtin(Symbol name) = 0;
+  virtual std::vector<std::string_view> builtin_names() = 0;
+  // Why a bare name that PyTorch or Python has is missing here, or empty.
+  virtual std::string explain_missing(Symbol name) = 0;
+  // The module of a dotted name. Raises ModuleNotFoundError, saying what is left out.
+  virtual Value import_module(std::string_view name) = 0;
+};
+
+// Told of each statement that stands at the top level of a source, outside every block.
+class StatementObserver {
+ public:
+  virtual ~StatementObserver() = default;
+
+  virtual void starting(SourceRange statement) = 0;
+  // Only after success. `value` is absent unless it was an expression statement.
+  virtual void finished(SourceRange statement, const Value& value) = 0;
+};
+
+struct Variable {
+  Symbol name;
+  Value value;
+};
+
+// Runs sources, one after another, against one set of global variables.
+class Interpreter {
+ public:
+  explicit Interpreter(Environment& environment);
+  ~Interpreter();
+
+  // Parses all of `source` and then runs it. Throws nothing but Raised, a syntax error included.
+  void run(const Source& source, StatementObserver& observer);
+
+  // The bound globals, in the order in which their names first appeared.
+  std::vector<Variable> globals() const;
+  Value find_global(Symbol name) const;  // Absent if unbound.
+  void set_global(Symbol name, Value value);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tsh::interp

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tsh::interp {
+
+enum class UnaryOp : uint8_t { kMinus, kPlus, kInvert };
+
+enum class BinaryOp : uint8_t {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kFloorDivide,
+  kModulo,
+  kPower,
+  kMatmul,
+  kShiftLeft,
+  kShiftRight,
+  kAnd,
+  kOr,
+  kXor,
+};
+
+// The comparisons that a type can define. `is` and `in` are not among them.
+enum class CompareOp : uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual };
+
+std::string_view spelling(UnaryOp op);
+std::string_view spelling(BinaryOp op);
+std::string_view spelling(CompareOp op);
+
+}  // namespace tsh::interp

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/core/site.h"
+
+namespace tsh::interp {
+
+// Offsets into all the text that the process has read, so a range alone identifies its file.
+using SourceRange = Site;
+
+// A script, or one entry at the prompt.
+struct Source {
+  std::string name;
+  std::string text;  // Valid UTF-8 with "\n" line ends.
+  int first_line;    // Entries at the prompt continue one numbering.
+  uint32_t offset;   // The SourceRange offset of text[0].
+};
+
+struct Location {
+  const Source* source;  // Null for a range that is nowhere.
+  int line;
+  int column;                  // From 1, in code points.
+  std::string_view line_text;  // Without its line end.
+  size_t byte_in_line;
+};
+
+// Keeps the text until the process ends, as functions and provenance records point into it. Drops a
+// byte-order mark and normalises line ends; text that is not UTF-8 is left for the lexer to report.
+const Source& add_source(std::string name, std::string_view text, int first_line = 1);
+
+Location locate(SourceRange range);
+std::string_view text_of(SourceRange range);
+
+}  // namespace tsh::interp

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "interp/syntax/symbol.h"
+#include "interp/values/value.h"
+
+namespace tsh::interp {
+
+// A call's arguments, borrowed from the caller for its duration. A method's receiver comes first.
+struct Arguments {
+  std::span<const Value> positional;
+  std::span<const Symbol> keyword_names;  // No name stands twice.
+  std::span<const Value> keyword_values;
+};
+
+class Callable : public Object {
+ public:
+  static constexpr Kind kKind = Kind::kCallable;
+  Kind kind() const final { return kKind; }
+
+  // builtin_function_or_method, unless overridden.
+  const Type& type() const override;
+
+  virtual std::string_view name() const = 0;
+  virtual Value call(const Arguments& arguments) const = 0;
+
+  // The keywords that it accepts, for completion.
+  virtual std::vector<std::string_view> keywords() const { return {}; }
+};
+
+}  // namespace tsh::interp

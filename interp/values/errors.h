@@ -1,0 +1,43 @@
+#pragma once
+
+// The exception classes that only the language raises; the rest are in runtime/core/error.h.
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/core/error.h"
+
+namespace tsh::interp {
+
+inline constexpr ErrorClass kAssertionError = {"AssertionError", &kException};
+inline constexpr ErrorClass kAttributeError = {"AttributeError", &kException};
+inline constexpr ErrorClass kImportError = {"ImportError", &kException};
+inline constexpr ErrorClass kModuleNotFoundError = {"ModuleNotFoundError", &kImportError};
+inline constexpr ErrorClass kKeyError = {"KeyError", &kLookupError};
+inline constexpr ErrorClass kKeyboardInterrupt = {"KeyboardInterrupt", &kBaseException};
+inline constexpr ErrorClass kMemoryError = {"MemoryError", &kException};
+inline constexpr ErrorClass kNameError = {"NameError", &kException};
+inline constexpr ErrorClass kUnboundLocalError = {"UnboundLocalError", &kNameError};
+inline constexpr ErrorClass kOSError = {"OSError", &kException};
+inline constexpr ErrorClass kFileNotFoundError = {"FileNotFoundError", &kOSError};
+inline constexpr ErrorClass kRecursionError = {"RecursionError", &kRuntimeError};
+inline constexpr ErrorClass kStopIteration = {"StopIteration", &kException};
+inline constexpr ErrorClass kSyntaxError = {"SyntaxError", &kException};
+inline constexpr ErrorClass kSystemExit = {"SystemExit", &kBaseException};
+inline constexpr ErrorClass kZeroDivisionError = {"ZeroDivisionError", &kArithmeticError};
+
+using AssertionError = ErrorOf<kAssertionError>;
+using AttributeError = ErrorOf<kAttributeError>;
+using ImportError = ErrorOf<kImportError>;
+using MemoryError = ErrorOf<kMemoryError>;
+using ModuleNotFoundError = ErrorOf<kModuleNotFoundError>;
+using NameError = ErrorOf<kNameError>;
+using RecursionError = ErrorOf<kRecursionError>;
+using UnboundLocalError = ErrorOf<kUnboundLocalError>;
+using ZeroDivisionError = ErrorOf<kZeroDivisionError>;
+
+// "\ndid you mean 'NAME'?" for the candidate nearest to a misspelt name, or empty if none is near.
+std::string suggest(std::string_view given, std::span<const std::string_view> candidates);
+
+}  // namespace tsh::interp

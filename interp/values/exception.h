@@ -1,0 +1,39 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "interp/syntax/source.h"
+#include "interp/values/errors.h"
+#include "interp/values/type.h"
+
+namespace tsh::interp {
+
+// An instance of an exception class, as a script sees it.
+class Exception final : public Object {
+ public:
+  const Type& type() const override;
+
+  Exception(const ErrorClass& of_class, std::vector<Value> arguments);
+
+  std::string message() const;  // Python's str(exception).
+
+  const ErrorClass& error_class;
+  const std::vector<Value> args;
+  // Where it was raised, then each call that it has left, innermost first.
+  std::vector<SourceRange> trace;
+};
+
+// Carries an Exception up the C++ stack.
+struct Raised : std::exception {
+  explicit Raised(Ref<Exception> raised) : exception(std::move(raised)) {}
+
+  Ref<Exception> exception;
+};
+
+// Call only inside a catch block. Turns whatever is in flight (Raised, Error, a kernel's failure or
+// interrupt, std::bad_alloc) into an Exception, whose trace starts at current_site if it had none.
+Ref<Exception> catch_exception();
+
+}  // namespace tsh::interp

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "interp/values/type.h"
+
+namespace tsh::interp {
+
+class Module final : public Object {
+ public:
+  const Type& type() const override;
+
+  explicit Module(std::string name);
+
+  const std::string& name() const { return name_; }
+  void define(std::string_view name, Value value);
+  Value find(Symbol name) const;  // Absent if there is none.
+  std::vector<std::string_view> names() const;
+
+  // Why a name that the real module has is missing here, or empty.
+  std::function<std::string(std::string_view name)> explain_missing;
+
+ private:
+  std::string name_;
+  std::unordered_map<uint32_t, Value> members_;  // By symbol id.
+};
+
+}  // namespace tsh::interp

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "interp/values/type.h"
+
+namespace tsh::interp {
+
+// The class `tuple`. torch.Size and named results derive from it.
+class TupleType : public Type {
+ public:
+  TupleType();
+
+  Value call(const Arguments& arguments) const override;
+  std::string repr(const Value& self) const override;
+  bool truthy(const Value& self) const override;
+  uint64_t hash(const Value& self) const override;
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override;
+  Value compare(CompareOp op, const Value& left, const Value& right) const override;
+  int64_t length(const Value& self) const override;
+  Ref<Iterator> iterate(const Value& self) const override;
+  Value get_item(const Value& self, const Value& key) const override;
+  Value deep_copy(const Value& self, const Value& memo) const override;
+
+ protected:
+  // For subclasses. Slicing, + and * on their instances give plain tuples.
+  explicit TupleType(std::string_view qualified_name);
+};
+
+class Tuple final : public Object {
+ public:
+  static constexpr Kind kKind = Kind::kTuple;
+  Kind kind() const override { return kKind; }
+  const Type& type() const override { return *type_; }
+
+  Tuple(std::vector<Value> items, const TupleType& type);
+
+  std::span<const Value> items() const { return items_; }
+
+ private:
+  const TupleType* type_;
+  std::vector<Value> items_;
+};
+
+class List final : public Object {
+ public:
+  static constexpr Kind kKind = Kind::kList;
+  Kind kind() const override { return kKind; }
+  const Type& type() const override;
+
+  explicit List(std::vector<Value> initial);
+
+  std::vector<Value> items;
+};
+
+class Slice final : public Object {
+ public:
+  static constexpr Kind kKind = Kind::kSlice;
+  Kind kind() const override { return kKind; }
+  const Type& type() const override;
+
+  Slice(Value from, Value to, Value by);
+
+  // None where omitted.
+  const Value start;
+  const Value stop;
+  const Value step;
+};
+
+Value make_tuple(std::vector<Value> items, const TupleType& type = the_type<TupleType>());
+Value make_list(std::vector<Value> items);
+
+// The items of a tuple or list, valid until script code next runs.
+inline std::optional<std::span<const Value>> sequence_items(const Value& value) {
+  if (value.is(Kind::kTuple)) return value.as<Tuple>().items();
+  if (value.is(Kind::kList)) return value.as<List>().items;
+  return std::nullopt;
+}
+
+bool is_range(const Value& value);
+
+}  // namespace tsh::interp

@@ -1,0 +1,26 @@
+#pragma once
+
+// All that the language knows of tensors. The torch library defines these.
+
+#include <span>
+
+#include "interp/values/type.h"
+
+namespace tsh::interp {
+
+const Type& tensor_type();
+
+// One comma-separated part of `x[...]`, which spares the evaluator building slices and a tuple.
+struct Subscript {
+  Value item;   // Absent for a slice.
+  Value start;  // The three parts of a slice, each absent or None where omitted.
+  Value stop;
+  Value step;
+};
+
+// For `x[a, b:c]` and `x[b:c]`. A lone `x[a]` goes through get_item, as `a` may be a tuple.
+Value index_tensor(const Value& tensor, std::span<const Subscript> subscripts);
+void assign_to_tensor(const Value& tensor, std::span<const Subscript> subscripts,
+                      const Value& item);
+
+}  // namespace tsh::interp

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interp/syntax/operators.h"
+#include "interp/syntax/symbol.h"
+#include "interp/values/callable.h"
+#include "interp/values/value.h"
+
+namespace tsh::interp {
+
+class Iterator : public Object {
+ public:
+  const Type& type() const override;
+
+  // Absent once exhausted.
+  virtual Value next() = 0;
+};
+
+// A Python class: what its instances do under each of the language's protocols. Behaviour lives
+// here and not in Object so that numbers and tensors, which are not Objects, work the same way.
+//
+// The defaults are those of Python's `object`: identity for equality, and otherwise an error that
+// names the type. Callers go through the functions of protocol.h.
+class Type : public Callable {
+ public:
+  // `qualified_name` is "int" or "torch.Size", and outlives the type.
+  explicit Type(std::string_view qualified_name, const Type* base = nullptr);
+
+  const Type& type() const override;
+  std::string_view name() const final;  // Without the module.
+  std::string_view qualified_name() const { return qualified_name_; }
+  bool derives_from(const Type& other) const;
+
+  // Constructs an instance.
+  Value call(const Arguments& arguments) const override;
+
+  virtual std::string repr(const Value& self) const;
+  virtual std::string str(const Value& self) const;
+  virtual std::string format(const Value& self, std::string_view spec) const;
+
+  virtual bool truthy(const Value& self) const;
+  virtual uint64_t hash(const Value& self) const;
+  virtual std::optional<int64_t> index(const Value& self) const;  // Python's __index__.
+  virtual Value number(
+      const Value& self) const;  // The bool, int or float it stands for, or absent.
+
+  // These return absent when they do not apply to the operands. `binary` and `compare` are asked of
+  // the left operand's type and then of the right one's, with the operands in source order.
+  virtual Value unary(UnaryOp op, const Value& self) const;
+  virtual Value absolute(const Value& self) const;
+  virtual Value binary(BinaryOp op, const Value& left, const Value& right) const;
+  virtual Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const;
+  virtual Value compare(CompareOp op, const Value& left, const Value& right) const;
+
+  virtual int64_t length(const Value& self) const;
+  virtual Ref<Iterator> iterate(const Value& self) const;
+  virtual Ref<Iterator> iterate_reversed(const Value& self) const;
+  virtual bool contains(const Value& self, const Value& item) const;
+  virtual Value get_item(const Value& self, const Value& key) const;
+  virtual void set_item(const Value& self, const Value& key, const Value& item) const;
+  virtual void delete_item(const Value& self, const Value& key) const;
+
+  // A method takes its receiver as the first argument, so calling one allocates no bound method.
+  // Looks in the base types too; null if there is none.
+  const Callable* find_method(Symbol name) const;
+  // An attribute that is not a method, or absent.
+  virtual Value get_property(const Value& self, Symbol name) const;
+  virtual void set_property(const Value& self, Symbol name, const Value& item) const;
+  virtual std::vector<std::string_view> property_names(const Value& self) const;
+  std::vector<std::string_view> method_names() const;
+  // Why an attribute that PyTorch or Python has is missing here, or empty.
+  virtual std::string explain_missing(const Value& self, Symbol name) const;
+
+  // The `with` statement.
+  virtual Value enter(const Value& self) const;
+  virtual void exit(const Value& self) const;
+
+  // The copy module. `memo` is a dict that lives for one deepcopy, keyed by address.
+  virtual Value shallow_copy(const Value& self) const;
+  virtual Value deep_copy(const Value& self, const Value& memo) const;
+
+ protected:
+  void add_method(Symbol name, Ref<Callable> method);
+
+ private:
+  std::string_view qualified_name_;
+  const Type* base_;
+  std::vector<Ref<Callable>> methods_;  // By symbol id.
+};
+
+// Types are immortal singletons, made on first use.
+template <std::derived_from<Type> T>
+const T& the_type() {
+  static const T& type = make_immortal<T>();
+  return type;
+}
+
+const Type& type_of(const Value& value);
+
+}  // namespace tsh::interp
