@@ -27,8 +27,12 @@ struct Location {
   size_t byte_in_line;
 };
 
-// Keeps the text until the process ends, as functions and provenance records point into it. Drops a
-// byte-order mark and normalises line ends; text that is not UTF-8 is left for the lexer to report.
+// Drops a byte-order mark, makes every line end "\n" and reduces a transcript to its code. Text
+// that is not UTF-8 is left for the lexer to report.
+std::string normalize_source(std::string_view text);
+
+// Keeps the normalised text until the process ends, as functions and provenance records point into
+// it.
 const Source& add_source(std::string name, std::string_view text, int first_line = 1);
 
 Location locate(SourceRange range);

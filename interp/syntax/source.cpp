@@ -1,0 +1,97 @@
+#include "interp/syntax/source.h"
+
+#include <algorithm>
+#include <deque>
+#include <limits>
+#include <vector>
+
+#include "interp/syntax/transcript.h"
+#include "runtime/core/error.h"
+
+namespace tsh::interp {
+namespace {
+
+struct IndexedSource {
+  Source source;
+  std::vector<uint32_t> line_starts;  // Into the text.
+};
+
+// In order of offset. A deque never moves the sources that it has handed out.
+std::deque<IndexedSource>& all_sources() {
+  static std::deque<IndexedSource> sources;
+  return sources;
+}
+
+const IndexedSource* find_source(SourceRange range) {
+  const auto& sources = all_sources();
+  const auto after = std::partition_point(sources.begin(), sources.end(), [&](const auto& entry) {
+    return entry.source.offset <= range.begin;
+  });
+  return after == sources.begin() ? nullptr : &*std::prev(after);
+}
+
+// Offset 0 is nowhere, and a gap after each source gives its end a place of its own.
+size_t next_offset() {
+  if (all_sources().empty()) return 1;
+  const Source& last = all_sources().back().source;
+  return last.offset + last.text.size() + 1;
+}
+
+bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
+
+}  // namespace
+
+std::string normalize_source(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::string result;
+  result.reserve(text.size());
+  char previous = '\0';
+  for (const char byte : text) {
+    if (byte != '\n' || previous != '\r') result += byte == '\r' ? '\n' : byte;
+    previous = byte;
+  }
+  if (is_transcript(result)) return code_of_transcript(result);
+  return result;
+}
+
+const Source& add_source(std::string name, std::string_view text, int first_line) {
+  const size_t offset = next_offset();
+  if (offset + text.size() >= std::numeric_limits<uint32_t>::max()) {
+    throw OverflowError("{} would take the code read so far past the limit of 4 GiB", name);
+  }
+  Source source{std::move(name), normalize_source(text), first_line, static_cast<uint32_t>(offset)};
+  std::vector<uint32_t> line_starts{0};
+  for (uint32_t i = 0; i < source.text.size(); ++i) {
+    if (source.text[i] == '\n') line_starts.push_back(i + 1);
+  }
+  all_sources().push_back({std::move(source), std::move(line_starts)});
+  return all_sources().back().source;
+}
+
+Location locate(SourceRange range) {
+  const IndexedSource* found = find_source(range);
+  if (found == nullptr) return {};
+  const auto& [source, line_starts] = *found;
+  const uint32_t position = range.begin - source.offset;
+  const auto start = std::upper_bound(line_starts.begin(), line_starts.end(), position) - 1;
+  const std::string_view rest = std::string_view(source.text).substr(*start);
+  const std::string_view before = rest.substr(0, position - *start);
+  return {
+      .source = &source,
+      .line = source.first_line + static_cast<int>(start - line_starts.begin()),
+      .column =
+          1 + static_cast<int>(std::count_if(before.begin(), before.end(), starts_code_point)),
+      .line_text = rest.substr(0, rest.find('\n')),
+      .byte_in_line = before.size(),
+  };
+}
+
+std::string_view text_of(SourceRange range) {
+  const IndexedSource* found = find_source(range);
+  if (found == nullptr) return {};
+  const Source& source = found->source;
+  return std::string_view(source.text).substr(range.begin - source.offset, range.end - range.begin);
+}
+
+}  // namespace tsh::interp
