@@ -13,3 +13,6 @@ endforeach()
 # Catch2's macros expand to a great deal of code that is slow to optimise and runs once.
 set_property(TARGET catch_main kernels_tests runtime_tests interp_tests
              APPEND PROPERTY COMPILE_OPTIONS -O0)
+
+add_subdirectory(host_driver)
+add_dependencies(kernels_tests tensorsh_cuda_host)

@@ -5,39 +5,45 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <string>
+
+#include "kernels/cuda/backend.h"
 
 namespace tsh::kernels {
-namespace {
 
-std::string module_path() {
-  const char* named = std::getenv("TENSORSH_CUDA_MODULE");
-  if (named != nullptr && *named != '\0') return named;
-
+std::string installed_cuda_module() {
   std::error_code error;
-  const auto path =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / "libtensorsh_cuda.so";
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
+  const auto path = program.parent_path() / "libtensorsh_cuda.so";
   if (error || !std::filesystem::exists(path, error)) {
     throw BackendError(
-        "this build of tensorsh has no CUDA module\n"
+        "this build of tensorsh has no CUDA module (no libtensorsh_cuda.so beside the program)\n"
         "Use device=\"cpu\", or install the CUDA Toolkit and build again with nvcc on the PATH.");
   }
   return path;
 }
 
-Backend& load(const std::string& path) {
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "tensorsh_cuda_backend") : nullptr;
-  if (entry == nullptr)
-    throw BackendError(fmt::format("cannot load the CUDA module: {}", dlerror()));
-  return *reinterpret_cast<Backend* (*)()>(entry)();
+std::unique_ptr<Backend> load_cuda_backend(const std::string& path) {
+  // Given a bare name, dlopen would search the system's folders and not the current one.
+  const std::filesystem::path file = std::filesystem::path(".") / path;
+  void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, "tensorsh_cuda_driver") : nullptr;
+  if (entry == nullptr) {
+    throw BackendError(fmt::format(
+        "cannot load the CUDA module: {}\n"
+        "Use device=\"cpu\", check the variable TENSORSH_CUDA_MODULE, or build tensorsh again.",
+        dlerror()));
+  }
+  return cuda::make_backend(*reinterpret_cast<decltype(&tensorsh_cuda_driver)>(entry)());
 }
 
-}  // namespace
-
 Backend& cuda_backend() {
-  static Backend& backend = load(module_path());
-  return backend;
+  // Never destroyed, as static objects may hold tensors.
+  static Backend* const backend = [] {
+    const char* named = std::getenv("TENSORSH_CUDA_MODULE");
+    const bool overridden = named != nullptr && *named != '\0';
+    return load_cuda_backend(overridden ? named : installed_cuda_module()).release();
+  }();
+  return *backend;
 }
 
 }  // namespace tsh::kernels

@@ -1,11 +1,20 @@
 #pragma once
 
+#include <memory>
+#include <string>
+
 #include "kernels/common/backend.h"
 
 namespace tsh::kernels {
 
 // Loads the CUDA module on first use. Throws BackendError, with the cause and a way out, if this
-// build has no module or this machine no usable GPU.
+// build has no module or this machine no usable GPU. The next call then tries again.
 Backend& cuda_backend();
+
+// The same for the module in a given file. A module stays loaded until the process ends.
+std::unique_ptr<Backend> load_cuda_backend(const std::string& path);
+
+// Where the module is expected: beside the program. Throws BackendError if there is none.
+std::string installed_cuda_module();
 
 }  // namespace tsh::kernels

@@ -1,0 +1,46 @@
+# Choosing and planning launches is plain C++ and part of every build. The kernels themselves are in
+# a module, which the program loads on first use.
+target_sources(tensorsh_kernels PRIVATE backend.cpp launch_plan.cpp)
+
+if(NOT TENSORSH_CUDA)
+  return()
+endif()
+
+find_program(TENSORSH_NVCC NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+if(NOT TENSORSH_NVCC)
+  message(STATUS "No nvcc found: building tensorsh for the CPU only")
+  return()
+endif()
+
+# One small compilation turns away an nvcc without C++20, and one that refuses the C++ compiler.
+file(CONFIGURE OUTPUT probe.cu CONTENT "#include <bit>\n")
+execute_process(
+  COMMAND ${TENSORSH_NVCC} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} -E probe.cu
+  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+  RESULT_VARIABLE probe_failed OUTPUT_QUIET ERROR_VARIABLE probe_errors)
+if(probe_failed)
+  message(STATUS "${TENSORSH_NVCC} cannot compile C++20 (that takes CUDA 12 and a C++ compiler it "
+                 "supports): building tensorsh for the CPU only\n${probe_errors}")
+  return()
+endif()
+
+set(CMAKE_CUDA_COMPILER ${TENSORSH_NVCC})
+set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  # Machine code for the H100, and PTX that the driver compiles for any other GPU since Turing.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+endif()
+enable_language(CUDA)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this only from 3.25.2 on.
+
+add_library(tensorsh_cuda MODULE driver.cu)
+set_target_properties(tensorsh_cuda PROPERTIES
+  CUDA_STANDARD 20
+  CUDA_EXTENSIONS OFF
+  CUDA_RUNTIME_LIBRARY Static
+  CUDA_VISIBILITY_PRESET hidden
+  LINK_OPTIONS LINKER:--no-undefined)  # Replaces the sanitizers, which nvcc's code is built without.
+# --fmad=false, because the CPU does not fuse a multiplication and an addition either.
+target_compile_options(tensorsh_cuda PRIVATE
+  --expt-relaxed-constexpr --fmad=false -Xptxas=--warn-on-spills
+  $<$<BOOL:${TENSORSH_WERROR}>:--Werror=all-warnings>)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/common/backend.h"
+#include "kernels/cuda/driver.h"
+
+namespace tsh::kernels::cuda {
+
+// Starts `driver`, which must outlive the result. Throws BackendError if it finds no usable GPU.
+std::unique_ptr<Backend> make_backend(Driver& driver);
+
+}  // namespace tsh::kernels::cuda

@@ -1,0 +1,92 @@
+#pragma once
+
+// A pack is the few elements of one operand that a thread holds at a time, one in each lane.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/common/element.h"
+#include "kernels/cuda/device/thread.h"
+
+namespace tsh::kernels::cuda {
+
+// The most that one instruction loads or stores.
+inline constexpr int kVectorBytes = 16;
+
+template <typename T>
+inline constexpr int kLanesOf = kVectorBytes / sizeof(T);
+
+template <typename T, int Lanes>
+struct alignas(std::min<size_t>(sizeof(T) * Lanes, kVectorBytes)) Pack : std::array<T, Lanes> {};
+
+// Where a pack lies in memory. Lanes from `count` on hold no element.
+struct PackAddress {
+  std::byte* first;
+  int64_t stride;
+  int count;
+
+  template <typename T>
+  TSH_HOST_DEVICE T& at(int lane) const {
+    return *reinterpret_cast<T*>(first + lane * stride);
+  }
+
+  template <typename T, int Lanes>
+  TSH_HOST_DEVICE bool is_vector() const {
+    return sizeof(Pack<T, Lanes>) <= kVectorBytes && count == Lanes && stride == sizeof(T) &&
+           reinterpret_cast<uintptr_t>(first) % alignof(Pack<T, Lanes>) == 0;
+  }
+};
+
+// Lanes without an element are zero.
+template <typename T, int Lanes>
+TSH_HOST_DEVICE Pack<T, Lanes> load(const PackAddress& from) {
+  if (from.is_vector<T, Lanes>()) return from.at<Pack<T, Lanes>>(0);
+  Pack<T, Lanes> pack{};
+  TSH_UNROLL
+  for (int lane = 0; lane < Lanes; ++lane) {
+    if (lane < from.count) pack[lane] = from.at<T>(lane);
+  }
+  return pack;
+}
+
+// Stores to the lanes for which `selected(lane)` holds, and touches no other byte.
+template <typename T, int Lanes, typename Selection>
+TSH_HOST_DEVICE void store_where(const PackAddress& to, const Pack<T, Lanes>& pack,
+                                 Selection selected) {
+  bool whole = to.is_vector<T, Lanes>();
+  TSH_UNROLL
+  for (int lane = 0; lane < Lanes; ++lane) whole = whole && selected(lane);
+  if (whole) {
+    to.at<Pack<T, Lanes>>(0) = pack;
+    return;
+  }
+  TSH_UNROLL
+  for (int lane = 0; lane < Lanes; ++lane) {
+    if (lane < to.count && selected(lane)) to.at<T>(lane) = pack[lane];
+  }
+}
+
+template <typename T, int Lanes>
+TSH_HOST_DEVICE void store(const PackAddress& to, const Pack<T, Lanes>& pack) {
+  store_where(to, pack, [](int) { return true; });
+}
+
+template <int Lanes, typename T>
+TSH_HOST_DEVICE Pack<T, Lanes> repeat(T value) {
+  Pack<T, Lanes> pack;
+  TSH_UNROLL
+  for (int lane = 0; lane < Lanes; ++lane) pack[lane] = value;
+  return pack;
+}
+
+template <typename To, typename From, int Lanes>
+TSH_HOST_DEVICE Pack<To, Lanes> convert_lanes(const Pack<From, Lanes>& pack) {
+  Pack<To, Lanes> converted;
+  TSH_UNROLL
+  for (int lane = 0; lane < Lanes; ++lane) converted[lane] = convert<To>(pack[lane]);
+  return converted;
+}
+
+}  // namespace tsh::kernels::cuda
