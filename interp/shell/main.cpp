@@ -1,1 +1,73 @@
-int main() {}
+#include <csignal>
+#include <cstdio>
+
+#include "interp/shell/command_line.h"
+#include "interp/shell/console.h"
+#include "interp/shell/diagnostics.h"
+#include "interp/shell/files.h"
+#include "interp/shell/golden.h"
+#include "interp/shell/session.h"
+#include "interp/shell/signals.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+namespace {
+
+const Source& read_script(const RunCommand& command) {
+  try {
+    if (command.code) return add_source("<string>", *command.code);
+    if (command.file && *command.file != "-") {
+      return add_source(*command.file, read_file(*command.file));
+    }
+    return add_source("<stdin>", read_stream(stdin, "<stdin>"));
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+int execute(const RunCommand& command, const Options& options) {
+  const Source& script = read_script(command);
+  Session session(options, command.argv);
+  catch_interrupts(SecondInterrupt::kExits);
+  return session.run(script).status;
+}
+
+int execute(const TestCommand& command, const Options& options) {
+  catch_interrupts(SecondInterrupt::kExits);
+  return run_golden_tests(command, options);
+}
+
+int execute(const PrintCommand& command, const Options& /*options*/) {
+  write_output(command.text);
+  return kExitSuccess;
+}
+
+int run_program(const std::vector<std::string>& arguments) {
+  CommandLine line;
+  try {
+    line = parse_command_line(arguments);
+    const int status = std::visit(
+        [&](const auto& command) { return execute(command, line.options); }, line.command);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw_system_error("write", "<stdout>");
+    return status;
+  } catch (const UsageError& error) {
+    write_error(render_complaint(fmt::format("{}\nsee 'tensorsh --help'", error.what()),
+                                 error_terminal(line.options)));
+    return kExitUsage;
+  } catch (const kernels::Interrupted&) {
+    return kExitInterrupted;
+  } catch (const std::exception& error) {
+    write_error(render_complaint(error.what(), error_terminal(line.options)));
+    return kExitFailure;
+  }
+}
+
+}  // namespace
+}  // namespace tsh::interp
+
+int main(int argc, char** argv) {
+  // End quietly when the reader of our output has gone, even if our parent ignores the signal.
+  std::signal(SIGPIPE, SIG_DFL);
+  return tsh::interp::run_program({argv + 1, argv + argc});
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "interp/eval/interpreter.h"
+#include "interp/library/library.h"
+
+namespace tsh::interp {
+
+// What a report has to fit.
+struct Terminal {
+  int width;
+  bool colour;
+};
+
+// Explains values and statements: the echo, the trace, and the functions that it adds to `library`.
+class Explorer {
+ public:
+  Explorer(Library& library, const Interpreter& interpreter, std::function<Terminal()> terminal);
+  ~Explorer();
+
+  // Ends in a newline. Never called for None.
+  std::string echo(const Value& value);
+  // One line, for :vars.
+  std::string summarise(const Value& value);
+
+  void start_statement(bool traced);
+  // The trace, or empty. Called after a failure too.
+  std::string finish_statement(SourceRange statement);
+
+  // The manual's overview.
+  std::string help();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tsh::interp

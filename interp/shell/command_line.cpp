@@ -1,0 +1,173 @@
+#include "interp/shell/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+
+#include "interp/values/errors.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr std::array<std::string_view, 3> kDevices = {"cpu", "cuda", "meta"};
+constexpr std::array<std::string_view, 3> kColourChoices = {"auto", "always", "never"};
+
+constexpr const char* kUsage =
+    R"(Usage: tensorsh [OPTIONS]                  the REPL, or run standard input
+       tensorsh [OPTIONS] FILE [ARG...]    run a script; ARGs go to sys.argv
+       tensorsh [OPTIONS] -c CODE [ARG...]
+       tensorsh test [OPTIONS] PATH... [--update]
+)";
+
+constexpr const char* kFooter =
+    R"(Exit status: 0 done, 1 the script failed or a test differed, 2 wrong usage,
+130 interrupted. For the language, run: tensorsh -c 'help()')";
+
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  HelpFormatter() { column_width(20); }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return app->get_parent() == nullptr ? kUsage : Formatter::make_usage(app, name);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_expected_min() > 0 && option->nonpositional() ? ' ' + option->get_type_name()
+                                                                     : "";
+  }
+};
+
+size_t choose(std::string_view flag, std::string_view given,
+              std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, given);
+  if (found == choices.end()) {
+    throw UsageError(
+        fmt::format("{} takes one of {}, not '{}'", flag, fmt::join(choices, ", "), given));
+  }
+  return found - choices.begin();
+}
+
+int parse_thread_count(const std::string& given) {
+  int count = 0;
+  const char* const end = given.data() + given.size();
+  if (std::from_chars(given.data(), end, count).ptr != end || count < 1 || count > kMaxThreads) {
+    throw UsageError(
+        fmt::format("--threads takes a number from 1 to {}, not '{}'", kMaxThreads, given));
+  }
+  return count;
+}
+
+void add_valued(CLI::App& app, const char* flag, const char* placeholder, const char* description,
+                const std::function<void(const std::string&)>& take) {
+  app.add_option_function<std::string>(flag, take, description)
+      ->type_name(placeholder)
+      ->take_last();
+}
+
+void add_options(CLI::App& app, Options& options) {
+  app.add_flag("--quiet", options.quiet, "no echo: only what the script prints");
+  app.add_flag("--stable", options.stable, "the same addresses and layout on every run");
+  app.add_flag("--trace", options.trace, "tell what each statement made, viewed, copied, changed");
+  app.add_flag("--strict", options.strict, "make every warning an error");
+  add_valued(app, "--device", "NAME", "the default device: cpu, cuda or meta",
+             [&](const std::string& given) {
+               options.device = kDevices.at(choose("--device", given, kDevices));
+             });
+  add_valued(app, "--threads", "N", "how many threads the CPU kernels use",
+             [&](const std::string& given) { options.threads = parse_thread_count(given); });
+  add_valued(app, "--color", "WHEN", "auto (which obeys NO_COLOR), always or never",
+             [&](const std::string& given) {
+               options.colour = static_cast<ColourChoice>(choose("--color", given, kColourChoices));
+             });
+}
+
+[[noreturn]] void reject_option(const CLI::App& app, std::string_view given) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options()) flags.push_back(option->get_name());
+  const std::vector<std::string_view> known(flags.begin(), flags.end());
+  throw UsageError(fmt::format("unknown option '{}'{}", given, suggest(given, known)));
+}
+
+// What the parser left: the script and all after it, perhaps behind an option that it did not know.
+std::vector<std::string> operands_of(const CLI::App& app) {
+  std::vector<std::string> operands = app.remaining();
+  if (operands.empty()) return operands;
+  if (operands.front() == "--") {
+    operands.erase(operands.begin());
+  } else if (operands.front().starts_with('-') && operands.front() != "-") {
+    reject_option(app, operands.front());
+  }
+  return operands;
+}
+
+}  // namespace
+
+CommandLine parse_command_line(const std::vector<std::string>& arguments) {
+  Options options;
+  RunCommand run;
+  TestCommand test;
+
+  CLI::App app("Runs PyTorch snippets in milliseconds and explains their views and copies.\n",
+               "tensorsh");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_help_flag("-h,--help", "show this help");
+
+  // Added before the settings below, which a subcommand would inherit.
+  CLI::App& test_app = *app.add_subcommand("test", "compare scripts with their golden files");
+  test_app.add_option("PATH", test.paths, "a NAME.tsc, or a folder to search for them");
+  test_app.add_flag("--update", test.update, "write NAME.out and NAME.err from this run");
+  add_options(test_app, options);
+  test_app.allow_extras();
+
+  app.prefix_command();
+  app.footer(kFooter);
+  app.set_version_flag("--version", "tensorsh " TENSORSH_VERSION)->description("show the version");
+  add_valued(app, "-c", "CODE", "run CODE", [&](const std::string& code) { run.code = code; });
+  app.add_flag("-i", run.interactive, "stay in the REPL afterwards");
+  add_options(app, options);
+
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return {options, PrintCommand{app.help()}};
+  } catch (const CLI::CallForVersion& version) {
+    return {options, PrintCommand{fmt::format("{}\n", version.what())}};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+
+  run.argv = operands_of(app);
+  if (test_app.parsed()) {
+    for (const auto& rest : {operands_of(test_app), run.argv}) {
+      test.paths.insert(test.paths.end(), rest.begin(), rest.end());
+    }
+    if (run.code || run.interactive) throw UsageError("-c and -i do not go with 'test'");
+    if (test.paths.empty()) throw UsageError("'test' needs a script or a folder of scripts");
+    return {options, test};
+  }
+  if (run.code) {
+    run.argv.insert(run.argv.begin(), "-c");
+  } else if (run.argv.empty()) {
+    run.argv.emplace_back();
+  } else {
+    run.file = run.argv.front();
+  }
+  return {options, run};
+}
+
+std::vector<std::string> flags_for(const Options& options) {
+  std::vector<std::string> flags;
+  if (options.quiet) flags.emplace_back("--quiet");
+  if (options.stable) flags.emplace_back("--stable");
+  if (options.trace) flags.emplace_back("--trace");
+  if (options.strict) flags.emplace_back("--strict");
+  if (!options.device.empty()) flags.push_back("--device=" + options.device);
+  if (options.threads > 0) flags.push_back(fmt::format("--threads={}", options.threads));
+  return flags;
+}
+
+}  // namespace tsh::interp

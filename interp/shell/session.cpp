@@ -1,0 +1,108 @@
+#include "interp/shell/session.h"
+
+#include <utility>
+
+#include "interp/explore/text.h"
+#include "interp/library/torch/torch.h"
+#include "interp/shell/console.h"
+#include "interp/shell/diagnostics.h"
+#include "interp/values/exception.h"
+#include "kernels/cpu/cpu.h"
+
+namespace tsh::interp {
+namespace {
+
+// Making the message runs `repr` on the script's values, which can fail in its turn.
+std::string message_of(const Exception& exception) {
+  try {
+    return exception.message();
+  } catch (...) {
+    return fmt::format("its message cannot be shown ({})", catch_exception()->error_class.name);
+  }
+}
+
+// Python's rule: None is success, an int is the status, and anything else is a last message.
+int exit_status(const Exception& system_exit) {
+  const std::vector<Value>& args = system_exit.args;
+  if (args.empty() || (args.size() == 1 && args.front().is_none())) return kExitSuccess;
+  if (args.size() == 1 && args.front().is_integral()) {
+    return static_cast<uint8_t>(args.front().as_int());
+  }
+  const std::string message = message_of(system_exit);
+  for (const std::string_view line : split_lines(message)) {
+    write_error(escape_controls(line) + '\n');
+  }
+  return kExitFailure;
+}
+
+Outcome conclude(const Exception& exception, const Options& options) {
+  const ErrorClass& error_class = exception.error_class;
+  if (&error_class == &kSystemExit) return {exit_status(exception), true};
+  write_error(render_error(error_class.name, message_of(exception), exception.trace,
+                           error_terminal(options)));
+  return {&error_class == &kKeyboardInterrupt ? kExitInterrupted : kExitFailure};
+}
+
+}  // namespace
+
+Session::Workspace::Workspace(const std::vector<std::string>& argv, const Options& options)
+    : library(argv),
+      interpreter(library),
+      explorer(library, interpreter, [&options] { return output_terminal(options); }) {}
+
+Session::Session(Options options, std::vector<std::string> argv)
+    : options_(std::move(options)), argv_(std::move(argv)) {
+  if (options_.stable) use_stable_addresses();
+  if (options_.threads > 0) kernels::cpu::set_thread_count(options_.threads);
+  if (!options_.device.empty()) use_default_device(options_.device);
+  workspace_ = std::make_unique<Workspace>(argv_, options_);
+  warning_handler = [this](const Warning& warning) { handle_warning(warning); };
+}
+
+Session::~Session() { warning_handler = nullptr; }
+
+Outcome Session::run(const Source& source) {
+  try {
+    interpreter().run(source, *this);
+    return {};
+  } catch (...) {
+    const Ref<Exception> exception = catch_exception();
+    end_trace();
+    return conclude(*exception, options_);
+  }
+}
+
+void Session::reset() {
+  workspace_.reset();
+  reset_torch_settings();
+  if (!options_.device.empty()) use_default_device(options_.device);
+  workspace_ = std::make_unique<Workspace>(argv_, options_);
+}
+
+void Session::starting(SourceRange statement) {
+  running_ = statement;
+  explorer().start_statement(options_.trace);
+}
+
+void Session::finished(SourceRange statement, const Value& value) {
+  end_trace();  // First, so that the work of printing is not traced.
+  const bool has_value = value.present() && !value.is_none();
+  current_site = statement;  // Printing can fail too.
+  if (has_value && !options_.quiet) write_output(explorer().echo(value));
+  if (on_success) on_success(statement, has_value ? value : Value());
+}
+
+void Session::end_trace() {
+  if (const auto statement = std::exchange(running_, std::nullopt)) {
+    write_output(explorer().finish_statement(*statement));
+  }
+}
+
+void Session::handle_warning(const Warning& warning) {
+  if (options_.strict) throw RuntimeError("[{}] {}", warning.tag, warning.message());
+  const SourceRange site = current_site;
+  if (!warned_.emplace(site.begin, site.end, Symbol(warning.tag).text()).second) return;
+  write_error(render_warning(warning.tag, warning.message(), site, error_terminal(options_)));
+}
+
+}  // namespace tsh::interp

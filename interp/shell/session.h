@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "interp/explore/explorer.h"
+#include "interp/shell/options.h"
+#include "runtime/core/warning.h"
+
+namespace tsh::interp {
+
+struct Outcome {
+  int status = kExitSuccess;
+  bool exit_requested = false;  // SystemExit was raised.
+};
+
+// One set of variables, and all that surrounds running code against them: the echo, the trace and
+// the diagnostics. A script and the REPL differ only in where their sources come from.
+//
+// It owns the process's warning handler, so there is one at a time.
+class Session final : private StatementObserver {
+ public:
+  // Throws if the device cannot be used.
+  Session(Options options, std::vector<std::string> argv);
+  ~Session() override;
+
+  // Reports whatever goes wrong, and throws nothing.
+  Outcome run(const Source& source);
+
+  // Forgets every variable and every setting that code has changed.
+  void reset();
+
+  const Options& options() const { return options_; }
+  void set_trace(bool trace) { options_.trace = trace; }
+
+  Library& library() { return workspace_->library; }
+  Interpreter& interpreter() { return workspace_->interpreter; }
+  Explorer& explorer() { return workspace_->explorer; }
+
+  // Told of each top-level statement that succeeds. `value` is absent unless it had one to echo.
+  std::function<void(SourceRange statement, const Value& value)> on_success;
+
+ private:
+  struct Workspace {
+    Workspace(const std::vector<std::string>& argv, const Options& options);
+
+    Library library;
+    Interpreter interpreter;
+    Explorer explorer;
+  };
+
+  void starting(SourceRange statement) override;
+  void finished(SourceRange statement, const Value& value) override;
+  void end_trace();
+  void handle_warning(const Warning& warning);
+
+  Options options_;
+  std::vector<std::string> argv_;
+  std::unique_ptr<Workspace> workspace_;
+  std::optional<SourceRange> running_;
+  std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.
+};
+
+}  // namespace tsh::interp

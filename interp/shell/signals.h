@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tsh::interp {
+
+// What Ctrl-C does while an earlier one has not been heeded, as in a long write that cannot stop.
+enum class SecondInterrupt : uint8_t { kWaits, kExits };
+
+// Makes Ctrl-C set kernels::interrupt_requested.
+void catch_interrupts(SecondInterrupt second);
+
+}  // namespace tsh::interp
