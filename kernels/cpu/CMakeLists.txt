@@ -1,0 +1,13 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS *.cpp)
+target_sources(tensorsh_kernels PRIVATE ${cpu_sources})
+target_link_libraries(tensorsh_kernels PRIVATE OpenMP::OpenMP_CXX)
+
+# These let plain loops vectorise, and change no result. Instrumented loops never vectorise.
+set(loop_flags -fno-math-errno -fno-trapping-math)
+if(NOT TENSORSH_SANITIZE)
+  list(APPEND loop_flags -O3)
+endif()
+set_source_files_properties(${cpu_sources} TARGET_DIRECTORY tensorsh_kernels
+                            PROPERTIES COMPILE_OPTIONS "${loop_flags}")

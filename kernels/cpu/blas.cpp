@@ -1,0 +1,42 @@
+#include "kernels/cpu/blas.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "kernels/common/backend.h"
+#include "kernels/cpu/isa.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+void* required(void* found) {
+  if (found != nullptr) return found;
+  throw BackendError(
+      fmt::format("a matrix product of this size needs OpenBLAS, which could not be loaded: {}\n"
+                  "on Debian or Ubuntu, install the package libopenblas0-pthread",
+                  dlerror()));
+}
+
+Blas load() {
+  // Our threads share out the product. A second pool would fight them for the cores, and would make
+  // the result depend on its size.
+  setenv("OPENBLAS_NUM_THREADS", "1", /*overwrite=*/1);
+  // OpenBLAS goes by the processor's model, and gives one newer than itself its slowest kernels.
+  if (const Isa isa = detect_isa(); isa != Isa::kBaseline) {
+    setenv("OPENBLAS_CORETYPE", isa == Isa::kAvx512 ? "SkylakeX" : "Haswell", /*overwrite=*/0);
+  }
+  void* library = required(dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL));
+  return {reinterpret_cast<Gemm<float>>(required(dlsym(library, "cblas_sgemm"))),
+          reinterpret_cast<Gemm<double>>(required(dlsym(library, "cblas_dgemm")))};
+}
+
+}  // namespace
+
+const Blas& blas() {
+  static const Blas loaded = load();
+  return loaded;
+}
+
+}  // namespace tsh::kernels::cpu

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "kernels/common/element.h"
+#include "kernels/common/functors.h"
+#include "kernels/cpu/dense_loops.h"
+#include "kernels/cpu/float_math.h"
+#include "kernels/cpu/isa.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+template <typename T, int Arity>
+class Arguments {
+ public:
+  explicit Arguments(const DenseInputs& inputs)
+      : a_(reinterpret_cast<const T*>(inputs[0])),
+        b_(reinterpret_cast<const T*>(inputs[1])),
+        c_(reinterpret_cast<const T*>(inputs[2])) {}
+
+  template <typename Function>
+  auto pass(int64_t i, Function function) const {
+    if constexpr (Arity == 1) return function(a_[i]);
+    if constexpr (Arity == 2) return function(a_[i], b_[i]);
+    if constexpr (Arity == 3) return function(a_[i], b_[i], c_[i]);
+  }
+
+ private:
+  const T* a_;
+  const T* b_;
+  const T* c_;
+};
+
+template <typename F, typename T, typename Function = F>
+void apply(std::byte* output, const DenseInputs& inputs, int64_t count) {
+  auto* results = reinterpret_cast<std::conditional_t<F::kPredicate, uint8_t, T>*>(output);
+  const Arguments<T, F::kArity> arguments(inputs);
+  TSH_INDEPENDENT_ITERATIONS
+  for (int64_t i = 0; i < count; ++i) results[i] = arguments.pass(i, Function{});
+}
+
+// One argument that the vector code does not cover slows its own short stretch, and changes no
+// neighbour's result.
+template <typename F>
+void apply_where_covered(std::byte* output, const DenseInputs& inputs, int64_t count) {
+  constexpr int64_t kStretch = 256;
+  constexpr auto kCovers = [](auto... x) { return FloatMath<F>::covers(x...); };
+  constexpr auto kAnywhere = [](auto... x) {
+    return FloatMath<F>::covers(x...) ? FloatMath<F>{}(x...)
+                                      : static_cast<float>(F{}(static_cast<double>(x)...));
+  };
+  auto* results = reinterpret_cast<float*>(output);
+  const Arguments<float, F::kArity> arguments(inputs);
+  for (int64_t begin = 0; begin < count; begin += kStretch) {
+    const int64_t end = std::min(begin + kStretch, count);
+    int covered = 0;
+    for (int64_t i = begin; i < end; ++i) covered += arguments.pass(i, kCovers) ? 1 : 0;
+    if (covered == end - begin) {
+      TSH_INDEPENDENT_ITERATIONS
+      for (int64_t i = begin; i < end; ++i) results[i] = arguments.pass(i, FloatMath<F>{});
+    } else {
+      for (int64_t i = begin; i < end; ++i) results[i] = arguments.pass(i, kAnywhere);
+    }
+  }
+}
+
+template <typename F, typename T>
+auto choose_loop() {
+  constexpr bool kFloat = std::is_same_v<T, float>;
+  if constexpr (kFloat && requires { FloatMath<F>::covers; }) {
+    return vectorized<apply_where_covered<F>, Isa::kAvx512>();
+  } else if constexpr (kFloat && requires { &FloatMath<F>::operator(); }) {
+    return vectorized<apply<F, T, FloatMath<F>>, Isa::kAvx512>();
+  } else {
+    return vectorized<apply<F, T>>();
+  }
+}
+
+template <typename F>
+DenseLoop loop_of(Dtype arithmetic) {
+  DenseLoop loop = {nullptr, arithmetic, F::kPredicate ? Dtype::kBool : arithmetic};
+  visit_dtype(arithmetic, [&]<typename T>(T) {
+    if constexpr (std::is_arithmetic_v<T> && F::kAccepted.contains(kDtypeOf<T>)) {
+      loop.run = choose_loop<F, T>();
+    }
+  });
+  return loop;
+}
+
+template <typename... F>
+constexpr auto loops_of(TypeList<F...> /*functors*/) {
+  return std::array{loop_of<F>...};
+}
+
+}  // namespace
+
+DenseLoop functor_loop(int functor, Dtype arithmetic) {
+  static constexpr auto kLoops = loops_of(Functors{});
+  return kLoops[functor](arithmetic);
+}
+
+}  // namespace tsh::kernels::cpu

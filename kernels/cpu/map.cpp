@@ -1,0 +1,112 @@
+// Feeding a dense loop from operands of any layout and dtype. An operand that already suits the
+// loop is used where it lies; any other passes through a buffer, a block at a time.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/tiles.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+// Shorter rows share a block, even if that means gathering them.
+constexpr int64_t kLongRow = 32;
+
+class TileMapper {
+ public:
+  TileMapper(const LoopPlan& plan, const DenseLoop& loop, const Tile& tile)
+      : plan_(plan), loop_(loop), tile_(tile) {}
+
+  void run() {
+    const Extent block = block_extent();
+    const auto [width, height] = tile_.extent;
+    for (int64_t y = 0; y < height; y += block.height) {
+      for (int64_t x = 0; x < width; x += block.width) {
+        run_block(x, y, {std::min(block.width, width - x), std::min(block.height, height - y)});
+      }
+    }
+  }
+
+ private:
+  struct Buffer {
+    alignas(64) std::array<std::byte, kBlockBytes> bytes;
+  };
+
+  // What an input's buffer holds. A broadcast input asks for the same again and again.
+  struct Gathered {
+    const std::byte* source = nullptr;
+    int64_t count = 0;
+  };
+
+  bool suits_loop(int operand, Extent extent) const {
+    const Dtype wanted = operand == 0 ? loop_.writes : loop_.reads;
+    return plan_.operands[operand].dtype == wanted &&
+           tile_.planes[operand].is_dense(extent, element_size(wanted));
+  }
+
+  Extent block_extent() const {
+    const auto widest = std::max(element_size(loop_.reads), element_size(loop_.writes));
+    const int64_t capacity = kBlockBytes >> std::countr_zero(static_cast<uint64_t>(widest));
+    const int64_t width = tile_.extent.width;
+    if (width < kLongRow) {
+      return tile_.extent.count() <= capacity ? tile_.extent : Extent{width, capacity / width};
+    }
+    for (int i = 0; i < plan_.operand_count; ++i) {
+      if (!suits_loop(i, {width, 1})) return {capacity, 1};
+    }
+    return {width, 1};
+  }
+
+  const std::byte* dense_input(int operand, int64_t x, int64_t y, Extent extent) {
+    const Plane source = tile_.planes[operand].from(x, y);
+    if (suits_loop(operand, extent)) return source.data;
+    std::byte* buffer = buffers_[operand].bytes.data();
+    Gathered& gathered = gathered_[operand];
+    if (gathered.source != source.data || gathered.count < extent.count()) {
+      gather(buffer, loop_.reads, source, plan_.operands[operand].dtype, extent);
+      gathered = {source.data, extent.count()};
+    }
+    return buffer;
+  }
+
+  void run_block(int64_t x, int64_t y, Extent extent) {
+    DenseInputs inputs = {};
+    for (int i = 1; i < plan_.operand_count; ++i) inputs[i - 1] = dense_input(i, x, y, extent);
+    const Plane output = tile_.planes[0].from(x, y);
+    if (suits_loop(0, extent)) {
+      loop_.run(output.data, inputs, extent.count());
+    } else {
+      std::byte* buffer = buffers_[0].bytes.data();
+      loop_.run(buffer, inputs, extent.count());
+      scatter(output, plan_.operands[0].dtype, buffer, loop_.writes, extent);
+    }
+  }
+
+  std::array<Buffer, kMaxOperands> buffers_;
+  const LoopPlan& plan_;
+  const DenseLoop& loop_;
+  const Tile& tile_;
+  std::array<Gathered, kMaxOperands> gathered_;
+};
+
+}  // namespace
+
+void map_elements(const LoopPlan& plan, const DenseLoop& loop) {
+  for_each_tile(plan, [&](const Tile& tile) { TileMapper(plan, loop, tile).run(); });
+}
+
+void copy_elements(const LoopPlan& plan) {
+  const Dtype to = plan.operands[0].dtype;
+  const Dtype from = plan.operands[1].dtype;
+  if (to != from) {
+    map_elements(plan, cast_loop(to, from));
+    return;
+  }
+  for_each_tile(plan, [&](const Tile& tile) {
+    copy_plane(tile.planes[0], tile.planes[1], tile.extent, element_size(to));
+  });
+}
+
+}  // namespace tsh::kernels::cpu

@@ -1,0 +1,44 @@
+#include "kernels/cpu/parallel.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "kernels/cpu/cpu.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+// Several, so that uneven work, such as a triangle, or a busy core leaves no thread idle for long.
+constexpr int64_t kRangesPerThread = 8;
+
+constinit int chosen_thread_count = 0;
+
+}  // namespace
+
+void set_thread_count(int count) { chosen_thread_count = std::max(count, 1); }
+
+int thread_count() { return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads(); }
+
+void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run) {
+  const int64_t threads = std::min({int64_t{thread_count()}, count, work / kWorkPerThread});
+  if (threads <= 1) {
+    run(0, count);
+    return;
+  }
+  const int64_t ranges = std::min({count, threads * kRangesPerThread, work / kWorkPerThread});
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (int64_t range = 0; range < ranges; ++range) {
+    try {
+      run(start_of_share(count, ranges, range), start_of_share(count, ranges, range + 1));
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace tsh::kernels::cpu

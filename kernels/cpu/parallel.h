@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tsh::kernels::cpu {
+
+// Borrows a callable for the length of a call. Unlike std::function, it never allocates.
+template <typename... Args>
+class Callback {
+ public:
+  template <typename Callable>
+  Callback(const Callable& callable)  // NOLINT(google-explicit-constructor)
+      : callable_(&callable), call_([](const void* erased, Args... args) {
+          (*static_cast<const Callable*>(erased))(args...);
+        }) {}
+
+  void operator()(Args... args) const { call_(callable_, args...); }
+
+ private:
+  const void* callable_;
+  void (*call_)(const void*, Args...);
+};
+
+// Waking a thread takes about as long as a simple operation on this many elements.
+inline constexpr int64_t kWorkPerThread = int64_t{1} << 16;
+
+// Where a share begins when `count` items are dealt into `shares` even runs.
+constexpr int64_t start_of_share(int64_t count, int64_t shares, int64_t share) {
+  return share * (count / shares) + std::min(share, count % shares);
+}
+
+void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run);
+
+// Calls `run(begin, end)` on ranges that together make [0, count), in threads if `work`, the number
+// of elements handled in all, pays for them. An exception is rethrown once all threads are done.
+template <typename Run>
+void parallel_for(int64_t count, int64_t work, const Run& run) {
+  if (count == 1 || work < 2 * kWorkPerThread) {
+    run(0, count);
+  } else {
+    run_on_threads(count, work, run);
+  }
+}
+
+}  // namespace tsh::kernels::cpu

@@ -1,0 +1,183 @@
+#include "kernels/cpu/reducers.h"
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/common/element.h"
+#include "kernels/common/functors.h"
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/lanes.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+template <typename Join, typename T>
+constexpr T identity_of() {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (std::is_same_v<Join, Maximum>) {
+    return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  } else if constexpr (std::is_same_v<Join, Minimum>) {
+    return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  } else {
+    return std::is_same_v<Join, Multiply> ? 1 : 0;
+  }
+}
+
+template <typename T>
+T* values_of(Totals& totals) {
+  return reinterpret_cast<T*>(totals.values.data());
+}
+
+template <typename T>
+constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
+
+// Joins values of type T into totals of type Total.
+template <typename Join, typename T, typename Total = T>
+struct Fold {
+  static constexpr Total kIdentity = identity_of<Join, Total>();
+
+  static Total total_of(const T* values, int64_t count) {
+    const auto step = [=](Total total, int64_t i) { return Join{}(total, Total{values[i]}); };
+    return fold_in_lanes(count, kIdentity, step, Join{});
+  }
+
+  static void start(Totals& totals, int64_t count) {
+    std::fill_n(values_of<Total>(totals), count, kIdentity);
+  }
+
+  static void fold_run(Totals& totals, const std::byte* values, int64_t count, Positions /*at*/) {
+    Total& total = *values_of<Total>(totals);
+    total = Join{}(total, total_of(reinterpret_cast<const T*>(values), count));
+  }
+
+  static void fold_row(Totals& totals, const std::byte* values, int64_t count, int64_t /*at*/) {
+    Total* row = values_of<Total>(totals);
+    const auto* added = reinterpret_cast<const T*>(values);
+    TSH_INDEPENDENT_ITERATIONS
+    for (int64_t i = 0; i < count; ++i) row[i] = Join{}(row[i], Total{added[i]});
+  }
+
+  static void merge(Totals& totals, const Totals& others, int64_t count) {
+    vectorized<Fold<Join, Total>::fold_row, kWidestFor<Total>>()(totals, others.values.data(),
+                                                                 count, 0);
+  }
+
+  static Reducer reducer() {
+    return {kDtypeOf<T>,
+            kDtypeOf<Total>,
+            start,
+            vectorized<fold_run, kWidestFor<T>>(),
+            vectorized<fold_row, kWidestFor<T>>(),
+            merge};
+  }
+};
+
+// Finds the position of the value that Join, Maximum or Minimum, would choose.
+template <typename Join, typename T>
+struct Search {
+  static bool same(T a, T b) { return (a == b) | (is_nan(a) & is_nan(b)); }
+
+  static bool beats(T value, int64_t position, T best, int64_t best_position) {
+    const bool further = std::is_same_v<Join, Maximum> ? value > best : value < best;
+    return further | (is_nan(value) & !is_nan(best)) |
+           (same(value, best) & (position < best_position));
+  }
+
+  static void offer(Totals& totals, int64_t i, T value, int64_t position) {
+    T& best = values_of<T>(totals)[i];
+    int64_t& best_position = totals.positions[i];
+    const bool wins = beats(value, position, best, best_position);
+    best = wins ? value : best;
+    best_position = wins ? position : best_position;
+  }
+
+  static void start(Totals& totals, int64_t count) {
+    Fold<Join, T>::start(totals, count);
+    std::fill_n(totals.positions.begin(), count, std::numeric_limits<int64_t>::max());
+  }
+
+  // Two passes, since each vectorises and the second, which finds the place, is often not needed.
+  static void fold_run(Totals& totals, const std::byte* values, int64_t count, Positions at) {
+    const auto* run = reinterpret_cast<const T*>(values);
+    const T extreme = Fold<Join, T>::total_of(run, count);
+    if (!beats(extreme, at.first, *values_of<T>(totals), totals.positions[0])) return;
+    const auto end = static_cast<int32_t>(count);
+    int32_t first = end;
+    for (int32_t i = 0; i < end; ++i) {
+      const int32_t found = same(run[i], extreme) ? i : end;
+      first = found < first ? found : first;
+    }
+    offer(totals, 0, extreme, at.first + first * at.step);
+  }
+
+  static void fold_row(Totals& totals, const std::byte* values, int64_t count, int64_t position) {
+    const auto* row = reinterpret_cast<const T*>(values);
+    TSH_INDEPENDENT_ITERATIONS
+    for (int64_t i = 0; i < count; ++i) offer(totals, i, row[i], position);
+  }
+
+  static void merge(Totals& totals, const Totals& others, int64_t count) {
+    const auto* row = reinterpret_cast<const T*>(others.values.data());
+    TSH_INDEPENDENT_ITERATIONS
+    for (int64_t i = 0; i < count; ++i) offer(totals, i, row[i], others.positions[i]);
+  }
+
+  static Reducer reducer() {
+    return {kDtypeOf<T>,
+            kDtypeOf<T>,
+            start,
+            vectorized<fold_run, kWidestFor<T>>(),
+            vectorized<fold_row, kWidestFor<T>>(),
+            vectorized<merge>()};
+  }
+};
+
+template <typename Join, typename FloatTotal>
+Reducer arithmetic_reducer(Dtype input) {
+  if (input == Dtype::kFloat64) return Fold<Join, double>::reducer();
+  if (is_floating(input)) return Fold<Join, float, FloatTotal>::reducer();
+  return Fold<Join, int64_t>::reducer();
+}
+
+template <typename Join>
+Reducer extreme_reducer(Dtype input, bool wants_position) {
+  return visit_dtype(input, [&]<typename Element>(Element) {
+    using T = std::conditional_t<std::is_class_v<Element>,
+                                 std::conditional_t<sizeof(Element) == 1, uint8_t, float>, Element>;
+    return wants_position ? Search<Join, T>::reducer() : Fold<Join, T>::reducer();
+  });
+}
+
+// Some byte is nonzero if the largest is, and all are if the smallest is.
+template <typename Join>
+Reducer truth_reducer() {
+  Reducer reducer = Fold<Join, uint8_t>::reducer();
+  reducer.reads = Dtype::kBool;
+  return reducer;
+}
+
+}  // namespace
+
+Reducer reducer_for(Reduction reduction, Dtype input) {
+  switch (reduction) {
+    case Reduction::kSum:
+    case Reduction::kMean:
+      return arithmetic_reducer<Add, double>(input);
+    case Reduction::kProduct:  // In float32 it overflows where PyTorch's does.
+      return arithmetic_reducer<Multiply, float>(input);
+    case Reduction::kMax:
+    case Reduction::kArgMax:
+      return extreme_reducer<Maximum>(input, reduction == Reduction::kArgMax);
+    case Reduction::kMin:
+    case Reduction::kArgMin:
+      return extreme_reducer<Minimum>(input, reduction == Reduction::kArgMin);
+    case Reduction::kAny:
+      return truth_reducer<Maximum>();
+    case Reduction::kAll:
+      break;
+  }
+  return truth_reducer<Minimum>();
+}
+
+}  // namespace tsh::kernels::cpu
