@@ -1,25 +1,38 @@
 #include "interp/syntax/operators.h"
 
+#include <algorithm>
 #include <array>
 
 namespace tsh::interp {
+namespace {
 
 // Each table is in the order of its enumeration.
+template <typename Op>
+constexpr std::array<std::string_view, 0> kSpellings{};
+template <>
+constexpr auto kSpellings<UnaryOp> = std::to_array<std::string_view>({"-", "+", "~"});
+template <>
+constexpr auto kSpellings<BinaryOp> = std::to_array<std::string_view>(
+    {"+", "-", "*", "/", "//", "%", "**", "@", "<<", ">>", "&", "|", "^"});
+template <>
+constexpr auto kSpellings<CompareOp> =
+    std::to_array<std::string_view>({"==", "!=", "<", "<=", ">", ">="});
 
-std::string_view spelling(UnaryOp op) {
-  static constexpr std::array<std::string_view, 3> kSpellings = {"-", "+", "~"};
-  return kSpellings[static_cast<size_t>(op)];
+}  // namespace
+
+std::string_view spelling(UnaryOp op) { return kSpellings<UnaryOp>[static_cast<size_t>(op)]; }
+std::string_view spelling(BinaryOp op) { return kSpellings<BinaryOp>[static_cast<size_t>(op)]; }
+std::string_view spelling(CompareOp op) { return kSpellings<CompareOp>[static_cast<size_t>(op)]; }
+
+template <typename Op>
+std::optional<Op> operator_spelt(std::string_view text) {
+  const auto found = std::find(kSpellings<Op>.begin(), kSpellings<Op>.end(), text);
+  if (found == kSpellings<Op>.end()) return std::nullopt;
+  return static_cast<Op>(found - kSpellings<Op>.begin());
 }
 
-std::string_view spelling(BinaryOp op) {
-  static constexpr std::array<std::string_view, 13> kSpellings = {
-      "+", "-", "*", "/", "//", "%", "**", "@", "<<", ">>", "&", "|", "^"};
-  return kSpellings[static_cast<size_t>(op)];
-}
-
-std::string_view spelling(CompareOp op) {
-  static constexpr std::array<std::string_view, 6> kSpellings = {"==", "!=", "<", "<=", ">", ">="};
-  return kSpellings[static_cast<size_t>(op)];
-}
+template std::optional<UnaryOp> operator_spelt(std::string_view text);
+template std::optional<BinaryOp> operator_spelt(std::string_view text);
+template std::optional<CompareOp> operator_spelt(std::string_view text);
 
 }  // namespace tsh::interp

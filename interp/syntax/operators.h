@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace tsh::interp {
@@ -29,5 +30,9 @@ enum class CompareOp : uint8_t { kEqual, kNotEqual, kLess, kLessEqual, kGreater,
 std::string_view spelling(UnaryOp op);
 std::string_view spelling(BinaryOp op);
 std::string_view spelling(CompareOp op);
+
+// The inverse of `spelling`, for each of the three enumerations.
+template <typename Op>
+std::optional<Op> operator_spelt(std::string_view text);
 
 }  // namespace tsh::interp

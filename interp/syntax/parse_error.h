@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "interp/syntax/source.h"
+
+namespace tsh::interp {
+
+// Text that is not a program. The message is laid out like an Error's.
+struct ParseError : std::runtime_error {
+  enum class Kind : uint8_t {
+    kInvalid,        // No further line could mend it.
+    kOpenDelimiter,  // The text ends in a bracket, in a triple quote or after a backslash.
+    kMissingBlock,   // The text ends where a compound statement must go on.
+  };
+
+  ParseError(SourceRange where, const std::string& message, Kind of_kind = Kind::kInvalid)
+      : std::runtime_error(message), range(where), kind(of_kind) {}
+
+  SourceRange range;
+  Kind kind;
+};
+
+// Whatever walks the tree recurses once for each level, so this bounds its use of the stack. Long
+// chains (a + b + c, a.f().g(), elif) are flat and do not count.
+inline constexpr int kMaxNesting = 200;
+
+// One level of brackets, blocks or prefix operators, for as long as it lives.
+class NestingLevel {
+ public:
+  NestingLevel(int& depth, SourceRange where) : depth_(depth) {
+    if (depth_ == kMaxNesting) {
+      throw ParseError(where, "this code is nested past the limit of " +
+                                  std::to_string(kMaxNesting) +
+                                  " levels\nmove an inner part into a variable or a function");
+    }
+    ++depth_;
+  }
+  NestingLevel(const NestingLevel&) = delete;
+  NestingLevel& operator=(const NestingLevel&) = delete;
+  ~NestingLevel() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
+}  // namespace tsh::interp

@@ -1,0 +1,383 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "interp/syntax/grammar.h"
+
+namespace tsh::interp {
+namespace {
+
+std::optional<BinaryOp> augmented_operator(const Token& token) {
+  if (token.kind != TokenKind::kFixed || !token.text.ends_with('=')) return std::nullopt;
+  return operator_spelt<BinaryOp>(token.text.substr(0, token.text.size() - 1));
+}
+
+}  // namespace
+
+void Parser::parse_line(ast::Block& block) {
+  if (at(TokenKind::kIndent)) {
+    throw ParseError(peek(1).range,
+                     "this line is indented, but no block begins before it\n"
+                     "line it up with the line above");
+  }
+  if (Stmt* compound = parse_compound_statement()) {
+    block.push_back(compound);
+    ended_in_compound_statement_ = true;
+    return;
+  }
+  do {
+    const uint32_t begin = here();
+    block.push_back(finish(parse_simple_statement(), begin));
+  } while (accept(";") && !at(TokenKind::kNewline));
+  if (!accept(TokenKind::kNewline)) fail_expected("the end of the statement");
+  ended_in_compound_statement_ = false;
+}
+
+ast::Block Parser::parse_block(std::string_view keyword) {
+  const NestingLevel level = nest();
+  if (!accept(":")) {
+    fail_expected(fmt::format("':' to begin the '{}' block", keyword),
+                  at("=") ? "to compare, write '=='" : "");
+  }
+  ast::Block block;
+  if (!accept(TokenKind::kNewline)) {
+    parse_line(block);
+    return block;
+  }
+  if (!accept(TokenKind::kIndent)) {
+    fail_unfinished(
+        fmt::format("expected an indented block after '{}'\n"
+                    "write 'pass' in a block that does nothing",
+                    keyword));
+  }
+  while (!accept(TokenKind::kDedent)) parse_line(block);
+  return block;
+}
+
+ast::Block Parser::parse_block_in(Context context, std::string_view keyword) {
+  const Context outer = std::exchange(context_, context);
+  ast::Block block = parse_block(keyword);
+  context_ = outer;
+  return block;
+}
+
+ast::Block Parser::parse_optional_block(std::string_view keyword) {
+  return accept(keyword) ? parse_block(keyword) : ast::Block();
+}
+
+ast::Stmt* Parser::parse_compound_statement() {
+  const uint32_t begin = here();
+  if (accept("if")) return finish(parse_if(), begin);
+  if (accept("while")) return finish(parse_while(), begin);
+  if (accept("for")) return finish(parse_for(), begin);
+  if (accept("try")) return finish(parse_try(), begin);
+  if (accept("with")) return finish(parse_with(), begin);
+  if (at("def")) return finish(parse_def(), begin);
+  if (at("@")) {
+    throw ParseError(peek().range,
+                     "tensorsh leaves out decorators\n"
+                     "write f = decorator(f) after the definition, or a 'with' block inside it");
+  }
+  if (at_match_statement()) {
+    throw ParseError(peek().range, "tensorsh leaves out 'match'\nuse 'if' and 'elif'");
+  }
+  return nullptr;
+}
+
+ast::Stmt* Parser::parse_if() {
+  auto* statement = make<ast::If>();
+  do {
+    Expr* condition = parse_expression();
+    ast::Block body = parse_block(statement->branches.empty() ? "if" : "elif");
+    statement->branches.push_back({condition, std::move(body)});
+  } while (accept("elif"));
+  statement->otherwise = parse_optional_block("else");
+  return statement;
+}
+
+ast::Stmt* Parser::parse_while() {
+  auto* loop = make<ast::While>();
+  loop->condition = parse_expression();
+  loop->body = parse_block_in({context_.in_function, true}, "while");
+  loop->otherwise = parse_optional_block("else");
+  return loop;
+}
+
+ast::Stmt* Parser::parse_for() {
+  auto* loop = make<ast::For>();
+  loop->target = parse_loop_target();
+  loop->iterable = parse_expression_list();
+  reject_starred(*loop->iterable);
+  loop->body = parse_block_in({context_.in_function, true}, "for");
+  loop->otherwise = parse_optional_block("else");
+  return loop;
+}
+
+ast::Stmt* Parser::parse_try() {
+  auto* statement = make<ast::Try>();
+  auto& handlers = statement->handlers;
+  statement->body = parse_block("try");
+  while (at("except")) {
+    const SourceRange keyword = advance().range;
+    if (!handlers.empty() && handlers.back().classes == nullptr) {
+      throw ParseError(keyword, "no handler may follow a bare 'except:'\nmove that one to the end");
+    }
+    if (at("*")) throw ParseError(keyword, "tensorsh leaves out 'except*'\nuse a plain 'except'");
+    ast::Try::Handler handler;
+    if (!at(":")) handler.classes = parse_expression();
+    if (accept("as")) handler.name = parse_name();
+    handler.body = parse_block("except");
+    handlers.push_back(std::move(handler));
+  }
+  if (!handlers.empty()) statement->otherwise = parse_optional_block("else");
+  statement->cleanup = parse_optional_block("finally");
+  if (handlers.empty() && statement->cleanup.empty()) {
+    fail_unfinished("expected 'except' or 'finally' after the 'try' block");
+  }
+  return statement;
+}
+
+ast::Stmt* Parser::parse_with() {
+  auto* statement = make<ast::With>();
+  const bool bracketed = at_bracketed_with_items() && accept("(");
+  do {
+    ast::With::Item item{parse_expression(), nullptr};
+    if (accept("as")) {
+      item.target = parse_postfix();
+      check_target(*item.target, "assign to");
+    }
+    statement->items.push_back(item);
+  } while (accept(",") && !(bracketed && at(")")));
+  if (bracketed) expect_closer(")");
+  statement->body = parse_block("with");
+  return statement;
+}
+
+// Tells `with (a as b, c):` from `with (a).b() as c:`.
+bool Parser::at_bracketed_with_items() const {
+  if (!at("(")) return false;
+  size_t ahead = 1;
+  for (int open = 1; open > 0; ++ahead) {
+    if (at("(", ahead)) ++open;
+    if (at(")", ahead)) --open;
+  }
+  return at(":", ahead);
+}
+
+// `match` is an ordinary name, and no other line that starts with a name ends with a colon.
+bool Parser::at_match_statement() const {
+  if (!at(TokenKind::kName) || peek().text != "match") return false;
+  size_t last = 0;
+  while (peek(last + 1).kind != TokenKind::kNewline) ++last;
+  return at(":", last);
+}
+
+ast::Stmt* Parser::parse_def() {
+  const uint32_t begin = advance().range.begin;
+  ast::Name* name = parse_name();
+  auto* function = make<ast::Function>();
+  function->name = name->symbol;
+  expect("(");
+  parse_parameters(*function, ")");
+  expect_closer(")");
+  if (accept("->")) parse_expression();
+  function->body = parse_block_in({.in_function = true}, "def");
+  auto* assignment = make<ast::Assign>();
+  assignment->targets = {name};
+  assignment->value = finish(function, begin);
+  return assignment;
+}
+
+ast::Stmt* Parser::parse_simple_statement() {
+  if (at_expression()) return parse_assignment_or_expression();
+  if (accept("pass")) return make<ast::Pass>();
+  if (at("return") || at("break") || at("continue")) return parse_jump();
+  if (accept("raise")) return parse_raise();
+  if (accept("assert")) return parse_assert();
+  if (accept("del")) return parse_delete();
+  if (at("global") || at("nonlocal")) return parse_declaration();
+  if (accept("import")) return parse_import();
+  if (accept("from")) return parse_from_import();
+  const bool continues_block = at("else") || at("elif") || at("except") || at("finally");
+  fail_expected("a statement", continues_block
+                                   ? "it must directly follow its block, and line up with its start"
+                                   : "");
+}
+
+ast::Stmt* Parser::parse_jump() {
+  const Token& keyword = advance();
+  const bool returns = keyword.text == "return";
+  if (!(returns ? context_.in_function : context_.in_loop)) {
+    throw ParseError(keyword.range, fmt::format("'{}' can stand only in a {}", keyword.text,
+                                                returns ? "function" : "loop"));
+  }
+  if (keyword.text == "break") return make<ast::Break>();
+  if (keyword.text == "continue") return make<ast::Continue>();
+  auto* statement = make<ast::Return>();
+  if (at_expression()) {
+    statement->value = parse_expression_list();
+    reject_starred(*statement->value);
+  }
+  return statement;
+}
+
+ast::Stmt* Parser::parse_raise() {
+  auto* statement = make<ast::Raise>();
+  if (at_expression()) {
+    statement->exception = parse_expression();
+    if (accept("from")) statement->cause = parse_expression();
+  }
+  return statement;
+}
+
+ast::Stmt* Parser::parse_assert() {
+  auto* statement = make<ast::Assert>();
+  statement->condition = parse_expression();
+  if (accept(",")) statement->message = parse_expression();
+  return statement;
+}
+
+ast::Stmt* Parser::parse_delete() {
+  auto* statement = make<ast::Delete>();
+  statement->target = parse_list_of(&Parser::parse_expression);
+  check_target(*statement->target, "delete");
+  return statement;
+}
+
+ast::Stmt* Parser::parse_declaration() {
+  auto* statement = make<ast::Declaration>();
+  statement->is_global = advance().text == "global";
+  do {
+    statement->names.push_back(parse_name());
+  } while (accept(","));
+  return statement;
+}
+
+ast::Stmt* Parser::parse_import() {
+  auto* statement = make<ast::Import>();
+  do {
+    ast::Import::Item item = parse_module_name();
+    if (accept("as")) {
+      item.binds = ast::Import::Binds::kModule;
+      item.target = parse_name();
+    } else {
+      item.target = finish(make<ast::Name>(), item.module_range.begin);
+      item.target->symbol = Symbol(item.module.substr(0, item.module.find('.')));
+    }
+    statement->items.push_back(std::move(item));
+  } while (accept(","));
+  return statement;
+}
+
+ast::Stmt* Parser::parse_from_import() {
+  if (at(".") || at("...")) {
+    throw ParseError(peek().range,
+                     "tensorsh leaves out relative imports\npaste the code into this script");
+  }
+  auto* statement = make<ast::Import>();
+  ast::Import::Item item = parse_module_name();
+  expect("import");
+  if (at("*")) {
+    item.member_range = advance().range;
+    if (context_.in_function) {
+      throw ParseError(item.member_range, "'import *' cannot stand in a function");
+    }
+    item.binds = ast::Import::Binds::kAllMembers;
+    statement->items.push_back(std::move(item));
+    return statement;
+  }
+  item.binds = ast::Import::Binds::kMember;
+  const bool bracketed = accept("(");
+  do {
+    const ast::Name* member = item.target = parse_name();
+    item.member = member->symbol;
+    item.member_range = member->range;
+    if (accept("as")) item.target = parse_name();
+    statement->items.push_back(item);
+  } while (accept(",") && !(bracketed && at(")")));
+  if (bracketed) expect_closer(")");
+  // What it can ask for is Python 3's behaviour, or ignored annotations.
+  if (item.module == "__future__") return make<ast::Pass>();
+  return statement;
+}
+
+ast::Import::Item Parser::parse_module_name() {
+  const uint32_t begin = here();
+  std::string module(expect_name().text());
+  while (accept(".")) module.append(".").append(expect_name().text());
+  return {.module = std::move(module), .module_range = range_since(begin)};
+}
+
+ast::Stmt* Parser::parse_assignment_or_expression() {
+  const bool starts_with_print = at(TokenKind::kName) && peek().text == "print";
+  Expr* value = parse_expression_list();
+  if (starts_with_print && value->kind == ast::ExprKind::kName && at_expression()) {
+    fail_expected("'(' after 'print'", "print is a function: write print(...)");
+  }
+
+  if (const auto op = augmented_operator(peek())) {
+    if (value->kind == ast::ExprKind::kDisplay) {
+      throw ParseError(value->range, fmt::format("'{}' takes a single target", peek().text));
+    }
+    check_target(*value, "assign to");
+    advance();
+    auto* statement = make<ast::AugmentedAssign>();
+    statement->target = value;
+    statement->op = *op;
+    statement->value = parse_expression_list();
+    reject_starred(*statement->value);
+    return statement;
+  }
+
+  if (accept(":")) {
+    check_target(*value, "annotate");
+    parse_expression();
+    if (!at("=")) return make<ast::Pass>();
+  }
+  std::vector<Expr*> targets;
+  while (accept("=")) {
+    check_target(*value, "assign to");
+    targets.push_back(std::exchange(value, parse_expression_list()));
+  }
+  reject_starred(*value);
+  if (targets.empty()) {
+    auto* statement = make<ast::Expression>();
+    statement->value = value;
+    return statement;
+  }
+  auto* statement = make<ast::Assign>();
+  statement->targets = std::move(targets);
+  statement->value = value;
+  return statement;
+}
+
+void Parser::check_target(const Expr& target, std::string_view action) {
+  if (target.kind == ast::ExprKind::kName) return;
+  if (target.kind == ast::ExprKind::kPostfix) {
+    const ast::Suffix::Kind last = target.as<ast::Postfix>().suffixes.back().kind;
+    if (last == ast::Suffix::Kind::kAttribute || last == ast::Suffix::Kind::kSubscript) return;
+    throw ParseError(
+        target.range,
+        fmt::format("cannot {} the result of a call\n"
+                    "to write into a tensor that a call returns, use f(x)[...] = value",
+                    action));
+  }
+  reject_starred(target);
+  if (target.kind != ast::ExprKind::kDisplay ||
+      target.as<ast::Display>().container == ast::Container::kSet) {
+    throw ParseError(target.range,
+                     fmt::format("cannot {} this expression\n"
+                                 "a target is a name, an attribute, a subscript or a tuple of them",
+                                 action));
+  }
+  bool may_have_star = action != "delete";
+  for (const Expr* item : target.as<ast::Display>().items) {
+    const bool starred = item->kind == ast::ExprKind::kStarred;
+    if (starred && !std::exchange(may_have_star, false)) {
+      throw ParseError(item->range, "only one target can have '*', and none after 'del'");
+    }
+    check_target(starred ? *item->as<ast::Starred>().operand : *item, action);
+  }
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,142 @@
+#include "interp/syntax/parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "interp/syntax/characters.h"
+#include "interp/syntax/grammar.h"
+
+namespace tsh::interp {
+namespace {
+
+// No rule accepts these tokens, so each ends in a syntax error, which then names the feature.
+struct LeftOut {
+  std::string_view token;
+  std::string_view feature;
+  std::string_view way_out;
+};
+
+constexpr std::array<LeftOut, 5> kLeftOut = {{
+    {"class", "classes", "use functions, and a dict for their state"},
+    {"yield", "'yield'", "return a list or a generator expression"},
+    {"async", "'async' and 'await'", "use a plain function"},
+    {"await", "'async' and 'await'", "use a plain call"},
+    {":=", "the ':=' operator", "assign in a statement of its own"},
+}};
+
+std::string describe(const Token& token) {
+  switch (token.kind) {
+    case TokenKind::kString:
+    case TokenKind::kBytes:
+    case TokenKind::kFormatStart:
+      return "a string";
+    case TokenKind::kNewline:
+      return "the end of the line";
+    case TokenKind::kIndent:
+      return "an indented line";
+    case TokenKind::kDedent:
+    case TokenKind::kEnd:
+      return "the end of the block";
+    default:
+      return fmt::format("'{}'", token.text);
+  }
+}
+
+bool ends_with_blank_line(std::string_view text) {
+  const size_t last = text.find_last_not_of(" \t");
+  return last == std::string_view::npos || text[last] == '\n';
+}
+
+}  // namespace
+
+Parser::Parser(std::string_view text, uint32_t offset)
+    : text_(text),
+      offset_(offset),
+      tokens_(tokenize(text, offset)),
+      program_(std::make_unique<ast::Program>()) {}
+
+std::unique_ptr<ast::Program> Parser::parse_program() {
+  while (!at(TokenKind::kEnd)) parse_line(program_->body);
+  return std::move(program_);
+}
+
+const Token& Parser::peek(size_t ahead) const {
+  return tokens_.list[std::min(next_ + ahead, tokens_.list.size() - 1)];
+}
+
+const Token& Parser::advance() {
+  const Token& token = peek();
+  if (token.kind < TokenKind::kNewline) last_end_ = token.range.end;
+  ++next_;
+  return token;
+}
+
+bool Parser::at_expression() const {
+  if (!at(TokenKind::kFixed)) return peek().kind < TokenKind::kFormatEnd;
+  constexpr auto kStarters = std::to_array<std::string_view>(
+      {"(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "None", "True", "False"});
+  return std::find(kStarters.begin(), kStarters.end(), peek().text) != kStarters.end();
+}
+
+bool Parser::accept(TokenKind kind) {
+  const bool found = at(kind);
+  if (found) advance();
+  return found;
+}
+
+bool Parser::accept(std::string_view fixed) {
+  const bool found = at(fixed);
+  if (found) advance();
+  return found;
+}
+
+void Parser::expect(std::string_view fixed) {
+  if (!accept(fixed)) fail_expected(fmt::format("'{}'", fixed));
+}
+
+void Parser::expect_closer(std::string_view closer) {
+  if (!accept(closer)) fail_expected(fmt::format("',' or '{}'", closer));
+}
+
+Symbol Parser::expect_name() {
+  if (!at(TokenKind::kName)) fail_expected("a name");
+  return intern_name(advance().text);
+}
+
+void Parser::fail_expected(std::string_view what, std::string_view way_out) const {
+  for (const LeftOut& left_out : kLeftOut) {
+    if (!at(left_out.token)) continue;
+    throw ParseError(peek().range,
+                     fmt::format("tensorsh leaves out {}\n{}", left_out.feature, left_out.way_out));
+  }
+  throw ParseError(peek().range, fmt::format("expected {}, found {}{}{}", what, describe(peek()),
+                                             way_out.empty() ? "" : "\n", way_out));
+}
+
+// For a compound statement that lacks a part, which a later line could bring if none follows yet.
+void Parser::fail_unfinished(const std::string& message) const {
+  size_t ahead = 0;
+  while (peek(ahead).kind == TokenKind::kDedent) ++ahead;
+  if (peek(ahead).kind != TokenKind::kEnd) throw ParseError(peek(ahead).range, message);
+  throw ParseError({last_end_, last_end_}, message, ParseError::Kind::kMissingBlock);
+}
+
+std::unique_ptr<ast::Program> parse(const Source& source) {
+  return Parser(source.text, source.offset).parse_program();
+}
+
+bool needs_more_input(std::string_view text) {
+  const std::string code = normalize_source(text);
+  try {
+    Parser parser(code, 0);
+    parser.parse_program();
+    return parser.ended_in_compound_statement() && !ends_with_blank_line(code);
+  } catch (const ParseError& error) {
+    return error.kind == ParseError::Kind::kOpenDelimiter ||
+           (error.kind == ParseError::Kind::kMissingBlock && !ends_with_blank_line(code));
+  }
+}
+
+}  // namespace tsh::interp
