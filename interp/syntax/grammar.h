@@ -36,6 +36,7 @@ class Parser {
 
   // Statements
   void parse_line(ast::Block& block);
+  void parse_simple_statements(ast::Block& block);
   ast::Block parse_block(std::string_view keyword);
   ast::Block parse_block_in(Context context, std::string_view keyword);
   ast::Block parse_optional_block(std::string_view keyword);

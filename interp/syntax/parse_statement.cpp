@@ -20,17 +20,21 @@ void Parser::parse_line(ast::Block& block) {
                      "this line is indented, but no block begins before it\n"
                      "line it up with the line above");
   }
-  if (Stmt* compound = parse_compound_statement()) {
+  Stmt* compound = parse_compound_statement();
+  if (compound != nullptr) {
     block.push_back(compound);
-    ended_in_compound_statement_ = true;
-    return;
+  } else {
+    parse_simple_statements(block);
   }
+  ended_in_compound_statement_ = compound != nullptr;
+}
+
+void Parser::parse_simple_statements(ast::Block& block) {
   do {
     const uint32_t begin = here();
     block.push_back(finish(parse_simple_statement(), begin));
   } while (accept(";") && !at(TokenKind::kNewline));
   if (!accept(TokenKind::kNewline)) fail_expected("the end of the statement");
-  ended_in_compound_statement_ = false;
 }
 
 ast::Block Parser::parse_block(std::string_view keyword) {
@@ -41,7 +45,7 @@ ast::Block Parser::parse_block(std::string_view keyword) {
   }
   ast::Block block;
   if (!accept(TokenKind::kNewline)) {
-    parse_line(block);
+    parse_simple_statements(block);
     return block;
   }
   if (!accept(TokenKind::kIndent)) {
