@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "runtime/alias/lattice.h"
+
 namespace tsh {
 namespace {
 
@@ -112,7 +114,19 @@ Answer solve_by_cuts(std::span<Term> terms, Int128 target, WorkBudget& budget) {
 }
 
 Answer solve_normal_form(std::span<Term> terms, Int128 target, WorkBudget& budget) {
-  return solve_by_cuts(terms, target, budget);
+  const auto attempt = [&](auto method, int64_t steps) {
+    steps = std::min(steps, budget.left());
+    WorkBudget share(steps);
+    const Answer answer = method(terms, target, share);
+    budget.spend(steps - share.left());
+    return answer;
+  };
+  // Enough to refute a carry between any two dimensions, and about the cost of reducing a lattice.
+  const int64_t brief = 4 * std::ssize(terms) * std::ssize(terms);
+  Answer answer = attempt(solve_by_cuts, brief);
+  if (answer == Answer::kUndecided) answer = attempt(solve_on_lattice, budget.left() / 4 * 3);
+  if (answer == Answer::kUndecided) answer = solve_by_cuts(terms, target, budget);
+  return answer;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/alias/diophantine.h"
+#include "runtime/alias/lattice.h"
 #include "tests/unit/catch.h"
 
 namespace tsh {
@@ -162,6 +162,85 @@ TEST_CASE("find_self_overlap agrees with brute force") { compare_with_brute_forc
 
 TEST_CASE("find_overlap_across_indices agrees with brute force") {
   compare_with_brute_force(Query::kAcross);
+}
+
+// Small layouts seldom get past the cuts, so the lattice is also tested by itself.
+Answer ask_lattice(std::vector<Term> terms, Int128 target) {
+  WorkBudget budget(5000);
+  const Answer answer = solve_on_lattice(terms, target, budget);
+  if (answer != Answer::kYes) return answer;
+  for (const Term& term : terms) {
+    if (term.value < 0 || term.value > term.bound) FAIL("a value is out of bounds");
+    target -= term.value * term.coefficient;
+  }
+  if (target != 0) FAIL("the values do not solve the equation");
+  return answer;
+}
+
+TEST_CASE("the lattice agrees with brute force") {
+  Random random(3);
+  int solvable = 0;
+  constexpr int kRounds = 3000;
+  for (int round = 0; round < kRounds; ++round) {
+    const int64_t scale = kScales[round % std::size(kScales)] / 4;
+    std::vector<Term> terms(random.between(2, 7));
+    Layout sums;
+    int64_t target = random.between(-2, 2);
+    for (Term& term : terms) {
+      sums.sizes.push_back(random.between(2, terms.size() <= 3 ? 12 : 3));
+      sums.strides.push_back(random.between(0, 3) * scale + random.between(1, 40));
+      term = {sums.sizes.back() - 1, 0, sums.strides.back()};
+      target += random.between(0, sums.sizes.back() - 1) * term.coefficient;
+    }
+    const Answer expected = brute_force(Query::kAny, sums, {{}, {}, target});
+    if (ask_lattice(terms, target) != expected) FAIL("wrong for " << sums.text() << ", " << target);
+    solvable += expected == Answer::kYes ? 1 : 0;
+  }
+  CHECK(solvable > kRounds / 10);
+  CHECK(solvable < kRounds - kRounds / 10);
+}
+
+TEST_CASE("rounding never hides a solution at a corner of huge bounds") {
+  Random random(4);
+  constexpr int kRounds = 1000;
+  int found = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<Term> terms(random.between(2, 8));
+    Int128 target = 0;
+    for (Term& term : terms) {
+      const int64_t bits = random.between(0, 62);
+      term.coefficient = random.between(1, int64_t{1} << bits);
+      term.bound = random.between(1, int64_t{1} << random.between(0, 62 - bits));
+      if (random.one_in(2)) target += term.reach();
+    }
+    const Answer answer = ask_lattice(terms, target);
+    if (answer == Answer::kNo) FAIL("denied a solution in round " << round);
+    found += answer == Answer::kYes ? 1 : 0;
+  }
+  CHECK(found > kRounds * 9 / 10);
+}
+
+TEST_CASE("views of 10^12 elements need few steps") {
+  constexpr int64_t kSide = 1'000'000;
+  constexpr int64_t kFew = 500;
+  // x.diagonal()[::3] against x[1::3, ::2] and x[3::3, ::2]
+  const Layout diagonal{{333'334}, {3 * (kSide + 1)}};
+  CHECK(ask(Query::kAny, diagonal, {{333'333, 500'000}, {3 * kSide, 2}, kSide}, kFew) ==
+        Answer::kNo);
+  CHECK(ask(Query::kAny, diagonal, {{333'333, 500'000}, {3 * kSide, 2}, 3 * kSide}, kFew) ==
+        Answer::kYes);
+  // x.view(-1)[::9973] against x.view(-1)[1::99991]
+  CHECK(ask(Query::kAny, {{100'270'731}, {9973}}, {{10'000'901}, {99'991}, 1}, kFew) ==
+        Answer::kYes);
+  // Slices of a diagonal and of its tensor, whose linear programme is barely feasible.
+  CHECK(ask(Query::kAny, {{507, 995, 991}, {2, 1'013'921'830, 1013}, 2'025'835'894},
+            {{338, 112, 456, 331}, {3, 5'019'415, 1'012'917'947, 3039}, 454'759'000},
+            4 * kFew) == Answer::kYes);
+  // y.diagonal(0, 0, 1) against y.diagonal(0, 0, 2), for y of 10^4 cubed: equal indices collide.
+  const Layout rows{{10'000, 10'000}, {100'010'000, 1}};
+  const Layout columns{{10'000, 10'000}, {100'000'001, 10'000}};
+  CHECK(ask(Query::kAny, rows, columns, kFew) == Answer::kYes);
+  CHECK(ask(Query::kAcross, rows, columns, 100 * kFew) == Answer::kNo);
 }
 
 TEST_CASE("the witness of a shift is its first collision") {
