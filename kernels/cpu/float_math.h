@@ -3,7 +3,7 @@
 // float32 transcendental functions that vectorise, where a call to libm would not.
 //
 // Each reduces its argument and sums a Taylor series in double, to a relative error near 1e-13.
-// Rounding that to float32 gives the correctly rounded result for all but about one argument in a
+// Rounding that to float32 gives the correctly rounded result for all but a few arguments in a
 // million. There is no fused multiply-add, so every instruction set gives the same bits.
 
 #include <array>
@@ -164,7 +164,11 @@ struct FloatMath<Power> {
     constexpr double kLogOfZero = -1e100;
     const double ordinary = float_math::logarithm(std::fabs(base));
     const double log = static_cast<double>(base) == 0 ? kLogOfZero : ordinary;
-    const auto magnitude = static_cast<float>(float_math::Exponential(exponent * log).value());
+    // A power such as 65^4 lies exactly between two floats. Rounding away the bits that hold the
+    // series' error first lets that tie go to even.
+    const double power = float_math::Exponential(exponent * log).value();
+    const double spread = power * (0x1p14 + 1);
+    const auto magnitude = static_cast<float>(spread - (spread - power));
     const auto whole = static_cast<int32_t>(exponent);
     const float of_whole = (whole & 1) != 0 ? std::copysign(magnitude, base) : magnitude;
     const float of_fraction = base < 0 ? std::numeric_limits<float>::quiet_NaN() : magnitude;
