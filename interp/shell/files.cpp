@@ -44,6 +44,11 @@ std::string read_file(const std::string& path) {
   return read_stream(file.get(), path);
 }
 
+bool write_stream(std::FILE* stream, std::string_view contents) {
+  return std::fwrite(contents.data(), 1, contents.size(), stream) == contents.size() &&
+         std::fflush(stream) == 0;
+}
+
 void write_file_atomically(const std::string& path, std::string_view contents) {
   // Renaming replaces whatever has the name, so follow links and leave devices alone.
   struct stat old = {};
@@ -57,10 +62,9 @@ void write_file_atomically(const std::string& path, std::string_view contents) {
   const std::string draft = fmt::format("{}.{}.tmp", target, getpid());
   const File file(std::fopen(draft.c_str(), "wbx"));
   if (!file) throw_system_error("write", path);
-  const bool written =
-      (!exists || fchmod(fileno(file.get()), old.st_mode) == 0) &&
-      std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-      std::fflush(file.get()) == 0 && std::rename(draft.c_str(), target.c_str()) == 0;
+  const bool written = (!exists || fchmod(fileno(file.get()), old.st_mode) == 0) &&
+                       write_stream(file.get(), contents) &&
+                       std::rename(draft.c_str(), target.c_str()) == 0;
   if (!written) {
     const int cause = errno;
     std::remove(draft.c_str());

@@ -22,6 +22,9 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 std::string read_stream(std::FILE* stream, std::string_view name);
 std::string read_file(const std::string& path);
 
+// Writes and flushes. Returns false, with errno set, if that fails.
+bool write_stream(std::FILE* stream, std::string_view contents);
+
 // A reader sees the old contents or the new, never a part, even if the write fails.
 void write_file_atomically(const std::string& path, std::string_view contents);
 

@@ -6,6 +6,7 @@
 #include "interp/shell/diagnostics.h"
 #include "interp/shell/files.h"
 #include "interp/shell/golden.h"
+#include "interp/shell/repl.h"
 #include "interp/shell/session.h"
 #include "interp/shell/signals.h"
 #include "kernels/common/interrupt.h"
@@ -26,10 +27,13 @@ const Source& read_script(const RunCommand& command) {
 }
 
 int execute(const RunCommand& command, const Options& options) {
-  const Source& script = read_script(command);
+  const bool prompt_only =
+      !command.code && !command.file && (command.interactive || is_terminal(stdin));
+  const Source* script = prompt_only ? nullptr : &read_script(command);
   Session session(options, command.argv);
+  if (prompt_only || command.interactive) return run_repl(session, script);
   catch_interrupts(SecondInterrupt::kExits);
-  return session.run(script).status;
+  return session.run(*script).status;
 }
 
 int execute(const TestCommand& command, const Options& options) {

@@ -38,9 +38,11 @@ int exit_status(const Exception& system_exit) {
 Outcome conclude(const Exception& exception, const Options& options) {
   const ErrorClass& error_class = exception.error_class;
   if (&error_class == &kSystemExit) return {exit_status(exception), true};
+  const bool interrupted = &error_class == &kKeyboardInterrupt;
+  if (interrupted && is_terminal(stderr)) write_error("\n");  // After the echoed ^C.
   write_error(render_error(error_class.name, message_of(exception), exception.trace,
                            error_terminal(options)));
-  return {&error_class == &kKeyboardInterrupt ? kExitInterrupted : kExitFailure};
+  return {interrupted ? kExitInterrupted : kExitFailure};
 }
 
 }  // namespace
@@ -62,9 +64,10 @@ Session::Session(Options options, std::vector<std::string> argv)
 Session::~Session() { warning_handler = nullptr; }
 
 Outcome Session::run(const Source& source) {
+  running_time_ = {};
   try {
     interpreter().run(source, *this);
-    return {};
+    return {.running_time = running_time_};
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
     end_trace();
@@ -82,9 +85,11 @@ void Session::reset() {
 void Session::starting(SourceRange statement) {
   running_ = statement;
   explorer().start_statement(options_.trace);
+  started_ = std::chrono::steady_clock::now();
 }
 
 void Session::finished(SourceRange statement, const Value& value) {
+  running_time_ += std::chrono::steady_clock::now() - started_;
   end_trace();  // First, so that the work of printing is not traced.
   const bool has_value = value.present() && !value.is_none();
   current_site = statement;  // Printing can fail too.

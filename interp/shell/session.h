@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -17,7 +18,8 @@ namespace tsh::interp {
 
 struct Outcome {
   int status = kExitSuccess;
-  bool exit_requested = false;  // SystemExit was raised.
+  bool exit_requested = false;              // SystemExit was raised.
+  std::chrono::nanoseconds running_time{};  // Of a run that succeeded, without parsing and echo.
 };
 
 // One set of variables, and all that surrounds running code against them: the echo, the trace and
@@ -64,6 +66,8 @@ class Session final : private StatementObserver {
   std::vector<std::string> argv_;
   std::unique_ptr<Workspace> workspace_;
   std::optional<SourceRange> running_;
+  std::chrono::steady_clock::time_point started_;
+  std::chrono::nanoseconds running_time_{};
   std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.
 };
 

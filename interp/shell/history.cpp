@@ -1,0 +1,77 @@
+#include "interp/shell/history.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "interp/explore/text.h"
+#include "interp/shell/files.h"
+
+namespace tsh::interp {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFirstMark = ">>> ";
+constexpr std::string_view kLaterMark = "... ";
+
+fs::path state_folder() {
+  // The XDG rules say to ignore a relative path.
+  const char* state = std::getenv("XDG_STATE_HOME");
+  if (state != nullptr && *state == '/') return state;
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0')
+    throw RuntimeError("neither XDG_STATE_HOME nor HOME is set");
+  return fs::path(home) / ".local/state";
+}
+
+fs::path history_file() { return state_folder() / "tensorsh/history"; }
+
+std::string encode(std::string_view entry) {
+  std::string text;
+  for (const std::string_view line : split_lines(entry)) {
+    text.append(text.empty() ? kFirstMark : kLaterMark).append(line) += '\n';
+  }
+  return text;
+}
+
+std::vector<std::string> decode(std::string_view text) {
+  std::vector<std::string> entries;
+  for (const std::string_view line : split_lines(text)) {
+    if (line.starts_with(kFirstMark)) {
+      entries.emplace_back(line.substr(kFirstMark.size()));
+    } else if (line.starts_with(kLaterMark) && !entries.empty()) {
+      entries.back().append("\n").append(line.substr(kLaterMark.size()));
+    }
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<std::string> load_history() {
+  const fs::path path = history_file();
+  std::error_code error;
+  if (!fs::exists(path, error)) return {};
+  std::vector<std::string> entries = decode(read_file(path));
+
+  // Rewritten seldom, since a rewrite can lose a line that another REPL is just appending.
+  if (std::ssize(entries) > 2 * kHistoryLength) {
+    entries.erase(entries.begin(), entries.end() - kHistoryLength);
+    std::string text;
+    for (const std::string& entry : entries) text += encode(entry);
+    write_file_atomically(path, text);
+  }
+  return entries;
+}
+
+void append_to_history(std::string_view entry) {
+  const fs::path path = history_file();
+  std::error_code error;  // Opening the file reports it.
+  if (fs::create_directories(path.parent_path(), error)) {
+    fs::permissions(path.parent_path(), fs::perms::owner_all, error);
+  }
+  const File file(std::fopen(path.c_str(), "a"));
+  if (!file || !write_stream(file.get(), encode(entry))) throw_system_error("write", path.string());
+}
+
+}  // namespace tsh::interp

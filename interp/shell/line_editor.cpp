@@ -1,0 +1,131 @@
+#include "interp/shell/line_editor.h"
+
+#include <poll.h>
+
+#include <cerrno>
+#include <clocale>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+// These use FILE without declaring it.
+#include <readline/history.h>
+#include <readline/readline.h>
+
+#include "interp/explore/text.h"
+#include "interp/shell/completion.h"
+#include "interp/shell/console.h"
+#include "interp/shell/history.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr const char* kIndent = "    ";
+
+// Readline's callbacks take no context.
+const Completer* active_completer = nullptr;
+
+std::string_view text_before_cursor() { return {rl_line_buffer, static_cast<size_t>(rl_point)}; }
+
+// Readline's own reader goes on waiting after a signal. This one gives up the line on Ctrl-C.
+int read_key(std::FILE* stream) {
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  for (;;) {
+    if (rl_pending_signal() == SIGINT) {
+      rl_point = rl_end;  // So that the next prompt starts below all of a block.
+      rl_redisplay();
+    }
+    rl_check_signals();
+    if (kernels::interrupt_requested) return READERR;
+
+    // Held back from the last look until the wait begins, so that none is missed in between.
+    sigset_t usual;
+    pthread_sigmask(SIG_BLOCK, &interrupt, &usual);
+    pollfd input = {.fd = fileno(stream), .events = POLLIN};
+    const bool signalled =
+        rl_pending_signal() != 0 || (ppoll(&input, 1, nullptr, &usual) < 0 && errno == EINTR);
+    pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+    if (!signalled) return rl_getc(stream);
+  }
+}
+
+// Readline asks for one match after another, starting with `index` 0, and frees each.
+char* next_name(const char* /*prefix*/, int index) {
+  static std::vector<std::string> names;
+  if (index == 0) names = active_completer->names(text_before_cursor());
+  return index < std::ssize(names) ? strdup(names[index].c_str()) : nullptr;
+}
+
+std::string bytes_between_names() {
+  std::string bytes;
+  for (char byte = 1; byte < '\x7f'; ++byte) {
+    if (!is_name_byte(byte)) bytes += byte;
+  }
+  return bytes;
+}
+
+char** complete_name(const char* prefix, int /*start*/, int /*end*/) {
+  rl_attempted_completion_over = 1;  // Or it would go on to file names.
+  rl_completion_suppress_append = 1;
+  return rl_completion_matches(prefix, next_name);
+}
+
+int indent_or_complete(int /*count*/, int /*key*/) {
+  const std::string_view text = text_before_cursor();
+  if (trim(text.substr(text.rfind('\n') + 1)).empty()) {
+    rl_insert_text(kIndent);
+    return 0;
+  }
+  static const std::string name_breaks = bytes_between_names();
+  const bool file = active_completer->wants_file_name(text);
+  rl_completer_word_break_characters = file ? " " : name_breaks.c_str();
+  rl_attempted_completion_function = file ? nullptr : complete_name;
+  return rl_complete_internal('!');  // Lists the matches at once if there are several.
+}
+
+}  // namespace
+
+LineEditor::LineEditor(Completer completer) : completer_(std::move(completer)) {
+  active_completer = &completer_;
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // Stands unless the environment names a locale.
+  rl_readline_name = "tensorsh";
+  rl_outstream = is_terminal(stdout) ? stdout : stderr;
+  rl_getc_function = read_key;
+  rl_initialize();
+  rl_bind_key('\t', indent_or_complete);
+  stifle_history(kHistoryLength);
+}
+
+LineEditor::~LineEditor() { active_completer = nullptr; }
+
+Input LineEditor::read(const std::string& prompt) {
+  std::fflush(stdout);
+  kernels::interrupt_requested = false;
+  char* const line = readline(prompt.c_str());
+  Input input = {.kind = Input::Kind::kEnd};
+  if (kernels::interrupt_requested.exchange(false)) {
+    input.kind = Input::Kind::kInterrupt;
+  } else if (line != nullptr) {
+    input = {Input::Kind::kText, line};
+  }
+  // With bracketed paste on, readline itself ends the prompt's line.
+  if (line == nullptr && std::string_view(rl_variable_value("enable-bracketed-paste")) != "on") {
+    rl_crlf();
+  }
+  std::free(line);
+  return input;
+}
+
+bool LineEditor::remember(const std::string& entry) {
+  const HIST_ENTRY* last = history_get(history_base + history_length - 1);
+  if (last != nullptr && entry == last->line) return false;
+  add_history(entry.c_str());
+  return true;
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,344 @@
+#include "interp/shell/repl.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "interp/explore/text.h"
+#include "interp/shell/completion.h"
+#include "interp/shell/console.h"
+#include "interp/shell/diagnostics.h"
+#include "interp/shell/files.h"
+#include "interp/shell/history.h"
+#include "interp/shell/journal.h"
+#include "interp/shell/line_editor.h"
+#include "interp/shell/signals.h"
+#include "interp/syntax/parser.h"
+#include "interp/values/exception.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kMaxNameColumn = 24;
+
+// An entry that starts with a colon: ":NAME ARGUMENT".
+struct CommandCall {
+  std::string_view name;  // With its colon.
+  std::string_view argument;
+};
+
+std::optional<CommandCall> as_command(std::string_view entry) {
+  entry.remove_prefix(std::min(entry.find_first_not_of(" \t"), entry.size()));
+  if (!entry.starts_with(':')) return std::nullopt;
+  const std::string_view name = entry.substr(0, entry.find_first_of(" \t\n"));
+  entry.remove_prefix(std::min(entry.find_first_not_of(" \t", name.size()), entry.size()));
+  return CommandCall{name, entry};
+}
+
+bool is_unfinished(std::string_view entry) {
+  const auto call = as_command(entry);
+  return call ? call->name == ":time" && needs_more_input(call->argument) : needs_more_input(entry);
+}
+
+// No shell has seen the argument, but people write it as if one would.
+std::string as_path(std::string_view argument) {
+  if (argument.size() > 2 && argument.front() == argument.back() &&
+      (argument.front() == '"' || argument.front() == '\'')) {
+    argument = argument.substr(1, argument.size() - 2);
+  }
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && argument.starts_with("~/")) return home + std::string(argument.substr(1));
+  return std::string(argument);
+}
+
+std::string format_duration(std::chrono::duration<double> duration) {
+  const double seconds = duration.count();
+  if (seconds < 1e-3) return fmt::format("{:.1f} µs", seconds * 1e6);
+  if (seconds < 1) return fmt::format("{:.2f} ms", seconds * 1e3);
+  return fmt::format("{:.2f} s", seconds);
+}
+
+class Repl {
+ public:
+  explicit Repl(Session& session);
+  ~Repl() { session_.on_success = nullptr; }
+
+  int run(const Source* script);
+
+ private:
+  struct Command {
+    std::string_view name;
+    std::string_view parameter;  // Empty if it takes none.
+    std::string_view summary;
+    void (Repl::*run)(std::string_view argument);
+  };
+  static const std::array<Command, 7> kCommands;
+
+  static const Command* find_command(std::string_view name);
+  static bool wants_file_name(std::string_view text);
+  std::vector<std::string> complete(std::string_view text);
+
+  Input read_entry();
+  void keep_history(const std::function<void()>& step);
+  void run_entry(std::string_view entry);
+  void run_command(const CommandCall& call);
+  Outcome run_code(std::string_view code);
+  void note_success(SourceRange statement, const Value& value);
+  bool may_write(const std::string& path);
+  void complain(std::string_view message);
+
+  void vars(std::string_view argument);
+  void load(std::string_view argument);
+  void save(std::string_view argument);
+  void trace(std::string_view argument);
+  void time(std::string_view argument);
+  void reset(std::string_view argument);
+  void help(std::string_view argument);
+
+  Session& session_;
+  LineEditor editor_;
+  Journal journal_;
+  std::string earlier_lines_;  // Of the entry that is being typed.
+  std::string saved_path_;
+  int next_line_ = 1;
+  bool running_typed_code_ = false;
+  bool history_works_ = true;
+  std::optional<int> exit_status_;
+};
+
+constexpr std::array<Repl::Command, 7> Repl::kCommands = {{
+    {":vars", "", "list the variables", &Repl::vars},
+    {":load", "FILE", "run a script here", &Repl::load},
+    {":save", "FILE", "write the statements that succeeded as a script", &Repl::save},
+    {":trace", "on|off", "tell what each statement makes, views, copies and changes", &Repl::trace},
+    {":time", "STATEMENT", "run a statement and say how long it took", &Repl::time},
+    {":reset", "", "forget every variable and setting", &Repl::reset},
+    {":help", "", "show this", &Repl::help},
+}};
+
+Repl::Repl(Session& session)
+    : session_(session),
+      editor_({wants_file_name, [this](std::string_view text) { return complete(text); }}) {
+  session_.on_success = [this](SourceRange statement, const Value& value) {
+    note_success(statement, value);
+  };
+}
+
+int Repl::run(const Source* script) {
+  if (script != nullptr) {
+    session_.run(*script);
+  } else if (!session_.options().quiet) {
+    write_output("tensorsh " TENSORSH_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
+  }
+  keep_history([&] {
+    for (const std::string& entry : load_history()) editor_.remember(entry);
+  });
+
+  while (!exit_status_) {
+    auto [kind, entry] = read_entry();
+    if (kind == Input::Kind::kEnd) return kExitSuccess;
+    entry.erase(entry.find_last_not_of(" \t\n") + 1);
+    if (entry.empty()) continue;
+    // A dropped block is remembered too, as it may have been long to type.
+    if (editor_.remember(entry)) keep_history([&text = entry] { append_to_history(text); });
+    if (kind == Input::Kind::kText) run_entry(entry);
+  }
+  return *exit_status_;
+}
+
+const Repl::Command* Repl::find_command(std::string_view name) {
+  const auto* found = std::ranges::find(kCommands, name, &Command::name);
+  return found != kCommands.end() ? found : nullptr;
+}
+
+bool Repl::wants_file_name(std::string_view text) {
+  const auto call = as_command(text);
+  const Command* command = call ? find_command(call->name) : nullptr;
+  return command != nullptr && command->parameter == "FILE" && !text.ends_with(command->name);
+}
+
+std::vector<std::string> Repl::complete(std::string_view text) {
+  const std::string entry = earlier_lines_ + std::string(text);
+  const auto call = as_command(entry);
+  std::vector<std::string> matches;
+  if (call && call->argument.empty() && entry.ends_with(call->name)) {
+    for (const Command& command : kCommands) {
+      if (!command.name.starts_with(call->name)) continue;
+      matches.emplace_back(command.name.substr(1)).append(command.parameter.empty() ? "" : " ");
+    }
+  } else if (call && call->name == ":trace") {
+    for (const std::string_view word : {"on", "off"}) {
+      if (word.starts_with(call->argument)) matches.emplace_back(word);
+    }
+  } else {
+    matches = complete_code(entry, session_.interpreter(), session_.library());
+  }
+  return matches;
+}
+
+Input Repl::read_entry() {
+  earlier_lines_.clear();
+  for (;;) {
+    const bool first = earlier_lines_.empty();
+    const Input input = editor_.read(first ? ">>> " : "... ");
+    std::string entry = earlier_lines_ + input.text;
+    // Ctrl-D ends a block, as a blank line does.
+    if (input.kind == Input::Kind::kEnd && !first) return {Input::Kind::kText, entry};
+    if (input.kind != Input::Kind::kText || !is_unfinished(entry)) return {input.kind, entry};
+    earlier_lines_ = std::move(entry) + '\n';
+  }
+}
+
+void Repl::keep_history(const std::function<void()>& step) {
+  if (!history_works_) return;
+  try {
+    step();
+  } catch (const std::exception& error) {
+    history_works_ = false;
+    write_error(escape_controls(fmt::format("tensorsh: history is not kept: {}", error.what())) +
+                '\n');
+  }
+}
+
+void Repl::run_entry(std::string_view entry) {
+  try {
+    if (const auto call = as_command(entry)) {
+      run_command(*call);
+    } else {
+      run_code(entry);
+    }
+  } catch (...) {
+    const Ref<Exception> exception = catch_exception();
+    const std::string message = exception->message();
+    complain(message.empty() ? exception->error_class.name : message);
+  }
+}
+
+void Repl::run_command(const CommandCall& call) {
+  const Command* command = find_command(call.name);
+  if (command == nullptr) {
+    std::vector<std::string_view> names(kCommands.size());
+    std::ranges::transform(kCommands, names.begin(), &Command::name);
+    throw ValueError("there is no command '{}'{}\n:help lists the commands", call.name,
+                     suggest(call.name, names));
+  }
+  if (command->parameter.empty() && !call.argument.empty()) {
+    throw ValueError("{} takes no argument, but got '{}'", call.name, call.argument);
+  }
+  if (!command->parameter.empty() && call.argument.empty()) {
+    throw ValueError("{0} needs an argument: {0} {1}", call.name, command->parameter);
+  }
+  (this->*command->run)(call.argument);
+}
+
+Outcome Repl::run_code(std::string_view code) {
+  const Source& source = add_source("<stdin>", code, next_line_);
+  next_line_ += static_cast<int>(split_lines(code).size());
+  running_typed_code_ = true;
+  const Outcome outcome = session_.run(source);
+  running_typed_code_ = false;
+  if (outcome.exit_requested) exit_status_ = outcome.status;
+  return outcome;
+}
+
+void Repl::note_success(SourceRange statement, const Value& value) {
+  // A script may have its own use for `_`.
+  const bool sets_last_value = running_typed_code_ && value.present();
+  if (sets_last_value) session_.interpreter().set_global(Symbol("_"), value);
+  journal_.record(statement, sets_last_value);
+}
+
+bool Repl::may_write(const std::string& path) {
+  std::error_code error;
+  if (path == saved_path_ || std::filesystem::file_size(path, error) == 0 || error) return true;
+  const Input answer = editor_.read(fmt::format("replace '{}'? [y/N] ", escape_controls(path)));
+  return answer.text.starts_with('y') || answer.text.starts_with('Y');
+}
+
+void Repl::complain(std::string_view message) {
+  write_error(render_complaint(message, error_terminal(session_.options())));
+}
+
+void Repl::vars(std::string_view /*argument*/) {
+  std::vector<Variable> variables = session_.interpreter().globals();
+  std::erase_if(variables, [](const Variable& each) { return each.name.text().starts_with("__"); });
+  if (variables.empty()) write_output("no variables\n");
+
+  int column = 0;
+  for (const Variable& variable : variables) {
+    column = std::clamp(display_width(variable.name.text()), column, kMaxNameColumn);
+  }
+  const int width = output_terminal(session_.options()).width;
+  for (const auto& [name, value] : variables) {
+    const std::string line =
+        fmt::format("{:{}}  {}", name.text(), column, session_.explorer().summarise(value));
+    write_output(truncate_to_width(line, width) + '\n');
+  }
+}
+
+void Repl::load(std::string_view argument) {
+  const std::string path = as_path(argument);
+  session_.run(add_source(path, read_file(path)));
+}
+
+void Repl::save(std::string_view argument) {
+  const std::string path = as_path(argument);
+  const size_t count = journal_.size();
+  if (count == 0) throw ValueError("there is nothing to save, as no statement has succeeded yet");
+  if (!may_write(path)) {
+    write_output("not saved\n");
+    return;
+  }
+  write_file_atomically(path, journal_.script());
+  saved_path_ = path;
+  write_output(fmt::format("saved {} statement{} to {}\n", count, count == 1 ? "" : "s",
+                           escape_controls(path)));
+}
+
+void Repl::trace(std::string_view argument) {
+  if (argument != "on" && argument != "off") {
+    throw ValueError(":trace takes on or off, not '{}'", argument);
+  }
+  session_.set_trace(argument == "on");
+}
+
+void Repl::time(std::string_view argument) {
+  const Outcome outcome = run_code(argument);
+  if (outcome.status != kExitSuccess || outcome.exit_requested) return;
+  write_output(fmt::format("took {}\n", format_duration(outcome.running_time)));
+}
+
+void Repl::reset(std::string_view /*argument*/) {
+  session_.reset();
+  journal_ = {};
+  saved_path_.clear();
+}
+
+void Repl::help(std::string_view /*argument*/) {
+  const int width = output_terminal(session_.options()).width;
+  const auto write_row = [&](std::string_view head, std::string_view summary) {
+    constexpr int kHeadWidth = 17;
+    for (const std::string& piece : wrap(summary, width - kHeadWidth)) {
+      write_output(fmt::format("{:{}}{}\n", std::exchange(head, ""), kHeadWidth, piece));
+    }
+  };
+  for (const Command& command : kCommands) {
+    write_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
+  }
+  write_row("_", "the last value");
+  write_row("Tab", "complete a name, an attribute or a keyword; or indent");
+  write_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
+  write_row("Ctrl-D", "leave, as exit() does");
+  write_output('\n' + session_.explorer().help());
+}
+
+}  // namespace
+
+int run_repl(Session& session, const Source* script) {
+  catch_interrupts(SecondInterrupt::kWaits);
+  return Repl(session).run(script);
+}
+
+}  // namespace tsh::interp
