@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/common/element.h"
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/nest.h"
@@ -57,6 +58,18 @@ void fill_where(const Tile& tile, T value) {
   }
 }
 
+template <typename T>
+void fill_with(const LoopPlan& plan, T value) {
+  if (plan.operand_count == 2) {
+    for_each_tile(plan, [&](const Tile& tile) { vectorized<fill_where<T>>()(tile, value); });
+    return;
+  }
+  const Plane everywhere = {reinterpret_cast<std::byte*>(&value), 0, 0};
+  const auto move = outgrows_cache(plan) ? stream_plane : copy_plane;
+  for_each_tile(
+      plan, [&](const Tile& tile) { move(tile.planes[0], everywhere, tile.extent, sizeof(T)); });
+}
+
 struct Span {
   int64_t begin;
   int64_t end;
@@ -86,11 +99,20 @@ void zero_rows(const LoopPlan& plan, int64_t kept_distance) {
   const Dimension row = plan.dims[0];
   Nest rows;
   for (int d = 1; d < plan.rank; ++d) rows.add(plan.dims[d]);
+  // A later row's span is nearly this one's, which is close enough to prefetch.
+  constexpr int64_t kAhead = 8;
+  const bool look_ahead =
+      outgrows_cache(plan) && row.strides[0] == sizeof(T) && row.size * sizeof(T) <= kShortRunBytes;
   parallel_for(rows.count(), plan.count / 2, [&](int64_t begin, int64_t end) {
     Cursor cursor(rows, begin);
     for (int64_t position = begin; position < end; ++position, cursor.advance()) {
-      zero_span<T>(plan.operands[0].data + cursor.offset(0), row.strides[0],
-                   zeroed_span(row.size, cursor.offset(1) - kept_distance, row.strides[1]));
+      std::byte* data = plan.operands[0].data + cursor.offset(0);
+      const Span span = zeroed_span(row.size, cursor.offset(1) - kept_distance, row.strides[1]);
+      if (look_ahead && cursor.index(0) + kAhead < rows[0].size) {
+        prefetch(data + kAhead * rows[0].strides[0] + span.begin * sizeof(T),
+                 (span.end - span.begin) * sizeof(T));
+      }
+      zero_span<T>(data, row.strides[0], span);
     }
   });
 }
@@ -99,16 +121,8 @@ void zero_rows(const LoopPlan& plan, int64_t kept_distance) {
 
 void fill_elements(const LoopPlan& plan, uint64_t bits) {
   visit_width(element_size(plan.operands[0].dtype), [&]<typename T>(T) {
-    auto value = static_cast<T>(bits);
-    const auto fill_tile = [&](const Tile& tile) {
-      if (plan.operand_count == 1) {
-        const Plane everywhere = {reinterpret_cast<std::byte*>(&value), 0, 0};
-        copy_plane(tile.planes[0], everywhere, tile.extent, sizeof(T));
-      } else {
-        vectorized<fill_where<T>>()(tile, value);
-      }
-    };
-    skipping_repeats(plan, [&](const LoopPlan& distinct) { for_each_tile(distinct, fill_tile); });
+    skipping_repeats(plan,
+                     [&](const LoopPlan& distinct) { fill_with(distinct, static_cast<T>(bits)); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/tiles.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 // Shorter rows share a block, even if that means gathering them.
 constexpr int64_t kLongRow = 32;
+
+constexpr int64_t kRowsAhead = 8;
 
 class TileMapper {
  public:
@@ -23,6 +26,7 @@ class TileMapper {
     const Extent block = block_extent();
     const auto [width, height] = tile_.extent;
     for (int64_t y = 0; y < height; y += block.height) {
+      if (block.height == 1 && y + kRowsAhead < height) prefetch_short_rows(y + kRowsAhead);
       for (int64_t x = 0; x < width; x += block.width) {
         run_block(x, y, {std::min(block.width, width - x), std::min(block.height, height - y)});
       }
@@ -57,6 +61,14 @@ class TileMapper {
       if (!suits_loop(i, {width, 1})) return {capacity, 1};
     }
     return {width, 1};
+  }
+
+  void prefetch_short_rows(int64_t y) const {
+    for (int i = 0; i < plan_.operand_count; ++i) {
+      const Plane& plane = tile_.planes[i];
+      const int64_t bytes = tile_.extent.width * plane.step;
+      if (bytes <= kShortRunBytes && plane.pitch > 2 * bytes) prefetch(plane.at(0, y), bytes);
+    }
   }
 
   const std::byte* dense_input(int operand, int64_t x, int64_t y, Extent extent) {
@@ -104,8 +116,9 @@ void copy_elements(const LoopPlan& plan) {
     map_elements(plan, cast_loop(to, from));
     return;
   }
+  const auto move = outgrows_cache(plan) ? stream_plane : copy_plane;
   for_each_tile(plan, [&](const Tile& tile) {
-    copy_plane(tile.planes[0], tile.planes[1], tile.extent, element_size(to));
+    move(tile.planes[0], tile.planes[1], tile.extent, element_size(to));
   });
 }
 

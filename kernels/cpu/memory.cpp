@@ -13,6 +13,8 @@
 #include <mutex>
 #include <span>
 
+#include "kernels/cpu/cache.h"
+
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>  // Its macros do nothing without AddressSanitizer.
 #else
@@ -23,7 +25,6 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-constexpr size_t kCacheLine = 64;
 constexpr size_t kMappedBytes = size_t{256} << 10;
 constexpr size_t kGranule = size_t{64} << 10;  // A multiple of any page size.
 constexpr size_t kHugePage = size_t{2} << 20;

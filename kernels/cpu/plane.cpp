@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/common/element.h"
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/isa.h"
 
 namespace tsh::kernels::cpu {
@@ -101,12 +102,17 @@ struct Square {
 template <typename T>
 void transpose(const Plane& to_plane, const Plane& from_plane, Extent extent) {
   constexpr int64_t kSide = Square<T>::kSide;
+  constexpr int64_t kAhead = std::max<int64_t>(kSide, 8);
   const Plane to = {to_plane.data, kBytes<T>, to_plane.pitch};
   const Plane from = {from_plane.data, from_plane.step, kBytes<T>};
   for (int64_t left = 0; left < extent.width; left += kSide) {
     const int64_t x = std::min(left, extent.width - kSide);
+    const bool look_ahead = x + kAhead + kSide <= extent.width;
     for (int64_t top = 0; top < extent.height; top += kSide) {
       const int64_t y = std::min(top, extent.height - kSide);
+      if (look_ahead && top * kBytes<T> % kCacheLine == 0) {
+        for (int64_t i = 0; i < kSide; ++i) prefetch(from.at(x + kAhead + i, y));
+      }
       Square<T>::transpose(to.at(x, y), to.pitch, from.at(x, y), from.step);
     }
   }

@@ -46,29 +46,44 @@ struct Fold {
     std::fill_n(values_of<Total>(totals), count, kIdentity);
   }
 
-  static void fold_run(Totals& totals, const std::byte* values, int64_t count, Positions /*at*/) {
-    Total& total = *values_of<Total>(totals);
-    total = Join{}(total, total_of(reinterpret_cast<const T*>(values), count));
+  static void fold_along(Totals& totals, int64_t first, const Lines& lines) {
+    Total* total = values_of<Total>(totals) + first;
+    for (int64_t y = 0; y < lines.extent.height; ++y) {
+      total[y] = Join{}(total[y], total_of(lines.line<T>(y), lines.extent.width));
+    }
   }
 
-  static void fold_row(Totals& totals, const std::byte* values, int64_t count, int64_t /*at*/) {
-    Total* row = values_of<Total>(totals);
-    const auto* added = reinterpret_cast<const T*>(values);
+  template <int64_t Count>
+  static void fold_lines(Total* total, Lines lines, int64_t first) {
     TSH_INDEPENDENT_ITERATIONS
-    for (int64_t i = 0; i < count; ++i) row[i] = Join{}(row[i], Total{added[i]});
+    for (int64_t x = 0; x < lines.extent.width; ++x) {
+      Total joined = total[x];
+      for (int64_t y = 0; y < Count; ++y)
+        joined = Join{}(joined, Total{lines.line<T>(first + y)[x]});
+      total[x] = joined;
+    }
+  }
+
+  // Several lines at once, so that totals are stored less often and more loads are in flight.
+  static void fold_across(Totals& totals, const Lines& lines) {
+    constexpr int64_t kAtOnce = 4;
+    Total* total = values_of<Total>(totals);
+    int64_t y = 0;
+    for (; y + kAtOnce <= lines.extent.height; y += kAtOnce) fold_lines<kAtOnce>(total, lines, y);
+    for (; y < lines.extent.height; ++y) fold_lines<1>(total, lines, y);
   }
 
   static void merge(Totals& totals, const Totals& others, int64_t count) {
-    vectorized<Fold<Join, Total>::fold_row, kWidestFor<Total>>()(totals, others.values.data(),
-                                                                 count, 0);
+    const Lines line = {others.values.data(), 0, {count, 1}, 0, 0};
+    vectorized<Fold<Join, Total>::fold_across, kWidestFor<Total>>()(totals, line);
   }
 
   static Reducer reducer() {
     return {kDtypeOf<T>,
             kDtypeOf<Total>,
             start,
-            vectorized<fold_run, kWidestFor<T>>(),
-            vectorized<fold_row, kWidestFor<T>>(),
+            vectorized<fold_along, kWidestFor<T>>(),
+            vectorized<fold_across, kWidestFor<T>>(),
             merge};
   }
 };
@@ -97,24 +112,36 @@ struct Search {
     std::fill_n(totals.positions.begin(), count, std::numeric_limits<int64_t>::max());
   }
 
-  // Two passes, since each vectorises and the second, which finds the place, is often not needed.
-  static void fold_run(Totals& totals, const std::byte* values, int64_t count, Positions at) {
-    const auto* run = reinterpret_cast<const T*>(values);
-    const T extreme = Fold<Join, T>::total_of(run, count);
-    if (!beats(extreme, at.first, *values_of<T>(totals), totals.positions[0])) return;
-    const auto end = static_cast<int32_t>(count);
-    int32_t first = end;
-    for (int32_t i = 0; i < end; ++i) {
-      const int32_t found = same(run[i], extreme) ? i : end;
+  static int32_t first_index_of(T value, const T* line, int32_t count) {
+    int32_t first = count;
+    for (int32_t x = 0; x < count; ++x) {
+      const int32_t found = same(line[x], value) ? x : count;
       first = found < first ? found : first;
     }
-    offer(totals, 0, extreme, at.first + first * at.step);
+    return first;
   }
 
-  static void fold_row(Totals& totals, const std::byte* values, int64_t count, int64_t position) {
-    const auto* row = reinterpret_cast<const T*>(values);
-    TSH_INDEPENDENT_ITERATIONS
-    for (int64_t i = 0; i < count; ++i) offer(totals, i, row[i], position);
+  // Two passes, since each vectorises and the second, which finds the place, is often not needed.
+  static void fold_along(Totals& totals, int64_t first, const Lines& lines) {
+    const auto width = static_cast<int32_t>(lines.extent.width);
+    for (int64_t y = 0; y < lines.extent.height; ++y) {
+      const int64_t i = first + y;
+      const T extreme = Fold<Join, T>::total_of(lines.line<T>(y), width);
+      if (!beats(extreme, lines.first_position, values_of<T>(totals)[i], totals.positions[i]))
+        continue;
+      const int64_t x = first_index_of(extreme, lines.line<T>(y), width);
+      offer(totals, i, extreme, lines.first_position + x * lines.position_step);
+    }
+  }
+
+  static void fold_across(Totals& totals, const Lines& lines) {
+    const auto [width, height] = lines.extent;
+    for (int64_t y = 0; y < height; ++y) {
+      const T* line = lines.line<T>(y);
+      const int64_t position = lines.first_position + y * lines.position_step;
+      TSH_INDEPENDENT_ITERATIONS
+      for (int64_t x = 0; x < width; ++x) offer(totals, x, line[x], position);
+    }
   }
 
   static void merge(Totals& totals, const Totals& others, int64_t count) {
@@ -127,8 +154,8 @@ struct Search {
     return {kDtypeOf<T>,
             kDtypeOf<T>,
             start,
-            vectorized<fold_run, kWidestFor<T>>(),
-            vectorized<fold_row, kWidestFor<T>>(),
+            vectorized<fold_along, kWidestFor<T>>(),
+            vectorized<fold_across, kWidestFor<T>>(),
             vectorized<merge>()};
   }
 };

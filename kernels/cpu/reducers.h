@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/plane.h"
 
 namespace tsh::kernels::cpu {
 
@@ -18,10 +19,18 @@ struct Totals {
   std::array<int64_t, kCapacity> positions;  // For argmax and argmin alone.
 };
 
-// Where the values of a run stand among the reduced elements.
-struct Positions {
-  int64_t first;
-  int64_t step;
+// Dense lines of values, and where they stand among the reduced elements.
+struct Lines {
+  const std::byte* data;
+  int64_t pitch;  // In bytes.
+  Extent extent;
+  int64_t first_position;
+  int64_t position_step;  // Along whichever side is reduced.
+
+  template <typename T>
+  const T* line(int64_t y) const {
+    return reinterpret_cast<const T*>(data + y * pitch);
+  }
 };
 
 // Values may come in any order: a tie goes to the lowest position, not to the first seen.
@@ -30,10 +39,10 @@ struct Reducer {
   Dtype accumulates;
 
   void (*start)(Totals& totals, int64_t count);
-  // Folds all the values into the first total.
-  void (*fold_run)(Totals& totals, const std::byte* values, int64_t count, Positions positions);
-  // Folds each value into its own total.
-  void (*fold_row)(Totals& totals, const std::byte* values, int64_t count, int64_t position);
+  // Folds line y into total `first + y`.
+  void (*fold_along)(Totals& totals, int64_t first, const Lines& lines);
+  // Folds element x of each line into total x.
+  void (*fold_across)(Totals& totals, const Lines& lines);
   void (*merge)(Totals& totals, const Totals& others, int64_t count);
 };
 

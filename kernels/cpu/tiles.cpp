@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/nest.h"
 
 namespace tsh::kernels::cpu {
 namespace {
-
-constexpr int64_t kCacheLine = 64;
 
 // Up to here all operands fit in the first-level cache, so the order of access does not matter.
 constexpr int64_t kSmallCount = 4096;

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "kernels/common/functors.h"
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/memory.h"
 #include "tests/unit/catch.h"
@@ -76,6 +77,49 @@ TEST_CASE("copy transposes at every width") {
     check_copy({random, dtype, contiguous_layout(sizes)},
                random_values(random, dtype, transposed_layout(sizes)));
   }
+}
+
+TEST_CASE("streaming stores what copying does, at any alignment") {
+  Random random(13);
+  for (int trial = 0; trial < 200; ++trial) {
+    const Dtype dtype = random.pick(kWidths);
+    const int64_t bytes = element_size(dtype);
+    const Ints sizes = {random.between(1, 3), random.between(1, 700)};
+    const auto plane_of = [&](const StridedView& view) {
+      return cpu::Plane{view.data, view.strides[1] * bytes, view.strides[0] * bytes};
+    };
+    GuardedTensor input = random_input(random, dtype, sizes);
+    GuardedTensor streamed = random_output(random, dtype, sizes);
+    GuardedTensor copied = streamed;
+    cpu::stream_plane(plane_of(streamed.view()), plane_of(input.view()), {sizes[1], sizes[0]},
+                      bytes);
+    cpu::backend().copy(plan_loop(copied.view(), std::array{input.view()}));
+    REQUIRE(streamed.difference_from(copied) == "");
+  }
+}
+
+TEST_CASE("kernels work on tensors that outgrow the cache") {
+  const Ints sizes = {cpu::kUncachedBytes / 8 / 250 + 1, 250};
+  const Layout rows = contiguous_layout(sizes);
+  const Layout columns = transposed_layout(sizes);
+  std::vector<int64_t> numbers(count_of(sizes));
+  std::iota(numbers.begin(), numbers.end(), 1);
+  std::vector<int64_t> result(numbers.size());
+  const StridedView input = {reinterpret_cast<std::byte*>(numbers.data()), Dtype::kInt64, sizes,
+                             columns.strides};
+  const StridedView output = {reinterpret_cast<std::byte*>(result.data()), Dtype::kInt64, sizes,
+                              rows.strides};
+
+  cpu::backend().fill(plan_loop(output), 7);
+  CHECK(std::count(result.begin(), result.end(), 7) == std::ssize(result));
+  cpu::backend().copy(plan_loop(output, std::array{input}));
+  cpu::backend().zero_triangle(plan_triangle(output, Triangle::kLower, 0));
+  int64_t wrong = 0;
+  for (int64_t i = 0; i < std::ssize(result); ++i) {
+    const auto [row, column] = std::div(i, int64_t{250});
+    wrong += result[i] != (column > row ? 0 : 1 + row + column * sizes[0]) ? 1 : 0;
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("in a sequential copy the later index wins") {
