@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -8,26 +9,96 @@
 
 namespace tsh::interp {
 
-// Keeps insertion order.
+// Keeps insertion order: the entries lie in a vector, and a hash table holds their positions.
 class Dict final : public Object {
  public:
   static constexpr Kind kKind = Kind::kDict;
   Kind kind() const override { return kKind; }
   const Type& type() const override;
 
-  int64_t size() const;
+  struct Entry {
+    uint64_t hash;
+    Value key;  // Absent once removed.
+    Value item;
+  };
+
+  int64_t size() const { return size_; }
   Value find(const Value& key) const;  // Absent if there is none.
   void set(const Value& key, Value item);
+  Value remove(const Value& key);  // Gives the item, or absent if there was none.
+  void clear();
   std::vector<std::pair<Value, Value>> items() const;
+  // With the gaps that removals left, though never at the end. Valid until the dict next changes.
+  std::span<const Entry> entries() const { return entries_; }
+
+ private:
+  static constexpr int32_t kEmpty = -1;
+  static constexpr int32_t kRemoved = -2;
+
+  // The slot that holds `key`, or else the empty one where it belongs. The table is not empty.
+  size_t find_slot(const Value& key, uint64_t key_hash) const;
+  void rebuild();
+
+  std::vector<Entry> entries_;
+  std::vector<int32_t> slots_;  // A power of two many, at most half of them used.
+  size_t used_slots_ = 0;
+  int64_t size_ = 0;
 };
 
+// Probes and grows as CPython's does. Scripts print sets of numbers and expect its order.
 class Set final : public Object {
  public:
   static constexpr Kind kKind = Kind::kSet;
   Kind kind() const override { return kKind; }
   const Type& type() const override;
 
+  struct Slot {
+    Value item;  // Absent if the slot is free.
+    uint64_t hash = 0;
+    bool used = false;  // Stays set after a removal, so that probes pass on.
+  };
+
+  explicit Set(bool frozen = false) : frozen_(frozen) {}
+
+  bool is_frozen() const { return frozen_; }
+  int64_t size() const { return size_; }
+  bool contains(const Value& item) const;
   void add(const Value& item);
+  void add_all(const Value& iterable);
+  bool remove(const Value& item);  // Whether it was there.
+  Value pop();                     // Absent if there is nothing.
+  void clear();
+  void swap(Set& other);
+  std::vector<Value> items() const;
+  std::span<const Slot> slots() const { return slots_; }
+
+ private:
+  static constexpr size_t kMinSlots = 8;
+
+  // The slot that holds `item`, or else the free one where it belongs.
+  size_t find_slot(const Value& item, uint64_t item_hash) const;
+  void insert(const Value& item, uint64_t item_hash);
+  void resize(size_t more_than);
+
+  std::vector<Slot> slots_{kMinSlots};
+  size_t used_slots_ = 0;
+  size_t next_to_pop_ = 0;
+  int64_t size_ = 0;
+  bool frozen_;
 };
+
+const Type& dict_type();
+const Type& set_type();
+const Type& frozenset_type();
+
+// The keywords of a call, as a dict.
+Ref<Dict> keyword_dict(const Arguments& arguments);
+
+// A new set of the items of `iterable`.
+Value make_set(const Value& iterable);
+
+// For sets, and for the views of a dict that behave as sets.
+bool is_set_operator(BinaryOp op);
+Value compare_as_sets(CompareOp op, const Value& left, const Value& right);
 
 }  // namespace tsh::interp

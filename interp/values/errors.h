@@ -25,6 +25,9 @@ inline constexpr ErrorClass kRecursionError = {"RecursionError", &kRuntimeError}
 inline constexpr ErrorClass kStopIteration = {"StopIteration", &kException};
 inline constexpr ErrorClass kSyntaxError = {"SyntaxError", &kException};
 inline constexpr ErrorClass kSystemExit = {"SystemExit", &kBaseException};
+inline constexpr ErrorClass kUnicodeError = {"UnicodeError", &kValueError};
+inline constexpr ErrorClass kUnicodeDecodeError = {"UnicodeDecodeError", &kUnicodeError};
+inline constexpr ErrorClass kUnicodeEncodeError = {"UnicodeEncodeError", &kUnicodeError};
 inline constexpr ErrorClass kZeroDivisionError = {"ZeroDivisionError", &kArithmeticError};
 
 using AssertionError = ErrorOf<kAssertionError>;
@@ -33,6 +36,7 @@ using ImportError = ErrorOf<kImportError>;
 using MemoryError = ErrorOf<kMemoryError>;
 using ModuleNotFoundError = ErrorOf<kModuleNotFoundError>;
 using NameError = ErrorOf<kNameError>;
+using OSError = ErrorOf<kOSError>;
 using RecursionError = ErrorOf<kRecursionError>;
 using UnboundLocalError = ErrorOf<kUnboundLocalError>;
 using ZeroDivisionError = ErrorOf<kZeroDivisionError>;

@@ -23,7 +23,11 @@ class Exception final : public Object {
   const std::vector<Value> args;
   // Where it was raised, then each call that it has left, innermost first.
   std::vector<SourceRange> trace;
+  Value cause = Value::none();  // What follows `from` in the raise statement.
 };
+
+// The class that a script knows by this name. Calling it makes an Exception.
+const Type& exception_type(const ErrorClass& error_class);
 
 // Carries an Exception up the C++ stack.
 struct Raised : std::exception {
@@ -31,6 +35,9 @@ struct Raised : std::exception {
 
   Ref<Exception> exception;
 };
+
+// Throws an exception whose arguments are values, not a message, as a KeyError's is the key.
+[[noreturn]] void throw_exception(const ErrorClass& error_class, std::vector<Value> arguments);
 
 // Call only inside a catch block. Turns whatever is in flight (Raised, Error, a kernel's failure or
 // interrupt, std::bad_alloc) into an Exception, whose trace starts at current_site if it had none.

@@ -18,6 +18,7 @@ class Module final : public Object {
 
   const std::string& name() const { return name_; }
   void define(std::string_view name, Value value);
+  void define_functions(std::initializer_list<NativeDefinition> functions);
   Value find(Symbol name) const;  // Absent if there is none.
   std::vector<std::string_view> names() const;
 
@@ -27,6 +28,7 @@ class Module final : public Object {
  private:
   std::string name_;
   std::unordered_map<uint32_t, Value> members_;  // By symbol id.
+  std::vector<std::string_view> names_;
 };
 
 }  // namespace tsh::interp

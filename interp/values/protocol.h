@@ -1,7 +1,11 @@
 #pragma once
 
 // What the language's operators and builtins do to any value, with Python's rules and errors.
+//
+// The language has no classes, so of these only calling and advancing an iterator can run script
+// code. Comparing, hashing and printing never change a container, and may hold spans into one.
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +27,7 @@ bool equal(const Value& a, const Value& b);      // As containers compare: ident
 uint64_t hash(const Value& value);
 int64_t to_index(const Value& value);
 double to_double(const Value& value);
+Value to_number(const Value& value);  // A bool, int or float.
 
 Value unary(UnaryOp op, const Value& operand);
 Value binary(BinaryOp op, const Value& left, const Value& right);
@@ -47,5 +52,58 @@ std::vector<std::string_view> attribute_names(const Value& value);
 Value call(const Value& callee, const Arguments& arguments);
 
 Value deep_copy(const Value& value, const Value& memo);
+// A container that may hold itself enters its copy in the memo before it copies its items.
+void remember_copy(const Value& memo, const Value& original, const Value& copy);
+
+// Python's `for`, as in `for (const Value& item : Each(iterable))`.
+class Each {
+ public:
+  explicit Each(const Value& iterable) : iterator_(iterate(iterable)) {}
+  // For a loop that keeps every item: refuses at once if they cannot fit in a container.
+  static Each to_keep(const Value& iterable);
+
+  struct End {};
+  struct Cursor {
+    Iterator* iterator;
+    Value item;
+
+    Value& operator*() { return item; }
+    void operator++() { item = iterator->next(); }
+    bool operator!=(End) const { return item.present(); }
+  };
+  Cursor begin() const { return {iterator_.get(), iterator_->next()}; }
+  static End end() { return {}; }
+
+ private:
+  Ref<Iterator> iterator_;
+};
+
+// Whether `a op b` holds, given whether a < b, a == b and a > b.
+constexpr bool satisfies(CompareOp op, std::partial_ordering order) {
+  switch (op) {
+    case CompareOp::kEqual:
+      return std::is_eq(order);
+    case CompareOp::kNotEqual:
+      return std::is_neq(order);
+    case CompareOp::kLess:
+      return std::is_lt(order);
+    case CompareOp::kLessEqual:
+      return std::is_lteq(order);
+    case CompareOp::kGreater:
+      return std::is_gt(order);
+    case CompareOp::kGreaterEqual:
+      return std::is_gteq(order);
+  }
+  return false;
+}
+
+constexpr bool is_equality(CompareOp op) {
+  return op == CompareOp::kEqual || op == CompareOp::kNotEqual;
+}
+
+// The result of `compare` for a type that has equality but no order.
+inline Value equality_result(CompareOp op, bool are_equal) {
+  return is_equality(op) ? Value::boolean(are_equal == (op == CompareOp::kEqual)) : Value();
+}
 
 }  // namespace tsh::interp

@@ -21,6 +21,7 @@ class TupleType : public Type {
   Value compare(CompareOp op, const Value& left, const Value& right) const override;
   int64_t length(const Value& self) const override;
   Ref<Iterator> iterate(const Value& self) const override;
+  Ref<Iterator> iterate_reversed(const Value& self) const override;
   Value get_item(const Value& self, const Value& key) const override;
   Value deep_copy(const Value& self, const Value& memo) const override;
 
@@ -80,5 +81,11 @@ inline std::optional<std::span<const Value>> sequence_items(const Value& value) 
 }
 
 bool is_range(const Value& value);
+
+const Type& list_type();
+const Type& slice_type();
+
+// A stable sort. `key` is None or a function. If it fails, `items` are as they were.
+void sort_values(std::vector<Value>& items, const Value& key, bool reverse);
 
 }  // namespace tsh::interp

@@ -17,10 +17,39 @@ class Str final : public Object {
   explicit Str(std::string text);
 
   const std::string& text() const { return text_; }
+  int64_t length() const { return length_; }  // In code points.
+  bool is_ascii() const { return static_cast<size_t>(length_) == text_.size(); }
+  // Where the code point at `index`, from 0 to length(), starts in text().
+  size_t offset_of(int64_t index) const;
+  uint64_t hash() const;
 
  private:
   std::string text_;
+  int64_t length_;
+  mutable uint64_t hash_ = 0;  // Zero until first asked for.
 };
+
+class Bytes final : public Object {
+ public:
+  const Type& type() const override;
+
+  explicit Bytes(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+const Type& str_type();
+const Type& bytes_type();
+
+// The text of a str, or a TypeError that says that `role` must be one.
+const std::string& text_argument(const Value& value, std::string_view role);
+
+// Python's str.encode and bytes.decode. `encoding` is absent or a str.
+Value encode(const Str& text, const Value& encoding);
+Value decode(const Bytes& bytes, const Value& encoding, const Value& errors);
 
 Value make_str(std::string text);
 Value make_bytes(std::string bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "interp/syntax/operators.h"
 #include "interp/syntax/symbol.h"
 #include "interp/values/callable.h"
+#include "interp/values/native.h"
 #include "interp/values/value.h"
 
 namespace tsh::interp {
@@ -19,6 +21,8 @@ class Iterator : public Object {
 
   // Absent once exhausted.
   virtual Value next() = 0;
+  // How many items are sure to come, so that a hopeless list(...) is refused at once.
+  virtual uint64_t promised_count() const { return 0; }
 };
 
 // A Python class: what its instances do under each of the language's protocols. Behaviour lives
@@ -35,6 +39,7 @@ class Type : public Callable {
   std::string_view name() const final;  // Without the module.
   std::string_view qualified_name() const { return qualified_name_; }
   bool derives_from(const Type& other) const;
+  virtual bool is_instance(const Value& value) const;  // By default, whether its type derives.
 
   // Constructs an instance.
   Value call(const Arguments& arguments) const override;
@@ -46,8 +51,8 @@ class Type : public Callable {
   virtual bool truthy(const Value& self) const;
   virtual uint64_t hash(const Value& self) const;
   virtual std::optional<int64_t> index(const Value& self) const;  // Python's __index__.
-  virtual Value number(
-      const Value& self) const;  // The bool, int or float it stands for, or absent.
+  // The bool, int or float it stands for, or absent.
+  virtual Value number(const Value& self) const;
 
   // These return absent when they do not apply to the operands. `binary` and `compare` are asked of
   // the left operand's type and then of the right one's, with the operands in source order.
@@ -67,7 +72,16 @@ class Type : public Callable {
 
   // A method takes its receiver as the first argument, so calling one allocates no bound method.
   // Looks in the base types too; null if there is none.
-  const Callable* find_method(Symbol name) const;
+  const Callable* find_method(Symbol name) const {
+    for (const Type* owner = this; owner != nullptr; owner = owner->base_) {
+      if (name.id() < owner->methods_.size() && owner->methods_[name.id()]) {
+        return owner->methods_[name.id()].get();
+      }
+    }
+    return nullptr;
+  }
+  // An attribute of the class itself, such as dict.fromkeys, or absent.
+  virtual Value get_class_property(Symbol name) const;
   // An attribute that is not a method, or absent.
   virtual Value get_property(const Value& self, Symbol name) const;
   virtual void set_property(const Value& self, Symbol name, const Value& item) const;
@@ -86,11 +100,20 @@ class Type : public Callable {
 
  protected:
   void add_method(Symbol name, Ref<Callable> method);
+  // Each one's first parameter is the receiver, which is checked to be of this type.
+  void add_methods(std::span<const NativeDefinition> methods);
+  void add_methods(std::initializer_list<NativeDefinition> methods) {
+    add_methods(std::span(methods.begin(), methods.size()));
+  }
+  // What `call` does unless it is overridden.
+  void set_constructor(std::string_view signature, NativeFunction function);
 
  private:
   std::string_view qualified_name_;
   const Type* base_;
   std::vector<Ref<Callable>> methods_;  // By symbol id.
+  std::vector<Symbol> method_symbols_;
+  Ref<Callable> constructor_;
 };
 
 // Types are immortal singletons, made on first use.
@@ -101,5 +124,8 @@ const T& the_type() {
 }
 
 const Type& type_of(const Value& value);
+
+// The class `type`.
+const Type& type_type();
 
 }  // namespace tsh::interp

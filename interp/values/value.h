@@ -1,7 +1,9 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <new>
 #include <utility>
 
 #include "runtime/core/ref.h"
@@ -36,6 +38,12 @@ class Object : public RefCounted {
 
   virtual const Type& type() const = 0;
   virtual Kind kind() const { return kKind; }
+
+  // Deleting an object runs its destructor now, or, deep inside other destructors, once those have
+  // returned. So a chain of any length, be it of lists or of closures, is freed on a short stack.
+  static void operator delete(Object* object, std::destroying_delete_t);
+  static void* operator new(size_t size) { return ::operator new(size); }
+  static void operator delete(void* memory) { ::operator delete(memory); }
 };
 
 // Any value of the language, in two words. Numbers are held in place.

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cctype>
+
+#include "interp/values/container.h"
+#include "interp/values/errors.h"
+#include "interp/values/limits.h"
+#include "interp/values/protocol.h"
+#include "interp/values/str.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+const std::string& bytes_of(const Value& value) { return value.as<Bytes>().bytes(); }
+
+const std::string& bytes_argument(const Value& value) {
+  if (!bytes_type().is_instance(value))
+    throw TypeError("expected bytes but got a '{}'", type_name(value));
+  return bytes_of(value);
+}
+
+char to_byte(const Value& value) {
+  const int64_t byte = to_index(value);
+  if (byte < 0 || byte > 255) throw ValueError("a byte is from 0 to 255, not {}", byte);
+  return static_cast<char>(byte);
+}
+
+// ASCII is the part of UTF-8 that takes one byte a character, and these two are all we have.
+bool means_ascii(const Value& encoding) {
+  if (!encoding.present()) return false;
+  std::string name;
+  for (const unsigned char c : text_argument(encoding, "the encoding")) {
+    if (c != '-' && c != '_') name += static_cast<char>(std::tolower(c));
+  }
+  if (name != "utf8" && name != "ascii") {
+    throw ErrorOf<kLookupError>("tensorsh leaves out the encoding {}\nit has 'utf-8' and 'ascii'",
+                                repr(encoding));
+  }
+  return name == "ascii";
+}
+
+Value construct_bytes(const Bound& args) {
+  const Value& source = args[0];
+  if (source.is(Kind::kStr) != args[1].present()) {
+    throw TypeError("bytes() takes an encoding if and only if it is given a str");
+  }
+  if (source.is(Kind::kStr)) return encode(source.as<Str>(), args[1]);
+  if (bytes_type().is_instance(source)) return source;
+  if (source.is_integral()) {
+    if (source.as_int() < 0) throw ValueError("cannot make {} bytes", source.as_int());
+    check_text_size(source.as_int());
+    return make_bytes(std::string(source.as_int(), '\0'));
+  }
+  std::string bytes;
+  for (const Value& item : Each::to_keep(source)) bytes += to_byte(item);
+  return make_bytes(std::move(bytes));
+}
+
+Value to_hex(const Bound& args) {
+  std::string text;
+  for (const unsigned char byte : bytes_of(args[0])) {
+    if (!text.empty()) text += text_argument(args[1], "the separator");
+    text += fmt::format("{:02x}", byte);
+    check_text_size(text.size());
+  }
+  return make_str(std::move(text));
+}
+
+class BytesType final : public Type {
+ public:
+  BytesType() : Type("bytes") {
+    set_constructor("source=0, encoding=", construct_bytes);
+    add_methods({
+        {"hex", "self, sep=''", to_hex},
+        {"decode", "self, encoding=, errors=",
+         [](const Bound& args) { return decode(args[0].as<Bytes>(), args[1], args[2]); }},
+        {"startswith", "self, prefix, /",
+         [](const Bound& args) {
+           return Value::boolean(bytes_of(args[0]).starts_with(bytes_argument(args[1])));
+         }},
+        {"endswith", "self, suffix, /",
+         [](const Bound& args) {
+           return Value::boolean(bytes_of(args[0]).ends_with(bytes_argument(args[1])));
+         }},
+    });
+  }
+
+  std::string repr(const Value& self) const override {
+    return quote_bytes(bytes_of(self)).insert(0, 1, 'b');
+  }
+  bool truthy(const Value& self) const override { return !bytes_of(self).empty(); }
+  uint64_t hash(const Value& self) const override {
+    return std::hash<std::string>()(bytes_of(self));
+  }
+  int64_t length(const Value& self) const override { return std::ssize(bytes_of(self)); }
+  Ref<Iterator> iterate_reversed(const Value& self) const override {
+    return iterate_backwards(self);
+  }
+
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
+    auto bytes = join_or_repeat(*this, op, left, right, bytes_of);
+    return bytes ? make_bytes(std::move(*bytes)) : Value();
+  }
+
+  Value compare(CompareOp op, const Value& left, const Value& right) const override {
+    if (!is_instance(left) || !is_instance(right)) return {};
+    return Value::boolean(satisfies(op, bytes_of(left) <=> bytes_of(right)));
+  }
+
+  Ref<Iterator> iterate(const Value& self) const override {
+    return make_iterator([this, self, position = int64_t{0}]() mutable {
+      return position < length(self) ? get_item(self, Value::integer(position++)) : Value();
+    });
+  }
+
+  bool contains(const Value& self, const Value& item) const override {
+    const std::string& bytes = bytes_of(self);
+    return (item.is_integral() ? bytes.find(to_byte(item)) : bytes.find(bytes_argument(item))) !=
+           std::string::npos;
+  }
+
+  Value get_item(const Value& self, const Value& key) const override {
+    const std::string& bytes = bytes_of(self);
+    if (key.is(Kind::kSlice)) return make_bytes(take_slice<std::string>(bytes, key.as<Slice>()));
+    return Value::integer(
+        static_cast<unsigned char>(bytes[resolve_index(self, key, length(self))]));
+  }
+};
+
+}  // namespace
+
+const Type& bytes_type() { return the_type<BytesType>(); }
+
+const Type& Bytes::type() const { return bytes_type(); }
+
+Value make_bytes(std::string bytes) { return make_ref<Bytes>(std::move(bytes)); }
+
+Value encode(const Str& text, const Value& encoding) {
+  if (means_ascii(encoding) && !text.is_ascii()) {
+    throw ErrorOf<kUnicodeEncodeError>("the text is not all ASCII\nencode it as 'utf-8'");
+  }
+  return make_bytes(text.text());
+}
+
+Value decode(const Bytes& bytes, const Value& encoding, const Value& errors) {
+  const bool ascii = means_ascii(encoding);
+  const std::string policy = errors.present() ? text_argument(errors, "errors") : "strict";
+  std::string text;
+  for (std::string_view rest = bytes.bytes(); !rest.empty();) {
+    const size_t length = valid_sequence_length(rest.substr(0, ascii ? 1 : 4));
+    if (length > 0) {
+      text += rest.substr(0, length);
+    } else if (policy == "replace") {
+      append_code_point(text, kReplacementCharacter);
+    } else if (policy != "ignore") {
+      throw ErrorOf<kUnicodeDecodeError>(
+          "byte {} is {:#04x}, which is not valid {}\npass errors='replace' or errors='ignore' to "
+          "go on",
+          bytes.bytes().size() - rest.size(), static_cast<unsigned char>(rest.front()),
+          ascii ? "ASCII" : "UTF-8");
+    }
+    rest.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return make_str(std::move(text));
+}
+
+}  // namespace tsh::interp

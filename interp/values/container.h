@@ -1,0 +1,74 @@
+#pragma once
+
+// What the builtin containers share: indices, slices, repetition, printing and iteration.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "interp/values/sequence.h"
+
+namespace tsh::interp {
+
+// The positions that a slice picks from a sequence.
+struct SlicePositions {
+  int64_t operator[](int64_t i) const { return start + i * step; }
+
+  int64_t start;
+  int64_t stop;
+  int64_t step;
+  int64_t count;
+};
+
+SlicePositions resolve_slice(const Slice& slice, int64_t length);
+// The position that `key` names in `sequence`, or the TypeError or IndexError of indexing it.
+int64_t resolve_index(const Value& sequence, const Value& key, int64_t length);
+// Like a slice's bound: negative counts from the end, and the result is from 0 to `length`.
+int64_t clamp_index(const Value& index, int64_t length);
+
+// The items that `slice` picks, as a container of the same kind.
+template <typename Result, typename Items>
+Result take_slice(const Items& items, const Slice& slice) {
+  const SlicePositions positions = resolve_slice(slice, std::ssize(items));
+  Result taken;
+  taken.reserve(positions.count);
+  for (int64_t i = 0; i < positions.count; ++i) taken.push_back(items[positions[i]]);
+  return taken;
+}
+
+// `left * right`, where one operand is of the asking type and the other may be a count.
+struct Repetition {
+  const Value& sequence;
+  uint64_t times;
+};
+std::optional<Repetition> as_repetition(const Type& asking, const Value& left, const Value& right);
+
+// `+` and `*` for a type whose instances are a string of bytes, which `bytes_of` gives.
+std::optional<std::string> join_or_repeat(const Type& asking, BinaryOp op, const Value& left,
+                                          const Value& right,
+                                          const std::string& (*bytes_of)(const Value&));
+
+std::string join_reprs(std::span<const Value> items);
+
+// CPython's hash of a tuple, so that a set of tuples of numbers comes out in CPython's order.
+uint64_t hash_items(std::span<const Value> items);
+[[noreturn]] void refuse_to_hash(const Value& value);
+
+// Walks a sequence backwards through its type's length and get_item.
+Ref<Iterator> iterate_backwards(const Value& sequence);
+
+// An iterator whose state is in a function that gives the next item, or absent.
+template <typename Next>
+Ref<Iterator> make_iterator(Next next) {
+  struct Adapter final : Iterator {
+    explicit Adapter(Next&& function) : advance(std::move(function)) {}
+    Value next() override { return advance(); }
+
+    Next advance;
+  };
+  return make_ref<Adapter>(std::move(next));
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,85 @@
+#include "interp/values/limits.h"
+
+#include <vector>
+
+#include "interp/values/errors.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kMaxDestructorDepth = 64;
+
+int nesting_depth = 0;
+int destructor_depth = 0;
+const ReprGuard* innermost_repr = nullptr;
+std::vector<Object*> postponed;  // Unreferenced, and waiting for the stack to unwind.
+
+void destroy_now(Object* object) {
+  void* memory = dynamic_cast<void*>(object);
+  object->~Object();
+  ::operator delete(memory);
+}
+
+bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {
+  uint64_t total = 0;
+  return __builtin_mul_overflow(count, times, &total) || total > limit;
+}
+
+double product(uint64_t a, uint64_t b) { return static_cast<double>(a) * static_cast<double>(b); }
+
+}  // namespace
+
+void Object::operator delete(Object* object, std::destroying_delete_t) {
+  if (destructor_depth == kMaxDestructorDepth) [[unlikely]] {
+    postponed.push_back(object);
+    return;
+  }
+  ++destructor_depth;
+  destroy_now(object);
+  while (destructor_depth == 1 && !postponed.empty()) {
+    Object* next = postponed.back();
+    postponed.pop_back();
+    destroy_now(next);
+  }
+  --destructor_depth;
+}
+
+void check_item_count(uint64_t count, uint64_t times) {
+  if (!exceeds(count, times, kMaxItems)) return;
+  throw MemoryError(
+      "a container of {:.0f} items is past the limit of {}\n"
+      "keep this many numbers in a tensor, or loop over them without storing them",
+      product(count, times), kMaxItems);
+}
+
+void check_text_size(uint64_t count, uint64_t times) {
+  if (!exceeds(count, times, kMaxTextBytes)) return;
+  throw MemoryError("a string of {:.0f} bytes is past the limit of {}", product(count, times),
+                    kMaxTextBytes);
+}
+
+NestingGuard::NestingGuard() {
+  kernels::throw_if_interrupted();
+  if (nesting_depth == kMaxNesting) {
+    throw RecursionError("this value is nested more than {} levels deep, or contains itself",
+                         kMaxNesting);
+  }
+  ++nesting_depth;
+}
+
+NestingGuard::~NestingGuard() { --nesting_depth; }
+
+ReprGuard::ReprGuard(const Value& container)
+    : container_(container.counted()), outer_(std::exchange(innermost_repr, this)) {}
+
+ReprGuard::~ReprGuard() { innermost_repr = outer_; }
+
+bool ReprGuard::is_cycle() const {
+  for (const ReprGuard* guard = outer_; guard != nullptr; guard = guard->outer_) {
+    if (guard->container_ == container_) return true;
+  }
+  return false;
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,58 @@
+#include "interp/values/module.h"
+
+#include <fmt/core.h>
+
+#include "interp/values/str.h"
+
+namespace tsh::interp {
+namespace {
+
+class ModuleType final : public Type {
+ public:
+  ModuleType() : Type("module") {}
+
+  std::string repr(const Value& self) const override {
+    return fmt::format("<module '{}'>", self.as<Module>().name());
+  }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    const Module& module = self.as<Module>();
+    if (Value member = module.find(name); member.present()) return member;
+    return name.text() == "__name__" ? make_str(module.name()) : Value();
+  }
+
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    return self.as<Module>().names();
+  }
+
+  std::string explain_missing(const Value& self, Symbol name) const override {
+    const Module& module = self.as<Module>();
+    return module.explain_missing ? module.explain_missing(name.text()) : "";
+  }
+};
+
+}  // namespace
+
+Module::Module(std::string name) : name_(std::move(name)) {}
+
+const Type& Module::type() const { return the_type<ModuleType>(); }
+
+void Module::define(std::string_view name, Value value) {
+  const Symbol symbol(name);
+  if (members_.insert_or_assign(symbol.id(), std::move(value)).second) {
+    names_.push_back(symbol.text());
+  }
+}
+
+void Module::define_functions(std::initializer_list<NativeDefinition> functions) {
+  for (const NativeDefinition& function : functions) define(function.name, make_native(function));
+}
+
+Value Module::find(Symbol name) const {
+  const auto found = members_.find(name.id());
+  return found != members_.end() ? found->second : Value();
+}
+
+std::vector<std::string_view> Module::names() const { return names_; }
+
+}  // namespace tsh::interp

@@ -1,0 +1,226 @@
+#include "interp/values/native.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "interp/values/errors.h"
+#include "interp/values/number.h"
+#include "interp/values/protocol.h"
+#include "interp/values/str.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+struct Parameter {
+  Symbol name;
+  bool required;
+  Value fallback;
+};
+
+Value parse_default(std::string_view text) {
+  if (text.empty()) return {};
+  if (text == "None") return Value::none();
+  if (text == "True" || text == "False") return Value::boolean(text == "True");
+  if (text.front() == '\'') return make_str(std::string(text.substr(1, text.size() - 2)));
+  if (text.find_first_of(".e") != std::string_view::npos) return Value::real(parse_float(text));
+  return Value::integer(parse_int(text, 10));
+}
+
+struct Signature {
+  explicit Signature(std::string_view text) {
+    std::optional<size_t> star;
+    while (!text.empty()) {
+      const std::string_view part = text.substr(0, text.find(", "));
+      text.remove_prefix(std::min(text.size(), part.size() + 2));
+      if (part == "/") {
+        first_keyword = parameters.size();
+      } else if (part.starts_with("**")) {
+        takes_more_keywords = true;
+      } else if (part.starts_with('*')) {
+        star = parameters.size();
+        takes_more_positional = part.size() > 1;
+      } else if (const size_t equals = part.find('='); equals != std::string_view::npos) {
+        parameters.push_back(
+            {Symbol(part.substr(0, equals)), false, parse_default(part.substr(equals + 1))});
+      } else {
+        parameters.push_back({Symbol(part), true, {}});
+      }
+    }
+    if (parameters.size() > Bound::kMaxParameters) throw std::logic_error("too many parameters");
+    positional_count = star.value_or(parameters.size());
+  }
+
+  std::vector<Parameter> parameters;
+  size_t first_keyword = 0;  // Those before it are positional only.
+  size_t positional_count = 0;
+  bool takes_more_positional = false;
+  bool takes_more_keywords = false;
+};
+
+class Native final : public Callable {
+ public:
+  Native(std::string_view name, std::string_view signature,
+         std::function<Value(const Bound&)> function, const Type* receiver)
+      : name_(name), text_(signature), function_(std::move(function)), receiver_(receiver) {}
+
+  std::string_view name() const override { return name_; }
+
+  Value call(const Arguments& arguments) const override {
+    const Signature& expected = signature();
+    if (receiver_ != nullptr) check_receiver(arguments.positional);
+
+    Bound bound{};
+    const size_t taken = std::min(arguments.positional.size(), expected.positional_count);
+    for (size_t i = 0; i < taken; ++i) bound.named[i] = &arguments.positional[i];
+    bound.rest.positional = arguments.positional.subspan(taken);
+    if (!bound.rest.positional.empty() && !expected.takes_more_positional) {
+      refuse_count(arguments.positional.size());
+    }
+
+    if (expected.takes_more_keywords) {
+      bound.rest.keyword_names = arguments.keyword_names;
+      bound.rest.keyword_values = arguments.keyword_values;
+    } else {
+      for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
+        bind_keyword(arguments.keyword_names[i], arguments.keyword_values[i], bound);
+      }
+    }
+
+    for (size_t i = taken; i < expected.parameters.size(); ++i) {
+      if (bound.named[i] != nullptr) continue;
+      const Parameter& parameter = expected.parameters[i];
+      if (parameter.required) {
+        refuse(fmt::format("is missing its argument '{}'", parameter.name.text()));
+      }
+      bound.named[i] = &parameter.fallback;
+    }
+    return function_(bound);
+  }
+
+  std::vector<std::string_view> keywords() const override {
+    std::vector<std::string_view> names;
+    const Signature& expected = signature();
+    for (size_t i = expected.first_keyword; i < expected.parameters.size(); ++i) {
+      if (i > 0 || receiver_ == nullptr) names.push_back(expected.parameters[i].name.text());
+    }
+    return names;
+  }
+
+ private:
+  const Signature& signature() const {
+    if (!signature_) signature_.emplace(text_);
+    return *signature_;
+  }
+
+  void check_receiver(std::span<const Value> positional) const {
+    if (!positional.empty() && type_of(positional[0]).derives_from(*receiver_)) return;
+    refuse(fmt::format("must be called on a value of type {}, not on {}", receiver_->name(),
+                       positional.empty() ? "nothing" : type_name(positional[0])));
+  }
+
+  void bind_keyword(Symbol name, const Value& value, Bound& bound) const {
+    const Signature& expected = signature();
+    for (size_t i = 0; i < expected.parameters.size(); ++i) {
+      if (expected.parameters[i].name != name) continue;
+      if (i < expected.first_keyword) {
+        refuse(fmt::format("takes '{}' by position, not as a keyword", name.text()));
+      }
+      if (bound.named[i] != nullptr) refuse(fmt::format("got two values for '{}'", name.text()));
+      bound.named[i] = &value;
+      return;
+    }
+    refuse(
+        fmt::format("has no parameter {}{}", quote(name.text()), suggest(name.text(), keywords())));
+  }
+
+  [[noreturn]] void refuse_count(size_t given) const {
+    const size_t hidden = receiver_ != nullptr ? 1 : 0;
+    const size_t most = signature().positional_count - hidden;
+    refuse(fmt::format("takes at most {} positional argument{} but got {}", most,
+                       most == 1 ? "" : "s", given - hidden));
+  }
+
+  [[noreturn]] void refuse(const std::string& complaint) const {
+    const std::string owner = receiver_ != nullptr ? std::string(receiver_->name()) + "." : "";
+    std::string usage;
+    for (size_t i = 0; i < text_.size(); ++i) {
+      usage += text_[i];
+      if (text_[i] == '=' && (i + 1 == text_.size() || text_[i + 1] == ',')) usage += "...";
+    }
+    throw TypeError("{0}{1}() {2}\nits signature is {0}{1}({3})", owner, name_, complaint, usage);
+  }
+
+  std::string_view name_;
+  std::string_view text_;
+  std::function<Value(const Bound&)> function_;
+  const Type* receiver_;
+  mutable std::optional<Signature> signature_;
+};
+
+class BoundMethod final : public Callable {
+ public:
+  BoundMethod(const Callable& unbound, Value self) : method(unbound), receiver(std::move(self)) {}
+
+  std::string_view name() const override { return method.as<Callable>().name(); }
+  std::vector<std::string_view> keywords() const override {
+    return method.as<Callable>().keywords();
+  }
+
+  Value call(const Arguments& arguments) const override {
+    std::vector<Value> positional;
+    positional.reserve(arguments.positional.size() + 1);
+    positional.push_back(receiver);
+    positional.insert(positional.end(), arguments.positional.begin(), arguments.positional.end());
+    return method.as<Callable>().call(
+        {positional, arguments.keyword_names, arguments.keyword_values});
+  }
+
+  const Value method;
+  const Value receiver;
+};
+
+class FunctionType final : public Type {
+ public:
+  FunctionType() : Type("builtin_function_or_method") {}
+
+  std::string repr(const Value& self) const override {
+    if (const auto* bound = self.try_as<BoundMethod>()) {
+      return fmt::format("<built-in method {} of {} object>", bound->name(),
+                         type_name(bound->receiver));
+    }
+    return fmt::format("<built-in function {}>", self.as<Callable>().name());
+  }
+
+  uint64_t hash(const Value& self) const override {
+    const auto* bound = self.try_as<BoundMethod>();
+    return Type::hash(bound != nullptr ? bound->method : self);
+  }
+
+  Value compare(CompareOp op, const Value& left, const Value& right) const override {
+    const auto* a = left.try_as<BoundMethod>();
+    const auto* b = right.try_as<BoundMethod>();
+    if (a == nullptr || b == nullptr) return {};
+    return equality_result(op,
+                           identical(a->method, b->method) && identical(a->receiver, b->receiver));
+  }
+};
+
+}  // namespace
+
+const Type& Callable::type() const { return the_type<FunctionType>(); }
+
+Ref<Callable> make_native(std::string_view name, std::string_view signature,
+                          std::function<Value(const Bound&)> function, const Type* receiver) {
+  return make_ref<Native>(name, signature, std::move(function), receiver);
+}
+
+Ref<Callable> make_native(const NativeDefinition& definition, const Type* receiver) {
+  return make_native(definition.name, definition.signature, definition.function, receiver);
+}
+
+Value bind_method(const Callable& method, Value receiver) {
+  return make_ref<BoundMethod>(method, std::move(receiver));
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,234 @@
+#include "interp/values/protocol.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "interp/values/dict.h"
+#include "interp/values/errors.h"
+#include "interp/values/limits.h"
+#include "interp/values/module.h"
+#include "interp/values/number.h"
+#include "interp/values/sequence.h"
+#include "interp/values/str.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+Value try_binary(BinaryOp op, const Value& left, const Value& right) {
+  if (left.is_number() && right.is_number()) return arithmetic(op, left, right);
+  const Type* first = &type_of(left);
+  const Type* second = &type_of(right);
+  if (first == second) return first->binary(op, left, right);
+  // A subclass has the first say, so that (1,) + x.shape is a torch.Size.
+  if (second->derives_from(*first)) std::swap(first, second);
+  if (Value result = first->binary(op, left, right); result.present()) return result;
+  return second->binary(op, left, right);
+}
+
+[[noreturn]] void refuse_operands(std::string_view op, const Value& left, const Value& right) {
+  std::string_view hint;
+  if (op.starts_with('+')) {
+    if (left.is(Kind::kStr) || right.is(Kind::kStr)) {
+      hint = "\nto join text, convert the other operand with str() or use an f-string";
+    } else if (sequence_items(left) && sequence_items(right)) {
+      hint = "\nconvert one of them with list() or tuple()";
+    }
+  }
+  throw TypeError("cannot apply {} to '{}' and '{}'{}", op, type_name(left), type_name(right),
+                  hint);
+}
+
+Value address_of(const Value& value) {
+  return Value::integer(reinterpret_cast<intptr_t>(value.counted()));
+}
+
+// "module 'math'", "class 'list'" or "'list' object".
+std::string describe_owner(const Value& value) {
+  if (const auto* module = value.try_as<Module>())
+    return fmt::format("module '{}'", module->name());
+  if (const auto* type = value.try_as<Type>()) return fmt::format("class '{}'", type->name());
+  return fmt::format("'{}' object", type_name(value));
+}
+
+}  // namespace
+
+std::string_view type_name(const Value& value) { return type_of(value).name(); }
+
+std::string repr(const Value& value) { return type_of(value).repr(value); }
+
+std::string str(const Value& value) { return type_of(value).str(value); }
+
+std::string format_value(const Value& value, std::string_view spec) {
+  return type_of(value).format(value, spec);
+}
+
+bool truthy(const Value& value) {
+  if (value.is_integral()) return value.as_int() != 0;
+  return type_of(value).truthy(value);
+}
+
+bool identical(const Value& a, const Value& b) {
+  if (a.kind() != b.kind()) return false;
+  if (a.is_counted()) return a.counted() == b.counted();
+  if (a.is(Kind::kFloat)) {
+    return std::bit_cast<uint64_t>(a.as_float()) == std::bit_cast<uint64_t>(b.as_float());
+  }
+  return a.as_int() == b.as_int();
+}
+
+bool equal(const Value& a, const Value& b) {
+  if (identical(a, b)) return true;
+  if (a.is(Kind::kStr) && b.is(Kind::kStr)) return a.as<Str>().text() == b.as<Str>().text();
+  return truthy(compare(CompareOp::kEqual, a, b));
+}
+
+uint64_t hash(const Value& value) {
+  if (value.is_integral()) return hash_int(value.as_int());
+  if (value.is(Kind::kStr)) return value.as<Str>().hash();
+  return type_of(value).hash(value);
+}
+
+int64_t to_index(const Value& value) {
+  if (value.is_integral()) return value.as_int();
+  if (const auto index = type_of(value).index(value)) return *index;
+  if (value.is(Kind::kFloat)) {
+    throw TypeError("expected an integer but got the float {}\nuse int(), or // in place of /",
+                    repr(value));
+  }
+  throw TypeError("expected an integer but got a '{}'", type_name(value));
+}
+
+Value to_number(const Value& value) {
+  if (value.is_number()) return value;
+  if (Value number = type_of(value).number(value); number.present()) return number;
+  throw TypeError("expected a number but got a '{}'", type_name(value));
+}
+
+double to_double(const Value& value) { return as_double(to_number(value)); }
+
+Value unary(UnaryOp op, const Value& operand) {
+  if (Value result = type_of(operand).unary(op, operand); result.present()) return result;
+  throw TypeError("cannot apply unary {} to '{}'", spelling(op), type_name(operand));
+}
+
+Value binary(BinaryOp op, const Value& left, const Value& right) {
+  if (Value result = try_binary(op, left, right); result.present()) return result;
+  refuse_operands(spelling(op), left, right);
+}
+
+Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {
+  if (left.is_counted()) {
+    if (Value result = type_of(left).binary_in_place(op, left, right); result.present())
+      return result;
+  }
+  if (Value result = try_binary(op, left, right); result.present()) return result;
+  refuse_operands(fmt::format("{}=", spelling(op)), left, right);
+}
+
+Value compare(CompareOp op, const Value& left, const Value& right) {
+  if (left.is_number() && right.is_number()) {
+    return Value::boolean(satisfies(op, order_numbers(left, right)));
+  }
+  const Type& left_type = type_of(left);
+  if (Value result = left_type.compare(op, left, right); result.present()) return result;
+  if (const Type& right_type = type_of(right); &right_type != &left_type) {
+    if (Value result = right_type.compare(op, left, right); result.present()) return result;
+  }
+  if (!is_equality(op)) refuse_operands(spelling(op), left, right);
+  return equality_result(op, identical(left, right));
+}
+
+int64_t length(const Value& value) { return type_of(value).length(value); }
+
+Ref<Iterator> iterate(const Value& value) { return type_of(value).iterate(value); }
+
+Each Each::to_keep(const Value& iterable) {
+  Each each(iterable);
+  check_item_count(each.iterator_->promised_count());
+  return each;
+}
+
+std::vector<Value> collect(const Value& iterable) {
+  if (const auto items = sequence_items(iterable)) return {items->begin(), items->end()};
+  const Ref<Iterator> iterator = iterate(iterable);
+  const uint64_t promised = iterator->promised_count();
+  check_item_count(promised);
+  std::vector<Value> items;
+  items.reserve(promised);
+  for (Value item = iterator->next(); item.present(); item = iterator->next()) {
+    if (items.size() == items.capacity()) check_item_count(items.size() + 1);
+    items.push_back(std::move(item));
+  }
+  return items;
+}
+
+bool contains(const Value& container, const Value& item) {
+  return type_of(container).contains(container, item);
+}
+
+Value get_item(const Value& container, const Value& key) {
+  return type_of(container).get_item(container, key);
+}
+
+void set_item(const Value& container, const Value& key, const Value& item) {
+  type_of(container).set_item(container, key, item);
+}
+
+void delete_item(const Value& container, const Value& key) {
+  type_of(container).delete_item(container, key);
+}
+
+Value find_attribute(const Value& value, Symbol name) {
+  const Type& type = type_of(value);
+  if (const Callable* method = type.find_method(name)) return bind_method(*method, value);
+  if (Value property = type.get_property(value, name); property.present()) return property;
+  if (name.text() == "__class__") return Value(type);
+  if (value.is(Kind::kCallable) && (name.text() == "__name__" || name.text() == "__qualname__")) {
+    return make_str(std::string(value.as<Callable>().name()));
+  }
+  return {};
+}
+
+Value get_attribute(const Value& value, Symbol name) {
+  if (Value attribute = find_attribute(value, name); attribute.present()) return attribute;
+  const std::string reason = type_of(value).explain_missing(value, name);
+  throw AttributeError(
+      "{} has no attribute {}{}", describe_owner(value), quote(name.text()),
+      reason.empty() ? suggest(name.text(), attribute_names(value)) : "\n" + reason);
+}
+
+void set_attribute(const Value& value, Symbol name, const Value& item) {
+  type_of(value).set_property(value, name, item);
+}
+
+std::vector<std::string_view> attribute_names(const Value& value) {
+  const Type& type = type_of(value);
+  std::vector<std::string_view> names = type.method_names();
+  for (const std::string_view name : type.property_names(value)) names.push_back(name);
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+Value call(const Value& callee, const Arguments& arguments) {
+  if (callee.is(Kind::kCallable)) return callee.as<Callable>().call(arguments);
+  throw TypeError("'{}' object is not callable", type_name(callee));
+}
+
+Value deep_copy(const Value& value, const Value& memo) {
+  if (!value.is_counted() || value.is(Kind::kStr)) return value;
+  if (Value known = memo.as<Dict>().find(address_of(value)); known.present()) return known;
+  const NestingGuard guard;
+  Value copy = type_of(value).deep_copy(value, memo);
+  // A tuple inside a cycle is finished by the inner visit first, and that copy is the one in use.
+  if (Value known = memo.as<Dict>().find(address_of(value)); known.present()) return known;
+  remember_copy(memo, value, copy);
+  return copy;
+}
+
+void remember_copy(const Value& memo, const Value& original, const Value& copy) {
+  memo.as<Dict>().set(address_of(original), copy);
+}
+
+}  // namespace tsh::interp

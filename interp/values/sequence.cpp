@@ -1,0 +1,384 @@
+#include "interp/values/sequence.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "interp/values/container.h"
+#include "interp/values/errors.h"
+#include "interp/values/limits.h"
+#include "interp/values/protocol.h"
+#include "interp/values/tensor_protocol.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+namespace {
+
+// For a value that is known to be a tuple or a list.
+std::span<const Value> items_of(const Value& sequence) {
+  if (sequence.is(Kind::kTuple)) return sequence.as<Tuple>().items();
+  return sequence.as<List>().items;
+}
+
+std::vector<Value>& list_items(const Value& list) { return list.as<List>().items; }
+
+Value make_like(const Value& sequence, std::vector<Value> items) {
+  return sequence.is(Kind::kList) ? make_list(std::move(items)) : make_tuple(std::move(items));
+}
+
+// Looks the items up afresh at each step, as the loop's body may change a list.
+Ref<Iterator> iterate_sequence(const Value& self) {
+  return make_iterator([sequence = self, position = size_t{0}]() mutable {
+    if (sequence.present()) {
+      const std::span<const Value> items = items_of(sequence);
+      if (position < items.size()) return items[position++];
+      sequence = Value();
+    }
+    return Value();
+  });
+}
+
+Value subscript(const Value& self, const Value& key) {
+  const std::span<const Value> items = items_of(self);
+  if (key.is(Kind::kSlice))
+    return make_like(self, take_slice<std::vector<Value>>(items, key.as<Slice>()));
+  return items[resolve_index(self, key, std::ssize(items))];
+}
+
+std::vector<Value> repeat(const Repetition& repetition) {
+  const std::span<const Value> unit = items_of(repetition.sequence);
+  check_item_count(unit.size(), repetition.times);
+  const size_t total = unit.size() * repetition.times;
+  std::vector<Value> items;
+  items.reserve(total);
+  while (items.size() < total) items.insert(items.end(), unit.begin(), unit.end());
+  return items;
+}
+
+// `op` for `type`, which is tuple or list.
+Value sequence_operator(const Type& type, BinaryOp op, const Value& left, const Value& right) {
+  if (op == BinaryOp::kAdd && left.kind() == right.kind()) {
+    const std::span<const Value> tail = items_of(right);
+    check_item_count(items_of(left).size() + tail.size());
+    std::vector<Value> items = collect(left);
+    items.insert(items.end(), tail.begin(), tail.end());
+    return make_like(left, std::move(items));
+  }
+  if (op != BinaryOp::kMultiply) return {};
+  const auto repetition = as_repetition(type, left, right);
+  return repetition ? make_like(repetition->sequence, repeat(*repetition)) : Value();
+}
+
+Value compare_sequences(CompareOp op, const Value& left, const Value& right) {
+  if (left.kind() != right.kind()) return {};
+  const std::span<const Value> a = items_of(left);
+  const std::span<const Value> b = items_of(right);
+  if (left.is(Kind::kList) && is_equality(op) && a.size() != b.size())
+    return equality_result(op, false);
+  const NestingGuard guard;
+  const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), equal);
+  if (x == a.end() || y == b.end()) return Value::boolean(satisfies(op, a.size() <=> b.size()));
+  return is_equality(op) ? equality_result(op, false) : compare(op, *x, *y);
+}
+
+int64_t position_of(const Value& sequence, const Value& item, int64_t start, int64_t stop) {
+  const std::span<const Value> items = items_of(sequence);
+  for (int64_t i = start; i < stop; ++i) {
+    if (equal(items[i], item)) return i;
+  }
+  throw ValueError("{} is not in the {}", repr(item), type_name(sequence));
+}
+
+Value sequence_index(const Bound& args) {
+  const int64_t size = std::ssize(items_of(args[0]));
+  return Value::integer(position_of(args[0], args[1], clamp_index(args[2], size),
+                                    args[3].present() ? clamp_index(args[3], size) : size));
+}
+
+Value sequence_count(const Bound& args) {
+  int64_t count = 0;
+  for (const Value& item : items_of(args[0])) count += equal(item, args[1]) ? 1 : 0;
+  return Value::integer(count);
+}
+
+constexpr NativeDefinition kIndexMethod = {"index", "self, value, start=0, stop=, /",
+                                           sequence_index};
+constexpr NativeDefinition kCountMethod = {"count", "self, value, /", sequence_count};
+
+std::vector<Value> deep_copy_items(const Value& sequence, const Value& memo) {
+  std::vector<Value> copies;
+  for (const Value& item : items_of(sequence)) copies.push_back(deep_copy(item, memo));
+  return copies;
+}
+
+Value construct_tuple(const Bound& args) {
+  if (!args[0].present()) return make_tuple({});
+  return &type_of(args[0]) == &the_type<TupleType>() ? args[0] : make_tuple(collect(args[0]));
+}
+
+// Replaces `count` items from `start` on.
+void splice(std::vector<Value>& items, int64_t start, int64_t count, std::vector<Value> added) {
+  check_item_count(items.size() - count + added.size());
+  const auto gap = items.erase(items.begin() + start, items.begin() + start + count);
+  items.insert(gap, std::move_iterator(added.begin()), std::move_iterator(added.end()));
+}
+
+void append(std::vector<Value>& items, const Value& item) {
+  if (items.size() == items.capacity()) check_item_count(items.size() + 1);
+  items.push_back(item);
+}
+
+void extend(const Value& list, const Value& iterable) {
+  std::vector<Value>& items = list_items(list);
+  if (sequence_items(iterable)) {
+    splice(items, std::ssize(items), 0, collect(iterable));
+  } else {
+    // One by one, since a generator may look at what has been added so far.
+    for (const Value& item : Each::to_keep(iterable)) append(items, item);
+  }
+}
+
+Value list_insert(const Bound& args) {
+  std::vector<Value>& items = list_items(args[0]);
+  splice(items, clamp_index(args[1], std::ssize(items)), 0, {args[2]});
+  return Value::none();
+}
+
+Value list_pop(const Bound& args) {
+  std::vector<Value>& items = list_items(args[0]);
+  if (items.empty()) throw IndexError("cannot pop from an empty list");
+  const auto place = items.begin() + resolve_index(args[0], args[1], std::ssize(items));
+  Value item = std::move(*place);
+  items.erase(place);
+  return item;
+}
+
+Value list_remove(const Bound& args) {
+  std::vector<Value>& items = list_items(args[0]);
+  items.erase(items.begin() + position_of(args[0], args[1], 0, std::ssize(items)));
+  return Value::none();
+}
+
+// As in Python, the list is empty while the key function runs, which therefore cannot harm the
+// sort.
+Value list_sort(const Bound& args) {
+  std::vector<Value>& items = list_items(args[0]);
+  std::vector<Value> held = std::exchange(items, {});
+  try {
+    sort_values(held, args[1], truthy(args[2]));
+  } catch (...) {
+    items = std::move(held);
+    throw;
+  }
+  const bool touched = items.capacity() != 0;
+  items = std::move(held);
+  if (touched) throw ValueError("the list was changed while it was being sorted");
+  return Value::none();
+}
+
+class ListType final : public Type {
+ public:
+  ListType() : Type("list") {
+    set_constructor("iterable=, /", [](const Bound& args) {
+      return make_list(args[0].present() ? collect(args[0]) : std::vector<Value>());
+    });
+    add_methods({
+        kIndexMethod,
+        kCountMethod,
+        {"insert", "self, index, item, /", list_insert},
+        {"pop", "self, index=-1, /", list_pop},
+        {"remove", "self, value, /", list_remove},
+        {"sort", "self, *, key=None, reverse=False", list_sort},
+        {"copy", "self", [](const Bound& args) { return make_list(list_items(args[0])); }},
+        {"append", "self, item, /",
+         [](const Bound& args) {
+           append(list_items(args[0]), args[1]);
+           return Value::none();
+         }},
+        {"extend", "self, iterable, /",
+         [](const Bound& args) {
+           extend(args[0], args[1]);
+           return Value::none();
+         }},
+        {"clear", "self",
+         [](const Bound& args) {
+           list_items(args[0]).clear();
+           return Value::none();
+         }},
+        {"reverse", "self",
+         [](const Bound& args) {
+           std::reverse(list_items(args[0]).begin(), list_items(args[0]).end());
+           return Value::none();
+         }},
+    });
+  }
+
+  std::string repr(const Value& self) const override {
+    const ReprGuard guard(self);
+    return fmt::format("[{}]", guard.is_cycle() ? "..." : join_reprs(items_of(self)));
+  }
+
+  bool truthy(const Value& self) const override { return !items_of(self).empty(); }
+  uint64_t hash(const Value& self) const override { refuse_to_hash(self); }
+  int64_t length(const Value& self) const override { return std::ssize(items_of(self)); }
+  Ref<Iterator> iterate(const Value& self) const override { return iterate_sequence(self); }
+  Ref<Iterator> iterate_reversed(const Value& self) const override {
+    return iterate_backwards(self);
+  }
+  Value get_item(const Value& self, const Value& key) const override {
+    return subscript(self, key);
+  }
+  Value shallow_copy(const Value& self) const override { return make_list(list_items(self)); }
+
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
+    return sequence_operator(*this, op, left, right);
+  }
+
+  Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
+    if (op == BinaryOp::kAdd) {
+      extend(self, right);
+      return self;
+    }
+    const Value result = binary(op, self, right);
+    if (!result.present()) return {};
+    list_items(self) = std::move(list_items(result));
+    return self;
+  }
+
+  Value compare(CompareOp op, const Value& left, const Value& right) const override {
+    return compare_sequences(op, left, right);
+  }
+
+  void set_item(const Value& self, const Value& key, const Value& item) const override {
+    std::vector<Value>& items = list_items(self);
+    if (!key.is(Kind::kSlice)) {
+      items[resolve_index(self, key, std::ssize(items))] = item;
+      return;
+    }
+    std::vector<Value> added = collect(item);  // First, as a generator may resize the list.
+    const SlicePositions positions = resolve_slice(key.as<Slice>(), std::ssize(items));
+    if (positions.step == 1) {
+      splice(items, positions.start, positions.count, std::move(added));
+      return;
+    }
+    if (std::ssize(added) != positions.count) {
+      throw ValueError("a slice with step {} holds {} items and cannot be given {}", positions.step,
+                       positions.count, added.size());
+    }
+    for (int64_t i = 0; i < positions.count; ++i) items[positions[i]] = std::move(added[i]);
+  }
+
+  void delete_item(const Value& self, const Value& key) const override {
+    std::vector<Value>& items = list_items(self);
+    if (!key.is(Kind::kSlice)) {
+      items.erase(items.begin() + resolve_index(self, key, std::ssize(items)));
+      return;
+    }
+    const SlicePositions positions = resolve_slice(key.as<Slice>(), std::ssize(items));
+    for (int64_t i = 0; i < positions.count; ++i) items[positions[i]] = Value();
+    std::erase_if(items, [](const Value& item) { return !item.present(); });
+  }
+
+  std::string explain_missing(const Value&, Symbol name) const override {
+    if (name.text() != "shape" && tensor_type().find_method(name) == nullptr) return {};
+    return fmt::format("{} belongs to tensors; make one from the list with tensor() or stack()",
+                       name.text());
+  }
+
+  Value deep_copy(const Value& self, const Value& memo) const override {
+    Value copy = make_list({});
+    remember_copy(memo, self, copy);
+    list_items(copy) = deep_copy_items(self, memo);
+    return copy;
+  }
+};
+
+}  // namespace
+
+TupleType::TupleType() : Type("tuple") {
+  set_constructor("iterable=, /", construct_tuple);
+  add_methods({kIndexMethod, kCountMethod});
+}
+
+TupleType::TupleType(std::string_view qualified_name)
+    : Type(qualified_name, &the_type<TupleType>()) {}
+
+Value TupleType::call(const Arguments& arguments) const {
+  const TupleType& plain = the_type<TupleType>();
+  const Value tuple = plain.Type::call(arguments);
+  return this == &plain ? tuple : make_tuple(collect(tuple), *this);
+}
+
+std::string TupleType::repr(const Value& self) const {
+  const ReprGuard guard(self);
+  if (guard.is_cycle()) return "(...)";
+  return fmt::format("({}{})", join_reprs(items_of(self)), items_of(self).size() == 1 ? "," : "");
+}
+
+bool TupleType::truthy(const Value& self) const { return !items_of(self).empty(); }
+
+uint64_t TupleType::hash(const Value& self) const { return hash_items(items_of(self)); }
+
+Value TupleType::binary(BinaryOp op, const Value& left, const Value& right) const {
+  return sequence_operator(the_type<TupleType>(), op, left, right);
+}
+
+Value TupleType::compare(CompareOp op, const Value& left, const Value& right) const {
+  return compare_sequences(op, left, right);
+}
+
+int64_t TupleType::length(const Value& self) const { return std::ssize(items_of(self)); }
+
+Ref<Iterator> TupleType::iterate(const Value& self) const { return iterate_sequence(self); }
+
+Ref<Iterator> TupleType::iterate_reversed(const Value& self) const {
+  return iterate_backwards(self);
+}
+
+Value TupleType::get_item(const Value& self, const Value& key) const {
+  return subscript(self, key);
+}
+
+Value TupleType::deep_copy(const Value& self, const Value& memo) const {
+  std::vector<Value> copies = deep_copy_items(self, memo);
+  const bool unchanged =
+      std::equal(copies.begin(), copies.end(), items_of(self).begin(), identical);
+  return unchanged ? self : make_tuple(std::move(copies), *this);
+}
+
+Tuple::Tuple(std::vector<Value> items, const TupleType& type)
+    : type_(&type), items_(std::move(items)) {}
+
+List::List(std::vector<Value> initial) : items(std::move(initial)) {}
+
+const Type& List::type() const { return list_type(); }
+
+const Type& list_type() { return the_type<ListType>(); }
+
+Value make_tuple(std::vector<Value> items, const TupleType& type) {
+  return make_ref<Tuple>(std::move(items), type);
+}
+
+Value make_list(std::vector<Value> items) { return make_ref<List>(std::move(items)); }
+
+void sort_values(std::vector<Value>& items, const Value& key, bool reverse) {
+  std::vector<Value> computed;
+  if (!key.is_none()) {
+    for (const Value& item : items) computed.push_back(call(key, {.positional = {&item, 1}}));
+  }
+  const std::vector<Value>& keys = key.is_none() ? items : computed;
+
+  // A merge sort stays in bounds even when the order is not total, as with nan or sets.
+  std::vector<size_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    kernels::throw_if_interrupted();
+    return truthy(compare(CompareOp::kLess, keys[reverse ? b : a], keys[reverse ? a : b]));
+  });
+
+  std::vector<Value> sorted;
+  sorted.reserve(items.size());
+  for (const size_t position : order) sorted.push_back(std::move(items[position]));
+  items = std::move(sorted);
+}
+
+}  // namespace tsh::interp

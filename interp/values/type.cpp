@@ -1,0 +1,221 @@
+#include "interp/values/type.h"
+
+#include <bit>
+
+#include "interp/values/errors.h"
+#include "interp/values/number.h"
+#include "interp/values/protocol.h"
+#include "interp/values/str.h"
+#include "interp/values/tensor_protocol.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+// The class of a value that is its type's only instance.
+class SingletonType : public Type {
+ public:
+  std::string repr(const Value& self) const override {
+    return self.is_none() ? "None" : "Ellipsis";
+  }
+  bool truthy(const Value& self) const override { return !self.is_none(); }
+  // CPython's hash of None, which decides its place in a set.
+  uint64_t hash(const Value&) const override { return 0xFCA86420; }
+
+ protected:
+  using Type::Type;
+};
+
+struct NoneType final : SingletonType {
+  NoneType() : SingletonType("NoneType") {}
+};
+
+struct EllipsisType final : SingletonType {
+  EllipsisType() : SingletonType("ellipsis") {}
+};
+
+struct IteratorType final : Type {
+  IteratorType() : Type("iterator") {}
+};
+
+class TypeType final : public Type {
+ public:
+  TypeType() : Type("type") {
+    set_constructor("object, /", [](const Bound& args) { return Value(type_of(args[0])); });
+  }
+
+  std::string repr(const Value& self) const override {
+    return fmt::format("<class '{}'>", self.as<Type>().qualified_name());
+  }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    const Type& described = self.as<Type>();
+    if (const Callable* method = described.find_method(name)) return Value(*method);
+    if (name.text() == "__module__") {
+      const std::string_view qualified = described.qualified_name();
+      const size_t dot = qualified.rfind('.');
+      return make_str(
+          std::string(dot == std::string_view::npos ? "builtins" : qualified.substr(0, dot)));
+    }
+    return described.get_class_property(name);
+  }
+
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    return self.as<Type>().method_names();
+  }
+};
+
+}  // namespace
+
+const Type& Iterator::type() const { return the_type<IteratorType>(); }
+
+const Type& type_type() { return the_type<TypeType>(); }
+
+const Type& type_of(const Value& value) {
+  if (value.is_object()) return value.as<Object>().type();
+  switch (value.kind()) {
+    case Kind::kTensor:
+      return tensor_type();
+    case Kind::kInt:
+      return int_type();
+    case Kind::kFloat:
+      return float_type();
+    case Kind::kBool:
+      return bool_type();
+    case Kind::kEllipsis:
+      return the_type<EllipsisType>();
+    default:
+      return the_type<NoneType>();
+  }
+}
+
+Type::Type(std::string_view qualified_name, const Type* base)
+    : qualified_name_(qualified_name), base_(base) {}
+
+const Type& Type::type() const { return type_type(); }
+
+std::string_view Type::name() const {
+  return qualified_name_.substr(qualified_name_.rfind('.') + 1);
+}
+
+bool Type::derives_from(const Type& other) const {
+  for (const Type* ancestor = this; ancestor != nullptr; ancestor = ancestor->base_) {
+    if (ancestor == &other) return true;
+  }
+  return false;
+}
+
+bool Type::is_instance(const Value& value) const { return type_of(value).derives_from(*this); }
+
+Value Type::call(const Arguments& arguments) const {
+  if (!constructor_) throw TypeError("cannot make a '{}' by calling its class", qualified_name_);
+  return constructor_->call(arguments);
+}
+
+std::string Type::repr(const Value&) const { return fmt::format("<{} object>", qualified_name_); }
+
+std::string Type::str(const Value& self) const { return repr(self); }
+
+std::string Type::format(const Value& self, std::string_view spec) const {
+  if (spec.empty()) return str(self);
+  throw TypeError(
+      "a '{}' takes no format spec, but got {}\nto pad its text, convert it first: {{value!s:>10}}",
+      name(), quote(spec));
+}
+
+bool Type::truthy(const Value&) const { return true; }
+
+uint64_t Type::hash(const Value& self) const {
+  // The low bits of an address are always zero.
+  return std::rotr(reinterpret_cast<uintptr_t>(self.counted()), 4);
+}
+
+std::optional<int64_t> Type::index(const Value&) const { return std::nullopt; }
+Value Type::number(const Value&) const { return {}; }
+Value Type::unary(UnaryOp, const Value&) const { return {}; }
+Value Type::absolute(const Value&) const { return {}; }
+Value Type::binary(BinaryOp, const Value&, const Value&) const { return {}; }
+Value Type::binary_in_place(BinaryOp, const Value&, const Value&) const { return {}; }
+Value Type::compare(CompareOp, const Value&, const Value&) const { return {}; }
+
+int64_t Type::length(const Value&) const { throw TypeError("'{}' object has no len()", name()); }
+
+Ref<Iterator> Type::iterate(const Value& self) const {
+  if (auto* iterator = self.try_as<Iterator>()) return Ref(iterator);
+  throw TypeError(
+      "'{}' object is not iterable{}", name(),
+      self.is(Kind::kInt) ? fmt::format("\nto count, use range({})", self.as_int()) : "");
+}
+
+Ref<Iterator> Type::iterate_reversed(const Value&) const {
+  throw TypeError("'{}' object is not reversible", name());
+}
+
+bool Type::contains(const Value& self, const Value& item) const {
+  for (const Value& candidate : Each(self)) {
+    if (equal(candidate, item)) return true;
+  }
+  return false;
+}
+
+Value Type::get_item(const Value& self, const Value&) const {
+  throw TypeError("'{}' object is not subscriptable{}", name(),
+                  self.is(Kind::kCallable) ? fmt::format("\nto call it, use parentheses: {}(...)",
+                                                         self.as<Callable>().name())
+                                           : "");
+}
+
+void Type::set_item(const Value&, const Value&, const Value&) const {
+  throw TypeError("'{}' object does not support item assignment", name());
+}
+
+void Type::delete_item(const Value&, const Value&) const {
+  throw TypeError("'{}' object does not support item deletion", name());
+}
+
+Value Type::get_class_property(Symbol) const { return {}; }
+Value Type::get_property(const Value&, Symbol) const { return {}; }
+
+void Type::set_property(const Value&, Symbol attribute, const Value&) const {
+  throw AttributeError("cannot set the attribute {} of a '{}' object", quote(attribute.text()),
+                       name());
+}
+
+std::vector<std::string_view> Type::property_names(const Value&) const { return {}; }
+
+std::vector<std::string_view> Type::method_names() const {
+  std::vector<std::string_view> names;
+  for (const Type* owner = this; owner != nullptr; owner = owner->base_) {
+    for (const Symbol symbol : owner->method_symbols_) names.push_back(symbol.text());
+  }
+  return names;
+}
+
+std::string Type::explain_missing(const Value&, Symbol) const { return {}; }
+
+Value Type::enter(const Value&) const {
+  throw TypeError("'{}' object cannot be used in a with statement", name());
+}
+
+void Type::exit(const Value&) const {}
+
+Value Type::shallow_copy(const Value& self) const { return self; }
+Value Type::deep_copy(const Value& self, const Value&) const { return self; }
+
+void Type::add_method(Symbol name, Ref<Callable> method) {
+  if (name.id() >= methods_.size()) methods_.resize(name.id() + 1);
+  if (!methods_[name.id()]) method_symbols_.push_back(name);
+  methods_[name.id()] = std::move(method);
+}
+
+void Type::add_methods(std::span<const NativeDefinition> methods) {
+  for (const NativeDefinition& method : methods) {
+    add_method(Symbol(method.name), make_native(method, this));
+  }
+}
+
+void Type::set_constructor(std::string_view signature, NativeFunction function) {
+  constructor_ = make_native(name(), signature, function);
+}
+
+}  // namespace tsh::interp
