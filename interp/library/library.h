@@ -21,6 +21,13 @@ class Library final : public Environment {
   std::vector<std::string_view> builtin_names() override;
   std::string explain_missing(Symbol name) override;
   Value import_module(std::string_view name) override;
+
+ private:
+  Value import_top_level(std::string_view name);
+
+  std::vector<std::string> argv_;
+  Module own_names_{"tensorsh"};
+  Module imported_{"modules"};  // Each of Python's is made when it is first imported.
 };
 
 }  // namespace tsh::interp

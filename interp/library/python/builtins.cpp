@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "interp/library/python/python.h"
+#include "interp/library/torch/torch.h"
+#include "interp/values/dict.h"
+#include "interp/values/exception.h"
+#include "interp/values/limits.h"
+#include "interp/values/number.h"
+#include "interp/values/protocol.h"
+#include "interp/values/range.h"
+#include "interp/values/sequence.h"
+#include "interp/values/str.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+// tensorsh never raises these, but a script may raise or catch them.
+constexpr ErrorClass kEOFError = {"EOFError", &kException};
+constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArithmeticError};
+constexpr ErrorClass kPermissionError = {"PermissionError", &kOSError};
+constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
+constexpr ErrorClass kWarning = {"Warning", &kException};
+constexpr ErrorClass kDeprecationWarning = {"DeprecationWarning", &kWarning};
+constexpr ErrorClass kRuntimeWarning = {"RuntimeWarning", &kWarning};
+constexpr ErrorClass kUserWarning = {"UserWarning", &kWarning};
+
+constexpr std::array kErrorClasses = {
+    &kArithmeticError,
+    &kAssertionError,
+    &kAttributeError,
+    &kBaseException,
+    &kDeprecationWarning,
+    &kEOFError,
+    &kException,
+    &kFileNotFoundError,
+    &kFloatingPointError,
+    &kImportError,
+    &kIndexError,
+    &kKeyError,
+    &kKeyboardInterrupt,
+    &kLookupError,
+    &kMemoryError,
+    &kModuleNotFoundError,
+    &kNameError,
+    &kNotImplementedError,
+    &kOSError,
+    &kOverflowError,
+    &kPermissionError,
+    &kRecursionError,
+    &kRuntimeError,
+    &kRuntimeWarning,
+    &kStopIteration,
+    &kSyntaxError,
+    &kSystemExit,
+    &kTimeoutError,
+    &kTypeError,
+    &kUnboundLocalError,
+    &kUnicodeDecodeError,
+    &kUnicodeEncodeError,
+    &kUnicodeError,
+    &kUserWarning,
+    &kValueError,
+    &kWarning,
+    &kZeroDivisionError,
+};
+
+bool is_among(std::string_view name, std::string_view names) {
+  while (!names.empty()) {
+    const std::string_view first = names.substr(0, names.find(' '));
+    if (first == name) return true;
+    names.remove_prefix(std::min(names.size(), first.size() + 1));
+  }
+  return false;
+}
+
+// `object()` is the usual way to make a value that equals nothing else.
+class ObjectType final : public Type {
+ public:
+  ObjectType() : Type("object") {
+    set_constructor("", [](const Bound&) { return Value(make_ref<Instance>()); });
+  }
+
+  bool is_instance(const Value&) const override { return true; }
+
+ private:
+  struct Instance final : Object {
+    const Type& type() const override { return the_type<ObjectType>(); }
+  };
+};
+
+// Numbers the objects in the order in which they are first asked about. Each is kept alive while it
+// is listed; otherwise the numbers would depend on when the allocator reuses an address.
+class StableIds {
+ public:
+  int64_t id_of(const Value& value) {
+    if (const auto found = ids_.find(value.counted()); found != ids_.end()) return found->second.id;
+    if (ids_.size() >= sweep_at_) {
+      std::erase_if(ids_, [](const auto& entry) { return entry.first->use_count() == 1; });
+      sweep_at_ = 2 * ids_.size();
+    }
+    last_id_ += 64;
+    ids_.emplace(value.counted(), Entry{value, last_id_});
+    return last_id_;
+  }
+
+ private:
+  struct Entry {
+    Value object;
+    int64_t id;
+  };
+
+  std::unordered_map<const RefCounted*, Entry> ids_;
+  size_t sweep_at_ = 0;
+  int64_t last_id_ = 0x7E00'0000'0000;
+};
+
+Value identity(const Bound& args) {
+  const Value& value = args[0];
+  if (!value.is_counted()) {
+    // What is held in place has no address. These ids are odd, so they never equal one.
+    const uint64_t mixed = hash(value) * 8 + static_cast<uint64_t>(value.kind());
+    return Value::integer(static_cast<int64_t>((mixed << 2 | 2) >> 1));
+  }
+  if (!addresses_are_stable()) return Value::integer(reinterpret_cast<intptr_t>(value.counted()));
+  static StableIds& stable = *new StableIds();
+  return Value::integer(stable.id_of(value));
+}
+
+const Type& class_argument(const Value& value) {
+  if (const auto* type = value.try_as<Type>()) return *type;
+  throw TypeError("expected a class or a tuple of classes, but got a '{}'", type_name(value));
+}
+
+// `classes` is a class, or a tuple of such.
+bool any_class(const Value& classes, const std::function<bool(const Type&)>& test) {
+  if (!classes.is(Kind::kTuple)) return test(class_argument(classes));
+  const NestingGuard guard;
+  const std::span<const Value> items = classes.as<Tuple>().items();
+  return std::any_of(items.begin(), items.end(),
+                     [&](const Value& item) { return any_class(item, test); });
+}
+
+Value is_instance(const Bound& args) {
+  return Value::boolean(
+      any_class(args[1], [&](const Type& type) { return type.is_instance(args[0]); }));
+}
+
+Value is_subclass(const Bound& args) {
+  const Type& derived = class_argument(args[0]);
+  return Value::boolean(any_class(args[1], [&](const Type& type) {
+    return derived.derives_from(type) || &type == &the_type<ObjectType>();
+  }));
+}
+
+Symbol attribute_name(const Value& name) {
+  return Symbol(text_argument(name, "an attribute's name"));
+}
+
+// Absent if there is none, which a property may also say by raising.
+Value try_attribute(const Value& owner, const Value& name) {
+  try {
+    return find_attribute(owner, attribute_name(name));
+  } catch (const AttributeError&) {
+    return {};
+  }
+}
+
+Value getattr(const Bound& args) {
+  if (!args[2].present()) return get_attribute(args[0], attribute_name(args[1]));
+  const Value found = try_attribute(args[0], args[1]);
+  return found.present() ? found : args[2];
+}
+
+Value setattr(const Bound& args) {
+  set_attribute(args[0], attribute_name(args[1]), args[2]);
+  return Value::none();
+}
+
+Value dir(const Bound& args) {
+  std::vector<Value> names;
+  for (const std::string_view name : attribute_names(args[0]))
+    names.push_back(make_str(std::string(name)));
+  return make_list(std::move(names));
+}
+
+Value ord(const Bound& args) {
+  if (length(args[0]) != 1)
+    throw TypeError("ord() takes one character but got {}", length(args[0]));
+  if (bytes_type().is_instance(args[0])) return get_item(args[0], Value::integer(0));
+  std::string_view text = text_argument(args[0], "the character");
+  return Value::integer(pop_front(text));
+}
+
+void define_builtins(Module& builtins) {
+  for (const Type* type : std::initializer_list<const Type*>{
+           &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(),
+           &the_type<TupleType>(), &list_type(), &dict_type(), &set_type(), &frozenset_type(),
+           &range_type(), &slice_type(), &type_type(), &the_type<ObjectType>()}) {
+    builtins.define(type->name(), Value(*type));
+  }
+  for (const ErrorClass* error_class : kErrorClasses) {
+    builtins.define(error_class->name, Value(exception_type(*error_class)));
+  }
+  builtins.define("IOError", Value(exception_type(kOSError)));
+  builtins.define("Ellipsis", Value::ellipsis());
+
+  builtins.define_functions({
+      {"id", "object, /", identity},
+      {"isinstance", "object, classes, /", is_instance},
+      {"issubclass", "derived, classes, /", is_subclass},
+      {"getattr", "object, name, default=, /", getattr},
+      {"setattr", "object, name, value, /", setattr},
+      {"dir", "object, /", dir},
+      {"ord", "character, /", ord},
+      {"exit", "code=", raise_system_exit},
+      {"quit", "code=", raise_system_exit},
+      {"hasattr", "object, name, /",
+       [](const Bound& args) { return Value::boolean(try_attribute(args[0], args[1]).present()); }},
+      {"callable", "object, /",
+       [](const Bound& args) { return Value::boolean(args[0].is(Kind::kCallable)); }},
+      {"len", "object, /", [](const Bound& args) { return Value::integer(length(args[0])); }},
+      {"hash", "object, /",
+       [](const Bound& args) { return Value::integer(static_cast<int64_t>(hash(args[0]))); }},
+      {"chr", "code, /", [](const Bound& args) { return make_str(character(to_index(args[0]))); }},
+  });
+  define_iteration_builtins(builtins);
+  define_number_builtins(builtins);
+  define_output_builtins(builtins);
+}
+
+}  // namespace
+
+const Module& python_builtins() {
+  static const Module& builtins = []() -> const Module& {
+    auto& module = make_immortal<Module>("builtins");
+    define_builtins(module);
+    return module;
+  }();
+  return builtins;
+}
+
+bool is_left_out_builtin(std::string_view name) {
+  return is_among(
+      name,
+      "NotImplemented __import__ aiter anext breakpoint bytearray classmethod compile complex "
+      "delattr eval exec globals input locals memoryview open property staticmethod super vars");
+}
+
+Value raise_system_exit(const Bound& args) {
+  throw_exception(kSystemExit, args[0].present() ? std::vector{args[0]} : std::vector<Value>());
+}
+
+void leave_out(Module& module, std::string_view names) {
+  module.explain_missing = [&module, names](std::string_view name) {
+    return is_among(name, names) ? fmt::format("tensorsh leaves out {}.{}", module.name(), name)
+                                 : "";
+  };
+}
+
+}  // namespace tsh::interp

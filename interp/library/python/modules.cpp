@@ -1,0 +1,102 @@
+// The modules copy, sys and time.
+
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <ctime>
+#include <limits>
+#include <thread>
+
+#include "interp/library/python/python.h"
+#include "interp/values/dict.h"
+#include "interp/values/errors.h"
+#include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
+#include "interp/values/str.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+using std::chrono::steady_clock;
+using std::chrono::system_clock;
+
+template <typename Clock>
+double now() {
+  return Seconds(Clock::now().time_since_epoch()).count();
+}
+
+template <typename Clock>
+Value in_seconds(const Bound&) {
+  return Value::real(now<Clock>());
+}
+
+template <typename Clock>
+Value in_nanoseconds(const Bound&) {
+  return Value::integer(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
+}
+
+// In short naps, as the signal of an interrupt may go to another thread and wake nobody here.
+Value sleep(const Bound& args) {
+  constexpr double kNap = 0.02;
+  double left = to_double(args[0]);
+  if (left < 0 || std::isnan(left)) throw ValueError("cannot sleep for {} seconds", left);
+  if (std::isinf(left)) throw OverflowError("cannot sleep for ever");
+  for (const double end = now<steady_clock>() + left; left > 0; left = end - now<steady_clock>()) {
+    std::this_thread::sleep_for(Seconds(std::min(left, kNap)));
+    kernels::throw_if_interrupted();
+  }
+  return Value::none();
+}
+
+}  // namespace
+
+Ref<Module> make_copy_module() {
+  Ref<Module> module = make_ref<Module>("copy");
+  module->define_functions({
+      {"copy", "x", [](const Bound& args) { return type_of(args[0]).shallow_copy(args[0]); }},
+      {"deepcopy", "x", [](const Bound& args) { return deep_copy(args[0], make_ref<Dict>()); }},
+  });
+  leave_out(*module, "replace");
+  return module;
+}
+
+Ref<Module> make_sys_module(std::span<const std::string> argv) {
+  std::vector<Value> arguments;
+  for (const std::string& argument : argv) {
+    arguments.push_back(decode(*make_ref<Bytes>(argument), {}, make_str("replace")));
+  }
+  Ref<Module> module = make_ref<Module>("sys");
+  module->define("argv", make_list(std::move(arguments)));
+  module->define("byteorder", make_str(std::endian::native == std::endian::big ? "big" : "little"));
+  module->define("maxsize", Value::integer(std::numeric_limits<int64_t>::max()));
+  module->define("stdout", standard_output());
+  module->define("stderr", standard_error());
+  module->define_functions({{"exit", "status=, /", raise_system_exit}});
+  leave_out(*module,
+            "exc_info executable float_info getrecursionlimit getrefcount getsizeof modules path "
+            "platform setrecursionlimit stdin version version_info");
+  return module;
+}
+
+Ref<Module> make_time_module() {
+  Ref<Module> module = make_ref<Module>("time");
+  module->define_functions({
+      {"time", "", in_seconds<system_clock>},
+      {"time_ns", "", in_nanoseconds<system_clock>},
+      {"monotonic", "", in_seconds<steady_clock>},
+      {"monotonic_ns", "", in_nanoseconds<steady_clock>},
+      {"perf_counter", "", in_seconds<steady_clock>},
+      {"perf_counter_ns", "", in_nanoseconds<steady_clock>},
+      {"process_time", "",
+       [](const Bound&) {
+         return Value::real(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+       }},
+      {"sleep", "seconds, /", sleep},
+  });
+  leave_out(*module, "asctime ctime gmtime localtime mktime strftime strptime");
+  return module;
+}
+
+}  // namespace tsh::interp
