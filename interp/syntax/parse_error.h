@@ -25,15 +25,15 @@ struct ParseError : std::runtime_error {
 
 // Whatever walks the tree recurses once for each level, so this bounds its use of the stack. Long
 // chains (a + b + c, a.f().g(), elif) are flat and do not count.
-inline constexpr int kMaxNesting = 200;
+inline constexpr int kMaxSyntaxNesting = 200;
 
 // One level of brackets, blocks or prefix operators, for as long as it lives.
 class NestingLevel {
  public:
   NestingLevel(int& depth, SourceRange where) : depth_(depth) {
-    if (depth_ == kMaxNesting) {
+    if (depth_ == kMaxSyntaxNesting) {
       throw ParseError(where, "this code is nested past the limit of " +
-                                  std::to_string(kMaxNesting) +
+                                  std::to_string(kMaxSyntaxNesting) +
                                   " levels\nmove an inner part into a variable or a function");
     }
     ++depth_;

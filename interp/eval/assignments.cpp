@@ -1,0 +1,160 @@
+// Assignment, unpacking and `del`.
+
+#include <algorithm>
+
+#include "interp/eval/arithmetic.h"
+#include "interp/eval/frame.h"
+#include "interp/eval/subscription.h"
+#include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
+
+namespace tsh::interp {
+namespace {
+
+using ast::ExprKind;
+
+// Null unless `expression` is a tuple or a list without `*`.
+const ast::Display* as_plain_sequence(const ast::Expr& expression) {
+  if (expression.kind != ExprKind::kDisplay) return nullptr;
+  const auto& display = expression.as<ast::Display>();
+  return display.container == ast::Container::kSet || display.first_star ? nullptr : &display;
+}
+
+// Reads at most one item too many, so an endless iterator is an error and not a hang.
+void unpack_exactly(const Value& iterable, std::span<Value> values) {
+  const Ref<Iterator> iterator = iterate(iterable);
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = iterator->next();
+    if (!values[i].present()) {
+      throw ValueError("not enough values to unpack (expected {}, got {})", values.size(), i);
+    }
+  }
+  if (iterator->next().present()) {
+    throw ValueError("too many values to unpack (expected {})", values.size());
+  }
+}
+
+void unpack_around_star(const Value& iterable, size_t star, std::span<Value> values) {
+  std::vector<Value> items = collect(iterable);
+  if (items.size() < values.size() - 1) {
+    throw ValueError("not enough values to unpack (expected at least {}, got {})",
+                     values.size() - 1, items.size());
+  }
+  for (size_t i = values.size() - 1; i > star; --i) {
+    values[i] = std::move(items.back());
+    items.pop_back();
+  }
+  const auto rest = items.begin() + static_cast<ptrdiff_t>(star);
+  std::move(items.begin(), rest, values.begin());
+  items.erase(items.begin(), rest);
+  values[star] = make_list(std::move(items));
+}
+
+}  // namespace
+
+void Frame::execute_assign(const ast::Assign& statement) {
+  const ast::Expr& last = *statement.targets.back();
+  if (last.kind == ExprKind::kDisplay && try_parallel_assign(statement)) return;
+  Value value = evaluate(*statement.value);
+  for (size_t i = 0; i + 1 < statement.targets.size(); ++i) {
+    assign(*statement.targets[i], value, statement.range);
+  }
+  assign(last, std::move(value), statement.range);
+}
+
+// `a, b = c, d` needs no tuple.
+bool Frame::try_parallel_assign(const ast::Assign& statement) {
+  const ast::Display* targets = as_plain_sequence(*statement.targets.front());
+  const ast::Display* sources = as_plain_sequence(*statement.value);
+  if (statement.targets.size() > 1 || targets == nullptr || sources == nullptr ||
+      targets->items.size() != sources->items.size()) {
+    return false;
+  }
+  const ValueWindow values(machine_.values, sources->items.size());
+  for (size_t i = 0; i < sources->items.size(); ++i) values[i] = evaluate(*sources->items[i]);
+  assign_each(*targets, values.items(), statement.range);
+  return true;
+}
+
+// Every tuple assignment ends here, with all its values evaluated and none yet stored.
+void Frame::assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const ast::Expr* target = targets.items[i];
+    if (target->kind == ExprKind::kStarred) target = target->as<ast::Starred>().operand;
+    assign(*target, std::move(values[i]), site);
+  }
+}
+
+void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site) {
+  if (target.kind == ExprKind::kDisplay) {
+    const auto& targets = target.as<ast::Display>();
+    const ValueWindow values(machine_.values, targets.items.size());
+    current_site = site;
+    if (targets.first_star) {
+      unpack_around_star(value, *targets.first_star, values.items());
+    } else {
+      unpack_exactly(value, values.items());
+    }
+    value = {};
+    return assign_each(targets, values.items(), site);
+  }
+  const Value owner = evaluate_owner(target.as<ast::Postfix>());
+  const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
+  if (suffix.kind == ast::Suffix::Kind::kSubscript) {
+    return Subscription(*this, owner, suffix).set(value, site);
+  }
+  current_site = site;
+  set_attribute(owner, suffix.name, value);
+}
+
+// What the target's last attribute or subscript applies to.
+Value Frame::evaluate_owner(const ast::Postfix& target) {
+  return evaluate_postfix(*target.first,
+                          std::span(target.suffixes).first(target.suffixes.size() - 1));
+}
+
+void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
+  const auto updated = [&](Value current) {
+    const Value operand = evaluate(*statement.value);
+    if (try_arithmetic(statement.op, current, operand)) return current;
+    current_site = statement.range;
+    return binary_in_place(statement.op, current, operand);
+  };
+  if (statement.target->kind == ExprKind::kName) {
+    return assign(*statement.target, updated(evaluate(*statement.target)), statement.range);
+  }
+  const Value owner = evaluate_owner(statement.target->as<ast::Postfix>());
+  const ast::Suffix& suffix = statement.target->as<ast::Postfix>().suffixes.back();
+  if (suffix.kind == ast::Suffix::Kind::kSubscript) {
+    const Subscription item(*this, owner, suffix);
+    return item.set(updated(item.get(suffix.range)), statement.range);
+  }
+  const Value result = updated(evaluate_attribute(owner, suffix));
+  current_site = statement.range;
+  set_attribute(owner, suffix.name, result);
+}
+
+void Frame::remove(const ast::Expr& target, SourceRange site) {
+  if (target.kind == ExprKind::kDisplay) {
+    for (const ast::Expr* item : target.as<ast::Display>().items) remove(*item, site);
+    return;
+  }
+  if (target.kind == ExprKind::kName) {
+    const auto& name = target.as<ast::Name>();
+    if (!std::exchange(variable(name), {}).present()) fail_unbound(name);
+    return;
+  }
+  const Value owner = evaluate_owner(target.as<ast::Postfix>());
+  const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
+  const Value key = evaluate_or_none(suffix.index);
+  current_site = site;
+  if (suffix.kind == ast::Suffix::Kind::kSubscript) return delete_item(owner, key);
+  // Of the attributes that Python lets a script delete, only a tensor's gradient exists here.
+  if (!owner.is(Kind::kTensor) || suffix.name.text() != "grad") {
+    throw AttributeError("cannot delete attribute '{}' of '{}'", suffix.name.text(),
+                         type_name(owner));
+  }
+  set_attribute(owner, suffix.name, Value::none());
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,297 @@
+#include <fmt/core.h>
+
+#include "interp/eval/arithmetic.h"
+#include "interp/eval/frame.h"
+#include "interp/eval/function.h"
+#include "interp/eval/generator.h"
+#include "interp/eval/scope_exit.h"
+#include "interp/values/dict.h"
+#include "interp/values/limits.h"
+#include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
+#include "interp/values/str.h"
+#include "interp/values/unicode.h"
+
+namespace tsh::interp {
+namespace {
+
+using ast::Container;
+using ast::ExprKind;
+
+bool is_true(const Value& value, SourceRange site) {
+  if (value.is_integral()) return value.as_int() != 0;
+  current_site = site;
+  return truthy(value);
+}
+
+Value apply(const ast::Comparison::Step& step, const Value& left, const Value& right) {
+  using Test = ast::Comparison::Test;
+  current_site = step.range;
+  if (step.test == Test::kCompare) {
+    Value result = try_comparison(step.op, left, right);
+    if (!result.present()) result = compare(step.op, left, right);
+    return result;
+  }
+  if (step.test == Test::kIs || step.test == Test::kIsNot) {
+    return Value::boolean(identical(left, right) == (step.test == Test::kIs));
+  }
+  return Value::boolean(contains(right, left) == (step.test == Test::kIn));
+}
+
+Value convert(const Value& value, char conversion) {
+  if (conversion == 's') return make_str(str(value));
+  return make_str(conversion == 'r' ? repr(value) : escape_non_ascii(repr(value)));
+}
+
+[[noreturn]] void fail_oversized(const ast::Expr& literal) {
+  current_site = literal.range;
+  throw OverflowError(
+      "this integer does not fit in 64 bits\n"
+      "ints run from -2**63 to 2**63 - 1; for a larger number, write a float");
+}
+
+}  // namespace
+
+const Value& Frame::cell_in(uint32_t slot) {
+  if (!slots_[slot].present()) slots_[slot] = make_ref<Cell>(machine_.cells, Value());
+  return slots_[slot];
+}
+
+const Value& Frame::load_builtin(const ast::Name& name) {
+  if (name.storage != ast::Name::Storage::kGlobal) fail_unbound(name);
+  Value& builtin = machine_.globals[name.slot].builtin;
+  if (!builtin.present()) builtin = machine_.environment.find_builtin(name.symbol);
+  if (!builtin.present()) fail_unbound(name);
+  return builtin;
+}
+
+void Frame::fail_unbound(const ast::Name& name) {
+  current_site = name.range;
+  const std::string_view text = name.symbol.text();
+  if (name.storage != ast::Name::Storage::kGlobal) {
+    for (const auto& capture : layout_.captures) {
+      if (capture.slot != name.slot) continue;
+      throw NameError("'{}' has no value now in the enclosing function", text);
+    }
+    throw UnboundLocalError(
+        "local variable '{0}' has no value here\n"
+        "assigning to it anywhere in a function makes it local; to use an outer '{0}', "
+        "declare it 'global' or 'nonlocal'",
+        text);
+  }
+  if (const std::string why = machine_.environment.explain_missing(name.symbol); !why.empty()) {
+    throw NameError("name '{}' is not defined\n{}", text, why);
+  }
+  std::vector<std::string_view> known;
+  for (size_t slot = 0; slot < layout_.slot_names.size(); ++slot) {
+    if (slots_[slot].present()) known.push_back(layout_.slot_names[slot].text());
+  }
+  for (const Globals::Entry& global : machine_.globals.entries()) {
+    if (global.value.present()) known.push_back(global.name.text());
+  }
+  for (const std::string_view builtin : machine_.environment.builtin_names()) {
+    known.push_back(builtin);
+  }
+  std::erase(known, text);
+  throw NameError("name '{}' is not defined{}", text, suggest(text, known));
+}
+
+Value Frame::evaluate_compound(const ast::Expr& expression) {
+  machine_.check_stack();
+  switch (expression.kind) {
+    case ExprKind::kArithmetic:
+      return evaluate_arithmetic(expression.as<ast::Arithmetic>());
+    case ExprKind::kPostfix: {
+      const auto& chain = expression.as<ast::Postfix>();
+      return evaluate_postfix(*chain.first, chain.suffixes);
+    }
+    case ExprKind::kComparison:
+      return evaluate_comparison(expression.as<ast::Comparison>());
+    case ExprKind::kLogical:
+      return evaluate_logical(expression.as<ast::Logical>());
+    case ExprKind::kUnary:
+      return evaluate_unary(expression.as<ast::Unary>());
+    case ExprKind::kNot:
+      return Value::boolean(!test(*expression.as<ast::Not>().operand));
+    case ExprKind::kConditional: {
+      const auto& choice = expression.as<ast::Conditional>();
+      return evaluate(test(*choice.condition) ? *choice.if_true : *choice.if_false);
+    }
+    case ExprKind::kFormattedString:
+      return evaluate_string(expression.as<ast::FormattedString>());
+    case ExprKind::kDisplay:
+      return evaluate_display(expression.as<ast::Display>());
+    case ExprKind::kDictDisplay:
+      return evaluate_dict(expression.as<ast::DictDisplay>());
+    case ExprKind::kComprehension:
+      return evaluate_comprehension(expression.as<ast::Comprehension>());
+    case ExprKind::kGenerator:
+      return make_generator(expression.as<ast::Generator>(), *this);
+    case ExprKind::kSlice:
+      return evaluate_slice(expression.as<ast::Slice>());
+    case ExprKind::kFunction:
+      return make_ref<Function>(expression.as<ast::Function>(), *this);
+    case ExprKind::kOversizedInteger:
+      fail_oversized(expression);
+    case ExprKind::kLiteral:
+    case ExprKind::kName:
+    case ExprKind::kStarred:
+      break;  // `evaluate` and `append_items` deal with these.
+  }
+  __builtin_unreachable();
+}
+
+bool Frame::test(const ast::Expr& condition) {
+  return is_true(evaluate(condition), condition.range);
+}
+
+Ref<Iterator> Frame::evaluate_iterator(const ast::Expr& iterable) {
+  const Value value = evaluate(iterable);
+  current_site = iterable.range;
+  return iterate(value);
+}
+
+Value Frame::evaluate_string(const ast::FormattedString& string) {
+  std::string text;
+  for (const auto& field : string.fields) {
+    text += field.text_before;
+    Value value = evaluate(*field.value);
+    current_site = field.value->range;
+    if (field.conversion != '\0') value = convert(value, field.conversion);
+    const Value spec = field.spec == nullptr ? Value() : evaluate(*field.spec);
+    current_site = {field.value->range.begin,
+                    (spec.present() ? field.spec : field.value)->range.end};
+    text += format_value(value, spec.present() ? spec.as<Str>().text() : std::string_view());
+  }
+  text += string.text_after;
+  return make_str(std::move(text));
+}
+
+void Frame::append_items(std::span<ast::Expr* const> expressions, std::vector<Value>& items) {
+  items.reserve(items.size() + expressions.size());
+  for (const ast::Expr* expression : expressions) {
+    if (expression->kind != ExprKind::kStarred) {
+      items.push_back(evaluate(*expression));
+      continue;
+    }
+    const Value iterable = evaluate(*expression->as<ast::Starred>().operand);
+    current_site = expression->range;
+    for (Value& item : collect(iterable)) items.push_back(std::move(item));
+  }
+}
+
+Value Frame::evaluate_display(const ast::Display& display) {
+  std::vector<Value> items;
+  append_items(display.items, items);
+  if (display.container == Container::kTuple) return make_tuple(std::move(items));
+  if (display.container == Container::kList) return make_list(std::move(items));
+  current_site = display.range;
+  Ref<Set> set = make_ref<Set>();
+  for (const Value& item : items) set->add(item);
+  return set;
+}
+
+std::vector<std::pair<Value, Value>> Frame::evaluate_mapping(const ast::Expr& expression) {
+  const Value mapping = evaluate(expression);
+  current_site = expression.range;
+  if (!mapping.is(Kind::kDict)) {
+    throw TypeError("'**' needs a dict, not '{}'", type_name(mapping));
+  }
+  return mapping.as<Dict>().items();
+}
+
+Value Frame::evaluate_dict(const ast::DictDisplay& display) {
+  Ref<Dict> dict = make_ref<Dict>();
+  for (const auto& entry : display.entries) {
+    if (entry.key != nullptr) {
+      evaluate_entry(*entry.key, *entry.value, *dict);
+    } else {
+      for (auto& [key, item] : evaluate_mapping(*entry.value)) dict->set(key, std::move(item));
+    }
+  }
+  return dict;
+}
+
+void Frame::evaluate_entry(const ast::Expr& key, const ast::Expr& item, Dict& into) {
+  const Value key_value = evaluate(key);
+  Value item_value = evaluate(item);
+  current_site = key.range;
+  into.set(key_value, std::move(item_value));
+}
+
+Value Frame::evaluate_comprehension(const ast::Comprehension& comprehension) {
+  // This frees the last items, and makes the next run give its closures fresh cells.
+  const ScopeExit unbind([&] {
+    for (const uint32_t slot : comprehension.slots) slots_[slot] = {};
+  });
+  const ast::Expr& element = *comprehension.element;
+  ClauseLoops loops(comprehension.clauses,
+                    evaluate_iterator(*comprehension.clauses.front().iterable));
+  if (comprehension.container == Container::kList) {
+    std::vector<Value> items;
+    while (loops.advance(*this)) {
+      check_item_count(items.size() + 1);
+      items.push_back(evaluate(element));
+    }
+    return make_list(std::move(items));
+  }
+  if (comprehension.container == Container::kDict) {
+    Ref<Dict> dict = make_ref<Dict>();
+    while (loops.advance(*this)) evaluate_entry(*comprehension.key, element, *dict);
+    return dict;
+  }
+  Ref<Set> set = make_ref<Set>();
+  while (loops.advance(*this)) {
+    const Value item = evaluate(element);
+    current_site = element.range;
+    set->add(item);
+  }
+  return set;
+}
+
+Value Frame::evaluate_or_none(const ast::Expr* expression) {
+  return expression == nullptr ? Value::none() : evaluate(*expression);
+}
+
+Value Frame::evaluate_slice(const ast::Slice& slice) {
+  Value start = evaluate_or_none(slice.start);
+  Value stop = evaluate_or_none(slice.stop);
+  return make_ref<Slice>(std::move(start), std::move(stop), evaluate_or_none(slice.step));
+}
+
+Value Frame::evaluate_unary(const ast::Unary& operation) {
+  const Value operand = evaluate(*operation.operand);
+  current_site = operation.range;
+  return unary(operation.op, operand);
+}
+
+Value Frame::evaluate_arithmetic(const ast::Arithmetic& chain) {
+  Value result = evaluate(*chain.first);
+  for (const auto& step : chain.steps) {
+    const Value right = evaluate(*step.operand);
+    if (try_arithmetic(step.op, result, right)) continue;
+    current_site = step.range;
+    result = binary(step.op, result, right);
+  }
+  return result;
+}
+
+Value Frame::evaluate_logical(const ast::Logical& chain) {
+  for (const ast::Expr* operand : std::span(chain.operands).first(chain.operands.size() - 1)) {
+    Value value = evaluate(*operand);
+    if (is_true(value, operand->range) == chain.is_or) return value;
+  }
+  return evaluate(*chain.operands.back());
+}
+
+Value Frame::evaluate_comparison(const ast::Comparison& chain) {
+  Value left = evaluate(*chain.first);
+  for (auto step = chain.steps.begin();; ++step) {
+    Value right = evaluate(*step->operand);
+    Value result = apply(*step, left, right);
+    if (step + 1 == chain.steps.end() || !is_true(result, step->range)) return result;
+    left = std::move(right);
+  }
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "interp/eval/frame.h"
+
+namespace tsh::interp {
+
+// Arguments that the callee may move from. So a temporary dies when a function drops it, as in
+// Python, and not only when the call returns.
+struct OwnedArguments {
+  std::span<Value> positional;
+  std::span<const Symbol> keyword_names;
+  std::span<Value> keyword_values;
+};
+
+// What `def` and `lambda` make.
+class Function final : public Callable {
+ public:
+  static const Type& class_type();
+  const Type& type() const override { return class_type(); }
+
+  // Evaluates the defaults and captures the variables of `enclosing`.
+  Function(const ast::Function& code, Frame& enclosing);
+
+  std::string_view name() const override { return code_.name.text(); }
+  Value call(const Arguments& arguments) const override;
+  Value call_consuming(const OwnedArguments& arguments) const;
+  std::vector<std::string_view> keywords() const override;
+  Value docstring() const;  // Or None.
+
+ private:
+  void bind_positional(std::span<Value> given, std::span<Value> slots) const;
+  void bind_keywords(const OwnedArguments& arguments, std::span<Value> slots) const;
+  void bind_defaults(std::span<Value> slots) const;
+  [[noreturn]] void fail_too_many(size_t given) const;
+  [[noreturn]] void fail_unknown_keyword(Symbol keyword) const;
+  [[noreturn]] void fail_missing(std::span<const Value> slots) const;
+
+  Machine& machine_;
+  const ast::Function& code_;
+  std::vector<Value> defaults_;  // For each named parameter; absent where it has none.
+  std::vector<Value> cells_;     // For each capture.
+};
+
+}  // namespace tsh::interp

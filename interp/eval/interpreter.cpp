@@ -1,0 +1,75 @@
+#include "interp/eval/interpreter.h"
+
+#include "interp/eval/frame.h"
+#include "interp/eval/resolver.h"
+#include "interp/syntax/parse_error.h"
+#include "interp/syntax/parser.h"
+
+namespace tsh::interp {
+
+class Interpreter::State {
+ public:
+  explicit State(Environment& environment) : machine(environment) {}
+
+  const ast::Program& load(const Source& source) {
+    current_site = {source.offset, source.offset};
+    try {
+      std::unique_ptr<ast::Program> program = parse(source);
+      resolve(*program, machine.globals, machine.constants);
+      return *programs_.emplace_back(std::move(program));
+    } catch (const ParseError& error) {
+      current_site = error.range;
+      throw ErrorOf<kSyntaxError>("{}", error.what());
+    }
+  }
+
+  void run(const ast::Program& program, StatementObserver& observer) {
+    const ValueWindow slots(machine.values, program.layout.slot_names.size());
+    Frame frame(machine, program.layout, slots.items());
+    for (const ast::Stmt* statement : program.body) {
+      current_site = statement->range;
+      kernels::throw_if_interrupted();
+      observer.starting(statement->range);
+      Value value;
+      if (statement->kind == ast::StmtKind::kExpression) {
+        value = frame.evaluate(*statement->as<ast::Expression>().value);
+      } else {
+        frame.execute(*statement);
+      }
+      current_site = statement->range;
+      observer.finished(statement->range, value);
+    }
+  }
+
+  Machine machine;
+
+ private:
+  // Kept, as the functions that a program defined point into its tree.
+  std::vector<std::unique_ptr<ast::Program>> programs_;
+};
+
+Interpreter::Interpreter(Environment& environment) : state_(std::make_unique<State>(environment)) {}
+
+Interpreter::~Interpreter() = default;
+
+void Interpreter::run(const Source& source, StatementObserver& observer) {
+  if (Ref<Exception> exception = attempt([&] { state_->run(state_->load(source), observer); })) {
+    throw Raised(std::move(exception));
+  }
+}
+
+std::vector<Variable> Interpreter::globals() const {
+  std::vector<Variable> variables;
+  for (const Globals::Entry& entry : state_->machine.globals.entries()) {
+    if (entry.value.present()) variables.push_back({entry.name, entry.value});
+  }
+  return variables;
+}
+
+Value Interpreter::find_global(Symbol name) const { return state_->machine.globals.find(name); }
+
+void Interpreter::set_global(Symbol name, Value value) {
+  state_->machine.globals.set(name, std::move(value));
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "interp/eval/cell.h"
+#include "interp/eval/globals.h"
+#include "interp/eval/interpreter.h"
+#include "interp/eval/scratch_stack.h"
+#include "interp/values/exception.h"
+#include "interp/values/tensor_protocol.h"
+#include "kernels/common/interrupt.h"
+
+namespace tsh::interp {
+
+inline constexpr int kMaxCallDepth = 1000;
+
+using ValueWindow = ScratchStack<Value>::Window;
+
+// Runs `body` and hands back the exception that ended it, or null.
+template <typename Body>
+Ref<Exception> attempt(const Body& body) {
+  try {
+    body();
+    return {};
+  } catch (...) {
+    return catch_exception();
+  }
+}
+
+// What all the running frames of one interpreter share.
+class Machine {
+ public:
+  // The machine runs on the thread that makes it, and not much higher on its stack.
+  explicit Machine(Environment& of_environment);
+
+  // The call limit alone is no guard, as each call may stand deep inside an expression.
+  void check_stack() const {
+    if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < stack_floor_) fail_out_of_stack();
+  }
+
+  // Runs `body` as one level of calls. The caller's site is back in place afterwards, and is added
+  // to the trace of an exception that passes.
+  template <typename Body>
+  Value run_call(const Body& body) {
+    kernels::throw_if_interrupted();
+    check_stack();
+    if (call_depth_ == kMaxCallDepth) fail_too_deep();
+    const Site call_site = current_site;
+    Value result;
+    ++call_depth_;
+    Ref<Exception> exception = attempt([&] { result = body(); });
+    --call_depth_;
+    current_site = call_site;
+    if (exception) rethrow_from_call(std::move(exception));
+    return result;
+  }
+
+  Environment& environment;
+  CellRegistry cells;
+  Globals globals;
+  std::vector<Value> constants;  // By ast::Literal::slot.
+  ScratchStack<Value> values;
+  ScratchStack<Subscript> subscripts;
+  Ref<Exception> handling;  // What a bare `raise` raises.
+
+ private:
+  [[noreturn]] void fail_out_of_stack() const;
+  [[noreturn]] static void fail_too_deep();
+  [[noreturn]] static void rethrow_from_call(Ref<Exception> exception);
+
+  uintptr_t stack_floor_;
+  int call_depth_ = 0;
+};
+
+}  // namespace tsh::interp

@@ -1,0 +1,118 @@
+// Attributes, subscripts and calls.
+
+#include <unordered_set>
+
+#include "interp/eval/frame.h"
+#include "interp/eval/function.h"
+#include "interp/eval/subscription.h"
+#include "interp/values/protocol.h"
+#include "interp/values/str.h"
+
+namespace tsh::interp {
+namespace {
+
+// `values` holds the positional arguments and then the keywords' values.
+Value invoke(const Callable& callee, std::span<Value> values, std::span<const Symbol> keywords) {
+  const std::span<Value> positional = values.first(values.size() - keywords.size());
+  const std::span<Value> keyword_values = values.last(keywords.size());
+  if (&callee.type() == &Function::class_type()) {
+    return static_cast<const Function&>(callee).call_consuming(
+        {positional, keywords, keyword_values});
+  }
+  return callee.call({positional, keywords, keyword_values});
+}
+
+}  // namespace
+
+Value Frame::evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes) {
+  Value value = evaluate(first);
+  for (const ast::Suffix& suffix : suffixes) {
+    switch (suffix.kind) {
+      case ast::Suffix::Kind::kAttribute:
+        value = evaluate_attribute(value, suffix);
+        break;
+      case ast::Suffix::Kind::kSubscript:
+        value = evaluate_subscript(value, suffix);
+        break;
+      case ast::Suffix::Kind::kCall:
+        value = evaluate_call(value, suffix);
+        break;
+      case ast::Suffix::Kind::kMethodCall:
+        value = evaluate_method_call(std::move(value), suffix);
+        break;
+    }
+  }
+  return value;
+}
+
+// A property such as `x.T` makes a view, whose site is the whole expression. Only when there is no
+// such attribute is the name alone to blame.
+Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
+  current_site = {suffix.range.begin, suffix.name_range.end};
+  Value attribute = find_attribute(owner, suffix.name);
+  if (attribute.present()) return attribute;
+  current_site = suffix.name_range;
+  return get_attribute(owner, suffix.name);
+}
+
+Value Frame::evaluate_subscript(const Value& container, const ast::Suffix& suffix) {
+  return Subscription(*this, container, suffix).get(suffix.range);
+}
+
+Value Frame::evaluate_method_call(Value receiver, const ast::Suffix& suffix) {
+  if (const Callable* method = type_of(receiver).find_method(suffix.name)) {
+    return call_with(*method, std::move(receiver), suffix);
+  }
+  return evaluate_call(evaluate_attribute(receiver, suffix), suffix);
+}
+
+Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
+  if (callee.is(Kind::kCallable)) return call_with(callee.as<Callable>(), {}, suffix);
+  current_site = suffix.range;
+  return call(callee, {});  // Says why it cannot be called.
+}
+
+// `receiver` is absent unless `callee` is a method.
+Value Frame::call_with(const Callable& callee, Value receiver, const ast::Suffix& suffix) {
+  if (suffix.spreads) return call_with_spread(callee, std::move(receiver), suffix);
+  size_t next = receiver.present() ? 1 : 0;
+  const ValueWindow values(machine_.values, next + suffix.arguments.size());
+  if (receiver.present()) values[0] = std::move(receiver);
+  for (const ast::Expr* argument : suffix.arguments) values[next++] = evaluate(*argument);
+  current_site = suffix.range;
+  return invoke(callee, values.items(), suffix.keywords);
+}
+
+Value Frame::call_with_spread(const Callable& callee, Value receiver, const ast::Suffix& suffix) {
+  const size_t positional_count = suffix.arguments.size() - suffix.keywords.size();
+  std::vector<Value> values;
+  if (receiver.present()) values.push_back(std::move(receiver));
+  append_items(std::span(suffix.arguments).first(positional_count), values);
+
+  std::vector<Symbol> keywords;
+  std::unordered_set<uint32_t> given;
+  const auto add_keyword = [&](Symbol keyword, Value value) {
+    if (!given.insert(keyword.id()).second) {
+      current_site = suffix.range;
+      throw TypeError("{}() got multiple values for keyword argument '{}'", callee.name(),
+                      keyword.text());
+    }
+    keywords.push_back(keyword);
+    values.push_back(std::move(value));
+  };
+  for (size_t i = 0; i < suffix.keywords.size(); ++i) {
+    const ast::Expr& argument = *suffix.arguments[positional_count + i];
+    if (suffix.keywords[i] != Symbol()) {
+      add_keyword(suffix.keywords[i], evaluate(argument));
+      continue;
+    }
+    for (auto& [key, value] : evaluate_mapping(argument)) {
+      if (!key.is(Kind::kStr)) throw TypeError("keywords must be strings, not {}", repr(key));
+      add_keyword(Symbol(key.as<Str>().text()), std::move(value));
+    }
+  }
+  current_site = suffix.range;
+  return invoke(callee, values, keywords);
+}
+
+}  // namespace tsh::interp

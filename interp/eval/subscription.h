@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+
+#include "interp/eval/frame.h"
+#include "interp/values/protocol.h"
+
+namespace tsh::interp {
+
+// The evaluated index of `container[index]`, ready to be read and written. A tensor gets its slices
+// and commas as they are spelt, so that indexing one allocates neither a slice nor a tuple.
+class Frame::Subscription {
+ public:
+  Subscription(Frame& frame, const Value& container, const ast::Suffix& suffix)
+      : Subscription(frame, container, *suffix.index, parts_of(container, suffix)) {}
+
+  Value get(SourceRange site) const {
+    current_site = site;
+    return key_.present() ? get_item(container_, key_) : index_tensor(container_, parts_.items());
+  }
+
+  void set(const Value& item, SourceRange site) const {
+    current_site = site;
+    if (key_.present()) return set_item(container_, key_, item);
+    assign_to_tensor(container_, parts_.items(), item);
+  }
+
+ private:
+  using Parts = std::span<ast::Expr* const>;
+
+  // Empty if the index is to be one value.
+  static Parts parts_of(const Value& container, const ast::Suffix& suffix) {
+    if (!container.is(Kind::kTensor)) return {};
+    if (suffix.index->kind == ast::ExprKind::kSlice) return {&suffix.index, 1};
+    if (suffix.index->kind != ast::ExprKind::kDisplay) return {};
+    const auto& display = suffix.index->as<ast::Display>();
+    if (display.container != ast::Container::kTuple || display.first_star) return {};
+    return display.items;
+  }
+
+  Subscription(Frame& frame, const Value& container, const ast::Expr& index, Parts parts)
+      : container_(container), parts_(frame.machine_.subscripts, parts.size()) {
+    if (parts.empty()) key_ = frame.evaluate(index);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i]->kind != ast::ExprKind::kSlice) {
+        parts_[i].item = frame.evaluate(*parts[i]);
+        continue;
+      }
+      const auto& slice = parts[i]->as<ast::Slice>();
+      if (slice.start != nullptr) parts_[i].start = frame.evaluate(*slice.start);
+      if (slice.stop != nullptr) parts_[i].stop = frame.evaluate(*slice.stop);
+      if (slice.step != nullptr) parts_[i].step = frame.evaluate(*slice.step);
+    }
+  }
+
+  const Value& container_;
+  Value key_;  // Absent if there are parts.
+  ScratchStack<Subscript>::Window parts_;
+};
+
+}  // namespace tsh::interp
