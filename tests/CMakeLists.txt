@@ -1,4 +1,13 @@
 find_package(Catch2 REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+add_subdirectory(host_driver)
+
+# What the tests need built, beyond the program.
+add_custom_target(test_programs)
+
+# Catch2's macros expand to a great deal of code that is slow to optimise and runs once.
+add_compile_options(-O0)
 
 add_library(catch_main OBJECT unit/main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2)
@@ -6,13 +15,31 @@ target_link_libraries(catch_main PUBLIC Catch2::Catch2)
 # One program per layer, which also shows that a layer links without those above it.
 foreach(layer kernels runtime interp)
   file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
-  add_executable(${layer}_tests ${sources})
-  target_link_libraries(${layer}_tests PRIVATE catch_main tensorsh_${layer})
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE catch_main tensorsh_${layer})
+    add_dependencies(${layer}_tests tensorsh_cuda_host)
+    add_dependencies(test_programs ${layer}_tests)
+    add_test(NAME unit.${layer} COMMAND ${layer}_tests)
+  endif()
 endforeach()
 
-# Catch2's macros expand to a great deal of code that is slow to optimise and runs once.
-set_property(TARGET catch_main kernels_tests runtime_tests interp_tests
-             APPEND PROPERTY COMPILE_OPTIONS -O0)
+add_test(NAME golden COMMAND tensorsh test tests/golden scripts
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME conformance COMMAND tensorsh test --quiet tests/conformance
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-add_subdirectory(host_driver)
-add_dependencies(kernels_tests tensorsh_cuda_host)
+# These use the program and the tools from outside, as a person does.
+file(GLOB suites CONFIGURE_DEPENDS program/test_*.py)
+foreach(suite ${suites})
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "program.\\1" name ${suite})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${suite})
+endforeach()
+
+# A sanitizer's report must end in a crash, as a script may be expected to exit with status 1.
+set(environment
+    TENSORSH=$<TARGET_FILE:tensorsh>
+    ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1
+    UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1)
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")

@@ -1,0 +1,56 @@
+# Short names for the CMake commands. On Debian and Ubuntu they install the packages they need.
+#
+#   make            build/tensorsh, and the CUDA module if there is an nvcc
+#   make run        the REPL
+#   make test       every test; needs no GPU and no PyTorch
+#   make sanitize   the same tests under AddressSanitizer and UBSan
+#   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
+#   make format     rewrite the sources in the project's format
+#   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels"
+#   make clean
+#
+# CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
+
+BUILD := build
+CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _NPROCESSORS_ONLN)
+
+# Instrumented code is slow to optimise, and these tests are short.
+SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
+                  -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
+
+.PHONY: all packages configure run test sanitize lint format bench clean
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+all: configure
+	@cmake --build $(BUILD)
+
+packages:
+	@tools/install_packages.sh build
+
+configure: packages
+	@if [ ! -f $(BUILD)/build.ninja ] || [ -n "$(CMAKE_FLAGS)" ]; then \
+	  cmake -G Ninja -B $(BUILD) $(CMAKE_FLAGS); \
+	fi
+
+run: all
+	@$(BUILD)/tensorsh
+
+test: configure
+	@cmake --build $(BUILD) --target all test_programs
+	@ctest --test-dir $(BUILD) $(CTEST_FLAGS)
+
+sanitize:
+	@$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(SANITIZE_FLAGS) $(CMAKE_FLAGS)"
+
+lint: configure
+	@tools/lint.sh check $(BUILD)
+
+format:
+	@tools/lint.sh format $(BUILD)
+
+bench: all
+	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

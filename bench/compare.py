@@ -1,0 +1,133 @@
+"""Time tensorsh beside PyTorch and NumPy in one run, on the CPU. `make bench` runs this.
+
+A ratio is the peer's time over ours, so above 1 is ahead. Each time is the best of five repeats.
+"""
+
+import argparse
+import importlib.metadata
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from workloads import SUITES, Suite
+
+RUN_TORCH = Path(__file__).resolve().parent.parent / "tools" / "run_torch.py"
+REPEATS = 5
+TIMED = """
+best = 1e9
+for repeat in range({repeats}):
+    start = time.perf_counter()
+    for i in range({loops}):
+        {statement}
+    best = min(best, time.perf_counter() - start)
+print(best / {loops}, flush=True)
+"""
+
+Times = dict[str, float]
+
+
+class Results(NamedTuple):
+    ours: Times
+    torch: Times
+    numpy: Times
+
+
+def show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def time_rows(who: str, command: list[str], setup: str, loops: int, rows: dict[str, str]) -> Times:
+    parts = [TIMED.format(repeats=REPEATS, loops=loops, statement=s) for s in rows.values()]
+    times: Times = {}
+    with tempfile.NamedTemporaryFile("w", suffix=".tsc") as script:
+        script.write("\n".join(["import time", setup, *parts]))
+        script.flush()
+        with subprocess.Popen([*command, script.name], stdout=subprocess.PIPE, text=True) as child:
+            assert child.stdout is not None
+            for number, name in enumerate(rows, 1):
+                show_progress(f"{who} {number}/{len(rows)}: {name}")
+                if not (line := child.stdout.readline()):
+                    sys.exit(f"\n{who} failed at '{name}'")
+                times[name] = float(line)
+    return times
+
+
+def time_suite(suite: Suite, binary: str) -> Results:
+    same = {row.name: row.statement for row in suite.rows}
+    twins = {row.name: row.numpy for row in suite.rows if row.numpy}
+    numpy_setup = "import numpy as np\n" + suite.numpy_setup
+    return Results(
+        time_rows("tensorsh", [binary, "--quiet"], suite.setup, suite.loops, same),
+        time_rows("PyTorch", [sys.executable, str(RUN_TORCH)], suite.setup, suite.loops, same),
+        time_rows("NumPy", [sys.executable], numpy_setup, suite.loops, twins),
+    )
+
+
+def time_process(who: str, program: str, code: str) -> Times:
+    def once(number: int) -> float:
+        show_progress(f"{who} {number + 1}/{REPEATS}: start-up")
+        start = time.perf_counter()
+        if subprocess.run([program, "-c", code], stdout=subprocess.DEVNULL).returncode != 0:
+            sys.exit(f"\n{who} failed on: {code}")
+        return time.perf_counter() - start
+
+    return {"first answer": min(map(once, range(REPEATS)))}
+
+
+def time_startup(binary: str) -> Results:
+    ours = "x = zeros(10,10); y = x[:, :0]; tril_(x, -1)"
+    on_torch = "import torch; x = torch.zeros(10,10); y = x[:, :0]; print(x.tril_(-1))"
+    on_numpy = "import numpy as np; x = np.zeros((10,10)); y = x[:, :0]; print(np.tril(x, -1))"
+    return Results(
+        time_process("tensorsh", binary, ours),
+        time_process("PyTorch", sys.executable, on_torch),
+        time_process("NumPy", sys.executable, on_numpy),
+    )
+
+
+def cell(seconds: float | None) -> str:
+    if seconds is None:
+        return f"{'-':>11}"
+    scale, unit = (1e3, "ms") if seconds >= 1e-4 else (1e9, "ns")
+    return f"{seconds * scale:8.1f} {unit}"
+
+
+def report(suite: str, results: Results) -> None:
+    ours, torch, numpy = results
+    over_torch = {row: torch[row] / ours[row] for row in ours}
+    over_best = {row: min(torch[row], numpy.get(row, torch[row])) / ours[row] for row in ours}
+    show_progress("")
+    print(
+        f"\n{suite:24}{'tensorsh':>11}{'PyTorch':>11}{'NumPy':>11}{'/PyTorch':>10}{'/faster':>10}"
+    )
+    for row in ours:
+        times = "".join(cell(each.get(row)) for each in results)
+        print(f"{row:24}{times}{over_torch[row]:10.2f}{over_best[row]:10.2f}")
+    means = [statistics.geometric_mean(ratios.values()) for ratios in (over_torch, over_best)]
+    print(f"{'geometric mean':57}{means[0]:10.2f}{means[1]:10.2f}", flush=True)
+
+
+def main() -> None:
+    known = ["startup", *SUITES]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary")
+    parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
+    args = parser.parse_args()
+    if unknown := [suite for suite in args.suites if suite not in known]:
+        parser.error(f"no suite '{unknown[0]}'; there are {', '.join(known)}")
+
+    torch, numpy = map(importlib.metadata.version, ["torch", "numpy"])
+    print(f"PyTorch {torch}, NumPy {numpy}, {len(os.sched_getaffinity(0))} cores", flush=True)
+    for name in args.suites:
+        suite = SUITES.get(name)
+        report(name, time_suite(suite, args.binary) if suite else time_startup(args.binary))
+
+
+if __name__ == "__main__":
+    main()

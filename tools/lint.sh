@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Checks or formats the sources:  lint.sh check|format BUILD_FOLDER
+set -euo pipefail
+cd "$(dirname "$0")/.."
+mode=$1
+build=$2
+
+tools/install_packages.sh lint
+# Debian has no ruff, and an old mypy.
+venv=$build/lint-venv
+if ! cmp -s tools/lint-requirements.txt "$venv/requirements.txt"; then
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
+  cp tools/lint-requirements.txt "$venv/requirements.txt"
+fi
+
+mapfile -t sources < <(find interp runtime kernels tests -name '*.cpp' -o -name '*.h' -o -name '*.cu')
+
+if [[ $mode == format ]]; then
+  clang-format-19 -i "${sources[@]}"
+  "$venv/bin/ruff" format --quiet
+  exit
+fi
+
+# All the checks run, so that one pass shows every fault.
+failed=()
+check() {
+  echo "== $1"
+  "${@:2}" || failed+=("$1")
+}
+
+# Headers are checked through the files that include them: the CUDA kernels through the host driver.
+tidy() {
+  printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
+    xargs -P "$(nproc)" -n 1 clang-tidy-19 -p "$build" --quiet \
+      --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+}
+
+check includes python3 tools/check_includes.py .
+check clang-format clang-format-19 --dry-run --Werror "${sources[@]}"
+check ruff "$venv/bin/ruff" check --quiet
+check "ruff format" "$venv/bin/ruff" format --quiet --diff
+check mypy "$venv/bin/mypy"
+check clang-tidy tidy
+
+if ((${#failed[@]} > 0)); then
+  printf 'failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi
