@@ -117,7 +117,8 @@ TSH_HOST_DEVICE To truncate_to(From value) {
 template <typename To, typename From>
 TSH_HOST_DEVICE To convert(From value) {
   if constexpr (std::is_same_v<From, Bool>) {
-    return convert<To>(static_cast<uint8_t>(value.byte != 0));
+    return convert<To>(
+        static_cast<uint8_t>((value.byte + 255) >> 8));  // `!= 0` would not vectorise.
   } else if constexpr (std::is_same_v<To, From>) {
     return value;
   } else if constexpr (std::is_class_v<From>) {

@@ -20,13 +20,9 @@ void stream_line(std::byte* to, const std::byte* from) {
                      _mm_loadu_si128(reinterpret_cast<const __m128i*>(from) + i));
   }
 }
-
-// Streaming stores are weakly ordered, so another thread might not see them without this.
-void finish_streaming() { _mm_sfence(); }
 #else
 // Arm cores notice a run of whole lines being overwritten, and stream it themselves.
 void stream_line(std::byte* to, const std::byte* from) { std::memcpy(to, from, kCacheLine); }
-void finish_streaming() {}
 #endif
 
 // If `Repeats`, `from` is one line of equal elements.
@@ -61,7 +57,12 @@ void stream_plane(const Plane& to, const Plane& from, Extent extent, int64_t ele
     copy_plane({line.data(), element_bytes, 0}, from.from(0, y), one_line, element_bytes);
     stream_row<true>(to.at(0, y), line.data(), row_bytes);
   }
-  finish_streaming();
+}
+
+void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace tsh::kernels::cpu

@@ -33,4 +33,7 @@ inline bool outgrows_cache(const LoopPlan& plan) {
 // before overwriting it, which is a third of a copy's traffic and half of a fill's.
 void stream_plane(const Plane& to, const Plane& from, Extent extent, int64_t element_bytes);
 
+// Until a thread calls this, others may not see what it streamed. It is slow, so call it seldom.
+void finish_streaming();
+
 }  // namespace tsh::kernels::cpu

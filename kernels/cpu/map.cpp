@@ -15,7 +15,10 @@ namespace {
 // Shorter rows share a block, even if that means gathering them.
 constexpr int64_t kLongRow = 32;
 
-constexpr int64_t kRowsAhead = 8;
+// A tensor that outgrows the cache is taken in small blocks, each of which prefetches a later one,
+// so that memory is never idle while a block is computed or scattered.
+constexpr int64_t kPacedBlockBytes = 1024;
+constexpr int64_t kElementsAhead = 1024;
 
 class TileMapper {
  public:
@@ -23,12 +26,16 @@ class TileMapper {
       : plan_(plan), loop_(loop), tile_(tile) {}
 
   void run() {
+    if (tile_.extent.width >= elements_in(kPacedBlockBytes) / 2 && outgrows_cache(plan_)) {
+      run_paced();
+      return;
+    }
     const Extent block = block_extent();
     const auto [width, height] = tile_.extent;
     for (int64_t y = 0; y < height; y += block.height) {
-      if (block.height == 1 && y + kRowsAhead < height) prefetch_short_rows(y + kRowsAhead);
       for (int64_t x = 0; x < width; x += block.width) {
-        run_block(x, y, {std::min(block.width, width - x), std::min(block.height, height - y)});
+        run_block(x, y, {std::min(block.width, width - x), std::min(block.height, height - y)},
+                  false);
       }
     }
   }
@@ -50,9 +57,13 @@ class TileMapper {
            tile_.planes[operand].is_dense(extent, element_size(wanted));
   }
 
-  Extent block_extent() const {
+  int64_t elements_in(int64_t bytes) const {
     const auto widest = std::max(element_size(loop_.reads), element_size(loop_.writes));
-    const int64_t capacity = kBlockBytes >> std::countr_zero(static_cast<uint64_t>(widest));
+    return bytes >> std::countr_zero(static_cast<uint64_t>(widest));
+  }
+
+  Extent block_extent() const {
+    const int64_t capacity = elements_in(kBlockBytes);
     const int64_t width = tile_.extent.width;
     if (width < kLongRow) {
       return tile_.extent.count() <= capacity ? tile_.extent : Extent{width, capacity / width};
@@ -63,11 +74,39 @@ class TileMapper {
     return {width, 1};
   }
 
-  void prefetch_short_rows(int64_t y) const {
-    for (int i = 0; i < plan_.operand_count; ++i) {
-      const Plane& plane = tile_.planes[i];
-      const int64_t bytes = tile_.extent.width * plane.step;
-      if (bytes <= kShortRunBytes && plane.pitch > 2 * bytes) prefetch(plane.at(0, y), bytes);
+  // Streaming pays if the output is not read anyway, and its blocks are whole cache lines.
+  bool should_stream() const {
+    const Plane& output = tile_.planes[0];
+    for (int i = 1; i < plan_.operand_count; ++i) {
+      if (tile_.planes[i].data == output.data) return false;
+    }
+    return suits_loop(0, {tile_.extent.width, 1}) &&
+           (reinterpret_cast<uintptr_t>(output.data) | output.pitch) % kCacheLine == 0;
+  }
+
+  void prefetch_block(int operand, int64_t x, int64_t y, int64_t count) const {
+    const Plane& plane = tile_.planes[operand];
+    if (y >= tile_.extent.height || plane.step > kCacheLine) return;
+    prefetch(plane.at(x, y), std::min(count, tile_.extent.width - x) * plane.step);
+  }
+
+  void run_paced() {
+    const auto [width, height] = tile_.extent;
+    const int64_t block = elements_in(kPacedBlockBytes);
+    const int64_t rows_ahead = kElementsAhead / width;
+    const bool stream = should_stream();
+    for (int64_t y = 0; y < height; ++y) {
+      for (int64_t x = 0; x < width; x += block) {
+        const int64_t later = rows_ahead > 0 ? x : x + kElementsAhead;
+        for (int i = stream ? 1 : 0; i < plan_.operand_count; ++i) {
+          if (later < width) {
+            prefetch_block(i, later, y + rows_ahead, block);
+          } else {
+            prefetch_block(i, later - width, y + 1, block);
+          }
+        }
+        run_block(x, y, {std::min(block, width - x), 1}, stream);
+      }
     }
   }
 
@@ -83,15 +122,20 @@ class TileMapper {
     return buffer;
   }
 
-  void run_block(int64_t x, int64_t y, Extent extent) {
+  void run_block(int64_t x, int64_t y, Extent extent, bool stream) {
     DenseInputs inputs = {};
     for (int i = 1; i < plan_.operand_count; ++i) inputs[i - 1] = dense_input(i, x, y, extent);
     const Plane output = tile_.planes[0].from(x, y);
-    if (suits_loop(0, extent)) {
+    if (!stream && suits_loop(0, extent)) {
       loop_.run(output.data, inputs, extent.count());
+      return;
+    }
+    std::byte* buffer = buffers_[0].bytes.data();
+    loop_.run(buffer, inputs, extent.count());
+    if (stream) {
+      const int64_t bytes = element_size(loop_.writes);
+      stream_plane(output, Plane::dense(buffer, extent, bytes), extent, bytes);
     } else {
-      std::byte* buffer = buffers_[0].bytes.data();
-      loop_.run(buffer, inputs, extent.count());
       scatter(output, plan_.operands[0].dtype, buffer, loop_.writes, extent);
     }
   }

@@ -22,8 +22,9 @@ void set_thread_count(int count) { chosen_thread_count = std::max(count, 1); }
 int thread_count() { return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads(); }
 
 void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run) {
-  const int64_t threads = std::min({int64_t{thread_count()}, count, work / kWorkPerThread});
-  if (threads <= 1) {
+  // Always the whole team, as libgomp ends the threads that a smaller one leaves out.
+  const int threads = thread_count();
+  if (threads == 1) {
     run(0, count);
     return;
   }

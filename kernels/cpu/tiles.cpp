@@ -151,8 +151,10 @@ void for_each_tile(const LoopPlan& plan, Callback<const Tile&> kernel) {
     return;
   }
   const Tiling tiling(plan);
-  parallel_for(tiling.count(), plan.sequential ? 0 : plan.count,
-               [&](int64_t begin, int64_t end) { tiling.run(begin, end, kernel); });
+  parallel_for(tiling.count(), plan.sequential ? 0 : plan.count, [&](int64_t begin, int64_t end) {
+    tiling.run(begin, end, kernel);
+    if (outgrows_cache(plan)) finish_streaming();
+  });
 }
 
 }  // namespace tsh::kernels::cpu

@@ -17,7 +17,8 @@ struct Tile {
 };
 
 // Calls `kernel` on tiles that cover the plan once, perhaps from several threads. An input's plane
-// may be a transposed copy of it. A sequential plan comes in order, as single rows.
+// may be a transposed copy of it. A sequential plan comes in order, as single rows. If
+// the plan outgrows the cache, `kernel` may stream its stores.
 void for_each_tile(const LoopPlan& plan, Callback<const Tile&> kernel);
 
 }  // namespace tsh::kernels::cpu

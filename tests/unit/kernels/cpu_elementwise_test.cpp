@@ -99,27 +99,45 @@ TEST_CASE("streaming stores what copying does, at any alignment") {
 }
 
 TEST_CASE("kernels work on tensors that outgrow the cache") {
-  const Ints sizes = {cpu::kUncachedBytes / 8 / 250 + 1, 250};
+  constexpr int64_t kWidth = 1208;
+  const Ints sizes = {cpu::kUncachedBytes / 8 / kWidth + 1, kWidth};
   const Layout rows = contiguous_layout(sizes);
   const Layout columns = transposed_layout(sizes);
-  std::vector<int64_t> numbers(count_of(sizes));
-  std::iota(numbers.begin(), numbers.end(), 1);
-  std::vector<int64_t> result(numbers.size());
-  const StridedView input = {reinterpret_cast<std::byte*>(numbers.data()), Dtype::kInt64, sizes,
-                             columns.strides};
-  const StridedView output = {reinterpret_cast<std::byte*>(result.data()), Dtype::kInt64, sizes,
+  Backend& backend = cpu::backend();
+  Ints numbers(count_of(sizes));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  auto* data = reinterpret_cast<std::byte*>(numbers.data());
+  const StridedView by_rows = {data, Dtype::kInt64, sizes, rows.strides};
+  const StridedView by_columns = {data, Dtype::kInt64, sizes, columns.strides};
+  const size_t bytes = numbers.size() * sizeof(int64_t);
+  const StridedView output = {backend.allocate(bytes, Contents::kAnything), Dtype::kInt64, sizes,
                               rows.strides};
+  const auto count_wrong = [&](auto expected) {
+    const auto* results = reinterpret_cast<const int64_t*>(output.data);
+    int64_t wrong = 0;
+    for (int64_t i = 0, count = std::ssize(numbers), height = sizes[0]; i < count; ++i) {
+      wrong += results[i] == expected(i, i / kWidth + i % kWidth * height) ? 0 : 1;
+    }
+    return wrong;
+  };
+  const auto add = [&](const StridedView& a, const StridedView& b) {
+    backend.pointwise(Functors::kIndexOf<Add>, Dtype::kInt64, plan_loop(output, std::array{a, b}));
+  };
 
-  cpu::backend().fill(plan_loop(output), 7);
-  CHECK(std::count(result.begin(), result.end(), 7) == std::ssize(result));
-  cpu::backend().copy(plan_loop(output, std::array{input}));
-  cpu::backend().zero_triangle(plan_triangle(output, Triangle::kLower, 0));
-  int64_t wrong = 0;
-  for (int64_t i = 0; i < std::ssize(result); ++i) {
-    const auto [row, column] = std::div(i, int64_t{250});
-    wrong += result[i] != (column > row ? 0 : 1 + row + column * sizes[0]) ? 1 : 0;
-  }
-  CHECK(wrong == 0);
+  backend.fill(plan_loop(output), 7);
+  add(output, by_rows);
+  CHECK(count_wrong([](int64_t i, int64_t /*transposed*/) { return 7 + i; }) == 0);
+  add(by_rows, by_columns);
+  CHECK(count_wrong([](int64_t i, int64_t transposed) { return i + transposed; }) == 0);
+  backend.copy(plan_loop(output, std::array{by_columns}));
+  CHECK(count_wrong([](int64_t /*i*/, int64_t transposed) { return transposed; }) == 0);
+  const Layout batch = contiguous_layout({sizes[0], kWidth / 8, 8});
+  backend.zero_triangle(
+      plan_triangle({output.data, Dtype::kInt64, batch.sizes, batch.strides}, Triangle::kLower, 0));
+  CHECK(count_wrong([](int64_t i, int64_t transposed) {
+          return i % 8 > i % kWidth / 8 ? 0 : transposed;
+        }) == 0);
+  backend.deallocate(output.data, bytes);
 }
 
 TEST_CASE("in a sequential copy the later index wins") {
