@@ -136,6 +136,12 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
     return {options, PrintCommand{app.help()}};
   } catch (const CLI::CallForVersion& version) {
     return {options, PrintCommand{fmt::format("{}\n", version.what())}};
+  } catch (const CLI::ArgumentMismatch& error) {
+    const CLI::Option* last = app.get_option_no_throw(arguments.back());
+    const bool lacks_value = last != nullptr && last->get_expected_min() > 0;
+    throw UsageError(lacks_value ? fmt::format("{0} needs a value: {0} {1}", arguments.back(),
+                                               last->get_type_name())
+                                 : error.what());
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

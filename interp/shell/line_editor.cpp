@@ -36,11 +36,13 @@ int read_key(std::FILE* stream) {
   sigemptyset(&interrupt);
   sigaddset(&interrupt, SIGINT);
   for (;;) {
-    if (rl_pending_signal() == SIGINT) {
+    const int pending = rl_pending_signal();
+    if (pending == SIGINT) {
       rl_point = rl_end;  // So that the next prompt starts below all of a block.
       rl_redisplay();
     }
     rl_check_signals();
+    if (pending == SIGTSTP) rl_forced_update_display();  // We are back from Ctrl-Z.
     if (kernels::interrupt_requested) return READERR;
 
     // Held back from the last look until the wait begins, so that none is missed in between.
@@ -106,6 +108,9 @@ LineEditor::~LineEditor() { active_completer = nullptr; }
 Input LineEditor::read(const std::string& prompt) {
   std::fflush(stdout);
   kernels::interrupt_requested = false;
+#if RL_READLINE_VERSION >= 0x0802
+  rl_eof_found = 0;  // Left over from a dropped line, it would add a blank one.
+#endif
   char* const line = readline(prompt.c_str());
   Input input = {.kind = Input::Kind::kEnd};
   if (kernels::interrupt_requested.exchange(false)) {
