@@ -68,6 +68,7 @@ class Set final : public Object {
   bool remove(const Value& item);  // Whether it was there.
   Value pop();                     // Absent if there is nothing.
   void clear();
+  void compact();  // Rebuilds the table if removals have littered it.
   void swap(Set& other);
   std::vector<Value> items() const;
   std::span<const Slot> slots() const { return slots_; }
@@ -79,6 +80,7 @@ class Set final : public Object {
   size_t find_slot(const Value& item, uint64_t item_hash) const;
   void insert(const Value& item, uint64_t item_hash);
   void resize(size_t more_than);
+  size_t roomy_size() const { return size_ * (size_ > 50000 ? 2 : 4); }
 
   std::vector<Slot> slots_{kMinSlots};
   size_t used_slots_ = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
@@ -170,10 +171,22 @@ class PercentFormatter {
       throw ValueError("{} is not a type of % formatting\nuse one of: s r d x o f e g c",
                        quote(type));
     }
-    spec.type = is_one_of("diu") ? 'd' : type[0];
     const int64_t min_digits = std::exchange(spec.precision, std::nullopt).value_or(0);
-    return format_int(spec.type == 'd' ? truncate_to_int(to_number(value)) : to_index(value), spec,
-                      min_digits);
+    if (is_one_of("diu")) return format_whole_part(to_number(value), spec, min_digits);
+    spec.type = type[0];
+    return format_int(to_index(value), spec, min_digits);
+  }
+
+  static std::string format_whole_part(const Value& number, FormatSpec spec, int64_t min_digits) {
+    const double size = std::fabs(as_double(number));
+    if (number.is_integral() || size < 0x1p63 || !std::isfinite(size)) {
+      return format_int(truncate_to_int(number), spec, min_digits);
+    }
+    // No int holds this float, but its digits can still be shown.
+    spec.type = 'f';
+    spec.precision = 0;
+    spec.alternate = false;
+    return format_number(number, spec);
   }
 
   FormatSpec take_options() {

@@ -67,6 +67,7 @@ void combine_in_place(BinaryOp op, const Value& self, const Value& other) {
     for (const Value& item : collect(as_set(other))) {
       if (!set.remove(item) && op == BinaryOp::kXor) set.add(item);
     }
+    if (op == BinaryOp::kSubtract) set.compact();
   }
 }
 
@@ -253,7 +254,11 @@ void Set::insert(const Value& item, uint64_t item_hash) {
   used_slots_ += slot.used ? 0 : 1;
   ++size_;
   slot = {item, item_hash, true};
-  if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(size_ * (size_ > 50000 ? 2 : 4));
+  if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(roomy_size());
+}
+
+void Set::compact() {
+  if (used_slots_ - size_ > (slots_.size() - 1) / 4) resize(roomy_size());
 }
 
 void Set::resize(size_t more_than) {

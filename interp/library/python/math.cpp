@@ -195,16 +195,20 @@ class ExactSum {
 
 Value fsum(const Bound& args) {
   ExactSum finite;
-  double special = 0;
+  double infinite = 0;
+  bool has_nan = false;
   for (const Value& item : Each(args[0])) {
     const double term = to_double(item);
     if (std::isfinite(term)) {
       finite.add(term);
+    } else if (std::isinf(term)) {
+      infinite = checked("fsum", infinite + term, {infinite, term}, Infinity::kOverflow);
     } else {
-      special = checked("fsum", special + term, {special, term}, Infinity::kOverflow);
+      has_nan = true;
     }
   }
-  return Value::real(special != 0 ? special : finite.total());
+  if (has_nan) return Value::real(std::nan(""));
+  return Value::real(infinite != 0 ? infinite : finite.total());
 }
 
 Value product(const Bound& args) {
