@@ -20,6 +20,7 @@ inline void prefetch(const std::byte* start, int64_t bytes = 1) {
   for (int64_t offset = 0; offset < bytes; offset += kCacheLine) {
     __builtin_prefetch(start + offset, /*rw=*/0, kSecondLevel);
   }
+  asm volatile("");  // Or GCC drops calls to a function that only prefetches, as having no effect.
 }
 
 // An output this large has left the cache before anything can read it.

@@ -91,12 +91,20 @@ struct Fold {
 // Finds the position of the value that Join, Maximum or Minimum, would choose.
 template <typename Join, typename T>
 struct Search {
-  static bool same(T a, T b) { return (a == b) | (is_nan(a) & is_nan(b)); }
+  // Written with | and &, as short circuits would keep the loops from vectorising.
+  static bool same(T a, T b) {
+    const bool a_is_nan = is_nan(a);
+    const bool b_is_nan = is_nan(b);
+    return (a == b) | (a_is_nan & b_is_nan);
+  }
 
   static bool beats(T value, int64_t position, T best, int64_t best_position) {
     const bool further = std::is_same_v<Join, Maximum> ? value > best : value < best;
-    return further | (is_nan(value) & !is_nan(best)) |
-           (same(value, best) & (position < best_position));
+    const bool best_is_number = !is_nan(best);
+    const bool earlier = position < best_position;
+    const bool first_nan = is_nan(value) & best_is_number;
+    const bool wins_tie = same(value, best) & earlier;
+    return further | first_nan | wins_tie;
   }
 
   static void offer(Totals& totals, int64_t i, T value, int64_t position) {
