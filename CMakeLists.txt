@@ -15,7 +15,7 @@ option(TENSORSH_TESTS "Offer the test targets" ON)
 
 include(cmake/Settings.cmake)
 
-find_package(fmt 9 REQUIRED)
+find_package(fmt 8 REQUIRED)
 
 add_subdirectory(kernels)
 add_subdirectory(runtime)

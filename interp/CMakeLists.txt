@@ -12,3 +12,9 @@ target_link_libraries(tensorsh_interp
 
 add_executable(tensorsh shell/main.cpp)
 target_link_libraries(tensorsh PRIVATE tensorsh_interp)
+
+# dtl 1.20 has an ill-formed member that we never use, and Clang 19 rejects it on sight.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set_source_files_properties(shell/diff.cpp PROPERTIES COMPILE_OPTIONS
+                              "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
+endif()

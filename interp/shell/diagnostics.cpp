@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "interp/explore/text.h"
+#include "interp/values/unicode.h"
 
 namespace tsh::interp {
 namespace {
@@ -14,8 +15,6 @@ constexpr int kMinExcerptWidth = 16;
 constexpr int kMaxExcerptWidth = 160;
 constexpr int kIndent = 2;
 constexpr size_t kMaxCallsShown = 12;
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
 // A tab is as wide as the terminal likes, so the caret could not be placed under one.
 std::string displayable(std::string_view text) {
@@ -28,10 +27,9 @@ std::string displayable(std::string_view text) {
 std::string keep_end(std::string_view text, int width) {
   if (display_width(text) <= width) return std::string(text);
   size_t start = text.size();
-  for (size_t next = start; next-- > 0;) {
-    if (continues_character(text[next])) continue;
-    if (display_width(text.substr(next)) >= width) break;
-    start = next;
+  for (std::string_view head = text; display_width(text.substr(head.size())) < width;) {
+    start = head.size();
+    pop_back(head);
   }
   return std::string(kEllipsisMark).append(text.substr(start));
 }
