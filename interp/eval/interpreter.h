@@ -39,7 +39,8 @@ struct Variable {
   Value value;
 };
 
-// Runs sources, one after another, against one set of global variables.
+// Runs sources, one after another, against one set of global variables. It stays on the thread that
+// made it. A function or generator of a script's may be dropped after it ends, but not used.
 class Interpreter {
  public:
   explicit Interpreter(Environment& environment);
