@@ -87,13 +87,14 @@ Value Library::import_module(std::string_view name) {
     const std::string_view part = name.substr(start, dot - start);
     const Module& parent = module.as<Module>();
     Value member = parent.find(Symbol(part));
-    if (member.try_as<Module>() == nullptr) {
-      const std::string reason =
-          member.present()
-              ? fmt::format("{0} is not a module; write 'from {1} import {0}'", part, parent.name())
-              : reason_missing(parent, part);
+    if (!member.present()) {
+      const std::string reason = reason_missing(parent, part);
       throw ModuleNotFoundError("tensorsh leaves out the module '{}'{}{}", name.substr(0, dot),
                                 reason.empty() ? "" : "\n", reason);
+    }
+    if (member.try_as<Module>() == nullptr) {
+      throw ModuleNotFoundError("{0}.{1} is not a module\nwrite 'from {0} import {1}'",
+                                parent.name(), part);
     }
     module = std::move(member);
   }

@@ -15,7 +15,7 @@ const std::string& bytes_of(const Value& value) { return value.as<Bytes>().bytes
 
 const std::string& bytes_argument(const Value& value) {
   if (!bytes_type().is_instance(value))
-    throw TypeError("expected bytes but got a '{}'", type_name(value));
+    throw TypeError("expected bytes but got {}", describe_type(value));
   return bytes_of(value);
 }
 
@@ -98,8 +98,13 @@ class BytesType final : public Type {
   }
 
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    auto bytes = join_or_repeat(*this, op, left, right, bytes_of);
-    return bytes ? make_bytes(std::move(*bytes)) : Value();
+    if (op == BinaryOp::kAdd && is_instance(left) && is_instance(right)) {
+      check_text_size(bytes_of(left).size() + bytes_of(right).size());
+      return make_bytes(bytes_of(left) + bytes_of(right));
+    }
+    const auto repetition = as_repetition(*this, op, left, right);
+    return repetition ? make_bytes(repeat_bytes(bytes_of(repetition->sequence), repetition->times))
+                      : Value();
   }
 
   Value compare(CompareOp op, const Value& left, const Value& right) const override {

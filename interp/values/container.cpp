@@ -110,7 +110,9 @@ int64_t clamp_index(const Value& index, int64_t length) {
   return std::clamp<int64_t>(given < 0 ? given + length : given, 0, length);
 }
 
-std::optional<Repetition> as_repetition(const Type& asking, const Value& left, const Value& right) {
+std::optional<Repetition> as_repetition(const Type& asking, BinaryOp op, const Value& left,
+                                        const Value& right) {
+  if (op != BinaryOp::kMultiply) return std::nullopt;
   const bool on_left = asking.is_instance(left);
   const Value& count = on_left ? right : left;
   const std::optional<int64_t> times = type_of(count).index(count);
@@ -118,19 +120,9 @@ std::optional<Repetition> as_repetition(const Type& asking, const Value& left, c
   return Repetition{on_left ? left : right, static_cast<uint64_t>(std::max<int64_t>(*times, 0))};
 }
 
-std::optional<std::string> join_or_repeat(const Type& asking, BinaryOp op, const Value& left,
-                                          const Value& right,
-                                          const std::string& (*bytes_of)(const Value&)) {
-  if (op == BinaryOp::kAdd && asking.is_instance(left) && asking.is_instance(right)) {
-    check_text_size(bytes_of(left).size() + bytes_of(right).size());
-    return bytes_of(left) + bytes_of(right);
-  }
-  if (op != BinaryOp::kMultiply) return std::nullopt;
-  const auto repetition = as_repetition(asking, left, right);
-  if (!repetition) return std::nullopt;
-  const std::string& unit = bytes_of(repetition->sequence);
-  check_text_size(unit.size(), repetition->times);
-  const size_t total = unit.size() * repetition->times;
+std::string repeat_bytes(const std::string& unit, uint64_t times) {
+  check_text_size(unit.size(), times);
+  const size_t total = unit.size() * times;
   std::string repeated = unit.substr(0, total);
   repeated.reserve(total);
   while (repeated.size() < total) repeated.append(repeated, 0, total - repeated.size());
@@ -159,8 +151,8 @@ uint64_t hash_items(std::span<const Value> items) {
 }
 
 void refuse_to_hash(const Value& value) {
-  throw TypeError("a '{}' can change, so it cannot be a dict key or a set member\nuse a {} instead",
-                  type_name(value), value.is(Kind::kSet) ? "frozenset" : "tuple");
+  throw TypeError("{} can change, so it cannot be a dict key or a set member\nuse a {} instead",
+                  describe_type(value), value.is(Kind::kSet) ? "frozenset" : "tuple");
 }
 
 Ref<Iterator> iterate_backwards(const Value& sequence) {

@@ -38,17 +38,14 @@ Result take_slice(const Items& items, const Slice& slice) {
   return taken;
 }
 
-// `left * right`, where one operand is of the asking type and the other may be a count.
+// `left * right`, where one operand is of the asking type and the other is a count.
 struct Repetition {
   const Value& sequence;
   uint64_t times;
 };
-std::optional<Repetition> as_repetition(const Type& asking, const Value& left, const Value& right);
-
-// `+` and `*` for a type whose instances are a string of bytes, which `bytes_of` gives.
-std::optional<std::string> join_or_repeat(const Type& asking, BinaryOp op, const Value& left,
-                                          const Value& right,
-                                          const std::string& (*bytes_of)(const Value&));
+std::optional<Repetition> as_repetition(const Type& asking, BinaryOp op, const Value& left,
+                                        const Value& right);
+std::string repeat_bytes(const std::string& unit, uint64_t times);
 
 std::string join_reprs(std::span<const Value> items);
 

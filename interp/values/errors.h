@@ -30,6 +30,16 @@ inline constexpr ErrorClass kUnicodeDecodeError = {"UnicodeDecodeError", &kUnico
 inline constexpr ErrorClass kUnicodeEncodeError = {"UnicodeEncodeError", &kUnicodeError};
 inline constexpr ErrorClass kZeroDivisionError = {"ZeroDivisionError", &kArithmeticError};
 
+// For scripts to raise and catch.
+inline constexpr ErrorClass kEOFError = {"EOFError", &kException};
+inline constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArithmeticError};
+inline constexpr ErrorClass kPermissionError = {"PermissionError", &kOSError};
+inline constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
+inline constexpr ErrorClass kWarning = {"Warning", &kException};
+inline constexpr ErrorClass kDeprecationWarning = {"DeprecationWarning", &kWarning};
+inline constexpr ErrorClass kRuntimeWarning = {"RuntimeWarning", &kWarning};
+inline constexpr ErrorClass kUserWarning = {"UserWarning", &kWarning};
+
 using AssertionError = ErrorOf<kAssertionError>;
 using AttributeError = ErrorOf<kAttributeError>;
 using ImportError = ErrorOf<kImportError>;

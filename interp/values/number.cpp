@@ -96,7 +96,7 @@ Value construct_int(const Bound& args) {
     return Value::integer(parse_int(*text, args[1].present() ? to_index(args[1]) : 10));
   }
   if (args[1].present()) {
-    throw TypeError("int() takes a base only with a str, not with a '{}'", type_name(args[0]));
+    throw TypeError("int() takes a base only with a str, not with {}", describe_type(args[0]));
   }
   return Value::integer(truncate_to_int(to_number(args[0])));
 }

@@ -55,6 +55,12 @@ std::string describe_owner(const Value& value) {
 
 std::string_view type_name(const Value& value) { return type_of(value).name(); }
 
+std::string describe_type(const Value& value) {
+  if (value.is_none()) return "None";
+  const std::string_view name = type_name(value);
+  return fmt::format("{} {}", name.find_first_of("aeioAEIO") == 0 ? "an" : "a", name);
+}
+
 std::string repr(const Value& value) { return type_of(value).repr(value); }
 
 std::string str(const Value& value) { return type_of(value).str(value); }
@@ -96,13 +102,13 @@ int64_t to_index(const Value& value) {
     throw TypeError("expected an integer but got the float {}\nuse int(), or // in place of /",
                     repr(value));
   }
-  throw TypeError("expected an integer but got a '{}'", type_name(value));
+  throw TypeError("expected an integer but got {}", describe_type(value));
 }
 
 Value to_number(const Value& value) {
   if (value.is_number()) return value;
   if (Value number = type_of(value).number(value); number.present()) return number;
-  throw TypeError("expected a number but got a '{}'", type_name(value));
+  throw TypeError("expected a number but got {}", describe_type(value));
 }
 
 double to_double(const Value& value) { return as_double(to_number(value)); }

@@ -16,6 +16,7 @@
 namespace tsh::interp {
 
 std::string_view type_name(const Value& value);
+std::string describe_type(const Value& value);  // For messages: "an int", "a list" or "None".
 
 std::string repr(const Value& value);
 std::string str(const Value& value);

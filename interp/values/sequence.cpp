@@ -63,8 +63,7 @@ Value sequence_operator(const Type& type, BinaryOp op, const Value& left, const 
     items.insert(items.end(), tail.begin(), tail.end());
     return make_like(left, std::move(items));
   }
-  if (op != BinaryOp::kMultiply) return {};
-  const auto repetition = as_repetition(type, left, right);
+  const auto repetition = as_repetition(type, op, left, right);
   return repetition ? make_like(repetition->sequence, repeat(*repetition)) : Value();
 }
 

@@ -3,6 +3,7 @@
 #include "interp/values/container.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
+#include "interp/values/limits.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str_methods.h"
 #include "interp/values/unicode.h"
@@ -18,7 +19,7 @@ Value construct_str(const Bound& args) {
   }
   const auto* bytes = args[0].try_as<Bytes>();
   if (bytes == nullptr)
-    throw TypeError("only bytes can be decoded, not a '{}'", type_name(args[0]));
+    throw TypeError("only bytes can be decoded, not {}", describe_type(args[0]));
   return decode(*bytes, args[1], args[2]);
 }
 
@@ -47,8 +48,11 @@ class StrType final : public Type {
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
     if (op == BinaryOp::kModulo && left.is(Kind::kStr))
       return make_str(format_percent(text_of_str(left), right));
-    auto text = join_or_repeat(*this, op, left, right, text_of_str);
-    return text ? make_str(std::move(*text)) : Value();
+    if (op == BinaryOp::kAdd && left.kind() == right.kind())
+      return make_ref<Str>(left.as<Str>(), right.as<Str>());
+    const auto repetition = as_repetition(*this, op, left, right);
+    return repetition ? make_str(repeat_bytes(text_of_str(repetition->sequence), repetition->times))
+                      : Value();
   }
 
   // UTF-8 sorts by code point.
@@ -97,6 +101,12 @@ class StrType final : public Type {
 
 Str::Str(std::string text) : text_(std::move(text)), length_(count_code_points(text_)) {}
 
+Str::Str(const Str& head, const Str& tail) : length_(head.length_ + tail.length_) {
+  check_text_size(head.text_.size() + tail.text_.size());
+  text_.reserve(head.text_.size() + tail.text_.size());
+  text_.append(head.text_).append(tail.text_);
+}
+
 const Type& Str::type() const { return str_type(); }
 
 size_t Str::offset_of(int64_t index) const {
@@ -114,7 +124,7 @@ Value make_str(std::string text) { return make_ref<Str>(std::move(text)); }
 
 const std::string& text_argument(const Value& value, std::string_view role) {
   if (!value.is(Kind::kStr))
-    throw TypeError("{} must be a str, not a '{}'", role, type_name(value));
+    throw TypeError("{} must be a str, not {}", role, describe_type(value));
   return text_of_str(value);
 }
 

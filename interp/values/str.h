@@ -15,6 +15,7 @@ class Str final : public Object {
   const Type& type() const override;
 
   explicit Str(std::string text);
+  Str(const Str& head, const Str& tail);  // Joins them without counting their code points again.
 
   const std::string& text() const { return text_; }
   int64_t length() const { return length_; }  // In code points.

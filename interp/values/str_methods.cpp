@@ -184,9 +184,8 @@ Value join(const Bound& args) {
   int64_t position = 0;
   for (const Value& item : Each(args[1])) {
     if (!item.is(Kind::kStr)) {
-      throw TypeError(
-          "join() takes strs, but item {} is a '{}'\nconvert them first: map(str, items)", position,
-          type_name(item));
+      throw TypeError("join() takes strs, but item {} is {}\nconvert them first: map(str, items)",
+                      position, describe_type(item));
     }
     if (position++ > 0) text += receiver(args);
     text += item.as<Str>().text();

@@ -108,7 +108,7 @@ bool Type::derives_from(const Type& other) const {
 bool Type::is_instance(const Value& value) const { return type_of(value).derives_from(*this); }
 
 Value Type::call(const Arguments& arguments) const {
-  if (!constructor_) throw TypeError("cannot make a '{}' by calling its class", qualified_name_);
+  if (!constructor_) throw TypeError("the class '{}' cannot be called", qualified_name_);
   return constructor_->call(arguments);
 }
 
@@ -119,8 +119,8 @@ std::string Type::str(const Value& self) const { return repr(self); }
 std::string Type::format(const Value& self, std::string_view spec) const {
   if (spec.empty()) return str(self);
   throw TypeError(
-      "a '{}' takes no format spec, but got {}\nto pad its text, convert it first: {{value!s:>10}}",
-      name(), quote(spec));
+      "{} takes no format spec, but got {}\nto pad its text, convert it first: {{value!s:>10}}",
+      describe_type(self), quote(spec));
 }
 
 bool Type::truthy(const Value&) const { return true; }
@@ -176,9 +176,9 @@ void Type::delete_item(const Value&, const Value&) const {
 Value Type::get_class_property(Symbol) const { return {}; }
 Value Type::get_property(const Value&, Symbol) const { return {}; }
 
-void Type::set_property(const Value&, Symbol attribute, const Value&) const {
-  throw AttributeError("cannot set the attribute {} of a '{}' object", quote(attribute.text()),
-                       name());
+void Type::set_property(const Value& self, Symbol attribute, const Value&) const {
+  throw AttributeError("cannot set the attribute {} of {}", quote(attribute.text()),
+                       describe_type(self));
 }
 
 std::vector<std::string_view> Type::property_names(const Value&) const { return {}; }

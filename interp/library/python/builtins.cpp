@@ -17,16 +17,6 @@
 namespace tsh::interp {
 namespace {
 
-// tensorsh never raises these, but a script may raise or catch them.
-constexpr ErrorClass kEOFError = {"EOFError", &kException};
-constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArithmeticError};
-constexpr ErrorClass kPermissionError = {"PermissionError", &kOSError};
-constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
-constexpr ErrorClass kWarning = {"Warning", &kException};
-constexpr ErrorClass kDeprecationWarning = {"DeprecationWarning", &kWarning};
-constexpr ErrorClass kRuntimeWarning = {"RuntimeWarning", &kWarning};
-constexpr ErrorClass kUserWarning = {"UserWarning", &kWarning};
-
 constexpr std::array kErrorClasses = {
     &kArithmeticError,
     &kAssertionError,
@@ -131,7 +121,7 @@ Value identity(const Bound& args) {
 
 const Type& class_argument(const Value& value) {
   if (const auto* type = value.try_as<Type>()) return *type;
-  throw TypeError("expected a class or a tuple of classes, but got a '{}'", type_name(value));
+  throw TypeError("expected a class or a tuple of classes, but got {}", describe_type(value));
 }
 
 // `classes` is a class, or a tuple of such.

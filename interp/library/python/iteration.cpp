@@ -170,7 +170,7 @@ class Filter final : public Adapter<Filter> {
 Value iter(const Bound& args) {
   if (!args[1].present()) return iterate(args[0]);
   if (!args[0].is(Kind::kCallable)) {
-    throw TypeError("with a sentinel, iter() takes a function, not a '{}'", type_name(args[0]));
+    throw TypeError("with a sentinel, iter() takes a function, not {}", describe_type(args[0]));
   }
   return make_iterator([function = args[0], sentinel = args[1], ended = false]() mutable {
     if (ended) return Value();

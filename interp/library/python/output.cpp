@@ -69,8 +69,8 @@ Value print(const Bound& args) {
   const Stream* stream =
       args[2].is_none() ? &standard_output().as<Stream>() : args[2].try_as<Stream>();
   if (stream == nullptr) {
-    throw AttributeError("cannot print to a '{}'\nfile= takes sys.stdout or sys.stderr",
-                         type_name(args[2]));
+    throw AttributeError("cannot print to {}\nfile= takes sys.stdout or sys.stderr",
+                         describe_type(args[2]));
   }
   for (const Value& value : args.rest.positional) {
     if (&value != args.rest.positional.data()) stream->write(separator);
