@@ -2,6 +2,7 @@
 # Runs a Python that has PyTorch, NumPy and safetensors: TORCH_PYTHON, or else python3.
 set -euo pipefail
 python=${TORCH_PYTHON:-python3}
+unset TORCH_PYTHON  # It may name a wrapper that reads it too, and would run itself for ever.
 
 if ! "$python" -c 'import importlib.util as u, sys
 sys.exit(not all(map(u.find_spec, ["torch", "numpy", "safetensors"])))'; then
