@@ -273,10 +273,10 @@ int64_t parse_int(std::string_view text, int64_t base) {
     digits.remove_prefix(2);
   }
   uint64_t size = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, failure] = std::from_chars(digits.data(), last, size, radix);
+  const auto [end, failure] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), size, radix);
   const bool ambiguous = base == 0 && prefixed == 0 && digits.starts_with('0') && size != 0;
-  if (failure == std::errc::invalid_argument || end != last || ambiguous) {
+  if (failure == std::errc::invalid_argument || end != digits.data() + digits.size() || ambiguous) {
     throw ValueError("{} is not an integer in base {}", quote(text), radix);
   }
   if (failure != std::errc()) {

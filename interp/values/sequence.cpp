@@ -366,13 +366,25 @@ void sort_values(std::vector<Value>& items, const Value& key, bool reverse) {
   }
   const std::vector<Value>& keys = key.is_none() ? items : computed;
 
-  // A merge sort stays in bounds even when the order is not total, as with nan or sets.
-  std::vector<size_t> order(items.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+  const auto precedes = [&](size_t a, size_t b) {
     kernels::throw_if_interrupted();
     return truthy(compare(CompareOp::kLess, keys[reverse ? b : a], keys[reverse ? a : b]));
-  });
+  };
+
+  // Merging stays in bounds even when the order is not total, as with nan or sets, which the
+  // standard sorts do not promise.
+  std::vector<size_t> order(items.size());
+  std::vector<size_t> merged(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (size_t run = 1; run < order.size(); run *= 2) {
+    const auto at = [&](size_t position) {
+      return order.data() + std::min(position, order.size());
+    };
+    for (size_t i = 0; i < order.size(); i += 2 * run) {
+      std::merge(at(i), at(i + run), at(i + run), at(i + 2 * run), &merged[i], precedes);
+    }
+    order.swap(merged);
+  }
 
   std::vector<Value> sorted;
   sorted.reserve(items.size());
