@@ -80,9 +80,9 @@ LoopPlan plan_loop(const StridedView& output, std::span<const StridedView> input
   return plan;
 }
 
-LoopPlan plan_sequential_loop(const StridedView& output, const StridedView& input) {
+LoopPlan plan_sequential_loop(const StridedView& output, std::span<const StridedView> inputs) {
   LoopPlan plan;
-  broadcast(output, {&input, 1}, plan);
+  broadcast(output, inputs, plan);
   merge_neighbours(plan);
   plan.sequential = true;
   return plan;

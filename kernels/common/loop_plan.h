@@ -39,7 +39,10 @@ struct LoopPlan {
 LoopPlan plan_loop(const StridedView& output, std::span<const StridedView> inputs = {});
 
 // A sequential loop in index order, so that of two writes to one element the later index wins.
-LoopPlan plan_sequential_loop(const StridedView& output, const StridedView& input);
+LoopPlan plan_sequential_loop(const StridedView& output, std::span<const StridedView> inputs);
+inline LoopPlan plan_sequential_loop(const StridedView& output, const StridedView& input) {
+  return plan_sequential_loop(output, {&input, 1});
+}
 
 // The dimension to tile together with dimension 0, because some input lies along it in memory while
 // dimension 0 jumps through that input. Returns 0 when a plain loop serves.
