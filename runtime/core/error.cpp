@@ -3,6 +3,6 @@
 namespace tsh {
 
 Error::Error(const ErrorClass& error_class, fmt::string_view format, fmt::format_args arguments)
-    : std::runtime_error(fmt::vformat(format, arguments)), class_(&error_class) {}
+    : Error(error_class, fmt::vformat(format, arguments)) {}
 
 }  // namespace tsh

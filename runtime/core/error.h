@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace tsh {
@@ -28,6 +29,8 @@ inline constexpr ErrorClass kValueError = {"ValueError", &kException};
 class Error : public std::runtime_error {
  public:
   Error(const ErrorClass& error_class, fmt::string_view format, fmt::format_args arguments);
+  Error(const ErrorClass& error_class, const std::string& message)
+      : std::runtime_error(message), class_(&error_class) {}
 
   const ErrorClass& error_class() const { return *class_; }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+// Whether a write's result would depend on the order of its loop, and what to tell the user.
+
+#include <cstdint>
+
+#include "runtime/alias/write.h"
+
+namespace tsh {
+
+// PyTorch's own test of two tensors. It compares address ranges, and gives up unless both are
+// dense.
+enum class PyTorchVerdict : uint8_t { kNone, kFull, kPartial, kGivesUp };
+PyTorchVerdict pytorch_verdict(const Tensor& a, const Tensor& b);
+
+// Raises where PyTorch does, and shows the indices that collide.
+void refuse_expanded_destination(const Tensor& destination);
+void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses);
+
+// Each gives warning[overlap], unless a closer look shows that the overlap is harmless. Both return
+// whether they warned.
+bool warn_if_input_is_overwritten(const Tensor& destination, const Tensor& input,
+                                  const Write& write);
+bool warn_if_stores_collide(const Tensor& destination, const Write& write);
+
+}  // namespace tsh

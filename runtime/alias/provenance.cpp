@@ -1,0 +1,86 @@
+#include "runtime/alias/provenance.h"
+
+#include <array>
+#include <utility>
+
+#include "runtime/core/tensor.h"
+
+namespace tsh {
+namespace {
+
+// A chain that reaches kMaxDepth keeps its origin and its latest steps.
+constexpr int kMaxDepth = 64;
+constexpr int kKeptOldest = 8;
+constexpr int kKeptNewest = 16;
+
+union Slot {
+  Slot* next_free;
+  alignas(Step) std::array<std::byte, sizeof(Step)> bytes;
+};
+
+// Slabs are never given back; the pool is as large as the most steps that were alive at once.
+struct Slab {
+  Slab* previous;
+  std::array<Slot, 128> slots;
+};
+
+Slab* newest_slab = nullptr;
+Slot* first_free = nullptr;
+
+Ref<Step> without_middle(Step* newest) {
+  std::array<const Step*, kKeptNewest> recent{};
+  Step* step = newest;
+  for (size_t i = recent.size(); i-- > 0; step = step->parent.get()) recent[i] = step;
+  int64_t forgotten = 0;
+  for (; step->depth > kKeptOldest; step = step->parent.get()) forgotten += 1 + step->forgotten;
+
+  Ref<Step> chain(step);
+  for (const Step* kept : recent) {
+    chain = make_ref<Step>(Step::Facts(kept->facts), chain);
+    chain->forgotten = kept->forgotten + std::exchange(forgotten, 0);
+  }
+  return chain;
+}
+
+}  // namespace
+
+void* Step::operator new(size_t /*size*/) {
+  if (first_free == nullptr) {
+    newest_slab = new Slab{newest_slab, {}};
+    for (Slot& slot : newest_slab->slots) operator delete(&slot);
+  }
+  return std::exchange(first_free, first_free->next_free);
+}
+
+void Step::operator delete(void* block) { first_free = new (block) Slot{.next_free = first_free}; }
+
+Step::Step(Facts&& what, Ref<Step> previous)
+    : facts(std::move(what)), parent(std::move(previous)), depth(parent ? parent->depth + 1 : 1) {}
+
+void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+  if (source != nullptr && source->history().depth >= kMaxDepth) {
+    source->impl().history = without_middle(source->impl().history.get());
+  }
+  Step* parent = source != nullptr ? source->impl().history.get() : nullptr;
+  // The user made one call, so its inner steps become one. A view of an inner copy is a copy.
+  const uint64_t call = current_operation.call;
+  if (parent != nullptr && call != 0 && parent->facts.operation.call == call) {
+    const StepKind inner = parent->facts.kind;
+    if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
+    parent = parent->parent.get();
+  }
+  const Storage& storage = tensor.storage();
+  tensor.impl().history =
+      make_ref<Step>(Step::Facts{current_site, current_operation, tensor.layout(), storage.id(),
+                                 storage.nbytes(), tensor.dtype(), storage.device(), kind},
+                     Ref(parent));
+}
+
+const Tensor& unchanged(const Tensor& tensor) {
+  const Step::Facts& last = tensor.history().facts;
+  const bool repeated = last.kind == StepKind::kUnchanged && last.site == current_site;
+  if (!repeated) record_step(tensor, StepKind::kUnchanged, &tensor);
+  return tensor;
+}
+
+}  // namespace tsh

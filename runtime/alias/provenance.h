@@ -1,0 +1,69 @@
+#pragma once
+
+// How each tensor came to be. Records are small, keep no storage alive and hold no text, and a
+// chain of them has a bounded length, so a loop of any length runs in constant memory.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/core/device.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/ref.h"
+#include "runtime/core/site.h"
+
+namespace tsh {
+
+class Tensor;
+
+enum class StepKind : uint8_t {
+  // The result has a new storage.
+  kNew,         // Made from nothing.
+  kComputed,    // New values, computed from the parent's.
+  kCopy,        // The parent's values, by an operation that always copies.
+  kForcedCopy,  // The parent's values, by an operation that would have shared them if it could.
+  // The result is another tensor on the parent's storage.
+  kView,
+  kAlias,           // No base.
+  kUntrackedAlias,  // No base, and a version counter of its own.
+  // The result is the parent itself.
+  kUnchanged,
+  kRelayout,
+  kMovedBuffer,  // The storage grew.
+  kRebound,      // Now on another storage. The parent is the tensor that gave it, if any.
+};
+
+constexpr bool makes_storage(StepKind kind) { return kind <= StepKind::kForcedCopy; }
+constexpr bool keeps_tensor(StepKind kind) { return kind >= StepKind::kUnchanged; }
+
+// What an operation did, and the tensor as it left it.
+struct Step final : RefCounted {
+  // A step is part of making a view, which must not cost a second allocation.
+  static void* operator new(size_t size);
+  static void operator delete(void* block);
+
+  struct Facts {
+    Site site;
+    Operation operation;
+    Layout layout;
+    uint64_t storage_id;
+    int64_t storage_nbytes;
+    Dtype dtype;
+    Device device;
+    StepKind kind;
+  };
+
+  Step(Facts&& what, Ref<Step> previous);
+
+  Facts facts;
+  Ref<Step> parent;
+  int64_t forgotten = 0;  // Steps that stood between the parent and this one.
+  int depth;
+};
+
+// Notes that the current operation made `tensor`, as it is now, out of `source` (null for nothing).
+void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
+
+// For an operation that may copy, but had nothing to do. Returns `tensor`.
+const Tensor& unchanged(const Tensor& tensor);
+
+}  // namespace tsh

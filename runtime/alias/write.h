@@ -1,0 +1,63 @@
+#pragma once
+
+// How an operation describes a write to the gate.
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/alias/stores.h"
+#include "runtime/core/tensor.h"
+
+namespace tsh {
+
+// Where an operation puts its result. It borrows the tensor for the call.
+class Destination {
+ public:
+  Destination() = default;  // A fresh tensor.
+  static Destination in_place(const Tensor& tensor) { return {tensor, false}; }
+  // Resized if its sizes are not the result's.
+  static Destination out(const Tensor& tensor) { return {tensor, true}; }
+
+  bool is_fresh() const { return tensor_ == nullptr; }
+  bool is_in_place() const { return tensor_ != nullptr && !out_; }
+  bool is_out() const { return out_; }
+  const Tensor& tensor() const { return *tensor_; }
+
+ private:
+  Destination(const Tensor& tensor, bool out) : tensor_(&tensor), out_(out) {}
+
+  const Tensor* tensor_ = nullptr;
+  bool out_ = false;
+};
+
+// What an operation would return if it made a fresh tensor.
+struct Result {
+  Layout layout;
+  Dtype dtype;
+  Device device;
+  StepKind kind = StepKind::kComputed;
+};
+
+// How the stored values come from the inputs, which decides what an overlap can spoil.
+enum class Effect : uint8_t {
+  kConstant,    // One value, whatever the inputs hold.
+  kCopy,        // The input's element of the same index.
+  kIdempotent,  // As kPointwise, but doing it twice is doing it once: abs_, clamp_.
+  kPointwise,   // Computed from the inputs' elements of the same index.
+  kRandom,      // A value of its own for each index.
+  kMixing,      // Computed from any of the inputs' elements: products, reductions, cat.
+};
+
+// The overlaps with an input that PyTorch raises on, provided that both tensors are dense.
+enum class Refuses : uint8_t { kNothing, kPartialOverlap, kAnyOverlap };
+
+struct Write {
+  Effect effect;
+  std::span<const Tensor* const> inputs;
+  Refuses refuses = Refuses::kPartialOverlap;
+  bool allows_expanded = false;  // PyTorch refuses most writes through a stride of 0.
+  bool on_host = false;          // The kernel exists for the CPU only.
+  Stores stores;
+};
+
+}  // namespace tsh

@@ -1,0 +1,255 @@
+#include "runtime/alias/write_gate.h"
+
+#include <algorithm>
+
+#include "runtime/alias/hazards.h"
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
+
+namespace tsh {
+namespace {
+
+using kernels::Contents;
+
+// Listing what a mask or index picks costs a walk, so the log does it for small writes alone.
+constexpr int64_t kLoggedWalk = 1024;
+constexpr int64_t kObservedWalk = int64_t{1} << 22;
+
+bool is_host_scalar(const Tensor& tensor) {
+  return tensor.rank() == 0 && tensor.device() == Device::kCpu;
+}
+
+[[noreturn]] void throw_mixed_devices(Device a, Device b) {
+  throw RuntimeError("{} got tensors on {} and on {}\nmove them to one device with .to(device)",
+                     current_operation.name, name_of(a), name_of(b));
+}
+
+void check_result_fits(const Destination& into, const Result& result, const Write& write) {
+  const Tensor& destination = into.tensor();
+  const auto is_destination = [&](const Tensor* input) { return input->is(destination); };
+  if (!same(destination.sizes(), result.layout.sizes()) &&
+      (into.is_in_place() ||
+       (write.effect != Effect::kMixing && std::ranges::any_of(write.inputs, is_destination)))) {
+    throw RuntimeError(
+        "the result of {} has sizes {}, so it cannot be stored in a tensor of sizes {}\n"
+        "a tensor does not grow in place; make a new one, as in x = x + y",
+        current_operation.name, tuple_text(result.layout.sizes()), tuple_text(destination.sizes()));
+  }
+  if (!can_cast(result.dtype, destination.dtype())) {
+    throw RuntimeError(
+        "the result of {} is {}, which cannot be stored in a tensor of {}\n"
+        "convert the tensor first with .to({}), or make a new one, as in x = x / y",
+        current_operation.name, name_of(result.dtype), name_of(destination.dtype()),
+        name_of(result.dtype));
+  }
+}
+
+void log_write(const Tensor& destination, Coverage coverage) {
+  bump_version(destination);
+  WriteRecord record = {destination.impl().history, std::move(coverage)};
+  if (write_observer) write_observer(record);
+  destination.storage().write_log().add(std::move(record));
+}
+
+// Returns whether the storage had to grow.
+bool make_room(Storage& storage, const Layout& layout, Dtype dtype) {
+  element_count(layout.sizes());
+  const int64_t needed = checked_mul(layout.end_offset(), element_size(dtype));
+  if (needed <= storage.nbytes()) return false;
+  resize_storage(storage, needed);
+  return true;
+}
+
+void set_layout(const Tensor& tensor, Layout layout) {
+  tensor.impl().numel = element_count(layout.sizes());
+  tensor.impl().layout = std::move(layout);
+}
+
+}  // namespace
+
+WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write) : write_(write) {
+  if (into.is_fresh()) {
+    const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
+    target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
+                               Contents::kAnything, result.kind, source);
+    prepare_operands();
+    return;
+  }
+  check_result_fits(into, result, write);
+  const Tensor& destination = into.tensor();
+  const bool resizes = !same(destination.sizes(), result.layout.sizes());
+  admit(destination, resizes);
+  // A kernel rounds once, from its arithmetic dtype to the output's, but PyTorch rounds to the
+  // result's dtype on the way.
+  const bool rounds_twice =
+      result.dtype != destination.dtype() && arithmetic_dtype(result.dtype) != result.dtype;
+  if (resizes || rounds_twice || overlaps_itself_ || write.effect == Effect::kMixing) {
+    target_ = Tensor::allocate(resizes || write.effect == Effect::kMixing
+                                   ? std::move(result.layout)
+                                   : contiguous_layout(destination.sizes()),
+                               result.dtype, destination.device(), Contents::kAnything);
+  } else {
+    target_ = destination;
+  }
+  prepare_operands();
+}
+
+WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(write) {
+  admit(destination, false);
+  const bool order_matters =
+      overlaps_itself_ && write.stores.everywhere() && write.effect != Effect::kConstant;
+  target_ = order_matters
+                ? Tensor::allocate(contiguous_layout(destination.sizes()), destination.dtype(),
+                                   destination.device(), Contents::kAnything)
+                : destination;
+  prepare_operands();
+}
+
+void WriteGate::admit(const Tensor& destination, bool resizes) {
+  destination_ = &destination;
+  if (!resizes) check_bounds(destination.layout(), destination.dtype(), destination.storage());
+  if (!write_.allows_expanded) refuse_expanded_destination(destination);
+  for (const Tensor* input : write_.inputs) {
+    if (input->device() != destination.device() && !is_host_scalar(*input)) {
+      throw_mixed_devices(destination.device(), input->device());
+    }
+    if (!input->shares_storage(destination)) continue;
+    check_bounds(input->layout(), input->dtype(), input->storage());
+    refuse_overlapping_input(destination, *input, write_.refuses);
+  }
+  if (resizes || destination.numel() == 0) return;
+
+  bool warned = false;
+  const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
+  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
+
+  const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
+  for (size_t i = 0; i < write_.inputs.size(); ++i) {
+    const Tensor& input = *write_.inputs[i];
+    if (!input.shares_storage(destination)) continue;
+    if (by_index && input.coincides_with(destination)) continue;
+    if (find_overlap(destination.footprint(), input.footprint()).answer == Answer::kNo) continue;
+    warned = warned || warn_if_input_is_overwritten(destination, input, write_);
+    if (write_.effect != Effect::kMixing) replace_input(i, snapshot(input));
+  }
+  // Before the kernel runs, as the mask may be the destination.
+  const bool is_local = destination.device() != Device::kCuda;
+  coverage_ = coverage_of(destination, write_.stores,
+                          write_observer ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+}
+
+void WriteGate::replace_input(size_t position, Tensor replacement) {
+  replacements_.resize(write_.inputs.size());
+  replacements_[position] = std::move(replacement);
+}
+
+const Tensor& WriteGate::current_input(size_t position) const {
+  if (replacements_.empty() || !replacements_[position]) return *write_.inputs[position];
+  return *replacements_[position];
+}
+
+void WriteGate::prepare_operands() {
+  if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
+    host_mirror_ = mirror(*target_, Device::kCpu);
+    for (size_t i = 0; i < write_.inputs.size(); ++i) {
+      const Tensor& input = current_input(i);
+      if (input.device() != Device::kCpu) replace_input(i, mirror(input, Device::kCpu));
+    }
+  }
+  output_ = kernel_target().checked_view();
+  if (has_elements()) return;
+  // No kernel will ask for the inputs, yet meta tensors get the CPU's checks.
+  for (size_t i = 0; i < write_.inputs.size(); ++i) input(i);
+}
+
+kernels::StridedView WriteGate::input(size_t position) const {
+  const Tensor& tensor = current_input(position);
+  kernels::StridedView view = tensor.checked_view();
+  view.host_scalar = is_host_scalar(tensor);
+  return view;
+}
+
+void WriteGate::deliver() {
+  const Tensor& destination = *destination_;
+  if (!same(destination.sizes(), target_->sizes())) {
+    change_layout_unversioned(destination, {target_->layout(), destination.offset()});
+  }
+  const kernels::StridedView output = destination.checked_view();
+  if (output.data == nullptr) return;
+  const kernels::StridedView values = target_->checked_view();
+  destination.storage().backend()->copy(overlaps_itself_
+                                            ? kernels::plan_sequential_loop(output, values)
+                                            : kernels::plan_loop(output, {&values, 1}));
+}
+
+Tensor WriteGate::commit() {
+  if (host_mirror_) write_back(*host_mirror_, *target_);
+  if (destination_ == nullptr) return *std::move(target_);
+  if (!target_->is(*destination_)) deliver();
+  log_write(*destination_, std::move(coverage_));
+  return *destination_;
+}
+
+Tensor count_write(const Tensor& destination) {
+  log_write(destination, {});
+  return destination;
+}
+
+Tensor as_unwritten(const Tensor& fresh) {
+  fresh.impl().counter->version = 0;
+  fresh.storage().write_log() = {};
+  return fresh;
+}
+
+Tensor change_layout(const Tensor& tensor, Layout layout) {
+  check_bounds(layout, tensor.dtype(), tensor.storage());
+  return change_layout_and_grow(tensor, std::move(layout));
+}
+
+void change_layout_unversioned(const Tensor& tensor, Layout layout) {
+  const bool moved = make_room(tensor.storage(), layout, tensor.dtype());
+  set_layout(tensor, std::move(layout));
+  record_step(tensor, moved ? StepKind::kMovedBuffer : StepKind::kRelayout, &tensor);
+}
+
+Tensor change_layout_and_grow(const Tensor& tensor, Layout layout) {
+  change_layout_unversioned(tensor, std::move(layout));
+  bump_version(tensor);
+  return tensor;
+}
+
+void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
+            const Tensor* giver) {
+  make_room(storage, layout, dtype);
+  set_layout(tensor, std::move(layout));
+  tensor.impl().storage = Ref(&storage);
+  tensor.impl().dtype = dtype;
+  record_step(tensor, StepKind::kRebound, giver);
+}
+
+void resize_storage(Storage& storage, int64_t nbytes) {
+  const int64_t old_nbytes = storage.nbytes();
+  storage.resize(nbytes);
+  storage.write_log().last_move = {current_site, current_operation, old_nbytes, nbytes};
+}
+
+void require_out_dtype(const Destination& into, Dtype dtype) {
+  if (into.is_fresh() || into.tensor().dtype() == dtype) return;
+  throw RuntimeError(
+      "the result of {} is {}, so out= must be too, but it is {}\nuse out.copy_(result) to convert",
+      current_operation.name, name_of(dtype), name_of(into.tensor().dtype()));
+}
+
+Device common_device(std::span<const Tensor* const> tensors) {
+  std::optional<Device> device;
+  for (const Tensor* tensor : tensors) {
+    if (is_host_scalar(*tensor)) continue;
+    if (device && *device != tensor->device()) throw_mixed_devices(*device, tensor->device());
+    device = tensor->device();
+  }
+  return device.value_or(Device::kCpu);
+}
+
+}  // namespace tsh

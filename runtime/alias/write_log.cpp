@@ -1,0 +1,29 @@
+#include "runtime/alias/write_log.h"
+
+#include <algorithm>
+
+namespace tsh {
+
+void WriteLog::add(WriteRecord record) {
+  if (record.coverage.offsets.size() > kMaxListedOffsets) {
+    record.coverage = {Coverage::Kind::kUnknown};
+  }
+  const auto found = std::ranges::find(entries_, current_site, &Entry::site);
+  if (found != entries_.end()) {
+    std::rotate(found, found + 1, entries_.end());
+  } else {
+    if (entries_.size() == kMaxSites) entries_.erase(entries_.begin());
+    entries_.push_back({current_site});
+  }
+  Entry& entry = entries_.back();
+  entry.operation = current_operation;
+  if (entry.records.size() < kMaxRecordsPerSite) {
+    entry.records.push_back(std::move(record));
+  } else {
+    entry.records[entry.count % kMaxRecordsPerSite] = std::move(record);
+  }
+  ++entry.count;
+  ++total_;
+}
+
+}  // namespace tsh

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "kernels/common/strided_view.h"
+
+namespace tsh {
+
+// A tensor's sizes and strides in one object: inline up to rank 5, in one heap block beyond.
+//
+// Invariant: the block is on the heap exactly when rank() > kInlineRank. Either way it holds the
+// sizes and then the strides, each half being capacity() long. A moved-from object has rank 0.
+class SizesAndStrides {
+ public:
+  static constexpr int kInlineRank = 5;
+
+  SizesAndStrides() = default;
+  // Every size and stride starts as 0.
+  explicit SizesAndStrides(size_t rank);
+  SizesAndStrides(IntSpan sizes, IntSpan strides);
+
+  SizesAndStrides(const SizesAndStrides& other) : rank_(other.rank_), block_(other.block_) {
+    if (on_heap()) copy_heap_block();
+  }
+  SizesAndStrides(SizesAndStrides&& other) noexcept : rank_(other.rank_), block_(other.block_) {
+    other.rank_ = 0;
+  }
+  SizesAndStrides& operator=(SizesAndStrides other) noexcept {
+    std::swap(rank_, other.rank_);
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~SizesAndStrides() {
+    if (on_heap()) delete[] block_.heap;
+  }
+
+  int rank() const { return static_cast<int>(rank_); }
+  bool on_heap() const { return rank_ > kInlineRank; }
+
+  IntSpan sizes() const { return {data(), rank_}; }
+  IntSpan strides() const { return {data() + capacity(), rank_}; }
+  std::span<int64_t> sizes() { return {data(), rank_}; }
+  std::span<int64_t> strides() { return {data() + capacity(), rank_}; }
+
+  // Keeps the leading dimensions. New ones have size and stride 0.
+  void resize(size_t rank);
+  // Takes its rank from `sizes`, which may be this object's own, and keeps the leading strides.
+  void set_sizes(IntSpan sizes);
+  // `strides` has one entry per dimension.
+  void set_strides(IntSpan strides);
+  void insert(int dim, int64_t size, int64_t stride);
+  void push_back(int64_t size, int64_t stride) { insert(rank(), size, stride); }
+  void erase(int dim);
+
+  bool operator==(const SizesAndStrides& other) const;
+
+ private:
+  union Block {
+    std::array<int64_t, 2 * size_t{kInlineRank}> in_place;
+    int64_t* heap;
+  };
+
+  size_t capacity() const { return on_heap() ? rank_ : kInlineRank; }
+  const int64_t* data() const { return on_heap() ? block_.heap : block_.in_place.data(); }
+  int64_t* data() { return on_heap() ? block_.heap : block_.in_place.data(); }
+  void copy_heap_block();
+
+  size_t rank_ = 0;
+  Block block_{};
+};
+
+static_assert(sizeof(SizesAndStrides) <= 88);
+
+}  // namespace tsh

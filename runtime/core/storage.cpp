@@ -1,0 +1,93 @@
+#include "runtime/core/storage.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "runtime/alias/write_log.h"
+#include "runtime/core/error.h"
+
+namespace tsh {
+namespace {
+
+uint64_t last_id = 0;
+
+std::unordered_map<uint64_t, size_t>& numbers_by_id() {
+  static std::unordered_map<uint64_t, size_t> numbers;
+  return numbers;
+}
+
+}  // namespace
+
+Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
+    : device_(device),
+      backend_(backend_of(device)),
+      data_(allocate(nbytes, contents)),
+      nbytes_(nbytes),
+      id_(++last_id) {}
+
+Storage::~Storage() { deallocate(); }
+
+std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
+  if (nbytes < 0) throw RuntimeError("a storage cannot hold {} bytes; give 0 or more", nbytes);
+  if (nbytes == 0 || backend_ == nullptr) return nullptr;
+  std::byte* data = backend_->allocate(nbytes, contents);
+  if (data == nullptr) {
+    throw RuntimeError(
+        "cannot allocate {} ({} bytes) on {}\nto explore a layout of any size without its data, "
+        "pass device=\"meta\"",
+        bytes_text(nbytes), nbytes, name_of(device_));
+  }
+  return data;
+}
+
+void Storage::deallocate() const {
+  if (data_ != nullptr) backend_->deallocate(data_, nbytes_);
+}
+
+void Storage::resize(int64_t nbytes) {
+  Storage replacement(nbytes, device_, kernels::Contents::kZeros);
+  if (data_ != nullptr && replacement.data_ != nullptr) {
+    const std::array kept = {std::min(nbytes, nbytes_)};
+    const std::array<int64_t, 1> stride = {1};
+    const kernels::StridedView old_bytes = {data_, Dtype::kUInt8, kept, stride};
+    const kernels::StridedView new_bytes = {replacement.data_, Dtype::kUInt8, kept, stride};
+    backend_->copy(kernels::plan_loop(new_bytes, {&old_bytes, 1}));
+  }
+  std::swap(data_, replacement.data_);
+  std::swap(nbytes_, replacement.nbytes_);
+  stable_address_ = 0;
+}
+
+uint64_t Storage::shown_address() const {
+  if (!stable_addresses || data_ == nullptr) return reinterpret_cast<uintptr_t>(data_);
+  if (stable_address_ == 0) {
+    constexpr uint64_t kPage = 0x1000;
+    static uint64_t next_address = 0x10000000;
+    stable_address_ = next_address;
+    next_address += (nbytes_ / kPage + 1) * kPage;
+  }
+  return stable_address_;
+}
+
+WriteLog& Storage::write_log() {
+  if (!write_log_) write_log_ = std::make_unique<WriteLog>();
+  return *write_log_;
+}
+
+std::string storage_label(uint64_t id) {
+  auto& numbers = numbers_by_id();
+  return fmt::format("#{}", numbers.try_emplace(id, numbers.size() + 1).first->second);
+}
+
+void restart_storage_labels() { numbers_by_id().clear(); }
+
+std::string bytes_text(int64_t nbytes) {
+  if (nbytes < 10'000) return fmt::format("{} B", nbytes);
+  auto amount = static_cast<double>(nbytes) / 1024;
+  const char* prefix = "KMGTPE";
+  for (; amount >= 1024; ++prefix) amount /= 1024;
+  return fmt::format("{:.1f} {}iB", amount, *prefix);
+}
+
+}  // namespace tsh

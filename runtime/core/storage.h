@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "runtime/core/device.h"
+#include "runtime/core/ref.h"
+
+namespace tsh {
+
+class WriteLog;
+
+// The bytes that aliases share. Its identity outlives any one buffer, as resize() replaces that.
+class Storage final : public RefCounted {
+ public:
+  Storage(int64_t nbytes, Device device, kernels::Contents contents);
+  ~Storage() override;
+
+  std::byte* data() const { return data_; }  // Null if empty or on meta.
+  int64_t nbytes() const { return nbytes_; }
+  Device device() const { return device_; }
+  kernels::Backend* backend() const { return backend_; }
+  // Never reused, so a record can name a storage without keeping it alive.
+  uint64_t id() const { return id_; }
+
+  // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
+  void resize(int64_t nbytes);
+
+  // The address to show to a user: data(), or a reproducible stand-in for it.
+  uint64_t shown_address() const;
+  static inline bool stable_addresses = false;
+
+  WriteLog& write_log();
+  const WriteLog* write_log_if_any() const { return write_log_.get(); }
+
+ private:
+  std::byte* allocate(int64_t nbytes, kernels::Contents contents) const;
+  void deallocate() const;
+
+  Device device_;
+  kernels::Backend* backend_;
+  std::byte* data_;
+  int64_t nbytes_;
+  uint64_t id_;
+  mutable uint64_t stable_address_ = 0;
+  std::unique_ptr<WriteLog> write_log_;
+};
+
+// "#1". Storages are numbered as they are first shown, so that temporaries change no output.
+std::string storage_label(uint64_t id);
+void restart_storage_labels();
+
+std::string bytes_text(int64_t nbytes);  // "400 B" or "1.5 MiB".
+
+}  // namespace tsh

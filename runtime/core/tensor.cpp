@@ -1,0 +1,78 @@
+#include "runtime/core/tensor.h"
+
+#include "runtime/core/error.h"
+
+namespace tsh {
+namespace {
+
+int64_t bytes_needed(const Layout& layout, Dtype dtype) {
+  return checked_mul(layout.end_offset(), element_size(dtype));
+}
+
+}  // namespace
+
+Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
+                        StepKind kind, const Tensor* source) {
+  auto storage = make_ref<Storage>(bytes_needed(layout, dtype), device, contents);
+  Tensor tensor(make_ref<TensorImpl>(std::move(storage), std::move(layout), dtype,
+                                     make_ref<VersionCounter>()));
+  record_step(tensor, kind, source);
+  return tensor;
+}
+
+std::optional<Tensor> Tensor::base() const {
+  if (!impl_->base) return std::nullopt;
+  return Tensor(impl_->base);
+}
+
+bool Tensor::coincides_with(const Tensor& other) const {
+  return shares_storage(other) && dtype() == other.dtype() && layout() == other.layout();
+}
+
+uint64_t Tensor::shown_address() const {
+  return numel() == 0 ? 0 : storage().shown_address() + offset() * element_size();
+}
+
+kernels::StridedView Tensor::checked_view() const {
+  check_bounds(layout(), dtype(), storage());
+  std::byte* data = storage().data();
+  const bool has_data = data != nullptr && numel() > 0;
+  return {has_data ? data + offset() * element_size() : nullptr, dtype(), sizes(), strides()};
+}
+
+bool Tensor::fits_storage() const { return bytes_needed(layout(), dtype()) <= storage().nbytes(); }
+
+void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
+  const int64_t needed = bytes_needed(layout, dtype);
+  if (needed <= storage.nbytes()) return;
+  throw RuntimeError(
+      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n"
+      "the last element would be number {}; use a layout that fits, or grow the storage with "
+      "untyped_storage().resize_({})",
+      tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
+      name_of(dtype), storage.nbytes(), layout.end_offset() - 1, needed);
+}
+
+Tensor make_view(const Tensor& of, Layout layout) {
+  TensorImpl& parent = of.impl();
+  check_bounds(layout, parent.dtype, *parent.storage);
+  Tensor view(
+      make_ref<TensorImpl>(parent.storage, std::move(layout), parent.dtype, parent.counter));
+  view.impl().base = parent.base ? parent.base : Ref(&parent);
+  record_step(view, StepKind::kView, &of);
+  return view;
+}
+
+Tensor shallow_copy(const Tensor& of, Counter counter) {
+  return shallow_copy(of, counter, of.layout(), of.dtype());
+}
+
+Tensor shallow_copy(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
+  const bool shared = counter == Counter::kShared;
+  Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
+                                    shared ? of.impl().counter : make_ref<VersionCounter>()));
+  record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
+  return alias;
+}
+
+}  // namespace tsh

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/alias/overlap.h"
+#include "runtime/alias/provenance.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/ref.h"
+#include "runtime/core/storage.h"
+
+namespace tsh {
+
+struct VersionCounter final : RefCounted {
+  int64_t version = 0;
+};
+
+// A tensor has four identities, and every question about aliasing is about one of them:
+//
+//                    TensorImpl   storage   version counter   base
+//   a view           new          shared    shared            the root of the chain
+//   detach()         new          shared    shared            none
+//   .data            new          shared    new               none
+//   in place         the same     the same  bumped            the same
+struct TensorImpl final : RefCounted {
+  TensorImpl(Ref<Storage> bytes, Layout&& where, Dtype type, Ref<VersionCounter> version)
+      : storage(std::move(bytes)),
+        layout(std::move(where)),
+        numel(element_count(layout.sizes())),
+        dtype(type),
+        counter(std::move(version)) {}
+
+  Ref<Storage> storage;
+  Layout layout;
+  int64_t numel;
+  Dtype dtype;
+  Ref<VersionCounter> counter;
+  Ref<TensorImpl> base;
+  Ref<Step> history;
+};
+
+static_assert(sizeof(TensorImpl) <= 160);
+
+// A counted handle. Like a pointer, a const Tensor still lets its elements be written.
+class Tensor {
+ public:
+  explicit Tensor(Ref<TensorImpl> impl) : impl_(std::move(impl)) {}
+
+  // A tensor with a storage of its own. `source` is what it is made from, for provenance.
+  static Tensor allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
+                         StepKind kind = StepKind::kNew, const Tensor* source = nullptr);
+
+  const Layout& layout() const { return impl_->layout; }
+  IntSpan sizes() const { return layout().sizes(); }
+  IntSpan strides() const { return layout().strides(); }
+  int rank() const { return layout().rank(); }
+  int64_t size(int dim) const { return layout().size(dim); }
+  int64_t stride(int dim) const { return layout().stride(dim); }
+  int64_t offset() const { return layout().offset; }
+  int64_t numel() const { return impl_->numel; }
+  Dtype dtype() const { return impl_->dtype; }
+  int64_t element_size() const { return tsh::element_size(dtype()); }
+  int64_t nbytes() const { return checked_mul(numel(), element_size()); }
+  Device device() const { return storage().device(); }
+  Storage& storage() const { return *impl_->storage; }
+  int64_t version() const { return impl_->counter->version; }
+  std::optional<Tensor> base() const;
+  const Step& history() const { return *impl_->history; }
+  Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
+
+  bool is(const Tensor& other) const { return impl_ == other.impl_; }
+  bool shares_storage(const Tensor& other) const { return impl_->storage == other.impl_->storage; }
+  // Whether both see the same bytes as the same elements.
+  bool coincides_with(const Tensor& other) const;
+
+  // As data_ptr() shows it: 0 for an empty tensor.
+  uint64_t shown_address() const;
+
+  // Invariant: every element that a kernel can address lies inside its storage.
+  //
+  // Checking when a view is made is not enough. Any alias can later move or shrink the buffer, and
+  // other views are not told. So a tensor keeps an offset, never a pointer, and kernels get their
+  // pointers only here. To write through the result, go through the write gate.
+  kernels::StridedView checked_view() const;
+  bool fits_storage() const;
+
+  TensorImpl& impl() const { return *impl_; }
+  [[nodiscard]] TensorImpl* leak() && { return impl_.leak(); }
+
+ private:
+  Ref<TensorImpl> impl_;
+};
+
+// Refuses a layout that reaches past the storage as it is now.
+void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
+
+// The view constructor: the one place that sets a view's base, counter and provenance.
+Tensor make_view(const Tensor& of, Layout layout);
+
+// For an operation that returns a view of a temporary of its own, which the user must not see.
+inline Tensor without_base(Tensor view) {
+  view.impl().base = {};
+  return view;
+}
+
+enum class Counter : uint8_t { kShared, kOwn };
+
+// Another tensor on the same storage that is no view: detach(), .data and view(dtype).
+Tensor shallow_copy(const Tensor& of, Counter counter);
+Tensor shallow_copy(const Tensor& of, Counter counter, Layout layout, Dtype dtype);
+
+}  // namespace tsh
