@@ -1,0 +1,70 @@
+#include "runtime/ops/copy.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
+
+namespace tsh {
+
+void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
+                   const kernels::StridedView& from) {
+  if (element_count(to.sizes) > 0) backend.copy(kernels::plan_loop(to, {&from, 1}));
+}
+
+Tensor copy_into(const Tensor& destination, const Tensor& source) {
+  if (source.coincides_with(destination)) return count_write(destination);
+  if (!broadcasts_to(source.sizes(), destination.sizes())) {
+    throw RuntimeError(
+        "a source of sizes {} does not broadcast to a destination of sizes {}\n"
+        "matched from the right, each of the source's sizes must equal the destination's or be 1",
+        tuple_text(source.sizes()), tuple_text(destination.sizes()));
+  }
+  const Tensor nearby = on_device(source, destination.device());
+  const std::array inputs = {&nearby};
+  return write_in_place(destination, {Effect::kCopy, inputs}, [](const WriteGate& gate) {
+    copy_elements(gate.backend(), gate.output(), gate.input(0));
+  });
+}
+
+Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
+  const std::array inputs = {&input};
+  return produce(
+      {}, {std::move(layout), dtype, input.device(), kind}, {Effect::kCopy, inputs},
+      [](const WriteGate& gate) { copy_elements(gate.backend(), gate.output(), gate.input(0)); });
+}
+
+Tensor clone(const Tensor& input, MemoryFormat format) {
+  return copy_as(input, layout_like(input.layout(), format), input.dtype());
+}
+
+Tensor reshaped_copy(const Tensor& input, IntSpan sizes, StepKind kind) {
+  const std::array inputs = {&input};
+  return produce({}, {contiguous_layout(sizes), input.dtype(), input.device(), kind},
+                 {Effect::kCopy, inputs}, [&](const WriteGate& gate) {
+                   const Layout packed = contiguous_layout(input.sizes());
+                   copy_elements(gate.backend(), part_of(gate.output(), packed), gate.input(0));
+                 });
+}
+
+Tensor contiguous(const Tensor& input, MemoryFormat format) {
+  if (is_contiguous(input.layout(), format)) return unchanged(input);
+  return copy_as(input, formatted_layout(input.sizes(), format), input.dtype(),
+                 StepKind::kForcedCopy);
+}
+
+Tensor to(const Tensor& input, const Conversion& conversion) {
+  const Dtype dtype = conversion.dtype.value_or(input.dtype());
+  const Device device = conversion.device.value_or(input.device());
+  const bool format_fits = conversion.format == MemoryFormat::kPreserve ||
+                           conversion.format == suggested_format(input.layout());
+  if (dtype == input.dtype() && device == input.device() && format_fits && !conversion.copy) {
+    return unchanged(input);
+  }
+  return copy_as(on_device(input, device), layout_like(input.layout(), conversion.format), dtype,
+                 conversion.copy ? StepKind::kCopy : StepKind::kForcedCopy);
+}
+
+Tensor as_dtype(const Tensor& input, Dtype dtype) {
+  return input.dtype() == dtype ? input : copy_as(input, layout_like(input.layout()), dtype);
+}
+
+}  // namespace tsh

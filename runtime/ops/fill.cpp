@@ -1,0 +1,121 @@
+#include "runtime/ops/fill.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+
+namespace tsh {
+namespace {
+
+Tensor fill_with(const Tensor& destination, Element element, bool allows_expanded) {
+  return write_in_place(
+      destination, {.effect = Effect::kConstant, .allows_expanded = allows_expanded},
+      [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element.bits); });
+}
+
+}  // namespace
+
+void check_mask(const Tensor& mask) {
+  if (mask.dtype() == Dtype::kBool) return;
+  throw RuntimeError("the mask must be bool, not {}; use mask.bool() or a comparison",
+                     name_of(mask.dtype()));
+}
+
+Element fill_element(Scalar value, Dtype dtype, int64_t numel) {
+  // PyTorch's shortcut for a single element lets a 16-bit float overflow to infinity.
+  return numel == 1 && is_16_bit_float(dtype) ? value.wrapped(dtype) : value.checked(dtype);
+}
+
+Scalar fill_value(const Operand& value) {
+  if (!value.is_tensor()) return value.number();
+  const Tensor& tensor = value.tensor();
+  if (tensor.rank() != 0) {
+    throw RuntimeError(
+        "{} takes a number or a zero-dimensional tensor, not one of sizes {}\n"
+        "to write several values, assign them: x[...] = values",
+        current_operation.name, tuple_text(tensor.sizes()));
+  }
+  return tensor.device() == Device::kMeta ? Scalar(0) : item(tensor);
+}
+
+void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits) {
+  const Layout distinct = without_repeats({{view.sizes, view.strides}});
+  if (!distinct.empty()) backend.fill(kernels::plan_loop(part_of(view, distinct)), bits);
+}
+
+Tensor fill(const Tensor& destination, const Operand& value) {
+  const Scalar number = fill_value(value);
+  // To PyTorch, filling with a tensor is a copy.
+  if (value.is_tensor()) return fill_with(destination, number.wrapped(destination.dtype()), false);
+  return fill_with(destination, fill_element(number, destination.dtype(), destination.numel()),
+                   true);
+}
+
+Tensor assign_number(const Tensor& destination, Scalar value) {
+  return fill_with(destination, fill_element(value, destination.dtype(), 1), false);
+}
+
+Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
+  const IntSpan sizes = destination.sizes();
+  const bool cube = std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end();
+  if (destination.rank() < 2 || (destination.rank() > 2 && !cube)) {
+    throw RuntimeError(
+        "fill_diagonal_ needs a matrix, or dimensions that are all equal, not sizes "
+        "{}\nfor a batch, use x.diagonal(dim1=-2, dim2=-1).fill_(value)",
+        tuple_text(sizes));
+  }
+  const int64_t rows = sizes[0];
+  const int64_t columns = sizes[1];
+  int64_t step = 0;
+  for (const int64_t stride : destination.strides()) step = checked_add(step, stride);
+  const auto fill_run = [&](int64_t length, int64_t first_row) {
+    const int64_t offset =
+        checked_add(destination.offset(), checked_mul(first_row, destination.stride(0)));
+    return make_view(destination, {{DimVector{length}, DimVector{step}}, offset});
+  };
+  const Tensor main = fill_run(std::min(rows, columns), 0);
+  if (!wrap || destination.rank() > 2 || rows <= columns + 1) {
+    fill(main, value);
+    return destination;
+  }
+  // After each square block and one skipped row, the diagonal starts again.
+  const int64_t rest = (checked_mul(rows - columns - 1, columns) + columns) / (columns + 1);
+  const Tensor wrapped = fill_run(rest, columns + 1);
+  fill(main, value);
+  fill(wrapped, value);
+  return destination;
+}
+
+Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
+                   Destination into) {
+  check_mask(mask);
+  const DimVector sizes = broadcast_sizes(input.sizes(), mask.sizes());
+  const Element element = fill_value(value).checked(input.dtype());
+  const auto fill_masked = [&](const WriteGate& gate, const kernels::StridedView& picked) {
+    gate.backend().fill(kernels::plan_loop(gate.output(), {&picked, 1}), element.bits);
+  };
+  if (into.is_fresh()) {
+    const std::array inputs = {&input, &mask};
+    common_device(inputs);
+    return produce(into, {contiguous_layout(sizes), input.dtype(), input.device()},
+                   {Effect::kPointwise, inputs}, [&](const WriteGate& gate) {
+                     copy_elements(gate.backend(), gate.output(), gate.input(0));
+                     fill_masked(gate, gate.input(1));
+                   });
+  }
+  if (!same(sizes, input.sizes())) {
+    throw RuntimeError(
+        "a mask of sizes {} does not broadcast to the tensor's sizes {}\n"
+        "masked_fill, without the underscore, can give a larger result",
+        tuple_text(mask.sizes()), tuple_text(input.sizes()));
+  }
+  const std::array inputs = {&mask};
+  const Write write = {.effect = Effect::kConstant,
+                       .inputs = inputs,
+                       .allows_expanded = true,
+                       .stores = {.mask = &mask}};
+  return write_in_place(input, write,
+                        [&](const WriteGate& gate) { fill_masked(gate, gate.input(0)); });
+}
+
+}  // namespace tsh

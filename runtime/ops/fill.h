@@ -1,0 +1,29 @@
+#pragma once
+
+// Writing one value to many elements.
+
+#include "runtime/alias/write_gate.h"
+#include "runtime/core/scalar.h"
+#include "runtime/ops/operand.h"
+
+namespace tsh {
+
+// A tensor `value` must be zero-dimensional.
+Tensor fill(const Tensor& destination, const Operand& value);
+// `destination[...] = value`, which unlike fill_ refuses an expanded tensor.
+Tensor assign_number(const Tensor& destination, Scalar value);
+Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap);
+Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
+                   Destination into = {});
+
+// Refuses a mask that is not bool.
+void check_mask(const Tensor& mask);
+// `value` as an element of a tensor that is filled with it. Refuses one that does not fit.
+Element fill_element(Scalar value, Dtype dtype, int64_t numel);
+// The number that a fill's `value` stands for.
+Scalar fill_value(const Operand& value);
+
+// For kernels that the gate runs.
+void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits);
+
+}  // namespace tsh

@@ -1,0 +1,283 @@
+#include "runtime/ops/gather.h"
+
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/selection.h"
+#include "runtime/ops/subscript.h"
+#include "runtime/ops/views.h"
+
+namespace tsh {
+namespace {
+
+enum class Width : uint8_t { kInt64, kInt64OrInt32 };
+
+void check_index(const Tensor& input, const Tensor& index, Width width,
+                 const ErrorClass& error = kRuntimeError) {
+  common_device(std::array{&input, &index});
+  if (index.dtype() == Dtype::kInt64 ||
+      (index.dtype() == Dtype::kInt32 && width == Width::kInt64OrInt32))
+    return;
+  throw Error(error, fmt::format("{} needs an int64 index, not {}; convert with .long()",
+                                 current_operation.name, name_of(index.dtype())));
+}
+
+void check_source_dtype(const Tensor& input, const Tensor& source) {
+  if (source.dtype() == input.dtype()) return;
+  throw RuntimeError("{} does not convert {} to {}; use source.to({})", current_operation.name,
+                     name_of(source.dtype()), name_of(input.dtype()), name_of(input.dtype()));
+}
+
+// These operations treat a zero-dimensional tensor as a vector of one element.
+Layout at_least_vector(Layout layout) {
+  if (layout.rank() == 0) layout.push_back(1, 0);
+  return layout;
+}
+
+Tensor number_like(const Tensor& input, Scalar value) {
+  return full({}, value, {input.dtype(), Device::kCpu});
+}
+
+// Whole slices along one dimension.
+class Slices {
+ public:
+  Slices(const Tensor& input, int64_t dim, const Tensor& index, const ErrorClass& not_a_vector,
+         IndexRules rules)
+      : index_{index, wrap_dim(dim, input.rank())}, count_(index.numel()), rules_(rules) {
+    if (index.rank() > 1) {
+      throw Error(
+          not_a_vector,
+          fmt::format("{} needs a vector of indices, but got sizes {}\nflatten it, or use x[index]",
+                      current_operation.name, tuple_text(index.sizes())));
+    }
+    Layout aligned = at_least_vector(index.layout());
+    while (aligned.rank() < input.rank() - index_.dim) aligned.push_back(1, 0);
+    index_.index = make_view(index, std::move(aligned));
+  }
+
+  Layout strided(const Layout& layout) const {
+    Layout result = at_least_vector(layout);
+    result.sizes()[index_.dim] = count_;
+    result.strides()[index_.dim] = 0;
+    return result;
+  }
+
+  Selection operator()(const Layout& layout) const {
+    return select_elements(at_least_vector(layout), strided(layout), {&index_, 1}, rules_);
+  }
+
+  void check_source(const Tensor& input, const Tensor& source,
+                    const ErrorClass& wrong_count) const {
+    check_source_dtype(input, source);
+    const Layout wanted = strided(input.layout());
+    const Layout given = at_least_vector(source.layout());
+    if (same(given.sizes(), wanted.sizes())) return;
+    const bool count_is_wrong = given.rank() != wanted.rank() || given.size(index_.dim) != count_;
+    throw Error(count_is_wrong ? wrong_count : kRuntimeError,
+                fmt::format("{} indices along dim {} of sizes {} need a source of sizes {}, not {}",
+                            count_, index_.dim, tuple_text(input.sizes()),
+                            tuple_text(wanted.sizes()), tuple_text(source.sizes())));
+  }
+
+ private:
+  DimIndex index_;
+  int64_t count_;
+  IndexRules rules_;
+};
+
+// Single elements, one for each entry of the index.
+class Entries {
+ public:
+  Entries(const Tensor& input, int64_t dim, const Tensor& index)
+      : index_{index, wrap_dim(dim, input.rank())} {
+    if (index.numel() == 0) return;
+    check_index(input, index, Width::kInt64OrInt32);
+    check_covers(input, "tensor", index_.dim);
+  }
+
+  // The index may be smaller than `tensor`, and along `free_dim` also larger.
+  void check_covers(const Tensor& tensor, std::string_view role, int free_dim) const {
+    const Layout index = at_least_vector(index_.index.layout());
+    const Layout other = at_least_vector(tensor.layout());
+    bool covers = index.rank() == other.rank();
+    for (int d = 0; covers && d < index.rank(); ++d)
+      covers = d == free_dim || index.size(d) <= other.size(d);
+    if (covers) return;
+    throw RuntimeError(
+        "an index of sizes {} does not fit a {} of sizes {}\nit needs as many dimensions, and may "
+        "be no larger{}",
+        tuple_text(index.sizes()), role, tuple_text(tensor.sizes()),
+        free_dim < 0 ? "" : fmt::format(" but in dim {}", free_dim));
+  }
+
+  // The leading corner of `layout` that the index covers.
+  Layout corner_of(const Layout& layout) const {
+    Layout result = layout;
+    result.set_sizes(index_.index.sizes());
+    return result;
+  }
+
+  Selection operator()(const Layout& layout) const {
+    Layout strided = corner_of(layout);
+    if (index_.dim < strided.rank()) strided.strides()[index_.dim] = 0;
+    return select_elements(at_least_vector(layout), std::move(strided), {&index_, 1},
+                           {false, kRuntimeError});
+  }
+
+ private:
+  DimIndex index_;
+};
+
+Tensor scatter_entries(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                       bool accumulate, const Destination& into) {
+  const Entries entries(input, dim, index);
+  check_source_dtype(input, source);
+  if (index.numel() > 0) entries.check_covers(source, "source", -1);
+  const Tensor values = make_view(source, entries.corner_of(source.layout()));
+  return write_selection(input, {entries, values, accumulate, {index, source}}, into);
+}
+
+}  // namespace
+
+Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
+  // PyTorch's kernels for a first dimension and for the others raise different errors.
+  const bool leading = wrap_dim(dim, input.rank()) == 0 && input.numel() > 0;
+  const Slices slices(input, dim, index, kIndexError,
+                      {false, leading ? kIndexError : kRuntimeError});
+  check_index(input, index, Width::kInt64OrInt32);
+  if (input.rank() == 0 && index.numel() != 1) {
+    throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
+  }
+  const Selection selection = slices(input.layout());
+  const Tensor result =
+      read_selection(input, selection, contiguous_layout(selection.strided.sizes()));
+  return input.rank() == 0 ? without_base(view(result, {})) : result;
+}
+
+Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                  Destination into) {
+  const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
+  check_index(input, index, Width::kInt64);
+  slices.check_source(input, source, kIndexError);
+  return write_selection(input, {slices, source, false, {index, source}}, into);
+}
+
+Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                 Scalar alpha, Destination into) {
+  const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
+  check_index(input, index, Width::kInt64OrInt32);
+  slices.check_source(input, source, kRuntimeError);
+  const Tensor values =
+      alpha.equals(1) ? source : binary<kernels::Multiply>(source, number_like(input, alpha));
+  return write_selection(input, {slices, values, true, {index, source}}, into);
+}
+
+Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
+                  Destination into) {
+  const Scalar number = fill_value(value);
+  check_index(input, index, Width::kInt64, kIndexError);
+  const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
+  return write_selection(input, {slices, number_like(input, number), false, {index}, true}, into);
+}
+
+Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
+  return read_selection(input, Entries(input, dim, index)(input.layout()),
+                        contiguous_layout(index.sizes()));
+}
+
+Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
+               Destination into) {
+  if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), false, into);
+  return write_selection(
+      input, {Entries(input, dim, index), number_like(input, source.number()), false, {index}},
+      into);
+}
+
+Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                   Destination into) {
+  return scatter_entries(input, dim, index, source, true, into);
+}
+
+Tensor take(const Tensor& input, const Tensor& index) {
+  check_index(input, index, Width::kInt64);
+  const Tensor line = reshape(input, DimVector{input.numel()});
+  const DimIndex positions = {index, 0};
+  const Selection selection =
+      select_elements(line.layout(), broadcast_layout({{}, line.offset()}, index.sizes()),
+                      {&positions, 1}, {true, kIndexError});
+  return read_selection(line, selection, contiguous_layout(index.sizes()));
+}
+
+Tensor masked_select(const Tensor& input, const Tensor& mask) {
+  check_mask(mask);
+  const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
+  return index(both[0], std::array{subscript::Item(both[1])});
+}
+
+Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,
+                      Destination into) {
+  check_mask(mask);
+  check_source_dtype(input, source);
+  const Tensor destination = into.is_fresh() ? clone(broadcast_tensors(std::array{input, mask})[0],
+                                                     MemoryFormat::kContiguous)
+                                             : input;
+  std::vector<DimIndex> positions;
+  for (const Tensor& along : nonzero_by_dim(expand(mask, destination.sizes()))) {
+    positions.push_back({along, static_cast<int>(positions.size())});
+  }
+  const DimVector count = {positions.front().index.numel()};
+  if (source.numel() < count[0]) {
+    throw RuntimeError("the mask picks {} elements, but the source has only {}", count[0],
+                       source.numel());
+  }
+  const auto select = [&](const Layout& layout) {
+    return select_elements(at_least_vector(layout), broadcast_layout({{}, layout.offset}, count),
+                           positions, {false, kIndexError});
+  };
+  const Tensor values = narrow(reshape(source, DimVector{source.numel()}), 0, 0, count[0]);
+  write_selection(destination, {select, values}, Destination::in_place(destination));
+  return into.is_fresh() ? as_unwritten(destination) : destination;
+}
+
+Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optional<int64_t> dim) {
+  const Tensor source = dim ? input : reshape(input, DimVector{input.numel()});
+  const int d = wrap_real_dim(dim.value_or(0), source.rank());
+  const int64_t size = source.size(d);
+  const Tensor counts = repeats.is_tensor()
+                            ? on_host(repeats.tensor())
+                            : full({}, repeats.number(), {std::nullopt, Device::kCpu});
+  check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
+  if (counts.rank() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
+    throw RuntimeError(
+        "dim {} has size {}, so repeats must be one number or a vector of {}, not sizes {}", d,
+        size, size, tuple_text(counts.sizes()));
+  }
+  const auto count_at = [&](int64_t i) {
+    const int64_t count =
+        element_at(counts, DimVector(counts.rank(), counts.numel() == 1 ? 0 : i)).to_int();
+    if (count < 0)
+      throw RuntimeError("an element cannot be repeated {} times; give 0 or more", count);
+    return count;
+  };
+  if (counts.numel() == 1) {
+    Layout repeated = source.layout();
+    repeated.insert(d + 1, count_at(0), 0);
+    DimVector sizes = source.sizes();
+    sizes[d] = checked_mul(size, count_at(0));
+    return reshaped_copy(make_view(source, std::move(repeated)), sizes, StepKind::kCopy);
+  }
+  int64_t total = 0;
+  for (int64_t i = 0; i < size; ++i) total = checked_add(total, count_at(i));
+  const Tensor positions =
+      produce({}, {contiguous_layout({&total, 1}), Dtype::kInt64, source.device()},
+              {.effect = Effect::kMixing, .on_host = true}, [&](const WriteGate& gate) {
+                auto* next = reinterpret_cast<int64_t*>(gate.output().data);
+                for (int64_t i = 0; i < size; ++i) next = std::fill_n(next, count_at(i), i);
+              });
+  return index_select(source, d, positions);
+}
+
+}  // namespace tsh

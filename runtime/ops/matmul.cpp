@@ -1,0 +1,126 @@
+#include "runtime/ops/matmul.h"
+
+#include "kernels/cpu/cpu.h"
+#include "runtime/alias/write_gate.h"
+#include "runtime/core/error.h"
+#include "runtime/core/index_walk.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reshape.h"
+
+namespace tsh {
+namespace {
+
+void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int right_rank) {
+  if (left.rank() == left_rank && right.rank() == right_rank) return;
+  throw RuntimeError(
+      "{} needs a {}-d and a {}-d tensor, but got sizes {} and {}\nmatmul and @ take "
+      "any ranks",
+      current_operation.name, left_rank, right_rank, tuple_text(left.sizes()),
+      tuple_text(right.sizes()));
+}
+
+IntSpan batch_sizes(const Layout& matrices) { return matrices.sizes().first(matrices.rank() - 2); }
+
+// As `batch` and then the matrix, with at least one batch dimension.
+Layout over_batch(const Layout& matrices, IntSpan batch) {
+  DimVector sizes = batch.empty() ? DimVector{1} : DimVector(batch);
+  sizes.append(matrices.sizes().last(2));
+  return broadcast_layout(matrices, sizes);
+}
+
+// The kernel takes one batch dimension, so the others are walked here.
+void multiply_batches(const std::array<kernels::StridedView, 3>& views,
+                      const std::array<Layout, 3>& layouts) {
+  walk_indices(layouts[0].sizes().first(layouts[0].rank() - 3), [&](IntSpan index) {
+    std::array<Layout, 3> parts;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = {{layouts[i].sizes().last(3), layouts[i].strides().last(3)},
+                  layouts[i].offset_of(index)};
+    }
+    kernels::cpu::matmul(part_of(views[0], parts[0]), part_of(views[1], parts[1]),
+                         part_of(views[2], parts[2]));
+    return true;
+  });
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
+  if (left.rank() == 0 || right.rank() == 0) {
+    throw RuntimeError(
+        "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse "
+        "* to scale",
+        tuple_text(left.sizes()), tuple_text(right.sizes()));
+  }
+  // A vector is a row on the left and a column on the right.
+  Layout a(left.layout(), 0);
+  Layout b(right.layout(), 0);
+  if (left.rank() == 1) a.insert(0, 1, 0);
+  if (right.rank() == 1) b.push_back(1, 0);
+  if (a.size(a.rank() - 1) != b.size(b.rank() - 2)) {
+    throw RuntimeError(
+        "cannot multiply sizes {} by {}: the inner sizes {} and {} differ\n.mT "
+        "transposes a matrix, and * multiplies element by element",
+        tuple_text(left.sizes()), tuple_text(right.sizes()), a.size(a.rank() - 1),
+        b.size(b.rank() - 2));
+  }
+  if (left.dtype() != right.dtype()) {
+    throw RuntimeError(
+        "a matrix product needs one dtype, but got {} and {}; convert one with .to(dtype)",
+        name_of(left.dtype()), name_of(right.dtype()));
+  }
+  require_out_dtype(into, left.dtype());
+  const DimVector batch = broadcast_sizes(batch_sizes(a), batch_sizes(b));
+  const DimVector matrix = {a.size(a.rank() - 2), b.size(b.rank() - 1)};
+  DimVector sizes = batch;
+  if (left.rank() > 1) sizes.push_back(matrix[0]);
+  if (right.rank() > 1) sizes.push_back(matrix[1]);
+  if (left.dtype() == Dtype::kBool && left.numel() > 0 && right.numel() > 0) {
+    throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
+  }
+
+  const std::array inputs = {&left, &right};
+  const Write write = {
+      .effect = Effect::kMixing, .inputs = inputs, .refuses = Refuses::kNothing, .on_host = true};
+  return produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)}, write,
+                 [&](const WriteGate& gate) {
+                   if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+                   DimVector padded = batch;
+                   padded.append(matrix);
+                   multiply_batches({gate.output(), gate.input(0), gate.input(1)},
+                                    {over_batch(contiguous_layout(padded), batch),
+                                     over_batch(a, batch), over_batch(b, batch)});
+                 });
+}
+
+Tensor dot(const Tensor& left, const Tensor& right, Destination into) {
+  require_ranks(left, right, 1, 1);
+  return matmul(left, right, into);
+}
+
+Tensor mv(const Tensor& left, const Tensor& right, Destination into) {
+  require_ranks(left, right, 2, 1);
+  return matmul(left, right, into);
+}
+
+Tensor mm(const Tensor& left, const Tensor& right, Destination into) {
+  require_ranks(left, right, 2, 2);
+  return matmul(left, right, into);
+}
+
+Tensor bmm(const Tensor& left, const Tensor& right, Destination into) {
+  require_ranks(left, right, 3, 3);
+  if (left.size(0) != right.size(0)) {
+    throw RuntimeError("bmm needs batches of one length, but got {} and {}\nmatmul and @ broadcast",
+                       left.size(0), right.size(0));
+  }
+  return matmul(left, right, into);
+}
+
+Tensor outer(const Tensor& left, const Tensor& right, Destination into) {
+  require_ranks(left, right, 1, 1);
+  return binary<kernels::Multiply>(view(left, DimVector{left.size(0), 1}), right, into);
+}
+
+}  // namespace tsh

@@ -1,0 +1,25 @@
+#include "runtime/ops/operand.h"
+
+#include <array>
+#include <optional>
+
+#include "runtime/core/promotion.h"
+
+namespace tsh {
+
+Dtype result_type(std::span<const Operand> operands) {
+  std::array<std::optional<Dtype>, 3> by_standing;
+  for (const Operand& operand : operands) {
+    size_t standing = 0;
+    if (operand.is_tensor()) standing = operand.tensor().rank() == 0 ? 1 : 2;
+    std::optional<Dtype>& dtype = by_standing[standing];
+    dtype = promote_types(dtype.value_or(Dtype::kBool), operand.dtype());
+  }
+  Dtype result = Dtype::kBool;
+  for (const std::optional<Dtype>& dtype : by_standing) {
+    if (dtype) result = promote_weakly(*dtype, result);
+  }
+  return result;
+}
+
+}  // namespace tsh

@@ -1,0 +1,284 @@
+#include "runtime/ops/pointwise.h"
+
+#include <cmath>
+
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/reduce.h"
+
+namespace tsh {
+namespace {
+
+namespace k = kernels;
+
+constexpr size_t kMaxInputs = k::kMaxOperands - 1;
+
+// One pointwise call, after its dtypes are settled.
+struct Call {
+  const PointwiseOp& op;
+  std::span<const Operand> operands;
+  Dtype common;
+  // PyTorch makes a tensor of most numbers, which then has a say in the result's strides. From this
+  // position on, it passes them as parameters.
+  size_t first_parameter = kMaxInputs;
+  // A condition is not promoted.
+  size_t first_promoted = 0;
+};
+
+void check_accepted(const PointwiseOp& op, Dtype dtype) {
+  if (op.accepted.contains(dtype)) return;
+  const std::string_view way_out =
+      dtype == Dtype::kBool ? "for masks use ~, &, | and ^, or convert with .int()"
+      : is_floating(dtype)  ? "convert to integers with .long(), or compare to get a mask"
+                            : "convert with .float()";
+  throw NotImplementedError("{} is not defined for {}\n{}", current_operation.name, name_of(dtype),
+                            way_out);
+}
+
+void check_divisor(const Operand& divisor, Dtype dtype) {
+  if (divisor.is_tensor() && divisor.tensor().device() == Device::kMeta) return;
+  const bool has_zero = divisor.is_tensor()
+                            ? item(all(as_dtype(divisor.tensor(), dtype), {}, false)).equals(0)
+                            : divisor.number().wrapped(dtype).bits == 0;
+  if (has_zero) {
+    throw RuntimeError(
+        "ZeroDivisionError: the {} divisor holds a zero\ndivide floats to get inf or "
+        "nan, or replace the zeros with where",
+        name_of(dtype));
+  }
+}
+
+Layout result_layout(const Call& call, IntSpan sizes) {
+  std::array<Layout, kMaxInputs> stand_ins;
+  std::array<const Layout*, kMaxInputs> layouts{};
+  size_t count = 0;
+  for (size_t i = 0; i < call.operands.size(); ++i) {
+    const Operand& operand = call.operands[i];
+    if (!operand.is_tensor()) {
+      if (i < call.first_parameter) layouts[count++] = &stand_ins[i];
+    } else if (operand.dtype() == call.common || i < call.first_promoted) {
+      layouts[count++] = &operand.tensor().layout();
+    } else {
+      // PyTorch converts it first, and the copy is what votes.
+      stand_ins[i] = layout_like(operand.tensor().layout());
+      layouts[count++] = &stand_ins[i];
+    }
+  }
+  return layout_following(sizes, {layouts.data(), count});
+}
+
+Tensor run(const Call& call, const Destination& into) {
+  const auto& [op, operands, common, first_parameter, first_promoted] = call;
+  check_accepted(op, common);
+  const Dtype arithmetic = arithmetic_dtype(common);
+
+  std::array<const Tensor*, kMaxInputs> tensors{};
+  std::array<std::optional<Tensor>, kMaxInputs> rounded;
+  std::array<Element, kMaxInputs> numbers{};
+  size_t tensor_count = 0;
+  DimVector sizes;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool is_scale = op.keeps_scale && i == 1 && is_16_bit_float(common);
+    if (!operands[i].is_tensor()) {
+      numbers[i] = operands[i].number().wrapped(is_scale ? arithmetic : common);
+      continue;
+    }
+    const Tensor& tensor = operands[i].tensor();
+    if (!same(sizes, tensor.sizes())) sizes = broadcast_sizes(sizes, tensor.sizes());
+    // A kernel converts straight to `arithmetic`, which may be wider than `common`.
+    if (arithmetic != common && tensor.dtype() != common && tensor.dtype() != Dtype::kBool &&
+        !(is_scale && tensor.numel() == 1)) {
+      rounded[i] = as_dtype(tensor, common);
+    }
+    tensors[tensor_count++] = rounded[i] ? &*rounded[i] : &tensor;
+  }
+  const std::span inputs(tensors.data(), tensor_count);
+  if (op.divides && !is_floating(common) && element_count(sizes) > 0)
+    check_divisor(operands[1], common);
+
+  const bool keeps_layout = !into.is_fresh() && same(into.tensor().sizes(), sizes);
+  Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes),
+                   op.predicate ? Dtype::kBool : common, common_device(inputs)};
+  const Write write = {op.idempotent ? Effect::kIdempotent : Effect::kPointwise, inputs};
+  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+    std::array<k::StridedView, kMaxInputs> views;
+    for (size_t i = 0, next = 0; i < call.operands.size(); ++i) {
+      views[i] = call.operands[i].is_tensor() ? gate.input(next++) : numbers[i].view();
+    }
+    gate.backend().pointwise(call.op.functor, arithmetic,
+                             k::plan_loop(gate.output(), {views.data(), call.operands.size()}));
+  });
+}
+
+template <typename F>
+Tensor run_unary(const Operand& input, Dtype common, const Destination& into) {
+  return run({kPointwiseOp<F>, {&input, 1}, common}, into);
+}
+
+// Most operations let a number wrap into a narrow dtype; those that call this refuse it.
+void check_numbers_fit(std::span<const Operand> operands, Dtype dtype) {
+  for (const Operand& operand : operands) {
+    if (!operand.is_tensor()) operand.number().checked(dtype);
+  }
+}
+
+Tensor add_scaled(const Operand& input, const Operand& other, Scalar alpha,
+                  const Destination& into) {
+  const std::array<Operand, 3> operands = {input, other, alpha};
+  const Dtype common = result_type(std::span(operands).first(2));
+  if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
+    throw RuntimeError("alpha={} does not suit a result of {}; multiply first instead",
+                       alpha.text(), name_of(common));
+  }
+  alpha.checked(common);
+  return run({kPointwiseOp<k::AddScaled>, operands, common, 2}, into);
+}
+
+bool is_plain_one(Scalar alpha) {
+  return !alpha.is_bool() && !alpha.is_floating() && alpha.equals(1);
+}
+
+Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const Destination& into) {
+  if (!is_floating(common) && exponent.to_double() < 0) {
+    throw RuntimeError("integers cannot be raised to the negative power {}; convert with .float()",
+                       exponent.text());
+  }
+  if (common == Dtype::kBool) {
+    const std::array<Operand, 2> operands = {base, exponent.equals(0)};
+    return run({kPointwiseOp<k::LogicalOr>, operands, common, 1}, into);
+  }
+  // These are faster than pow, and differ from it at -0, -inf and in the last bit.
+  if (is_floating(common)) {
+    if (exponent.equals(0.5)) return run_unary<k::Sqrt>(base, common, into);
+    if (exponent.equals(-0.5)) return run_unary<k::Rsqrt>(base, common, into);
+    if (exponent.equals(-1)) return run_unary<k::Reciprocal>(base, common, into);
+    if (exponent.equals(-2)) return run_unary<k::InverseSquare>(base, common, into);
+    if (exponent.equals(3)) return run_unary<k::Cube>(base, common, into);
+  }
+  if (exponent.equals(2))
+    return run({kPointwiseOp<k::Multiply>, std::array{base, base}, common}, into);
+  exponent.checked(common);
+  return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{base, exponent}, common, 1}, into);
+}
+
+}  // namespace
+
+Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
+                 const Destination& into) {
+  const Dtype common = result_type(operands);
+  const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
+  if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
+    check_accepted(op, common);
+    require_out_dtype(into, common);
+  }
+  return run({op, operands, needs_float ? default_float_dtype : common}, into);
+}
+
+Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  return is_plain_one(alpha) ? binary<k::Add>(input, other, into)
+                             : add_scaled(input, other, alpha, into);
+}
+
+Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  for (const Operand* operand : {&input, &other})
+    check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
+  if (is_plain_one(alpha)) return binary<k::Subtract>(input, other, into);
+  if (alpha.is_bool()) return add_scaled(input, other, alpha, into);
+  return add_scaled(
+      input, other,
+      alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int())), into);
+}
+
+Tensor div(const Operand& input, const Operand& other,
+           std::optional<std::string_view> rounding_mode, Destination into) {
+  if (!rounding_mode) return binary<k::Divide>(input, other, into);
+  if (rounding_mode == "trunc") return binary<k::TruncDivide>(input, other, into);
+  if (rounding_mode == "floor") return binary<k::FloorDivide>(input, other, into);
+  throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")", *rounding_mode);
+}
+
+Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
+  if (!input.is_tensor() && !exponent.is_tensor()) {
+    throw TypeError("torch.pow needs a tensor on one side; for two numbers use a ** b");
+  }
+  const std::array operands = {input, exponent};
+  const Dtype common = result_type(operands);
+  if (!exponent.is_tensor()) return pow_of_number(input, exponent.number(), common, into);
+  if (input.is_tensor() || !into.is_fresh())
+    return run({kPointwiseOp<k::Power>, operands, common}, into);
+  // With a number for its base, PyTorch's result is contiguous.
+  const Tensor packed =
+      copy_as(exponent.tensor(), contiguous_layout(exponent.tensor().sizes()), common);
+  return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{input, packed}, common, 0}, into);
+}
+
+Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
+
+Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into) {
+  if (decimals.value_or(0) == 0) return unary<k::Round>(input, into);
+  require_out_dtype(into, input.dtype());
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(*decimals)));
+  const std::array<Operand, 3> operands = {input, *decimals > 0 ? scale : 1,
+                                           *decimals > 0 ? 1 : scale};
+  return run({kPointwiseOp<k::RoundScaled>, operands, input.dtype(), 1}, into);
+}
+
+Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
+             const std::optional<Operand>& high, Destination into) {
+  if (!low && !high) throw RuntimeError("clamp needs min, max or both");
+  const std::array<Operand, 3> all = {input, low ? *low : *high, high ? *high : *low};
+  const std::span operands = std::span(all).first(low && high ? 3 : 2);
+  const Dtype common = result_type(operands);
+  if (!all[1].is_tensor() && !all[2].is_tensor()) {
+    check_accepted(kPointwiseOp<k::Clamp>, common);
+    require_out_dtype(into.is_out() ? into : Destination(), common);
+    check_numbers_fit(operands, common);
+  }
+  const PointwiseOp& one_sided = low ? kPointwiseOp<k::Maximum> : kPointwiseOp<k::Minimum>;
+  return run({low && high ? kPointwiseOp<k::Clamp> : one_sided, operands, common, 1}, into);
+}
+
+Tensor where(const Tensor& condition, const Operand& input, const Operand& other,
+             Destination into) {
+  if (condition.dtype() != Dtype::kBool && condition.dtype() != Dtype::kUInt8) {
+    throw RuntimeError("the condition must be bool, not {}; use condition.bool() or a comparison",
+                       name_of(condition.dtype()));
+  }
+  const std::array<Operand, 3> operands = {condition, input, other};
+  const Dtype common = result_type(std::span(operands).last(2));
+  if (!is_16_bit_float(common)) check_numbers_fit(operands, common);
+  require_out_dtype(into, common);
+  return run({kPointwiseOp<k::Where>, operands, common, kMaxInputs, 1}, into);
+}
+
+Tensor bitwise_not(const Tensor& input, Destination into) {
+  require_out_dtype(into, input.dtype());
+  return input.dtype() == Dtype::kBool ? unary<k::LogicalNot>(input, into)
+                                       : unary<k::BitwiseNot>(input, into);
+}
+
+Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {
+  if (input.dtype() != other.dtype()) {
+    throw RuntimeError("{} needs one dtype, but got {} and {}; convert one with .to(dtype)",
+                       current_operation.name, name_of(input.dtype()), name_of(other.dtype()));
+  }
+  if (!(rtol >= 0 && atol >= 0)) {
+    throw RuntimeError("tolerances must be 0 or more, but rtol is {} and atol is {}", rtol, atol);
+  }
+  Tensor close = binary<k::Equal>(input, other);
+  if (equal_nan) {
+    close = binary<k::LogicalOr>(
+        close, binary<k::LogicalAnd>(unary<k::IsNan>(input), unary<k::IsNan>(other)));
+  }
+  if (rtol == 0 && atol == 0) return close;
+  const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : default_float_dtype;
+  const Tensor reference = as_dtype(other, dtype);
+  const Tensor allowed = add(unary<k::Abs>(binary<k::Multiply>(reference, rtol)), atol);
+  const Tensor error = unary<k::Abs>(sub(as_dtype(input, dtype), reference));
+  return binary<k::LogicalOr>(close, binary<k::LogicalAnd>(unary<k::IsFinite>(error),
+                                                           binary<k::LessEqual>(error, allowed)));
+}
+
+}  // namespace tsh

@@ -1,0 +1,100 @@
+#include "runtime/ops/random.h"
+
+#include <random>
+
+#include "kernels/cpu/random.h"
+#include "runtime/alias/write_gate.h"
+#include "runtime/core/error.h"
+
+namespace tsh {
+namespace {
+
+using kernels::cpu::Generator;
+
+constexpr Write kDrawn = {.effect = Effect::kRandom, .on_host = true};
+
+std::optional<Generator> stream;
+
+Generator& generator() {
+  if (!stream) stream.emplace(std::random_device()());
+  return *stream;
+}
+
+Dtype require_floats(Dtype dtype) {
+  if (is_floating(dtype)) return dtype;
+  throw NotImplementedError("{} makes floats, not {}; use randint for integers",
+                            current_operation.name, name_of(dtype));
+}
+
+template <typename Draw>
+Tensor draw_fresh(Layout layout, Dtype dtype, const TensorOptions& options, Draw draw) {
+  return produce({}, {std::move(layout), dtype, options.device_or_default(), StepKind::kNew},
+                 kDrawn, [&](const WriteGate& gate) { draw(gate.output()); });
+}
+
+}  // namespace
+
+void manual_seed(uint64_t seed) { stream.emplace(static_cast<uint32_t>(seed)); }
+
+void forget_seed() { stream.reset(); }
+
+Tensor rand(Layout layout, const TensorOptions& options) {
+  return draw_fresh(std::move(layout), require_floats(options.dtype_or_float()), options,
+                    [](const kernels::StridedView& output) { generator().uniform(output, 0, 1); });
+}
+
+Tensor randn(Layout layout, const TensorOptions& options) {
+  const bool in_blocks = is_contiguous(layout);
+  return draw_fresh(
+      std::move(layout), require_floats(options.dtype_or_float()), options,
+      [&](const kernels::StridedView& output) { generator().normal(output, 0, 1, in_blocks); });
+}
+
+Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options) {
+  const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
+  if (low >= high)
+    throw RuntimeError("there is no integer from {} up to {}; low must be less than high", low,
+                       high);
+  if (static_cast<double>(low) < lowest_value(dtype) ||
+      static_cast<double>(high - 1) > highest_value(dtype)) {
+    throw RuntimeError("integers from {} up to {} do not fit in {}; use a wider dtype", low, high,
+                       name_of(dtype));
+  }
+  return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
+    generator().integers(output, low, high);
+  });
+}
+
+Tensor randperm(int64_t count, const TensorOptions& options) {
+  const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
+  Layout layout = contiguous_layout({&count, 1});
+  if (static_cast<double>(count - 1) > highest_value(dtype)) {
+    throw RuntimeError("{} does not fit in {}; use a wider dtype", count - 1, name_of(dtype));
+  }
+  return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
+    generator().permutation(output.data, dtype, count);
+  });
+}
+
+Tensor fill_uniform(const Tensor& destination, double low, double high) {
+  const double limit = highest_value(require_floats(destination.dtype()));
+  if (!(-limit <= low && low <= high && high <= limit && high - low <= limit)) {
+    throw RuntimeError(
+        "cannot draw {} from {} up to {}; the ends must be in order, and they and their distance "
+        "must fit",
+        name_of(destination.dtype()), low, high);
+  }
+  return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
+    generator().uniform(gate.output(), low, high);
+  });
+}
+
+Tensor fill_normal(const Tensor& destination, double mean, double deviation) {
+  if (!(deviation >= 0)) throw RuntimeError("std must be 0 or more, not {}", deviation);
+  require_floats(destination.dtype());
+  return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
+    generator().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
+  });
+}
+
+}  // namespace tsh

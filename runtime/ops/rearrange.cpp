@@ -1,0 +1,115 @@
+#include "runtime/ops/rearrange.h"
+
+#include "runtime/core/error.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/join.h"
+#include "runtime/ops/reshape.h"
+
+namespace tsh {
+namespace {
+
+template <typename Kernel>
+Tensor copy_of(const Tensor& input, Layout layout, Kernel kernel) {
+  const std::array inputs = {&input};
+  return produce({}, {std::move(layout), input.dtype(), input.device(), StepKind::kCopy},
+                 {Effect::kMixing, inputs}, kernel);
+}
+
+Tensor roll_along(const Tensor& input, int64_t shift, int64_t dim) {
+  if (input.numel() == 0) return clone(input);
+  const int d = wrap_real_dim(dim, input.rank());
+  const int64_t size = input.size(d);
+  const int64_t rest = shift % size;
+  const int64_t start = rest > 0 ? size - rest : -rest;
+  return cat(std::array{narrow(input, d, start, size - start), narrow(input, d, 0, start)}, d);
+}
+
+}  // namespace
+
+Tensor repeat(const Tensor& input, IntSpan counts) {
+  const auto added = static_cast<int>(std::ssize(counts) - input.rank());
+  if (added < 0) {
+    throw RuntimeError("repeat got {} counts {} for {} dimensions; give one for each, or use tile",
+                       counts.size(), tuple_text(counts), input.rank());
+  }
+  element_count(counts);
+  DimVector sizes = counts;
+  for (int d = 0; d < input.rank(); ++d)
+    sizes[added + d] = checked_mul(counts[added + d], input.size(d));
+  return copy_of(input, contiguous_layout(sizes), [&](const WriteGate& gate) {
+    // Each dimension becomes two: which copy, and where in it.
+    Layout source;
+    for (int d = 0; d < std::ssize(counts); ++d) {
+      if (counts[d] > 1) source.push_back(counts[d], 0);
+      if (d >= added && input.size(d - added) > 1) {
+        source.push_back(input.size(d - added), input.stride(d - added));
+      }
+    }
+    copy_elements(gate.backend(), part_of(gate.output(), contiguous_layout(source.sizes())),
+                  part_of(gate.input(0), source));
+  });
+}
+
+Tensor tile(const Tensor& input, IntSpan counts) {
+  DimVector padded(std::max<int64_t>(input.rank() - std::ssize(counts), 0), 1);
+  padded.append(counts);
+  return repeat(input, padded);
+}
+
+Tensor flip(const Tensor& input, IntSpan dims) {
+  const DimSet flipped = wrap_dims(dims, input.rank());
+  return copy_of(input, layout_like(input.layout()), [&](const WriteGate& gate) {
+    Layout backwards(input.layout(), 0);
+    for (int d = 0; d < input.rank(); ++d) {
+      if (!flipped[d]) continue;
+      backwards.offset += (input.size(d) - 1) * input.stride(d);
+      backwards.strides()[d] = -input.stride(d);
+    }
+    copy_elements(gate.backend(), gate.output(), part_of(gate.input(0), backwards));
+  });
+}
+
+Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
+  if (dims.empty() && shifts.size() == 1) {
+    return without_base(view(roll_along(ravel(input), shifts[0], 0), input.sizes()));
+  }
+  if (shifts.empty() || shifts.size() != dims.size()) {
+    throw RuntimeError("roll got shifts {} and dims {}; give one shift for each dim",
+                       tuple_text(shifts), tuple_text(dims));
+  }
+  Tensor result = input;
+  for (size_t i = 0; i < dims.size(); ++i) result = roll_along(result, shifts[i], dims[i]);
+  return result;
+}
+
+Tensor diag(const Tensor& input, int64_t offset) {
+  if (input.rank() == 1) return diag_embed(input, offset, 0, 1);
+  if (input.rank() == 2) return clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous);
+  throw RuntimeError(
+      "diag needs a vector or a matrix, but got sizes {}\nfor a batch, use diagonal "
+      "or diag_embed",
+      tuple_text(input.sizes()));
+}
+
+Tensor diag_embed(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int rank = input.rank() + 1;
+  DimSet square;
+  square.set(wrap_dim(dim1, rank)).set(wrap_dim(dim2, rank));
+  if (square.count() == 1) {
+    throw RuntimeError("a diagonal needs two different dimensions, but {} and {} are the same",
+                       dim1, dim2);
+  }
+  const int64_t side = checked_add(input.size(rank - 2), checked_mul(offset, offset < 0 ? -1 : 1));
+  DimVector sizes;
+  for (int d = 0, batch = 0; d < rank; ++d) sizes.push_back(square[d] ? side : input.size(batch++));
+  const Layout layout = contiguous_layout(sizes);
+  return copy_of(input, layout, [&](const WriteGate& gate) {
+    fill_elements(gate.backend(), gate.output(), 0);
+    copy_elements(gate.backend(),
+                  part_of(gate.output(), diagonal_layout(layout, offset, dim1, dim2)),
+                  gate.input(0));
+  });
+}
+
+}  // namespace tsh

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/alias/write.h"
+
+namespace tsh {
+
+// No list, or an empty one, means every dimension; but for any and all, an empty one means none.
+using ReducedDims = std::optional<IntSpan>;
+
+Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
+           Destination into = {});
+Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
+            Destination into = {});
+Tensor prod(const Tensor& input, std::optional<int64_t> dim, bool keepdim,
+            std::optional<Dtype> dtype = {}, Destination into = {});
+Tensor amax(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
+Tensor amin(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
+Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim);
+Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim);
+Tensor any(const Tensor& input, ReducedDims dims, bool keepdim);
+Tensor all(const Tensor& input, ReducedDims dims, bool keepdim);
+
+struct Extremes {
+  Tensor values;
+  Tensor indices;
+};
+
+Extremes max_along(const Tensor& input, int64_t dim, bool keepdim);
+Extremes min_along(const Tensor& input, int64_t dim, bool keepdim);
+
+bool equal(const Tensor& input, const Tensor& other);
+bool allclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan);
+
+}  // namespace tsh

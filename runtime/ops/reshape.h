@@ -1,0 +1,25 @@
+#pragma once
+
+// Giving the same elements another shape or dtype: as a view, or as a copy where strides fail.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "runtime/core/tensor.h"
+
+namespace tsh {
+
+// One size may be -1, and is then inferred.
+Tensor view(const Tensor& input, IntSpan sizes);
+Tensor reshape(const Tensor& input, IntSpan sizes);
+Tensor flatten(const Tensor& input, int64_t start_dim = 0, int64_t end_dim = -1);
+Tensor ravel(const Tensor& input);
+Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes);
+Tensor view_as_dtype(const Tensor& input, Dtype dtype);
+
+// Why `layout` has no view of `sizes`, as "dims 0 and 1 cannot merge, since …"; empty if it has
+// one.
+std::string why_no_view(const Layout& layout, IntSpan sizes);
+
+}  // namespace tsh

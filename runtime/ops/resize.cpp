@@ -1,0 +1,91 @@
+#include "runtime/ops/resize.h"
+
+#include "runtime/alias/write_gate.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/views.h"
+
+namespace tsh {
+namespace {
+
+Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
+  if (storage.device() != tensor.device()) {
+    throw RuntimeError("set_ cannot point a tensor on {} at a storage on {}; use .to(device) first",
+                       name_of(tensor.device()), name_of(storage.device()));
+  }
+  rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
+  bump_version(tensor);
+  return tensor;
+}
+
+}  // namespace
+
+Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
+  if (!same(tensor.sizes(), sizes)) {
+    const MemoryFormat wanted = format.value_or(MemoryFormat::kContiguous);
+    return change_layout_and_grow(tensor, {formatted_layout(sizes, wanted), tensor.offset()});
+  }
+  // With the same sizes, strides change only on request, and the version never does.
+  Layout layout =
+      format ? Layout(formatted_layout(sizes, *format), tensor.offset()) : tensor.layout();
+  if (layout == tensor.layout() && tensor.fits_storage()) return unchanged(tensor);
+  change_layout_unversioned(tensor, std::move(layout));
+  return tensor;
+}
+
+Tensor resize_as(const Tensor& tensor, const Tensor& model, std::optional<MemoryFormat> format) {
+  if (format == MemoryFormat::kPreserve) format = suggested_format(model.layout());
+  return resize(tensor, model.sizes(), format);
+}
+
+Tensor set_empty(const Tensor& tensor) {
+  return set_to_storage(tensor, *make_ref<Storage>(0, tensor.device(), kernels::Contents::kZeros));
+}
+
+Tensor set_to(const Tensor& tensor, const Tensor& source) {
+  if (source.dtype() != tensor.dtype()) {
+    throw RuntimeError(
+        "set_ cannot point a tensor of {} at one of {}\nx.data = y also takes the "
+        "dtype",
+        name_of(tensor.dtype()), name_of(source.dtype()));
+  }
+  return set(tensor, source.storage(), source.layout(), &source);
+}
+
+Tensor set_to_storage(const Tensor& tensor, Storage& storage) {
+  return set_to_part(tensor, storage, 0, DimVector{storage.nbytes() / tensor.element_size()}, {});
+}
+
+Tensor set_to_part(const Tensor& tensor, Storage& storage, int64_t offset, IntSpan sizes,
+                   IntSpan strides) {
+  const Layout plain = contiguous_layout(sizes);
+  return set(tensor, storage,
+             explicit_layout(sizes, strides.empty() ? plain.strides() : strides, offset), nullptr);
+}
+
+Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset, IntSpan sizes,
+                      IntSpan strides) {
+  if (!is_contiguous(source.layout())) {
+    throw RuntimeError(
+        "set_ with an offset needs a contiguous source, but its strides are {}\npass "
+        "source.untyped_storage() instead",
+        tuple_text(source.strides()));
+  }
+  return set_to_part(tensor, source.storage(), checked_add(source.offset(), offset), sizes,
+                     strides);
+}
+
+void set_data(const Tensor& tensor, const Tensor& source) {
+  if ((tensor.device() == Device::kMeta) != (source.device() == Device::kMeta)) {
+    throw RuntimeError(
+        "a tensor on {} cannot take its data from one on {}; rebind the name instead",
+        name_of(tensor.device()), name_of(source.device()));
+  }
+  check_bounds(source.layout(), source.dtype(), source.storage());
+  rebind(tensor, source.storage(), source.layout(), source.dtype(), &source);
+}
+
+bool is_set_to(const Tensor& a, const Tensor& b) {
+  return a.shares_storage(b) && a.layout() == b.layout();
+}
+
+}  // namespace tsh

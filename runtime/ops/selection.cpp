@@ -1,0 +1,102 @@
+#include "runtime/ops/selection.h"
+
+#include "kernels/cpu/indexing.h"
+#include "runtime/alias/hazards.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+
+namespace tsh {
+namespace {
+
+constexpr TensorOptions kHostIndices = {Dtype::kInt64, Device::kCpu};
+
+void scatter_into(const kernels::StridedView& whole, const Selection& selection,
+                  const kernels::StridedView& values, bool accumulate) {
+  if (selection.strided.empty()) return;
+  kernels::cpu::scatter(part_of(whole, {selection.strided, 0}), selection.offsets.checked_view(),
+                        values, accumulate);
+}
+
+// For each element of the destination: 0 if it is left alone, else a number for the element of
+// `values` that it gets. A sum is never equal to another by necessity.
+Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
+  Tensor origins = zeros(contiguous_layout(destination.sizes()), kHostIndices);
+  const Selection selection = scatter.select(origins.layout());
+  const Layout values = scatter.accumulate ? contiguous_layout(selection.strided.sizes())
+                                           : Layout(scatter.values.layout(), 0);
+  const Tensor numbers = arange(1, values.end_offset() + 1, 1, kHostIndices);
+  scatter_into(origins.checked_view(), selection, part_of(numbers.checked_view(), values), false);
+  return origins;
+}
+
+}  // namespace
+
+Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
+                          const IndexRules& rules) {
+  DimVector sizes;
+  bool has_values = true;
+  for (const auto& [index, dim] : indices) {
+    sizes = broadcast_sizes(sizes, index.sizes());
+    has_values &= index.device() != Device::kMeta;
+  }
+  Tensor offsets =
+      zeros(contiguous_layout(sizes), {Dtype::kInt64, has_values ? Device::kCpu : Device::kMeta});
+  if (!has_values || offsets.numel() == 0) return {std::move(strided), std::move(offsets)};
+
+  for (const auto& [index, dim] : indices) {
+    const int64_t size = layout.size(dim);
+    const std::optional<int64_t> bad = kernels::cpu::add_offsets(
+        offsets.checked_view(), as_dtype(on_host(index), Dtype::kInt64).checked_view(),
+        {size, layout.stride(dim), rules.allows_negative});
+    if (!bad || (strided.empty() && size > 0)) continue;
+    throw Error(
+        rules.out_of_range,
+        size == 0 ? fmt::format("index {} is out of range: dim {} is empty", *bad, dim)
+                  : fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
+                                *bad, dim, size, current_operation.name,
+                                rules.allows_negative ? -size : 0, size - 1));
+  }
+  return {std::move(strided), std::move(offsets)};
+}
+
+Tensor read_selection(const Tensor& input, const Selection& selection, Layout result,
+                      StepKind kind) {
+  if (input.device() != Device::kMeta) on_host(selection.offsets);  // Refuses indices on meta.
+  const std::array inputs = {&input};
+  return produce(
+      {}, {std::move(result), input.dtype(), input.device(), kind},
+      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true}, [&](const WriteGate& gate) {
+        kernels::cpu::gather(gate.output(), part_of(gate.input(0), {selection.strided, 0}),
+                             selection.offsets.checked_view());
+      });
+}
+
+Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destination& into) {
+  const Tensor destination = into.is_fresh() ? clone(input) : input;
+  const Selection selection = scatter.select(destination.layout());
+  const bool has_values = destination.device() != Device::kMeta;
+  if (has_values) on_host(selection.offsets);  // Refuses indices on meta.
+  for (const Tensor& argument : scatter.arguments) {
+    refuse_overlapping_input(destination, argument, Refuses::kAnyOverlap);
+  }
+  std::optional<Tensor> origins;
+  if (has_values && destination.numel() <= StoreWalk::kLimit &&
+      find_self_overlap(destination.footprint()).answer != Answer::kNo) {
+    origins = origins_of(destination, scatter);
+  }
+  const std::array inputs = {&scatter.values};
+  const Write write = {
+      .effect = scatter.accumulate ? Effect::kPointwise : Effect::kCopy,
+      .inputs = inputs,
+      .refuses = Refuses::kNothing,
+      .allows_expanded = scatter.allows_expanded,
+      .on_host = true,
+      .stores = {.selection = &selection, .origins = origins ? &*origins : nullptr}};
+  const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
+    scatter_into(gate.output(), selection, gate.input(0), scatter.accumulate);
+  });
+  return into.is_fresh() ? as_unwritten(result) : result;
+}
+
+}  // namespace tsh

@@ -1,0 +1,46 @@
+#pragma once
+
+// Every operation with index tensors is a Selection, followed by a read or a write of it.
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "runtime/alias/write.h"
+#include "runtime/core/error.h"
+
+namespace tsh {
+
+// An integer tensor that picks positions along one dimension.
+struct DimIndex {
+  Tensor index;  // Broadcasts to the selection's sizes.
+  int dim;
+};
+
+// The operations disagree about which indices are wrong, and what to raise.
+struct IndexRules {
+  bool allows_negative;
+  const ErrorClass& out_of_range;
+};
+
+// Checks the indices, and sums them into offsets for `layout`.
+Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
+                          const IndexRules& rules);
+
+Tensor read_selection(const Tensor& input, const Selection& selection, Layout result,
+                      StepKind kind = StepKind::kCopy);
+
+struct Scatter {
+  // Gives the selection for any layout that has the destination's sizes.
+  std::function<Selection(const Layout&)> select;
+  Tensor values;  // Of the destination's dtype; broadcasts to the selection.
+  bool accumulate = false;
+  // The arguments as the user gave them. None may overlap the destination, if both are dense.
+  std::vector<Tensor> arguments;
+  bool allows_expanded = false;
+};
+
+// Writes to `input` in place, or to a clone of it.
+Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destination& into);
+
+}  // namespace tsh

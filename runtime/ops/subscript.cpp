@@ -1,0 +1,285 @@
+#include "runtime/ops/subscript.h"
+
+#include "kernels/cpu/indexing.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/ops/selection.h"
+#include "runtime/ops/split.h"
+#include "runtime/ops/views.h"
+
+namespace tsh {
+namespace {
+
+using subscript::Item;
+using subscript::Items;
+
+bool is_mask(const Tensor& index) {
+  return index.dtype() == Dtype::kBool || index.dtype() == Dtype::kUInt8;
+}
+
+int dims_taken_by(const Tensor& index) { return is_mask(index) ? index.rank() : 1; }
+
+int dims_taken_by(const Item& item) {
+  if (const auto* index = std::get_if<Tensor>(&item)) return dims_taken_by(*index);
+  return std::holds_alternative<int64_t>(item) || std::holds_alternative<subscript::Slice>(item)
+             ? 1
+             : 0;
+}
+
+[[noreturn]] void throw_too_many_indices(int64_t count, IntSpan sizes) {
+  throw IndexError("too many indices: {} for a tensor of {} dimensions, sizes {}{}", count,
+                   sizes.size(), tuple_text(sizes),
+                   sizes.empty() ? "\nitem() gives its value" : "");
+}
+
+// A subscript after its basic items were applied. The index tensors refer to the new layout.
+struct Sliced {
+  Layout layout;
+  std::vector<DimIndex> indices;
+};
+
+Sliced apply_basic_items(const Tensor& input, Items items) {
+  int64_t taken = 0;
+  for (const Item& item : items) taken += dims_taken_by(item);
+  if (taken > input.rank()) throw_too_many_indices(taken, input.sizes());
+
+  Sliced sliced = {input.layout()};
+  Layout& layout = sliced.layout;
+  int dim = 0;
+  int dropped = 0;  // Errors name a dimension as the user counts it.
+  const auto add_flag = [&](bool flag) {
+    unsqueeze_in(layout, dim);
+    sliced.indices.push_back(
+        {zeros(contiguous_layout(DimVector{flag ? 1 : 0}), {Dtype::kInt64, Device::kCpu}), dim++});
+    --dropped;
+  };
+  const auto require_dims = [&](int count) {
+    if (dim + count > layout.rank()) throw_too_many_indices(dim + dropped + count, input.sizes());
+  };
+  const auto select_at = [&](int64_t position) {
+    require_dims(1);
+    select_in(layout, dim, wrap_index(position, layout.size(dim), dim + dropped++));
+  };
+  for (const Item& item : items) {
+    if (const auto* position = std::get_if<int64_t>(&item)) {
+      select_at(*position);
+    } else if (const auto* slice = std::get_if<subscript::Slice>(&item)) {
+      require_dims(1);
+      slice_in(layout, dim++, slice->start, slice->stop, slice->step);
+    } else if (std::holds_alternative<subscript::NewAxis>(item)) {
+      unsqueeze_in(layout, dim++);
+      --dropped;
+    } else if (std::holds_alternative<subscript::Ellipsis>(item)) {
+      dim = std::min(dim + input.rank() - static_cast<int>(taken), layout.rank());
+    } else if (const auto* flag = std::get_if<bool>(&item)) {
+      add_flag(*flag);
+    } else if (const auto& index = std::get<Tensor>(item);
+               index.rank() > 0 || is_floating(index.dtype())) {
+      require_dims(dims_taken_by(index));
+      sliced.indices.push_back({index, dim});
+      dim += dims_taken_by(index);
+    } else if (is_mask(index)) {
+      add_flag(!tsh::item(index).equals(0));
+    } else {
+      select_at(tsh::item(index).to_int());
+    }
+  }
+  return sliced;
+}
+
+void check_mask_sizes(const Tensor& mask, IntSpan sizes, int dim) {
+  const IntSpan covered = sizes.subspan(dim, mask.rank());
+  if (same(mask.sizes(), covered)) return;
+  throw IndexError(
+      "a mask of sizes {} does not match the sizes {} that it indexes, from dim {} on\nmasks do "
+      "not broadcast",
+      tuple_text(mask.sizes()), tuple_text(covered), dim);
+}
+
+// Index tensors, with masks turned into positions, and how they shape the selection.
+class Advanced {
+ public:
+  Advanced(const Tensor& tensor, std::span<const DimIndex> given) {
+    for (const auto& [index, dim] : given) add(tensor, index, dim);
+    for (const auto& [index, dim] : indices_) {
+      try {
+        picked_ = broadcast_sizes(picked_, index.sizes());
+      } catch (const RuntimeError& error) {
+        throw IndexError("the index tensors are matched element by element, but {}", error.what());
+      }
+      indexed_.set(dim);
+    }
+    // Neighbouring indices leave their dimensions in place; separated ones move to the front.
+    const bool neighbours = indices_.back().dim - indices_.front().dim + 1 == std::ssize(indices_);
+    before_ = neighbours ? indices_.front().dim : 0;
+    const int after = tensor.rank() - static_cast<int>(indices_.size()) - before_;
+    for (DimIndex& entry : indices_) {
+      Layout aligned = broadcast_layout(entry.index.layout(), picked_);
+      for (int d = 0; d < after; ++d) aligned.push_back(1, 0);
+      entry.index = make_view(entry.index, std::move(aligned));
+    }
+  }
+
+  Layout strided(const Layout& layout) const {
+    Layout result({}, layout.offset);
+    for (int d = 0; d < layout.rank(); ++d) {
+      if (!indexed_[d]) result.push_back(layout.size(d), layout.stride(d));
+    }
+    for (size_t d = picked_.size(); d-- > 0;) result.insert(before_, picked_[d], 0);
+    return result;
+  }
+
+  Selection select(const Layout& layout) const {
+    return select_elements(layout, strided(layout), indices_, {true, kIndexError});
+  }
+
+  Layout result_layout(const Layout& source) const {
+    std::vector<const Layout*> voters = {&source};
+    for (const DimIndex& entry : indices_) voters.push_back(&entry.index.layout());
+    return layout_following(source.sizes(), voters);
+  }
+
+ private:
+  void add(const Tensor& tensor, const Tensor& index, int dim) {
+    if (index.device() != Device::kCpu && index.device() != tensor.device()) {
+      throw RuntimeError(
+          "a tensor on {} cannot be indexed by one on {}; move the index with .to(device)",
+          name_of(tensor.device()), name_of(index.device()));
+    }
+    if (is_mask(index)) {
+      check_mask_sizes(index, tensor.sizes(), dim);
+      for (const Tensor& positions : nonzero_by_dim(index)) indices_.push_back({positions, dim++});
+    } else if (index.dtype() == Dtype::kInt64 || index.dtype() == Dtype::kInt32) {
+      indices_.push_back({index, dim});
+    } else {
+      throw IndexError("an index tensor must be int64, int32 or bool, not {}; convert with .long()",
+                       name_of(index.dtype()));
+    }
+  }
+
+  std::vector<DimIndex> indices_;
+  DimVector picked_;  // The sizes that the indices broadcast to.
+  DimSet indexed_;
+  int before_ = 0;
+};
+
+Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor& values,
+           bool accumulate, const Destination& into) {
+  // One mask and one value is a masked fill, which converts the value and may overlap the mask.
+  if (const auto& [mask, dim] = indices.front();
+      indices.size() == 1 && is_mask(mask) && !accumulate && values.numel() == 1 &&
+      values.device() == Device::kCpu && mask.device() == input.device()) {
+    check_mask_sizes(mask, input.sizes(), dim);
+    Layout aligned = mask.layout();
+    while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
+    const Tensor destination = into.is_fresh() ? clone(input) : input;
+    masked_fill(destination, as_dtype(make_view(mask, aligned), Dtype::kBool), item(values),
+                Destination::in_place(destination));
+    return into.is_fresh() ? as_unwritten(destination) : destination;
+  }
+  const Advanced advanced(input, indices);
+  if (const Layout picked = advanced.strided(input.layout());
+      !broadcasts_to(values.sizes(), picked.sizes())) {
+    throw RuntimeError("values of sizes {} do not broadcast to the sizes {} that the indices pick",
+                       tuple_text(values.sizes()), tuple_text(picked.sizes()));
+  }
+  if (values.dtype() != input.dtype()) {
+    throw RuntimeError("writing through index tensors does not convert {} to {}; use values.to({})",
+                       name_of(values.dtype()), name_of(input.dtype()), name_of(input.dtype()));
+  }
+  Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
+                     values,
+                     accumulate,
+                     {values},
+                     true};
+  for (const DimIndex& entry : indices) scatter.arguments.push_back(entry.index);
+  return write_selection(input, scatter, into);
+}
+
+// Leading dimensions of size 1 are forgiven in an assigned value.
+Tensor without_leading_ones(const Tensor& value) {
+  Layout layout = value.layout();
+  while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
+  return layout.rank() == value.rank() ? value : make_view(value, std::move(layout));
+}
+
+void assign_tensor(const Tensor& view, const Tensor& value) {
+  if (same(view.sizes(), value.sizes())) {
+    copy_into(view, value);
+  } else if (value.rank() == 0 && value.device() == Device::kCpu) {
+    fill(view, value);
+  } else {
+    // Broadcasting first makes the value an expanded tensor, which PyTorch's overlap check skips.
+    const Tensor source = without_leading_ones(value);
+    const bool stretches =
+        !same(source.sizes(), view.sizes()) && broadcasts_to(source.sizes(), view.sizes());
+    copy_into(view, stretches ? expand(source, view.sizes()) : source);
+  }
+}
+
+}  // namespace
+
+Tensor index(const Tensor& input, Items items) {
+  Sliced sliced = apply_basic_items(input, items);
+  Tensor view = make_view(input, std::move(sliced.layout));
+  if (sliced.indices.empty()) return view;
+  const Advanced advanced(view, sliced.indices);
+  const Selection selection = advanced.select(view.layout());
+  return read_selection(view, selection, advanced.result_layout(selection.strided),
+                        StepKind::kForcedCopy);
+}
+
+void assign(const Tensor& destination, Items items, const Operand& value) {
+  if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
+    if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    return;
+  }
+  Sliced sliced = apply_basic_items(destination, items);
+  const Tensor view = make_view(destination, std::move(sliced.layout));
+  if (!sliced.indices.empty()) {
+    put(view, sliced.indices,
+        value.is_tensor() ? without_leading_ones(value.tensor())
+                          : full({}, value.number(), {view.dtype(), Device::kCpu}),
+        false, Destination::in_place(view));
+  } else if (value.is_tensor()) {
+    assign_tensor(view, value.tensor());
+  } else {
+    assign_number(view, value.number());
+  }
+}
+
+Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
+                 bool accumulate, Destination into) {
+  if (indices.empty()) throw RuntimeError("index_put needs at least one index tensor");
+  std::vector<DimIndex> placed;
+  int dim = 0;
+  for (const Tensor& index : indices) {
+    if (is_mask(index) && index.rank() == 0) {
+      throw IndexError("index_put takes no zero-dimensional mask; assign with x[mask] = values");
+    }
+    placed.push_back({index, std::exchange(dim, dim + dims_taken_by(index))});
+  }
+  if (dim > input.rank()) throw_too_many_indices(dim, input.sizes());
+  return put(input, placed, values, accumulate, into);
+}
+
+Tensor nonzero(const Tensor& input) {
+  const Tensor mask = copy_as(on_host(input), contiguous_layout(input.sizes()), Dtype::kBool);
+  const int64_t count = item(sum(mask, {}, false)).to_int();
+  // PyTorch stores the result by columns.
+  const Layout layout = SizesAndStrides(DimVector{count, input.rank()}, DimVector{1, count});
+  const std::array inputs = {&mask};
+  return produce(
+      {}, {layout, Dtype::kInt64, input.device()},
+      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true},
+      [](const WriteGate& gate) { kernels::cpu::list_true(gate.output(), gate.input(0)); });
+}
+
+std::vector<Tensor> nonzero_by_dim(const Tensor& input) {
+  return unbind(nonzero(atleast(input, 1)), 1);
+}
+
+}  // namespace tsh

@@ -1,0 +1,40 @@
+#pragma once
+
+// `x[...]`, to read and to write. Integers, slices, None and `...` give a view; masks and integer
+// tensors give a copy when read, but write through when assigned to.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+
+#include "runtime/alias/write.h"
+#include "runtime/ops/operand.h"
+
+namespace tsh {
+
+namespace subscript {
+struct Slice {
+  std::optional<int64_t> start;
+  std::optional<int64_t> stop;
+  int64_t step = 1;
+};
+struct NewAxis {};
+struct Ellipsis {};
+using Item = std::variant<int64_t, Slice, NewAxis, Ellipsis, bool, Tensor>;
+using Items = std::span<const Item>;
+}  // namespace subscript
+
+Tensor index(const Tensor& input, subscript::Items items);
+void assign(const Tensor& destination, subscript::Items items, const Operand& value);
+
+// `indices` apply to the leading dimensions.
+Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
+                 bool accumulate, Destination into = {});
+
+// The indices of the nonzero elements, one in each row.
+Tensor nonzero(const Tensor& input);
+// The same, as one vector for each dimension.
+std::vector<Tensor> nonzero_by_dim(const Tensor& input);
+
+}  // namespace tsh
