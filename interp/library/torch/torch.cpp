@@ -1,33 +1,100 @@
 #include "interp/library/torch/torch.h"
 
-#include "interp/values/errors.h"
+#include <limits>
+#include <numbers>
+
+#include "interp/library/torch/missing.h"
+#include "interp/library/torch/spelling.h"
+#include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/testing.h"
+#include "interp/library/torch/tuples.h"
 #include "interp/values/tensor_protocol.h"
+#include "runtime/ops/random.h"
+#include "runtime/print/print.h"
 
 namespace tsh::interp {
+namespace {
 
-const Module& torch_module() {
-  static const Module& torch = make_immortal<Module>("torch");
+// The release of PyTorch whose behaviour we follow.
+constexpr std::string_view kPyTorchVersion = "2.14.1";
+
+bool has_gpu() {
+  try {
+    return backend_of(Device::kCuda) != nullptr;
+  } catch (const kernels::BackendError&) {
+    return false;
+  }
+}
+
+Ref<Module> make_cuda_module() {
+  auto cuda = make_ref<Module>("torch.cuda");
+  cuda->define_functions({
+      {"is_available", "", [](const Bound&) { return Value::boolean(has_gpu()); }},
+      {"device_count", "", [](const Bound&) { return Value::integer(has_gpu() ? 1 : 0); }},
+      {"synchronize", "device=None",
+       [](const Bound&) {
+         backend_of(Device::kCuda)->synchronize();
+         return Value::none();
+       }},
+  });
+  return cuda;
+}
+
+// No tensor requires a gradient, so a block behaves the same with and without it.
+struct NoGradType final : Type {
+  struct Instance final : Object {
+    const Type& type() const override { return the_type<NoGradType>(); }
+  };
+
+  NoGradType() : Type("torch.no_grad") {
+    set_constructor("", [](const Bound&) -> Value { return make_ref<Instance>(); });
+  }
+  Value enter(const Value& /*self*/) const override { return Value::none(); }
+  void exit(const Value& /*self*/) const override {}
+};
+
+const Module& make_torch_module() {
+  auto& torch = make_immortal<Module>("torch");
+  for_each_spelling(kFunction | kFunctionInPlace, [&](Symbol name, Ref<Spelling> function) {
+    torch.define(name.text(), std::move(function));
+  });
+  define_descriptors(torch);
+  for (const Type* type : std::initializer_list<const Type*>{
+           &tensor_type(), &size_type(), &untyped_storage_type(), &the_type<NoGradType>()}) {
+    torch.define(type->name(), Value(*type));
+  }
+  torch.define("cuda", make_cuda_module());
+  torch.define("testing", make_testing_module());
+  torch.define("inf", Value::real(std::numeric_limits<double>::infinity()));
+  torch.define("nan", Value::real(std::numeric_limits<double>::quiet_NaN()));
+  torch.define("pi", Value::real(std::numbers::pi));
+  torch.define("newaxis", Value::none());
+  torch.define("__version__", make_str(std::string(kPyTorchVersion)));
+  torch.explain_missing = why_missing;
   return torch;
 }
 
-const Type& tensor_type() {
-  static const Type& type = make_immortal<Type>("torch.Tensor");
-  return type;
+}  // namespace
+
+const Module& torch_module() {
+  static const Module& torch = make_torch_module();
+  return torch;
 }
 
-Value index_tensor(const Value&, std::span<const Subscript>) {
-  throw NotImplementedError("tensors are not bound yet");
+void use_default_device(std::string_view name) {
+  default_device = usable_device(make_str(std::string(name)));
 }
 
-void assign_to_tensor(const Value&, std::span<const Subscript>, const Value&) {
-  throw NotImplementedError("tensors are not bound yet");
-}
+void use_stable_addresses() { Storage::stable_addresses = true; }
 
-void use_default_device(std::string_view) {
-  throw NotImplementedError("tensors are not bound yet");
+bool addresses_are_stable() { return Storage::stable_addresses; }
+
+void reset_torch_settings() {
+  print_options = {};
+  default_float_dtype = Dtype::kFloat32;
+  default_device = Device::kCpu;
+  forget_seed();
+  restart_storage_labels();
 }
-void use_stable_addresses() {}
-bool addresses_are_stable() { return false; }
-void reset_torch_settings() {}
 
 }  // namespace tsh::interp

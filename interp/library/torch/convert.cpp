@@ -1,0 +1,80 @@
+#include "interp/library/torch/convert.h"
+
+#include <algorithm>
+
+#include "interp/library/torch/tuples.h"
+#include "runtime/core/transfer.h"
+
+namespace tsh::interp {
+namespace {
+
+// The items of one list, or the arguments themselves if they were spread.
+Given items_of(Given given) {
+  return given.size() == 1 ? sequence_items(given[0]).value_or(given) : given;
+}
+
+template <typename T>
+bool is_list_of(const Value& value) {
+  const auto items = sequence_items(value);
+  return items && std::ranges::all_of(*items, Parameter<T>::accepts);
+}
+
+template <typename Range>
+Value tuple_of(const Range& range) {
+  std::vector<Value> items;
+  items.reserve(range.size());
+  for (const auto& item : range) items.push_back(to_value(item));
+  return make_tuple(std::move(items));
+}
+
+}  // namespace
+
+Value to_value(Scalar number) {
+  if (number.is_floating()) return Value::real(number.to_double());
+  return number.is_bool() ? Value::boolean(number.to_int() != 0) : Value::integer(number.to_int());
+}
+
+Value to_value(IntSpan numbers) { return tuple_of(numbers); }
+
+Value to_value(const std::vector<Tensor>& tensors) { return tuple_of(tensors); }
+
+Value to_value(const Extremes& extremes) {
+  return make_values_and_indices(current_operation.name, to_value(extremes.values),
+                                 to_value(extremes.indices));
+}
+
+bool Parameter<int64_t>::is_integer_tensor(const Value& value) {
+  return is_tensor(value) && as_tensor(value).numel() == 1 &&
+         kIntegers.contains(as_tensor(value).dtype());
+}
+
+Scalar Parameter<Scalar>::from(Given given) {
+  return is_tensor(given[0]) ? item(as_tensor(given[0])) : as_scalar(given[0]);
+}
+
+bool Parameter<IntSpan>::accepts(const Value& value) { return is_list_of<int64_t>(value); }
+
+DimVector Parameter<IntSpan>::from(Given given) {
+  const Given items = items_of(given);
+  DimVector numbers(items.size(), 0);
+  for (size_t i = 0; i < items.size(); ++i) numbers[i] = Parameter<int64_t>::from(items.subspan(i));
+  return numbers;
+}
+
+std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Given given) {
+  std::vector<int64_t> numbers;
+  for (const Value& item : items_of(given)) numbers.push_back(to_index(item));
+  return numbers;
+}
+
+bool Parameter<std::span<const Tensor>>::accepts(const Value& value) {
+  return is_list_of<Tensor>(value);
+}
+
+std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Given given) {
+  std::vector<Tensor> tensors;
+  for (const Value& item : items_of(given)) tensors.push_back(as_tensor(item));
+  return tensors;
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,189 @@
+#pragma once
+
+// Between the language's values and the runtime's types.
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "interp/library/torch/descriptors.h"
+#include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
+#include "interp/values/str.h"
+#include "runtime/ops/operand.h"
+#include "runtime/ops/reduce.h"
+
+namespace tsh::interp {
+
+inline bool is_tensor(const Value& value) { return value.is(Kind::kTensor); }
+
+// Unchecked: the caller has looked at the kind.
+inline Tensor as_tensor(const Value& value) {
+  return Tensor(Ref(static_cast<TensorImpl*>(value.counted())));
+}
+inline Scalar as_scalar(const Value& number) {
+  if (number.is(Kind::kFloat)) return number.as_float();
+  return number.is(Kind::kBool) ? Scalar(number.as_int() != 0) : Scalar(number.as_int());
+}
+
+inline Value to_value(Value value) { return value; }
+inline Value to_value(Tensor tensor) {
+  return Value::adopt(Kind::kTensor, std::move(tensor).leak());
+}
+inline Value to_value(bool flag) { return Value::boolean(flag); }
+inline Value to_value(int64_t number) { return Value::integer(number); }
+Value to_value(Scalar number);
+Value to_value(IntSpan numbers);                     // A tuple.
+Value to_value(const std::vector<Tensor>& tensors);  // A tuple.
+Value to_value(const Extremes& extremes);            // Named for the current operation.
+template <typename T>
+Value to_value(const std::optional<T>& maybe) {
+  return maybe ? to_value(*maybe) : Value::none();
+}
+
+// An argument as it was given: one value, or all the integers of `view(2, 3)`.
+using Given = std::span<const Value>;
+
+// A list of integers for which PyTorch also takes a single one.
+struct IntOrInts : DimVector {};
+
+// How a C++ parameter of type T gets its argument. `from` may assume that `accepts` held, and what
+// it returns converts to T.
+template <typename T>
+struct Parameter;
+
+template <>
+struct Parameter<Value> {
+  static constexpr std::string_view kExpected = "any value";
+  static bool accepts(const Value& /*value*/) { return true; }
+  static const Value& from(Given given) { return given[0]; }
+};
+
+template <>
+struct Parameter<Tensor> {
+  static constexpr std::string_view kExpected = "a tensor";
+  static bool accepts(const Value& value) { return is_tensor(value); }
+  static Tensor from(Given given) { return as_tensor(given[0]); }
+};
+
+template <>
+struct Parameter<bool> {
+  static constexpr std::string_view kExpected = "True or False";
+  static bool accepts(const Value& value) { return value.is(Kind::kBool); }
+  static bool from(Given given) { return given[0].as_int() != 0; }
+};
+
+template <>
+struct Parameter<int64_t> {
+  static constexpr std::string_view kExpected = "an int";
+  static bool accepts(const Value& value) {
+    return value.is(Kind::kInt) || is_integer_tensor(value);
+  }
+  static int64_t from(Given given) {
+    return given[0].is(Kind::kInt) ? given[0].as_int() : to_index(given[0]);
+  }
+  static bool is_integer_tensor(const Value& value);
+};
+
+template <>
+struct Parameter<Scalar> {
+  static constexpr std::string_view kExpected = "a number";
+  static bool accepts(const Value& value) {
+    return value.is_number() || (is_tensor(value) && as_tensor(value).rank() == 0);
+  }
+  static Scalar from(Given given);
+};
+
+template <>
+struct Parameter<double> : Parameter<Scalar> {
+  static double from(Given given) { return Parameter<Scalar>::from(given).to_double(); }
+};
+
+template <>
+struct Parameter<Operand> {
+  static constexpr std::string_view kExpected = "a tensor or a number";
+  static bool accepts(const Value& value) { return is_tensor(value) || value.is_number(); }
+  static Operand from(Given given) {
+    return is_tensor(given[0]) ? Operand(as_tensor(given[0])) : Operand(as_scalar(given[0]));
+  }
+};
+
+template <>
+struct Parameter<std::string_view> {
+  static constexpr std::string_view kExpected = "a str";
+  static bool accepts(const Value& value) { return value.is(Kind::kStr); }
+  static std::string_view from(Given given) { return given[0].as<Str>().text(); }
+};
+
+template <>
+struct Parameter<IntSpan> {
+  static constexpr std::string_view kExpected = "a tuple of ints";
+  static bool accepts(const Value& value);
+  static DimVector from(Given given);
+};
+
+// For lists that may be longer than a tensor has dimensions.
+template <>
+struct Parameter<std::vector<int64_t>> {
+  static constexpr std::string_view kExpected = "a list of ints";
+  static bool accepts(const Value& value) { return Parameter<IntSpan>::accepts(value); }
+  static std::vector<int64_t> from(Given given);
+};
+
+template <>
+struct Parameter<IntOrInts> {
+  static constexpr std::string_view kExpected = "an int or a tuple of ints";
+  static bool accepts(const Value& value) {
+    return Parameter<int64_t>::accepts(value) || Parameter<IntSpan>::accepts(value);
+  }
+  static IntOrInts from(Given given) { return {Parameter<IntSpan>::from(given)}; }
+};
+
+template <>
+struct Parameter<std::span<const Tensor>> {
+  static constexpr std::string_view kExpected = "a list or tuple of tensors";
+  static bool accepts(const Value& value);
+  static std::vector<Tensor> from(Given given);
+};
+
+template <>
+struct Parameter<Dtype> {
+  static constexpr std::string_view kExpected = "a dtype such as torch.float32";
+  static bool accepts(const Value& value) { return find_dtype(value).has_value(); }
+  static Dtype from(Given given) { return find_dtype(given[0]).value(); }
+};
+
+template <>
+struct Parameter<MemoryFormat> {
+  static constexpr std::string_view kExpected = "a memory format such as torch.channels_last";
+  static bool accepts(const Value& value) { return find_memory_format(value).has_value(); }
+  static MemoryFormat from(Given given) { return find_memory_format(given[0]).value(); }
+};
+
+template <>
+struct Parameter<Device> {
+  static constexpr std::string_view kExpected = R"(a device such as "cpu")";
+  static bool accepts(const Value& value) { return names_device(value); }
+  static Device from(Given given) { return usable_device(given[0]); }
+};
+
+// None, or an omitted `name=`.
+inline bool is_omitted(const Value& value) { return value.is_none() || !value.present(); }
+
+template <typename T>
+struct Parameter<std::optional<T>> {
+  static constexpr std::string_view kExpected = Parameter<T>::kExpected;
+  static bool accepts(const Value& value) {
+    return is_omitted(value) || Parameter<T>::accepts(value);
+  }
+  static auto from(Given given) {
+    return is_omitted(given[0]) ? std::nullopt : std::optional(Parameter<T>::from(given));
+  }
+};
+
+// Optional dimensions may always be given as one int.
+template <>
+struct Parameter<std::optional<IntSpan>> : Parameter<std::optional<IntOrInts>> {};
+
+}  // namespace tsh::interp

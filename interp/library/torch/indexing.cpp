@@ -1,0 +1,111 @@
+#include "interp/library/torch/indexing.h"
+
+#include <algorithm>
+
+#include "interp/library/torch/convert.h"
+#include "interp/library/torch/nested.h"
+#include "interp/values/tensor_protocol.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/subscript.h"
+
+namespace tsh::interp {
+namespace {
+
+using subscript::Item;
+
+std::optional<int64_t> bound_of(const Value& value) {
+  if (value.is(Kind::kInt)) return value.as_int();
+  return is_omitted(value) ? std::nullopt : std::optional(to_index(value));
+}
+
+Item slice_item(const Value& start, const Value& stop, const Value& step) {
+  return subscript::Slice{bound_of(start), bound_of(stop), bound_of(step).value_or(1)};
+}
+
+Tensor index_from_list(const Value& list) {
+  const Tensor natural = from_nested_lists(list, {std::nullopt, Device::kCpu});
+  return kNumbers.contains(natural.dtype()) && natural.dtype() != Dtype::kUInt8 &&
+                 natural.dtype() != Dtype::kInt64
+             ? from_nested_lists(list, {Dtype::kInt64, Device::kCpu})
+             : natural;
+}
+
+Item item_of(const Value& value) {
+  if (value.is(Kind::kInt)) return value.as_int();
+  if (value.is_none()) return subscript::NewAxis();
+  if (value.is(Kind::kEllipsis)) return subscript::Ellipsis();
+  if (value.is(Kind::kBool)) return value.as_int() != 0;
+  if (is_tensor(value)) return as_tensor(value);
+  if (const auto* slice = value.try_as<Slice>())
+    return slice_item(slice->start, slice->stop, slice->step);
+  if (sequence_items(value) || is_range(value)) return index_from_list(value);
+  throw Error(value.is(Kind::kStr) ? kTypeError : kIndexError,
+              fmt::format("a tensor cannot be indexed by {}\nuse an int, a slice, None, ..., a "
+                          "list, or an integer or bool tensor",
+                          type_name(value)));
+}
+
+Item item_of(const Subscript& part) {
+  return part.item.present() ? item_of(part.item) : slice_item(part.start, part.stop, part.step);
+}
+
+// Calls `use` with the items for `parts`, which are few enough for the stack in all but odd cases.
+template <typename Part, typename Use>
+auto with_items(std::span<const Part> parts, Use use) {
+  constexpr size_t kInline = 6;
+  std::array<Item, kInline> few;
+  std::vector<Item> many(parts.size() > kInline ? parts.size() : 0);
+  const std::span<Item> items = many.empty() ? std::span(few).first(parts.size()) : std::span(many);
+  for (size_t i = 0; i < parts.size(); ++i) items[i] = item_of(parts[i]);
+  return use(items);
+}
+
+// PyTorch still reads a short list that holds more than numbers as if it were a tuple.
+std::span<const Value> parts_of(const Value& key) {
+  constexpr size_t kLongestTupleLikeList = 31;
+  const auto is_plain = [](const Value& item) { return item.is_number(); };
+  const auto items = sequence_items(key);
+  const bool like_tuple =
+      items && (key.is(Kind::kTuple) ||
+                (items->size() <= kLongestTupleLikeList && !std::ranges::all_of(*items, is_plain)));
+  return like_tuple ? *items : std::span(&key, 1);
+}
+
+template <typename Part>
+Value read(const Value& tensor, std::span<const Part> parts) {
+  return with_items(parts, [&](subscript::Items items) {
+    begin_operation("indexing");
+    return to_value(index(as_tensor(tensor), items));
+  });
+}
+
+template <typename Part>
+void write(const Value& tensor, std::span<const Part> parts, const Value& value) {
+  if (!Parameter<Operand>::accepts(value)) {
+    throw TypeError("only a tensor or a number can be assigned to elements, not {}{}",
+                    type_name(value), sequence_items(value) ? "\nwrap it in tensor(…)" : "");
+  }
+  with_items(parts, [&](subscript::Items items) {
+    begin_operation("assignment");
+    assign(as_tensor(tensor), items, Parameter<Operand>::from({&value, 1}));
+  });
+}
+
+}  // namespace
+
+Value index_tensor(const Value& tensor, std::span<const Subscript> subscripts) {
+  return read(tensor, subscripts);
+}
+
+void assign_to_tensor(const Value& tensor, std::span<const Subscript> subscripts,
+                      const Value& item) {
+  write(tensor, subscripts, item);
+}
+
+Value index_by_key(const Value& tensor, const Value& key) { return read(tensor, parts_of(key)); }
+
+void assign_by_key(const Value& tensor, const Value& key, const Value& item) {
+  write(tensor, parts_of(key), item);
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,53 @@
+#include "interp/library/torch/missing.h"
+
+#include <array>
+
+#include "runtime/core/error.h"
+
+namespace tsh::interp {
+namespace {
+
+struct Gap {
+  std::string_view what;
+  std::string_view names;  // With a space on each side of each.
+};
+
+constexpr std::array<Gap, 7> kGaps = {{
+    {"autograd", " autograd backward retain_grad register_hook "},
+    {"sparse tensors", " sparse sparse_coo sparse_coo_tensor to_sparse to_dense coalesce "},
+    {"checkpoint files", " save load save_file load_file safe_open save_npy load_npy "},
+    {"NumPy", " numpy from_numpy "},
+    {"complex numbers",
+     " complex complex64 complex128 cfloat cdouble real imag view_as_real view_as_complex "},
+    {"this part of PyTorch",
+     " nn optim fft linalg special jit compile func utils distributed distributions backends amp "
+     "Generator "},
+    {"this operation",
+     " addcmul addcdiv lerp addmm trace std var norm cumsum cumprod softmax log_softmax sort "
+     "argsort topk count_nonzero"
+     " einsum unique median bernoulli multinomial normal rot90 tan erf log2 log10 log1p expm1 "
+     "tril_indices triu_indices"
+     " addcmul_ addcdiv_ lerp_ addmm_ cumsum_ random_ bernoulli_ put_ type new share_memory_ "
+     "pin_memory"
+     " FloatTensor DoubleTensor HalfTensor LongTensor IntTensor ShortTensor CharTensor ByteTensor "
+     "BoolTensor "},
+}};
+
+}  // namespace
+
+std::string why_missing(std::string_view name) {
+  const std::string word = fmt::format(" {} ", name);
+  for (const auto& [what, names] : kGaps) {
+    if (names.find(word) != std::string_view::npos)
+      return fmt::format("tensorsh leaves out {}; help() lists what it has", what);
+  }
+  return "";
+}
+
+void refuse_autograd() {
+  throw NotImplementedError(
+      "tensorsh leaves out autograd, so no tensor can require a gradient\n"
+      "drop requires_grad to explore the same views and writes");
+}
+
+}  // namespace tsh::interp

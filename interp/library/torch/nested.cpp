@@ -1,0 +1,110 @@
+#include "interp/library/torch/nested.h"
+
+#include "interp/library/torch/convert.h"
+#include "interp/values/limits.h"
+#include "kernels/common/interrupt.h"
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
+
+namespace tsh::interp {
+namespace {
+
+bool is_nesting(const Value& value) { return sequence_items(value) || is_range(value); }
+
+// The first item at each level sets the sizes.
+DimVector sizes_of(Value data) {
+  DimVector sizes;
+  while (is_nesting(data)) {
+    if (sizes.size() == kMaxRank)
+      throw ValueError("the lists nest deeper than the limit of {} dimensions", kMaxRank);
+    sizes.push_back(length(data));
+    if (length(data) == 0) break;
+    data = get_item(data, Value::integer(0));
+  }
+  return sizes;
+}
+
+class Flattener {
+ public:
+  explicit Flattener(const Value& data) : sizes_(sizes_of(data)) {
+    check_item_count(element_count(sizes_));
+    if (element_count(sizes_) > 0) add(data, 0);
+  }
+
+  Tensor tensor(const TensorOptions& options) const {
+    const Dtype natural = values_.empty() ? default_float_dtype : dtype_;
+    return from_values(sizes_, values_, options.dtype.value_or(natural),
+                       options.device_or_default());
+  }
+
+ private:
+  void add(const Value& data, size_t dim) {
+    if (dim == sizes_.size()) return add_element(data);
+    if (!is_nesting(data) && !(is_tensor(data) && as_tensor(data).rank() > 0)) {
+      throw TypeError("expected a list of {} items at dim {}, like the first, but got {}",
+                      sizes_[dim], dim, type_name(data));
+    }
+    if (length(data) != sizes_[dim]) {
+      throw ValueError(
+          "the lists are ragged: dim {} has {} items in the first and {} in another\npad them to "
+          "one length",
+          dim, sizes_[dim], length(data));
+    }
+    for (const Value& item : Each(data)) add(item, dim + 1);
+  }
+
+  void add_element(const Value& element) {
+    if (element.is_number())
+      return add_number(as_scalar(element), as_scalar(element).natural_dtype());
+    if (is_tensor(element)) {
+      const Tensor tensor = as_tensor(element);
+      if (tensor.numel() == 1) return add_number(item(tensor), tensor.dtype());
+      throw ValueError(
+          "a list may hold tensors of one element, but one has sizes {}\nuse stack to join tensors",
+          tuple_text(tensor.sizes()));
+    }
+    const bool is_text = element.is(Kind::kStr);
+    const ErrorClass& error = is_text && values_.empty() && !sizes_.empty() ? kValueError
+                              : is_text || is_nesting(element)              ? kTypeError
+                                                                            : kRuntimeError;
+    throw Error(error, fmt::format("expected a number at depth {}, but got {}\na tensor is made of "
+                                   "numbers in evenly nested lists",
+                                   sizes_.size(), type_name(element)));
+  }
+
+  void add_number(Scalar number, Dtype dtype) {
+    values_.push_back(number);
+    dtype_ = promote_types(dtype_, dtype);
+  }
+
+  DimVector sizes_;
+  std::vector<Scalar> values_;
+  Dtype dtype_ = Dtype::kBool;
+};
+
+Value lists_from(const Tensor& host, DimVector& index, int dim) {
+  if (dim == host.rank()) return to_value(element_at(host, index));
+  kernels::throw_if_interrupted();
+  std::vector<Value> items;
+  items.reserve(host.size(dim));
+  for (index[dim] = 0; index[dim] < host.size(dim); ++index[dim])
+    items.push_back(lists_from(host, index, dim + 1));
+  return make_list(std::move(items));
+}
+
+}  // namespace
+
+Tensor from_nested_lists(const Value& data, const TensorOptions& options) {
+  return Flattener(data).tensor(options);
+}
+
+Value to_nested_lists(const Tensor& tensor) {
+  // Even an empty tensor needs a list for each index before its first empty dimension.
+  const IntSpan sizes = tensor.sizes();
+  check_item_count(element_count({sizes.begin(), std::ranges::find(sizes, 0)}));
+  DimVector index(tensor.rank(), 0);
+  return lists_from(on_host(tensor), index, 0);
+}
+
+}  // namespace tsh::interp

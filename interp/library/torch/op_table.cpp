@@ -1,0 +1,38 @@
+#include "interp/library/torch/op_table.h"
+
+namespace tsh::interp {
+
+std::vector<std::string_view> Op::names() const {
+  std::vector<std::string_view> all;
+  for (std::string_view rest = declaration.names; !rest.empty();) {
+    all.push_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(std::min(rest.size(), all.back().size() + 1));
+  }
+  return all;
+}
+
+OpTable& OpTable::add_erased(const Implementation& implementation, const Declaration& declaration) {
+  ops_.push_back({declaration, family_});
+  return overload_erased(implementation, declaration.signature);
+}
+
+OpTable& OpTable::overload_erased(const Implementation& implementation,
+                                  std::string_view signature) {
+  ops_.back().overloads.push_back({signature, implementation});
+  return *this;
+}
+
+const OpTable& op_table() {
+  static const OpTable& table = *[] {
+    auto* declared = new OpTable();
+    for (const auto declare : {declare_creation_ops, declare_inspection_ops, declare_view_ops,
+                               declare_copy_ops, declare_write_ops, declare_index_ops,
+                               declare_pointwise_ops, declare_reduction_ops, declare_setting_ops}) {
+      declare(*declared);
+    }
+    return declared;
+  }();
+  return table;
+}
+
+}  // namespace tsh::interp

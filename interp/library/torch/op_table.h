@@ -1,0 +1,191 @@
+#pragma once
+
+// Each operation is declared once. Its spellings, keywords, in-place and out= forms, help,
+// completion and row in the manual all come from that declaration.
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "interp/library/torch/convert.h"
+#include "interp/values/signature.h"
+#include "runtime/ops/creation.h"
+
+namespace tsh::interp {
+
+// What the plain form does about memory.
+enum class Nature : uint8_t {
+  kCreates,
+  kInspects,
+  kView,
+  kViewOrCopy,
+  kCopy,
+  kComputes,
+  kWrites,
+  kRelayouts,
+  kConfigures,
+};
+
+using Forms = unsigned;
+inline constexpr Forms kMethod = 1;            // x.NAME(…)
+inline constexpr Forms kFunction = 2;          // torch.NAME(…)
+inline constexpr Forms kProperty = 4;          // x.NAME
+inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
+inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
+inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
+inline constexpr Forms kBoth = kMethod | kFunction;
+
+struct Declaration {
+  std::string_view names;      // The name, then any others for it, with spaces between.
+  std::string_view signature;  // As in Python. The parameters' types come from the C++ function.
+  Nature nature;
+  Forms forms;
+  std::string_view summary;
+  std::string_view example;  // Shown by help, run by the tests.
+};
+
+// A call's arguments, matched with one signature.
+struct Call {
+  std::array<Given, Bound::kMaxParameters> given;
+  TensorOptions options;
+  Destination into;
+};
+
+// A C++ function with its types erased, so that one matcher serves every operation.
+struct Implementation {
+  struct Slot {
+    bool (*accepts)(const Value&);
+    std::string_view expected;
+    // If it is a list: tests an item, for when the items are passed as separate arguments.
+    bool (*accepts_spread)(const Value&);
+  };
+
+  void (*function)();
+  Value (*invoke)(void (*function)(), const Call& call);
+  std::span<const Slot> slots;
+  bool takes_options;
+};
+
+// A function's parameters stand in the order of its signature. After them may come a TensorOptions,
+// which stands for dtype=, device= and their kin, and then a Destination.
+template <typename Result, typename... Parameters>
+class Adapter {
+ public:
+  static Implementation of(Result (*function)(Parameters...)) {
+    return {reinterpret_cast<void (*)()>(function), invoke, std::span(kSlots).first(kNamedCount),
+            (kIs<Parameters, TensorOptions> || ...)};
+  }
+
+ private:
+  template <typename T, typename U>
+  static constexpr bool kIs = std::is_same_v<std::remove_cvref_t<T>, U>;
+  template <typename T>
+  static constexpr bool kIsNamed = !kIs<T, TensorOptions> && !kIs<T, Destination>;
+
+  template <typename T>
+  static constexpr Implementation::Slot slot_for() {
+    if constexpr (kIsNamed<T>) {
+      using P = Parameter<std::remove_cvref_t<T>>;
+      constexpr bool kIsInts = kIs<T, IntSpan> || kIs<T, std::optional<IntSpan>>;
+      if constexpr (kIsInts) return {P::accepts, P::kExpected, Parameter<int64_t>::accepts};
+      if constexpr (kIs<T, std::span<const Tensor>>)
+        return {P::accepts, P::kExpected, Parameter<Tensor>::accepts};
+      return {P::accepts, P::kExpected, nullptr};
+    }
+    return {};
+  }
+
+  static constexpr std::array<Implementation::Slot, sizeof...(Parameters)> kSlots = {
+      slot_for<Parameters>()...};
+  static constexpr size_t kNamedCount = (size_t{kIsNamed<Parameters>} + ... + 0);
+
+  template <typename T>
+  static decltype(auto) argument(const Call& call, size_t position) {
+    if constexpr (kIs<T, TensorOptions>) {
+      return call.options;
+    } else if constexpr (kIs<T, Destination>) {
+      return call.into;
+    } else {
+      return Parameter<std::remove_cvref_t<T>>::from(call.given[position]);
+    }
+  }
+
+  static Value invoke(void (*erased)(), const Call& call) {
+    const auto function = reinterpret_cast<Result (*)(Parameters...)>(erased);
+    return [&]<size_t... Position>(std::index_sequence<Position...>) {
+      if constexpr (std::is_void_v<Result>) {
+        function(argument<Parameters>(call, Position)...);
+        return Value::none();
+      } else {
+        return to_value(function(argument<Parameters>(call, Position)...));
+      }
+    }(std::index_sequence_for<Parameters...>());
+  }
+};
+
+template <typename Result, typename... Parameters>
+Implementation implementation_of(Result (*function)(Parameters...)) {
+  return Adapter<Result, Parameters...>::of(function);
+}
+
+struct Overload {
+  std::string_view text;
+  Implementation implementation;
+
+  // Read on first use, to keep start-up short.
+  const Signature& signature() const { return parsed ? *parsed : parsed.emplace(text); }
+  mutable std::optional<Signature> parsed;
+};
+
+struct Op {
+  Declaration declaration;
+  std::string_view family;
+  std::vector<Overload> overloads;  // Tried in order.
+
+  std::vector<std::string_view> names() const;
+};
+
+class OpTable {
+ public:
+  // The heading, in help and in the manual, of the operations that follow.
+  void start_family(std::string_view title) { family_ = title; }
+
+  // `function` is a function or a lambda without captures.
+  template <typename Function>
+  OpTable& add(Function function, const Declaration& declaration) {
+    return add_erased(implementation_of(+function), declaration);
+  }
+
+  // Another signature for the operation that was added last.
+  template <typename Function>
+  OpTable& overload(Function function, std::string_view signature) {
+    return overload_erased(implementation_of(+function), signature);
+  }
+
+  const std::deque<Op>& ops() const { return ops_; }
+
+ private:
+  OpTable& add_erased(const Implementation& implementation, const Declaration& declaration);
+  OpTable& overload_erased(const Implementation& implementation, std::string_view signature);
+
+  std::string_view family_;
+  std::deque<Op> ops_;
+};
+
+const OpTable& op_table();
+
+// One for each file in ops/.
+void declare_creation_ops(OpTable& table);
+void declare_inspection_ops(OpTable& table);
+void declare_view_ops(OpTable& table);
+void declare_copy_ops(OpTable& table);
+void declare_write_ops(OpTable& table);
+void declare_index_ops(OpTable& table);
+void declare_pointwise_ops(OpTable& table);
+void declare_reduction_ops(OpTable& table);
+void declare_setting_ops(OpTable& table);
+
+}  // namespace tsh::interp

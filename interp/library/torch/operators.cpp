@@ -1,0 +1,110 @@
+#include "interp/library/torch/operators.h"
+
+#include "interp/library/torch/convert.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/pointwise.h"
+
+namespace tsh::interp {
+namespace {
+
+namespace k = kernels;
+
+Operand operand(const Value& value) { return Parameter<Operand>::from({&value, 1}); }
+
+bool are_operands(const Value& left, const Value& right) {
+  return Parameter<Operand>::accepts(left) && Parameter<Operand>::accepts(right);
+}
+
+// By BinaryOp: the names of the operations behind `a + b` and `a += b`.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kNames = {{
+    {"add", "add_"},
+    {"sub", "sub_"},
+    {"mul", "mul_"},
+    {"div", "div_"},
+    {"floor_divide", "floor_divide_"},
+    {"remainder", "remainder_"},
+    {"pow", "pow_"},
+    {"matmul", "matmul"},
+    {"bitwise_left_shift", "bitwise_left_shift_"},
+    {"bitwise_right_shift", "bitwise_right_shift_"},
+    {"bitwise_and", "bitwise_and_"},
+    {"bitwise_or", "bitwise_or_"},
+    {"bitwise_xor", "bitwise_xor_"},
+}};
+
+Tensor compute(BinaryOp op, const Operand& a, const Operand& b, const Destination& into) {
+  const auto& [plain, in_place] = kNames[static_cast<size_t>(op)];
+  begin_operation(into.is_fresh() ? plain : in_place);
+  // clang-format off
+  switch (op) {
+    case BinaryOp::kAdd: return tsh::binary<k::Add>(a, b, into);
+    case BinaryOp::kSubtract: return sub(a, b, 1, into);
+    case BinaryOp::kMultiply: return tsh::binary<k::Multiply>(a, b, into);
+    case BinaryOp::kDivide: break;
+    case BinaryOp::kFloorDivide: return tsh::binary<k::FloorDivide>(a, b, into);
+    case BinaryOp::kModulo: return tsh::binary<k::Remainder>(a, b, into);
+    case BinaryOp::kPower: return pow(a, b, into);
+    case BinaryOp::kMatmul: return matmul(a.tensor(), b.tensor());
+    case BinaryOp::kShiftLeft: return tsh::binary<k::ShiftLeft>(a, b, into);
+    case BinaryOp::kShiftRight: return tsh::binary<k::ShiftRight>(a, b, into);
+    case BinaryOp::kAnd: return tsh::binary<k::BitwiseAnd>(a, b, into);
+    case BinaryOp::kOr: return tsh::binary<k::BitwiseOr>(a, b, into);
+    case BinaryOp::kXor: return tsh::binary<k::BitwiseXor>(a, b, into);
+  }
+  // clang-format on
+  if (a.is_tensor()) return tsh::binary<k::Divide>(a, b, into);
+  // PyTorch divides a number by a tensor in these two steps, which can differ in the last bit.
+  return tsh::binary<k::Multiply>(tsh::unary<k::Reciprocal>(b.tensor()), a);
+}
+
+}  // namespace
+
+Value apply_unary(UnaryOp op, const Value& tensor) {
+  const Tensor input = as_tensor(tensor);
+  if (op == UnaryOp::kMinus) {
+    begin_operation("neg");
+    return to_value(tsh::unary<k::Negate>(input));
+  }
+  if (op == UnaryOp::kPlus) {
+    if (input.dtype() == Dtype::kBool)
+      throw NotImplementedError("unary + is not defined for bool; convert with .int()");
+    return tensor;
+  }
+  if (is_floating(input.dtype())) {
+    throw TypeError("~ needs integers or bools, not {}; compare to get a mask",
+                    name_of(input.dtype()));
+  }
+  begin_operation("bitwise_not");
+  return to_value(bitwise_not(input));
+}
+
+Value apply_binary(BinaryOp op, const Value& left, const Value& right) {
+  if (!are_operands(left, right) ||
+      (op == BinaryOp::kMatmul && (!is_tensor(left) || !is_tensor(right))))
+    return {};
+  return to_value(compute(op, operand(left), operand(right), {}));
+}
+
+Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
+  if (!are_operands(tensor, right) || op == BinaryOp::kMatmul) return {};
+  const Operand target = operand(tensor);
+  return to_value(compute(op, target, operand(right), Destination::in_place(target.tensor())));
+}
+
+Value apply_comparison(CompareOp op, const Value& left, const Value& right) {
+  if (!are_operands(left, right)) return {};
+  static constexpr std::array<std::pair<std::string_view, PointwiseOp>, 6> kComparisons = {{
+      {"eq", kPointwiseOp<k::Equal>},
+      {"ne", kPointwiseOp<k::NotEqual>},
+      {"lt", kPointwiseOp<k::Less>},
+      {"le", kPointwiseOp<k::LessEqual>},
+      {"gt", kPointwiseOp<k::Greater>},
+      {"ge", kPointwiseOp<k::GreaterEqual>},
+  }};
+  const auto& [name, comparison] = kComparisons[static_cast<size_t>(op)];
+  begin_operation(name);
+  return to_value(pointwise(comparison, std::array{operand(left), operand(right)}, {}));
+}
+
+}  // namespace tsh::interp

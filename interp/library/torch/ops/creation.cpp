@@ -1,0 +1,191 @@
+#include "runtime/ops/creation.h"
+
+#include "interp/library/torch/nested.h"
+#include "interp/library/torch/op_table.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/random.h"
+#include "runtime/ops/views.h"
+
+namespace tsh::interp {
+namespace {
+
+using enum Nature;
+using Format = std::optional<MemoryFormat>;
+using Maker = Tensor (*)(Layout, const TensorOptions&);
+
+Tensor ones(Layout layout, const TensorOptions& options) {
+  return full(std::move(layout), 1, {options.dtype_or_float(), options.device});
+}
+
+Layout layout_of(const Tensor& model, Format format) {
+  return layout_like(model.layout(), format.value_or(MemoryFormat::kPreserve));
+}
+
+// The three ways in which most creating operations learn their sizes and options.
+template <Maker Make>
+Tensor sized(IntSpan size, const TensorOptions& options) {
+  return Make(contiguous_layout(size), options);
+}
+
+template <Maker Make>
+Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
+  return Make(layout_of(model, format), options.like(model));
+}
+
+template <Maker Make>
+Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
+  return sized<Make>(size, options.like(model));
+}
+
+Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
+  if (!is_tensor(data)) return from_nested_lists(data, options);
+  return to(as_tensor(data), {.dtype = options.dtype, .device = options.device, .copy = copy});
+}
+
+Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options) {
+  return zeros(explicit_layout(size, stride, 0), options);
+}
+
+constexpr std::string_view kLike = "input, *, memory_format=None";
+
+void declare_constants(OpTable& table) {
+  table.add([](const Value& data,
+               const TensorOptions& options) { return from_data(data, options, true); },
+            {"tensor", "data", kCreates, kFunction, "Copies a number, nested lists or a tensor.",
+             "tensor([[1, 2], [3, 4]])"});
+  table.add([](const Value& data, std::optional<Dtype> dtype,
+               std::optional<Device> device) { return from_data(data, {dtype, device}, false); },
+            {"as_tensor", "data, dtype=None, device=None", kViewOrCopy, kFunction,
+             "As tensor, but returns a tensor itself if its dtype and device are right.",
+             "as_tensor([1.5, 2.5])"});
+  table.add([](const Tensor& model, const Value& data,
+               const TensorOptions& options) { return from_data(data, options.like(model), true); },
+            {"new_tensor", "input, data", kCreates, kMethod,
+             "As tensor, with the input's dtype and device.", "ones(2).new_tensor([1, 2])"});
+
+  table.add(sized<zeros>, {"zeros", "size", kCreates, kFunction, "Holds zeros.", "zeros(2, 3)"});
+  table.add(like<zeros>, {"zeros_like", kLike, kCreates, kFunction,
+                          "Zeros with the input's sizes, dtype and order in memory.",
+                          "zeros_like(ones(2, 3).t())"});
+  table.add(beside<zeros>,
+            {"new_zeros", "input, size", kCreates, kMethod,
+             "Zeros with the input's dtype and device.", "arange(3).new_zeros(2, 2)"});
+  table.add(sized<ones>, {"ones", "size", kCreates, kFunction, "Holds ones.", "ones(2, 3)"});
+  table.add(like<ones>,
+            {"ones_like", kLike, kCreates, kFunction,
+             "Ones with the input's sizes, dtype and order in memory.", "ones_like(arange(3))"});
+  table.add(beside<ones>, {"new_ones", "input, size", kCreates, kMethod,
+                           "Ones with the input's dtype and device.", "arange(3).new_ones(2, 2)"});
+
+  table.add(
+      [](IntSpan size, Format format, const TensorOptions& options) {
+        return zeros(formatted_layout(size, format.value_or(MemoryFormat::kContiguous)), options);
+      },
+      {"empty", "size, *, memory_format=None", kCreates, kFunction,
+       "Holds unspecified values in PyTorch, and zeros here.",
+       "empty(1, 3, 2, 2, memory_format=channels_last)"});
+  table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
+                          "As empty, with the input's sizes, dtype and order in memory.",
+                          "empty_like(ones(2, 3).t())"});
+  table.add(beside<zeros>,
+            {"new_empty", "input, size", kCreates, kMethod,
+             "As empty, with the input's dtype and device.", "arange(3).new_empty(2, 2)"});
+  table.add(empty_strided, {"empty_strided", "size, stride", kCreates, kFunction,
+                            "As empty, with any strides and just enough storage for them.",
+                            "empty_strided((2, 3), (1, 4))"});
+  table.add(
+      [](const Tensor& model, IntSpan size, IntSpan stride, const TensorOptions& options) {
+        return empty_strided(size, stride, options.like(model));
+      },
+      {"new_empty_strided", "input, size, stride", kCreates, kMethod,
+       "As empty_strided, with the input's dtype and device.",
+       "arange(3).new_empty_strided((2, 2), (1, 2))"});
+
+  table.add(
+      [](IntSpan size, Scalar value, const TensorOptions& options) {
+        return full(contiguous_layout(size), value, options);
+      },
+      {"full", "size, fill_value", kCreates, kFunction,
+       "Holds one value, which also decides the dtype.", "full((2, 2), 7)"});
+  table.add(
+      [](const Tensor& model, Scalar value, Format format, const TensorOptions& options) {
+        return full(layout_of(model, format), value, options.like(model));
+      },
+      {"full_like", "input, fill_value, *, memory_format=None", kCreates, kFunction,
+       "One value, with the input's sizes, dtype and order in memory.", "full_like(ones(2), 7)"});
+  table.add(
+      [](const Tensor& model, IntSpan size, Scalar value, const TensorOptions& options) {
+        return full(contiguous_layout(size), value, options.like(model));
+      },
+      {"new_full", "input, size, fill_value", kCreates, kMethod,
+       "One value, with the input's dtype and device.", "ones(2).new_full((3,), 7)"});
+}
+
+void declare_sequences(OpTable& table) {
+  table
+      .add([](Scalar end, const TensorOptions& options,
+              Destination into) { return arange(0, end, 1, options, into); },
+           {"arange", "end", kCreates, kFunction | kOut,
+            "Counts from start up to, but without, end.", "arange(2, 11, 3)"})
+      .overload(arange, "start, end, step=1")
+      .overload([](Scalar end, Scalar step, const TensorOptions& options,
+                   Destination into) { return arange(0, end, step, options, into); },
+                "end, *, step");
+  table.add(linspace,
+            {"linspace", "start, end, steps", kCreates, kFunction,
+             "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
+  table.add(eye, {"eye", "n, m=None", kCreates, kFunction, "A matrix with ones on its diagonal.",
+                  "eye(2, 3)"});
+}
+
+void declare_random(OpTable& table) {
+  table.add(sized<rand>,
+            {"rand", "size", kCreates, kFunction, "Uniform numbers from 0 up to 1.", "rand(2, 2)"});
+  table.add(like<rand>,
+            {"rand_like", kLike, kCreates, kFunction,
+             "As rand, with the input's sizes, dtype and order in memory.", "rand_like(ones(3))"});
+  table.add(sized<randn>, {"randn", "size", kCreates, kFunction,
+                           "Normal numbers of mean 0 and deviation 1.", "randn(2, 2)"});
+  table.add(like<randn>, {"randn_like", kLike, kCreates, kFunction,
+                          "As randn, with the input's sizes, dtype and order in memory.",
+                          "randn_like(ones(3))"});
+  table
+      .add(
+          [](int64_t high, IntSpan size, const TensorOptions& options) {
+            return randint(0, high, contiguous_layout(size), options);
+          },
+          {"randint", "high, size", kCreates, kFunction,
+           "Integers from low up to, but without, high.", "randint(1, 7, (2, 3))"})
+      .overload(
+          [](int64_t low, int64_t high, IntSpan size, const TensorOptions& options) {
+            return randint(low, high, contiguous_layout(size), options);
+          },
+          "low, high, size");
+  table
+      .add(
+          [](const Tensor& model, int64_t high, Format format, const TensorOptions& options) {
+            return randint(0, high, layout_of(model, format), options.like(model));
+          },
+          {"randint_like", "input, high, *, memory_format=None", kCreates, kFunction,
+           "As randint, with the input's sizes, dtype and order in memory.",
+           "randint_like(arange(4), 10)"})
+      .overload(
+          [](const Tensor& model, int64_t low, int64_t high, Format format,
+             const TensorOptions& options) {
+            return randint(low, high, layout_of(model, format), options.like(model));
+          },
+          "input, low, high, *, memory_format=None");
+  table.add(randperm, {"randperm", "n", kCreates, kFunction,
+                       "The integers below n in a random order.", "randperm(5)"});
+}
+
+}  // namespace
+
+void declare_creation_ops(OpTable& table) {
+  table.start_family("Create");
+  declare_constants(table);
+  declare_sequences(table);
+  declare_random(table);
+}
+
+}  // namespace tsh::interp

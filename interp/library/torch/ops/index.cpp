@@ -1,0 +1,67 @@
+#include "interp/library/torch/op_table.h"
+#include "runtime/ops/gather.h"
+#include "runtime/ops/subscript.h"
+
+namespace tsh::interp {
+
+void declare_index_ops(OpTable& table) {
+  using enum Nature;
+  constexpr Forms kUpdate = kBoth | kInPlace;
+
+  table.start_family("Index");
+  table.add(index_select,
+            {"index_select", "input, dim, index", kCopy, kBoth,
+             "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
+  table.add(gather, {"gather", "input, dim, index", kCopy, kBoth,
+                     "One element for each entry of index, which gives its position along dim.",
+                     "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
+  table.add(take, {"take", "input, index", kCopy, kBoth,
+                   "The elements at positions of the flattened input.",
+                   "arange(6).view(2, 3).t().take(tensor([0, 1]))"});
+  table.add(masked_select, {"masked_select", "input, mask", kCopy, kBoth,
+                            "The elements where the mask is true, as a vector.",
+                            "arange(5).masked_select(arange(5) > 2)"});
+  table.add(
+      [](const Tensor& x, bool as_tuple) {
+        return as_tuple ? to_value(nonzero_by_dim(x)) : to_value(nonzero(x));
+      },
+      {"nonzero", "input, *, as_tuple=False", kComputes, kBoth,
+       "The indices of the nonzero elements.", "eye(2).nonzero()"});
+  table.add(
+      [](const Tensor& x, const Operand& repeats, std::optional<int64_t> dim,
+         std::optional<int64_t> /*output_size*/) { return repeat_interleave(x, repeats, dim); },
+      {"repeat_interleave", "input, repeats, dim=None, *, output_size=None", kCopy, kBoth,
+       "Repeats each element, or each slice, where it stands.", "arange(3).repeat_interleave(2)"});
+
+  table.add(index_put, {"index_put", "input, indices, values, accumulate=False", kCopy,
+                        kUpdate | kFunctionInPlace,
+                        "input[indices] = values, or += with repeated indices counted each time.",
+                        "zeros(3).index_put_((tensor([0, 0]),), ones(2), accumulate=True)"});
+  table.add(index_add, {"index_add", "input, dim, index, source, *, alpha=1", kCopy, kUpdate,
+                        "Adds the slices of source at the listed positions.",
+                        "zeros(3).index_add_(0, tensor([2, 2]), ones(2))"});
+  table.add(index_copy, {"index_copy", "input, dim, index, source", kCopy, kUpdate,
+                         "Copies the slices of source to the listed positions.",
+                         "zeros(3).index_copy_(0, tensor([2]), ones(1))"});
+  table.add(index_fill, {"index_fill", "input, dim, index, value", kCopy, kUpdate,
+                         "Sets the slices at the listed positions to one value.",
+                         "zeros(2, 3).index_fill_(1, tensor([0, 2]), 7)"});
+  table
+      .add([](const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
+              Destination into) { return scatter(x, dim, index, source, into); },
+           {"scatter", "input, dim, index, src", kCopy, kUpdate,
+            "The reverse of gather: stores each element where its entry of index says.",
+            "zeros(2, 3).scatter_(1, tensor([[2], [0]]), 1)"})
+      .overload([](const Tensor& x, int64_t dim, const Tensor& index, Scalar value,
+                   Destination into) { return scatter(x, dim, index, value, into); },
+                "input, dim, index, value");
+  table.add(scatter_add,
+            {"scatter_add", "input, dim, index, src", kCopy, kUpdate, "As scatter, but adds.",
+             "zeros(2).scatter_add_(0, tensor([1, 1, 0]), ones(3))"});
+  table.add(masked_scatter,
+            {"masked_scatter", "input, mask, source", kCopy, kUpdate,
+             "Stores the elements of source, in order, where the mask is true.",
+             "zeros(3).masked_scatter_(tensor([True, False, True]), arange(1.0, 3))"});
+}
+
+}  // namespace tsh::interp

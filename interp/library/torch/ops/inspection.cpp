@@ -1,0 +1,151 @@
+#include "interp/library/torch/missing.h"
+#include "interp/library/torch/nested.h"
+#include "interp/library/torch/op_table.h"
+#include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/tuples.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/resize.h"
+
+namespace tsh::interp {
+namespace {
+
+using enum Nature;
+using Dim = std::optional<int64_t>;
+
+int64_t rank_of(const Tensor& x) { return x.rank(); }
+
+void declare_layout(OpTable& table) {
+  table.add(
+      [](const Tensor& x) { return make_size(x.sizes()); },
+      {"shape", "input", kInspects, kProperty, "The size of each dimension.", "ones(2, 3).shape"});
+  table.add(
+      [](const Tensor& x, Dim dim) {
+        return dim ? to_value(x.size(wrap_real_dim(*dim, x.rank()))) : make_size(x.sizes());
+      },
+      {"size", "input, dim=None", kInspects, kMethod, "The size of each dimension, or of one.",
+       "ones(2, 3).size(-1)"});
+  table.add(
+      [](const Tensor& x, Dim dim) {
+        return dim ? to_value(x.stride(wrap_real_dim(*dim, x.rank()))) : to_value(x.strides());
+      },
+      {"stride", "input, dim=None", kInspects, kMethod,
+       "How many elements of the storage one step along each dimension skips.",
+       "ones(2, 3).t().stride()"});
+  table.add([](const Tensor& x) { return x.offset(); },
+            {"storage_offset", "input", kInspects, kMethod,
+             "Where the first element lies in the storage, in elements.",
+             "ones(2, 3)[1].storage_offset()"});
+  table.add(rank_of, {"ndim", "input", kInspects, kProperty, "The number of dimensions.",
+                      "ones(2, 3).ndim"});
+  table.add(rank_of, {"dim ndimension", "input", kInspects, kMethod, "The number of dimensions.",
+                      "ones(2, 3).dim()"});
+  table.add([](const Tensor& x) { return x.numel(); },
+            {"numel nelement", "input", kInspects, kBoth, "The number of elements.",
+             "ones(2, 3).numel()"});
+  table.add(
+      [](const Tensor& x) { return x.nbytes(); },
+      {"nbytes", "input", kInspects, kProperty,
+       "numel() times element_size(), whatever the storage holds.", "ones(1).expand(100).nbytes"});
+  table.add(
+      [](const Tensor& x, std::optional<MemoryFormat> format) {
+        return is_contiguous(x.layout(), format.value_or(MemoryFormat::kContiguous));
+      },
+      {"is_contiguous", "input, *, memory_format=None", kInspects, kMethod,
+       "Whether the elements lie in memory in index order, without gaps.",
+       "ones(2, 3).t().is_contiguous()"});
+}
+
+void declare_identities(OpTable& table) {
+  table.add([](const Tensor& x) { return static_cast<int64_t>(x.shown_address()); },
+            {"data_ptr", "input", kInspects, kMethod,
+             "The address of the first element; 0 if there is none.",
+             "x = ones(4); x[1:].data_ptr() - x.data_ptr()"});
+  table.add([](const Tensor& x) { return storage_object(x.storage(), std::nullopt); },
+            {"untyped_storage", "input", kInspects, kMethod,
+             "The storage as bytes, with data_ptr, size, nbytes and resize_.",
+             "ones(2, 3)[0].untyped_storage().nbytes()"});
+  table.add([](const Tensor& x) { return storage_object(x.storage(), x.dtype()); },
+            {"storage", "input", kInspects, kMethod,
+             "The storage as elements of the input's dtype.", "arange(4)[2:].storage().tolist()"});
+  table.add(is_set_to, {"is_set_to", "input, other", kInspects, kMethod,
+                        "Whether both have one storage, offset, sizes and strides.",
+                        "x = ones(2); x.is_set_to(x.detach())"});
+  table.add([](const Tensor& x) { return x.base(); },
+            {"_base", "input", kInspects, kProperty,
+             "The tensor at the root of a chain of views, or None.",
+             "x = ones(2, 3); x[0][1:]._base is x"});
+  table.add([](const Tensor& x) { return x.base().has_value(); },
+            {"_is_view", "input", kInspects, kMethod, "Whether it has a _base.",
+             "ones(2).detach()._is_view()"});
+  table.add(
+      [](const Tensor& x) { return x.version(); },
+      {"_version", "input", kInspects, kProperty,
+       "The count of in-place changes, which views share.", "x = ones(2); x[0] = 5; x._version"});
+}
+
+void declare_kinds(OpTable& table) {
+  table.add(
+      [](const Tensor& x) { return x.dtype(); },
+      {"dtype", "input", kInspects, kProperty, "The type of the elements.", "arange(3).dtype"});
+  table.add([](const Tensor& x) { return x.element_size(); },
+            {"element_size", "input", kInspects, kMethod, "The bytes in one element.",
+             "arange(3).element_size()"});
+  table.add([](const Tensor& x) { return x.element_size(); },
+            {"itemsize", "input", kInspects, kProperty, "The bytes in one element.",
+             "arange(3).itemsize"});
+  table.add([](const Tensor& x) { return is_floating(x.dtype()); },
+            {"is_floating_point", "input", kInspects, kBoth, "Whether the dtype is a float.",
+             "ones(2).is_floating_point()"});
+  table.add([](const Tensor& x) { return x.device(); },
+            {"device", "input", kInspects, kProperty, "Where the storage is: cpu, cuda or meta.",
+             "ones(2).device"});
+  table.add(
+      [](const Tensor& x) { return x.device() == Device::kCpu; },
+      {"is_cpu", "input", kInspects, kProperty, "Whether the device is cpu.", "ones(2).is_cpu"});
+  table.add(
+      [](const Tensor& x) { return x.device() == Device::kCuda; },
+      {"is_cuda", "input", kInspects, kProperty, "Whether the device is cuda.", "ones(2).is_cuda"});
+  table.add(
+      [](const Tensor& x) { return x.device() == Device::kMeta; },
+      {"is_meta", "input", kInspects, kProperty, "Whether the device is meta.", "ones(2).is_meta"});
+  table.add([](const Tensor&) { return strided_layout(); },
+            {"layout", "input", kInspects, kProperty, "Always torch.strided.", "ones(2).layout"});
+  table.add([](const Tensor&) { return false; },
+            {"requires_grad is_sparse", "input", kInspects, kProperty,
+             "Always False: tensorsh has no autograd or sparse tensors.", "ones(2).requires_grad"});
+  table.add([](const Tensor&) { return Value::none(); },
+            {"grad grad_fn", "input", kInspects, kProperty,
+             "Always None: tensorsh has no autograd.", "ones(2).grad is None"});
+  table.add(
+      [](const Tensor& x, bool wanted) {
+        if (wanted) refuse_autograd();
+        return x;
+      },
+      {"requires_grad_", "input, requires_grad=True", kInspects, kMethod,
+       "Accepts only False: tensorsh has no autograd.", "ones(2).requires_grad_(False)"});
+  table.add(
+      [](const Value& value) { return is_tensor(value); },
+      {"is_tensor", "obj", kInspects, kFunction, "Whether a value is a tensor.", "is_tensor([1])"});
+  table.add([](const Operand& a, const Operand& b) { return result_type(std::array{a, b}); },
+            {"result_type", "input, other", kInspects, kFunction,
+             "The dtype that arithmetic on the two would have.", "result_type(arange(3), 0.5)"});
+  table.add(promote_types,
+            {"promote_types", "type1, type2", kInspects, kFunction,
+             "The smallest dtype that both promote to.", "promote_types(uint8, int8)"});
+}
+
+}  // namespace
+
+void declare_inspection_ops(OpTable& table) {
+  table.start_family("Inspect");
+  declare_layout(table);
+  declare_identities(table);
+  declare_kinds(table);
+  table.add(item, {"item", "input", kInspects, kMethod, "The only element, as a Python number.",
+                   "arange(4).sum().item()"});
+  table.add(to_nested_lists, {"tolist", "input", kInspects, kMethod,
+                              "The elements, as nested lists.", "eye(2).tolist()"});
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,71 @@
+#include "interp/library/torch/op_table.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reduce.h"
+
+namespace tsh::interp {
+
+void declare_reduction_ops(OpTable& table) {
+  using enum Nature;
+  constexpr Forms kUsual = kBoth | kOut;
+  constexpr std::string_view kAlong = "input, dim=None, keepdim=False";
+  constexpr std::string_view kAccumulating = "input, dim=None, keepdim=False, *, dtype=None";
+
+  table.start_family("Reduce");
+  table.add(sum, {"sum", kAccumulating, kComputes, kUsual,
+                  "Adds up. Integers and bools give int64.", "arange(6).view(2, 3).sum(dim=1)"});
+  table.add(mean, {"mean", kAccumulating, kComputes, kUsual, "The average of floats.",
+                   "arange(4.0).mean()"});
+  table.add(prod, {"prod", kAccumulating, kComputes, kUsual, "Multiplies together.",
+                   "arange(1, 5).prod()"});
+  table
+      .add([](const Tensor& x) { return amax(x, {}, false); },
+           {"max", "input", kComputes, kBoth,
+            "The greatest element; with dim, the values and indices along it; with other, maximum.",
+            "eye(2).max(dim=0)"})
+      .overload(tsh::binary<kernels::Maximum, Tensor, Tensor>, "input, other")
+      .overload(max_along, "input, dim, keepdim=False");
+  table
+      .add([](const Tensor& x) { return amin(x, {}, false); },
+           {"min", "input", kComputes, kBoth,
+            "The least element; with dim, the values and indices along it; with other, minimum.",
+            "eye(2).min(dim=0)"})
+      .overload(tsh::binary<kernels::Minimum, Tensor, Tensor>, "input, other")
+      .overload(min_along, "input, dim, keepdim=False");
+  table.add(amax, {"amax", kAlong, kComputes, kUsual, "The greatest values, without their indices.",
+                   "arange(6).view(2, 3).amax(1)"});
+  table.add(amin, {"amin", kAlong, kComputes, kUsual, "The least values, without their indices.",
+                   "arange(6).view(2, 3).amin(1)"});
+  table.add(argmax, {"argmax", kAlong, kComputes, kBoth,
+                     "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
+  table.add(argmin, {"argmin", kAlong, kComputes, kBoth, "The position of the first least element.",
+                     "tensor([3, 1, 1]).argmin()"});
+  table.add(any, {"any", kAlong, kComputes, kBoth, "Whether some element is nonzero.",
+                  "eye(2).any(dim=0)"});
+  table.add(all,
+            {"all", kAlong, kComputes, kBoth, "Whether every element is nonzero.", "eye(2).all()"});
+  table.add(tsh::equal,
+            {"equal", "input, other", kInspects, kBoth,
+             "Whether the sizes and all the elements are equal.", "equal(eye(2), eye(2).t())"});
+  table.add(allclose,
+            {"allclose", "input, other, rtol=1e-05, atol=1e-08, equal_nan=False", kInspects, kBoth,
+             "Whether isclose holds everywhere.", "allclose(ones(2), ones(2) + 1e-7)"});
+
+  table.start_family("Multiply");
+  table.add(matmul, {"matmul", "input, other", kComputes, kUsual,
+                     "input @ other, for vectors, matrices and batches that broadcast.",
+                     "ones(2, 3) @ ones(3)"});
+  table.add(mm, {"mm", "input, mat2", kComputes, kUsual, "A matrix times a matrix.",
+                 "mm(ones(2, 3), ones(3, 2))"});
+  table.add(bmm, {"bmm", "input, mat2", kComputes, kUsual, "Two batches of matrices, pair by pair.",
+                  "bmm(ones(2, 1, 3), ones(2, 3, 1))"});
+  table.add(mv, {"mv", "input, vec", kComputes, kUsual, "A matrix times a vector.",
+                 "mv(ones(2, 3), ones(3))"});
+  table.add(dot, {"dot", "input, other", kComputes, kUsual, "The inner product of two vectors.",
+                  "dot(arange(3), arange(3))"});
+  table.add(outer,
+            {"outer", "input, vec2", kComputes, kUsual,
+             "Each element of one vector times each of another.", "outer(arange(2), arange(3))"});
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,265 @@
+#include "interp/library/torch/spelling.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "interp/library/torch/missing.h"
+#include "interp/values/errors.h"
+
+namespace tsh::interp {
+namespace {
+
+// NumPy's names for parameters, and those that differ between a method and its function.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kOtherNames = {{
+    {"axis", "dim"},
+    {"axis0", "dim0"},
+    {"axis1", "dim1"},
+    {"keepdims", "keepdim"},
+    {"split_size_or_sections", "split_size"},
+    {"tensor", "input"},
+    {"tensor", "other"},
+}};
+
+constexpr std::array<std::string_view, 5> kOptionNames = {"dtype", "device", "layout",
+                                                          "requires_grad", "pin_memory"};
+
+std::optional<size_t> position_of(const Signature& signature, Symbol name) {
+  const auto& all = signature.parameters;
+  const auto found = std::ranges::find(all, name, &Signature::Parameter::name);
+  return found == all.end() ? std::nullopt : std::optional<size_t>(found - all.begin());
+}
+
+std::string describe(const Value& value, const Implementation::Slot& slot) {
+  if (const auto items = sequence_items(value); items && slot.accepts_spread != nullptr) {
+    const auto odd = std::ranges::find_if_not(*items, slot.accepts_spread);
+    if (odd != items->end()) {
+      return fmt::format("a {} with {} at position {}", type_name(value), type_name(*odd),
+                         odd - items->begin());
+    }
+  }
+  return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
+}
+
+}  // namespace
+
+struct Spelling::Attempt {
+  Call call{};
+  const Value* out = nullptr;
+  const Value* device = nullptr;
+  bool wants_gradient = false;
+
+  // Only a call that has failed against every signature is matched again with this set.
+  bool explains = false;
+  std::string complaint;
+  size_t progress = 0;
+
+  template <typename Complaint>
+  bool fail(Complaint complain) {
+    if (explains) complaint = complain();
+    return false;
+  }
+
+  bool check(const Implementation::Slot& slot, std::string_view name, const Value& value) {
+    if (!slot.accepts(value)) {
+      return fail([&] {
+        return fmt::format("needs {} for '{}', but got {}", slot.expected, name,
+                           describe(value, slot));
+      });
+    }
+    ++progress;
+    return true;
+  }
+
+  template <typename T>
+  bool check_as(std::string_view name, const Value& value) {
+    return check({Parameter<T>::accepts, Parameter<T>::kExpected, nullptr}, name, value);
+  }
+
+  bool take_option(std::string_view name, const Value& value) {
+    if (value.is_none()) return true;
+    if (name == "dtype") {
+      call.options.dtype = find_dtype(value);
+      return check_as<Dtype>(name, value);
+    }
+    if (name == "device") {
+      device = &value;
+      return check_as<Device>(name, value);
+    }
+    if (name == "layout") {
+      return check({[](const Value& layout) { return identical(layout, strided_layout()); },
+                    "torch.strided", nullptr},
+                   name, value);
+    }
+    wants_gradient |= name == "requires_grad" && truthy(value);
+    return check_as<bool>(name, value);
+  }
+};
+
+bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value& value,
+                             Attempt& attempt) const {
+  const Signature& signature = overload.signature();
+  const std::string_view text = name.text();
+  std::optional<size_t> position = position_of(signature, name);
+  if (!position) {
+    if (overload.implementation.takes_options &&
+        std::ranges::find(kOptionNames, text) != kOptionNames.end()) {
+      return attempt.take_option(text, value);
+    }
+    if (takes_out() && text == "out") {
+      attempt.out = value.is_none() ? nullptr : &value;
+      return attempt.check_as<std::optional<Tensor>>(text, value);
+    }
+    for (const auto& [other, own] : kOtherNames) {
+      if (other != text || (position && attempt.call.given[*position].empty())) continue;
+      position = position_of(signature, Symbol(own));
+    }
+  }
+  if (!position) {
+    return attempt.fail(
+        [&] { return fmt::format("has no parameter '{}'{}", text, suggest(text, keywords())); });
+  }
+  Given& given = attempt.call.given[*position];
+  if (!given.empty())
+    return attempt.fail([&] { return fmt::format("got two values for '{}'", text); });
+  given = {&value, 1};
+  return attempt.check(overload.implementation.slots[*position], text, value);
+}
+
+bool Spelling::match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const {
+  const Signature& signature = overload.signature();
+  const auto slots = overload.implementation.slots;
+  Given positional = arguments.positional;
+
+  // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` may spread the only list that they take. A
+  // signature that ends in `*more` may spread its last list anywhere.
+  const size_t last = signature.positional_count - 1;
+  const bool may_spread =
+      signature.takes_more_positional ||
+      (last == (is_method() ? 1 : 0) && slots[last].accepts_spread == Parameter<int64_t>::accepts);
+  if (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last])) {
+    const Given spread = positional.subspan(last);
+    for (const Value& item : spread) {
+      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts;
+      if (!attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
+                         signature.parameters[last].name.text(), item)) {
+        return false;
+      }
+    }
+    attempt.call.given[last] = spread;
+    positional = positional.first(last);
+  }
+  for (size_t i = 0; i < positional.size(); ++i) {
+    if (i == signature.positional_count) {
+      const size_t hidden = is_method() ? 1 : 0;
+      return attempt.fail([&] {
+        return fmt::format("takes at most {} positional arguments, but got {}", i - hidden,
+                           positional.size() - hidden);
+      });
+    }
+    attempt.call.given[i] = positional.subspan(i, 1);
+    if (slots[i].accepts(positional[i])) {
+      ++attempt.progress;
+    } else {
+      return attempt.check(slots[i], signature.parameters[i].name.text(), positional[i]);
+    }
+  }
+  for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
+    if (!match_keyword(overload, arguments.keyword_names[i], arguments.keyword_values[i], attempt))
+      return false;
+  }
+  for (size_t i = positional.size(); i < slots.size(); ++i) {
+    if (!attempt.call.given[i].empty()) continue;
+    const Signature::Parameter& parameter = signature.parameters[i];
+    if (parameter.required) {
+      return attempt.fail(
+          [&] { return fmt::format("is missing its argument '{}'", parameter.name.text()); });
+    }
+    attempt.call.given[i] = {&parameter.fallback, 1};
+  }
+  return true;
+}
+
+Value Spelling::call(const Arguments& arguments) const {
+  const bool in_place = (form_ & (kInPlace | kFunctionInPlace)) != 0;
+  if ((is_method() || in_place) &&
+      (arguments.positional.empty() || !is_tensor(arguments.positional[0]))) {
+    throw TypeError(
+        "{0}() is a tensor method, so its first argument must be a tensor, not {1}\ncall it as {2}",
+        name_, arguments.positional.empty() ? "nothing" : type_name(arguments.positional[0]),
+        usage().front());
+  }
+  for (const Overload& overload : op_.overloads) {
+    Attempt attempt;
+    if (!match(overload, arguments, attempt)) continue;
+    begin_operation(name_);
+    if (attempt.wants_gradient) refuse_autograd();
+    if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
+    std::optional<Tensor> target;
+    if (in_place) {
+      attempt.call.into = Destination::in_place(target.emplace(as_tensor(arguments.positional[0])));
+    } else if (attempt.out != nullptr) {
+      attempt.call.into = Destination::out(target.emplace(as_tensor(*attempt.out)));
+    }
+    return overload.implementation.invoke(overload.implementation.function, attempt.call);
+  }
+  refuse(arguments);
+}
+
+void Spelling::refuse(const Arguments& arguments) const {
+  std::optional<Attempt> nearest;
+  for (const Overload& overload : op_.overloads) {
+    Attempt attempt = {.explains = true};
+    match(overload, arguments, attempt);
+    if (!nearest || attempt.progress > nearest->progress) nearest = std::move(attempt);
+  }
+  throw TypeError("{}() {}\ncall it as {}", name_, nearest->complaint,
+                  fmt::to_string(fmt::join(usage(), "\n        or ")));
+}
+
+std::vector<std::string_view> Spelling::keywords() const {
+  std::vector<std::string_view> names;
+  for (const Overload& overload : op_.overloads) {
+    const auto& parameters = overload.signature().parameters;
+    for (size_t i = is_method() ? 1 : 0; i < parameters.size(); ++i)
+      names.push_back(parameters[i].name.text());
+    if (overload.implementation.takes_options)
+      names.insert(names.end(), kOptionNames.begin(), kOptionNames.end());
+  }
+  if (takes_out()) names.emplace_back("out");
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::vector<std::string> Spelling::usage() const {
+  if (form_ == kProperty) return {fmt::format("x.{}", name_)};
+  std::vector<std::string> lines;
+  for (const Overload& overload : op_.overloads) {
+    std::string parameters(overload.text);
+    if (is_method()) parameters.erase(0, std::min(parameters.find(", "), parameters.size()) + 2);
+    const auto add_keywords = [&](std::string_view more) {
+      if (parameters.find('*') == std::string::npos) parameters += parameters.empty() ? "*" : ", *";
+      parameters += more;
+    };
+    if (overload.implementation.takes_options) add_keywords(", dtype=None, device=None");
+    if (takes_out()) add_keywords(", out=None");
+    lines.push_back(fmt::format("{}.{}({})", is_method() ? "x" : "torch", name_, parameters));
+  }
+  return lines;
+}
+
+void for_each_spelling(Forms forms, const std::function<void(Symbol, Ref<Spelling>)>& take) {
+  for (const Op& op : op_table().ops()) {
+    if ((op.declaration.forms & forms) == 0) continue;
+    for (const std::string_view plain : op.names()) {
+      for (const Forms form : {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace}) {
+        if ((op.declaration.forms & forms & form) == 0) continue;
+        const Symbol name = form < kInPlace ? Symbol(plain) : Symbol(std::string(plain) + '_');
+        take(name, make_ref<Spelling>(op, name, form));
+      }
+    }
+  }
+}
+
+}  // namespace tsh::interp

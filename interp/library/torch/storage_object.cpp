@@ -1,0 +1,166 @@
+#include "interp/library/torch/storage_object.h"
+
+#include <unordered_map>
+
+#include "interp/library/torch/nested.h"
+#include "interp/values/errors.h"
+#include "interp/values/limits.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/views.h"
+
+namespace tsh::interp {
+namespace {
+
+class StorageObject;
+
+// As in PyTorch, `is` holds between two results of untyped_storage() while both live.
+std::unordered_map<const Storage*, StorageObject*>& untyped_objects() {
+  static auto& objects = *new std::unordered_map<const Storage*, StorageObject*>();
+  return objects;
+}
+
+class StorageObject final : public Object {
+ public:
+  StorageObject(Storage& of, std::optional<Dtype> elements) : storage(&of), dtype(elements) {}
+  ~StorageObject() override {
+    if (!dtype) untyped_objects().erase(storage.get());
+  }
+  const Type& type() const override;
+
+  Dtype element_dtype() const { return dtype.value_or(Dtype::kUInt8); }
+  int64_t element_size() const { return tsh::element_size(element_dtype()); }
+  int64_t size() const { return storage->nbytes() / element_size(); }
+  Tensor elements() const {
+    return tensor_on(*storage, contiguous_layout(DimVector{size()}), element_dtype());
+  }
+
+  const Ref<Storage> storage;
+  const std::optional<Dtype> dtype;
+};
+
+const StorageObject& object(const Value& value) { return value.as<StorageObject>(); }
+
+Scalar number_argument(const Value& value) { return as_scalar(to_number(value)); }
+
+Value resize(const Bound& args) {
+  begin_operation("untyped_storage().resize_");
+  resize_storage(*object(args[0]).storage,
+                 checked_mul(to_index(args[1]), object(args[0]).element_size()));
+  return args[0];
+}
+
+Value fill_with(const Bound& args) {
+  begin_operation("fill_");
+  fill(object(args[0]).elements(), number_argument(args[1]));
+  return args[0];
+}
+
+Value copy_from(const Bound& args) {
+  const Storage* source = find_storage(args[1]);
+  if (source == nullptr || object(args[1]).size() != object(args[0]).size()) {
+    throw RuntimeError("copy_ needs another storage of size {}", object(args[0]).size());
+  }
+  begin_operation("copy_");
+  copy_into(object(args[0]).elements(), object(args[1]).elements());
+  return args[0];
+}
+
+class StorageType : public Type {
+ public:
+  explicit StorageType(std::string_view name) : Type(name) {
+    add_methods({
+        {"data_ptr", "self",
+         [](const Bound& args) {
+           return Value::integer(static_cast<int64_t>(object(args[0]).storage->shown_address()));
+         }},
+        {"nbytes", "self",
+         [](const Bound& args) { return Value::integer(object(args[0]).storage->nbytes()); }},
+        {"size", "self", [](const Bound& args) { return Value::integer(object(args[0]).size()); }},
+        {"element_size", "self",
+         [](const Bound& args) { return Value::integer(object(args[0]).element_size()); }},
+        {"tolist", "self",
+         [](const Bound& args) { return to_nested_lists(object(args[0]).elements()); }},
+        {"untyped", "self",
+         [](const Bound& args) { return storage_object(*object(args[0]).storage, std::nullopt); }},
+        {"clone", "self",
+         [](const Bound& args) {
+           return storage_object(clone(object(args[0]).elements()).storage(),
+                                 object(args[0]).dtype);
+         }},
+        {"resize_", "self, size", resize},
+        {"fill_", "self, value", fill_with},
+        {"copy_", "self, source", copy_from},
+    });
+  }
+
+  std::string repr(const Value& self) const override {
+    const StorageObject& shown = object(self);
+    std::string text;
+    if (shown.storage->device() == Device::kMeta) {
+      text = "...\n";
+    } else {
+      for (const Value& element : Each(self)) text += fmt::format(" {}\n", interp::repr(element));
+      if (text.empty()) text = " \n";
+    }
+    return text +
+           fmt::format("[{}({}device={}) of size {}]", qualified_name(),
+                       shown.dtype ? fmt::format("dtype=torch.{}, ", name_of(*shown.dtype)) : "",
+                       name_of(shown.storage->device()), shown.size());
+  }
+
+  bool truthy(const Value& self) const override { return length(self) > 0; }
+  int64_t length(const Value& self) const override { return object(self).size(); }
+  Ref<Iterator> iterate(const Value& self) const override {
+    return interp::iterate(to_nested_lists(object(self).elements()));
+  }
+  Value get_item(const Value& self, const Value& key) const override {
+    return to_value(item(select(object(self).elements(), 0, to_index(key))));
+  }
+  void set_item(const Value& self, const Value& key, const Value& element) const override {
+    begin_operation("assignment");
+    assign_number(select(object(self).elements(), 0, to_index(key)), number_argument(element));
+  }
+  Value get_property(const Value& self, Symbol name) const override {
+    if (name.text() == "device") return to_value(object(self).storage->device());
+    return name.text() == "dtype" && object(self).dtype ? to_value(object(self).dtype) : Value();
+  }
+};
+
+struct UntypedStorageType final : StorageType {
+  UntypedStorageType() : StorageType("torch.storage.UntypedStorage") {}
+};
+
+struct TypedStorageType final : StorageType {
+  TypedStorageType() : StorageType("torch.storage.TypedStorage") {}
+};
+
+const Type& StorageObject::type() const {
+  return dtype ? the_type<TypedStorageType>() : untyped_storage_type();
+}
+
+}  // namespace
+
+const Type& untyped_storage_type() { return the_type<UntypedStorageType>(); }
+
+Value storage_object(Storage& storage, std::optional<Dtype> dtype) {
+  if (dtype) return make_ref<StorageObject>(storage, dtype);
+  StorageObject*& known = untyped_objects()[&storage];
+  if (known == nullptr) known = new StorageObject(storage, dtype);
+  return Value(*known);
+}
+
+Storage* find_storage(const Value& value) {
+  const auto* found = value.try_as<StorageObject>();
+  return found != nullptr ? found->storage.get() : nullptr;
+}
+
+Tensor tensor_on(Storage& storage, Layout layout, Dtype dtype) {
+  Tensor tensor = zeros(contiguous_layout(DimVector{0}), {dtype, storage.device()});
+  rebind(tensor, storage, std::move(layout), dtype, nullptr);
+  return tensor;
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,205 @@
+// torch.Tensor: what a tensor does under each of the language's protocols.
+
+#include <unordered_map>
+
+#include "interp/library/torch/indexing.h"
+#include "interp/library/torch/missing.h"
+#include "interp/library/torch/operators.h"
+#include "interp/library/torch/spelling.h"
+#include "interp/library/torch/storage_object.h"
+#include "interp/values/dict.h"
+#include "interp/values/errors.h"
+#include "interp/values/tensor_protocol.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/rearrange.h"
+#include "runtime/ops/resize.h"
+#include "runtime/ops/views.h"
+#include "runtime/print/print.h"
+
+namespace tsh::interp {
+namespace {
+
+// Gives the rows one at a time, of the tensor as it was laid out when the loop began.
+class RowIterator final : public Iterator {
+ public:
+  explicit RowIterator(const Tensor& tensor)
+      : tensor_(tensor), layout_(tensor.layout()), site_(current_site) {
+    if (tensor.rank() == 0)
+      throw TypeError("a zero-dimensional tensor has no rows to iterate over; use item()");
+  }
+
+  uint64_t promised_count() const override { return layout_.size(0) - next_; }
+  Value next() override {
+    if (next_ == layout_.size(0)) return {};
+    current_site = site_;
+    begin_operation("iteration");
+    Layout row = layout_;
+    select_in(row, 0, next_++);
+    return to_value(make_view(tensor_, std::move(row)));
+  }
+
+ private:
+  Tensor tensor_;
+  Layout layout_;
+  Site site_;
+  int64_t next_ = 0;
+};
+
+// As unpickling makes it: an empty tensor that is then set_ to a storage.
+Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& giver) {
+  const Tensor result = zeros(contiguous_layout(DimVector{0}), TensorOptions().like(model));
+  rebind(result, storage, model.layout(), model.dtype(), &giver);
+  bump_version(result);
+  return to_value(result);
+}
+
+class TensorType final : public Type {
+ public:
+  TensorType() : Type("torch.Tensor") {
+    for_each_spelling(kMethod | kInPlace, [&](Symbol name, Ref<Spelling> method) {
+      add_method(name, std::move(method));
+    });
+    for_each_spelling(kProperty, [&](Symbol name, Ref<Spelling> getter) {
+      properties_[name.id()] = std::move(getter);
+    });
+  }
+
+  Value call(const Arguments& /*arguments*/) const override {
+    throw TypeError(
+        "tensorsh leaves out the constructor torch.Tensor(…)\nuse tensor([1.0, 2.0]) for values, "
+        "or empty(2, 3) for sizes");
+  }
+
+  std::string repr(const Value& self) const override { return to_string(as_tensor(self)); }
+  std::string format(const Value& self, std::string_view spec) const override {
+    const Tensor tensor = as_tensor(self);
+    if (tensor.rank() == 0 && tensor.device() != Device::kMeta)
+      return format_value(to_value(item(tensor)), spec);
+    return Type::format(self, spec);
+  }
+
+  bool truthy(const Value& self) const override {
+    const Tensor tensor = as_tensor(self);
+    if (tensor.numel() == 1) return !item(tensor).equals(0);
+    throw RuntimeError(
+        "a tensor of sizes {} is neither true nor false\nuse .any(), .all() or torch.equal; to "
+        "combine masks, use & and |",
+        tuple_text(tensor.sizes()));
+  }
+  std::optional<int64_t> index(const Value& self) const override {
+    const Tensor tensor = as_tensor(self);
+    if (tensor.numel() != 1 || is_floating(tensor.dtype())) return std::nullopt;
+    return item(tensor).to_int();
+  }
+  Value number(const Value& self) const override {
+    const Tensor tensor = as_tensor(self);
+    if (tensor.numel() == 1) return to_value(item(tensor));
+    throw ValueError("a tensor of sizes {} is not one number; index or reduce it first",
+                     tuple_text(tensor.sizes()));
+  }
+
+  Value unary(UnaryOp op, const Value& self) const override { return apply_unary(op, self); }
+  Value absolute(const Value& self) const override {
+    begin_operation("abs");
+    return to_value(tsh::unary<kernels::Abs>(as_tensor(self)));
+  }
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
+    return apply_binary(op, left, right);
+  }
+  Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
+    return apply_in_place(op, self, right);
+  }
+  Value compare(CompareOp op, const Value& left, const Value& right) const override {
+    return apply_comparison(op, left, right);
+  }
+
+  int64_t length(const Value& self) const override {
+    const Tensor tensor = as_tensor(self);
+    if (tensor.rank() == 0)
+      throw TypeError("a zero-dimensional tensor has no len(); numel() counts its one element");
+    return tensor.size(0);
+  }
+  Ref<Iterator> iterate(const Value& self) const override {
+    return make_ref<RowIterator>(as_tensor(self));
+  }
+  Ref<Iterator> iterate_reversed(const Value& self) const override {
+    begin_operation("reversed");
+    return make_ref<RowIterator>(flip(as_tensor(self), DimVector{0}));
+  }
+  bool contains(const Value& self, const Value& element) const override {
+    const Value matches = apply_comparison(CompareOp::kEqual, self, element);
+    if (!matches.present())
+      throw RuntimeError("`in` looks for a number or a tensor, not {}", type_name(element));
+    return !item(any(as_tensor(matches), {}, false)).equals(0);
+  }
+  Value get_item(const Value& self, const Value& key) const override {
+    return index_by_key(self, key);
+  }
+  void set_item(const Value& self, const Value& key, const Value& element) const override {
+    assign_by_key(self, key, element);
+  }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    const auto found = properties_.find(name.id());
+    return found == properties_.end() ? Value() : found->second->call({{&self, 1}});
+  }
+  Value get_class_property(Symbol name) const override {
+    const auto found = properties_.find(name.id());
+    return found == properties_.end() ? Value() : Value(found->second);
+  }
+  void set_property(const Value& self, Symbol name, const Value& value) const override {
+    if (name.text() == "data") {
+      if (!is_tensor(value))
+        throw TypeError("x.data must be set to a tensor, not {}", type_name(value));
+      begin_operation("data =");
+      set_data(as_tensor(self), as_tensor(value));
+    } else if (name.text() == "requires_grad" || name.text() == "grad") {
+      if (is_tensor(value) || interp::truthy(value)) refuse_autograd();
+    } else {
+      throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
+                           name.text() == "shape" ? "; use view, reshape or resize_" : "");
+    }
+  }
+  std::vector<std::string_view> property_names(const Value& /*self*/) const override {
+    std::vector<std::string_view> names;
+    for (const auto& [id, getter] : properties_) names.push_back(getter->name());
+    std::ranges::sort(names);
+    return names;
+  }
+  std::string explain_missing(const Value& /*self*/, Symbol name) const override {
+    return why_missing(name.text());
+  }
+
+  Value shallow_copy(const Value& self) const override {
+    begin_operation("copy.copy");
+    const Tensor tensor = as_tensor(self);
+    return rebuilt_on(tensor.storage(), tensor, tensor);
+  }
+
+  // Copies the whole storage, once, so that aliases within one deepcopy stay aliases.
+  Value deep_copy(const Value& self, const Value& memo) const override {
+    begin_operation("copy.deepcopy");
+    const Tensor tensor = as_tensor(self);
+    if (tensor.device() == Device::kMeta) return to_value(clone(tensor));
+    Storage& storage = tensor.storage();
+    const Value key = storage_object(storage, std::nullopt);
+    Value bytes = memo.as<Dict>().find(key);
+    if (!bytes.present()) {
+      const Layout whole = contiguous_layout(DimVector{storage.nbytes()});
+      bytes = to_value(clone(tsh::shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8)));
+      memo.as<Dict>().set(key, bytes);
+    }
+    return rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+  }
+
+ private:
+  std::unordered_map<uint32_t, Ref<Spelling>> properties_;  // By symbol id.
+};
+
+}  // namespace
+
+const Type& tensor_type() { return the_type<TensorType>(); }
+
+}  // namespace tsh::interp

@@ -1,0 +1,89 @@
+#include "interp/library/torch/tuples.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
+#include "runtime/core/dims.h"
+
+namespace tsh::interp {
+namespace {
+
+std::vector<int64_t> numbers_in(const Value& iterable) {
+  std::vector<int64_t> numbers;
+  for (const Value& item : Each::to_keep(iterable)) numbers.push_back(to_index(item));
+  return numbers;
+}
+
+struct SizeType final : TupleType {
+  SizeType() : TupleType("torch.Size") {
+    add_methods({{"numel", "self", [](const Bound& args) {
+                    return Value::integer(element_count(numbers_in(args[0])));
+                  }}});
+  }
+
+  Value call(const Arguments& arguments) const override {
+    return make_size(numbers_in(TupleType::call(arguments)));
+  }
+  std::string repr(const Value& self) const override {
+    return fmt::format("torch.Size([{}])", fmt::join(numbers_in(self), ", "));
+  }
+  Value get_item(const Value& self, const Value& key) const override {
+    return kept(TupleType::get_item(self, key));
+  }
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
+    return kept(TupleType::binary(op, left, right));
+  }
+
+  // A tuple of ints that is made from a Size is a Size.
+  static Value kept(const Value& result) {
+    const auto is_int = [](const Value& item) { return item.is(Kind::kInt); };
+    const auto* tuple = result.try_as<Tuple>();
+    return tuple != nullptr && std::ranges::all_of(tuple->items(), is_int)
+               ? make_size(numbers_in(result))
+               : result;
+  }
+};
+
+struct ValuesAndIndicesType final : TupleType {
+  explicit ValuesAndIndicesType(std::string_view name) : TupleType(name) {}
+
+  std::string repr(const Value& self) const override {
+    const auto items = self.as<Tuple>().items();
+    return fmt::format("{}(\nvalues={},\nindices={})", qualified_name(), interp::repr(items[0]),
+                       interp::repr(items[1]));
+  }
+  Value get_property(const Value& self, Symbol name) const override {
+    if (name.text() == "values") return self.as<Tuple>().items()[0];
+    return name.text() == "indices" ? self.as<Tuple>().items()[1] : Value();
+  }
+  std::vector<std::string_view> property_names(const Value& /*self*/) const override {
+    return {"values", "indices"};
+  }
+};
+
+}  // namespace
+
+const Type& size_type() { return the_type<SizeType>(); }
+
+Value make_size(IntSpan sizes) {
+  std::vector<Value> items;
+  items.reserve(sizes.size());
+  for (const int64_t size : sizes) items.push_back(Value::integer(size));
+  return interp::make_tuple(std::move(items), the_type<SizeType>());
+}
+
+Value make_values_and_indices(std::string_view operation, Value values, Value indices) {
+  static auto& types = *new std::map<std::string_view, const TupleType*>();
+  const TupleType*& type = types[operation];
+  if (type == nullptr) {
+    type = &make_immortal<ValuesAndIndicesType>(
+        Symbol(fmt::format("torch.return_types.{}", operation)).text());
+  }
+  return make_tuple({std::move(values), std::move(indices)}, *type);
+}
+
+}  // namespace tsh::interp
