@@ -1,0 +1,269 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "interp/explore/draw.h"
+#include "interp/explore/picture.h"
+#include "interp/explore/text.h"
+
+namespace tsh::interp {
+namespace {
+
+// The text is monospaced, so the figure is laid out in characters, as a terminal is.
+constexpr Page kPage = {.width = 104, .least_pitch = 4, .most_bins = 64};
+constexpr int kCharacter = 8;  // Pixels, and a little more than common fonts take at 13.
+constexpr int kMargin = 24;
+constexpr int kLine = 20;
+constexpr int kRowHeight = 26;
+constexpr int kBoxHeight = 22;
+constexpr int kBaseline = 15;  // Below the top of a line or a box.
+constexpr int kSpace = 12;
+constexpr int kSwatch = 28;
+constexpr int kLeastProseWidth = 72;
+
+struct Ink {
+  std::string_view strong;  // For text and solid fills.
+  std::string_view pale;    // Behind text.
+};
+
+constexpr std::array<Ink, 6> kRowInks = {{{"#1d5fb8", "#d3e4fb"},
+                                          {"#a85400", "#fde0bd"},
+                                          {"#17753c", "#cdeed8"},
+                                          {"#7440b8", "#e6d9f8"},
+                                          {"#0b7078", "#c8ecef"},
+                                          {"#756400", "#f3ebb4"}}};
+constexpr Ink kSharedInk = {"#bb1f3a", "#fcdde2"};
+constexpr Ink kLegendInk = {"#4b5563", "#dfe3e8"};
+constexpr std::string_view kText = "#1f2328";
+constexpr std::string_view kFaintText = "#636c76";
+constexpr std::string_view kBlank = "#f3f4f6";
+constexpr std::string_view kPaper = "#ffffff";
+
+Ink ink_of(size_t row) { return kRowInks[row % kRowInks.size()]; }
+
+// The model has spelled out control characters already. XML also forbids two noncharacters.
+std::string escape_xml(std::string_view text) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kEscapes = {
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\\ufffe"}, {"\uffff", "\\uffff"}}};
+  std::string escaped;
+  while (!text.empty()) {
+    const auto escape = std::ranges::find_if(
+        kEscapes, [&](const auto& candidate) { return text.starts_with(candidate.first); });
+    const bool plain = escape == kEscapes.end();
+    escaped += plain ? text.substr(0, 1) : escape->second;
+    text.remove_prefix(plain ? 1 : escape->first.size());
+  }
+  return escaped;
+}
+
+// A figure that is written from the top down, and grows to hold what is put on it.
+class Figure {
+ public:
+  void write(const Drawing& drawing) {
+    for (const Picture& picture : drawing.pictures) {
+      if (y_ > kMargin) y_ += 2 * kSpace;
+      write_picture(picture);
+    }
+    y_ += kSpace;
+    write_legend(drawing);
+    if (!drawing.footnote.empty()) prose(kMargin, drawing.footnote, kText);
+  }
+
+  // On paper of its own, so that it reads the same on a light page and a dark one.
+  std::string document() const {
+    const int width = right_ + kMargin;
+    const int height = y_ + kMargin;
+    return fmt::format(
+        R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
+        R"(font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="13">)"
+        "\n<title>Which tensor covers which elements of a storage</title>\n"
+        R"(<rect x="0.5" y="0.5" width="{2}" height="{3}" rx="8" fill="{4}" stroke="#d0d7de"/>)"
+        "\n{5}</svg>\n",
+        width, height, width - 1, height - 1, kPaper, body_);
+  }
+
+ private:
+  // Shapes, on the current line.
+
+  void text(int x, std::string_view words, std::string_view colour, std::string_view extra = "") {
+    body_ += fmt::format("<text x=\"{}\" y=\"{}\" fill=\"{}\"{}>{}</text>\n", x, y_ + kBaseline,
+                         colour, extra, escape_xml(words));
+  }
+
+  void centred(int x, int width, std::string_view words, std::string_view colour) {
+    if (!words.empty()) text(x + width / 2, words, colour, R"( text-anchor="middle")");
+  }
+
+  void bold(int x, std::string_view words, std::string_view colour) {
+    text(x, words, colour, R"( font-weight="bold")");
+    right_ = std::max(right_, x + display_width(words) * kCharacter);
+  }
+
+  void box(int x, int width, std::string_view colour, int height = kBoxHeight) {
+    body_ +=
+        fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"2\" fill=\"{}\"/>\n",
+                    x + 1, y_ + kBoxHeight - height, width - 2, height, colour);
+    right_ = std::max(right_, x + width);
+  }
+
+  void cell(int x, int width, Mark::Kind kind, std::string_view words, Ink ink) {
+    const bool repeated = kind == Mark::kRepeated;
+    const bool covered = kind != Mark::kNone && kind != Mark::kUndecided;
+    box(x, width, repeated ? ink.strong : covered ? ink.pale : kBlank);
+    centred(x, width, words, repeated ? kPaper : ink.strong);
+  }
+
+  void bin(int x, int width, Fill fill, Ink ink) {
+    const bool partly = fill == Fill::kPartly;
+    box(x, width, fill == Fill::kFully ? ink.strong : partly ? ink.pale : kBlank);
+    if (partly) box(x, width, ink.strong, kBoxHeight / 3);
+    if (fill == Fill::kUndecided) centred(x, width, "?", ink.strong);
+  }
+
+  // Whole lines.
+
+  void prose(int x, std::string_view words, std::string_view colour) {
+    const int width = std::max(right_, kMargin + kLeastProseWidth * kCharacter) - x;
+    for (const std::string& line : wrap(words, width / kCharacter)) {
+      text(x, line, colour);
+      right_ = std::max(right_, x + display_width(line) * kCharacter);
+      y_ += kLine;
+    }
+  }
+
+  void write_picture(const Picture& picture) {
+    left_ = kMargin + (picture.label_width + 1) * kCharacter;
+    bold(kMargin, picture.title, kText);
+    y_ += kRowHeight;
+    for (size_t row = 0; row < picture.rows.size(); ++row) {
+      const auto& [label, tensor] = picture.rows[row];
+      bold(kMargin, label, ink_of(row).strong);
+      prose(left_,
+            fmt::format("{}, sizes {}, strides {}, offset {}", name_of(tensor.dtype()),
+                        tuple_text(tensor.sizes()), tuple_text(tensor.strides()), tensor.offset()),
+            kFaintText);
+    }
+    for (const Bins& bins : picture.bins) write_bins(picture, bins);
+    for (const Band& band : picture.bands) {
+      y_ += kSpace;
+      if (&band == &picture.bands.front() && !picture.bands_caption.empty()) {
+        prose(kMargin, picture.bands_caption, kText);
+      }
+      write_band(picture, band);
+    }
+    if (!picture.notes.empty()) y_ += kSpace / 2;
+    for (const std::string& note : picture.notes) prose(kMargin, note, kText);
+  }
+
+  void write_bins(const Picture& picture, const Bins& bins) {
+    const auto count = static_cast<int>(bins.fills.front().size());
+    const int width = (kMargin + kPage.width * kCharacter - left_) / count;
+    y_ += kSpace;
+    prose(kMargin, bins.caption, kText);
+    text(kMargin, picture.axis(), kFaintText);
+    text(left_, std::to_string(picture.start_of(bins.begin)), kFaintText);
+    text(left_ + count * width, std::to_string(picture.last_before(bins.end)), kFaintText,
+         R"( text-anchor="end")");
+    y_ += kLine;
+    for (size_t row = 0; row < picture.rows.size(); ++row, y_ += kRowHeight) {
+      bold(kMargin, picture.rows[row].label, ink_of(row).strong);
+      for (int i = 0; i < count; ++i)
+        bin(left_ + i * width, width, bins.fills[row][i], ink_of(row));
+    }
+  }
+
+  void write_band(const Picture& picture, const Band& band) {
+    const int width = picture.pitch * kCharacter;
+    const std::vector<Column>& columns = band.columns;
+    std::vector<int> lefts;
+    text(kMargin, picture.axis(), kFaintText);
+    for (int x = left_; const Column& column : columns) {
+      if (column.after_gap) {
+        centred(x, kGapWidth * kCharacter, kEllipsisMark, kFaintText);
+        x += kGapWidth * kCharacter;
+      }
+      centred(x, width, std::to_string(picture.start_of(column.cell)), kFaintText);
+      lefts.push_back(x);
+      x += width;
+    }
+    y_ += kLine;
+
+    for (const size_t row : band.rows) {
+      bold(kMargin, picture.rows[row].label, ink_of(row).strong);
+      // An element that is wider than a cell is one box.
+      for (size_t i = 0, next = 1; i < columns.size(); i = next++) {
+        while (next < columns.size() && !columns[next].after_gap &&
+               columns[next].marks[row].kind == Mark::kContinued) {
+          ++next;
+        }
+        const Mark mark = columns[i].marks[row];
+        cell(lefts[i], lefts[next - 1] + width - lefts[i], mark.kind, text_of(mark), ink_of(row));
+      }
+      y_ += kRowHeight;
+    }
+
+    if (!picture.shows_shared) return;
+    text(kMargin, kSharedLabel, kSharedInk.strong);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string& shared = columns[i].shared;
+      if (!shared.empty()) cell(lefts[i], width, Mark::kOnce, shared, kSharedInk);
+    }
+    y_ += kRowHeight;
+  }
+
+  void explain(std::string_view meaning) {
+    y_ += 1;
+    prose(kMargin + kSwatch + kCharacter, meaning, kFaintText);
+    y_ += kRowHeight - kLine - 1;
+  }
+
+  void write_legend(const Drawing& drawing) {
+    const auto used = [&](auto sign) {
+      return std::ranges::any_of(drawing.pictures,
+                                 [&](const Picture& picture) { return picture.uses(sign); });
+    };
+    const auto explain_cell = [&](Mark::Kind kind, std::string_view sample, const char* meaning) {
+      if (!used(kind)) return;
+      cell(kMargin, kSwatch, kind, sample, kLegendInk);
+      explain(meaning);
+    };
+    const auto explain_bin = [&](Fill fill, const char* meaning) {
+      if (!used(fill)) return;
+      bin(kMargin, kSwatch, fill, kLegendInk);
+      explain(meaning);
+    };
+    prose(kMargin, "Memory runs from left to right. Each row is one tensor's view of it.",
+          kFaintText);
+    y_ += kSpace / 2;
+    explain_bin(Fill::kFully, "the tensor covers all of this bin");
+    explain_bin(Fill::kPartly, "the tensor covers some of this bin");
+    explain_bin(Fill::kUndecided, "undecided for this bin: the search was too long");
+    explain_cell(Mark::kOnce, "5", "the tensor's element 5, counting row by row from 0, is here");
+    explain_cell(Mark::kRepeated, "5*", "its element 5 and others of its elements are all here");
+    explain_cell(Mark::kUndecided, "?", "undecided for this cell: the search was too long");
+    if (used(Mark::kNone) || used(Fill::kEmpty)) {
+      box(kMargin, kSwatch, kBlank);
+      explain("the tensor has nothing here");
+    }
+    if (std::ranges::any_of(drawing.pictures, &Picture::shows_shared)) {
+      cell(kMargin, kSwatch, Mark::kOnce, "×2", kSharedInk);
+      explain("two tensors share this: a write through one shows in the other");
+    }
+  }
+
+  std::string body_;
+  int y_ = kMargin;      // The top of the current line.
+  int left_ = kMargin;   // Where the current picture's labels end.
+  int right_ = kMargin;  // The furthest that anything reaches.
+};
+
+}  // namespace
+
+std::string draw_as_svg(std::span<const Named> tensors) {
+  Figure figure;
+  figure.write(compose(tensors, kPage));
+  return figure.document();
+}
+
+}  // namespace tsh::interp
