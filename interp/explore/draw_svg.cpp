@@ -20,7 +20,8 @@ constexpr int kBoxHeight = 22;
 constexpr int kBaseline = 15;  // Below the top of a line or a box.
 constexpr int kSpace = 12;
 constexpr int kSwatch = 28;
-constexpr int kLeastProseWidth = 72;
+constexpr int kRightEdge = kMargin + kPage.width * kCharacter;
+constexpr std::string_view kHeading = "Which tensor covers which part of memory";
 
 struct Ink {
   std::string_view strong;  // For text and solid fills.
@@ -61,11 +62,14 @@ std::string escape_xml(std::string_view text) {
 class Figure {
  public:
   void write(const Drawing& drawing) {
+    text(kMargin, kHeading, kText, R"( font-size="17" font-weight="bold")");
+    y_ += kRowHeight;
+    prose(kMargin, "A storage runs from left to right. Each row is one tensor on it.", kFaintText);
     for (const Picture& picture : drawing.pictures) {
-      if (y_ > kMargin) y_ += 2 * kSpace;
+      y_ += kLine;
       write_picture(picture);
     }
-    y_ += kSpace;
+    y_ += kLine;
     write_legend(drawing);
     if (!drawing.footnote.empty()) prose(kMargin, drawing.footnote, kText);
   }
@@ -76,11 +80,12 @@ class Figure {
     const int height = y_ + kMargin;
     return fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
-        R"(font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="13">)"
-        "\n<title>Which tensor covers which elements of a storage</title>\n"
+        R"(font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="13" )"
+        R"(xml:space="preserve">)"
+        "\n<title>{6}</title>\n"
         R"(<rect x="0.5" y="0.5" width="{2}" height="{3}" rx="8" fill="{4}" stroke="#d0d7de"/>)"
         "\n{5}</svg>\n",
-        width, height, width - 1, height - 1, kPaper, body_);
+        width, height, width - 1, height - 1, kPaper, body_, kHeading);
   }
 
  private:
@@ -124,8 +129,7 @@ class Figure {
   // Whole lines.
 
   void prose(int x, std::string_view words, std::string_view colour) {
-    const int width = std::max(right_, kMargin + kLeastProseWidth * kCharacter) - x;
-    for (const std::string& line : wrap(words, width / kCharacter)) {
+    for (const std::string& line : wrap(words, (kRightEdge - x) / kCharacter)) {
       text(x, line, colour);
       right_ = std::max(right_, x + display_width(line) * kCharacter);
       y_ += kLine;
@@ -158,7 +162,7 @@ class Figure {
 
   void write_bins(const Picture& picture, const Bins& bins) {
     const auto count = static_cast<int>(bins.fills.front().size());
-    const int width = (kMargin + kPage.width * kCharacter - left_) / count;
+    const int width = (kRightEdge - left_) / count;
     y_ += kSpace;
     prose(kMargin, bins.caption, kText);
     text(kMargin, picture.axis(), kFaintText);
@@ -213,40 +217,33 @@ class Figure {
   }
 
   void explain(std::string_view meaning) {
-    y_ += 1;
     prose(kMargin + kSwatch + kCharacter, meaning, kFaintText);
-    y_ += kRowHeight - kLine - 1;
+    y_ += kRowHeight - kLine;
   }
 
   void write_legend(const Drawing& drawing) {
-    const auto used = [&](auto sign) {
-      return std::ranges::any_of(drawing.pictures,
-                                 [&](const Picture& picture) { return picture.uses(sign); });
-    };
     const auto explain_cell = [&](Mark::Kind kind, std::string_view sample, const char* meaning) {
-      if (!used(kind)) return;
+      if (!drawing.uses(kind)) return;
       cell(kMargin, kSwatch, kind, sample, kLegendInk);
       explain(meaning);
     };
     const auto explain_bin = [&](Fill fill, const char* meaning) {
-      if (!used(fill)) return;
+      if (!drawing.uses(fill)) return;
       bin(kMargin, kSwatch, fill, kLegendInk);
       explain(meaning);
     };
-    prose(kMargin, "Memory runs from left to right. Each row is one tensor's view of it.",
-          kFaintText);
-    y_ += kSpace / 2;
     explain_bin(Fill::kFully, "the tensor covers all of this bin");
     explain_bin(Fill::kPartly, "the tensor covers some of this bin");
-    explain_bin(Fill::kUndecided, "undecided for this bin: the search was too long");
+    explain_bin(Fill::kUndecided, "undecided for this bin: the search ran out");
     explain_cell(Mark::kOnce, "5", "the tensor's element 5, counting row by row from 0, is here");
-    explain_cell(Mark::kRepeated, "5*", "its element 5 and others of its elements are all here");
-    explain_cell(Mark::kUndecided, "?", "undecided for this cell: the search was too long");
-    if (used(Mark::kNone) || used(Fill::kEmpty)) {
+    explain_cell(Mark::kRepeated, "5*",
+                 "its element 5 and other elements of it share this one place");
+    explain_cell(Mark::kUndecided, "?", "undecided for this cell: the search ran out");
+    if (drawing.uses(Mark::kNone) || drawing.uses(Fill::kEmpty)) {
       box(kMargin, kSwatch, kBlank);
       explain("the tensor has nothing here");
     }
-    if (std::ranges::any_of(drawing.pictures, &Picture::shows_shared)) {
+    if (drawing.shows_shared()) {
       cell(kMargin, kSwatch, Mark::kOnce, "×2", kSharedInk);
       explain("two tensors share this: a write through one shows in the other");
     }

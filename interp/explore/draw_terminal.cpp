@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
@@ -42,7 +40,7 @@ class TerminalWriter {
       if (first && !picture_.bands_caption.empty()) write_prose(picture_.bands_caption + ':');
       write_band(band);
     }
-    write_legend();
+    if (!picture_.dtypes.empty()) write_prose(picture_.dtypes);
     for (const std::string& note : picture_.notes) write_prose(note);
   }
 
@@ -115,18 +113,25 @@ class TerminalWriter {
     }
   }
 
-  void write_legend() {
-    if (picture_.uses(Mark::kRepeated)) {
-      write_prose("* other positions of that tensor are this same element");
-    }
-    if (picture_.uses(Mark::kContinued)) write_prose("--- the same element goes on");
-    if (picture_.uses(Mark::kUndecided)) write_prose("? undecided: the search was too long");
-  }
-
   const Picture& picture_;
   Terminal terminal_;
   std::string& out_;
 };
+
+// Of the cells. Bins carry their own.
+std::vector<std::string> legend_of(const Drawing& drawing) {
+  std::vector<std::string> lines;
+  if (drawing.uses(Mark::kOnce) || drawing.uses(Mark::kRepeated)) {
+    lines.emplace_back("numbers are positions in each tensor, not values");
+    if (drawing.shows_shared()) lines.back() += "; ×n: shared by n tensors";
+  }
+  if (drawing.uses(Mark::kRepeated)) {
+    lines.emplace_back("n*: position n and others of that tensor are this one element");
+  }
+  if (drawing.uses(Mark::kContinued)) lines.emplace_back("---: the same element goes on");
+  if (drawing.uses(Mark::kUndecided)) lines.emplace_back("?: undecided, as the search ran out");
+  return lines;
+}
 
 }  // namespace
 
@@ -138,8 +143,13 @@ std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal) 
     if (!out.empty()) out += '\n';
     TerminalWriter(picture, terminal, out).write();
   }
-  if (!drawing.footnote.empty()) {
-    out += fmt::format("\n{}\n", fmt::join(wrap(drawing.footnote, terminal.width), "\n"));
+  std::vector<std::string> footer = legend_of(drawing);
+  if (!drawing.footnote.empty()) footer.push_back(drawing.footnote);
+  if (!footer.empty() && drawing.pictures.size() > 1) out += '\n';
+  for (const std::string& sentence : footer) {
+    for (const std::string& line : wrap(sentence, terminal.width)) {
+      out += paint(line, Style::kDim, terminal.colour) + '\n';
+    }
   }
   return out;
 }

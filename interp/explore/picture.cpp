@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "interp/explore/text.h"
@@ -216,15 +217,16 @@ class Composer {
     return whole && all_shown;
   }
 
-  // Bins cannot show the pattern of a tensor with gaps, so one band shows how it starts.
+  // Bins show little of a tensor that is narrow or has gaps, so one band shows how it starts.
   void add_sample() {
-    for (size_t row = 0; row < covers_.size(); ++row) {
-      const Cover& cover = covers_[row];
-      if (!cover.has_gaps() || cover.begin() >= length_) continue;
-      lay_out(consecutive(cover.begin(), std::min<int64_t>(room_ / 2, length_ - cover.begin())), 0);
-      picture_.bands_caption = fmt::format("close-up of where {} starts", picture_.rows[row].label);
-      return;
-    }
+    const auto interest = [&](const Cover& cover) {
+      return cover.begin() < length_ ? 2 * is_narrow(cover) + cover.has_gaps() : 0;
+    };
+    const auto cover = std::ranges::max_element(covers_, {}, interest);
+    if (interest(*cover) == 0) return;
+    lay_out(consecutive(cover->begin(), std::min<int64_t>(room_ / 2, length_ - cover->begin())), 0);
+    picture_.bands_caption =
+        fmt::format("close-up of where {} starts", picture_.rows[cover - covers_.begin()].label);
   }
 
   // Bins.
@@ -263,43 +265,46 @@ class Composer {
 
   // Notes.
 
-  template <typename Predicate>
-  void note_those(Predicate applies, std::string_view singular, std::string_view plural) {
+  // A sentence about the tensors to which it applies, or nothing.
+  std::string say_of(const std::function<bool(const Tensor&)>& applies, std::string_view singular,
+                     std::string_view plural) const {
     std::vector<std::string> names;
     for (const Row& row : picture_.rows) {
       if (applies(row.tensor)) names.push_back(row.label);
     }
-    if (names.empty()) return;
-    picture_.notes.push_back(
-        fmt::format("{} {}", list_text(names), names.size() == 1 ? singular : plural));
+    if (names.empty()) return {};
+    return fmt::format("{} {}", list_text(names), names.size() == 1 ? singular : plural);
+  }
+
+  void note(std::string sentence) {
+    if (!sentence.empty()) picture_.notes.push_back(std::move(sentence));
   }
 
   void note_dtypes() {
     if (!picture_.counts_bytes) return;
-    std::vector<Dtype> seen;
+    std::vector<std::string> sentences;
     for (const Row& row : picture_.rows) {
       const Dtype dtype = row.tensor.dtype();
-      if (std::ranges::count(seen, dtype) > 0) continue;
-      seen.push_back(dtype);
-      note_those([&](const Tensor& tensor) { return tensor.dtype() == dtype; },
+      std::string sentence =
+          say_of([&](const Tensor& tensor) { return tensor.dtype() == dtype; },
                  fmt::format("is {}", name_of(dtype)), fmt::format("are {}", name_of(dtype)));
+      if (std::ranges::count(sentences, sentence) == 0) sentences.push_back(std::move(sentence));
     }
+    picture_.dtypes = fmt::format("{}", fmt::join(sentences, "; "));
   }
 
   void note_oddities() {
-    note_those([](const Tensor& tensor) { return tensor.numel() == 0; }, "has no elements",
-               "have no elements");
-    note_those([](const Tensor& tensor) { return !tensor.fits_storage(); },
-               "reaches past the end of the storage, which has shrunk",
-               "reach past the end of the storage, which has shrunk");
+    const auto empty = [](const Tensor& tensor) { return tensor.numel() == 0; };
+    note(say_of(empty, "has no elements", "have no elements"));
+    const auto stale = [](const Tensor& tensor) { return !tensor.fits_storage(); };
+    note(say_of(stale, "reaches past the end of the storage", "reach past the end of the storage"));
+
     if (picture_.bins.empty()) return;  // The cells show the rest.
-    const int64_t budget = kColumnBudget / std::ssize(covers_);
-    note_those(
-        [&](const Tensor& tensor) {
-          return find_self_overlap(tensor.footprint(), budget).answer == Answer::kYes;
-        },
-        "reaches some elements through several indices",
-        "reach some elements through several indices");
+    const auto repeats = [&](const Tensor& tensor) {
+      const int64_t budget = kColumnBudget / std::ssize(covers_);
+      return find_self_overlap(tensor.footprint(), budget).answer == Answer::kYes;
+    };
+    note(say_of(repeats, "overlaps itself", "overlap themselves"));
   }
 
   // Two tensors may both be in a bin and share nothing, so the solver says who shares with whom.

@@ -5,6 +5,7 @@
 // A storage is a row of cells. A cell is an element, or a few bytes where dtypes are mixed. A small
 // storage is shown cell by cell. A large one is shown in bins, and then closer up where that helps.
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -66,6 +67,7 @@ struct Picture {
   int pitch = 0;
   bool shows_shared = false;
 
+  std::string dtypes;  // Which tensor has which, if the title does not say.
   std::vector<std::string> notes;
 
   std::string_view axis() const { return counts_bytes ? "byte" : "element"; }
@@ -83,6 +85,11 @@ inline constexpr size_t kMostTensorsDrawn = 64;
 struct Drawing {
   std::vector<Picture> pictures;
   std::string footnote;  // Says what was left out, if anything.
+
+  bool uses(auto sign) const {
+    return std::ranges::any_of(pictures, [&](const Picture& one) { return one.uses(sign); });
+  }
+  bool shows_shared() const { return std::ranges::any_of(pictures, &Picture::shows_shared); }
 };
 
 Drawing compose(std::span<const Named> tensors, Page page);
