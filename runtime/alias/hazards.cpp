@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/common/interrupt.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
@@ -35,68 +36,134 @@ DimVector before_broadcast(IntSpan index, IntSpan sizes) {
   return own;
 }
 
-std::string collision_text(const Collision& collision, const Tensor& destination,
-                           std::string_view second_role) {
-  if (collision.answer != Answer::kYes) {
-    return "whether two elements really collide is undecided: the search ran past its budget";
-  }
-  return fmt::format("destination{} and {}{} are both element {} of storage {}",
-                     index_text(collision.first), second_role, index_text(collision.second),
-                     collision.offset, storage_label(destination.storage().id()));
+// An operation may hand the gate a view of its own making, such as a value that it has broadcast.
+// The user knows only the tensor that they passed.
+const Step::Facts& as_passed(const Tensor& input) {
+  const Step& step = input.history();
+  const bool own_making = step.facts.kind == StepKind::kView && current_operation.call != 0 &&
+                          step.facts.operation.call == current_operation.call;
+  return own_making ? step.parent->facts : step.facts;
 }
 
-// Quotes the source where this statement spells it out.
-std::string clone_advice(const Tensor& input) {
-  const Site site = input.history().facts.site;
+DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
+  const DimVector index = before_broadcast(loop_index, input.sizes());
+  const Layout& passed = as_passed(input).layout;
+  if (passed == input.layout()) return index;
+  const Overlap found = find_overlap({passed.sizes(), passed.strides(), passed.offset, 1},
+                                     {{}, {}, input.layout().offset_of(index), 1});
+  return found.answer == Answer::kYes ? DimVector(found.first) : index;
+}
+
+constexpr std::string_view kUndecidedText =
+    "whether two elements really collide is undecided: the search ran past its budget";
+
+std::string shared_element_text(const Collision& collision, const Tensor& destination) {
+  if (collision.answer != Answer::kYes) return std::string(kUndecidedText);
+  return fmt::format("destination{} and destination{} are both element {} of storage {}",
+                     index_text(collision.first), index_text(collision.second), collision.offset,
+                     storage_label(destination.storage().id()));
+}
+
+std::string_view role_of(const Tensor& input, const Stores& stores) {
+  return &input == stores.mask ? "mask" : "source";
+}
+
+std::string overwritten_read_text(const Collision& collision, const Tensor& destination,
+                                  const Tensor& input, const Write& write) {
+  if (collision.answer != Answer::kYes) return std::string(kUndecidedText);
+  const int64_t read = input.layout().offset_of(before_broadcast(collision.second, input.sizes()));
+  const std::string place =
+      destination.element_size() == input.element_size()
+          ? fmt::format("are both element {}", read)
+          : fmt::format("share byte {}", std::max(collision.offset * destination.element_size(),
+                                                  read * input.element_size()));
+  const bool picked = write.stores.selection != nullptr;
+  const std::string_view stored = picked ? "selection" : "destination";
+  const DimVector index = index_as_passed(input, collision.second);
+  std::string text =
+      fmt::format("{}{} and {}{} {} of storage {}", stored, index_text(collision.first),
+                  role_of(input, write.stores), index_text(index), place,
+                  storage_label(destination.storage().id()));
+  if (write.effect != Effect::kMixing && !same(index, collision.second)) {
+    text +=
+        fmt::format("\nthrough broadcasting, {}{} reads it", stored, index_text(collision.second));
+  }
+  if (picked) text += "\n(the selection is what the indices pick from the destination)";
+  return text;
+}
+
+// Quotes the input where this statement spells it out.
+std::string clone_advice(const Tensor& input, std::string_view role = "source") {
+  const Site site = as_passed(input).site;
   if (quote_site == nullptr || site == current_site || !current_site.contains(site)) {
-    return "clone the source first, with .clone()";
+    return fmt::format("clone the {} first, with .clone()", role);
   }
-  return fmt::format("clone the source: {}.clone()", quote_site(site).text);
+  return fmt::format("clone the {}: {}.clone()", role, quote_site(site).text);
 }
 
-bool spans_walkable_stretch(const Tensor& tensor) {
-  return tensor.layout().end_offset() - tensor.offset() <= 2 * StoreWalk::kLimit;
-}
+// One store of a write, and its place in the loop.
+struct Store {
+  int64_t offset;
+  int64_t position;
+};
 
-// Marks what is stored to, then looks for a read of it from another index. Elements of two widths
-// are compared in grains of the narrower.
+// Lists the stores that can change an element, then looks for a read of one from another index.
+// The cost follows the size of the write, not that of the storage.
 Collision walk_for_overwritten_read(const Tensor& destination, const Tensor& input,
                                     const Write& write) {
   const StoreWalk walk(destination, write.stores);
   const Layout read = broadcast_layout(input.layout(), walk.sizes());
-  const int64_t grain = std::min(destination.element_size(), input.element_size());
-  const int64_t stored_grains = destination.element_size() / grain;
-  const int64_t read_grains = input.element_size() / grain;
-  const int64_t first_grain = destination.offset() * stored_grains;
   const bool plain_copy = write.effect == Effect::kCopy && input.dtype() == destination.dtype();
 
-  std::vector<int32_t> writers(destination.layout().end_offset() * stored_grains - first_grain,
-                               kNobody);
-  int32_t position = 0;
+  std::vector<Store> stores;
+  int64_t position = 0;
   walk_indices(walk.sizes(), [&](IntSpan index) {
+    kernels::throw_if_interrupted();
     const int64_t offset = walk.offset_at(index);
     if (walk.stores_at(index) && !(plain_copy && read.offset_of(index) == offset)) {
-      std::fill_n(&writers[offset * stored_grains - first_grain], stored_grains, position);
+      stores.push_back({offset, position});
     }
     ++position;
     return true;
   });
+  std::ranges::stable_sort(stores, {}, &Store::offset);
 
   Collision found;
   position = 0;
   walk_indices(walk.sizes(), [&](IntSpan index) {
-    const int64_t begin = read.offset_of(index) * read_grains - first_grain;
-    const int64_t end = std::min(begin + read_grains, std::ssize(writers));
-    for (int64_t at = std::max<int64_t>(begin, 0); at < end; ++at) {
-      if (writers[at] == kNobody || writers[at] == position) continue;
-      const DimVector writer = index_at(writers[at], walk.sizes());
-      found = {Answer::kYes, writer, index, walk.offset_at(writer)};
-      return false;
-    }
+    kernels::throw_if_interrupted();
+    const int64_t byte = read.offset_of(index) * input.element_size();
+    const int64_t first = byte / destination.element_size();
+    const int64_t last = (byte + input.element_size() - 1) / destination.element_size();
+    auto store = std::ranges::lower_bound(stores, first, {}, &Store::offset);
+    if (store != stores.end() && store->position == position) ++store;
     ++position;
-    return true;
+    if (store == stores.end() || store->offset > last) return true;
+    found = {Answer::kYes, index_at(store->position, walk.sizes()), index, store->offset};
+    return false;
   });
   return found;
+}
+
+// Whether indices that share an element of `stored` also share one of `read`, on strides alone.
+bool steps_like(const Layout& read, const Layout& stored) {
+  for (int d = 0; d < read.rank(); ++d) {
+    if (read.size(d) > 1 && read.stride(d) != stored.stride(d)) return false;
+  }
+  return true;
+}
+
+// As coincides_with, but blind to the strides that address nothing.
+bool reads_own_element(const Tensor& destination, const Tensor& input) {
+  return input.shares_storage(destination) && input.dtype() == destination.dtype() &&
+         input.offset() == destination.offset() &&
+         steps_like(broadcast_layout(input.layout(), destination.sizes()), destination.layout());
+}
+
+// On meta a mask or an index has no values, so it picks nothing that could collide.
+bool picks_nothing(const Tensor& destination, const Stores& stores) {
+  return destination.device() == Device::kMeta &&
+         (stores.mask != nullptr || stores.selection != nullptr);
 }
 
 // Whether `read` is `stored` with some dimensions pinned, as in a[:] = a[0]. One element that is
@@ -114,8 +181,11 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
   if (write.effect == Effect::kMixing) {
     return collision_of(find_overlap(destination.footprint(), input.footprint()), stored);
   }
+  if (picks_nothing(destination, write.stores)) return {};
   Collision found = {Answer::kUndecided};
   if (write.stores.selection == nullptr) {
+    // What indices that share an element do to it is find_colliding_stores' question.
+    if (reads_own_element(destination, input)) return {};
     const Layout read = broadcast_layout(input.layout(), destination.sizes());
     const Footprint footprint = {read.sizes(), read.strides(), read.offset, input.element_size()};
     found = collision_of(find_overlap_across_indices(destination.footprint(), footprint), stored);
@@ -129,10 +199,36 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
       if (distinct && pins_dimensions_of(read, stored)) return {};
     }
   }
-  if (!StoreWalk::possible(destination, write.stores) || !spans_walkable_stretch(destination)) {
-    return {Answer::kUndecided};
-  }
+  if (!StoreWalk::possible(destination, write.stores)) return {Answer::kUndecided};
   return walk_for_overwritten_read(destination, input, write);
+}
+
+// Moving both indices alike keeps a collision. This moves it as near to the triangle's edge as it
+// can go, which is where the two would be told apart.
+void slide_to_edge(Collision& collision, const Layout& layout, const ZeroedTriangle& triangle) {
+  const int rows = layout.rank() - 2;
+  const int columns = rows + 1;
+  const auto gap = [&](int d) { return collision.second[d] - collision.first[d]; };
+  const auto least = [&](int d) { return std::max<int64_t>(-gap(d), 0); };
+  const auto most = [&](int d) { return layout.size(d) - 1 - std::max<int64_t>(gap(d), 0); };
+  const auto move_to = [&](int d, int64_t position) {
+    collision.second[d] = position + gap(d);
+    collision.first[d] = position;
+  };
+  // The edge runs between this diagonal and the next.
+  const int64_t edge = std::clamp(triangle.diagonal, -layout.size(rows), layout.size(columns)) -
+                       (triangle.kept == kernels::Triangle::kLower ? 0 : 1);
+  const int64_t diagonal = std::clamp(edge - std::min<int64_t>(gap(columns) - gap(rows), 0),
+                                      least(columns) - most(rows), most(columns) - least(rows));
+  const int64_t row = std::max(least(rows), least(columns) - diagonal);
+  move_to(rows, row);
+  move_to(columns, row + diagonal);
+  collision.offset = layout.offset_of(collision.first);
+}
+
+bool sets_all_or_nothing(const ZeroedTriangle& triangle, IntSpan sizes) {
+  return triangle.contains(0, sizes.back() - 1) ==
+         triangle.contains(sizes[sizes.size() - 2] - 1, 0);
 }
 
 // Tells whether two indices of a destination that share an element must get the same value.
@@ -150,8 +246,9 @@ class Agreement {
     for (const Tensor* input : write.inputs) {
       if (never_) break;
       // PyTorch updates the shared element once for each index.
-      never_ = write.effect == Effect::kPointwise && input->coincides_with(destination);
-      reads_.push_back(broadcast_layout(input->layout(), destination.sizes()));
+      never_ = write.effect == Effect::kPointwise && reads_own_element(destination, *input);
+      Layout read = broadcast_layout(input->layout(), destination.sizes());
+      if (!steps_like(read, destination.layout())) reads_.push_back(std::move(read));
     }
   }
 
@@ -187,10 +284,12 @@ class Agreement {
 };
 
 Collision find_colliding_stores(const Tensor& destination, const Write& write) {
-  if (destination.device() == Device::kMeta &&
-      (write.stores.mask != nullptr || write.stores.selection != nullptr)) {
-    return {};  // There are no values, so there is nothing to disagree about.
+  if (picks_nothing(destination, write.stores)) return {};
+  if (write.stores.selection != nullptr && write.stores.origins == nullptr) {
+    return {Answer::kUndecided};  // The destination is too large to have its origins listed.
   }
+  const ZeroedTriangle* triangle = write.stores.triangle;
+  if (triangle != nullptr && sets_all_or_nothing(*triangle, destination.sizes())) return {};
   const Agreement agreement(destination, write);
   Layout layout = destination.layout();
   bool varies = agreement.never();
@@ -204,13 +303,17 @@ Collision find_colliding_stores(const Tensor& destination, const Write& write) {
   const Footprint footprint = {layout.sizes(), layout.strides(), layout.offset, 1};
   Collision found = collision_of(find_self_overlap(footprint), layout);
   if (found.answer == Answer::kNo) return found;
-  if (found.answer == Answer::kYes && !agreement.holds(found.first, found.second)) return found;
-  if (!spans_walkable_stretch(destination)) return {Answer::kUndecided};
+  if (found.answer == Answer::kYes) {
+    if (triangle != nullptr) slide_to_edge(found, layout, *triangle);
+    if (!agreement.holds(found.first, found.second)) return found;
+  }
+  if (layout.end_offset() - layout.offset > 2 * StoreWalk::kLimit) return {Answer::kUndecided};
 
   found = {};
   std::vector<int32_t> first_visitors(layout.end_offset() - layout.offset, kNobody);
   int32_t position = 0;
   walk_indices(layout.sizes(), [&](IntSpan index) {
+    kernels::throw_if_interrupted();
     const int64_t offset = layout.offset_of(index);
     int32_t& visitor = first_visitors[offset - layout.offset];
     if (visitor == kNobody) {
@@ -248,7 +351,7 @@ void refuse_expanded_destination(const Tensor& destination) {
       "{} cannot write to an expanded tensor, whose strides {} repeat elements\n{}\n"
       "give each index its own element with .clone(), or use repeat instead of expand",
       current_operation.name, tuple_text(destination.strides()),
-      collision_text(collision, destination, "destination"));
+      shared_element_text(collision, destination));
 }
 
 void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses) {
@@ -259,35 +362,34 @@ void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Re
     return;
   }
   // A pair of different indices shows the danger best, but there need not be one.
+  Write write = {Effect::kPointwise};
   Collision collision;
   if (broadcasts_to(input.sizes(), destination.sizes())) {
-    collision = find_overwritten_read(destination, input, {Effect::kPointwise});
+    collision = find_overwritten_read(destination, input, write);
   }
-  if (collision.answer == Answer::kYes) {
-    collision.second = before_broadcast(collision.second, input.sizes());
-  } else {
-    collision = find_overwritten_read(destination, input, {Effect::kMixing});
+  if (collision.answer != Answer::kYes) {
+    write.effect = Effect::kMixing;
+    collision = find_overwritten_read(destination, input, write);
   }
   throw RuntimeError("{} would write to memory that it also reads\n{}\n{}", current_operation.name,
                      collision.answer == Answer::kNo
                          ? "the destination and the source are one tensor"
-                         : collision_text(collision, destination, "source"),
+                         : overwritten_read_text(collision, destination, input, write),
                      clone_advice(input));
 }
 
 bool warn_if_input_is_overwritten(const Tensor& destination, const Tensor& input,
                                   const Write& write) {
-  Collision collision = find_overwritten_read(destination, input, write);
+  const Collision collision = find_overwritten_read(destination, input, write);
   if (collision.answer == Answer::kNo) return false;
-  const bool certain = collision.answer == Answer::kYes;
-  if (certain) collision.second = before_broadcast(collision.second, input.sizes());
   warn({kTag, [&] {
           return fmt::format(
               "this write {} elements that it also reads\n{}\n"
               "PyTorch lets this pass, and its result depends on loop order. Here all inputs were "
               "read first.\nto get the same result in PyTorch, {}",
-              certain ? "changes" : "may change", collision_text(collision, destination, "source"),
-              clone_advice(input));
+              collision.answer == Answer::kYes ? "changes" : "may change",
+              overwritten_read_text(collision, destination, input, write),
+              clone_advice(input, role_of(input, write.stores)));
         }});
   return true;
 }
@@ -300,7 +402,7 @@ bool warn_if_stores_collide(const Tensor& destination, const Write& write) {
               "indices of the destination {} elements, but need not get the same value\n{}\n{}\n"
               "to give each index its own element, write to a .clone() of the destination",
               collision.answer == Answer::kYes ? "share" : "may share",
-              collision_text(collision, destination, "destination"),
+              shared_element_text(collision, destination),
               write.stores.everywhere()
                   ? "PyTorch lets this pass, and its result depends on loop order. Here all inputs "
                     "were read first, and the later index won."

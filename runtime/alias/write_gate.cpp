@@ -45,6 +45,16 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
   }
 }
 
+// PyTorch resizes out= where it lies, so it may grow over an input.
+void warn_if_grown_over_input(const Tensor& out, const Layout& layout, const Write& write) {
+  for (const Tensor* input : write.inputs) {
+    if (!input->shares_storage(out)) continue;
+    const Tensor grown = shallow_copy(out, Counter::kOwn, {layout, out.offset()}, out.dtype());
+    checked_mul(grown.layout().end_offset(), grown.element_size());  // As a Footprint promises.
+    if (warn_if_input_is_overwritten(grown, *input, write)) return;
+  }
+}
+
 void log_write(const Tensor& destination, Coverage coverage) {
   bump_version(destination);
   WriteRecord record = {destination.impl().history, std::move(coverage)};
@@ -80,6 +90,7 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
   const Tensor& destination = into.tensor();
   const bool resizes = !same(destination.sizes(), result.layout.sizes());
   admit(destination, resizes);
+  if (resizes) warn_if_grown_over_input(destination, result.layout, write);
   // A kernel rounds once, from its arithmetic dtype to the output's, but PyTorch rounds to the
   // result's dtype on the way.
   const bool rounds_twice =

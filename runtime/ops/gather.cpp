@@ -170,9 +170,12 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
   const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
   check_index(input, index, Width::kInt64OrInt32);
   slices.check_source(input, source, kRuntimeError);
-  const Tensor values =
-      alpha.equals(1) ? source : binary<kernels::Multiply>(source, number_like(input, alpha));
-  return write_selection(input, {slices, values, true, {index, source}}, into);
+  Scatter scatter = {slices, source, true, {index, source}};
+  if (!alpha.equals(1)) {
+    scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
+    scatter.unscaled = &source;
+  }
+  return write_selection(input, scatter, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,

@@ -1,7 +1,9 @@
 #include "runtime/ops/join.h"
 
+#include "runtime/alias/hazards.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
 
@@ -32,8 +34,8 @@ DimVector joined_sizes(TensorSpan tensors, size_t model, int dim) {
     if (is_skipped(tensor)) continue;
     if (tensor.rank() != first.rank()) {
       throw RuntimeError(
-          "input {} has {} dimensions, sizes {}, but input {} has {}, sizes {}\n"
-          "add the missing ones with unsqueeze",
+          "input {} is {}-d, of sizes {}, but input {} is {}-d, of sizes {}\n"
+          "add the missing dimensions with unsqueeze",
           i, tensor.rank(), tuple_text(tensor.sizes()), model, first.rank(),
           tuple_text(first.sizes()));
     }
@@ -55,6 +57,27 @@ MemoryFormat shared_format(TensorSpan tensors) {
   const bool shared = std::ranges::all_of(
       tensors, [&](const Tensor& tensor) { return suggested_format(tensor.layout()) == format; });
   return shared ? format : MemoryFormat::kContiguous;
+}
+
+// The gate takes any overlap of a join for a hazard. But an input may meet `out` only where it is
+// copied onto itself, as in cat([x[:, :2], y], 1, out=x); a snapshot stands in for such a one.
+std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const Tensor& out) {
+  const auto part = [&](int64_t start, int64_t stop) {
+    return narrow(out, dim, start, stop - start);
+  };
+  int64_t stop = 0;
+  return each_of(tensors, [&](const Tensor& tensor) {
+    if (is_skipped(tensor)) return tensor;
+    const int64_t start = std::exchange(stop, stop + tensor.size(dim));
+    if (!tensor.shares_storage(out)) return tensor;
+    refuse_overlapping_input(out, tensor, Refuses::kAnyOverlap);
+    const Footprint read = tensor.footprint();
+    const bool harmless =
+        find_overlap(part(0, start).footprint(), read).answer == Answer::kNo &&
+        find_overlap(part(stop, out.size(dim)).footprint(), read).answer == Answer::kNo &&
+        find_overlap_across_indices(part(start, stop).footprint(), read).answer == Answer::kNo;
+    return harmless ? snapshot(tensor) : tensor;
+  });
 }
 
 }  // namespace
@@ -82,6 +105,11 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
   }
   const DimVector sizes = all_skipped ? DimVector{0} : joined_sizes(tensors, model, d);
   const Layout layout = formatted_layout(sizes, shared_format(tensors));
+  std::vector<Tensor> stand_ins;
+  if (into.is_out() && same(into.tensor().sizes(), sizes)) {
+    stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
+    std::ranges::transform(stand_ins, inputs.begin(), [](const Tensor& tensor) { return &tensor; });
+  }
 
   return produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
                  {Effect::kMixing, inputs, Refuses::kAnyOverlap}, [&](const WriteGate& gate) {

@@ -36,7 +36,7 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
                           const IndexRules& rules) {
   DimVector sizes;
   bool has_values = true;
-  for (const auto& [index, dim] : indices) {
+  for (const auto& [index, dim, dropped] : indices) {
     sizes = broadcast_sizes(sizes, index.sizes());
     has_values &= index.device() != Device::kMeta;
   }
@@ -44,7 +44,7 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
       zeros(contiguous_layout(sizes), {Dtype::kInt64, has_values ? Device::kCpu : Device::kMeta});
   if (!has_values || offsets.numel() == 0) return {std::move(strided), std::move(offsets)};
 
-  for (const auto& [index, dim] : indices) {
+  for (const auto& [index, dim, dropped] : indices) {
     const int64_t size = layout.size(dim);
     const std::optional<int64_t> bad = kernels::cpu::add_offsets(
         offsets.checked_view(), as_dtype(on_host(index), Dtype::kInt64).checked_view(),
@@ -52,9 +52,9 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
     if (!bad || (strided.empty() && size > 0)) continue;
     throw Error(
         rules.out_of_range,
-        size == 0 ? fmt::format("index {} is out of range: dim {} is empty", *bad, dim)
+        size == 0 ? fmt::format("index {} is out of range: dim {} is empty", *bad, dim + dropped)
                   : fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
-                                *bad, dim, size, current_operation.name,
+                                *bad, dim + dropped, size, current_operation.name,
                                 rules.allows_negative ? -size : 0, size - 1));
   }
   return {std::move(strided), std::move(offsets)};
@@ -85,10 +85,10 @@ Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destin
       find_self_overlap(destination.footprint()).answer != Answer::kNo) {
     origins = origins_of(destination, scatter);
   }
-  const std::array inputs = {&scatter.values};
+  const std::array inputs = {&scatter.values, scatter.unscaled};
   const Write write = {
       .effect = scatter.accumulate ? Effect::kPointwise : Effect::kCopy,
-      .inputs = inputs,
+      .inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1),
       .refuses = Refuses::kNothing,
       .allows_expanded = scatter.allows_expanded,
       .on_host = true,

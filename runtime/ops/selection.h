@@ -15,6 +15,8 @@ namespace tsh {
 struct DimIndex {
   Tensor index;  // Broadcasts to the selection's sizes.
   int dim;
+  // How far `dim` falls short of the user's count, after the integers and Nones of a subscript.
+  int dropped = 0;
 };
 
 // The operations disagree about which indices are wrong, and what to raise.
@@ -38,6 +40,8 @@ struct Scatter {
   // The arguments as the user gave them. None may overlap the destination, if both are dense.
   std::vector<Tensor> arguments;
   bool allows_expanded = false;
+  // What `values` were computed from, element by element. PyTorch reads it as it writes.
+  const Tensor* unscaled = nullptr;
 };
 
 // Writes to `input` in place, or to a clone of it.

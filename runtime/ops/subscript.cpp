@@ -79,7 +79,7 @@ Sliced apply_basic_items(const Tensor& input, Items items) {
     } else if (const auto& index = std::get<Tensor>(item);
                index.rank() > 0 || is_floating(index.dtype())) {
       require_dims(dims_taken_by(index));
-      sliced.indices.push_back({index, dim});
+      sliced.indices.push_back({index, dim, dropped});
       dim += dims_taken_by(index);
     } else if (is_mask(index)) {
       add_flag(!tsh::item(index).equals(0));
@@ -90,21 +90,22 @@ Sliced apply_basic_items(const Tensor& input, Items items) {
   return sliced;
 }
 
-void check_mask_sizes(const Tensor& mask, IntSpan sizes, int dim) {
+void check_mask_sizes(const DimIndex& entry, IntSpan sizes) {
+  const auto& [mask, dim, dropped] = entry;
   const IntSpan covered = sizes.subspan(dim, mask.rank());
   if (same(mask.sizes(), covered)) return;
   throw IndexError(
       "a mask of sizes {} does not match the sizes {} that it indexes, from dim {} on\nmasks do "
       "not broadcast",
-      tuple_text(mask.sizes()), tuple_text(covered), dim);
+      tuple_text(mask.sizes()), tuple_text(covered), dim + dropped);
 }
 
 // Index tensors, with masks turned into positions, and how they shape the selection.
 class Advanced {
  public:
   Advanced(const Tensor& tensor, std::span<const DimIndex> given) {
-    for (const auto& [index, dim] : given) add(tensor, index, dim);
-    for (const auto& [index, dim] : indices_) {
+    for (const DimIndex& entry : given) add(tensor, entry);
+    for (const auto& [index, dim, dropped] : indices_) {
       try {
         picked_ = broadcast_sizes(picked_, index.sizes());
       } catch (const RuntimeError& error) {
@@ -143,17 +144,19 @@ class Advanced {
   }
 
  private:
-  void add(const Tensor& tensor, const Tensor& index, int dim) {
+  void add(const Tensor& tensor, const DimIndex& entry) {
+    const Tensor& index = entry.index;
     if (index.device() != Device::kCpu && index.device() != tensor.device()) {
       throw RuntimeError(
           "a tensor on {} cannot be indexed by one on {}; move the index with .to(device)",
           name_of(tensor.device()), name_of(index.device()));
     }
     if (is_mask(index)) {
-      check_mask_sizes(index, tensor.sizes(), dim);
+      check_mask_sizes(entry, tensor.sizes());
+      int dim = entry.dim;
       for (const Tensor& positions : nonzero_by_dim(index)) indices_.push_back({positions, dim++});
     } else if (index.dtype() == Dtype::kInt64 || index.dtype() == Dtype::kInt32) {
-      indices_.push_back({index, dim});
+      indices_.push_back(entry);
     } else {
       throw IndexError("an index tensor must be int64, int32 or bool, not {}; convert with .long()",
                        name_of(index.dtype()));
@@ -169,10 +172,10 @@ class Advanced {
 Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor& values,
            bool accumulate, const Destination& into) {
   // One mask and one value is a masked fill, which converts the value and may overlap the mask.
-  if (const auto& [mask, dim] = indices.front();
+  if (const auto& [mask, dim, dropped] = indices.front();
       indices.size() == 1 && is_mask(mask) && !accumulate && values.numel() == 1 &&
       values.device() == Device::kCpu && mask.device() == input.device()) {
-    check_mask_sizes(mask, input.sizes(), dim);
+    check_mask_sizes(indices.front(), input.sizes());
     Layout aligned = mask.layout();
     while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
     const Tensor destination = into.is_fresh() ? clone(input) : input;

@@ -24,7 +24,7 @@ Tensor keep_triangle(const Tensor& input, const ZeroedTriangle& triangle, const 
         "row and x[:, None] a column",
         current_operation.name, tuple_text(input.sizes()));
   }
-  if (into.is_in_place()) {
+  if (!into.is_fresh() && into.tensor().is(input)) {
     return write_in_place(
         input,
         {.effect = Effect::kConstant, .allows_expanded = true, .stores = {.triangle = &triangle}},
