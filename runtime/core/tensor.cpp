@@ -1,5 +1,6 @@
 #include "runtime/core/tensor.h"
 
+#include "runtime/alias/write_log.h"
 #include "runtime/core/error.h"
 
 namespace tsh {
@@ -7,6 +8,17 @@ namespace {
 
 int64_t bytes_needed(const Layout& layout, Dtype dtype) {
   return checked_mul(layout.end_offset(), element_size(dtype));
+}
+
+// A tensor that once fitted can only have been left stale by this.
+std::string shrinking_text(const Storage& storage) {
+  const WriteLog* log = storage.write_log_if_any();
+  if (log == nullptr || !log->last_move) return "";
+  const auto& [site, operation, old_nbytes, new_nbytes] = *log->last_move;
+  if (new_nbytes >= old_nbytes) return "";
+  return fmt::format(
+      "it held {} until {} shrank it{}\n", old_nbytes, operation.name,
+      quote_site != nullptr ? fmt::format(" on line {}", quote_site(site).line) : "");
 }
 
 }  // namespace
@@ -46,11 +58,11 @@ void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   const int64_t needed = bytes_needed(layout, dtype);
   if (needed <= storage.nbytes()) return;
   throw RuntimeError(
-      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n"
+      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n{}"
       "the last element would be number {}; use a layout that fits, or grow the storage with "
       "untyped_storage().resize_({})",
       tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
-      name_of(dtype), storage.nbytes(), layout.end_offset() - 1, needed);
+      name_of(dtype), storage.nbytes(), shrinking_text(storage), layout.end_offset() - 1, needed);
 }
 
 Tensor make_view(const Tensor& of, Layout layout) {

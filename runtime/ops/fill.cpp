@@ -96,8 +96,7 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
   };
   if (into.is_fresh()) {
     const std::array inputs = {&input, &mask};
-    common_device(inputs);
-    return produce(into, {contiguous_layout(sizes), input.dtype(), input.device()},
+    return produce(into, {contiguous_layout(sizes), input.dtype(), common_device(inputs)},
                    {Effect::kPointwise, inputs}, [&](const WriteGate& gate) {
                      copy_elements(gate.backend(), gate.output(), gate.input(0));
                      fill_masked(gate, gate.input(1));

@@ -88,8 +88,8 @@ Tensor reverse_dims(const Tensor& input) {
 
 Tensor permute(const Tensor& input, IntSpan dims) {
   if (std::ssize(dims) != input.rank()) {
-    throw RuntimeError("permute got {} dims {} for a tensor of {}; name each dimension once",
-                       dims.size(), tuple_text(dims), input.rank());
+    throw RuntimeError("permute got the order {} for a {}-d tensor; name each dimension once",
+                       tuple_text(dims), input.rank());
   }
   wrap_dims(dims, input.rank());
   Layout layout = input.layout();

@@ -153,8 +153,8 @@ bool Spelling::match(const Overload& overload, const Arguments& arguments, Attem
     if (i == signature.positional_count) {
       const size_t hidden = is_method() ? 1 : 0;
       return attempt.fail([&] {
-        return fmt::format("takes at most {} positional arguments, but got {}", i - hidden,
-                           positional.size() - hidden);
+        return fmt::format("takes at most {} positional argument{}, but got {}", i - hidden,
+                           i - hidden == 1 ? "" : "s", positional.size() - hidden);
       });
     }
     attempt.call.given[i] = positional.subspan(i, 1);
