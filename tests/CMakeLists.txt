@@ -29,6 +29,18 @@ add_test(NAME golden COMMAND tensorsh test tests/golden scripts
 add_test(NAME conformance COMMAND tensorsh test --quiet tests/conformance
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# The same scripts on the host driver's stand-in for a GPU, but for those that name the CPU.
+file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     conformance/*.tsc)
+list(REMOVE_ITEM portable_scripts
+     conformance/printing/meta_size_and_device.tsc
+     conformance/views/flatten_and_convert.tsc)
+add_dependencies(test_programs tensorsh_cuda_host)
+add_test(NAME conformance.cuda
+         COMMAND ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_host>
+                 $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts}
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
 # These use the program and the tools from outside, as a person does.
 file(GLOB suites CONFIGURE_DEPENDS program/test_*.py)
 foreach(suite ${suites})
