@@ -8,8 +8,8 @@
 #include "interp/explore/text.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diff.h"
-#include "interp/shell/files.h"
 #include "interp/shell/process.h"
+#include "interp/system/files.h"
 #include "kernels/common/interrupt.h"
 
 namespace tsh::interp {

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "interp/explore/text.h"
-#include "interp/shell/files.h"
+#include "interp/system/files.h"
 
 namespace tsh::interp {
 namespace {

@@ -4,11 +4,11 @@
 #include "interp/shell/command_line.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
-#include "interp/shell/files.h"
 #include "interp/shell/golden.h"
 #include "interp/shell/repl.h"
 #include "interp/shell/session.h"
 #include "interp/shell/signals.h"
+#include "interp/system/files.h"
 #include "kernels/common/interrupt.h"
 
 namespace tsh::interp {

@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "interp/shell/files.h"
+#include "interp/system/files.h"
 
 namespace tsh::interp {
 namespace {

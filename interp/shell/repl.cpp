@@ -10,12 +10,12 @@
 #include "interp/shell/completion.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
-#include "interp/shell/files.h"
 #include "interp/shell/history.h"
 #include "interp/shell/journal.h"
 #include "interp/shell/line_editor.h"
 #include "interp/shell/signals.h"
 #include "interp/syntax/parser.h"
+#include "interp/system/files.h"
 #include "interp/values/exception.h"
 
 namespace tsh::interp {

@@ -1,4 +1,4 @@
-#include "interp/shell/files.h"
+#include "interp/system/files.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
