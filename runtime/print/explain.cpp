@@ -1,0 +1,90 @@
+#include "runtime/print/explain.h"
+
+#include <fmt/core.h>
+
+#include "runtime/core/storage.h"
+#include "runtime/ops/reshape.h"
+
+namespace tsh {
+namespace {
+
+std::string why_forced(const Step::Facts& result, const Step::Facts& input) {
+  const std::string_view operation = result.operation.name;
+  if (operation == "indexing") return "a mask, list or tensor as an index always copies";
+  if (result.device != input.device)
+    return fmt::format("the input is on {}, not on {}", name_of(input.device),
+                       name_of(result.device));
+  if (result.dtype != input.dtype)
+    return fmt::format("the input is {}, not {}", name_of(input.dtype), name_of(result.dtype));
+  if (element_count(input.layout.sizes()) != element_count(result.layout.sizes())) return "";
+  if (std::string seam = why_no_view(input.layout, result.layout.sizes()); !seam.empty())
+    return seam;
+  return fmt::format("the input's strides {} are not {}", tuple_text(input.layout.strides()),
+                     is_contiguous(result.layout) ? "contiguous" : "channels-last");
+}
+
+std::string layout_text(const Layout& layout) {
+  return fmt::format("sizes {}, strides {}{}", tuple_text(layout.sizes()),
+                     tuple_text(layout.strides()),
+                     layout.offset != 0 ? fmt::format(", offset {}", layout.offset) : "");
+}
+
+std::string why_unchanged(const Step::Facts& facts) {
+  const std::string_view operation = facts.operation.name;
+  if (operation == "contiguous") return "it was contiguous already";
+  if (operation == "flatten") return "there were no dimensions to merge";
+  if (operation.starts_with("resize")) return "the sizes were the same";
+  return fmt::format("it was {} on {} already", name_of(facts.dtype), name_of(facts.device));
+}
+
+// The parent, unless steps between the two have been forgotten.
+const Step::Facts* input_of(const Step& step) {
+  return step.parent && step.forgotten == 0 ? &step.parent->facts : nullptr;
+}
+
+}  // namespace
+
+std::string why_copied(const Step& step) {
+  const Step::Facts& facts = step.facts;
+  if (facts.kind == StepKind::kCopy) return fmt::format("{} always copies", facts.operation.name);
+  const Step::Facts* input = input_of(step);
+  return facts.kind == StepKind::kForcedCopy && input != nullptr ? why_forced(facts, *input) : "";
+}
+
+std::string describe_step(const Step& step) {
+  const Step::Facts& facts = step.facts;
+  const std::string storage = "storage " + storage_label(facts.storage_id);
+  const std::string odd_strides =
+      is_contiguous(facts.layout) ? "" : ", strides " + tuple_text(facts.layout.strides());
+  switch (facts.kind) {
+    case StepKind::kNew:
+      return fmt::format("new {}{}", storage, odd_strides);
+    case StepKind::kComputed:
+      return fmt::format("computed into new {}{}{}", storage, odd_strides,
+                         odd_strides.empty() ? "" : ", in its input's order");
+    case StepKind::kCopy:
+    case StepKind::kForcedCopy: {
+      const std::string reason = why_copied(step);
+      return fmt::format("copied {} to {}{}{}{}", bytes_text(facts.storage_nbytes), storage,
+                         odd_strides, reason.empty() ? "" : ": ", reason);
+    }
+    case StepKind::kView:
+      return "view, " + layout_text(facts.layout);
+    case StepKind::kAlias:
+      return "alias with no _base; shares the storage and the version counter";
+    case StepKind::kUntrackedAlias:
+      return "alias with no _base; shares the storage but not the version counter";
+    case StepKind::kUnchanged:
+      return fmt::format("did nothing and returned the same tensor: {}", why_unchanged(facts));
+    case StepKind::kRelayout:
+      return "changed in place to " + layout_text(facts.layout);
+    case StepKind::kMovedBuffer:
+      return fmt::format("moved the buffer, as {} had to grow to {}; now {}", storage,
+                         bytes_text(facts.storage_nbytes), layout_text(facts.layout));
+    case StepKind::kRebound:
+      break;
+  }
+  return fmt::format("pointed at {}, {}", storage, layout_text(facts.layout));
+}
+
+}  // namespace tsh
