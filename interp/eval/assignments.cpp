@@ -20,6 +20,38 @@ const ast::Display* as_plain_sequence(const ast::Expr& expression) {
   return display.container == ast::Container::kSet || display.first_star ? nullptr : &display;
 }
 
+// Whether evaluating it runs no call, and so can be done twice. Null stands for an omitted part.
+bool is_inert(const ast::Expr* expression) {
+  if (expression == nullptr) return true;
+  switch (expression->kind) {
+    case ExprKind::kLiteral:
+    case ExprKind::kName:
+      return true;
+    case ExprKind::kUnary:
+      return is_inert(expression->as<ast::Unary>().operand);
+    case ExprKind::kDisplay:
+      return std::ranges::all_of(expression->as<ast::Display>().items, is_inert);
+    case ExprKind::kSlice: {
+      const auto& slice = expression->as<ast::Slice>();
+      return is_inert(slice.start) && is_inert(slice.stop) && is_inert(slice.step);
+    }
+    case ExprKind::kArithmetic: {
+      const auto& chain = expression->as<ast::Arithmetic>();
+      return is_inert(chain.first) &&
+             std::ranges::all_of(chain.steps, is_inert, &ast::Arithmetic::Step::operand);
+    }
+    case ExprKind::kPostfix: {
+      const auto& chain = expression->as<ast::Postfix>();
+      return is_inert(chain.first) &&
+             std::ranges::all_of(chain.suffixes, [](const ast::Suffix& suffix) {
+               return suffix.kind == ast::Suffix::Kind::kSubscript && is_inert(suffix.index);
+             });
+    }
+    default:
+      return false;
+  }
+}
+
 // Reads at most one item too many, so an endless iterator is an error and not a hang.
 void unpack_exactly(const Value& iterable, std::span<Value> values) {
   const Ref<Iterator> iterator = iterate(iterable);
@@ -78,14 +110,37 @@ bool Frame::try_parallel_assign(const ast::Assign& statement) {
 
 // Every tuple assignment ends here, with all its values evaluated and none yet stored.
 void Frame::assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site) {
+  if (values.size() > 2) check_swaps_ahead(targets, values, site);
   for (size_t i = 0; i < values.size(); ++i) {
     const ast::Expr* target = targets.items[i];
     if (target->kind == ExprKind::kStarred) target = target->as<ast::Starred>().operand;
-    assign(*target, std::move(values[i]), site);
+    if (target->kind == ExprKind::kName) {
+      assign(*target, std::move(values[i]), site);
+    } else {
+      assign_compound(*target, std::move(values[i]), site, values.subspan(i + 1));
+    }
   }
 }
 
-void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site) {
+// Each store is checked as its turn comes. So that --strict can refuse before the first of them,
+// the later ones are also checked now, as far as looking at their targets early changes nothing.
+void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
+                              SourceRange site) {
+  if (std::ranges::none_of(values, [](const Value& value) { return value.is(Kind::kTensor); }))
+    return;
+  for (size_t i = 0; i + 1 < values.size(); ++i) {
+    if (targets.items[i]->kind != ExprKind::kPostfix || !is_inert(targets.items[i])) return;
+    const auto& target = targets.items[i]->as<ast::Postfix>();
+    Value owner;
+    if (attempt([&] { owner = evaluate_owner(target); }) || !owner.is(Kind::kTensor)) return;
+    if (i > 0)
+      Subscription(*this, owner, target.suffixes.back())
+          .check_swap(values[i], values.subspan(i + 1), site);
+  }
+}
+
+void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site,
+                            std::span<const Value> waiting) {
   if (target.kind == ExprKind::kDisplay) {
     const auto& targets = target.as<ast::Display>();
     const ValueWindow values(machine_.values, targets.items.size());
@@ -98,10 +153,12 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
     value = {};
     return assign_each(targets, values.items(), site);
   }
-  const Value owner = evaluate_owner(target.as<ast::Postfix>());
+  const Value owner = evaluate_written_owner(target.as<ast::Postfix>(), site);
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
-    return Subscription(*this, owner, suffix).set(value, site);
+    const Subscription item(*this, owner, suffix);
+    item.check_swap(value, waiting, site);
+    return item.set(value, site);
   }
   current_site = site;
   set_attribute(owner, suffix.name, value);
@@ -111,6 +168,15 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
 Value Frame::evaluate_owner(const ast::Postfix& target) {
   return evaluate_postfix(*target.first,
                           std::span(target.suffixes).first(target.suffixes.size() - 1));
+}
+
+Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange site) {
+  Value owner = evaluate_owner(target);
+  if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
+    current_site = site;
+    warn_if_assigning_to_copy(owner);
+  }
+  return owner;
 }
 
 void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
@@ -123,7 +189,7 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
   if (statement.target->kind == ExprKind::kName) {
     return assign(*statement.target, updated(evaluate(*statement.target)), statement.range);
   }
-  const Value owner = evaluate_owner(statement.target->as<ast::Postfix>());
+  const Value owner = evaluate_written_owner(statement.target->as<ast::Postfix>(), statement.range);
   const ast::Suffix& suffix = statement.target->as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
     const Subscription item(*this, owner, suffix);

@@ -25,9 +25,16 @@ class Frame {
 
   // The caller owns the slots, one for each name in the layout.
   Frame(Machine& machine, const ast::FrameLayout& layout, std::span<Value> slots)
-      : machine_(machine), layout_(layout), slots_(slots.data()) {}
+      : machine_(machine),
+        layout_(layout),
+        slots_(slots.data()),
+        caller_(std::exchange(machine.running, this)) {}
+  ~Frame() { machine_.running = caller_; }
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
 
   Machine& machine() const { return machine_; }
+  std::vector<Variable> locals() const;  // Those that are bound.
 
   Value evaluate(const ast::Expr& expression) {
     if (expression.kind == ast::ExprKind::kName) return load(expression.as<ast::Name>());
@@ -46,6 +53,8 @@ class Frame {
   }
 
   Flow execute(const ast::Stmt& statement);
+  // Gives the value, which the caller drops, perhaps after showing it.
+  Value execute_expression(const ast::Expression& statement, bool shown);
   Value run_function_body(const ast::Block& body);
 
   // The cell of a captured variable. Its slot stays absent until the cell is first needed.
@@ -96,10 +105,15 @@ class Frame {
   void execute_assign(const ast::Assign& statement);
   bool try_parallel_assign(const ast::Assign& statement);
   void execute_augmented_assign(const ast::AugmentedAssign& statement);
-  void assign_compound(const ast::Expr& target, Value value, SourceRange site);
+  // `waiting` are the values that the same tuple assignment has yet to store.
+  void assign_compound(const ast::Expr& target, Value value, SourceRange site,
+                       std::span<const Value> waiting = {});
   void assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site);
+  void check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
+                         SourceRange site);
   void remove(const ast::Expr& target, SourceRange site);
   Value evaluate_owner(const ast::Postfix& target);
+  Value evaluate_written_owner(const ast::Postfix& target, SourceRange site);
 
   // statements.cpp
   Flow execute(const ast::Block& block);
@@ -117,6 +131,7 @@ class Frame {
   Machine& machine_;
   const ast::FrameLayout& layout_;
   Value* slots_;
+  const Frame* caller_;
   Value result_;  // While Flow::kReturn is on its way out.
 };
 

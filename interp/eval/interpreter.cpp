@@ -1,5 +1,7 @@
 #include "interp/eval/interpreter.h"
 
+#include <algorithm>
+
 #include "interp/eval/frame.h"
 #include "interp/eval/resolver.h"
 #include "interp/syntax/parse_error.h"
@@ -32,7 +34,7 @@ class Interpreter::State {
       observer.starting(statement->range);
       Value value;
       if (statement->kind == ast::StmtKind::kExpression) {
-        value = frame.evaluate(*statement->as<ast::Expression>().value);
+        value = frame.execute_expression(statement->as<ast::Expression>(), true);
       } else {
         frame.execute(*statement);
       }
@@ -64,6 +66,41 @@ std::vector<Variable> Interpreter::globals() const {
     if (entry.value.present()) variables.push_back({entry.name, entry.value});
   }
   return variables;
+}
+
+void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const {
+  const Machine& machine = state_->machine;
+  const std::vector<Variable> locals =
+      machine.running != nullptr ? machine.running->locals() : std::vector<Variable>();
+  for (const auto& [name, value] : locals) {
+    if (!visit(name, value)) return;
+  }
+  for (const Globals::Entry& entry : machine.globals.entries()) {
+    if (!entry.value.present() || std::ranges::count(locals, entry.name, &Variable::name) > 0)
+      continue;
+    if (!visit(entry.name, entry.value)) return;
+  }
+}
+
+std::vector<SourceRange> Interpreter::argument_sites(std::string_view function) const {
+  const ast::Suffix* call = state_->machine.latest_call;
+  std::vector<SourceRange> sites;
+  if (call == nullptr || call->range != current_site ||
+      !text_of(current_site).starts_with(function))
+    return sites;
+  for (size_t i = 0; i < call->arguments.size() - call->keywords.size(); ++i)
+    sites.push_back(call->arguments[i]->range);
+  return sites;
+}
+
+std::vector<Variable> Frame::locals() const {
+  std::vector<Variable> bound;
+  for (size_t slot = 0; slot < layout_.slot_names.size(); ++slot) {
+    const auto* cell = slots_[slot].try_as<Cell>();
+    const Value& value = cell != nullptr ? cell->value : slots_[slot];
+    if (value.present()) bound.push_back({layout_.slot_names[slot], value});
+  }
+  return bound;
 }
 
 Value Interpreter::find_global(Symbol name) const { return state_->machine.globals.find(name); }

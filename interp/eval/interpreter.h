@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,11 @@ class Interpreter {
 
   // The bound globals, in the order in which their names first appeared.
   std::vector<Variable> globals() const;
+  // The variables in scope where the script now stands, locals first, until `visit` returns false.
+  void visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const;
+  // For a running builtin: where its positional arguments stand, if the script called it by name
+  // and spelt them out; else empty.
+  std::vector<SourceRange> argument_sites(std::string_view function) const;
   Value find_global(Symbol name) const;  // Absent if unbound.
   void set_global(Symbol name, Value value);
 

@@ -13,6 +13,11 @@
 
 namespace tsh::interp {
 
+class Frame;
+namespace ast {
+struct Suffix;
+}
+
 inline constexpr int kMaxCallDepth = 1000;
 
 using ValueWindow = ScratchStack<Value>::Window;
@@ -62,7 +67,9 @@ class Machine {
   std::vector<Value> constants;  // By ast::Literal::slot.
   ScratchStack<Value> values;
   ScratchStack<Subscript> subscripts;
-  Ref<Exception> handling;  // What a bare `raise` raises.
+  const Frame* running = nullptr;
+  const ast::Suffix* latest_call = nullptr;  // Null if it spread its arguments.
+  Ref<Exception> handling;                   // What a bare `raise` raises.
 
  private:
   [[noreturn]] void fail_out_of_stack() const;

@@ -80,6 +80,7 @@ Value Frame::call_with(const Callable& callee, Value receiver, const ast::Suffix
   if (receiver.present()) values[0] = std::move(receiver);
   for (const ast::Expr* argument : suffix.arguments) values[next++] = evaluate(*argument);
   current_site = suffix.range;
+  machine_.latest_call = &suffix;
   return invoke(callee, values.items(), suffix.keywords);
 }
 
@@ -112,6 +113,7 @@ Value Frame::call_with_spread(const Callable& callee, Value receiver, const ast:
     }
   }
   current_site = suffix.range;
+  machine_.latest_call = nullptr;
   return invoke(callee, values, keywords);
 }
 

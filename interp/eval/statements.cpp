@@ -4,6 +4,7 @@
 #include "interp/eval/scope_exit.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
+#include "interp/values/tensor_pitfalls.h"
 
 namespace tsh::interp {
 namespace {
@@ -57,10 +58,19 @@ Flow Frame::execute(const ast::Block& block) {
   return Flow::kNormal;
 }
 
+Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
+  Value value = evaluate(*statement.value);
+  if (value.is(Kind::kTensor) && value.counted()->use_count() == 1) {
+    current_site = statement.range;
+    warn_if_written_and_dropped(value, shown);
+  }
+  return value;
+}
+
 Flow Frame::execute(const ast::Stmt& statement) {
   switch (statement.kind) {
     case StmtKind::kExpression:
-      evaluate(*statement.as<ast::Expression>().value);
+      execute_expression(statement.as<ast::Expression>(), false);
       break;
     case StmtKind::kAssign:
       execute_assign(statement.as<ast::Assign>());

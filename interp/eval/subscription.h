@@ -4,6 +4,7 @@
 
 #include "interp/eval/frame.h"
 #include "interp/values/protocol.h"
+#include "interp/values/tensor_pitfalls.h"
 
 namespace tsh::interp {
 
@@ -16,7 +17,14 @@ class Frame::Subscription {
 
   Value get(SourceRange site) const {
     current_site = site;
-    return key_.present() ? get_item(container_, key_) : index_tensor(container_, parts_.items());
+    return pick_from(container_);
+  }
+
+  void check_swap(const Value& item, std::span<const Value> waiting, SourceRange site) const {
+    if (waiting.empty() || !container_.is(Kind::kTensor)) return;
+    current_site = site;
+    warn_if_store_spoils(
+        container_, [this](const Value& from) { return pick_from(from); }, item, waiting);
   }
 
   void set(const Value& item, SourceRange site) const {
@@ -27,6 +35,10 @@ class Frame::Subscription {
 
  private:
   using Parts = std::span<ast::Expr* const>;
+
+  Value pick_from(const Value& container) const {
+    return key_.present() ? get_item(container, key_) : index_tensor(container, parts_.items());
+  }
 
   // Empty if the index is to be one value.
   static Parts parts_of(const Value& container, const ast::Suffix& suffix) {

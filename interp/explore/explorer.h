@@ -27,8 +27,9 @@ class Explorer {
   std::string summarise(const Value& value);
 
   void start_statement(bool traced);
-  // The trace, or empty. Called after a failure too.
-  std::string finish_statement(SourceRange statement);
+  // The trace, or empty. Called after a failure too. `value` is an expression statement's, or
+  // absent.
+  std::string finish_statement(SourceRange statement, const Value& value);
 
   // The manual's overview.
   std::string help();

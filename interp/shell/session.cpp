@@ -70,7 +70,7 @@ Outcome Session::run(const Source& source) {
     return {.running_time = running_time_};
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
-    end_trace();
+    end_trace({});
     return conclude(*exception, options_);
   }
 }
@@ -90,16 +90,16 @@ void Session::starting(SourceRange statement) {
 
 void Session::finished(SourceRange statement, const Value& value) {
   running_time_ += std::chrono::steady_clock::now() - started_;
-  end_trace();  // First, so that the work of printing is not traced.
+  end_trace(value);  // First, so that the work of printing is not traced.
   const bool has_value = value.present() && !value.is_none();
   current_site = statement;  // Printing can fail too.
   if (has_value && !options_.quiet) write_output(explorer().echo(value));
   if (on_success) on_success(statement, has_value ? value : Value());
 }
 
-void Session::end_trace() {
+void Session::end_trace(const Value& value) {
   if (const auto statement = std::exchange(running_, std::nullopt)) {
-    write_output(explorer().finish_statement(*statement));
+    write_output(explorer().finish_statement(*statement, value));
   }
 }
 

@@ -59,7 +59,7 @@ class Session final : private StatementObserver {
 
   void starting(SourceRange statement) override;
   void finished(SourceRange statement, const Value& value) override;
-  void end_trace();
+  void end_trace(const Value& value);
   void handle_warning(const Warning& warning);
 
   Options options_;

@@ -1,0 +1,129 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "interp/explore/reports.h"
+#include "runtime/alias/reach.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr size_t kMaxRows = 60;
+constexpr size_t kMaxStorages = 20;
+// Relations are worked out against at most this many tensors of a storage.
+constexpr size_t kMaxCompared = 500;
+
+using Group = std::vector<Named>;
+
+std::vector<Group> by_storage(std::span<const Named> tensors) {
+  std::vector<Group> groups;
+  std::unordered_map<uint64_t, size_t> positions;
+  for (const Named& named : tensors) {
+    const auto [found, is_new] = positions.try_emplace(named.tensor.storage().id(), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[found->second].push_back(named);
+  }
+  return groups;
+}
+
+std::string elements_relation(const Tensor& tensor, std::span<const Named> group, bool complete) {
+  if (!tensor.fits_storage()) return "reaches past the storage, which has shrunk";
+  if (tensor.numel() == 0) return "empty";
+  std::array<std::vector<std::string>, 3> names;  // By Answer.
+  for (const Named& named : group) {
+    // That a view overlaps what it was taken from goes without saying.
+    const Tensor& other = named.tensor;
+    if (other.is(tensor) || steps_from(other, tensor) || steps_from(tensor, other)) continue;
+    names[static_cast<size_t>(find_overlap(tensor.footprint(), other.footprint()).answer)].push_back(shown_name(named.name));
+  }
+  const auto& [disjoint, overlapping, undecided] = names;
+  std::vector<std::string> parts;
+  if (!overlapping.empty()) parts.push_back(fmt::format("overlaps {}{}", listed(overlapping, 4), complete ? "" : " at least"));
+  if (!undecided.empty()) parts.push_back("undecided with " + listed(undecided, 4));
+  if (parts.empty() && !disjoint.empty() && complete) parts.push_back("disjoint from " + listed(disjoint, 4));
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+std::string relation(const Named& named, const Group& group) {
+  const Tensor& tensor = named.tensor;
+  const auto first_name = std::ranges::find_if(group, [&](const Named& other) { return other.tensor.is(tensor); });
+  if (&*first_name != &named) return "the same tensor as " + shown_name(first_name->name);
+
+  const std::span compared = std::span(group).first(std::min(group.size(), kMaxCompared));
+  std::vector<std::string> parts;
+  if (const Named* source = nearest_source(compared, tensor)) {
+    const bool counts_alone = tensor.impl().counter != source->tensor.impl().counter;
+    parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias", shown_name(source->name), counts_alone ? ", with another version counter" : ""));
+  }
+  if (std::string text = elements_relation(tensor, compared, compared.size() == group.size()); !text.empty()) parts.push_back(std::move(text));
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+// What the storage holds beyond the reach of the group's tensors; empty if nothing is known to be.
+std::string idle_text(const Group& group, bool everything) {
+  std::vector<Tensor> tensors;
+  for (const Named& named : group) {
+    if (!named.tensor.fits_storage()) return "";
+    tensors.push_back(named.tensor);
+  }
+  const int64_t held = tensors.front().storage().nbytes();
+  const Reach reach = bytes_reached(tensors);
+  if (reach.most == held) return "";
+  const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ", bytes_text(reach.most), bytes_text(held));
+  if (!everything) return fmt::format("  these reach {} held", reached);
+  return fmt::format("  names reach {} that they keep alive{}", reached, reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
+}
+
+void add_group(Report& report, const Group& group, const std::string& idle) {
+  report.heading(storage_text(group.front().tensor.storage()));
+  const std::span shown = std::span(group).first(std::min(group.size(), kMaxRows));
+  const bool mixed = std::ranges::any_of(group, [&](const Named& named) {
+    return named.tensor.dtype() != group.front().tensor.dtype();
+  });
+  int name_width = 0;
+  for (const Named& named : shown)
+    name_width = std::max(name_width, display_width(shown_name(named.name)));
+  for (const Named& named : shown) {
+    std::vector<std::string> fields = layout_fields(named.tensor);
+    if (mixed) fields.emplace_back(name_of(named.tensor.dtype()));
+    std::string text = fmt::to_string(fmt::join(fields, "  "));
+    if (const std::string related = relation(named, group); !related.empty()) {
+      const bool fits =
+          name_width + display_width(text) + display_width(related) + 6 <= report.width();
+      text += (fits ? "  " : "\n") + related;
+    }
+    report.row({shown_name(named.name), text});
+  }
+  if (group.size() > shown.size())
+    report.line(fmt::format("  and {} more", group.size() - shown.size()));
+  if (!idle.empty()) report.line(idle);
+}
+
+}  // namespace
+
+std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope) {
+  Report report(scope.terminal);
+  const std::vector<Group> groups = by_storage(tensors);
+  if (groups.empty()) report.line(everything ? "no name holds a tensor" : "it holds no tensor");
+  std::vector<std::string> loners;
+  size_t notable = 0;
+  for (const Group& group : groups) {
+    const std::string idle = idle_text(group, everything);
+    if (group.size() == 1 && idle.empty() && group.front().tensor.fits_storage()) {
+      loners.push_back(shown_name(group.front().name));
+    } else if (++notable <= kMaxStorages) {
+      add_group(report, group, idle);
+    }
+  }
+  if (notable > kMaxStorages)
+    report.line(
+        fmt::format("and {} more storages that are shared or partly idle; ask with aliases(x)",
+                    notable - kMaxStorages));
+  if (!loners.empty()) {
+    report.line(fmt::format("not shared with another {}: {}", everything ? "name" : "entry",
+                            listed(loners, 12)));
+  }
+  return report.text();
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,223 @@
+#include "interp/explore/help.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "interp/explore/report.h"
+#include "interp/library/torch/missing.h"
+#include "interp/library/torch/spelling.h"
+#include "interp/values/errors.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr std::array<Tool, 9> kTools = {{
+    {"info", "info(x)", "Everything about one tensor: layout, pointers, base and version.",
+     "info(ones(2, 3).t())"},
+    {"why", "why(x)", "The lines that made x, each a view or a copy, and the reason.",
+     "why(ones(2, 3).t().reshape(6))"},
+    {"writes", "writes(x)", "The recent writes to x's storage, and whether they touched x.",
+     "x = zeros(4); y = x[2:]; x[3] = 1; writes(y)"},
+    {"aliases", "aliases(), aliases(x), aliases(a_dict)",
+     "Names grouped by storage, how they relate, and bytes that no name reaches.",
+     "x = zeros(4); y = x[2:]; aliases()"},
+    {"draw", "draw(x, ..., file=None)",
+     "A picture of the storage and of who covers what; an SVG with file=\"map.svg\".",
+     "x = arange(12).view(3, 4); draw(x, x[:, 1:3])"},
+    {"overlap", "overlap(a, b)", "How two tensors overlap, and what PyTorch's own check concludes.",
+     "x = zeros(3, 4); overlap(x[:, 1:], x[:, :-1])"},
+    {"shares_memory", "shares_memory(a, b)", "True exactly when some byte is addressed by both.",
+     "x = zeros(6); shares_memory(x[::2], x[1::2])"},
+    {"overlaps_itself", "overlaps_itself(x)", "True exactly when two indices address one element.",
+     "overlaps_itself(arange(5).unfold(0, 3, 1))"},
+    {"help", "help(), help(name)", "This overview, or the page of an operation or a warning.",
+     "help(reshape)"},
+}};
+
+constexpr std::array<Tool, 3> kWarnings = {{
+    {"overlap", "warning[overlap]",
+     "A write changes elements that it also reads, or stores different values to one element. "
+     "PyTorch lets it pass, with a result that depends on loop order.",
+     "a = arange(6).view(2, 3); a[:, 1:] = a[:, :-1]"},
+    {"lost-write", "warning[lost-write]", "A statement writes only into a copy that it then drops.",
+     "x = zeros(3, 2); x[[0, 2]][:, 0] = 1"},
+    {"swap", "warning[swap]", "A tuple assignment overwrites a view that it has yet to read.",
+     "a = arange(2); a[0], a[1] = a[1], a[0]"},
+}};
+
+struct NatureText {
+  std::string_view mark;
+  std::string_view sentence;
+};
+
+// By Nature.
+constexpr std::array<NatureText, 9> kNatures = {{
+    {"new", "It makes a new storage."},
+    {"reads", "It changes nothing."},
+    {"view", "It is always an alias: the result shares the input's storage."},
+    {"view or copy",
+     "It shares the input's storage when it can, and else copies; why(result) says which."},
+    {"copy", "It always copies into a new storage."},
+    {"new", "It computes into a new storage."},
+    {"in place", "It writes in place, and every alias sees the change."},
+    {"in place", "It changes this tensor's layout in place, and writes no element."},
+    {"setting", "It concerns a setting, and no tensor."},
+}};
+
+const NatureText& nature_of(const Op& op) {
+  return kNatures[static_cast<size_t>(op.declaration.nature)];
+}
+
+bool has_in_place_form(const Op& op) { return (op.declaration.forms & kInPlace) != 0; }
+
+std::vector<Ref<Spelling>> all_spellings() {
+  std::vector<Ref<Spelling>> all;
+  for_each_spelling(~Forms{0}, [&](Symbol /*name*/, Ref<Spelling> spelling) {
+    all.push_back(std::move(spelling));
+  });
+  return all;
+}
+
+void add_tool(Report& report, const Tool& tool) {
+  report.heading(tool.usage);
+  report.line(fmt::format("  {}", tool.summary));
+  report.line(fmt::format("  example: {}", tool.example));
+}
+
+void add_op(Report& report, const Op& op, std::string_view topic,
+            std::span<const Ref<Spelling>> spellings) {
+  const std::vector<std::string_view> names = op.names();
+  const std::string plain(std::ranges::count(names, topic) > 0 ? topic
+                                                               : topic.substr(0, topic.size() - 1));
+  for (const Ref<Spelling>& spelling : spellings) {
+    if (&spelling->op() != &op || (spelling->name() != plain && spelling->name() != plain + '_'))
+      continue;
+    for (const std::string& usage : spelling->usage()) report.heading(usage);
+  }
+  report.line(fmt::format("  {}", op.declaration.summary));
+  std::string memory = fmt::format("  {}", nature_of(op).sentence);
+  if (has_in_place_form(op)) {
+    memory += fmt::format(" {}_ {} instead.", plain,
+                          op.declaration.nature == Nature::kView
+                              ? "changes the input itself in place"
+                              : "writes in place");
+  }
+  report.line(memory);
+  if (names.size() > 1) report.line(fmt::format("  names: {}", fmt::join(names, ", ")));
+  report.line(fmt::format("  example: {}", op.declaration.example));
+}
+
+std::string forms_text(const Op& op) {
+  std::vector<std::string_view> forms;
+  for (const auto& [form, text] : {std::pair{kProperty, "`x.f`"},
+                                   {kMethod, "`x.f()`"},
+                                   {kFunction, "`torch.f()`"},
+                                   {kInPlace, "`x.f_()`"},
+                                   {kOut, "`out=`"}}) {
+    if ((op.declaration.forms & form) != 0) forms.emplace_back(text);
+  }
+  return fmt::to_string(fmt::join(forms, " "));
+}
+
+std::string table_cell(std::string_view text) {
+  std::string cell;
+  for (const char character : text) {
+    if (character == '|' || character == '*' || character == '<' || character == '~') cell += '\\';
+    cell += character;
+  }
+  return cell;
+}
+
+}  // namespace
+
+std::span<const Tool> explorer_tools() { return kTools; }
+
+std::string help_overview(Terminal terminal) {
+  Report report(terminal);
+  report.line(
+      "tensorsh runs Python with PyTorch's names in scope, and explains what shares memory with "
+      "what. "
+      "tril_(x, -1), x.tril_(-1) and torch.tril(x, -1) all work.");
+  report.line("");
+  report.heading("Ask about tensors");
+  for (const Tool& tool : kTools) {
+    const std::string_view first_usage = tool.usage.substr(0, tool.usage.find(')') + 1);
+    report.row({std::string(first_usage), std::string(tool.summary)});
+  }
+  report.line("");
+  report.heading("Warnings, which --strict turns into errors");
+  for (const Tool& warning : kWarnings)
+    report.row({std::string(warning.name), std::string(warning.summary)});
+  report.line("");
+  report.heading("Operations; help(\"name\") tells more");
+  const auto& ops = op_table().ops();
+  for (auto op = ops.begin(); op != ops.end();) {
+    const std::string_view family = op->family;
+    std::vector<std::string_view> names;
+    for (; op != ops.end() && op->family == family; ++op) {
+      if (std::ranges::count(names, op->names().front()) == 0) names.push_back(op->names().front());
+    }
+    report.line(fmt::format("  {}", family));
+    report.line(fmt::format("    {}", fmt::join(names, " ")));
+  }
+  return report.text();
+}
+
+std::string help_on(std::string_view topic, Terminal terminal) {
+  topic = topic.substr(topic.rfind('.') + 1);  // torch.cat, x.view
+  Report report(terminal);
+  std::vector<std::string_view> topics;
+  for (const std::span<const Tool> tools :
+       {std::span<const Tool>(kTools), std::span<const Tool>(kWarnings)}) {
+    for (const Tool& tool : tools) {
+      topics.push_back(tool.name);
+      if (tool.name == topic || tool.usage == topic) add_tool(report, tool);
+    }
+  }
+  const std::vector<Ref<Spelling>> spellings = all_spellings();
+  std::vector<const Op*> shown;
+  for (const Ref<Spelling>& spelling : spellings) {
+    topics.push_back(spelling->name());
+    if (spelling->name() != topic || std::ranges::count(shown, &spelling->op()) > 0) continue;
+    shown.push_back(&spelling->op());
+    add_op(report, spelling->op(), topic, spellings);
+  }
+  if (std::string text = report.text(); !text.empty()) return text;
+  const std::string reason = why_missing(topic);
+  throw ValueError("there is no help on '{}'{}\n{}", shown_name(topic),
+                   reason.empty() ? suggest(topic, topics) : "",
+                   reason.empty()
+                       ? "help() lists the operations, the explorer's functions and the warnings"
+                       : reason);
+}
+
+std::string operations_page() {
+  std::string page =
+      "# Operations\n\n"
+      "`make docs` writes this page from the declarations in `interp/library/torch/ops`. At the "
+      "prompt,\n"
+      "`help(name)` gives the same with every signature and an example.\n\n"
+      "**Memory** says what the plain form does. The `_` form of a view changes the tensor's own "
+      "layout,\n"
+      "and that of any other operation writes to its elements. Each method and `torch` function is "
+      "also a\n"
+      "bare name, unless Python has a builtin of that name.\n";
+  std::string_view family;
+  for (const Op& op : op_table().ops()) {
+    if (std::exchange(family, op.family) != op.family) {
+      page += fmt::format(
+          "\n## {}\n\n| Name | Parameters | Forms | Memory | Does |\n| --- | --- | --- | --- | --- "
+          "|\n",
+          family);
+    }
+    const std::string_view signature = op.declaration.signature;
+    page += fmt::format("| `{}` | {} | {} | {} | {} |\n", fmt::join(op.names(), "` `"),
+                        signature.empty() ? "" : fmt::format("`{}`", signature), forms_text(op),
+                        nature_of(op).mark, table_cell(op.declaration.summary));
+  }
+  return page;
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "interp/explore/reports.h"
+#include "runtime/alias/touch.h"
+#include "runtime/print/explain.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kCodeWidth = 26;
+constexpr size_t kOldestShown = 4;
+constexpr size_t kNewestShown = 12;
+
+// A step in a chain such as `x.t().reshape(12)` is shown as its own part alone.
+Site own_part(const Step& step) {
+  const Site site = step.facts.site;
+  if (!step.parent) return site;
+  const Site before = step.parent->facts.site;
+  const bool extends = before.begin == site.begin && before.end < site.end;
+  const std::string_view rest = extends ? text_of({before.end, site.end}) : "";
+  return rest.starts_with('.') || rest.starts_with('[') ? Site{before.end, site.end} : site;
+}
+
+std::string move_text(const Storage& storage, const WriteLog::Move& move) {
+  return fmt::format(
+      "moved the buffer of storage {}, from {} to {}, so every alias has a new data pointer",
+      storage_label(storage.id()), bytes_text(move.old_nbytes), bytes_text(move.new_nbytes));
+}
+
+// A move by another alias, since the tensor came onto its storage.
+const WriteLog::Move* later_move(const Tensor& tensor, std::span<const Step* const> steps) {
+  const WriteLog* log = tensor.storage().write_log_if_any();
+  if (log == nullptr || !log->last_move) return nullptr;
+  const uint64_t call = log->last_move->operation.call;
+  bool was_there = false;
+  for (const Step* step : steps) {
+    if (step->facts.operation.call == call) return nullptr;
+    was_there |=
+        step->facts.storage_id == tensor.storage().id() && step->facts.operation.call < call;
+  }
+  return was_there ? &*log->last_move : nullptr;
+}
+
+std::string touch_text(const WriteLog::Entry& entry, const Tensor& tensor,
+                       const std::string& name) {
+  int64_t yes = 0;
+  int64_t undecided = 0;
+  for (const WriteRecord& record : entry.records) {
+    const Answer answer = touches(record, tensor.footprint());
+    yes += answer == Answer::kYes ? 1 : 0;
+    undecided += answer == Answer::kUndecided ? 1 : 0;
+  }
+  if (yes > 0) return "touched " + name;
+  if (undecided > 0)
+    return fmt::format("may have touched {}: which elements it set was too much to record", name);
+  const bool all_known = entry.count == std::ssize(entry.records);
+  return fmt::format("did not touch {}{}", name,
+                     all_known ? "" : fmt::format(" in its last {} runs", entry.records.size()));
+}
+
+}  // namespace
+
+std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
+  const Tensor& tensor = subject.tensor;
+  const std::string name = shown_name(subject.name);
+  const Step& latest = tensor.history();
+  std::string source;
+  bool copied = false;
+  bool computed = false;
+  for (const Step* step = &latest; step != nullptr; step = step->parent.get()) {
+    source = owners.name_of(*step);
+    if (!source.empty() && source != name) {
+      if (step == &latest)
+        return fmt::format("{} is {} itself, in storage {}", name, source,
+                           storage_label(tensor.storage().id()));
+      break;
+    }
+    source.clear();
+    copied |= step->facts.kind == StepKind::kCopy || step->facts.kind == StepKind::kForcedCopy;
+    computed |= step->facts.kind == StepKind::kComputed;
+  }
+  const std::string storage = "storage " + storage_label(tensor.storage().id());
+  if (!source.empty()) {
+    const std::string_view how = computed        ? "computed from"
+                                 : copied        ? "a copy of"
+                                 : tensor.base() ? "a view of"
+                                                 : "an alias of";
+    return fmt::format("{} is {} {}, in {}", name, how, source, storage);
+  }
+  if (tensor.base())
+    return fmt::format("{} is a view of a tensor that has no name, in {}", name, storage);
+  const Step* making = &latest;
+  while (keeps_tensor(making->facts.kind) && making->facts.kind != StepKind::kRebound && making->parent) making = making->parent.get();
+  const StepKind kind = making->facts.kind;
+  const bool is_copy = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
+  return fmt::format("{} is {}, in {}", name, is_copy ? "a copy" : makes_storage(kind) ? "an original" : "an alias", storage);
+}
+
+std::string report_why(const Named& subject, const Scope& scope) {
+  const Tensor& tensor = subject.tensor;
+  std::vector<const Step*> steps;
+  for (const Step* step = &tensor.history(); step != nullptr; step = step->parent.get())
+    steps.push_back(step);
+  std::ranges::reverse(steps);
+
+  // The rows come first, so that storages are numbered in the order in which they were made.
+  Report rows(scope.terminal);
+  int64_t skipped = 0;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Step& step = *steps[i];
+    skipped += step.forgotten;
+    if (i >= kOldestShown && i + kNewestShown < steps.size()) {
+      ++skipped;
+      continue;
+    }
+    if (skipped > 0) rows.row({"", std::string(kEllipsisMark), counted(skipped, "more step")});
+    const Site code = std::exchange(skipped, 0) > 0 ? step.facts.site : own_part(step);
+    rows.row({shown_line(step.facts.site), shown_code(code, kCodeWidth), describe_step(step)});
+  }
+  if (const WriteLog::Move* move = later_move(tensor, steps)) {
+    rows.row({shown_line(move->site), shown_code(move->site, kCodeWidth),
+              move_text(tensor.storage(), *move)});
+  }
+  if (!tensor.fits_storage()) rows.line("  it now " + out_of_bounds_note(tensor));
+
+  Report report(scope.terminal);
+  report.heading(origin_in_brief(subject, StepOwners(NameSearch().in_scope(scope.interpreter))));
+  return report.text() + rows.text();
+}
+
+std::string report_writes(const Named& subject, const Scope& scope) {
+  const Tensor& tensor = subject.tensor;
+  const std::string name = shown_name(subject.name);
+  const std::string storage =
+      fmt::format("storage {}, which holds {}", storage_label(tensor.storage().id()), name);
+  const WriteLog* log = tensor.storage().write_log_if_any();
+  Report report(scope.terminal);
+  if (log == nullptr || log->total() == 0) {
+    report.heading(fmt::format("no writes to {}, since it was made", storage));
+    return report.text();
+  }
+  report.heading(
+      fmt::format("{} to {}; the latest is last", counted(log->total(), "write"), storage));
+  int64_t earlier = log->total();
+  for (const WriteLog::Entry& entry : log->entries()) earlier -= entry.count;
+  if (earlier > 0)
+    report.row({"", std::string(kEllipsisMark),
+                counted(earlier, "earlier write") + ", no longer recorded"});
+
+  const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); }};
+  const StepOwners owners(search.in_scope(scope.interpreter));
+  for (const WriteLog::Entry& entry : log->entries()) {
+    const WriteRecord& latest = entry.records[(entry.count - 1) % entry.records.size()];
+    report.row({shown_line(entry.site), shown_code(entry.site, kCodeWidth),
+                fmt::format("{} through {}{}; {}", entry.operation.name,
+                            owners.route_of(*latest.destination, entry.site),
+                            entry.count > 1 ? fmt::format(", {} times", entry.count) : "",
+                            touch_text(entry, tensor, name))});
+  }
+  return report.text();
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,190 @@
+#include <fmt/ranges.h>
+
+#include "interp/explore/reports.h"
+#include "runtime/alias/hazards.h"
+#include "runtime/alias/reach.h"
+#include "runtime/core/error.h"
+
+namespace tsh::interp {
+namespace {
+
+std::string yes_or_no(bool holds) { return holds ? "yes" : "no"; }
+
+template <typename Test>
+std::vector<std::string> names_where(std::span<const Named> all, Test test) {
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : all) {
+    if (test(tensor)) names.push_back(shown_name(name));
+  }
+  return names;
+}
+
+std::string reach_text(const Tensor& tensor) {
+  if (!tensor.fits_storage()) return out_of_bounds_note(tensor);
+  const Reach reach = bytes_reached({&tensor, 1});
+  std::string text = fmt::format("{}{} of the {} held", reach.exact() ? "" : "at most ",
+                                 bytes_text(reach.most), bytes_text(tensor.storage().nbytes()));
+  if (tensor.numel() > 0) {
+    const int64_t last = tensor.layout().end_offset() - 1;
+    text += last == tensor.offset() ? fmt::format(", element {}", last)
+                                    : fmt::format(", from element {} to {}", tensor.offset(), last);
+  }
+  return text;
+}
+
+std::string self_overlap_text(const Tensor& tensor) {
+  const Overlap overlap = find_self_overlap(tensor.footprint());
+  if (overlap.answer == Answer::kUndecided) return "undecided: the search ran past its budget";
+  if (overlap.answer == Answer::kNo) return "no";
+  return fmt::format("yes: {} and {} are both element {}", index_text(overlap.first),
+                     index_text(overlap.second), tensor.layout().offset_of(overlap.first));
+}
+
+std::string base_text(const Tensor& tensor, std::span<const Named> others) {
+  const std::optional<Tensor> base = tensor.base();
+  if (!base) return "none";
+  const auto names = names_where(others, [&](const Tensor& other) { return other.is(*base); });
+  const Site made = base->history().facts.site;
+  return names.empty()
+             ? fmt::format("has no name; from {}: {}", shown_line(made), shown_code(made, 40))
+             : names[0];
+}
+
+std::string version_text(const Tensor& tensor, std::span<const Named> others) {
+  const auto same_counter = [&](const Tensor& other) {
+    return other.impl().counter == tensor.impl().counter;
+  };
+  const auto together = names_where(others, same_counter);
+  const auto apart = names_where(others, [&](const Tensor& other) {
+    return other.shares_storage(tensor) && !same_counter(other);
+  });
+  std::string text = fmt::to_string(tensor.version());
+  if (!together.empty()) text += ", one counter with " + listed(together);
+  if (!apart.empty()) text += fmt::format("\nwrites through {} do not count here", listed(apart));
+  return text;
+}
+
+std::string collision_text(const Named& a, const Named& b, const Overlap& overlap) {
+  const std::string first = shown_name(a.name) + index_text(overlap.first);
+  const std::string second = shown_name(b.name) + index_text(overlap.second);
+  const int64_t element = a.tensor.layout().offset_of(overlap.first);
+  if (a.tensor.element_size() == b.tensor.element_size())
+    return fmt::format("{} and {} are both element {}", first, second, element);
+  const int64_t byte =
+      std::max(element * a.tensor.element_size(),
+               b.tensor.layout().offset_of(overlap.second) * b.tensor.element_size());
+  return fmt::format("{} and {} both hold byte {}", first, second, byte);
+}
+
+// Strides of dimensions of size 1 address nothing.
+bool address_alike(const Tensor& a, const Tensor& b) {
+  if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
+      a.element_size() != b.element_size())
+    return false;
+  for (int d = 0; d < a.rank(); ++d) {
+    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
+  }
+  return true;
+}
+
+std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
+  switch (pytorch_verdict(a.tensor, b.tensor)) {
+    case PyTorchVerdict::kNone:
+      return "finds no overlap, and allows a write from one to the other";
+    case PyTorchVerdict::kFull:
+      return "finds a full overlap, and allows a pointwise write from one to the other";
+    case PyTorchVerdict::kPartial:
+      return "finds a partial overlap, and refuses a write from one to the other";
+    case PyTorchVerdict::kGivesUp:
+      break;
+  }
+  return fmt::format("gives up, as {} is not dense, and lets a write from one to the other pass{}",
+                     shown_name(is_dense(a.tensor.layout()) ? b.name : a.name),
+                     overlapping ? ", which can corrupt it in silence" : "");
+}
+
+}  // namespace
+
+bool decided(const Overlap& overlap) {
+  if (overlap.answer != Answer::kUndecided) return overlap.answer == Answer::kYes;
+  throw RuntimeError(
+      "the overlap is undecided: the search ran past its budget of {} steps\n"
+      "these strides amount to a subset-sum problem; ask about slices with fewer dimensions",
+      kOverlapBudget);
+}
+
+std::string report_info(const Named& subject, const Scope& scope) {
+  const Tensor& tensor = subject.tensor;
+  const auto is_related = [&](const Tensor& other) {
+    return other.shares_storage(tensor) || other.impl().counter == tensor.impl().counter;
+  };
+  std::vector<Named> others = NameSearch{is_related}.in_scope(scope.interpreter);
+  std::erase_if(
+      others, [&](const Named& other) { return other.name == subject.name; });
+  const auto sharers =
+      names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
+  const Layout& layout = tensor.layout();
+  const Storage& storage = tensor.storage();
+  const Site made = tensor.history().facts.site;
+
+  Report report(scope.terminal);
+  report.heading(fmt::format("{}: {} on {}, {}", shown_name(subject.name), name_of(tensor.dtype()),
+                             name_of(tensor.device()), counted(tensor.numel(), "element")));
+  report.row({"sizes", tuple_text(tensor.sizes())});
+  report.row({"strides", fmt::format("{} in elements of {}", tuple_text(tensor.strides()),
+                                     bytes_text(tensor.element_size()))});
+  report.row({"offset", fmt::to_string(tensor.offset())});
+  report.row({"data pointer", fmt::format("{:#x}{}", tensor.shown_address(),
+                                          tensor.numel() == 0 ? ", as it has no elements" : "")});
+  report.row({"storage", fmt::format("{} at {:#x}, {}{}", storage_label(storage.id()),
+                                     storage.shown_address(), bytes_text(storage.nbytes()),
+                                     sharers.empty() ? "" : ", shared with " + listed(sharers))});
+  report.row({"reaches", reach_text(tensor)});
+  report.row({"contiguous", yes_or_no(is_contiguous(layout))});
+  report.row({"channels-last", yes_or_no(is_contiguous(layout, MemoryFormat::kChannelsLast) ||
+                                         is_contiguous(layout, MemoryFormat::kChannelsLast3d))});
+  report.row(
+      {"dense", is_dense(layout) ? "yes: no gaps and no repeats" : "no: it has gaps or repeats"});
+  report.row({"self-overlapping", self_overlap_text(tensor)});
+  report.row({"base", base_text(tensor, others)});
+  report.row({"version", version_text(tensor, others)});
+  report.row({"autograd", "does not require grad"});
+  report.row({"latest step", fmt::format("{}: {}", shown_line(made), shown_code(made, 40))});
+  return report.text();
+}
+
+std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
+  const std::string both = fmt::format("{} and {}", shown_name(a.name), shown_name(b.name));
+  const std::string storage = storage_label(a.tensor.storage().id());
+  Report report(scope.terminal);
+  if (!a.tensor.shares_storage(b.tensor)) {
+    report.heading(fmt::format("{} have separate storages, {} and {}", both, storage,
+                               storage_label(b.tensor.storage().id())));
+    report.line("  no write to one can change the other");
+    return report.text();
+  }
+  const Overlap overlap = find_overlap(a.tensor.footprint(), b.tensor.footprint());
+  const bool overlapping = decided(overlap);
+  const bool identical = overlapping && address_alike(a.tensor, b.tensor);
+  report.heading(
+      identical     ? fmt::format("{} are identical: each index is the same element of storage {}",
+                                  both, storage)
+      : overlapping ? fmt::format("{} have a partial overlap in storage {}", both, storage)
+                    : fmt::format("{} are disjoint: they share storage {}, but no byte of it", both,
+                                  storage));
+  for (const Named* named : {&a, &b})
+    report.row(
+        {shown_name(named->name), fmt::to_string(fmt::join(layout_fields(named->tensor), "  "))});
+  if (overlapping) {
+    // Two different indices show the danger best.
+    const bool comparable = !identical && same(a.tensor.sizes(), b.tensor.sizes());
+    const Overlap across =
+        comparable ? find_overlap_across_indices(a.tensor.footprint(), b.tensor.footprint())
+                   : overlap;
+    report.line("  " + collision_text(a, b, across.answer == Answer::kYes ? across : overlap));
+  }
+  report.line("  PyTorch's own check " + pytorch_text(a, b, overlapping && !identical));
+  return report.text();
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,146 @@
+#include "interp/explore/report.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "interp/syntax/source.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kMaxNameWidth = 40;
+// A last column narrower than this goes on lines of its own.
+constexpr int kMinWrapWidth = 24;
+
+}  // namespace
+
+void Report::hang(std::string start, int indent, std::string_view text) {
+  for (const std::string_view paragraph : split_lines(text)) {
+    for (const std::string& piece : wrap(paragraph, std::max(terminal_.width - indent, 1))) {
+      text_ += std::exchange(start, std::string(indent, ' ')) + piece + '\n';
+    }
+  }
+}
+
+void Report::heading(std::string_view text) {
+  end_table();
+  for (const std::string& piece : wrap(text, terminal_.width))
+    text_ += painted(piece, Style::kBold) + '\n';
+}
+
+void Report::line(std::string_view text) {
+  end_table();
+  for (const std::string& piece : wrap(text, terminal_.width)) text_ += piece + '\n';
+}
+
+void Report::fields(std::span<const std::string> all) {
+  std::string pending;
+  for (const std::string& field : all) {
+    if (!pending.empty() && display_width(pending) + 2 + display_width(field) > terminal_.width) {
+      line(std::exchange(pending, ""));
+    }
+    pending += pending.empty() ? field : "  " + field;
+  }
+  line(pending);
+}
+
+void Report::row(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+
+void Report::end_table() {
+  std::vector<int> widths;
+  for (const auto& cells : rows_) {
+    widths.resize(std::max(widths.size(), cells.size() - 1));
+    for (size_t i = 0; i + 1 < cells.size(); ++i)
+      widths[i] = std::max(widths[i], display_width(cells[i]));
+  }
+  for (const auto& cells : std::exchange(rows_, {})) {
+    std::string start = "  ";
+    for (size_t i = 0; i + 1 < cells.size(); ++i)
+      start += cells[i] + std::string(widths[i] - display_width(cells[i]) + 2, ' ');
+    if (const int indent = display_width(start); terminal_.width - indent >= kMinWrapWidth) {
+      hang(start, indent, cells.back());
+    } else {
+      hang("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));
+      hang("      ", 6, cells.back());
+    }
+  }
+}
+
+std::string Report::text() {
+  end_table();
+  return std::move(text_);
+}
+
+std::string shown_name(std::string_view name) {
+  std::string text = escape_controls(name);
+  if (display_width(text) <= kMaxNameWidth) return text;
+  // The keys of a state dict differ at their ends.
+  const auto continues_character = [&](size_t at) {
+    return (static_cast<uint8_t>(text[at]) & 0xC0) == 0x80;
+  };
+  size_t tail = text.size() - kMaxNameWidth * 2 / 3;
+  while (continues_character(tail)) ++tail;
+  return truncate_to_width(text, kMaxNameWidth / 3) + text.substr(tail);
+}
+
+std::string shown_code(Site site, int width) {
+  std::vector<std::string_view> lines =
+      split_lines(text_of(site).substr(0, 16 * static_cast<size_t>(width)));
+  for (std::string_view& line : lines) line = trim(line);
+  return truncate_to_width(escape_controls(fmt::to_string(fmt::join(lines, " "))), width);
+}
+
+std::string shown_line(Site site) {
+  const Location there = locate(site);
+  const Source* here = locate(current_site).source;
+  if (there.source == nullptr || here == nullptr || there.source->name == here->name)
+    return fmt::format("line {}", there.line);
+  const std::string_view path = there.source->name;
+  return fmt::format("{} line {}", shown_name(path.substr(path.rfind('/') + 1)), there.line);
+}
+
+std::string listed(std::span<const std::string> names, size_t most) {
+  if (names.size() <= 1) return names.empty() ? "" : names[0];
+  if (names.size() > most)
+    return fmt::format("{} and {} more", fmt::join(names.first(most - 1), ", "),
+                       names.size() - most + 1);
+  return fmt::format("{} and {}", fmt::join(names.first(names.size() - 1), ", "), names.back());
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::vector<std::string> layout_fields(const Tensor& tensor) {
+  return {"sizes " + tuple_text(tensor.sizes()), "strides " + tuple_text(tensor.strides()),
+          fmt::format("offset {}", tensor.offset())};
+}
+
+std::string storage_text(const Storage& storage) {
+  const std::string address =
+      storage.data() != nullptr ? fmt::format(" at {:#x}", storage.shown_address()) : "";
+  return fmt::format("storage {}{}, {} on {}", storage_label(storage.id()), address,
+                     bytes_text(storage.nbytes()), name_of(storage.device()));
+}
+
+std::string_view arrangement(const Tensor& tensor) {
+  const Layout& layout = tensor.layout();
+  if (tensor.numel() == 0) return "empty";
+  if (is_contiguous(layout)) return "contiguous";
+  if (is_contiguous(layout, MemoryFormat::kChannelsLast) ||
+      is_contiguous(layout, MemoryFormat::kChannelsLast3d))
+    return "channels-last";
+  if (is_expanded(layout)) return "expanded";
+  return find_self_overlap(tensor.footprint()).answer == Answer::kYes ? "self-overlapping"
+                                                                      : "non-contiguous";
+}
+
+std::string out_of_bounds_note(const Tensor& tensor) {
+  return fmt::format(
+      "reaches past its storage, which has shrunk: it needs {}, so it cannot be read or written",
+      bytes_text(tensor.layout().end_offset() * tensor.element_size()));
+}
+
+}  // namespace tsh::interp

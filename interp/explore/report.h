@@ -1,0 +1,66 @@
+#pragma once
+
+// The pieces that every report is laid out from.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interp/explore/explorer.h"
+#include "interp/explore/text.h"
+#include "runtime/core/tensor.h"
+
+namespace tsh::interp {
+
+// Builds text that fits a terminal. What it is given has been escaped.
+class Report {
+ public:
+  explicit Report(Terminal terminal) : terminal_(terminal) {}
+
+  void heading(std::string_view text);
+  void line(std::string_view text);
+  // Side by side, two spaces apart, breaking between fields where it can.
+  void fields(std::span<const std::string> all);
+
+  // Rows are aligned with each other when the table ends, at the next other line or at text(). The
+  // last cell wraps, and its own line ends are kept.
+  void row(std::vector<std::string> cells);
+
+  std::string painted(std::string_view text, Style style) const {
+    return paint(text, style, terminal_.colour);
+  }
+  int width() const { return terminal_.width; }
+  std::string text();
+
+ private:
+  void end_table();
+  void hang(std::string first_line_start, int indent, std::string_view text);
+
+  Terminal terminal_;
+  std::string text_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+// Escaped and cut short. A long name keeps both its ends.
+std::string shown_name(std::string_view name);
+// The source text of a site, on one line, escaped and cut to `width`.
+std::string shown_code(Site site, int width);
+// "line 3", with the file's name if that is not the one now running.
+std::string shown_line(Site site);
+
+// "a", "a and b", "a, b and c", or past `most` names "a, b and 7 more".
+std::string listed(std::span<const std::string> names, size_t most = 6);
+// "1 write" or "3 writes".
+std::string counted(int64_t count, std::string_view noun);
+
+// "sizes (2, 3)", "strides (3, 1)" and "offset 0".
+std::vector<std::string> layout_fields(const Tensor& tensor);
+// "storage #1 at 0x7f00, 400 B on cpu".
+std::string storage_text(const Storage& storage);
+// In a word or two: "contiguous", "channels-last", "expanded" and so on.
+std::string_view arrangement(const Tensor& tensor);
+// For a tensor whose storage was shrunk under it.
+std::string out_of_bounds_note(const Tensor& tensor);
+
+}  // namespace tsh::interp

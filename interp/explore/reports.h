@@ -1,0 +1,37 @@
+#pragma once
+
+// The explorer's answers, as text. Names in their arguments have not been escaped.
+
+#include <span>
+#include <string>
+
+#include "interp/explore/names.h"
+#include "interp/explore/report.h"
+
+namespace tsh::interp {
+
+struct Scope {
+  const Interpreter& interpreter;
+  Terminal terminal;
+};
+
+// echo.cpp
+std::string echo_value(const Value& value, const Scope& scope);
+std::string summarise_value(const Value& value);
+
+// info.cpp
+std::string report_info(const Named& subject, const Scope& scope);
+std::string report_overlap(const Named& a, const Named& b, const Scope& scope);
+// Raises where the solver's answer is undecided.
+bool decided(const Overlap& overlap);
+
+// aliases.cpp. `everything` says that these are all the names there are on their storages.
+std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope);
+
+// history.cpp
+std::string report_why(const Named& subject, const Scope& scope);
+std::string report_writes(const Named& subject, const Scope& scope);
+// "z is a copy of x, in storage #2".
+std::string origin_in_brief(const Named& subject, const StepOwners& owners);
+
+}  // namespace tsh::interp
