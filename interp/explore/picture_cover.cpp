@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 #include <span>
+#include <utility>
 
 namespace tsh::interp {
 
@@ -52,7 +53,8 @@ Cover::Cover(const Footprint& footprint, int64_t cell_size, int64_t budget)
     }
     weight *= size;
   }
-  std::ranges::stable_sort(axes_, {}, &Axis::stride);
+  std::ranges::sort(axes_, {},
+                    [](const Axis& axis) { return std::pair(axis.stride, axis.weight); });
   accumulate(axes_);
 
   // An axis that steps along a run, and not past its end, just makes that run longer.
