@@ -7,6 +7,7 @@
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
 #   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels"
+#   make docs       rewrite docs/operations.md from the declarations
 #   make clean
 #
 # CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
@@ -18,7 +19,7 @@ CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _
 SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
                   -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
 
-.PHONY: all packages configure run test sanitize lint format bench clean
+.PHONY: all packages configure run test sanitize lint format docs bench clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -48,6 +49,10 @@ lint: configure
 
 format:
 	@tools/lint.sh format $(BUILD)
+
+docs: configure
+	@cmake --build $(BUILD) --target operations_page
+	@$(BUILD)/operations_page > docs/operations.md
 
 bench: all
 	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)

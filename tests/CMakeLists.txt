@@ -41,6 +41,13 @@ add_test(NAME conformance.cuda
                  $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts}
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
+# `make docs` runs it too.
+add_executable(operations_page ${PROJECT_SOURCE_DIR}/tools/operations_page.cpp)
+target_link_libraries(operations_page PRIVATE tensorsh_interp)
+add_dependencies(test_programs operations_page)
+add_test(NAME manual.operations COMMAND sh -c "$<TARGET_FILE:operations_page> | diff docs/operations.md -"
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # These use the program and the tools from outside, as a person does.
 file(GLOB suites CONFIGURE_DEPENDS program/test_*.py)
 foreach(suite ${suites})

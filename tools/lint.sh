@@ -14,7 +14,7 @@ if ! cmp -s tools/lint-requirements.txt "$venv/requirements.txt"; then
   cp tools/lint-requirements.txt "$venv/requirements.txt"
 fi
 
-mapfile -t sources < <(find interp runtime kernels tests bench -regex '.*\.\(cpp\|h\|cu\)')
+mapfile -t sources < <(find interp runtime kernels tests bench tools -regex '.*\.\(cpp\|h\|cu\)')
 
 if [[ $mode == format ]]; then
   clang-format-19 -i "${sources[@]}"

@@ -34,28 +34,38 @@ std::string elements_relation(const Tensor& tensor, std::span<const Named> group
     // That a view overlaps what it was taken from goes without saying.
     const Tensor& other = named.tensor;
     if (other.is(tensor) || steps_from(other, tensor) || steps_from(tensor, other)) continue;
-    names[static_cast<size_t>(find_overlap(tensor.footprint(), other.footprint()).answer)].push_back(shown_name(named.name));
+    names[static_cast<size_t>(find_overlap(tensor.footprint(), other.footprint()).answer)]
+        .push_back(shown_name(named.name));
   }
   const auto& [disjoint, overlapping, undecided] = names;
   std::vector<std::string> parts;
-  if (!overlapping.empty()) parts.push_back(fmt::format("overlaps {}{}", listed(overlapping, 4), complete ? "" : " at least"));
+  if (!overlapping.empty())
+    parts.push_back(
+        fmt::format("overlaps {}{}", listed(overlapping, 4), complete ? "" : " at least"));
   if (!undecided.empty()) parts.push_back("undecided with " + listed(undecided, 4));
-  if (parts.empty() && !disjoint.empty() && complete) parts.push_back("disjoint from " + listed(disjoint, 4));
+  if (parts.empty() && !disjoint.empty() && complete)
+    parts.push_back("disjoint from " + (disjoint.size() > 3 ? counted(std::ssize(disjoint), "other")
+                                                            : listed(disjoint)));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::string relation(const Named& named, const Group& group) {
   const Tensor& tensor = named.tensor;
-  const auto first_name = std::ranges::find_if(group, [&](const Named& other) { return other.tensor.is(tensor); });
+  const auto first_name =
+      std::ranges::find_if(group, [&](const Named& other) { return other.tensor.is(tensor); });
   if (&*first_name != &named) return "the same tensor as " + shown_name(first_name->name);
 
   const std::span compared = std::span(group).first(std::min(group.size(), kMaxCompared));
   std::vector<std::string> parts;
   if (const Named* source = nearest_source(compared, tensor)) {
     const bool counts_alone = tensor.impl().counter != source->tensor.impl().counter;
-    parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias", shown_name(source->name), counts_alone ? ", with another version counter" : ""));
+    parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias",
+                                shown_name(source->name),
+                                counts_alone ? ", with another version counter" : ""));
   }
-  if (std::string text = elements_relation(tensor, compared, compared.size() == group.size()); !text.empty()) parts.push_back(std::move(text));
+  if (std::string text = elements_relation(tensor, compared, compared.size() == group.size());
+      !text.empty())
+    parts.push_back(std::move(text));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
@@ -69,9 +79,11 @@ std::string idle_text(const Group& group, bool everything) {
   const int64_t held = tensors.front().storage().nbytes();
   const Reach reach = bytes_reached(tensors);
   if (reach.most == held) return "";
-  const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ", bytes_text(reach.most), bytes_text(held));
+  const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ",
+                                          bytes_text(reach.most), bytes_text(held));
   if (!everything) return fmt::format("  these reach {} held", reached);
-  return fmt::format("  names reach {} that they keep alive{}", reached, reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
+  return fmt::format("  names reach {} that they keep alive{}", reached,
+                     reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
 }
 
 void add_group(Report& report, const Group& group, const std::string& idle) {

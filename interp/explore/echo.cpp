@@ -14,10 +14,14 @@ constexpr size_t kMaxPieces = 8;
 constexpr int64_t kSearchBudget = 2000;
 constexpr int kSummaryWidth = 200;
 
+std::string placeholder(std::string_view excuse, Terminal terminal) {
+  return fmt::to_string(
+      fmt::join(wrap(fmt::format("tensor({}) {}", kEllipsisMark, excuse), terminal.width), "\n"));
+}
+
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
 std::string elements_text(const Tensor& tensor, Terminal terminal) {
-  if (!tensor.fits_storage())
-    return fmt::format("tensor({}) {}", kEllipsisMark, out_of_bounds_note(tensor));
+  if (!tensor.fits_storage()) return placeholder(out_of_bounds_note(tensor), terminal);
   PrintOptions options = print_options;
   if (options.line_width == PrintOptions().line_width)
     options.line_width = std::min<int64_t>(options.line_width, terminal.width);
@@ -28,16 +32,18 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
   while (!is_short() && options.edge_items > 1)
     options.edge_items = std::min<int64_t>(options.edge_items - 1, 3);
   if (is_short()) return to_string(tensor, options);
-  return fmt::format("tensor({}) has too many dimensions to show in brief; use print",
-                     kEllipsisMark);
+  return placeholder("has too many dimensions to show in brief; use print", terminal);
 }
 
 std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
   if (!tensor.base()) return std::string(arrangement(tensor));
-  const NameSearch search = {[&](const Tensor& other) { return steps_from(other, tensor).has_value(); }, kMaxSharers, kSearchBudget};
+  const NameSearch search = {
+      [&](const Tensor& other) { return steps_from(other, tensor).has_value(); }, kMaxSharers,
+      kSearchBudget};
   const std::vector<Named> sources = search.in_scope(interpreter);
   const Named* source = nearest_source(sources, tensor);
-  return fmt::format("{} view{}", arrangement(tensor), source != nullptr ? " of " + shown_name(source->name) : "");
+  return fmt::format("{} view{}", arrangement(tensor),
+                     source != nullptr ? " of " + shown_name(source->name) : "");
 }
 
 // The other names on the storage. The tensor's own is the one that the statement gives, or its
@@ -46,7 +52,7 @@ std::string sharers_text(const Tensor& tensor, const Interpreter& interpreter) {
   const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); },
                              kMaxSharers + 2, kSearchBudget};
   std::vector<Named> found = search.in_scope(interpreter);
-  
+
   auto own = std::ranges::find(found, text_of(current_site), &Named::name);
   if (own == found.end())
     own = std::ranges::find_if(found, [&](const Named& named) { return named.tensor.is(tensor); });

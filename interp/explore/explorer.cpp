@@ -34,7 +34,7 @@ class Question {
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
     const Tool& tool = *std::ranges::find(explorer_tools(), function_, &Tool::name);
     throw TypeError("{}() needs {}, but got {}\ncall it as {}\nfor example: {}", function_, wanted,
-                    type_name(given), tool.usage, tool.example);
+                    given.present() ? type_name(given) : "none", tool.usage, tool.example);
   }
 
   Tensor tensor(const Value& value) const {
@@ -91,7 +91,7 @@ Value ask_draw(const Question& question, const Bound& args) {
   for (size_t i = 0; i < args.rest.positional.size(); ++i) {
     std::ranges::move(question.all_named(args.rest.positional[i], i), std::back_inserter(tensors));
   }
-  if (tensors.empty()) question.refuse("at least one tensor", Value::none());
+  if (tensors.empty()) question.refuse("at least one tensor", {});
   if (args[0].is_none()) return print(draw_in_terminal(tensors, question.scope().terminal));
   if (!args[0].is(Kind::kStr)) question.refuse("a str for file=", args[0]);
   const std::string& path = args[0].as<Str>().text();

@@ -30,18 +30,21 @@ std::string move_text(const Storage& storage, const WriteLog::Move& move) {
       storage_label(storage.id()), bytes_text(move.old_nbytes), bytes_text(move.new_nbytes));
 }
 
+// The step that made the tensor, or that last pointed it at a storage.
+const Step& first_own_step(const Tensor& tensor) {
+  const Step* step = &tensor.history();
+  while (step->parent && owns_step(*step, *step->parent)) step = step->parent.get();
+  return *step;
+}
+
 // A move by another alias, since the tensor came onto its storage.
 const WriteLog::Move* later_move(const Tensor& tensor, std::span<const Step* const> steps) {
   const WriteLog* log = tensor.storage().write_log_if_any();
   if (log == nullptr || !log->last_move) return nullptr;
   const uint64_t call = log->last_move->operation.call;
-  bool was_there = false;
-  for (const Step* step : steps) {
-    if (step->facts.operation.call == call) return nullptr;
-    was_there |=
-        step->facts.storage_id == tensor.storage().id() && step->facts.operation.call < call;
-  }
-  return was_there ? &*log->last_move : nullptr;
+  const bool is_own = std::ranges::any_of(
+      steps, [&](const Step* step) { return step->facts.operation.call == call; });
+  return !is_own && first_own_step(tensor).facts.operation.call < call ? &*log->last_move : nullptr;
 }
 
 std::string touch_text(const WriteLog::Entry& entry, const Tensor& tensor,
@@ -92,11 +95,13 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
   }
   if (tensor.base())
     return fmt::format("{} is a view of a tensor that has no name, in {}", name, storage);
-  const Step* making = &latest;
-  while (keeps_tensor(making->facts.kind) && making->facts.kind != StepKind::kRebound && making->parent) making = making->parent.get();
-  const StepKind kind = making->facts.kind;
+  const StepKind kind = first_own_step(tensor).facts.kind;
   const bool is_copy = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
-  return fmt::format("{} is {}, in {}", name, is_copy ? "a copy" : makes_storage(kind) ? "an original" : "an alias", storage);
+  return fmt::format("{} is {}, in {}", name,
+                     is_copy               ? "a copy"
+                     : makes_storage(kind) ? "an original"
+                                           : "an alias",
+                     storage);
 }
 
 std::string report_why(const Named& subject, const Scope& scope) {

@@ -20,7 +20,7 @@ std::vector<std::string> names_where(std::span<const Named> all, Test test) {
 }
 
 std::string reach_text(const Tensor& tensor) {
-  if (!tensor.fits_storage()) return out_of_bounds_note(tensor);
+  if (!tensor.fits_storage()) return "nothing: it " + out_of_bounds_note(tensor);
   const Reach reach = bytes_reached({&tensor, 1});
   std::string text = fmt::format("{}{} of the {} held", reach.exact() ? "" : "at most ",
                                  bytes_text(reach.most), bytes_text(tensor.storage().nbytes()));
@@ -119,8 +119,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
     return other.shares_storage(tensor) || other.impl().counter == tensor.impl().counter;
   };
   std::vector<Named> others = NameSearch{is_related}.in_scope(scope.interpreter);
-  std::erase_if(
-      others, [&](const Named& other) { return other.name == subject.name; });
+  std::erase_if(others, [&](const Named& other) { return other.name == subject.name; });
   const auto sharers =
       names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
   const Layout& layout = tensor.layout();

@@ -14,11 +14,45 @@ constexpr int kMaxNameWidth = 40;
 // A last column narrower than this goes on lines of its own.
 constexpr int kMinWrapWidth = 24;
 
+constexpr std::string_view kNoBreakSpace = "\u00A0";
+constexpr size_t kLongestUnbrokenTuple = 28;
+
+// Whether the space at `at` lies inside something that reads as one: "96 B", "offset 3", "(2, 3)".
+bool binds(std::string_view text, size_t at) {
+  const std::string_view before = text.substr(0, at);
+  const std::string_view after = text.substr(at + 1);
+  const auto is_digit = [](char character) { return character >= '0' && character <= '9'; };
+  if (before.empty() || after.empty()) return false;
+  if (is_digit(before.back()) && (after.starts_with('B') || after.substr(1).starts_with("iB")))
+    return true;
+  if (after.starts_with('#') || (before.ends_with("offset") && is_digit(after.front())))
+    return true;
+  const size_t open = text.find_last_of("()[]", at);
+  const size_t close = text.find_first_of("()[]", at);
+  if (close == std::string_view::npos) return false;
+  if (close == at + 1 && (before.ends_with("sizes") || before.ends_with("strides"))) return true;
+  return open != std::string_view::npos && (text[open] == '(' || text[open] == '[') &&
+         close - open <= kLongestUnbrokenTuple;
+}
+
+std::vector<std::string> wrap_between_phrases(std::string_view text, int width) {
+  std::string glued;
+  for (size_t at = 0; at < text.size(); ++at)
+    glued += text[at] == ' ' && binds(text, at) ? kNoBreakSpace : text.substr(at, 1);
+  std::vector<std::string> pieces = wrap(glued, width);
+  for (std::string& piece : pieces) {
+    for (size_t at = 0; (at = piece.find(kNoBreakSpace, at)) != std::string::npos;)
+      piece.replace(at, kNoBreakSpace.size(), " ");
+  }
+  return pieces;
+}
+
 }  // namespace
 
 void Report::hang(std::string start, int indent, std::string_view text) {
   for (const std::string_view paragraph : split_lines(text)) {
-    for (const std::string& piece : wrap(paragraph, std::max(terminal_.width - indent, 1))) {
+    for (const std::string& piece :
+         wrap_between_phrases(paragraph, std::max(terminal_.width - indent, 1))) {
       text_ += std::exchange(start, std::string(indent, ' ')) + piece + '\n';
     }
   }
@@ -26,13 +60,14 @@ void Report::hang(std::string start, int indent, std::string_view text) {
 
 void Report::heading(std::string_view text) {
   end_table();
-  for (const std::string& piece : wrap(text, terminal_.width))
+  for (const std::string& piece : wrap_between_phrases(text, terminal_.width))
     text_ += painted(piece, Style::kBold) + '\n';
 }
 
 void Report::line(std::string_view text) {
   end_table();
-  for (const std::string& piece : wrap(text, terminal_.width)) text_ += piece + '\n';
+  for (const std::string& piece : wrap_between_phrases(text, terminal_.width))
+    text_ += piece + '\n';
 }
 
 void Report::fields(std::span<const std::string> all) {
@@ -138,9 +173,8 @@ std::string_view arrangement(const Tensor& tensor) {
 }
 
 std::string out_of_bounds_note(const Tensor& tensor) {
-  return fmt::format(
-      "reaches past its storage, which has shrunk: it needs {}, so it cannot be read or written",
-      bytes_text(tensor.layout().end_offset() * tensor.element_size()));
+  return fmt::format("needs {}, but its storage has shrunk, so it cannot be read or written",
+                     bytes_text(tensor.layout().end_offset() * tensor.element_size()));
 }
 
 }  // namespace tsh::interp

@@ -105,7 +105,7 @@ std::string Trace::describe(const SiteWrites& writes,
 
 std::string Trace::finish(SourceRange statement, const Value& value, Terminal terminal) const {
   std::vector<Named> now = NameSearch().in_scope(interpreter_);
-  
+
   std::unordered_map<std::string, const Step*> before;
   for (const auto& [id, variables] : variables_) {
     for (const auto& [name, step] : variables) before.emplace(name, step.get());
@@ -137,7 +137,8 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
       moved_under[latest.facts.storage_id].push_back(shown_name(named.name));
     }
     if (is_old(named)) {
-      if (stepped && latest.facts.kind != StepKind::kUnchanged)
+      if (stepped && latest.facts.kind != StepKind::kUnchanged &&
+          owners.name_of(latest) == shown_name(named.name))
         add(latest.facts.site, shown_name(named.name) + ' ' + describe_step(latest));
     } else if (++bindings <= kMaxListedTensors) {
       add(stepped ? latest.facts.site : statement,
