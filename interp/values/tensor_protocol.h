@@ -10,6 +10,9 @@ namespace tsh::interp {
 
 const Type& tensor_type();
 
+// reversed(x), which gives a flipped copy and not an iterator.
+Value reversed_tensor(const Value& tensor);
+
 // One comma-separated part of `x[...]`, which spares the evaluator building slices and a tuple.
 struct Subscript {
   Value item;   // Absent for a slice.

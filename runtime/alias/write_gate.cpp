@@ -45,16 +45,6 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
   }
 }
 
-// PyTorch resizes out= where it lies, so it may grow over an input.
-void warn_if_grown_over_input(const Tensor& out, const Layout& layout, const Write& write) {
-  for (const Tensor* input : write.inputs) {
-    if (!input->shares_storage(out)) continue;
-    const Tensor grown = shallow_copy(out, Counter::kOwn, {layout, out.offset()}, out.dtype());
-    checked_mul(grown.layout().end_offset(), grown.element_size());  // As a Footprint promises.
-    if (warn_if_input_is_overwritten(grown, *input, write)) return;
-  }
-}
-
 void log_write(const Tensor& destination, Coverage coverage) {
   bump_version(destination);
   WriteRecord record = {destination.impl().history, std::move(coverage)};
@@ -89,8 +79,11 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
   check_result_fits(into, result, write);
   const Tensor& destination = into.tensor();
   const bool resizes = !same(destination.sizes(), result.layout.sizes());
-  admit(destination, resizes);
-  if (resizes) warn_if_grown_over_input(destination, result.layout, write);
+  if (resizes) {
+    admit_resized(destination, {result.layout, destination.offset()});
+  } else {
+    admit(destination);
+  }
   // A kernel rounds once, from its arithmetic dtype to the output's, but PyTorch rounds to the
   // result's dtype on the way.
   const bool rounds_twice =
@@ -107,7 +100,7 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
 }
 
 WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(write) {
-  admit(destination, false);
+  admit(destination);
   const bool order_matters =
       overlaps_itself_ && write.stores.everywhere() && write.effect != Effect::kConstant;
   target_ = order_matters
@@ -117,9 +110,7 @@ WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(wri
   prepare_operands();
 }
 
-void WriteGate::admit(const Tensor& destination, bool resizes) {
-  destination_ = &destination;
-  if (!resizes) check_bounds(destination.layout(), destination.dtype(), destination.storage());
+void WriteGate::refuse_hazards(const Tensor& destination) const {
   if (!write_.allows_expanded) refuse_expanded_destination(destination);
   for (const Tensor* input : write_.inputs) {
     if (input->device() != destination.device() && !is_host_scalar(*input)) {
@@ -129,7 +120,27 @@ void WriteGate::admit(const Tensor& destination, bool resizes) {
     check_bounds(input->layout(), input->dtype(), input->storage());
     refuse_overlapping_input(destination, *input, write_.refuses);
   }
-  if (resizes || destination.numel() == 0) return;
+}
+
+// PyTorch resizes out= where it lies, so it may grow over an input.
+void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
+  destination_ = &destination;
+  const Tensor resized =
+      shallow_copy(destination, Counter::kOwn, std::move(layout), destination.dtype());
+  checked_mul(resized.layout().end_offset(), resized.element_size());  // As a Footprint promises.
+  // PyTorch checks a pointwise operation before it resizes, and the others after.
+  refuse_hazards(write_.effect == Effect::kMixing ? resized : destination);
+  for (const Tensor* input : write_.inputs) {
+    if (!input->shares_storage(resized) || resized.numel() == 0) continue;
+    if (warn_if_input_is_overwritten(resized, *input, write_)) return;
+  }
+}
+
+void WriteGate::admit(const Tensor& destination) {
+  destination_ = &destination;
+  check_bounds(destination.layout(), destination.dtype(), destination.storage());
+  refuse_hazards(destination);
+  if (destination.numel() == 0) return;
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();

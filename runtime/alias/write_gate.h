@@ -25,7 +25,9 @@ class WriteGate {
   Tensor commit();
 
  private:
-  void admit(const Tensor& destination, bool resizes);
+  void refuse_hazards(const Tensor& destination) const;
+  void admit(const Tensor& destination);
+  void admit_resized(const Tensor& destination, Layout layout);
   void replace_input(size_t position, Tensor replacement);
   const Tensor& current_input(size_t position) const;
   void prepare_operands();

@@ -4,6 +4,13 @@
 #include "runtime/core/transfer.h"
 
 namespace tsh {
+namespace {
+
+void copy_input(const WriteGate& gate) {
+  copy_elements(gate.backend(), gate.output(), gate.input(0));
+}
+
+}  // namespace
 
 void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
                    const kernels::StridedView& from) {
@@ -20,16 +27,21 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   }
   const Tensor nearby = on_device(source, destination.device());
   const std::array inputs = {&nearby};
-  return write_in_place(destination, {Effect::kCopy, inputs}, [](const WriteGate& gate) {
-    copy_elements(gate.backend(), gate.output(), gate.input(0));
-  });
+  return write_in_place(destination, {Effect::kCopy, inputs}, copy_input);
 }
 
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
   const std::array inputs = {&input};
-  return produce(
-      {}, {std::move(layout), dtype, input.device(), kind}, {Effect::kCopy, inputs},
-      [](const WriteGate& gate) { copy_elements(gate.backend(), gate.output(), gate.input(0)); });
+  return produce({}, {std::move(layout), dtype, input.device(), kind}, {Effect::kCopy, inputs},
+                 copy_input);
+}
+
+Tensor store_result(const Tensor& result, const Tensor& out) {
+  const Destination into = Destination::out(out);
+  require_out_dtype(into, result.dtype());
+  const std::array inputs = {&result};
+  return produce(into, {result.layout(), result.dtype(), result.device()},
+                 {Effect::kMixing, inputs}, copy_input);
 }
 
 Tensor clone(const Tensor& input, MemoryFormat format) {

@@ -26,7 +26,7 @@ Element fill_element(Scalar value, Dtype dtype, int64_t numel) {
   return numel == 1 && is_16_bit_float(dtype) ? value.wrapped(dtype) : value.checked(dtype);
 }
 
-Scalar fill_value(const Operand& value) {
+Scalar fill_value(const Operand& value, Device device) {
   if (!value.is_tensor()) return value.number();
   const Tensor& tensor = value.tensor();
   if (tensor.rank() != 0) {
@@ -35,7 +35,7 @@ Scalar fill_value(const Operand& value) {
         "to write several values, assign them: x[...] = values",
         current_operation.name, tuple_text(tensor.sizes()));
   }
-  return tensor.device() == Device::kMeta ? Scalar(0) : item(tensor);
+  return tensor.device() == Device::kMeta && device == Device::kMeta ? Scalar(0) : item(tensor);
 }
 
 void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits) {
@@ -44,7 +44,7 @@ void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, 
 }
 
 Tensor fill(const Tensor& destination, const Operand& value) {
-  const Scalar number = fill_value(value);
+  const Scalar number = fill_value(value, destination.device());
   // To PyTorch, filling with a tensor is a copy.
   if (value.is_tensor()) return fill_with(destination, number.wrapped(destination.dtype()), false);
   return fill_with(destination, fill_element(number, destination.dtype(), destination.numel()),
@@ -90,7 +90,7 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
                    Destination into) {
   check_mask(mask);
   const DimVector sizes = broadcast_sizes(input.sizes(), mask.sizes());
-  const Element element = fill_value(value).checked(input.dtype());
+  const Element element = fill_value(value, input.device()).checked(input.dtype());
   const auto fill_masked = [&](const WriteGate& gate, const kernels::StridedView& picked) {
     gate.backend().fill(kernels::plan_loop(gate.output(), {&picked, 1}), element.bits);
   };

@@ -20,8 +20,8 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
 void check_mask(const Tensor& mask);
 // `value` as an element of a tensor that is filled with it. Refuses one that does not fit.
 Element fill_element(Scalar value, Dtype dtype, int64_t numel);
-// The number that a fill's `value` stands for.
-Scalar fill_value(const Operand& value);
+// The number that a fill's `value` stands for, in a tensor on `device`.
+Scalar fill_value(const Operand& value, Device device);
 
 // For kernels that the gate runs.
 void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits);

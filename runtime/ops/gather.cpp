@@ -38,6 +38,7 @@ Layout at_least_vector(Layout layout) {
 }
 
 Tensor number_like(const Tensor& input, Scalar value) {
+  value.checked(input.dtype());
   return full({}, value, {input.dtype(), Device::kCpu});
 }
 
@@ -143,10 +144,10 @@ Tensor scatter_entries(const Tensor& input, int64_t dim, const Tensor& index, co
 }  // namespace
 
 Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
-  // PyTorch's kernels for a first dimension and for the others raise different errors.
-  const bool leading = wrap_dim(dim, input.rank()) == 0 && input.numel() > 0;
+  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
+  const bool special = input.rank() > 1 && (wrap_dim(dim, input.rank()) == 1 || input.numel() == 0);
   const Slices slices(input, dim, index, kIndexError,
-                      {false, leading ? kIndexError : kRuntimeError});
+                      {false, special ? kRuntimeError : kIndexError});
   check_index(input, index, Width::kInt64OrInt32);
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
@@ -167,9 +168,14 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Destination into) {
-  const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
+  // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
+  const int d = wrap_dim(dim, input.rank());
+  const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
+                          alpha.equals(1) && index.dtype() == Dtype::kInt64;
+  const Slices slices(input, dim, index, kIndexError,
+                      {false, as_scatter ? kRuntimeError : kIndexError});
   check_index(input, index, Width::kInt64OrInt32);
-  slices.check_source(input, source, kRuntimeError);
+  slices.check_source(input, source, input.rank() == 0 ? kIndexError : kRuntimeError);
   Scatter scatter = {slices, source, true, {index, source}};
   if (!alpha.equals(1)) {
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
@@ -180,10 +186,12 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
                   Destination into) {
-  const Scalar number = fill_value(value);
+  const Scalar number = fill_value(value, input.device());
   check_index(input, index, Width::kInt64, kIndexError);
   const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
-  return write_selection(input, {slices, number_like(input, number), false, {index}, true}, into);
+  return write_selection(
+      input, {slices, number_like(input, number), false, {index}, true, MemoryFormat::kPreserve},
+      into);
 }
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
@@ -246,6 +254,9 @@ Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& sou
 }
 
 Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optional<int64_t> dim) {
+  if (!repeats.is_tensor() && repeats.dtype() != Dtype::kInt64) {
+    throw TypeError("repeats must be an int or a tensor, not {}", repeats.number().text());
+  }
   const Tensor source = dim ? input : reshape(input, DimVector{input.numel()});
   const int d = wrap_real_dim(dim.value_or(0), source.rank());
   const int64_t size = source.size(d);
@@ -268,9 +279,10 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
   if (counts.numel() == 1) {
     Layout repeated = source.layout();
     repeated.insert(d + 1, count_at(0), 0);
-    DimVector sizes = source.sizes();
-    sizes[d] = checked_mul(size, count_at(0));
-    return reshaped_copy(make_view(source, std::move(repeated)), sizes, StepKind::kCopy);
+    const Tensor copy = clone(make_view(source, std::move(repeated)), MemoryFormat::kContiguous);
+    // In PyTorch, the result has a base only if the count is a number.
+    const Tensor result = flatten(copy, d, d + 1);
+    return repeats.is_tensor() ? without_base(result) : result;
   }
   int64_t total = 0;
   for (int64_t i = 0; i < size; ++i) total = checked_add(total, count_at(i));

@@ -83,15 +83,19 @@ Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
   const std::array inputs = {&left, &right};
   const Write write = {
       .effect = Effect::kMixing, .inputs = inputs, .refuses = Refuses::kNothing, .on_host = true};
-  return produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)}, write,
-                 [&](const WriteGate& gate) {
-                   if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
-                   DimVector padded = batch;
-                   padded.append(matrix);
-                   multiply_batches({gate.output(), gate.input(0), gate.input(1)},
-                                    {over_batch(contiguous_layout(padded), batch),
-                                     over_batch(a, batch), over_batch(b, batch)});
-                 });
+  Tensor product = produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)},
+                           write, [&](const WriteGate& gate) {
+                             if (left.numel() == 0)
+                               return fill_elements(gate.backend(), gate.output(), 0);
+                             DimVector padded = batch;
+                             padded.append(matrix);
+                             multiply_batches({gate.output(), gate.input(0), gate.input(1)},
+                                              {over_batch(contiguous_layout(padded), batch),
+                                               over_batch(a, batch), over_batch(b, batch)});
+                           });
+  // PyTorch makes a row of the vector, and squeezes the product in place.
+  if (left.rank() == 1 && right.rank() == 2) bump_version(product);
+  return product;
 }
 
 Tensor dot(const Tensor& left, const Tensor& right, Destination into) {

@@ -71,7 +71,9 @@ Layout result_layout(const Call& call, IntSpan sizes) {
 
 Tensor run(const Call& call, const Destination& into) {
   const auto& [op, operands, common, first_parameter, first_promoted] = call;
-  check_accepted(op, common);
+  // A destination that cannot hold the result is the first fault, which the gate reports.
+  const Dtype dtype = op.predicate ? Dtype::kBool : common;
+  if (into.is_fresh() || can_cast(dtype, into.tensor().dtype())) check_accepted(op, common);
   const Dtype arithmetic = arithmetic_dtype(common);
 
   std::array<const Tensor*, kMaxInputs> tensors{};
@@ -99,8 +101,8 @@ Tensor run(const Call& call, const Destination& into) {
     check_divisor(operands[1], common);
 
   const bool keeps_layout = !into.is_fresh() && same(into.tensor().sizes(), sizes);
-  Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes),
-                   op.predicate ? Dtype::kBool : common, common_device(inputs)};
+  Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes), dtype,
+                   common_device(inputs)};
   const Write write = {op.idempotent ? Effect::kIdempotent : Effect::kPointwise, inputs};
   return produce(into, std::move(result), write, [&](const WriteGate& gate) {
     std::array<k::StridedView, kMaxInputs> views;
@@ -217,7 +219,7 @@ Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
 Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
 
 Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into) {
-  if (decimals.value_or(0) == 0) return unary<k::Round>(input, into);
+  if (!decimals) return unary<k::Round>(input, into);
   require_out_dtype(into, input.dtype());
   const double scale = std::pow(10.0, std::abs(static_cast<double>(*decimals)));
   const std::array<Operand, 3> operands = {input, *decimals > 0 ? scale : 1,

@@ -9,16 +9,9 @@
 namespace tsh {
 namespace {
 
-using kernels::cpu::Generator;
-
 constexpr Write kDrawn = {.effect = Effect::kRandom, .on_host = true};
 
-std::optional<Generator> stream;
-
-Generator& generator() {
-  if (!stream) stream.emplace(std::random_device()());
-  return *stream;
-}
+Ref<RandomStream> seeded_default;
 
 Dtype require_floats(Dtype dtype) {
   if (is_floating(dtype)) return dtype;
@@ -34,23 +27,38 @@ Tensor draw_fresh(Layout layout, Dtype dtype, const TensorOptions& options, Draw
 
 }  // namespace
 
-void manual_seed(uint64_t seed) { stream.emplace(static_cast<uint32_t>(seed)); }
+RandomStream::RandomStream(uint64_t seed) { restart(seed); }
 
-void forget_seed() { stream.reset(); }
+RandomStream::~RandomStream() = default;
 
-Tensor rand(Layout layout, const TensorOptions& options) {
-  return draw_fresh(std::move(layout), require_floats(options.dtype_or_float()), options,
-                    [](const kernels::StridedView& output) { generator().uniform(output, 0, 1); });
+void RandomStream::restart(uint64_t seed) {
+  numbers_ = std::make_unique<kernels::cpu::Generator>(static_cast<uint32_t>(seed));
+  seed_ = seed;
 }
 
-Tensor randn(Layout layout, const TensorOptions& options) {
-  const bool in_blocks = is_contiguous(layout);
+RandomStream& default_stream() {
+  if (!seeded_default) seeded_default = make_ref<RandomStream>(std::random_device()());
+  return *seeded_default;
+}
+
+void forget_seed() { seeded_default = {}; }
+
+Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream) {
   return draw_fresh(
       std::move(layout), require_floats(options.dtype_or_float()), options,
-      [&](const kernels::StridedView& output) { generator().normal(output, 0, 1, in_blocks); });
+      [&](const kernels::StridedView& output) { stream.numbers().uniform(output, 0, 1); });
 }
 
-Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options) {
+Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream) {
+  const bool in_blocks = is_contiguous(layout);
+  return draw_fresh(std::move(layout), require_floats(options.dtype_or_float()), options,
+                    [&](const kernels::StridedView& output) {
+                      stream.numbers().normal(output, 0, 1, in_blocks);
+                    });
+}
+
+Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options,
+               RandomStream& stream) {
   const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
   if (low >= high)
     throw RuntimeError("there is no integer from {} up to {}; low must be less than high", low,
@@ -61,22 +69,23 @@ Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& op
                        name_of(dtype));
   }
   return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
-    generator().integers(output, low, high);
+    stream.numbers().integers(output, low, high);
   });
 }
 
-Tensor randperm(int64_t count, const TensorOptions& options) {
+Tensor randperm(int64_t count, const TensorOptions& options, RandomStream& stream) {
   const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
   Layout layout = contiguous_layout({&count, 1});
+  if (dtype == Dtype::kBool) throw NotImplementedError("randperm makes numbers, not bools");
   if (static_cast<double>(count - 1) > highest_value(dtype)) {
     throw RuntimeError("{} does not fit in {}; use a wider dtype", count - 1, name_of(dtype));
   }
   return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
-    generator().permutation(output.data, dtype, count);
+    stream.numbers().permutation(output.data, dtype, count);
   });
 }
 
-Tensor fill_uniform(const Tensor& destination, double low, double high) {
+Tensor fill_uniform(const Tensor& destination, double low, double high, RandomStream& stream) {
   const double limit = highest_value(require_floats(destination.dtype()));
   if (!(-limit <= low && low <= high && high <= limit && high - low <= limit)) {
     throw RuntimeError(
@@ -85,15 +94,15 @@ Tensor fill_uniform(const Tensor& destination, double low, double high) {
         name_of(destination.dtype()), low, high);
   }
   return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
-    generator().uniform(gate.output(), low, high);
+    stream.numbers().uniform(gate.output(), low, high);
   });
 }
 
-Tensor fill_normal(const Tensor& destination, double mean, double deviation) {
+Tensor fill_normal(const Tensor& destination, double mean, double deviation, RandomStream& stream) {
   if (!(deviation >= 0)) throw RuntimeError("std must be 0 or more, not {}", deviation);
   require_floats(destination.dtype());
   return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
-    generator().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
+    stream.numbers().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
   });
 }
 

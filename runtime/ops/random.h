@@ -1,23 +1,47 @@
 #pragma once
 
-// Random numbers. They are drawn on the host from one stream, so every device gets the same ones.
+// Random numbers. They are drawn on the host, so every device gets the same ones.
 
 #include <cstdint>
+#include <memory>
 
 #include "runtime/ops/creation.h"
 
 namespace tsh {
 
-void manual_seed(uint64_t seed);
-// As at start-up: the next draw seeds the stream from the operating system.
+namespace kernels::cpu {
+class Generator;
+}
+
+// What torch.Generator is: a seed, and how far its numbers have been drawn.
+class RandomStream final : public RefCounted {
+ public:
+  explicit RandomStream(uint64_t seed);
+  ~RandomStream() override;
+
+  void restart(uint64_t seed);
+  uint64_t seed() const { return seed_; }
+  kernels::cpu::Generator& numbers() { return *numbers_; }
+
+ private:
+  uint64_t seed_ = 0;
+  std::unique_ptr<kernels::cpu::Generator> numbers_;
+};
+
+RandomStream& default_stream();
+// As at start-up: the default stream is next seeded from the operating system.
 void forget_seed();
 
-Tensor rand(Layout layout, const TensorOptions& options);
-Tensor randn(Layout layout, const TensorOptions& options);
-Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options);
-Tensor randperm(int64_t count, const TensorOptions& options);
+Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream());
+Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream());
+Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options,
+               RandomStream& stream = default_stream());
+Tensor randperm(int64_t count, const TensorOptions& options,
+                RandomStream& stream = default_stream());
 
-Tensor fill_uniform(const Tensor& destination, double low, double high);
-Tensor fill_normal(const Tensor& destination, double mean, double deviation);
+Tensor fill_uniform(const Tensor& destination, double low, double high,
+                    RandomStream& stream = default_stream());
+Tensor fill_normal(const Tensor& destination, double mean, double deviation,
+                   RandomStream& stream = default_stream());
 
 }  // namespace tsh

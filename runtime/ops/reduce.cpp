@@ -150,6 +150,10 @@ Tensor all(const Tensor& input, ReducedDims dims, bool keepdim) {
   return test(Reduction::kAll, input, dims, keepdim);
 }
 
+Tensor count_nonzero(const Tensor& input, ReducedDims dims) {
+  return sum(as_dtype(input, Dtype::kBool), dims, false);
+}
+
 Extremes max_along(const Tensor& input, int64_t dim, bool keepdim) {
   return {amax(input, IntSpan(&dim, 1), keepdim),
           position(Reduction::kArgMax, input, dim, keepdim)};

@@ -23,6 +23,8 @@ Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim);
 Tensor any(const Tensor& input, ReducedDims dims, bool keepdim);
 Tensor all(const Tensor& input, ReducedDims dims, bool keepdim);
 
+Tensor count_nonzero(const Tensor& input, ReducedDims dims);
+
 struct Extremes {
   Tensor values;
   Tensor indices;

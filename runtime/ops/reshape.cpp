@@ -136,9 +136,7 @@ Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
 }
 
 Tensor ravel(const Tensor& input) {
-  const DimVector line = {input.numel()};
-  return is_contiguous(input.layout()) ? view(input, DimVector{-1})
-                                       : reshaped_copy(input, line, StepKind::kForcedCopy);
+  return view(is_contiguous(input.layout()) ? input : contiguous(input), DimVector{-1});
 }
 
 Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes) {

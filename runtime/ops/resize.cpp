@@ -27,7 +27,7 @@ Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> f
   // With the same sizes, strides change only on request, and the version never does.
   Layout layout =
       format ? Layout(formatted_layout(sizes, *format), tensor.offset()) : tensor.layout();
-  if (layout == tensor.layout() && tensor.fits_storage()) return unchanged(tensor);
+  if (layout == tensor.layout()) return unchanged(tensor);
   change_layout_unversioned(tensor, std::move(layout));
   return tensor;
 }

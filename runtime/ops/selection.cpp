@@ -42,6 +42,11 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
   }
   Tensor offsets =
       zeros(contiguous_layout(sizes), {Dtype::kInt64, has_values ? Device::kCpu : Device::kMeta});
+  for (const auto& [index, dim] : indices) {
+    if (layout.size(dim) > 0 || offsets.numel() == 0) continue;
+    throw Error(rules.out_of_range,
+                fmt::format("dim {} is empty, so every index is out of range", dim));
+  }
   if (!has_values || offsets.numel() == 0) return {std::move(strided), std::move(offsets)};
 
   for (const auto& [index, dim, dropped] : indices) {
@@ -49,13 +54,11 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
     const std::optional<int64_t> bad = kernels::cpu::add_offsets(
         offsets.checked_view(), as_dtype(on_host(index), Dtype::kInt64).checked_view(),
         {size, layout.stride(dim), rules.allows_negative});
-    if (!bad || (strided.empty() && size > 0)) continue;
+    if (!bad || strided.empty()) continue;
     throw Error(
         rules.out_of_range,
-        size == 0 ? fmt::format("index {} is out of range: dim {} is empty", *bad, dim + dropped)
-                  : fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
-                                *bad, dim + dropped, size, current_operation.name,
-                                rules.allows_negative ? -size : 0, size - 1));
+        fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}", *bad, dim,
+                    size, current_operation.name, rules.allows_negative ? -size : 0, size - 1));
   }
   return {std::move(strided), std::move(offsets)};
 }
@@ -73,7 +76,7 @@ Tensor read_selection(const Tensor& input, const Selection& selection, Layout re
 }
 
 Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destination& into) {
-  const Tensor destination = into.is_fresh() ? clone(input) : input;
+  const Tensor destination = into.is_fresh() ? clone(input, scatter.format) : input;
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
   if (has_values) on_host(selection.offsets);  // Refuses indices on meta.

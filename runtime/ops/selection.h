@@ -40,6 +40,7 @@ struct Scatter {
   // The arguments as the user gave them. None may overlap the destination, if both are dense.
   std::vector<Tensor> arguments;
   bool allows_expanded = false;
+  MemoryFormat format = MemoryFormat::kContiguous;  // Of a fresh result.
   // What `values` were computed from, element by element. PyTorch reads it as it writes.
   const Tensor* unscaled = nullptr;
 };

@@ -6,6 +6,7 @@
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
 #include "runtime/ops/split.h"
 #include "runtime/ops/views.h"
@@ -117,11 +118,11 @@ class Advanced {
     const bool neighbours = indices_.back().dim - indices_.front().dim + 1 == std::ssize(indices_);
     before_ = neighbours ? indices_.front().dim : 0;
     const int after = tensor.rank() - static_cast<int>(indices_.size()) - before_;
-    for (DimIndex& entry : indices_) {
-      Layout aligned = broadcast_layout(entry.index.layout(), picked_);
-      for (int d = 0; d < after; ++d) aligned.push_back(1, 0);
-      entry.index = make_view(entry.index, std::move(aligned));
-    }
+    // Done by views, as even the strides of the added dimensions have a say in the result's.
+    DimVector aligned(before_, 1);
+    aligned.append(picked_);
+    aligned.append(after, 1);
+    for (DimIndex& entry : indices_) entry.index = view(expand(entry.index, picked_), aligned);
   }
 
   Layout strided(const Layout& layout) const {
@@ -197,7 +198,8 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
                      values,
                      accumulate,
                      {values},
-                     true};
+                     true,
+                     MemoryFormat::kPreserve};
   for (const DimIndex& entry : indices) scatter.arguments.push_back(entry.index);
   return write_selection(input, scatter, into);
 }

@@ -10,7 +10,6 @@
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
-#include "runtime/ops/creation.h"
 
 namespace tsh {
 namespace {
@@ -134,12 +133,13 @@ class Printer {
 };
 
 // What cannot be told from the elements.
-std::vector<std::string> suffixes(const Tensor& tensor) {
+std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& options) {
   std::vector<std::string> all;
   const bool meta = tensor.device() == Device::kMeta;
-  if (tensor.device() != default_device)
+  if (tensor.device() != unprinted_device)
     all.push_back(fmt::format("device='{}'", name_of(tensor.device())));
-  if (meta || (tensor.numel() == 0 && tensor.rank() != 1))
+  const bool is_empty_vector = tensor.numel() == 0 && tensor.rank() == 1;
+  if (meta || (printed_element_count(tensor, options) == 0 && !is_empty_vector))
     all.push_back("size=" + tuple_text(tensor.sizes()));
   const Dtype dtype = tensor.dtype();
   const bool evident =
@@ -171,7 +171,7 @@ std::string to_string(const Tensor& tensor, const PrintOptions& options) {
   }
   // PyTorch overstates the length of the elements' last line by two.
   auto line_length = static_cast<int64_t>(text.size() - (text.rfind('\n') + 1)) + 2;
-  for (const std::string& suffix : suffixes(tensor)) {
+  for (const std::string& suffix : suffixes(tensor, options)) {
     line_length += std::ssize(suffix) + 2;
     if (line_length > options.line_width) {
       text.append(",\n").append(kPrefix.size(), ' ');

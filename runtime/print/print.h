@@ -20,6 +20,9 @@ struct PrintOptions {
 
 inline PrintOptions print_options;
 
+// Goes without saying. Unlike the default device, a script cannot change it.
+inline Device unprinted_device = Device::kCpu;
+
 // Shortening each dimension still leaves a vast number of elements if the rank is high.
 inline constexpr int64_t kMaxPrintedElements = 50'000'000;
 

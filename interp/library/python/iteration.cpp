@@ -10,6 +10,7 @@
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
+#include "interp/values/tensor_protocol.h"
 
 namespace tsh::interp {
 namespace {
@@ -320,7 +321,10 @@ void define_iteration_builtins(Module& builtins) {
       {"next", "iterator, default=, /", next},
       {"sorted", "iterable, /, *, key=None, reverse=False", sorted},
       {"reversed", "sequence, /",
-       [](const Bound& args) { return Value(type_of(args[0]).iterate_reversed(args[0])); }},
+       [](const Bound& args) {
+         if (args[0].is(Kind::kTensor)) return reversed_tensor(args[0]);
+         return Value(type_of(args[0]).iterate_reversed(args[0]));
+       }},
   });
   constexpr std::string_view kExtreme = "first, /, *others, key=None, default=";
   for (const NativeDefinition& reduction : std::initializer_list<NativeDefinition>{

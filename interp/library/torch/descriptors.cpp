@@ -7,6 +7,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "runtime/core/error.h"
+#include "runtime/ops/creation.h"
 
 namespace tsh::interp {
 namespace {
@@ -39,11 +40,12 @@ struct DtypeType final : ConstantType {
     const auto dtype = static_cast<Dtype>(self.as<Constant>().code);
     if (name.text() == "itemsize") return Value::integer(element_size(dtype));
     if (name.text() == "is_floating_point") return Value::boolean(is_floating(dtype));
-    if (name.text() == "is_signed") return Value::boolean(dtype >= Dtype::kInt8);
+    if (name.text() == "is_signed") return Value::boolean(lowest_value(dtype) < 0);
+    if (name.text() == "is_complex") return Value::boolean(false);
     return {};
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
-    return {"itemsize", "is_floating_point", "is_signed"};
+    return {"itemsize", "is_floating_point", "is_signed", "is_complex"};
   }
 };
 
@@ -133,6 +135,19 @@ struct DeviceType final : Type {
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
     return {"type", "index"};
   }
+
+  // `with torch.device("meta"):` makes it the default for the block.
+  Value enter(const Value& self) const override {
+    outer_defaults_.push_back(std::exchange(default_device, usable_device(self)));
+    return self;
+  }
+  void exit(const Value& /*self*/) const override {
+    default_device = outer_defaults_.back();
+    outer_defaults_.pop_back();
+  }
+
+ private:
+  mutable std::vector<Device> outer_defaults_;
 };
 
 const Type& DeviceObject::type() const { return the_type<DeviceType>(); }

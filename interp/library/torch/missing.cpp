@@ -21,10 +21,12 @@ constexpr std::array<Gap, 7> kGaps = {{
      " complex complex64 complex128 cfloat cdouble real imag view_as_real view_as_complex "},
     {"this part of PyTorch",
      " nn optim fft linalg special jit compile func utils distributed distributions backends amp "
-     "Generator "},
+     "inference_mode random get_rng_state set_rng_state "},
     {"this operation",
      " addcmul addcdiv lerp addmm trace std var norm cumsum cumprod softmax log_softmax sort "
-     "argsort topk count_nonzero"
+     "argsort topk"
+     " take_along_dim fliplr flipud dstack column_stack nan_to_num scatter_reduce scatter_reduce_ "
+     "dim_order"
      " einsum unique median bernoulli multinomial normal rot90 tan erf log2 log10 log1p expm1 "
      "tril_indices triu_indices"
      " addcmul_ addcdiv_ lerp_ addmm_ cumsum_ random_ bernoulli_ put_ type new share_memory_ "

@@ -67,6 +67,7 @@ struct Implementation {
   Value (*invoke)(void (*function)(), const Call& call);
   std::span<const Slot> slots;
   bool takes_options;
+  bool takes_destination;  // If not, out= gets a copy of the result.
 };
 
 // A function's parameters stand in the order of its signature. After them may come a TensorOptions,
@@ -76,7 +77,7 @@ class Adapter {
  public:
   static Implementation of(Result (*function)(Parameters...)) {
     return {reinterpret_cast<void (*)()>(function), invoke, std::span(kSlots).first(kNamedCount),
-            (kIs<Parameters, TensorOptions> || ...)};
+            (kIs<Parameters, TensorOptions> || ...), (kIs<Parameters, Destination> || ...)};
   }
 
  private:
@@ -179,6 +180,7 @@ const OpTable& op_table();
 
 // One for each file in ops/.
 void declare_creation_ops(OpTable& table);
+void declare_random_ops(OpTable& table);
 void declare_inspection_ops(OpTable& table);
 void declare_view_ops(OpTable& table);
 void declare_copy_ops(OpTable& table);

@@ -6,16 +6,18 @@
 
 #include "interp/library/torch/missing.h"
 #include "interp/values/errors.h"
+#include "runtime/ops/copy.h"
 
 namespace tsh::interp {
 namespace {
 
 // NumPy's names for parameters, and those that differ between a method and its function.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kOtherNames = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kOtherNames = {{
     {"axis", "dim"},
     {"axis0", "dim0"},
     {"axis1", "dim1"},
     {"keepdims", "keepdim"},
+    {"self", "input"},
     {"split_size_or_sections", "split_size"},
     {"tensor", "input"},
     {"tensor", "other"},
@@ -39,6 +41,26 @@ std::string describe(const Value& value, const Implementation::Slot& slot) {
     }
   }
   return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
+}
+
+// `out` is a tensor, or a tuple of them for an operation with several results.
+Value stored_in(const Value& out, const Value& result) {
+  if (is_tensor(out) && is_tensor(result)) {
+    return to_value(store_result(as_tensor(result), as_tensor(out)));
+  }
+  const Given results = sequence_items(result).value_or(Given(&result, 1));
+  const Given outs = sequence_items(out).value_or(Given());
+  if (is_tensor(result) || outs.size() != results.size()) {
+    throw TypeError(
+        "out= must be {}, like the result",
+        is_tensor(result) ? "one tensor" : fmt::format("a tuple of {} tensors", results.size()));
+  }
+  // All are checked first, so that a refusal changes none.
+  for (size_t i = 0; i < outs.size(); ++i) {
+    require_out_dtype(Destination::out(as_tensor(outs[i])), as_tensor(results[i]).dtype());
+  }
+  for (size_t i = 0; i < outs.size(); ++i) stored_in(outs[i], results[i]);
+  return make_tuple({outs.begin(), outs.end()}, static_cast<const TupleType&>(type_of(result)));
 }
 
 }  // namespace
@@ -108,7 +130,9 @@ bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value&
     }
     if (takes_out() && text == "out") {
       attempt.out = value.is_none() ? nullptr : &value;
-      return attempt.check_as<std::optional<Tensor>>(text, value);
+      const bool several = !overload.implementation.takes_destination &&
+                           Parameter<std::span<const Tensor>>::accepts(value);
+      return several || attempt.check_as<std::optional<Tensor>>(text, value);
     }
     for (const auto& [other, own] : kOtherNames) {
       if (other != text || (position && attempt.call.given[*position].empty())) continue;
@@ -195,13 +219,18 @@ Value Spelling::call(const Arguments& arguments) const {
     begin_operation(name_);
     if (attempt.wants_gradient) refuse_autograd();
     if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
+    const Implementation& implementation = overload.implementation;
+    const Value* out = attempt.out;
     std::optional<Tensor> target;
     if (in_place) {
       attempt.call.into = Destination::in_place(target.emplace(as_tensor(arguments.positional[0])));
-    } else if (attempt.out != nullptr) {
-      attempt.call.into = Destination::out(target.emplace(as_tensor(*attempt.out)));
+    } else if (out != nullptr && is_tensor(*out)) {
+      attempt.call.into = Destination::out(target.emplace(as_tensor(*out)));
+      attempt.call.options = attempt.call.options.like(*target);
     }
-    return overload.implementation.invoke(overload.implementation.function, attempt.call);
+    Value result = implementation.invoke(implementation.function, attempt.call);
+    if (out == nullptr || implementation.takes_destination) return result;
+    return stored_in(*out, result);
   }
   refuse(arguments);
 }

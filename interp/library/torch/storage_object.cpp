@@ -81,6 +81,7 @@ class StorageType : public Type {
         {"size", "self", [](const Bound& args) { return Value::integer(object(args[0]).size()); }},
         {"element_size", "self",
          [](const Bound& args) { return Value::integer(object(args[0]).element_size()); }},
+        {"resizable", "self", [](const Bound&) { return Value::boolean(true); }},
         {"tolist", "self",
          [](const Bound& args) { return to_nested_lists(object(args[0]).elements()); }},
         {"untyped", "self",
@@ -130,7 +131,15 @@ class StorageType : public Type {
 };
 
 struct UntypedStorageType final : StorageType {
-  UntypedStorageType() : StorageType("torch.storage.UntypedStorage") {}
+  UntypedStorageType() : StorageType("torch.storage.UntypedStorage") {
+    set_constructor("size=0", [](const Bound& args) {
+      const TensorOptions bytes = {Dtype::kUInt8};
+      const Tensor holder = sequence_items(args[0])
+                                ? from_nested_lists(args[0], bytes)
+                                : zeros(contiguous_layout(DimVector{to_index(args[0])}), bytes);
+      return storage_object(holder.storage(), std::nullopt);
+    });
+  }
 };
 
 struct TypedStorageType final : StorageType {

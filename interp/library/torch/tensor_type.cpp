@@ -124,10 +124,6 @@ class TensorType final : public Type {
   Ref<Iterator> iterate(const Value& self) const override {
     return make_ref<RowIterator>(as_tensor(self));
   }
-  Ref<Iterator> iterate_reversed(const Value& self) const override {
-    begin_operation("reversed");
-    return make_ref<RowIterator>(flip(as_tensor(self), DimVector{0}));
-  }
   bool contains(const Value& self, const Value& element) const override {
     const Value matches = apply_comparison(CompareOp::kEqual, self, element);
     if (!matches.present())
@@ -201,5 +197,10 @@ class TensorType final : public Type {
 }  // namespace
 
 const Type& tensor_type() { return the_type<TensorType>(); }
+
+Value reversed_tensor(const Value& tensor) {
+  begin_operation("reversed");
+  return as_tensor(tensor).rank() == 0 ? tensor : to_value(flip(as_tensor(tensor), DimVector{0}));
+}
 
 }  // namespace tsh::interp

@@ -3,13 +3,15 @@
 #include <limits>
 #include <numbers>
 
+#include "interp/library/torch/dtype_limits.h"
+#include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/testing.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/ops/random.h"
+#include "runtime/core/error.h"
 #include "runtime/print/print.h"
 
 namespace tsh::interp {
@@ -53,14 +55,31 @@ struct NoGradType final : Type {
   void exit(const Value& /*self*/) const override {}
 };
 
+Value broadcast_shapes(const Bound& args) {
+  DimVector sizes;
+  for (const Value& shape : args.rest.positional) {
+    if (!Parameter<IntOrInts>::accepts(shape)) {
+      throw RuntimeError(
+          "broadcast_shapes needs tuples of ints, not {}; for a tensor, pass x.shape",
+          type_name(shape));
+    }
+    sizes = broadcast_sizes(sizes, Parameter<IntOrInts>::from({&shape, 1}));
+  }
+  element_count(sizes);
+  return make_size(sizes);
+}
+
 const Module& make_torch_module() {
   auto& torch = make_immortal<Module>("torch");
   for_each_spelling(kFunction | kFunctionInPlace, [&](Symbol name, Ref<Spelling> function) {
     torch.define(name.text(), std::move(function));
   });
   define_descriptors(torch);
-  for (const Type* type : std::initializer_list<const Type*>{
-           &tensor_type(), &size_type(), &untyped_storage_type(), &the_type<NoGradType>()}) {
+  define_dtype_limits(torch);
+  torch.define_functions({{"broadcast_shapes", "*shapes", broadcast_shapes}});
+  for (const Type* type :
+       std::initializer_list<const Type*>{&tensor_type(), &size_type(), &untyped_storage_type(),
+                                          &random_generator_type(), &the_type<NoGradType>()}) {
     torch.define(type->name(), Value(*type));
   }
   torch.define("cuda", make_cuda_module());
@@ -68,6 +87,7 @@ const Module& make_torch_module() {
   torch.define("inf", Value::real(std::numeric_limits<double>::infinity()));
   torch.define("nan", Value::real(std::numeric_limits<double>::quiet_NaN()));
   torch.define("pi", Value::real(std::numbers::pi));
+  torch.define("e", Value::real(std::numbers::e));
   torch.define("newaxis", Value::none());
   torch.define("__version__", make_str(std::string(kPyTorchVersion)));
   torch.explain_missing = why_missing;
@@ -83,6 +103,7 @@ const Module& torch_module() {
 
 void use_default_device(std::string_view name) {
   default_device = usable_device(make_str(std::string(name)));
+  unprinted_device = default_device;
 }
 
 void use_stable_addresses() { Storage::stable_addresses = true; }
@@ -93,6 +114,7 @@ void reset_torch_settings() {
   print_options = {};
   default_float_dtype = Dtype::kFloat32;
   default_device = Device::kCpu;
+  unprinted_device = Device::kCpu;
   forget_seed();
   restart_storage_labels();
 }

@@ -124,7 +124,7 @@ void declare_copies(OpTable& table) {
   table.add(triu,
             {"triu", "input, diagonal=0", kCopy, kBoth | kInPlace | kOut,
              "Zeroes each matrix below the chosen diagonal.", "triu(ones(3, 3), diagonal=1)"});
-  table.add(diag, {"diag", "input, diagonal=0", kCopy, kBoth,
+  table.add(diag, {"diag", "input, diagonal=0", kCopy, kBoth | kOut,
                    "A matrix with a vector on its diagonal, or the diagonal of a matrix.",
                    "diag(arange(1, 4))"});
   table.add(diag_embed,

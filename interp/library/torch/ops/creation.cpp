@@ -3,7 +3,6 @@
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/random.h"
 #include "runtime/ops/views.h"
 
 namespace tsh::interp {
@@ -63,14 +62,15 @@ void declare_constants(OpTable& table) {
             {"new_tensor", "input, data", kCreates, kMethod,
              "As tensor, with the input's dtype and device.", "ones(2).new_tensor([1, 2])"});
 
-  table.add(sized<zeros>, {"zeros", "size", kCreates, kFunction, "Holds zeros.", "zeros(2, 3)"});
+  table.add(sized<zeros>,
+            {"zeros", "size", kCreates, kFunction | kOut, "Holds zeros.", "zeros(2, 3)"});
   table.add(like<zeros>, {"zeros_like", kLike, kCreates, kFunction,
                           "Zeros with the input's sizes, dtype and order in memory.",
                           "zeros_like(ones(2, 3).t())"});
   table.add(beside<zeros>,
             {"new_zeros", "input, size", kCreates, kMethod,
              "Zeros with the input's dtype and device.", "arange(3).new_zeros(2, 2)"});
-  table.add(sized<ones>, {"ones", "size", kCreates, kFunction, "Holds ones.", "ones(2, 3)"});
+  table.add(sized<ones>, {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
   table.add(like<ones>,
             {"ones_like", kLike, kCreates, kFunction,
              "Ones with the input's sizes, dtype and order in memory.", "ones_like(arange(3))"});
@@ -81,7 +81,7 @@ void declare_constants(OpTable& table) {
       [](IntSpan size, Format format, const TensorOptions& options) {
         return zeros(formatted_layout(size, format.value_or(MemoryFormat::kContiguous)), options);
       },
-      {"empty", "size, *, memory_format=None", kCreates, kFunction,
+      {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
        "Holds unspecified values in PyTorch, and zeros here.",
        "empty(1, 3, 2, 2, memory_format=channels_last)"});
   table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
@@ -105,7 +105,7 @@ void declare_constants(OpTable& table) {
       [](IntSpan size, Scalar value, const TensorOptions& options) {
         return full(contiguous_layout(size), value, options);
       },
-      {"full", "size, fill_value", kCreates, kFunction,
+      {"full", "size, fill_value", kCreates, kFunction | kOut,
        "Holds one value, which also decides the dtype.", "full((2, 2), 7)"});
   table.add(
       [](const Tensor& model, Scalar value, Format format, const TensorOptions& options) {
@@ -132,51 +132,10 @@ void declare_sequences(OpTable& table) {
                    Destination into) { return arange(0, end, step, options, into); },
                 "end, *, step");
   table.add(linspace,
-            {"linspace", "start, end, steps", kCreates, kFunction,
+            {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
-  table.add(eye, {"eye", "n, m=None", kCreates, kFunction, "A matrix with ones on its diagonal.",
-                  "eye(2, 3)"});
-}
-
-void declare_random(OpTable& table) {
-  table.add(sized<rand>,
-            {"rand", "size", kCreates, kFunction, "Uniform numbers from 0 up to 1.", "rand(2, 2)"});
-  table.add(like<rand>,
-            {"rand_like", kLike, kCreates, kFunction,
-             "As rand, with the input's sizes, dtype and order in memory.", "rand_like(ones(3))"});
-  table.add(sized<randn>, {"randn", "size", kCreates, kFunction,
-                           "Normal numbers of mean 0 and deviation 1.", "randn(2, 2)"});
-  table.add(like<randn>, {"randn_like", kLike, kCreates, kFunction,
-                          "As randn, with the input's sizes, dtype and order in memory.",
-                          "randn_like(ones(3))"});
-  table
-      .add(
-          [](int64_t high, IntSpan size, const TensorOptions& options) {
-            return randint(0, high, contiguous_layout(size), options);
-          },
-          {"randint", "high, size", kCreates, kFunction,
-           "Integers from low up to, but without, high.", "randint(1, 7, (2, 3))"})
-      .overload(
-          [](int64_t low, int64_t high, IntSpan size, const TensorOptions& options) {
-            return randint(low, high, contiguous_layout(size), options);
-          },
-          "low, high, size");
-  table
-      .add(
-          [](const Tensor& model, int64_t high, Format format, const TensorOptions& options) {
-            return randint(0, high, layout_of(model, format), options.like(model));
-          },
-          {"randint_like", "input, high, *, memory_format=None", kCreates, kFunction,
-           "As randint, with the input's sizes, dtype and order in memory.",
-           "randint_like(arange(4), 10)"})
-      .overload(
-          [](const Tensor& model, int64_t low, int64_t high, Format format,
-             const TensorOptions& options) {
-            return randint(low, high, layout_of(model, format), options.like(model));
-          },
-          "input, low, high, *, memory_format=None");
-  table.add(randperm, {"randperm", "n", kCreates, kFunction,
-                       "The integers below n in a random order.", "randperm(5)"});
+  table.add(eye, {"eye", "n, m=None", kCreates, kFunction | kOut,
+                  "A matrix with ones on its diagonal.", "eye(2, 3)"});
 }
 
 }  // namespace
@@ -185,7 +144,6 @@ void declare_creation_ops(OpTable& table) {
   table.start_family("Create");
   declare_constants(table);
   declare_sequences(table);
-  declare_random(table);
 }
 
 }  // namespace tsh::interp

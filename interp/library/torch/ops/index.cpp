@@ -1,8 +1,21 @@
 #include "interp/library/torch/op_table.h"
+#include "runtime/core/error.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/subscript.h"
 
 namespace tsh::interp {
+namespace {
+
+Tensor repeat_to_size(const Tensor& input, const Operand& repeats, std::optional<int64_t> dim,
+                      std::optional<int64_t> output_size) {
+  Tensor result = repeat_interleave(input, repeats, dim);
+  const int64_t size = result.size(wrap_dim(dim.value_or(0), result.rank()));
+  if (output_size.value_or(size) == size) return result;
+  throw RuntimeError("output_size is {}, but the repeats add up to {}; leave it out", *output_size,
+                     size);
+}
+
+}  // namespace
 
 void declare_index_ops(OpTable& table) {
   using enum Nature;
@@ -10,15 +23,15 @@ void declare_index_ops(OpTable& table) {
 
   table.start_family("Index");
   table.add(index_select,
-            {"index_select", "input, dim, index", kCopy, kBoth,
+            {"index_select", "input, dim, index", kCopy, kBoth | kOut,
              "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
-  table.add(gather, {"gather", "input, dim, index", kCopy, kBoth,
+  table.add(gather, {"gather", "input, dim, index", kCopy, kBoth | kOut,
                      "One element for each entry of index, which gives its position along dim.",
                      "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
-  table.add(take, {"take", "input, index", kCopy, kBoth,
+  table.add(take, {"take", "input, index", kCopy, kBoth | kOut,
                    "The elements at positions of the flattened input.",
                    "arange(6).view(2, 3).t().take(tensor([0, 1]))"});
-  table.add(masked_select, {"masked_select", "input, mask", kCopy, kBoth,
+  table.add(masked_select, {"masked_select", "input, mask", kCopy, kBoth | kOut,
                             "The elements where the mask is true, as a vector.",
                             "arange(5).masked_select(arange(5) > 2)"});
   table.add(
@@ -27,11 +40,18 @@ void declare_index_ops(OpTable& table) {
       },
       {"nonzero", "input, *, as_tuple=False", kComputes, kBoth,
        "The indices of the nonzero elements.", "eye(2).nonzero()"});
-  table.add(
-      [](const Tensor& x, const Operand& repeats, std::optional<int64_t> dim,
-         std::optional<int64_t> /*output_size*/) { return repeat_interleave(x, repeats, dim); },
-      {"repeat_interleave", "input, repeats, dim=None, *, output_size=None", kCopy, kBoth,
-       "Repeats each element, or each slice, where it stands.", "arange(3).repeat_interleave(2)"});
+  table.add(nonzero,
+            {"argwhere", "input", kComputes, kBoth, "The same as nonzero.", "eye(2).argwhere()"});
+  table
+      .add(repeat_to_size, {"repeat_interleave", "input, repeats, dim=None, *, output_size=None",
+                            kCopy, kBoth, "Repeats each element, or each slice, where it stands.",
+                            "arange(3).repeat_interleave(2)"})
+      .overload(
+          [](const Tensor& repeats) {
+            return repeat_interleave(arange(0, repeats.numel(), 1, TensorOptions().like(repeats)),
+                                     repeats, 0);
+          },
+          "repeats");
 
   table.add(index_put, {"index_put", "input, indices, values, accumulate=False", kCopy,
                         kUpdate | kFunctionInPlace,

@@ -54,6 +54,9 @@ void declare_layout(OpTable& table) {
       {"is_contiguous", "input, *, memory_format=None", kInspects, kMethod,
        "Whether the elements lie in memory in index order, without gaps.",
        "ones(2, 3).t().is_contiguous()"});
+  table.add([](const Tensor& x, const Tensor& other) { return same(x.sizes(), other.sizes()); },
+            {"is_same_size", "input, other", kInspects, kBoth, "Whether the sizes are equal.",
+             "ones(2).is_same_size(arange(2))"});
 }
 
 void declare_identities(OpTable& table) {
@@ -97,9 +100,18 @@ void declare_kinds(OpTable& table) {
   table.add([](const Tensor& x) { return is_floating(x.dtype()); },
             {"is_floating_point", "input", kInspects, kBoth, "Whether the dtype is a float.",
              "ones(2).is_floating_point()"});
+  table.add([](const Tensor&) { return false; },
+            {"is_complex", "input", kInspects, kBoth,
+             "Always False: tensorsh has no complex numbers.", "ones(2).is_complex()"});
+  table.add([](const Tensor& x) { return lowest_value(x.dtype()) < 0; },
+            {"is_signed", "input", kInspects, kBoth, "Whether the dtype has negative numbers.",
+             "ones(2).byte().is_signed()"});
   table.add([](const Tensor& x) { return x.device(); },
             {"device", "input", kInspects, kProperty, "Where the storage is: cpu, cuda or meta.",
              "ones(2).device"});
+  table.add([](const Tensor& x) -> int64_t { return x.device() == Device::kCuda ? 0 : -1; },
+            {"get_device", "input", kInspects, kBoth, "The number of the GPU, or -1.",
+             "ones(2).get_device()"});
   table.add(
       [](const Tensor& x) { return x.device() == Device::kCpu; },
       {"is_cpu", "input", kInspects, kProperty, "Whether the device is cpu.", "ones(2).is_cpu"});
@@ -117,6 +129,9 @@ void declare_kinds(OpTable& table) {
   table.add([](const Tensor&) { return Value::none(); },
             {"grad grad_fn", "input", kInspects, kProperty,
              "Always None: tensorsh has no autograd.", "ones(2).grad is None"});
+  table.add([](const Tensor&) { return true; },
+            {"is_leaf", "input", kInspects, kProperty, "Always True: tensorsh has no autograd.",
+             "ones(2).is_leaf"});
   table.add(
       [](const Tensor& x, bool wanted) {
         if (wanted) refuse_autograd();
@@ -133,6 +148,10 @@ void declare_kinds(OpTable& table) {
   table.add(promote_types,
             {"promote_types", "type1, type2", kInspects, kFunction,
              "The smallest dtype that both promote to.", "promote_types(uint8, int8)"});
+  table.add(can_cast,
+            {"can_cast", "from_, to", kInspects, kFunction,
+             "Whether a result of one dtype may be stored in place in a tensor of the other.",
+             "can_cast(float32, int64)"});
 }
 
 }  // namespace

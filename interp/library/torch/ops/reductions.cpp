@@ -20,14 +20,14 @@ void declare_reduction_ops(OpTable& table) {
                    "arange(1, 5).prod()"});
   table
       .add([](const Tensor& x) { return amax(x, {}, false); },
-           {"max", "input", kComputes, kBoth,
+           {"max", "input", kComputes, kUsual,
             "The greatest element; with dim, the values and indices along it; with other, maximum.",
             "eye(2).max(dim=0)"})
       .overload(tsh::binary<kernels::Maximum, Tensor, Tensor>, "input, other")
       .overload(max_along, "input, dim, keepdim=False");
   table
       .add([](const Tensor& x) { return amin(x, {}, false); },
-           {"min", "input", kComputes, kBoth,
+           {"min", "input", kComputes, kUsual,
             "The least element; with dim, the values and indices along it; with other, minimum.",
             "eye(2).min(dim=0)"})
       .overload(tsh::binary<kernels::Minimum, Tensor, Tensor>, "input, other")
@@ -36,14 +36,16 @@ void declare_reduction_ops(OpTable& table) {
                    "arange(6).view(2, 3).amax(1)"});
   table.add(amin, {"amin", kAlong, kComputes, kUsual, "The least values, without their indices.",
                    "arange(6).view(2, 3).amin(1)"});
-  table.add(argmax, {"argmax", kAlong, kComputes, kBoth,
+  table.add(argmax, {"argmax", kAlong, kComputes, kUsual,
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
-  table.add(argmin, {"argmin", kAlong, kComputes, kBoth, "The position of the first least element.",
-                     "tensor([3, 1, 1]).argmin()"});
-  table.add(any, {"any", kAlong, kComputes, kBoth, "Whether some element is nonzero.",
+  table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
+                     "The position of the first least element.", "tensor([3, 1, 1]).argmin()"});
+  table.add(any, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
                   "eye(2).any(dim=0)"});
-  table.add(all,
-            {"all", kAlong, kComputes, kBoth, "Whether every element is nonzero.", "eye(2).all()"});
+  table.add(
+      all, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.", "eye(2).all()"});
+  table.add(count_nonzero, {"count_nonzero", "input, dim=None", kComputes, kBoth,
+                            "How many elements are nonzero.", "eye(2).count_nonzero()"});
   table.add(tsh::equal,
             {"equal", "input, other", kInspects, kBoth,
              "Whether the sizes and all the elements are equal.", "equal(eye(2), eye(2).t())"});

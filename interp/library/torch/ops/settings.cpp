@@ -1,6 +1,5 @@
 #include "interp/library/torch/op_table.h"
 #include "runtime/core/error.h"
-#include "runtime/ops/random.h"
 #include "runtime/print/print.h"
 
 namespace tsh::interp {
@@ -40,9 +39,6 @@ void declare_setting_ops(OpTable& table) {
   using enum Nature;
 
   table.start_family("Settings");
-  table.add([](Scalar seed) { manual_seed(static_cast<uint64_t>(seed.to_int())); },
-            {"manual_seed", "seed", kConfigures, kFunction,
-             "Restarts the random numbers, which are then PyTorch's.", "manual_seed(0); rand(2)"});
   table.add(set_printoptions, {"set_printoptions",
                                "precision=None, threshold=None, edgeitems=None, linewidth=None, "
                                "profile=None, sci_mode=None",
@@ -56,8 +52,9 @@ void declare_setting_ops(OpTable& table) {
              "get_default_dtype()"});
   table.add([](std::optional<Device> device) { default_device = device.value_or(Device::kCpu); },
             {"set_default_device", "device", kConfigures, kFunction,
-             "Sets where new tensors are made, as --device does.",
-             "set_default_device('meta'); ones(2)"});
+             "Sets where new tensors are made.", "set_default_device('meta'); ones(2)"});
+  table.add([] { return default_device; }, {"get_default_device", "", kConfigures, kFunction,
+                                            "Where new tensors are made.", "get_default_device()"});
 }
 
 }  // namespace tsh::interp

@@ -2,7 +2,6 @@
 #include "interp/library/torch/storage_object.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/fill.h"
-#include "runtime/ops/random.h"
 #include "runtime/ops/resize.h"
 
 namespace tsh::interp {
@@ -52,10 +51,6 @@ void declare_write_ops(OpTable& table) {
   table.add(fill_diagonal,
             {"fill_diagonal_", "input, fill_value, wrap=False", kWrites, kMethod,
              "Sets the main diagonal to one value.", "zeros(2, 3).fill_diagonal_(7)"});
-  table.add(fill_uniform, {"uniform_", "input, from=0, to=1", kWrites, kMethod,
-                           "Fills with uniform random numbers.", "empty(3).uniform_(-1, 1)"});
-  table.add(fill_normal, {"normal_", "input, mean=0, std=1", kWrites, kMethod,
-                          "Fills with normal random numbers.", "empty(3).normal_(0, 0.1)"});
 }
 
 }  // namespace tsh::interp

@@ -1,0 +1,104 @@
+#include "interp/library/torch/dtype_limits.h"
+
+#include <cmath>
+#include <limits>
+
+#include "interp/library/torch/convert.h"
+#include "runtime/core/error.h"
+
+namespace tsh::interp {
+namespace {
+
+struct Limits final : Object {
+  Limits(const Type& of_type, Dtype of) : dtype(of), type_(of_type) {}
+  const Type& type() const override { return type_; }
+
+  const Dtype dtype;
+
+ private:
+  const Type& type_;
+};
+
+using Facts = std::vector<std::pair<std::string_view, Scalar>>;
+
+// In the order in which they are printed.
+Facts facts_of(Dtype dtype) {
+  const double lowest = lowest_value(dtype);
+  const double highest = highest_value(dtype);
+  if (!is_floating(dtype)) {
+    const int64_t most =
+        dtype == Dtype::kInt64 ? std::numeric_limits<int64_t>::max() : Scalar(highest).to_int();
+    return {{"min", Scalar(lowest).to_int()}, {"max", most}};
+  }
+  // The greatest value of an IEEE format is (2 - eps) * 2^e, and its least normal one 2^(1 - e).
+  const int exponent = std::ilogb(highest);
+  const double eps = 2 - std::ldexp(highest, -exponent);
+  const double tiny = std::ldexp(1.0, 1 - exponent);
+  return {{"resolution", std::pow(10.0, std::ceil(std::log10(eps)))},
+          {"min", lowest},
+          {"max", highest},
+          {"eps", eps},
+          {"smallest_normal", tiny},
+          {"tiny", tiny}};
+}
+
+struct LimitsType : Type {
+  using Type::Type;
+
+  Value of(const Value& argument, DtypeSet known, std::string_view way_out) const {
+    const std::optional<Dtype> dtype = find_dtype(argument);
+    if (dtype && known.contains(*dtype)) return make_ref<Limits>(*this, *dtype);
+    throw TypeError("{} does not describe {}; {}", name(), interp::repr(argument), way_out);
+  }
+
+  std::string repr(const Value& self) const override {
+    const Dtype dtype = self.as<Limits>().dtype;
+    std::string facts;
+    for (const auto& [fact, number] : facts_of(dtype)) {
+      facts += fmt::format("{}={:g}, ", fact, number.to_double());
+    }
+    return fmt::format("{}({}dtype={})", name(), facts, name_of(dtype));
+  }
+  Value get_property(const Value& self, Symbol wanted) const override {
+    const Dtype dtype = self.as<Limits>().dtype;
+    if (wanted.text() == "bits") return to_value(8 * element_size(dtype));
+    if (wanted.text() == "dtype") return make_str(std::string(name_of(dtype)));
+    for (const auto& [fact, number] : facts_of(dtype)) {
+      if (fact == wanted.text()) return to_value(number);
+    }
+    return {};
+  }
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    std::vector<std::string_view> names = {"bits", "dtype"};
+    for (const auto& [fact, number] : facts_of(self.as<Limits>().dtype)) names.push_back(fact);
+    return names;
+  }
+};
+
+struct FloatLimitsType final : LimitsType {
+  FloatLimitsType() : LimitsType("torch.finfo") {
+    set_constructor("type=", [](const Bound& args) {
+      return the_type<FloatLimitsType>().of(
+          args[0].present() ? args[0] : to_value(default_float_dtype), kFloats,
+          "give a float dtype, or use iinfo for integers");
+    });
+  }
+};
+
+struct IntegerLimitsType final : LimitsType {
+  IntegerLimitsType() : LimitsType("torch.iinfo") {
+    set_constructor("type", [](const Bound& args) {
+      return the_type<IntegerLimitsType>().of(args[0], kIntegers,
+                                              "give an integer dtype, or use finfo for floats");
+    });
+  }
+};
+
+}  // namespace
+
+void define_dtype_limits(Module& torch) {
+  torch.define("finfo", Value(the_type<FloatLimitsType>()));
+  torch.define("iinfo", Value(the_type<IntegerLimitsType>()));
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,62 @@
+#include "interp/library/torch/generator_object.h"
+
+#include <fmt/core.h>
+
+namespace tsh::interp {
+namespace {
+
+// The seed of a new torch.Generator in PyTorch.
+constexpr uint64_t kFirstSeed = 67280421310721;
+
+struct GeneratorObject final : Object {
+  explicit GeneratorObject(RandomStream& of) : stream(&of) {}
+  const Type& type() const override { return random_generator_type(); }
+
+  const Ref<RandomStream> stream;
+};
+
+RandomStream& stream_in(const Value& generator) { return *generator.as<GeneratorObject>().stream; }
+
+int64_t seed_in(const Value& generator) {
+  return static_cast<int64_t>(stream_in(generator).seed());
+}
+
+struct GeneratorType final : Type {
+  GeneratorType() : Type("torch.Generator") {
+    set_constructor("device='cpu'", [](const Bound& args) -> Value {
+      usable_device(args[0]);
+      return make_ref<GeneratorObject>(*make_ref<RandomStream>(kFirstSeed));
+    });
+    add_methods({
+        {"manual_seed", "self, seed",
+         [](const Bound& args) {
+           stream_in(args[0]).restart(to_index(args[1]));
+           return args[0];
+         }},
+        {"initial_seed", "self", [](const Bound& args) { return to_value(seed_in(args[0])); }},
+    });
+  }
+
+  std::string repr(const Value& self) const override {
+    return fmt::format("<torch.Generator with seed {}>", seed_in(self));
+  }
+};
+
+}  // namespace
+
+const Type& random_generator_type() { return the_type<GeneratorType>(); }
+
+Value manual_seed(Scalar seed) {
+  default_stream().restart(seed.to_int());
+  return make_ref<GeneratorObject>(default_stream());
+}
+
+bool Parameter<RandomStream>::accepts(const Value& value) {
+  return value.is_none() || value.try_as<GeneratorObject>() != nullptr;
+}
+
+RandomStream& Parameter<RandomStream>::from(Given given) {
+  return given[0].is_none() ? default_stream() : stream_in(given[0]);
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,85 @@
+#include "interp/library/torch/generator_object.h"
+#include "interp/library/torch/op_table.h"
+
+namespace tsh::interp {
+namespace {
+
+using enum Nature;
+using Format = std::optional<MemoryFormat>;
+using Draw = Tensor (*)(Layout, const TensorOptions&, RandomStream&);
+
+Layout layout_of(const Tensor& model, Format format) {
+  return layout_like(model.layout(), format.value_or(MemoryFormat::kPreserve));
+}
+
+template <Draw Make>
+Tensor sized(IntSpan size, RandomStream& stream, const TensorOptions& options) {
+  return Make(contiguous_layout(size), options, stream);
+}
+
+template <Draw Make>
+Tensor like(const Tensor& model, Format format, RandomStream& stream,
+            const TensorOptions& options) {
+  return Make(layout_of(model, format), options.like(model), stream);
+}
+
+Tensor integers(int64_t low, int64_t high, IntSpan size, RandomStream& stream,
+                const TensorOptions& options) {
+  return randint(low, high, contiguous_layout(size), options, stream);
+}
+
+Tensor integers_like(const Tensor& model, int64_t low, int64_t high, Format format,
+                     RandomStream& stream, const TensorOptions& options) {
+  return randint(low, high, layout_of(model, format), options.like(model), stream);
+}
+
+}  // namespace
+
+void declare_random_ops(OpTable& table) {
+  constexpr std::string_view kSized = "size, *, generator=None";
+  constexpr std::string_view kLike = "input, *, memory_format=None, generator=None";
+
+  table.start_family("Random");
+  table.add(manual_seed,
+            {"manual_seed", "seed", kConfigures, kFunction,
+             "Restarts the random numbers, which are then PyTorch's.", "manual_seed(0); rand(2)"});
+  table.add([] { return static_cast<int64_t>(default_stream().seed()); },
+            {"initial_seed", "", kConfigures, kFunction, "The seed of the random numbers.",
+             "manual_seed(7); initial_seed()"});
+  table.add(sized<rand>, {"rand", kSized, kCreates, kFunction | kOut,
+                          "Uniform numbers from 0 up to 1.", "rand(2, 2)"});
+  table.add(like<rand>,
+            {"rand_like", kLike, kCreates, kFunction,
+             "As rand, with the input's sizes, dtype and order in memory.", "rand_like(ones(3))"});
+  table.add(sized<randn>, {"randn", kSized, kCreates, kFunction | kOut,
+                           "Normal numbers of mean 0 and deviation 1.", "randn(2, 2)"});
+  table.add(like<randn>, {"randn_like", kLike, kCreates, kFunction,
+                          "As randn, with the input's sizes, dtype and order in memory.",
+                          "randn_like(ones(3))"});
+  table
+      .add([](int64_t high, IntSpan size, RandomStream& stream,
+              const TensorOptions& options) { return integers(0, high, size, stream, options); },
+           {"randint", "high, size, *, generator=None", kCreates, kFunction | kOut,
+            "Integers from low up to, but without, high.", "randint(1, 7, (2, 3))"})
+      .overload(integers, "low, high, size, *, generator=None");
+  table
+      .add(
+          [](const Tensor& model, int64_t high, Format format, RandomStream& stream,
+             const TensorOptions& options) {
+            return integers_like(model, 0, high, format, stream, options);
+          },
+          {"randint_like", "input, high, *, memory_format=None, generator=None", kCreates,
+           kFunction, "As randint, with the input's sizes, dtype and order in memory.",
+           "randint_like(arange(4), 10)"})
+      .overload(integers_like, "input, low, high, *, memory_format=None, generator=None");
+  table.add([](int64_t count, RandomStream& stream,
+               const TensorOptions& options) { return randperm(count, options, stream); },
+            {"randperm", "n, *, generator=None", kCreates, kFunction | kOut,
+             "The integers below n in a random order.", "randperm(5)"});
+  table.add(fill_uniform, {"uniform_", "input, from=0, to=1, *, generator=None", kWrites, kMethod,
+                           "Fills with uniform random numbers.", "empty(3).uniform_(-1, 1)"});
+  table.add(fill_normal, {"normal_", "input, mean=0, std=1, *, generator=None", kWrites, kMethod,
+                          "Fills with normal random numbers.", "empty(3).normal_(0, 0.1)"});
+}
+
+}  // namespace tsh::interp
