@@ -42,10 +42,10 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
   }
   Tensor offsets =
       zeros(contiguous_layout(sizes), {Dtype::kInt64, has_values ? Device::kCpu : Device::kMeta});
-  for (const auto& [index, dim] : indices) {
+  for (const auto& [index, dim, dropped] : indices) {
     if (layout.size(dim) > 0 || offsets.numel() == 0) continue;
     throw Error(rules.out_of_range,
-                fmt::format("dim {} is empty, so every index is out of range", dim));
+                fmt::format("dim {} is empty, so every index is out of range", dim + dropped));
   }
   if (!has_values || offsets.numel() == 0) return {std::move(strided), std::move(offsets)};
 
@@ -55,10 +55,10 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
         offsets.checked_view(), as_dtype(on_host(index), Dtype::kInt64).checked_view(),
         {size, layout.stride(dim), rules.allows_negative});
     if (!bad || strided.empty()) continue;
-    throw Error(
-        rules.out_of_range,
-        fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}", *bad, dim,
-                    size, current_operation.name, rules.allows_negative ? -size : 0, size - 1));
+    throw Error(rules.out_of_range,
+                fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
+                            *bad, dim + dropped, size, current_operation.name,
+                            rules.allows_negative ? -size : 0, size - 1));
   }
   return {std::move(strided), std::move(offsets)};
 }

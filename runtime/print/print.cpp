@@ -138,8 +138,7 @@ std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& opti
   const bool meta = tensor.device() == Device::kMeta;
   if (tensor.device() != unprinted_device)
     all.push_back(fmt::format("device='{}'", name_of(tensor.device())));
-  const bool is_empty_vector = tensor.numel() == 0 && tensor.rank() == 1;
-  if (meta || (printed_element_count(tensor, options) == 0 && !is_empty_vector))
+  if (meta || (tensor.numel() == 0 ? tensor.rank() != 1 : options.edge_items == 0))
     all.push_back("size=" + tuple_text(tensor.sizes()));
   const Dtype dtype = tensor.dtype();
   const bool evident =
