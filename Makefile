@@ -8,6 +8,7 @@
 #   make format     rewrite the sources in the project's format
 #   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels"
 #   make docs       rewrite docs/operations.md from the declarations
+#   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make clean
 #
 # CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
@@ -19,7 +20,7 @@ CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _
 SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
                   -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
 
-.PHONY: all packages configure run test sanitize lint format docs bench clean
+.PHONY: all packages configure run test sanitize lint format docs bench parity clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -56,6 +57,9 @@ docs: configure
 
 bench: all
 	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)
+
+parity: all
+	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize

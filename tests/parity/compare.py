@@ -1,0 +1,101 @@
+"""Runs recorded programs on tensorsh, and finds the first difference in each."""
+
+import math
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from program import PRELUDE
+
+MARK = "@step"
+NO_VALUES = "no values"  # As describe_error prints it.
+NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
+# Sums and transcendental functions may differ in the last bits.
+TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
+
+
+@dataclass
+class Difference:
+    steps: list  # Up to the one that differs.
+    kind: str
+    expected: str
+    actual: str
+
+
+def script_of(programs):
+    """The text, and the number of the line on which each step stands."""
+    lines = PRELUDE.splitlines()
+    line_numbers = []
+    for step in (step for steps in programs for step in steps):
+        line_numbers.append(len(lines) + 3)
+        lines += [
+            f'print("{MARK}", flush=True)',
+            "try:",
+            f"    {step.statement}",
+            f"    describe([{', '.join(step.names)}])",
+            "except Exception as error:",
+            "    describe_error(error)",
+        ]
+    return "\n".join(lines) + "\n", line_numbers
+
+
+def close(expected, actual, dtype):
+    tolerance = TOLERANCES.get(dtype.removeprefix("dtype=torch."))
+    if tolerance is None or NUMBER.sub("", expected) != NUMBER.sub("", actual):
+        return False
+    return all(
+        a == b or math.isclose(float(a), float(b), rel_tol=tolerance, abs_tol=tolerance / 10)
+        for a, b in zip(NUMBER.findall(expected), NUMBER.findall(actual), strict=True)
+    )
+
+
+def first_difference(expected_lines, actual_lines, compares_values):
+    for expected, actual in zip_longest(expected_lines, actual_lines, fillvalue=""):
+        if expected == actual:
+            continue
+        if "raises=" in expected + actual:
+            wanted, got = (line if "raises=" in line else "passes" for line in (expected, actual))
+            return f"{wanted} but {got}", wanted, got
+        fields = expected.split(" | ")
+        for wanted, got in zip_longest(fields, actual.split(" | "), fillvalue=""):
+            kind = wanted.partition("=")[0] if len(fields) > 1 else "text"
+            excused = kind == "values" and (not compares_values or close(wanted, got, fields[0]))
+            if wanted != got and not excused:
+                return kind, wanted, got
+    return None
+
+
+def differences(tensorsh, programs, device):
+    """On meta, tensorsh must give what PyTorch gives on the CPU, but for the values."""
+    text, line_numbers = script_of(programs)
+    with tempfile.TemporaryDirectory() as scratch:
+        script = Path(scratch, "programs.tsc")
+        script.write_text(text, encoding="utf-8")
+        command = [tensorsh, "--quiet", "--device", device, script]
+        run = subprocess.run(command, capture_output=True, text=True)
+    hazards = {int(n) for n in re.findall(r":(\d+):\d+: warning\[overlap\]", run.stderr)}
+    outputs = run.stdout.split(MARK + "\n")[1:]
+    if not outputs and programs:
+        raise SystemExit(f"tensorsh ran nothing:\n{run.stderr}")
+    first = 0
+    for number, steps in enumerate(programs):
+        if run.returncode != 0 and first + len(steps) >= len(outputs):
+            ending = f"status {run.returncode}: {run.stderr[-300:]}"
+            yield Difference(steps[: len(outputs) - first], "CRASH", "", ending)
+            yield from differences(tensorsh, programs[number + 1 :], device)
+            return
+        for i, step in enumerate(steps):
+            # After an overlap hazard the values differ on purpose, and later steps depend on them.
+            hazard = line_numbers[first + i] in hazards
+            actual = outputs[first + i].splitlines()
+            if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
+                break
+            found = first_difference(step.expected, actual, device == "cpu" and not hazard)
+            if found:
+                yield Difference(steps[: i + 1], *found)
+            if found or hazard:
+                break
+        first += len(steps)

@@ -1,0 +1,92 @@
+"""The kinds of program. Each function writes one, and is given its own seeded generator."""
+
+import re
+
+import templates
+from arguments import DTYPES, FLOATS, INF, NAN, Arguments, Source
+
+
+def add_step(program, source, x, template, aliasing):
+    text = Arguments(program, source, x, aliasing).fill(template)
+    if re.search(r"(\]|\.data) \S{0,2}(?<![=<>])= |\] (<<|>>)= ", text):
+        program.run(text, template)
+    else:
+        program.bind(text, template)
+
+
+def aliasing(program, rng):
+    """Chains of views, then layout changes and writes that every alias must see."""
+    source = Source(rng, [rng.choice(["int64", "int64", "float32", *DTYPES])], max_rank=7)
+    program.operand(source.tensor(source.shape()) + rng.choice(["", ".clone()"]))
+    groups = [templates.VIEWS, templates.VIEWS[:3], templates.COPIES, templates.LAYOUT_CHANGES]
+    groups += [templates.WRITES, templates.INDEXING]
+    for group in rng.choices(groups, [7, 3, 1, 2, 4, 1], k=rng.randint(3, 8)):
+        names = program.tensor_names()
+        x = names[-1] if source.chance(0.5) else rng.choice(names)
+        add_step(program, source, x, rng.choice(group), aliasing=0.4)
+
+
+def one_call(group):
+    def family(program, rng):
+        source = Source(rng, [*DTYPES, "int64", "float32", "float32"], max_rank=5)
+        x = program.operand(source.tensor(source.shape()))
+        add_step(program, source, x, rng.choice(group), aliasing=0.03)
+
+    return family
+
+
+def random(program, rng):
+    """Several draws, as each must also leave the stream where PyTorch does."""
+    source = Source(rng, [*FLOATS, "float32", "float32", "int64"], max_rank=5)
+    x = program.operand(source.tensor(source.shape()))
+    program.run(f"torch.manual_seed({rng.choice([0, 42, -1, rng.getrandbits(62)])})", "seed")
+    for template in rng.choices(templates.RANDOM, k=3):
+        add_step(program, source, x, template, aliasing=0)
+
+
+def printing(program, rng):
+    source = Source(rng, [*DTYPES, *FLOATS, "float32", "float32"], max_rank=5)
+    choices = {
+        "precision": [0, 1, 2, 6, 10],
+        "threshold": [0, 5, 20],
+        "edgeitems": [1, 2, 4],
+        "linewidth": [10, 30, 50, 120],
+        "sci_mode": [True, False],
+        "profile": ["short", "full"],
+    }
+    options = {name: rng.choice(some) for name, some in choices.items() if source.chance(0.2)}
+    scales = rng.choices([1, 1, 1, 10, 1000, 1e5, 1e8, 1e-3, 1e-5], k=2)
+    digits = rng.choice([0, 1, 9])
+
+    def number(dtype):
+        if dtype in FLOATS and source.chance(0.1):
+            return rng.choice(["0.0", "-0.0", NAN, INF, f"-{INF}"])
+        scale = rng.choice(scales) if dtype in FLOATS else 10
+        return repr(round(rng.uniform(0 if dtype == "uint8" else -2, 10), digits) * scale)
+
+    def elements(count, dtype):
+        items = ", ".join(number(dtype) for _ in range(count))
+        return f"torch.tensor([{items}], dtype=torch.float64).to(torch.{dtype})"
+
+    shape = source.shape() if source.chance(0.6) else [*source.shape(1), rng.randint(5, 30)]
+    tensor = source.tensor(shape, elements=elements)
+    x = program.operand(tensor + ('.to("meta")' if source.chance(0.05) else ""))
+    program.run(
+        f'torch.set_printoptions(profile="default"); torch.set_printoptions(**{options})', ""
+    )
+    program.run(f"print({x})", "print")
+    program.run(f'print([{x}], f"{{{x}}}")', "print in a list")
+
+
+FAMILIES = {
+    "aliasing": aliasing,
+    "views": one_call(templates.VIEWS),
+    "copies": one_call(templates.COPIES),
+    "writes": one_call(templates.WRITES + templates.LAYOUT_CHANGES),
+    "indexing": one_call(templates.INDEXING),
+    "pointwise": one_call(templates.POINTWISE),
+    "reductions": one_call(templates.REDUCTIONS),
+    "creation": one_call(templates.CREATION),
+    "random": random,
+    "printing": printing,
+}

@@ -1,0 +1,221 @@
+"""The calls that programs are made of, one in each line. arguments.py fills the blanks."""
+
+
+def lines(text):
+    return text.strip().splitlines()
+
+
+def each(names, text):
+    return [line.replace("OP", name) for name in names.split() for line in lines(text)]
+
+
+VIEWS = lines("""
+{x}[{basic}]
+{x}.view({reshaped})
+{x}.reshape({reshaped})
+{x}.view({dtype})
+{x}.{view_as|reshape_as|expand_as}({twin})
+{x}.{flatten|ravel|t|squeeze|detach|contiguous|cpu|unbind}()
+{x}.flatten({any_dim}, {any_dim})
+{x}.flatten(start_dim={any_dim})
+{x}.unflatten({dim}, {unflattened})
+{x}.{T|mT|data}
+{x}.{transpose|swapaxes|swapdims|movedim}({any_dim}, {any_dim})
+{x}.movedim({order}, {order})
+{x}.permute({order})
+{x}.narrow({dim}, {position}, {part})
+{x}.select({dim}, {position})
+{x}.squeeze({dim})
+{x}.squeeze(dim={dims})
+{x}.unsqueeze({new_dim})
+{x}.unfold({dim}, {part}, {count})
+{x}.diagonal({small}, {any_dim}, {any_dim})
+{x}.{expand|broadcast_to}({expanded})
+{x}.as_strided({layout})
+{x}.as_strided({layout}, {small})
+torch.atleast_{1|2|3}d({x})
+torch.broadcast_tensors({x}, {y})
+torch.meshgrid({x}, {twin}, indexing={"ij"|"xy"})
+{x}.{split|chunk|tensor_split}({count}, {dim})
+{x}.{split|split_with_sizes|tensor_split}({parts}, dim={dim})
+{x}.tensor_split([{small}, {small}], {dim})
+{x}.{hsplit|vsplit}({1|2|3|0|[1]|[1, 3]})
+{x}.unbind({dim})
+{x}.contiguous(memory_format={format})
+{x}.is_contiguous(memory_format={format})
+{x}.is_set_to({twin})
+{x}.{size|stride}({dim})
+""")
+
+COPIES = lines("""
+{x}.clone()
+{x}.{clone|to|float}(memory_format={format})
+{x}.to({dtype})
+{x}.to({dtype}, copy={flag}, memory_format={format})
+{x}.{to|type_as}({unrelated})
+torch.{zeros|ones|empty}_like({x})
+torch.{zeros|ones|empty}_like({x}, dtype={dtype}, memory_format={format})
+torch.full_like({x}, {number})
+torch.{tensor|as_tensor}({x}, dtype={dtype})
+torch.tensor({x}.tolist())
+copy.{copy|deepcopy}({x})
+torch.cat({joinable}, {dim})
+torch.stack([{x}, {twin}], {new_dim})
+torch.{hstack|vstack}(({x}, {twin}))
+{x}.{repeat|tile}({repeats})
+{x}.flip({dims})
+{x}.roll({small})
+{x}.roll({small}, {dim})
+{x}.roll(({small}, {small}), ({any_dim}, {any_dim}))
+{x}.{tril|triu|diag|diag_embed}({small})
+{x}.diag_embed({small}, {new_dim}, {new_dim})
+""")
+
+LAYOUT_CHANGES = lines("""
+{x}.resize_({shape})
+{x}.resize_({reshaped})
+{x}.resize_({x}.shape, memory_format={format})
+{x}.resize_as_({unrelated})
+{x}.as_strided_({layout}, {small})
+{x}.set_({unrelated})
+{x}.set_({unrelated}.untyped_storage())
+{x}.set_({unrelated}.untyped_storage(), {small}, {layout})
+{x}.set_({unrelated}.untyped_storage(), {small}, {shape})
+{x}.{set_|t_|squeeze_|detach_}()
+{x}.transpose_({any_dim}, {any_dim})
+{x}.squeeze_({dim})
+{x}.unsqueeze_({new_dim})
+{x}.data = {unrelated}
+""")
+
+WRITES = lines("""
+{x}[{basic}] = {assigned}
+{x}[{basic}] = {assigned}
+{x}[{basic}] {+|*}= {assigned}
+{x}.copy_({y})
+{x}.fill_({value})
+{x}.zero_()
+{x}.fill_diagonal_({number}, wrap={flag})
+{x}.{tril_|triu_}({small})
+{x}.masked_fill_({mask}, {value})
+{x}.{add_|mul_|sub_}({other})
+{x}.{neg_|abs_}()
+torch.{add|mul}({x}, {other}, out={out})
+torch.neg({x}, out={out})
+torch.{tril|triu}({x}, {small}, out={out})
+torch.cat({joinable}, {dim}, out={out})
+torch.stack([{x}, {twin}], {new_dim}, out={out})
+torch.sum({x}, {dim}, out={out})
+torch.matmul({x}, {factor}, out={out})
+torch.arange({count}, out={x})
+""")
+
+INDEXING = lines("""
+{x}[{advanced}]
+{x}[{advanced}]
+{x}[{advanced}]
+{x}[{advanced}] = {assigned}
+{x}[{advanced}] = {assigned}
+{x}[{advanced}] += {assigned}
+{x}.index_select({dim}, {vector})
+{x}.gather({dim}, {entries})
+{x}.take({flat_indices})
+{x}.masked_select({mask})
+{x}.nonzero(as_tuple={flag})
+torch.where({x})
+{x}.repeat_interleave({count})
+{x}.repeat_interleave({count}, dim={dim})
+{x}.repeat_interleave({counts}, {dim})
+{x}.index_put{|_}({index_tuple}, {updates}, accumulate={flag})
+{x}.index_add{|_}({dim}, {vector}, {updates}{||, alpha=2|, alpha=0.5})
+{x}.index_copy{|_}({dim}, {vector}, {updates})
+{x}.index_fill{|_}({dim}, {vector}, {value})
+{x}.scatter{|_}({dim}, {entries}, {updates})
+{x}.scatter{|_}({dim}, {entries}, {number})
+{x}.scatter_add{|_}({dim}, {entries}, {updates})
+{x}.masked_scatter{|_}({mask}, {twin})
+""")
+
+POINTWISE = [
+    *each(
+        "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tanh sigmoid floor ceil round "
+        "trunc logical_not bitwise_not",
+        "{x}.OP{||_}()\ntorch.OP({x}, out={out})",
+    ),
+    *each(
+        "add sub mul div floor_divide remainder fmod pow eq ne lt le gt ge bitwise_and bitwise_or "
+        "bitwise_xor",
+        "{x}.OP{||_}({other})\ntorch.OP({x}, {other}, out={out})",
+    ),
+    *each("logical_and logical_or logical_xor", "{x}.OP{|_}({y})\ntorch.OP({x}, {y}, out={out})"),
+    *each("+ - * / // % ** & | ^ << >>", "{x} OP {other}\n{number} OP {x}\n{x}[...] OP= {other}"),
+    *each("== < >=", "{x} OP {other}\n{number} OP {x}"),
+    *lines("""
+{-|+|~}{x}
+{x}.{relu|relu_|isnan|isinf|isfinite}()
+{x}.{add|sub|add_}({other}, alpha={number})
+{x}.div{|_}({other}, rounding_mode={"floor"|"trunc"|None})
+{x}.round(decimals={small})
+{x}.clamp{|_}({number}, {number})
+{x}.clamp{|_}({min|max}={other})
+{x}.clamp({y}, {y})
+torch.{maximum|minimum|max|min}({x}, {y})
+torch.where({mask}, {x}, {other})
+torch.where({mask}, {number}, {other})
+{x}.masked_fill({mask}, {value})
+torch.result_type({x}, {other})
+{int|float|bool|len|list|abs}({x})
+{number} in {x}
+"""),
+]
+
+REDUCTIONS = [
+    *each(
+        "sum mean prod max min amax amin argmax argmin any all",
+        "{x}.OP()\n{x}.OP({dim})\ntorch.OP({x}, {dim|axis}={dim}, keepdim={flag})",
+    ),
+    *each("sum mean amax amin any all", "{x}.OP({dims}, {flag})"),
+    "{x}.count_nonzero({dims})",
+    *each("sum mean prod", "{x}.OP({dim}, dtype={dtype})"),
+    *each("sum mean prod amax argmax any", "torch.OP({x}, {dim}, out={out})"),
+    *lines("""
+torch.{equal|allclose}({x}, {twin})
+torch.{equal|allclose}({x}, {x}.clone())
+{x} @ {factor}
+{x}.{matmul|mm|bmm|mv|dot|outer}({factor})
+torch.{matmul|mm|bmm|mv|dot|outer}({x}, {factor}, out={out})
+"""),
+]
+
+CREATION = lines("""
+torch.{zeros|ones|empty}({shape}, dtype={dtype})
+{x}.new_{zeros|ones|empty}({shape})
+{x}.new_full({shape}, {number})
+{x}.new_tensor([{number}, {number}])
+torch.full({shape}, {number})
+torch.full({shape}, {number}, dtype={dtype})
+torch.tensor([{number}, {number}])
+torch.tensor([{number}, {number}], dtype={dtype})
+torch.empty_strided({layout})
+torch.eye({count}, {count}, dtype={dtype})
+torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5})
+torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5}, dtype={dtype})
+torch.linspace({small}, {1|7.5|-3|100}, {0|1|2|5|7|40})
+torch.linspace({small}, {1|7.5|-3|100}, {0|1|2|5|7|40}, dtype={dtype})
+torch.{zeros|ones}({shape}, out={x})
+torch.linspace(0, 1, {count}, out={x})
+torch.eye({count}, out={x})
+""")
+
+RANDOM = lines("""
+torch.{rand|randn}({shape})
+torch.{rand|randn}({1|5|15|16|17|33|100}, dtype=torch.{float16|bfloat16|float32|float64})
+torch.{rand|randn}_like({x})
+torch.randint({small}, {2|10|100}, {shape}, dtype={dtype})
+torch.randint({small}, {2**24|2**28|2**31|2**32|2**40}, {shape})
+torch.randint({count}, {shape})
+torch.randint_like({x}, {count})
+torch.randperm({0|1|5|30}, dtype={dtype})
+{x}.{uniform_|normal_}()
+{x}.{uniform_|normal_}({small}, {small})
+""")
