@@ -97,14 +97,18 @@ void multiply_with(Gemm<T> gemm, const PanelProduct<T>& product) {
        accumulate ? 1 : 0, sums, narrow(sums_pitch));
 }
 
+// The stride of a dimension of size 1 may be anything, and need not fit once it counts bytes.
+int64_t byte_stride(const StridedView& view, int dim) {
+  return view.sizes[dim] > 1 ? view.strides[dim] * element_size(view.dtype) : 0;
+}
+
 struct Batch {
   Plane first;
   int64_t stride;  // In bytes.
 
   explicit Batch(const StridedView& view)
-      : first{view.data, view.strides[2] * element_size(view.dtype),
-              view.strides[1] * element_size(view.dtype)},
-        stride(view.strides[0] * element_size(view.dtype)) {}
+      : first{view.data, byte_stride(view, 2), byte_stride(view, 1)},
+        stride(byte_stride(view, 0)) {}
 
   Plane at(int64_t matrix, int64_t row, int64_t column) const {
     return {first.at(column, row) + matrix * stride, first.step, first.pitch};
