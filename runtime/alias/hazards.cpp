@@ -126,7 +126,8 @@ Collision walk_for_overwritten_read(const Tensor& destination, const Tensor& inp
     ++position;
     return true;
   });
-  std::ranges::stable_sort(stores, {}, &Store::offset);
+  std::ranges::sort(stores, {},
+                    [](Store store) { return std::pair(store.offset, store.position); });
 
   Collision found;
   position = 0;
