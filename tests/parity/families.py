@@ -35,6 +35,15 @@ def one_call(group):
     return family
 
 
+def large(program, rng):
+    """Rows that are long enough for vector loops and their tails."""
+    source = Source(rng, [*DTYPES, "int64", "float32", "float32"], max_rank=3)
+    shape = rng.sample([1, 3, 17, 37], rng.randint(1, 3))
+    x = program.operand(source.tensor(shape))
+    calls = templates.POINTWISE + templates.REDUCTIONS + templates.COPIES + templates.WRITES
+    add_step(program, source, x, rng.choice(calls), aliasing=0)
+
+
 def random(program, rng):
     """Several draws, as each must also leave the stream where PyTorch does."""
     source = Source(rng, [*FLOATS, "float32", "float32", "int64"], max_rank=5)
@@ -87,6 +96,7 @@ FAMILIES = {
     "pointwise": one_call(templates.POINTWISE),
     "reductions": one_call(templates.REDUCTIONS),
     "creation": one_call(templates.CREATION),
+    "large": large,
     "random": random,
     "printing": printing,
 }
