@@ -33,23 +33,25 @@ void gather(const StridedView& output, const StridedView& source, const StridedV
 }
 
 void scatter(const StridedView& output, const StridedView& offsets, const StridedView& values,
-             bool accumulate) {
+             Combine combine) {
   const LoopPlan plan = plan_sequential_loop(output, std::array{offsets, values});
-  const auto for_each_pair = [&]<typename T>(T, auto combine) {
+  const auto for_each_pair = [&]<typename T>(T, auto update) {
     for_each_element(plan, [&](const Pointers& at) {
       T& target = (&element<T>(at[0]))[element<int64_t>(at[1])];
-      target = combine(target, element<T>(at[2]));
+      target = update(target, element<T>(at[2]));
     });
   };
-  if (!accumulate) {
+  if (combine == Combine::kReplace) {
     return visit_width(element_size(output.dtype), [&]<typename T>(T width) {
       for_each_pair(width, [](T /*old*/, T value) { return value; });
     });
   }
   visit_dtype(output.dtype, [&]<typename T>(T type) {
     using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
-    for_each_pair(type, [](T old, T value) {
-      return convert<T>(Add()(convert<Arithmetic>(old), convert<Arithmetic>(value)));
+    for_each_pair(type, [&](T old, T value) {
+      const auto a = convert<Arithmetic>(old);
+      const auto b = convert<Arithmetic>(value);
+      return convert<T>(combine == Combine::kAdd ? Add()(a, b) : Multiply()(a, b));
     });
   });
 }

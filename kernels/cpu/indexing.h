@@ -25,9 +25,11 @@ std::optional<int64_t> add_offsets(const StridedView& offsets, const StridedView
 // output[i] is the element that lies offsets[i] past source[i].
 void gather(const StridedView& output, const StridedView& source, const StridedView& offsets);
 
-// Stores or adds values[i] to the element that lies offsets[i] past output[i], in index order.
+enum class Combine : uint8_t { kReplace, kAdd, kMultiply };
+
+// Combines values[i] into the element that lies offsets[i] past output[i], in index order.
 void scatter(const StridedView& output, const StridedView& offsets, const StridedView& values,
-             bool accumulate);
+             Combine combine);
 
 // Writes the index of each true element of a contiguous bool `mask`, in index order, as a row of
 // the int64 matrix `output`, which has exactly as many rows as that takes.

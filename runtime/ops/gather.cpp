@@ -133,12 +133,12 @@ class Entries {
 };
 
 Tensor scatter_entries(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
-                       bool accumulate, const Destination& into) {
+                       Combine combine, const Destination& into) {
   const Entries entries(input, dim, index);
   check_source_dtype(input, source);
   if (index.numel() > 0) entries.check_covers(source, "source", -1);
   const Tensor values = make_view(source, entries.corner_of(source.layout()));
-  return write_selection(input, {entries, values, accumulate, {index, source}}, into);
+  return write_selection(input, {entries, values, combine, {index, source}}, into);
 }
 
 }  // namespace
@@ -163,7 +163,7 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
   check_index(input, index, Width::kInt64);
   slices.check_source(input, source, kIndexError);
-  return write_selection(input, {slices, source, false, {index, source}}, into);
+  return write_selection(input, {slices, source, Combine::kReplace, {index, source}}, into);
 }
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -176,7 +176,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
                       {false, as_scatter ? kRuntimeError : kIndexError});
   check_index(input, index, Width::kInt64OrInt32);
   slices.check_source(input, source, input.rank() == 0 ? kIndexError : kRuntimeError);
-  Scatter scatter = {slices, source, true, {index, source}};
+  Scatter scatter = {slices, source, Combine::kAdd, {index, source}};
   if (!alpha.equals(1)) {
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
     scatter.unscaled = &source;
@@ -189,9 +189,14 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
   const Scalar number = fill_value(value, input.device());
   check_index(input, index, Width::kInt64, kIndexError);
   const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
-  return write_selection(
-      input, {slices, number_like(input, number), false, {index}, true, MemoryFormat::kPreserve},
-      into);
+  return write_selection(input,
+                         {slices,
+                          number_like(input, number),
+                          Combine::kReplace,
+                          {index},
+                          true,
+                          MemoryFormat::kPreserve},
+                         into);
 }
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
@@ -200,16 +205,22 @@ Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
 }
 
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
-               Destination into) {
-  if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), false, into);
+               Destination into, std::optional<std::string_view> reduce) {
+  if (reduce && reduce != "add" && reduce != "multiply") {
+    throw RuntimeError(R"(reduce must be "add" or "multiply", not "{}")", *reduce);
+  }
+  const Combine combine = !reduce           ? Combine::kReplace
+                          : reduce == "add" ? Combine::kAdd
+                                            : Combine::kMultiply;
+  if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), combine, into);
   return write_selection(
-      input, {Entries(input, dim, index), number_like(input, source.number()), false, {index}},
+      input, {Entries(input, dim, index), number_like(input, source.number()), combine, {index}},
       into);
 }
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into) {
-  return scatter_entries(input, dim, index, source, true, into);
+  return scatter_entries(input, dim, index, source, Combine::kAdd, into);
 }
 
 Tensor take(const Tensor& input, const Tensor& index) {

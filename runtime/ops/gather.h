@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "runtime/alias/write.h"
 #include "runtime/ops/operand.h"
@@ -22,7 +23,7 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
 // `index` has the input's rank, and replaces the position along `dim` of each of its own indices.
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index);
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
-               Destination into = {});
+               Destination into = {}, std::optional<std::string_view> reduce = {});
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into = {});
 

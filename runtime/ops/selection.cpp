@@ -1,6 +1,5 @@
 #include "runtime/ops/selection.h"
 
-#include "kernels/cpu/indexing.h"
 #include "runtime/alias/hazards.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
@@ -12,10 +11,10 @@ namespace {
 constexpr TensorOptions kHostIndices = {Dtype::kInt64, Device::kCpu};
 
 void scatter_into(const kernels::StridedView& whole, const Selection& selection,
-                  const kernels::StridedView& values, bool accumulate) {
+                  const kernels::StridedView& values, Combine combine) {
   if (selection.strided.empty()) return;
   kernels::cpu::scatter(part_of(whole, {selection.strided, 0}), selection.offsets.checked_view(),
-                        values, accumulate);
+                        values, combine);
 }
 
 // For each element of the destination: 0 if it is left alone, else a number for the element of
@@ -23,10 +22,12 @@ void scatter_into(const kernels::StridedView& whole, const Selection& selection,
 Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
   Tensor origins = zeros(contiguous_layout(destination.sizes()), kHostIndices);
   const Selection selection = scatter.select(origins.layout());
-  const Layout values = scatter.accumulate ? contiguous_layout(selection.strided.sizes())
-                                           : Layout(scatter.values.layout(), 0);
+  const Layout values = scatter.combine != Combine::kReplace
+                            ? contiguous_layout(selection.strided.sizes())
+                            : Layout(scatter.values.layout(), 0);
   const Tensor numbers = arange(1, values.end_offset() + 1, 1, kHostIndices);
-  scatter_into(origins.checked_view(), selection, part_of(numbers.checked_view(), values), false);
+  scatter_into(origins.checked_view(), selection, part_of(numbers.checked_view(), values),
+               Combine::kReplace);
   return origins;
 }
 
@@ -90,14 +91,14 @@ Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destin
   }
   const std::array inputs = {&scatter.values, scatter.unscaled};
   const Write write = {
-      .effect = scatter.accumulate ? Effect::kPointwise : Effect::kCopy,
+      .effect = scatter.combine != Combine::kReplace ? Effect::kPointwise : Effect::kCopy,
       .inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1),
       .refuses = Refuses::kNothing,
       .allows_expanded = scatter.allows_expanded,
       .on_host = true,
       .stores = {.selection = &selection, .origins = origins ? &*origins : nullptr}};
   const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
-    scatter_into(gate.output(), selection, gate.input(0), scatter.accumulate);
+    scatter_into(gate.output(), selection, gate.input(0), scatter.combine);
   });
   return into.is_fresh() ? as_unwritten(result) : result;
 }

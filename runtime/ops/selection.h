@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "kernels/cpu/indexing.h"
 #include "runtime/alias/write.h"
 #include "runtime/core/error.h"
 
@@ -32,11 +33,13 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
 Tensor read_selection(const Tensor& input, const Selection& selection, Layout result,
                       StepKind kind = StepKind::kCopy);
 
+using kernels::cpu::Combine;
+
 struct Scatter {
   // Gives the selection for any layout that has the destination's sizes.
   std::function<Selection(const Layout&)> select;
   Tensor values;  // Of the destination's dtype; broadcasts to the selection.
-  bool accumulate = false;
+  Combine combine = Combine::kReplace;
   // The arguments as the user gave them. None may overlap the destination, if both are dense.
   std::vector<Tensor> arguments;
   bool allows_expanded = false;

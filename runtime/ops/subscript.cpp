@@ -196,7 +196,7 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
   }
   Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
                      values,
-                     accumulate,
+                     accumulate ? Combine::kAdd : Combine::kReplace,
                      {values},
                      true,
                      MemoryFormat::kPreserve};

@@ -42,8 +42,15 @@ def script_of(programs):
     return "\n".join(lines) + "\n", line_numbers
 
 
-def close(expected, actual, dtype):
-    tolerance = TOLERANCES.get(dtype.removeprefix("dtype=torch."))
+def tolerance_of(step, dtype):
+    if dtype not in TOLERANCES or "out=" not in step.statement:
+        return TOLERANCES.get(dtype)
+    # A result is no finer than its inputs, and integers are computed with as float32.
+    dtypes = re.findall(r"dtype=torch\.(\w+)", "\n".join(step.expected))
+    return max(TOLERANCES.get(name, TOLERANCES["float32"]) for name in dtypes)
+
+
+def close(expected, actual, tolerance):
     if tolerance is None or NUMBER.sub("", expected) != NUMBER.sub("", actual):
         return False
     return all(
@@ -52,17 +59,18 @@ def close(expected, actual, dtype):
     )
 
 
-def first_difference(expected_lines, actual_lines, compares_values):
-    for expected, actual in zip_longest(expected_lines, actual_lines, fillvalue=""):
+def first_difference(step, actual_lines, compares_values):
+    for expected, actual in zip_longest(step.expected, actual_lines, fillvalue=""):
         if expected == actual:
             continue
         if "raises=" in expected + actual:
             wanted, got = (line if "raises=" in line else "passes" for line in (expected, actual))
             return f"{wanted} but {got}", wanted, got
         fields = expected.split(" | ")
+        tolerance = tolerance_of(step, fields[0].removeprefix("dtype=torch."))
         for wanted, got in zip_longest(fields, actual.split(" | "), fillvalue=""):
             kind = wanted.partition("=")[0] if len(fields) > 1 else "text"
-            excused = kind == "values" and (not compares_values or close(wanted, got, fields[0]))
+            excused = kind == "values" and (not compares_values or close(wanted, got, tolerance))
             if wanted != got and not excused:
                 return kind, wanted, got
     return None
@@ -93,7 +101,7 @@ def differences(tensorsh, programs, device):
             actual = outputs[first + i].splitlines()
             if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
                 break
-            found = first_difference(step.expected, actual, device == "cpu" and not hazard)
+            found = first_difference(step, actual, device == "cpu" and not hazard)
             if found:
                 yield Difference(steps[: i + 1], *found)
             if found or hazard:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 ANY = ""
 OTHER_CLASS = "raises=.* but raises="
 REFUSED = "raises=.* but passes"
+ALLOWED = "passes but raises="
+STRIDED = "contiguous=False"
+ALIASED = r"(?s)storage=(\d+) .*storage=\1 "
 EMPTY = r"sizes=\([^)]*\b0\b"
 NO_DIMS = r"sizes=\(\)"
 
@@ -21,26 +24,33 @@ class Known(NamedTuple):
 KNOWN = [
     # Two faults in one call.
     Known(ANY, "raises=RuntimeError but raises=NotImplementedError"),
-    Known(r"\] .?= ", "raises=RuntimeError but raises=(Index|Value)Error"),
-    Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave", OTHER_CLASS),
+    Known(r"\] .?= ", "raises=(Runtime|Value)Error but raises=(Index|Value)Error"),
+    Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave|index_copy|scatter_add", OTHER_CLASS),
     # Index operations on an empty or zero-dimensional tensor, and mv of the latter.
-    Known(r"index_|scatter|\] .?= ", "raises=", EMPTY),
-    Known(r"index_|scatter|mv\(", OTHER_CLASS, NO_DIMS),
-    # PyTorch skips the dtype checks of some operations when there is nothing to compute.
-    Known(r"randn_like|normal_|@|matmul|mm\(", "passes but raises=", EMPTY),
-    Known(r"repeat_interleave", "passes but raises=NotImplementedError"),
-    # An out= tensor that is also an input, or is not contiguous.
+    Known(r"index_|scatter|\] .?= ", ".*raises=", EMPTY),
+    Known(r"index_|scatter|mv\(", "raises=", NO_DIMS),
+    # PyTorch skips some checks of dtypes and numbers when they cannot matter.
+    Known(r"randn_like|normal_|@|matmul|mm\(", ALLOWED, EMPTY),
+    Known(r"repeat_interleave|1e39", ALLOWED),
+    # An out= tensor that is also an input, is not contiguous or has an unusual dtype or shape.
     Known(r"(sum|mean|prod|max|any|matmul|cat|stack)\(.*\b(t\d+)\b.*out=\2\b", ANY),
-    Known(r"(matmul|linspace)\(.*out=", REFUSED, "contiguous=False"),
-    Known(r"tri[lu]\(.*out=", "values", "contiguous=False"),
-    Known(r"stack\(.*out=", "strides", "contiguous=False"),
+    Known(r"(sum|cat|floor|ceil|round|trunc)\(.*out=", REFUSED, ALIASED),
+    Known(r"(matmul|linspace|eye)\(.*out=", f"strides|{REFUSED}|{ALLOWED}", STRIDED),
+    Known(r"stack\(.*out=", "strides", STRIDED),
     Known(r"linspace\(.*out=", "sizes"),
+    Known(r"any\(.*out=", ALLOWED, "uint8"),
+    # PyTorch leaves part of some permuted out= tensors unwritten.
+    Known(r"tri[lu]\(.*out=", "values", r"sizes=\((\d+, ){3}"),
+    # It refuses some expanded batches.
+    Known(r"tri[lu]_?\(", REFUSED, r"strides=\([^)]*\b0\b"),
     # set_ to a storage, with the sizes that the tensor has already.
     Known(r"set_\(.*untyped_storage", f"strides|{REFUSED}"),
-    # PyTorch refuses some expanded batches.
-    Known(r"tri[lu]_?\(", REFUSED, r"strides=\([^)]*\b0\b"),
     # Of two values for a repeated index, PyTorch's choice follows the strides of the index.
-    Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", "contiguous=False"),
+    Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", STRIDED),
+    # Its products overflow in float16 on the way, and ours in float32.
+    Known(r"prod\(", "values", "torch.float16"),
+    # It makes these tests of an integer tensor from other operations.
+    Known(r"isinf|isfinite", "strides", EMPTY),
 ]
 
 

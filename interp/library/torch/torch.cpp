@@ -33,6 +33,9 @@ Ref<Module> make_cuda_module() {
   cuda->define_functions({
       {"is_available", "", [](const Bound&) { return Value::boolean(has_gpu()); }},
       {"device_count", "", [](const Bound&) { return Value::integer(has_gpu() ? 1 : 0); }},
+      // Every device draws from the one stream that torch.manual_seed restarts.
+      {"manual_seed", "seed", [](const Bound&) { return Value::none(); }},
+      {"manual_seed_all", "seed", [](const Bound&) { return Value::none(); }},
       {"synchronize", "device=None",
        [](const Bound&) {
          backend_of(Device::kCuda)->synchronize();

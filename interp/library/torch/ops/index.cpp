@@ -15,6 +15,12 @@ Tensor repeat_to_size(const Tensor& input, const Operand& repeats, std::optional
                      size);
 }
 
+template <typename Source>
+Tensor scatter_from(const Tensor& input, int64_t dim, const Tensor& index, const Source& source,
+                    std::optional<std::string_view> reduce, Destination into) {
+  return scatter(input, dim, index, source, into, reduce);
+}
+
 }  // namespace
 
 void declare_index_ops(OpTable& table) {
@@ -25,9 +31,11 @@ void declare_index_ops(OpTable& table) {
   table.add(index_select,
             {"index_select", "input, dim, index", kCopy, kBoth | kOut,
              "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
-  table.add(gather, {"gather", "input, dim, index", kCopy, kBoth | kOut,
-                     "One element for each entry of index, which gives its position along dim.",
-                     "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
+  table.add([](const Tensor& x, int64_t dim, const Tensor& index,
+               bool /*sparse_grad*/) { return gather(x, dim, index); },
+            {"gather", "input, dim, index, *, sparse_grad=False", kCopy, kBoth | kOut,
+             "One element for each entry of index, which gives its position along dim.",
+             "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
   table.add(take, {"take", "input, index", kCopy, kBoth | kOut,
                    "The elements at positions of the flattened input.",
                    "arange(6).view(2, 3).t().take(tensor([0, 1]))"});
@@ -67,14 +75,11 @@ void declare_index_ops(OpTable& table) {
                          "Sets the slices at the listed positions to one value.",
                          "zeros(2, 3).index_fill_(1, tensor([0, 2]), 7)"});
   table
-      .add([](const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
-              Destination into) { return scatter(x, dim, index, source, into); },
-           {"scatter", "input, dim, index, src", kCopy, kUpdate,
+      .add(scatter_from<Tensor>,
+           {"scatter", "input, dim, index, src, *, reduce=None", kCopy, kUpdate,
             "The reverse of gather: stores each element where its entry of index says.",
             "zeros(2, 3).scatter_(1, tensor([[2], [0]]), 1)"})
-      .overload([](const Tensor& x, int64_t dim, const Tensor& index, Scalar value,
-                   Destination into) { return scatter(x, dim, index, value, into); },
-                "input, dim, index, value");
+      .overload(scatter_from<Scalar>, "input, dim, index, value, *, reduce=None");
   table.add(scatter_add,
             {"scatter_add", "input, dim, index, src", kCopy, kUpdate, "As scatter, but adds.",
              "zeros(2).scatter_add_(0, tensor([1, 1, 0]), ones(3))"});
