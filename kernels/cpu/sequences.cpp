@@ -1,5 +1,6 @@
 #include "kernels/cpu/sequences.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/common/element.h"
@@ -31,6 +32,29 @@ void tabulate_from_both_ends(std::byte* data, Dtype dtype, int64_t count, Real f
   });
 }
 
+// PyTorch fills pairs of 32-byte vectors, each counted on from its rounded first element, and then
+// the rest one by one. It shows: arange(-1, 1, 0.1) holds -2.9802e-09.
+template <typename T, typename Real>
+void count_by_vectors(std::byte* data, int64_t count, double start, double step) {
+  constexpr int64_t kLanes = 32 / sizeof(T);
+  constexpr bool kFused = !std::is_same_v<T, BFloat16>;
+  const int64_t in_vectors = count - count % (2 * kLanes);
+  const auto from = static_cast<Real>(start);
+  const auto by = static_cast<Real>(step);
+  parallel_for(count, count, [&](int64_t begin, int64_t end) {
+    T* elements = reinterpret_cast<T*>(data);
+    for (int64_t i = begin; i < end;) {
+      const int64_t first = i < in_vectors ? i - i % kLanes : i;
+      const int64_t stop = std::min(end, i < in_vectors ? first + kLanes : i + 1);
+      const auto base = convert<Real>(convert<T>(std::fma(by, static_cast<Real>(first), from)));
+      for (; i < stop; ++i) {
+        const auto lane = static_cast<Real>(i - first);
+        elements[i] = convert<T>(kFused ? std::fma(by, lane, base) : base + by * lane);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void count_integers(std::byte* data, Dtype dtype, int64_t count, int64_t start, int64_t step) {
@@ -38,8 +62,10 @@ void count_integers(std::byte* data, Dtype dtype, int64_t count, int64_t start, 
 }
 
 void count_reals(std::byte* data, Dtype dtype, int64_t count, double start, double step) {
-  tabulate(data, dtype, count,
-           [=](int64_t i) { return std::fma(step, static_cast<double>(i), start); });
+  if (dtype == Dtype::kFloat16) return count_by_vectors<Float16, float>(data, count, start, step);
+  if (dtype == Dtype::kBFloat16) return count_by_vectors<BFloat16, float>(data, count, start, step);
+  if (dtype == Dtype::kFloat32) return count_by_vectors<float, double>(data, count, start, step);
+  count_by_vectors<double, double>(data, count, start, step);
 }
 
 void space_evenly(std::byte* data, Dtype dtype, int64_t count, double first, double last) {

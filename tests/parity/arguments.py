@@ -7,7 +7,7 @@ FLOATS = ["float16", "bfloat16", "float32", "float64"]
 DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", *FLOATS]
 FORMATS = ["contiguous_format", "preserve_format", "channels_last", "channels_last_3d"]
 NAN, INF = "torch.nan", "torch.inf"
-ODD_NUMBERS = ["True", "False", "0.0", "-0.0", "0.1", "-2.5", "200", "-200", "300", "70000", "1e10"]
+ODD_NUMBERS = ["True", "False", "0.0", "-0.0", "0.1", "-2.3", "200", "-200", "300", "70000", "1e10"]
 ODD_NUMBERS += ["2**40", "1e39", NAN, INF, f"-{INF}"]
 
 
@@ -34,7 +34,7 @@ class Source:
             if dtype != "uint8":
                 pool += ["-1", "-2", "-128"]
             if dtype in FLOATS:
-                pool += ["0.5", "-0.0", "-1.5", "2.5", "0.1", NAN, INF, f"-{INF}"]
+                pool += ["0.5", "-0.0", "-1.5", "2.5", "0.1", "3.7", "-1 / 3", NAN, INF, f"-{INF}"]
             items = ", ".join(self.rng.choices(pool, k=count))
             return f"torch.tensor([{items}], dtype=torch.{dtype})"
         if dtype == "bool":
@@ -139,7 +139,7 @@ class Arguments:
     def number(self):
         if self.source.chance(0.25):
             return self.rng.choice(ODD_NUMBERS)
-        return self.rng.choice([0, 1, 2, 3, -1, -2, 0.5, 2.0])
+        return self.rng.choice([0, 1, 2, 3, -1, -2, 0.5, 2.0, 0.3])
 
     def flag(self):
         return self.source.chance(0.5)

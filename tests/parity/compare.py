@@ -14,6 +14,9 @@ MARK = "@step"
 NO_VALUES = "no values"  # As describe_error prints it.
 NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
 # Sums and transcendental functions may differ in the last bits.
+INEXACT = re.compile(
+    r"sqrt|alpha|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|normal"
+)
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 
 
@@ -42,7 +45,10 @@ def script_of(programs):
     return "\n".join(lines) + "\n", line_numbers
 
 
-def tolerance_of(step, dtype):
+def tolerance_of(steps, dtype):
+    step = steps[-1]
+    if not any(INEXACT.search(earlier.statement) for earlier in steps):
+        return None
     if dtype not in TOLERANCES or "out=" not in step.statement:
         return TOLERANCES.get(dtype)
     # A result is no finer than its inputs, and integers are computed with as float32.
@@ -59,15 +65,15 @@ def close(expected, actual, tolerance):
     )
 
 
-def first_difference(step, actual_lines, compares_values):
-    for expected, actual in zip_longest(step.expected, actual_lines, fillvalue=""):
+def first_difference(steps, actual_lines, compares_values):
+    for expected, actual in zip_longest(steps[-1].expected, actual_lines, fillvalue=""):
         if expected == actual:
             continue
         if "raises=" in expected + actual:
             wanted, got = (line if "raises=" in line else "passes" for line in (expected, actual))
             return f"{wanted} but {got}", wanted, got
         fields = expected.split(" | ")
-        tolerance = tolerance_of(step, fields[0].removeprefix("dtype=torch."))
+        tolerance = tolerance_of(steps, fields[0].removeprefix("dtype=torch."))
         for wanted, got in zip_longest(fields, actual.split(" | "), fillvalue=""):
             kind = wanted.partition("=")[0] if len(fields) > 1 else "text"
             excused = kind == "values" and (not compares_values or close(wanted, got, tolerance))
@@ -101,7 +107,7 @@ def differences(tensorsh, programs, device):
             actual = outputs[first + i].splitlines()
             if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
                 break
-            found = first_difference(step, actual, device == "cpu" and not hazard)
+            found = first_difference(steps[: i + 1], actual, device == "cpu" and not hazard)
             if found:
                 yield Difference(steps[: i + 1], *found)
             if found or hazard:

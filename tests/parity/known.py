@@ -25,7 +25,7 @@ KNOWN = [
     # Two faults in one call.
     Known(ANY, "raises=RuntimeError but raises=NotImplementedError"),
     Known(r"\] .?= ", "raises=(Runtime|Value)Error but raises=(Index|Value)Error"),
-    Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave|index_copy|scatter_add", OTHER_CLASS),
+    Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave|index_copy|index_put|scatter", OTHER_CLASS),
     # Index operations on an empty or zero-dimensional tensor, and mv of the latter.
     Known(r"index_|scatter|\] .?= ", ".*raises=", EMPTY),
     Known(r"index_|scatter|mv\(", "raises=", NO_DIMS),
@@ -34,23 +34,27 @@ KNOWN = [
     Known(r"repeat_interleave|1e39", ALLOWED),
     # An out= tensor that is also an input, is not contiguous or has an unusual dtype or shape.
     Known(r"(sum|mean|prod|max|any|matmul|cat|stack)\(.*\b(t\d+)\b.*out=\2\b", ANY),
-    Known(r"(sum|cat|floor|ceil|round|trunc)\(.*out=", REFUSED, ALIASED),
-    Known(r"(matmul|linspace|eye)\(.*out=", f"strides|{REFUSED}|{ALLOWED}", STRIDED),
-    Known(r"stack\(.*out=", "strides", STRIDED),
+    Known(r"(sum|cat|stack|floor|ceil|round|trunc)\(.*out=", REFUSED, ALIASED),
+    Known(r"(matmul|linspace|eye|zeros|ones)\(.*out=", f"{REFUSED}|{ALLOWED}", STRIDED),
+    Known(r"stack\(.*out=", "strides", r"sizes=\((\d+, ){2}"),
+    Known(r"matmul\(.*out=", "strides"),
     Known(r"linspace\(.*out=", "sizes"),
     Known(r"any\(.*out=", ALLOWED, "uint8"),
     # PyTorch leaves part of some permuted out= tensors unwritten.
-    Known(r"tri[lu]\(.*out=", "values", r"sizes=\((\d+, ){3}"),
+    Known(r"tri[lu]\(.*out=", "values|sizes", r"sizes=\((\d+, ){3}"),
     # It refuses some expanded batches.
     Known(r"tri[lu]_?\(", REFUSED, r"strides=\([^)]*\b0\b"),
     # set_ to a storage, with the sizes that the tensor has already.
     Known(r"set_\(.*untyped_storage", f"strides|{REFUSED}"),
     # Of two values for a repeated index, PyTorch's choice follows the strides of the index.
     Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", STRIDED),
-    # Its products overflow in float16 on the way, and ours in float32.
-    Known(r"prod\(", "values", "torch.float16"),
+    # It rounds to 16 bits on the way, and we at the end.
+    Known(r"prod\(|floor|//", "values", "torch.b?float16"),
+    # Its vector and scalar loops choose differently between 0 and -0, and overflow at other points.
+    Known(r"clamp|max|min", "values", r"-0\.0"),
+    Known(r"prod\(", "values", r"sizes=\([^)]*\d\d"),
     # It makes these tests of an integer tensor from other operations.
-    Known(r"isinf|isfinite", "strides", EMPTY),
+    Known(r"isinf|isfinite", "strides", r"sizes=\([^)]*\b[01]\b"),
 ]
 
 

@@ -33,6 +33,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kNames =
     {"bitwise_xor", "bitwise_xor_"},
 }};
 
+// `number * x` is `x * number`, in which a 16-bit x does not round the number.
+Tensor multiply(const Operand& a, const Operand& b, const Destination& into) {
+  return a.is_tensor() ? tsh::binary<k::Multiply>(a, b, into) : tsh::binary<k::Multiply>(b, a);
+}
+
 Tensor compute(BinaryOp op, const Operand& a, const Operand& b, const Destination& into) {
   const auto& [plain, in_place] = kNames[static_cast<size_t>(op)];
   begin_operation(into.is_fresh() ? plain : in_place);
@@ -40,7 +45,7 @@ Tensor compute(BinaryOp op, const Operand& a, const Operand& b, const Destinatio
   switch (op) {
     case BinaryOp::kAdd: return tsh::binary<k::Add>(a, b, into);
     case BinaryOp::kSubtract: return sub(a, b, 1, into);
-    case BinaryOp::kMultiply: return tsh::binary<k::Multiply>(a, b, into);
+    case BinaryOp::kMultiply: return multiply(a, b, into);
     case BinaryOp::kDivide: break;
     case BinaryOp::kFloorDivide: return tsh::binary<k::FloorDivide>(a, b, into);
     case BinaryOp::kModulo: return tsh::binary<k::Remainder>(a, b, into);
