@@ -122,7 +122,9 @@ class Advanced {
     DimVector aligned(before_, 1);
     aligned.append(picked_);
     aligned.append(after, 1);
-    for (DimIndex& entry : indices_) entry.index = view(expand(entry.index, picked_), aligned);
+    for (DimIndex& entry : indices_) {
+      entry.index = view(as_dtype(expand(entry.index, picked_), Dtype::kInt64), aligned);
+    }
   }
 
   Layout strided(const Layout& layout) const {

@@ -15,7 +15,8 @@ NO_VALUES = "no values"  # As describe_error prints it.
 NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
 # Sums and transcendental functions may differ in the last bits.
 INEXACT = re.compile(
-    r"sqrt|alpha|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|normal"
+    r"sqrt|alpha|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
+    r"exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|normal"
 )
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 

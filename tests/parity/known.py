@@ -45,7 +45,7 @@ KNOWN = [
     # It refuses some expanded batches.
     Known(r"tri[lu]_?\(", REFUSED, r"strides=\([^)]*\b0\b"),
     # set_ to a storage, with the sizes that the tensor has already.
-    Known(r"set_\(.*untyped_storage", f"strides|{REFUSED}"),
+    Known(r"set_\((\)|.*untyped_storage)", f"strides|{REFUSED}"),
     # Of two values for a repeated index, PyTorch's choice follows the strides of the index.
     Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", STRIDED),
     # It rounds to 16 bits on the way, and we at the end.
