@@ -10,6 +10,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/system/files.h"
 #include "interp/values/dict.h"
+#include "runtime/print/explain.h"
 
 namespace tsh::interp {
 namespace {
@@ -170,6 +171,9 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
                    std::function<Terminal()> terminal)
     : state_(std::make_unique<State>(interpreter, std::move(terminal))) {
   quote_site = quote;
+  describe_route = [&interpreter](const Step& step, Site site) {
+    return StepOwners(NameSearch().in_scope(interpreter)).route_of(step, site);
+  };
   for (const Function& function : kFunctions) {
     library.define(function.name, make_native(function.name, function.signature,
                                               [&function, state = state_.get()](const Bound& args) {
@@ -179,7 +183,7 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
   }
 }
 
-Explorer::~Explorer() = default;
+Explorer::~Explorer() { describe_route = nullptr; }
 
 std::string Explorer::echo(const Value& value) { return echo_value(value, state_->scope()); }
 

@@ -36,13 +36,16 @@ constexpr std::array<Tool, 9> kTools = {{
      "help(reshape)"},
 }};
 
-constexpr std::array<Tool, 3> kWarnings = {{
+constexpr std::array<Tool, 4> kWarnings = {{
     {"overlap", "warning[overlap]",
      "A write changes elements that it also reads, or stores different values to one element. "
      "PyTorch lets it pass, with a result that depends on loop order.",
      "a = arange(6).view(2, 3); a[:, 1:] = a[:, :-1]"},
     {"lost-write", "warning[lost-write]", "A statement writes only into a copy that it then drops.",
      "x = zeros(3, 2); x[[0, 2]][:, 0] = 1"},
+    {"hidden-write", "warning[hidden-write]",
+     "backward uses a saved tensor that was changed where its version counter could not see.",
+     "w = ones(2, requires_grad=True); loss = (w * w).sum(); w.data += 1; loss.backward()"},
     {"swap", "warning[swap]", "A tuple assignment overwrites a view that it has yet to read.",
      "a = arange(2); a[0], a[1] = a[1], a[0]"},
 }};
@@ -53,7 +56,7 @@ struct NatureText {
 };
 
 // By Nature.
-constexpr std::array<NatureText, 9> kNatures = {{
+constexpr std::array<NatureText, 10> kNatures = {{
     {"new", "It makes a new storage."},
     {"reads", "It changes nothing."},
     {"view", "It is always an alias: the result shares the input's storage."},
@@ -64,6 +67,7 @@ constexpr std::array<NatureText, 9> kNatures = {{
     {"in place", "It writes in place, and every alias sees the change."},
     {"in place", "It changes this tensor's layout in place, and writes no element."},
     {"setting", "It concerns a setting, and no tensor."},
+    {"autograd", "It changes gradients or their bookkeeping, and none of the input's elements."},
 }};
 
 const NatureText& nature_of(const Op& op) {
@@ -99,10 +103,10 @@ void add_op(Report& report, const Op& op, std::string_view topic,
   report.line(fmt::format("  {}", op.declaration.summary));
   std::string memory = fmt::format("  {}", nature_of(op).sentence);
   if (has_in_place_form(op)) {
-    memory += fmt::format(" {}_ {} instead.", plain,
-                          op.declaration.nature == Nature::kView
-                              ? "changes the input itself in place"
-                              : "writes in place");
+    memory +=
+        fmt::format(" {}_ {} instead.", plain,
+                    op.declaration.nature == Nature::kView ? "changes the input itself in place"
+                                                           : "writes in place");
   }
   report.line(memory);
   if (names.size() > 1) report.line(fmt::format("  names: {}", fmt::join(names, ", ")));

@@ -3,6 +3,7 @@
 #include "interp/explore/reports.h"
 #include "runtime/alias/hazards.h"
 #include "runtime/alias/reach.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
 
 namespace tsh::interp {
@@ -61,6 +62,19 @@ std::string version_text(const Tensor& tensor, std::span<const Named> others) {
   std::string text = fmt::to_string(tensor.version());
   if (!together.empty()) text += ", one counter with " + listed(together);
   if (!apart.empty()) text += fmt::format("\nwrites through {} do not count here", listed(apart));
+  return text;
+}
+
+std::string autograd_text(const Tensor& tensor) {
+  if (!autograd::requires_grad(tensor)) return "does not require grad";
+  const autograd::State* state = autograd::state_if_any(tensor);
+  std::string text = state != nullptr && state->requires_grad ? "a leaf that requires grad"
+                                                              : autograd::state_text(tensor);
+  if (state != nullptr && state->grad) text += "; has a .grad";
+  if (tensor.base() && tensor.impl().view_kind == ViewKind::kUnderNoGrad)
+    text += "\nviewed under no_grad, so it passes no gradient to its base";
+  if (tensor.base() && tensor.impl().view_kind == ViewKind::kOneOfMany)
+    text += "\none of several views made together, so it cannot be written in place";
   return text;
 }
 
@@ -147,7 +161,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"self-overlapping", self_overlap_text(tensor)});
   report.row({"base", base_text(tensor, others)});
   report.row({"version", version_text(tensor, others)});
-  report.row({"autograd", "does not require grad"});
+  report.row({"autograd", autograd_text(tensor)});
   report.row({"latest step", fmt::format("{}: {}", shown_line(made), shown_code(made, 40))});
   return report.text();
 }

@@ -41,7 +41,8 @@ struct IteratorType final : Type {
 class TypeType final : public Type {
  public:
   TypeType() : Type("type") {
-    set_constructor("object, /", [](const Bound& args) { return Value(type_of(args[0])); });
+    set_constructor("object, /",
+                    [](const Bound& args) { return Value(type_of(args[0]).class_of(args[0])); });
   }
 
   std::string repr(const Value& self) const override {

@@ -41,6 +41,9 @@ class Type : public Callable {
   bool derives_from(const Type& other) const;
   virtual bool is_instance(const Value& value) const;  // By default, whether its type derives.
 
+  // What type(self) gives, for a subclass whose instances are represented like this type's.
+  virtual const Type& class_of(const Value& /*self*/) const { return *this; }
+
   // Constructs an instance.
   Value call(const Arguments& arguments) const override;
 

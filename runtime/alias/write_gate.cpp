@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "runtime/alias/hazards.h"
+#include "runtime/autograd/graph.h"
+#include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
@@ -45,6 +47,21 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
   }
 }
 
+// An operation with a derivative has a Recorder, which pauses the recording before it comes here.
+// Any other would cut the graph in silence.
+void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& write) {
+  const auto is_tracked = [](const Tensor* tensor) {
+    return tensor != nullptr && autograd::requires_grad(*tensor);
+  };
+  if (!autograd::is_recording() || !is_floating(dtype) ||
+      (!is_tracked(destination) && std::ranges::none_of(write.inputs, is_tracked)))
+    return;
+  throw RuntimeError(
+      "{} has no derivative here, but one of its tensors requires grad\ncall it under `with "
+      "torch.no_grad():`, or .detach() that tensor",
+      current_operation.name);
+}
+
 void log_write(const Tensor& destination, Coverage coverage) {
   bump_version(destination);
   WriteRecord record = {destination.impl().history, std::move(coverage)};
@@ -70,6 +87,7 @@ void set_layout(const Tensor& tensor, Layout layout) {
 
 WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write) : write_(write) {
   if (into.is_fresh()) {
+    refuse_unrecorded(nullptr, result.dtype, write);
     const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
     target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
                                Contents::kAnything, result.kind, source);
@@ -125,6 +143,7 @@ void WriteGate::refuse_hazards(const Tensor& destination) const {
 // PyTorch resizes out= where it lies, so it may grow over an input.
 void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
   destination_ = &destination;
+  refuse_unrecorded(&destination, destination.dtype(), write_);
   const Tensor resized =
       shallow_copy(destination, Counter::kOwn, std::move(layout), destination.dtype());
   checked_mul(resized.layout().end_offset(), resized.element_size());  // As a Footprint promises.

@@ -1,8 +1,8 @@
 #pragma once
 
 // The write gate. Every mutation passes through here, so that no operation has to remember to check
-// bounds and overlap, bump the version or log the write. Whatever can fail does so before the
-// first store.
+// bounds, overlap and autograd, bump the version or log the write. Whatever can fail does so before
+// the first store.
 
 #include <optional>
 #include <vector>
@@ -83,7 +83,11 @@ void change_layout_unversioned(const Tensor& tensor, Layout layout);
 // Points `tensor` at `storage`, growing it if need be. `giver` is where that came from, if known.
 void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
             const Tensor* giver);
-inline void bump_version(const Tensor& tensor) { ++tensor.impl().counter->version; }
+inline void bump_version(const Tensor& tensor) {
+  VersionCounter& counter = *tensor.impl().counter;
+  ++counter.version;
+  counter.last_writer = {current_site, current_operation.name, tensor.impl().history};
+}
 
 // Moves the storage to a buffer of another size, under all its tensors.
 void resize_storage(Storage& storage, int64_t nbytes);

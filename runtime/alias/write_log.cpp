@@ -8,6 +8,7 @@ void WriteLog::add(WriteRecord record) {
   if (record.coverage.offsets.size() > kMaxListedOffsets) {
     record.coverage = {Coverage::Kind::kUnknown};
   }
+  record.number = ++total_;
   const auto found = std::ranges::find(entries_, current_site, &Entry::site);
   if (found != entries_.end()) {
     std::rotate(found, found + 1, entries_.end());
@@ -23,7 +24,6 @@ void WriteLog::add(WriteRecord record) {
     entry.records[entry.count % kMaxRecordsPerSite] = std::move(record);
   }
   ++entry.count;
-  ++total_;
 }
 
 }  // namespace tsh

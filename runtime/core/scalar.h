@@ -55,8 +55,8 @@ class Scalar {
 
   Dtype dtype_;
   union {
-    int64_t integer_;
-    double real_;
+    int64_t integer_;  // NOLINT(readability-identifier-naming): private, as the union is.
+    double real_;      // NOLINT(readability-identifier-naming)
   };
 };
 

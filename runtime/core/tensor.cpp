@@ -1,6 +1,7 @@
 #include "runtime/core/tensor.h"
 
 #include "runtime/alias/write_log.h"
+#include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
 
 namespace tsh {
@@ -71,6 +72,9 @@ Tensor make_view(const Tensor& of, Layout layout) {
   Tensor view(
       make_ref<TensorImpl>(parent.storage, std::move(layout), parent.dtype, parent.counter));
   view.impl().base = parent.base ? parent.base : Ref(&parent);
+  const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
+  view.impl().view_kind = autograd::grad_enabled ? inherited : ViewKind::kUnderNoGrad;
+  view.impl().view_version = static_cast<uint32_t>(view.version());
   record_step(view, StepKind::kView, &of);
   return view;
 }

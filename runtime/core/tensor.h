@@ -11,9 +11,20 @@
 
 namespace tsh {
 
+// Who changed a tensor in place.
+struct Writer {
+  Site site;
+  std::string_view operation;
+  Ref<Step> through;
+};
+
 struct VersionCounter final : RefCounted {
   int64_t version = 0;
+  Writer last_writer;
 };
+
+// Autograd cannot rewrite the history of the last two.
+enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany };
 
 // A tensor has four identities, and every question about aliasing is about one of them:
 //
@@ -34,12 +45,15 @@ struct TensorImpl final : RefCounted {
   Layout layout;
   int64_t numel;
   Dtype dtype;
+  ViewKind view_kind = ViewKind::kPlain;
+  uint32_t view_version = 0;  // The version, cut short, for which a view's grad_fn holds.
   Ref<VersionCounter> counter;
   Ref<TensorImpl> base;
   Ref<Step> history;
+  Ref<RefCounted> autograd;  // An autograd::State, for the few tensors that need one.
 };
 
-static_assert(sizeof(TensorImpl) <= 160);
+static_assert(sizeof(TensorImpl) <= 168);
 
 // A counted handle. Like a pointer, a const Tensor still lets its elements be written.
 class Tensor {

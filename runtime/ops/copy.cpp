@@ -1,5 +1,6 @@
 #include "runtime/ops/copy.h"
 
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 
@@ -18,7 +19,9 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 }
 
 Tensor copy_into(const Tensor& destination, const Tensor& source) {
-  if (source.coincides_with(destination)) return count_write(destination);
+  Recorder recorder("CopyBackwards", {&destination, &source}, Destination::in_place(destination));
+  recorder.derive(1, {}, pass_through);
+  if (source.coincides_with(destination)) return recorder.finish(count_write(destination));
   if (!broadcasts_to(source.sizes(), destination.sizes())) {
     throw RuntimeError(
         "a source of sizes {} does not broadcast to a destination of sizes {}\n"
@@ -27,13 +30,15 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   }
   const Tensor nearby = on_device(source, destination.device());
   const std::array inputs = {&nearby};
-  return write_in_place(destination, {Effect::kCopy, inputs}, copy_input);
+  return recorder.finish(write_in_place(destination, {Effect::kCopy, inputs}, copy_input));
 }
 
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
   const std::array inputs = {&input};
-  return produce({}, {std::move(layout), dtype, input.device(), kind}, {Effect::kCopy, inputs},
-                 copy_input);
+  Recorder recorder(dtype == input.dtype() ? "CloneBackward0" : "ToCopyBackward0", inputs);
+  recorder.derive(0, {}, pass_through);
+  return recorder.finish(produce({}, {std::move(layout), dtype, input.device(), kind},
+                                 {Effect::kCopy, inputs}, copy_input));
 }
 
 Tensor store_result(const Tensor& result, const Tensor& out) {
@@ -71,8 +76,11 @@ Tensor to(const Tensor& input, const Conversion& conversion) {
   if (dtype == input.dtype() && device == input.device() && format_fits && !conversion.copy) {
     return unchanged(input);
   }
-  return copy_as(on_device(input, device), layout_like(input.layout(), conversion.format), dtype,
-                 conversion.copy ? StepKind::kCopy : StepKind::kForcedCopy);
+  Recorder recorder("ToCopyBackward0", {&input});
+  recorder.derive(0, {}, pass_through);
+  return recorder.finish(copy_as(on_device(input, device),
+                                 layout_like(input.layout(), conversion.format), dtype,
+                                 conversion.copy ? StepKind::kCopy : StepKind::kForcedCopy));
 }
 
 Tensor as_dtype(const Tensor& input, Dtype dtype) {

@@ -3,6 +3,10 @@
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -46,13 +50,25 @@ void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, 
 Tensor fill(const Tensor& destination, const Operand& value) {
   const Scalar number = fill_value(value, destination.device());
   // To PyTorch, filling with a tensor is a copy.
-  if (value.is_tensor()) return fill_with(destination, number.wrapped(destination.dtype()), false);
-  return fill_with(destination, fill_element(number, destination.dtype(), destination.numel()),
-                   true);
+  const bool copies = value.is_tensor();
+  Recorder recorder(copies ? "FillBackward3" : "FillBackward2", {&destination, tensor_in(value)},
+                    Destination::in_place(destination));
+  recorder.derive(1, {}, pass_through);
+  const Dtype dtype = destination.dtype();
+  return recorder.finish(fill_with(
+      destination,
+      copies ? number.wrapped(dtype) : fill_element(number, dtype, destination.numel()), !copies));
+}
+
+Tensor fill_zeros(const Tensor& destination) {
+  Recorder recorder("ZeroBackward0", {&destination}, Destination::in_place(destination));
+  return recorder.finish(fill(destination, 0));
 }
 
 Tensor assign_number(const Tensor& destination, Scalar value) {
-  return fill_with(destination, fill_element(value, destination.dtype(), 1), false);
+  Recorder recorder("FillBackward3", {&destination}, Destination::in_place(destination));
+  return recorder.finish(
+      fill_with(destination, fill_element(value, destination.dtype(), 1), false));
 }
 
 Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
@@ -71,7 +87,7 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
   const auto fill_run = [&](int64_t length, int64_t first_row) {
     const int64_t offset =
         checked_add(destination.offset(), checked_mul(first_row, destination.stride(0)));
-    return make_view(destination, {{DimVector{length}, DimVector{step}}, offset});
+    return as_strided(destination, DimVector{length}, DimVector{step}, offset);
   };
   const Tensor main = fill_run(std::min(rows, columns), 0);
   if (!wrap || destination.rank() > 2 || rows <= columns + 1) {
@@ -86,9 +102,19 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
   return destination;
 }
 
+void derive_masked_fill(Recorder& recorder, const Tensor& mask) {
+  recorder.derive(0, {mask}, [](const Backward& b) { return where(b[0], 0, b.grad); });
+  recorder.derive(1, {mask}, [](const Backward& b) {
+    return reshape(sum(where(b[0], b.grad, 0), {}, false), b.sizes);
+  });
+}
+
 Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
                    Destination into) {
   check_mask(mask);
+  Recorder recorder(value.is_tensor() ? "MaskedFillBackward1" : "MaskedFillBackward0",
+                    {&input, tensor_in(value)}, into);
+  derive_masked_fill(recorder, mask);
   const DimVector sizes = broadcast_sizes(input.sizes(), mask.sizes());
   const Element element = fill_value(value, input.device()).checked(input.dtype());
   const auto fill_masked = [&](const WriteGate& gate, const kernels::StridedView& picked) {
@@ -96,11 +122,12 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
   };
   if (into.is_fresh()) {
     const std::array inputs = {&input, &mask};
-    return produce(into, {contiguous_layout(sizes), input.dtype(), common_device(inputs)},
-                   {Effect::kPointwise, inputs}, [&](const WriteGate& gate) {
-                     copy_elements(gate.backend(), gate.output(), gate.input(0));
-                     fill_masked(gate, gate.input(1));
-                   });
+    return recorder.finish(produce(into,
+                                   {contiguous_layout(sizes), input.dtype(), common_device(inputs)},
+                                   {Effect::kPointwise, inputs}, [&](const WriteGate& gate) {
+                                     copy_elements(gate.backend(), gate.output(), gate.input(0));
+                                     fill_masked(gate, gate.input(1));
+                                   }));
   }
   if (!same(sizes, input.sizes())) {
     throw RuntimeError(
@@ -113,8 +140,8 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
                        .inputs = inputs,
                        .allows_expanded = true,
                        .stores = {.mask = &mask}};
-  return write_in_place(input, write,
-                        [&](const WriteGate& gate) { fill_masked(gate, gate.input(0)); });
+  return recorder.finish(write_in_place(
+      input, write, [&](const WriteGate& gate) { fill_masked(gate, gate.input(0)); }));
 }
 
 }  // namespace tsh

@@ -3,6 +3,7 @@
 // Writing one value to many elements.
 
 #include "runtime/alias/write_gate.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/scalar.h"
 #include "runtime/ops/operand.h"
 
@@ -10,11 +11,15 @@ namespace tsh {
 
 // A tensor `value` must be zero-dimensional.
 Tensor fill(const Tensor& destination, const Operand& value);
+Tensor fill_zeros(const Tensor& destination);
 // `destination[...] = value`, which unlike fill_ refuses an expanded tensor.
 Tensor assign_number(const Tensor& destination, Scalar value);
 Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap);
 Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
                    Destination into = {});
+
+// The recorder's inputs are the filled tensor and the value, which has one element.
+void derive_masked_fill(Recorder& recorder, const Tensor& mask);
 
 // Refuses a mask that is not bool.
 void check_mask(const Tensor& mask);

@@ -137,8 +137,11 @@ Tensor scatter_entries(const Tensor& input, int64_t dim, const Tensor& index, co
   const Entries entries(input, dim, index);
   check_source_dtype(input, source);
   if (index.numel() > 0) entries.check_covers(source, "source", -1);
-  const Tensor values = make_view(source, entries.corner_of(source.layout()));
-  return write_selection(input, {entries, values, combine, {index, source}}, into);
+  const Tensor values = view_by("SliceBackward0", source,
+                                [&](Layout& layout) { layout = entries.corner_of(layout); });
+  return write_selection(
+      {combine == Combine::kAdd ? "ScatterAddBackward0" : "ScatterBackward0", {index}}, input,
+      {entries, values, combine, {index, source}}, into);
 }
 
 }  // namespace
@@ -152,9 +155,8 @@ Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
   }
-  const Selection selection = slices(input.layout());
-  const Tensor result =
-      read_selection(input, selection, contiguous_layout(selection.strided.sizes()));
+  const Tensor result = read_selection({"IndexSelectBackward0", {index}}, input, slices,
+                                       contiguous_layout(slices.strided(input.layout()).sizes()));
   return input.rank() == 0 ? without_base(view(result, {})) : result;
 }
 
@@ -163,7 +165,8 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
   check_index(input, index, Width::kInt64);
   slices.check_source(input, source, kIndexError);
-  return write_selection(input, {slices, source, Combine::kReplace, {index, source}}, into);
+  return write_selection({"IndexCopyBackward0", {index}}, input,
+                         {slices, source, Combine::kReplace, {index, source}}, into);
 }
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -181,7 +184,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
     scatter.unscaled = &source;
   }
-  return write_selection(input, scatter, into);
+  return write_selection({"IndexAddBackward0", {index}}, input, scatter, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
@@ -189,18 +192,16 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
   const Scalar number = fill_value(value, input.device());
   check_index(input, index, Width::kInt64, kIndexError);
   const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
-  return write_selection(input,
-                         {slices,
-                          number_like(input, number),
-                          Combine::kReplace,
-                          {index},
-                          true,
-                          MemoryFormat::kPreserve},
-                         into);
+  const bool tracked = value.is_tensor() && autograd::requires_grad(value.tensor());
+  const Tensor values =
+      tracked ? as_dtype(value.tensor(), input.dtype()) : number_like(input, number);
+  return write_selection(
+      {value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0", {index}}, input,
+      {slices, values, Combine::kReplace, {index}, true, MemoryFormat::kPreserve}, into);
 }
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
-  return read_selection(input, Entries(input, dim, index)(input.layout()),
+  return read_selection({"GatherBackward0", {index, input}}, input, Entries(input, dim, index),
                         contiguous_layout(index.sizes()));
 }
 
@@ -214,8 +215,8 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
                                             : Combine::kMultiply;
   if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), combine, into);
   return write_selection(
-      input, {Entries(input, dim, index), number_like(input, source.number()), combine, {index}},
-      into);
+      {"ScatterBackward1", {index}}, input,
+      {Entries(input, dim, index), number_like(input, source.number()), combine, {index}}, into);
 }
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -227,16 +228,20 @@ Tensor take(const Tensor& input, const Tensor& index) {
   check_index(input, index, Width::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
-  const Selection selection =
-      select_elements(line.layout(), broadcast_layout({{}, line.offset()}, index.sizes()),
-                      {&positions, 1}, {true, kIndexError});
-  return read_selection(line, selection, contiguous_layout(index.sizes()));
+  const auto select = [&](const Layout& layout) {
+    return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
+                           {&positions, 1}, {true, kIndexError});
+  };
+  return read_selection({"TakeBackward0", {index, input}}, line, select,
+                        contiguous_layout(index.sizes()));
 }
 
 Tensor masked_select(const Tensor& input, const Tensor& mask) {
   check_mask(mask);
   const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
-  return index(both[0], std::array{subscript::Item(both[1])});
+  Tensor picked = index(both[0], std::array{subscript::Item(both[1])});
+  if (autograd::Node* node = autograd::grad_fn(picked)) node->name = "MaskedSelectBackward0";
+  return picked;
 }
 
 Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,
@@ -260,7 +265,8 @@ Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& sou
                            positions, {false, kIndexError});
   };
   const Tensor values = narrow(reshape(source, DimVector{source.numel()}), 0, 0, count[0]);
-  write_selection(destination, {select, values}, Destination::in_place(destination));
+  write_selection({"MaskedScatterBackward0", {mask}}, destination, {select, values},
+                  Destination::in_place(destination));
   return into.is_fresh() ? as_unwritten(destination) : destination;
 }
 
@@ -288,9 +294,9 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
     return count;
   };
   if (counts.numel() == 1) {
-    Layout repeated = source.layout();
-    repeated.insert(d + 1, count_at(0), 0);
-    const Tensor copy = clone(make_view(source, std::move(repeated)), MemoryFormat::kContiguous);
+    const Tensor repeated = view_by("ExpandBackward0", source,
+                                    [&](Layout& layout) { layout.insert(d + 1, count_at(0), 0); });
+    const Tensor copy = clone(repeated, MemoryFormat::kContiguous);
     // In PyTorch, the result has a base only if the count is a number.
     const Tensor result = flatten(copy, d, d + 1);
     return repeats.is_tensor() ? without_base(result) : result;

@@ -105,22 +105,32 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
   }
   const DimVector sizes = all_skipped ? DimVector{0} : joined_sizes(tensors, model, d);
   const Layout layout = formatted_layout(sizes, shared_format(tensors));
+  // Each input's gradient is its own stretch of the result's. No input is saved.
+  Recorder recorder("CatBackward0", inputs, into);
+  for (int64_t i = 0, start = 0; recorder && i < std::ssize(tensors); ++i) {
+    if (tensors[i].numel() > 0) {
+      recorder.derive(i, {},
+                      [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
+    }
+    if (!is_skipped(tensors[i])) start += tensors[i].size(d);
+  }
   std::vector<Tensor> stand_ins;
   if (into.is_out() && same(into.tensor().sizes(), sizes)) {
     stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
     std::ranges::transform(stand_ins, inputs.begin(), [](const Tensor& tensor) { return &tensor; });
   }
 
-  return produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
-                 {Effect::kMixing, inputs, Refuses::kAnyOverlap}, [&](const WriteGate& gate) {
-                   Layout part = layout;
-                   for (size_t i = 0; i < tensors.size(); ++i) {
-                     if (tensors[i].numel() == 0) continue;
-                     part.sizes()[d] = tensors[i].size(d);
-                     copy_elements(gate.backend(), part_of(gate.output(), part), gate.input(i));
-                     part.offset += part.size(d) * part.stride(d);
-                   }
-                 });
+  return recorder.finish(
+      produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
+              {Effect::kMixing, inputs, Refuses::kAnyOverlap}, [&](const WriteGate& gate) {
+                Layout part = layout;
+                for (size_t i = 0; i < tensors.size(); ++i) {
+                  if (tensors[i].numel() == 0) continue;
+                  part.sizes()[d] = tensors[i].size(d);
+                  copy_elements(gate.backend(), part_of(gate.output(), part), gate.input(i));
+                  part.offset += part.size(d) * part.stride(d);
+                }
+              }));
 }
 
 Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
@@ -133,15 +143,21 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
         "along a dimension that exists, where sizes may differ",
         i, tuple_text(tensors[i].sizes()), tuple_text(tensors[0].sizes()));
   }
+  std::vector<const Tensor*> inputs;
+  for (const Tensor& tensor : tensors) inputs.push_back(&tensor);
+  Recorder recorder("StackBackward0", inputs, into);
+  for (int64_t i = 0; i < std::ssize(tensors); ++i)
+    recorder.derive(i, {}, [=](const Backward& b) { return select(b.grad, d, i); });
   // PyTorch joins along the existing dimension and splits it where it can, which keeps a
   // channels-last order that the inputs share.
   if (into.is_fresh() && d < tensors[0].rank()) {
     DimVector sizes = tensors[0].sizes().first(d);
     sizes.push_back(std::ssize(tensors));
     sizes.append(tensors[0].sizes().subspan(d));
-    return without_base(view(cat(tensors, d), sizes));
+    return recorder.finish(without_base(view(cat(tensors, d), sizes)));
   }
-  return cat(each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); }), d, into);
+  return recorder.finish(
+      cat(each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); }), d, into));
 }
 
 Tensor hstack(TensorSpan tensors, Destination into) {

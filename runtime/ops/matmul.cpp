@@ -7,6 +7,7 @@
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -44,9 +45,35 @@ void multiply_batches(const std::array<kernels::StridedView, 3>& views,
   });
 }
 
-}  // namespace
+// The last step of the way in which PyTorch reduces a product of these ranks to a plain one.
+std::string_view node_of_matmul(const Tensor& left, const Tensor& right) {
+  if (left.rank() == 1 && right.rank() <= 2)
+    return right.rank() == 1 ? "DotBackward0" : "SqueezeBackward4";
+  if (left.rank() != 2) return "UnsafeViewBackward0";
+  if (right.rank() <= 2) return right.rank() == 1 ? "MvBackward0" : "MmBackward0";
+  return autograd::requires_grad(left) ? "CloneBackward0" : "UnsafeViewBackward0";
+}
 
-Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
+void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right) {
+  const bool row = left.rank() == 1;
+  const bool column = right.rank() == 1;
+  const auto as_matrices = [=](Tensor grad) {
+    if (column) grad = unsqueeze(grad, -1);
+    return row ? unsqueeze(grad, -2) : grad;
+  };
+  recorder.derive(0, {right}, [=](const Backward& b) {
+    const Tensor grad =
+        matmul(as_matrices(b.grad), column ? unsqueeze(b[0], 0) : transpose_last_two(b[0]));
+    return row ? select(grad, -2, 0) : grad;
+  });
+  recorder.derive(1, {left}, [=](const Backward& b) {
+    const Tensor grad =
+        matmul(row ? unsqueeze(b[0], 1) : transpose_last_two(b[0]), as_matrices(b.grad));
+    return column ? select(grad, -1, 0) : grad;
+  });
+}
+
+Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into) {
   if (left.rank() == 0 || right.rank() == 0) {
     throw RuntimeError(
         "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse "
@@ -98,6 +125,19 @@ Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
   return product;
 }
 
+Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
+                const Destination& into) {
+  Recorder recorder(node, {&left, &right}, into);
+  derive_product(recorder, left, right);
+  return recorder.finish(multiply(left, right, into));
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
+  return recorded(node_of_matmul(left, right), left, right, into);
+}
+
 Tensor dot(const Tensor& left, const Tensor& right, Destination into) {
   require_ranks(left, right, 1, 1);
   return matmul(left, right, into);
@@ -119,7 +159,7 @@ Tensor bmm(const Tensor& left, const Tensor& right, Destination into) {
     throw RuntimeError("bmm needs batches of one length, but got {} and {}\nmatmul and @ broadcast",
                        left.size(0), right.size(0));
   }
-  return matmul(left, right, into);
+  return recorded("BmmBackward0", left, right, into);
 }
 
 Tensor outer(const Tensor& left, const Tensor& right, Destination into) {

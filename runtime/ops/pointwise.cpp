@@ -5,7 +5,9 @@
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
+#include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/pointwise_derivatives.h"
 #include "runtime/ops/reduce.h"
 
 namespace tsh {
@@ -114,6 +116,28 @@ Tensor run(const Call& call, const Destination& into) {
   });
 }
 
+std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> operands) {
+  std::array<const Tensor*, kMaxInputs> tensors{};
+  std::ranges::transform(operands, tensors.begin(), tensor_in);
+  return tensors;
+}
+
+// Runs `forward`, with the derivatives of `op` for `operands`.
+template <typename Forward>
+Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
+                Forward forward, std::string_view node = {}) {
+  if (op.predicate && !(into.is_in_place() && autograd::requires_grad(into.tensor()))) {
+    const autograd::Pause pause;
+    return forward();
+  }
+  Recorder recorder("NotImplemented",
+                    std::span<const Tensor* const>(tensors_among(operands).data(), operands.size()),
+                    into);
+  if (recorder) derive_pointwise(recorder, op.functor, operands);
+  if (!node.empty()) recorder.rename(node);
+  return recorder.finish(forward());
+}
+
 template <typename F>
 Tensor run_unary(const Operand& input, Dtype common, const Destination& into) {
   return run({kPointwiseOp<F>, {&input, 1}, common}, into);
@@ -126,8 +150,11 @@ void check_numbers_fit(std::span<const Operand> operands, Dtype dtype) {
   }
 }
 
-Tensor add_scaled(const Operand& input, const Operand& other, Scalar alpha,
+Tensor add_scaled(std::string_view node, const Operand& input, const Operand& other, Scalar alpha,
                   const Destination& into) {
+  Recorder recorder(node, {tensor_in(input), tensor_in(other)}, into);
+  recorder.derive(0, {}, pass_through);
+  recorder.derive(1, {}, [=](const Backward& b) { return b.grad * alpha; });
   const std::array<Operand, 3> operands = {input, other, alpha};
   const Dtype common = result_type(std::span(operands).first(2));
   if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
@@ -135,7 +162,7 @@ Tensor add_scaled(const Operand& input, const Operand& other, Scalar alpha,
                        alpha.text(), name_of(common));
   }
   alpha.checked(common);
-  return run({kPointwiseOp<k::AddScaled>, operands, common, 2}, into);
+  return recorder.finish(run({kPointwiseOp<k::AddScaled>, operands, common, 2}, into));
 }
 
 bool is_plain_one(Scalar alpha) {
@@ -165,47 +192,9 @@ Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const D
   return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{base, exponent}, common, 1}, into);
 }
 
-}  // namespace
-
-Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
-                 const Destination& into) {
-  const Dtype common = result_type(operands);
-  const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
-  if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
-    check_accepted(op, common);
-    require_out_dtype(into, common);
-  }
-  return run({op, operands, needs_float ? default_float_dtype : common}, into);
-}
-
-Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
-  return is_plain_one(alpha) ? binary<k::Add>(input, other, into)
-                             : add_scaled(input, other, alpha, into);
-}
-
-Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
-  for (const Operand* operand : {&input, &other})
-    check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
-  if (is_plain_one(alpha)) return binary<k::Subtract>(input, other, into);
-  if (alpha.is_bool()) return add_scaled(input, other, alpha, into);
-  return add_scaled(
-      input, other,
-      alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int())), into);
-}
-
-Tensor div(const Operand& input, const Operand& other,
-           std::optional<std::string_view> rounding_mode, Destination into) {
-  if (!rounding_mode) return binary<k::Divide>(input, other, into);
-  if (rounding_mode == "trunc") return binary<k::TruncDivide>(input, other, into);
-  if (rounding_mode == "floor") return binary<k::FloorDivide>(input, other, into);
-  throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")", *rounding_mode);
-}
-
-Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
-  if (!input.is_tensor() && !exponent.is_tensor()) {
-    throw TypeError("torch.pow needs a tensor on one side; for two numbers use a ** b");
-  }
-  const std::array operands = {input, exponent};
+Tensor power(std::span<const Operand> operands, const Destination& into) {
+  const Operand& input = operands[0];
+  const Operand& exponent = operands[1];
   const Dtype common = result_type(operands);
   if (!exponent.is_tensor()) return pow_of_number(input, exponent.number(), common, into);
   if (input.is_tensor() || !into.is_fresh())
@@ -216,19 +205,13 @@ Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
   return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{input, packed}, common, 0}, into);
 }
 
-Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
+struct ClampNodes {
+  std::string_view by_numbers;
+  std::string_view by_tensors;
+};
 
-Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into) {
-  if (!decimals) return unary<k::Round>(input, into);
-  require_out_dtype(into, input.dtype());
-  const double scale = std::pow(10.0, std::abs(static_cast<double>(*decimals)));
-  const std::array<Operand, 3> operands = {input, *decimals > 0 ? scale : 1,
-                                           *decimals > 0 ? 1 : scale};
-  return run({kPointwiseOp<k::RoundScaled>, operands, input.dtype(), 1}, into);
-}
-
-Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
-             const std::optional<Operand>& high, Destination into) {
+Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optional<Operand>& low,
+                const std::optional<Operand>& high, const Destination& into) {
   if (!low && !high) throw RuntimeError("clamp needs min, max or both");
   const std::array<Operand, 3> all = {input, low ? *low : *high, high ? *high : *low};
   const std::span operands = std::span(all).first(low && high ? 3 : 2);
@@ -239,7 +222,96 @@ Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
     check_numbers_fit(operands, common);
   }
   const PointwiseOp& one_sided = low ? kPointwiseOp<k::Maximum> : kPointwiseOp<k::Minimum>;
-  return run({low && high ? kPointwiseOp<k::Clamp> : one_sided, operands, common, 1}, into);
+  const auto forward = [&] {
+    return run({low && high ? kPointwiseOp<k::Clamp> : one_sided, operands, common, 1}, into);
+  };
+  // For the derivative, a missing bound is an infinite one.
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const std::array<Operand, 3> bounded = {input, low.value_or(-kInfinity),
+                                          high.value_or(kInfinity)};
+  const bool by_numbers = !all[1].is_tensor() && !all[2].is_tensor();
+  return recorded(kPointwiseOp<k::Clamp>, bounded, into, forward,
+                  by_numbers ? nodes.by_numbers : nodes.by_tensors);
+}
+
+}  // namespace
+
+Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
+                 const Destination& into) {
+  const Dtype common = result_type(operands);
+  const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
+  if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
+    check_accepted(op, common);
+    require_out_dtype(into, common);
+  }
+  return recorded(op, operands, into, [&] {
+    return run({op, operands, needs_float ? default_float_dtype : common}, into);
+  });
+}
+
+Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  return is_plain_one(alpha) ? binary<k::Add>(input, other, into)
+                             : add_scaled("AddBackward0", input, other, alpha, into);
+}
+
+Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  for (const Operand* operand : {&input, &other})
+    check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
+  if (is_plain_one(alpha)) {
+    const std::array operands = {input, other};
+    const PointwiseOp& op = kPointwiseOp<k::Subtract>;
+    return recorded(
+        op, operands, into, [&] { return run({op, operands, result_type(operands)}, into); },
+        input.is_tensor() ? "" : "RsubBackward1");
+  }
+  if (alpha.is_bool()) return add_scaled("SubBackward0", input, other, alpha, into);
+  return add_scaled(
+      "SubBackward0", input, other,
+      alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int())), into);
+}
+
+Tensor div(const Operand& input, const Operand& other,
+           std::optional<std::string_view> rounding_mode, Destination into) {
+  if (!rounding_mode) return binary<k::Divide>(input, other, into);
+  Recorder recorder("DivBackward2", {tensor_in(input), tensor_in(other)}, into);
+  if (rounding_mode == "trunc") return recorder.finish(binary<k::TruncDivide>(input, other, into));
+  if (rounding_mode == "floor") return recorder.finish(binary<k::FloorDivide>(input, other, into));
+  throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")", *rounding_mode);
+}
+
+Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
+  if (!input.is_tensor() && !exponent.is_tensor()) {
+    throw TypeError("torch.pow needs a tensor on one side; for two numbers use a ** b");
+  }
+  const std::array operands = {input, exponent};
+  return recorded(
+      kPointwiseOp<k::Power>, operands, into, [&] { return power(operands, into); },
+      input.is_tensor() ? "" : "PowBackward2");
+}
+
+Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
+
+Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into) {
+  if (!decimals) return unary<k::Round>(input, into);
+  require_out_dtype(into, input.dtype());
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(*decimals)));
+  const std::array<Operand, 3> operands = {input, *decimals > 0 ? scale : 1,
+                                           *decimals > 0 ? 1 : scale};
+  const PointwiseOp& op = kPointwiseOp<k::RoundScaled>;
+  return recorded(op, operands, into, [&] { return run({op, operands, input.dtype(), 1}, into); });
+}
+
+Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
+             const std::optional<Operand>& high, Destination into) {
+  return clamp_as({"ClampBackward1", "ClampBackward0"}, input, low, high, into);
+}
+
+Tensor clamp_min(const Tensor& input, const Operand& low, Destination into) {
+  return clamp_as({"ClampMinBackward0", "ClampMinBackward1"}, input, low, {}, into);
+}
+
+Tensor clamp_max(const Tensor& input, const Operand& high, Destination into) {
+  return clamp_as({"ClampMaxBackward0", "ClampMaxBackward1"}, input, {}, high, into);
 }
 
 Tensor where(const Tensor& condition, const Operand& input, const Operand& other,
@@ -252,7 +324,9 @@ Tensor where(const Tensor& condition, const Operand& input, const Operand& other
   const Dtype common = result_type(std::span(operands).last(2));
   if (!is_16_bit_float(common)) check_numbers_fit(operands, common);
   require_out_dtype(into, common);
-  return run({kPointwiseOp<k::Where>, operands, common, kMaxInputs, 1}, into);
+  const PointwiseOp& op = kPointwiseOp<k::Where>;
+  return recorded(op, operands, into,
+                  [&] { return run({op, operands, common, kMaxInputs, 1}, into); });
 }
 
 Tensor bitwise_not(const Tensor& input, Destination into) {
@@ -269,6 +343,7 @@ Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double ato
   if (!(rtol >= 0 && atol >= 0)) {
     throw RuntimeError("tolerances must be 0 or more, but rtol is {} and atol is {}", rtol, atol);
   }
+  const autograd::Pause pause;
   Tensor close = binary<k::Equal>(input, other);
   if (equal_nan) {
     close = binary<k::LogicalOr>(

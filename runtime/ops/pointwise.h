@@ -67,6 +67,8 @@ Tensor square(const Tensor& input, Destination into = {});
 Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into = {});
 Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
              const std::optional<Operand>& high, Destination into = {});
+Tensor clamp_min(const Tensor& input, const Operand& low, Destination into = {});
+Tensor clamp_max(const Tensor& input, const Operand& high, Destination into = {});
 Tensor where(const Tensor& condition, const Operand& input, const Operand& other,
              Destination into = {});
 Tensor bitwise_not(const Tensor& input, Destination into = {});

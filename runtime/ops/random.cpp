@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/random.h"
 #include "runtime/alias/write_gate.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 
 namespace tsh {
@@ -17,6 +18,12 @@ Dtype require_floats(Dtype dtype) {
   if (is_floating(dtype)) return dtype;
   throw NotImplementedError("{} makes floats, not {}; use randint for integers",
                             current_operation.name, name_of(dtype));
+}
+
+template <typename Kernel>
+Tensor overwrite(std::string_view node, const Tensor& destination, Kernel kernel) {
+  Recorder recorder(node, {&destination}, Destination::in_place(destination));
+  return recorder.finish(write_in_place(destination, kDrawn, kernel));
 }
 
 template <typename Draw>
@@ -93,7 +100,7 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
         "must fit",
         name_of(destination.dtype()), low, high);
   }
-  return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
+  return overwrite("UniformBackward0", destination, [&](const WriteGate& gate) {
     stream.numbers().uniform(gate.output(), low, high);
   });
 }
@@ -101,7 +108,7 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
 Tensor fill_normal(const Tensor& destination, double mean, double deviation, RandomStream& stream) {
   if (!(deviation >= 0)) throw RuntimeError("std must be 0 or more, not {}", deviation);
   require_floats(destination.dtype());
-  return write_in_place(destination, kDrawn, [&](const WriteGate& gate) {
+  return overwrite("NormalBackward0", destination, [&](const WriteGate& gate) {
     stream.numbers().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
   });
 }

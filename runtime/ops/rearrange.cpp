@@ -2,19 +2,40 @@
 
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/join.h"
+#include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
 
 namespace tsh {
 namespace {
 
-template <typename Kernel>
-Tensor copy_of(const Tensor& input, Layout layout, Kernel kernel) {
+template <typename Derivative, typename Kernel>
+Tensor copy_of(std::string_view node, const Tensor& input, Layout layout, Derivative derivative,
+               Kernel kernel) {
   const std::array inputs = {&input};
-  return produce({}, {std::move(layout), input.dtype(), input.device(), StepKind::kCopy},
-                 {Effect::kMixing, inputs}, kernel);
+  Recorder recorder(node, inputs);
+  recorder.derive(0, {}, std::move(derivative));
+  return recorder.finish(
+      produce({}, {std::move(layout), input.dtype(), input.device(), StepKind::kCopy},
+              {Effect::kMixing, inputs}, kernel));
 }
+
+// Adds up the copies, one dimension at a time.
+Tensor repeat_back(const Backward& b) {
+  if (b.grad.numel() == 0) return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+  Tensor grad = b.grad;
+  const auto added = static_cast<int>(grad.rank() - std::ssize(b.sizes));
+  for (int64_t d = added; d < grad.rank(); ++d) {
+    const int64_t size = b.sizes[d - added];
+    if (grad.size(static_cast<int>(d)) != size)
+      grad = sum(unflatten(grad, d, DimVector{-1, size}), IntSpan(&d, 1), false);
+  }
+  return grad;
+}
+
+std::vector<int64_t> kept(IntSpan values) { return {values.begin(), values.end()}; }
 
 Tensor roll_along(const Tensor& input, int64_t shift, int64_t dim) {
   if (input.numel() == 0) return clone(input);
@@ -37,18 +58,19 @@ Tensor repeat(const Tensor& input, IntSpan counts) {
   DimVector sizes = counts;
   for (int d = 0; d < input.rank(); ++d)
     sizes[added + d] = checked_mul(counts[added + d], input.size(d));
-  return copy_of(input, contiguous_layout(sizes), [&](const WriteGate& gate) {
-    // Each dimension becomes two: which copy, and where in it.
-    Layout source;
-    for (int d = 0; d < std::ssize(counts); ++d) {
-      if (counts[d] > 1) source.push_back(counts[d], 0);
-      if (d >= added && input.size(d - added) > 1) {
-        source.push_back(input.size(d - added), input.stride(d - added));
-      }
-    }
-    copy_elements(gate.backend(), part_of(gate.output(), contiguous_layout(source.sizes())),
-                  part_of(gate.input(0), source));
-  });
+  return copy_of(
+      "RepeatBackward0", input, contiguous_layout(sizes), repeat_back, [&](const WriteGate& gate) {
+        // Each dimension becomes two: which copy, and where in it.
+        Layout source;
+        for (int d = 0; d < std::ssize(counts); ++d) {
+          if (counts[d] > 1) source.push_back(counts[d], 0);
+          if (d >= added && input.size(d - added) > 1) {
+            source.push_back(input.size(d - added), input.stride(d - added));
+          }
+        }
+        copy_elements(gate.backend(), part_of(gate.output(), contiguous_layout(source.sizes())),
+                      part_of(gate.input(0), source));
+      });
 }
 
 Tensor tile(const Tensor& input, IntSpan counts) {
@@ -59,20 +81,29 @@ Tensor tile(const Tensor& input, IntSpan counts) {
 
 Tensor flip(const Tensor& input, IntSpan dims) {
   const DimSet flipped = wrap_dims(dims, input.rank());
-  return copy_of(input, layout_like(input.layout()), [&](const WriteGate& gate) {
-    Layout backwards(input.layout(), 0);
-    for (int d = 0; d < input.rank(); ++d) {
-      if (!flipped[d]) continue;
-      backwards.offset += (input.size(d) - 1) * input.stride(d);
-      backwards.strides()[d] = -input.stride(d);
-    }
-    copy_elements(gate.backend(), gate.output(), part_of(gate.input(0), backwards));
-  });
+  const auto flip_back = [along = kept(dims)](const Backward& b) { return flip(b.grad, along); };
+  return copy_of("FlipBackward0", input, layout_like(input.layout()), flip_back,
+                 [&](const WriteGate& gate) {
+                   Layout backwards(input.layout(), 0);
+                   for (int d = 0; d < input.rank(); ++d) {
+                     if (!flipped[d]) continue;
+                     backwards.offset += (input.size(d) - 1) * input.stride(d);
+                     backwards.strides()[d] = -input.stride(d);
+                   }
+                   copy_elements(gate.backend(), gate.output(), part_of(gate.input(0), backwards));
+                 });
 }
 
 Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
+  Recorder recorder("RollBackward0", {&input});
+  recorder.derive(0, {}, [back = kept(shifts), along = kept(dims)](const Backward& b) {
+    DimVector opposite;
+    for (const int64_t shift : back) opposite.push_back(checked_mul(shift, -1));
+    return roll(b.grad, opposite, along);
+  });
   if (dims.empty() && shifts.size() == 1) {
-    return without_base(view(roll_along(ravel(input), shifts[0], 0), input.sizes()));
+    return recorder.finish(
+        without_base(view(roll_along(ravel(input), shifts[0], 0), input.sizes())));
   }
   if (shifts.empty() || shifts.size() != dims.size()) {
     throw RuntimeError("roll got shifts {} and dims {}; give one shift for each dim",
@@ -80,12 +111,17 @@ Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
   }
   Tensor result = input;
   for (size_t i = 0; i < dims.size(); ++i) result = roll_along(result, shifts[i], dims[i]);
-  return result;
+  return recorder.finish(result);
 }
 
 Tensor diag(const Tensor& input, int64_t offset) {
   if (input.rank() == 1) return diag_embed(input, offset, 0, 1);
-  if (input.rank() == 2) return clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous);
+  if (input.rank() == 2) {
+    Recorder recorder("DiagonalBackward0_copy", {&input});
+    if (recorder)
+      recorder.derive_view(diagonal_layout(contiguous_layout(input.sizes()), offset, 0, 1));
+    return recorder.finish(clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous));
+  }
   throw RuntimeError(
       "diag needs a vector or a matrix, but got sizes {}\nfor a batch, use diagonal "
       "or diag_embed",
@@ -104,7 +140,8 @@ Tensor diag_embed(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim
   DimVector sizes;
   for (int d = 0, batch = 0; d < rank; ++d) sizes.push_back(square[d] ? side : input.size(batch++));
   const Layout layout = contiguous_layout(sizes);
-  return copy_of(input, layout, [&](const WriteGate& gate) {
+  const auto extract = [=](const Backward& b) { return diagonal(b.grad, offset, dim1, dim2); };
+  return copy_of("DiagEmbedBackward0", input, layout, extract, [&](const WriteGate& gate) {
     fill_elements(gate.backend(), gate.output(), 0);
     copy_elements(gate.backend(),
                   part_of(gate.output(), diagonal_layout(layout, offset, dim1, dim2)),

@@ -3,8 +3,13 @@
 #include "kernels/cpu/cpu.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
+#include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/gather.h"
 #include "runtime/ops/pointwise.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -45,9 +50,43 @@ Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool
                  });
 }
 
+// A reduction's result, or its gradient, with size 1 again along the reduced dimensions.
+Tensor unreduced(const Tensor& reduced, IntSpan input_sizes, const DimSet& dims) {
+  DimVector sizes = input_sizes;
+  for (size_t d = 0; d < sizes.size(); ++d) sizes[d] = dims[d] ? 1 : sizes[d];
+  return reshape(reduced, sizes);
+}
+
+Tensor count_along(const Tensor& mask, const DimSet& dims) {
+  return reduce(Reduction::kSum, mask, dims, true, Dtype::kInt64);
+}
+
+// The product of the other elements, found without dividing by zero.
+Tensor product_of_others(const Tensor& input, const DimSet& dims) {
+  const Tensor is_zero = eq(input, 0);
+  const Tensor nonzero = where(is_zero, 1, input);
+  const Tensor others = reduce(Reduction::kProduct, nonzero, dims, true, input.dtype()) / nonzero;
+  return where(eq(count_along(is_zero, dims), is_zero), others, 0);
+}
+
+void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& input,
+                         const DimSet& dims) {
+  if (reduction == Reduction::kProduct) {
+    return recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+      return unreduced(b.grad, b.sizes, dims) * product_of_others(b[0], dims);
+    });
+  }
+  recorder.derive(0, {}, [=](const Backward& b) {
+    const Tensor spread = expand(unreduced(b.grad, b.sizes, dims), b.sizes);
+    return reduction == Reduction::kMean && spread.numel() > 0
+               ? spread / (spread.numel() / b.grad.numel())
+               : spread;
+  });
+}
+
 // Sums and products, whose input is first converted to the dtype of the result.
-Tensor accumulate(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim,
-                  std::optional<Dtype> wanted, const Destination& into) {
+Tensor accumulate(std::string_view node, Reduction reduction, const Tensor& input, ReducedDims dims,
+                  bool keepdim, std::optional<Dtype> wanted, const Destination& into) {
   const Dtype natural = is_floating(input.dtype()) ? input.dtype() : Dtype::kInt64;
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
   require_out_dtype(into, dtype);
@@ -56,8 +95,10 @@ Tensor accumulate(Reduction reduction, const Tensor& input, ReducedDims dims, bo
     return reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll, input, reduced,
                   keepdim, dtype, into);
   }
-  if (dtype == natural) return reduce(reduction, input, reduced, keepdim, dtype, into);
-  return reduce(reduction, as_dtype(input, dtype), reduced, keepdim, dtype, into);
+  Recorder recorder(node, {&input}, into);
+  derive_accumulation(recorder, reduction, input, reduced);
+  return recorder.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype),
+                                reduced, keepdim, dtype, into));
 }
 
 // The extremes have no identity to give for nothing.
@@ -77,17 +118,37 @@ DimSet nonempty_dims(const Tensor& input, ReducedDims dims, const ErrorClass& fo
   return set;
 }
 
-Tensor extreme(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim,
-               const Destination& into) {
+// Equal extremes share the gradient.
+Tensor extreme(std::string_view node, Reduction reduction, const Tensor& input, ReducedDims dims,
+               bool keepdim, const Destination& into) {
   require_out_dtype(into, input.dtype());
-  return reduce(reduction, input, nonempty_dims(input, dims, kRuntimeError), keepdim, input.dtype(),
-                into);
+  const DimSet reduced = nonempty_dims(input, dims, kRuntimeError);
+  Recorder recorder(node, {&input}, into);
+  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+    const Tensor chosen =
+        either(eq(b[0], unreduced(b[1], b.sizes, reduced)), unary<kernels::IsNan>(b[0]));
+    return unreduced(b.grad, b.sizes, reduced) / count_along(chosen, reduced) * chosen;
+  });
+  return recorder.finish(reduce(reduction, input, reduced, keepdim, input.dtype(), into));
 }
 
 Tensor position(Reduction reduction, const Tensor& input, std::optional<int64_t> dim,
                 bool keepdim) {
   return reduce(reduction, input, nonempty_dims(input, as_list(dim), kIndexError), keepdim,
                 Dtype::kInt64);
+}
+
+// The element at each index takes all the gradient.
+Extremes extremes_along(std::string_view node, Reduction by_value, Reduction by_position,
+                        const Tensor& input, int64_t dim, bool keepdim) {
+  const DimSet reduced = nonempty_dims(input, IntSpan(&dim, 1), kIndexError);
+  const Tensor indices = position(by_position, input, dim, keepdim);
+  Recorder recorder(node, {&input});
+  recorder.derive(0, {indices}, [=](const Backward& b) {
+    return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim,
+                   unreduced(b[0], b.sizes, reduced), unreduced(b.grad, b.sizes, reduced));
+  });
+  return {recorder.finish(reduce(by_value, input, reduced, keepdim, input.dtype())), indices};
 }
 
 const Tensor& not_bool(const Tensor& input) {
@@ -107,7 +168,8 @@ bool all_true(const Tensor& mask) { return !item(all(mask, {}, false)).equals(0)
 
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
            Destination into) {
-  return accumulate(Reduction::kSum, input, dims, keepdim, dtype, into);
+  return accumulate(dims ? "SumBackward1" : "SumBackward0", Reduction::kSum, input, dims, keepdim,
+                    dtype, into);
 }
 
 Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
@@ -118,20 +180,22 @@ Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<D
   }
   if (!into.is_fresh() && !is_floating(into.tensor().dtype()))
     require_out_dtype(into, input.dtype());
-  return accumulate(Reduction::kMean, input, dims, keepdim, dtype, into);
+  return accumulate(dims ? "MeanBackward1" : "MeanBackward0", Reduction::kMean, input, dims,
+                    keepdim, dtype, into);
 }
 
 Tensor prod(const Tensor& input, std::optional<int64_t> dim, bool keepdim,
             std::optional<Dtype> dtype, Destination into) {
-  return accumulate(Reduction::kProduct, input, as_list(dim), keepdim, dtype, into);
+  return accumulate(dim ? "ProdBackward1" : "ProdBackward0", Reduction::kProduct, input,
+                    as_list(dim), keepdim, dtype, into);
 }
 
 Tensor amax(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return extreme(Reduction::kMax, input, dims, keepdim, into);
+  return extreme("AmaxBackward0", Reduction::kMax, input, dims, keepdim, into);
 }
 
 Tensor amin(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return extreme(Reduction::kMin, input, dims, keepdim, into);
+  return extreme("AminBackward0", Reduction::kMin, input, dims, keepdim, into);
 }
 
 Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim) {
@@ -154,14 +218,20 @@ Tensor count_nonzero(const Tensor& input, ReducedDims dims) {
   return sum(as_dtype(input, Dtype::kBool), dims, false);
 }
 
+Tensor greatest(const Tensor& input) {
+  return extreme("MaxBackward1", Reduction::kMax, input, {}, false, {});
+}
+
+Tensor least(const Tensor& input) {
+  return extreme("MinBackward1", Reduction::kMin, input, {}, false, {});
+}
+
 Extremes max_along(const Tensor& input, int64_t dim, bool keepdim) {
-  return {amax(input, IntSpan(&dim, 1), keepdim),
-          position(Reduction::kArgMax, input, dim, keepdim)};
+  return extremes_along("MaxBackward0", Reduction::kMax, Reduction::kArgMax, input, dim, keepdim);
 }
 
 Extremes min_along(const Tensor& input, int64_t dim, bool keepdim) {
-  return {amin(input, IntSpan(&dim, 1), keepdim),
-          position(Reduction::kArgMin, input, dim, keepdim)};
+  return extremes_along("MinBackward0", Reduction::kMin, Reduction::kArgMin, input, dim, keepdim);
 }
 
 bool equal(const Tensor& input, const Tensor& other) {

@@ -25,6 +25,10 @@ Tensor all(const Tensor& input, ReducedDims dims, bool keepdim);
 
 Tensor count_nonzero(const Tensor& input, ReducedDims dims);
 
+// max() and min() of the whole tensor.
+Tensor greatest(const Tensor& input);
+Tensor least(const Tensor& input);
+
 struct Extremes {
   Tensor values;
   Tensor indices;

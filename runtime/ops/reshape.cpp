@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"
 
@@ -95,6 +96,14 @@ std::string origin_of_strides(const Tensor& tensor) {
   return text;
 }
 
+Tensor reshape_back(const Backward& b) { return reshape(b.grad, b.sizes); }
+
+Tensor reshaped_view(std::string_view node, const Tensor& input, Layout&& layout) {
+  Recorder recorder(node, {&input});
+  recorder.derive(0, {}, reshape_back);
+  return recorder.finish(make_view(input, std::move(layout)));
+}
+
 }  // namespace
 
 std::string why_no_view(const Layout& layout, IntSpan sizes) {
@@ -106,7 +115,8 @@ std::string why_no_view(const Layout& layout, IntSpan sizes) {
 Tensor view(const Tensor& input, IntSpan sizes) {
   const DimVector wanted = infer_sizes(sizes, input.numel());
   auto outcome = view_layout(input.layout(), wanted);
-  if (auto* layout = std::get_if<Layout>(&outcome)) return make_view(input, std::move(*layout));
+  if (auto* layout = std::get_if<Layout>(&outcome))
+    return reshaped_view("ViewBackward0", input, std::move(*layout));
   throw RuntimeError(
       "sizes {} with strides {} have no view of sizes {}\n{}\n{}"
       "use reshape, which copies when it must, or call .contiguous() first",
@@ -117,8 +127,13 @@ Tensor view(const Tensor& input, IntSpan sizes) {
 Tensor reshape(const Tensor& input, IntSpan sizes) {
   const DimVector wanted = infer_sizes(sizes, input.numel());
   auto outcome = view_layout(input.layout(), wanted);
-  if (auto* layout = std::get_if<Layout>(&outcome)) return make_view(input, std::move(*layout));
-  return reshaped_copy(input, wanted, StepKind::kForcedCopy);
+  if (auto* layout = std::get_if<Layout>(&outcome)) {
+    return reshaped_view(is_contiguous(input.layout()) ? "ViewBackward0" : "ReshapeAliasBackward0",
+                         input, std::move(*layout));
+  }
+  Recorder recorder("UnsafeViewBackward0", {&input});
+  recorder.derive(0, {}, reshape_back);
+  return recorder.finish(reshaped_copy(input, wanted, StepKind::kForcedCopy));
 }
 
 Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {

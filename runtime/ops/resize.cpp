@@ -12,14 +12,20 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
     throw RuntimeError("set_ cannot point a tensor on {} at a storage on {}; use .to(device) first",
                        name_of(tensor.device()), name_of(storage.device()));
   }
+  Recorder recorder("NotImplemented", {&tensor, giver}, Destination::in_place(tensor));
+  recorder.derive_nothing();
   rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
   bump_version(tensor);
-  return tensor;
+  return recorder.finish(tensor);
 }
 
 }  // namespace
 
 Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
+  if (autograd::requires_grad(tensor)) {
+    throw RuntimeError(
+        "a tensor that requires grad cannot be resized; use reshape, or resize its .detach()");
+  }
   if (!same(tensor.sizes(), sizes)) {
     const MemoryFormat wanted = format.value_or(MemoryFormat::kContiguous);
     return change_layout_and_grow(tensor, {formatted_layout(sizes, wanted), tensor.offset()});
@@ -79,6 +85,10 @@ void set_data(const Tensor& tensor, const Tensor& source) {
     throw RuntimeError(
         "a tensor on {} cannot take its data from one on {}; rebind the name instead",
         name_of(tensor.device()), name_of(source.device()));
+  }
+  if (autograd::requires_grad(tensor) && !is_floating(source.dtype())) {
+    throw RuntimeError("a tensor that requires grad cannot take data of {}; convert with .float()",
+                       name_of(source.dtype()));
   }
   check_bounds(source.layout(), source.dtype(), source.storage());
   rebind(tensor, source.storage(), source.layout(), source.dtype(), &source);

@@ -1,6 +1,7 @@
 #include "runtime/ops/selection.h"
 
 #include "runtime/alias/hazards.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -29,6 +30,41 @@ Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
   scatter_into(origins.checked_view(), selection, part_of(numbers.checked_view(), values),
                Combine::kReplace);
   return origins;
+}
+
+Tensor gather_from(const Tensor& input, const Selection& selection, Layout result, StepKind kind) {
+  if (input.device() != Device::kMeta) on_host(selection.offsets);  // Refuses indices on meta.
+  const std::array inputs = {&input};
+  return produce(
+      {}, {std::move(result), input.dtype(), input.device(), kind},
+      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true}, [&](const WriteGate& gate) {
+        kernels::cpu::gather(gate.output(), part_of(gate.input(0), {selection.strided, 0}),
+                             selection.offsets.checked_view());
+      });
+}
+
+std::vector<ToSave> to_save(const Tracking& tracking) {
+  return {tracking.saved.begin(), tracking.saved.end()};
+}
+
+// `plain` is the selection for a contiguous layout.
+void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selection& plain,
+                    Combine combine) {
+  if (combine == Combine::kMultiply) return recorder.derive_nothing();
+  if (combine == Combine::kAdd) {
+    recorder.derive(0, {}, pass_through);
+  } else if (recorder.needs(0)) {
+    recorder.add_derivative(0, to_save(tracking), [plain](const Backward& b) {
+      Tensor rest = clone(b.grad, MemoryFormat::kContiguous);
+      store_selection(rest, plain, zeros({}, {rest.dtype(), Device::kCpu}), Combine::kReplace);
+      return rest;
+    });
+  }
+  if (!recorder.needs(1)) return;
+  recorder.add_derivative(1, to_save(tracking), [plain](const Backward& b) {
+    return gather_from(copy_as(b.grad, contiguous_layout(b.grad.sizes()), b.grad.dtype()), plain,
+                       contiguous_layout(plain.strided.sizes()), StepKind::kCopy);
+  });
 }
 
 }  // namespace
@@ -64,19 +100,40 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
   return {std::move(strided), std::move(offsets)};
 }
 
-Tensor read_selection(const Tensor& input, const Selection& selection, Layout result,
-                      StepKind kind) {
-  if (input.device() != Device::kMeta) on_host(selection.offsets);  // Refuses indices on meta.
-  const std::array inputs = {&input};
-  return produce(
-      {}, {std::move(result), input.dtype(), input.device(), kind},
-      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true}, [&](const WriteGate& gate) {
-        kernels::cpu::gather(gate.output(), part_of(gate.input(0), {selection.strided, 0}),
-                             selection.offsets.checked_view());
-      });
+Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
+                      Layout result, StepKind kind) {
+  Recorder recorder(tracking.node, {&input});
+  if (recorder.needs(0)) {
+    recorder.add_derivative(0, to_save(tracking),
+                            [plain = select(contiguous_layout(input.sizes()))](const Backward& b) {
+                              Tensor sums =
+                                  zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+                              store_selection(sums, plain, b.grad, Combine::kAdd);
+                              return sums;
+                            });
+  }
+  return recorder.finish(gather_from(input, select(input.layout()), std::move(result), kind));
 }
 
-Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destination& into) {
+void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
+                     Combine combine) {
+  const std::array inputs = {&values};
+  write_in_place(destination,
+                 {.effect = Effect::kPointwise,
+                  .inputs = inputs,
+                  .on_host = true,
+                  .stores = {.selection = &selection}},
+                 [&](const WriteGate& gate) {
+                   scatter_into(gate.output(), selection, gate.input(0), combine);
+                 });
+}
+
+Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
+                       const Destination& into) {
+  Recorder recorder(tracking.node, {&input, &scatter.values}, into);
+  if (recorder)
+    derive_scatter(recorder, tracking, scatter.select(contiguous_layout(input.sizes())),
+                   scatter.combine);
   const Tensor destination = into.is_fresh() ? clone(input, scatter.format) : input;
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
@@ -100,7 +157,7 @@ Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destin
   const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
     scatter_into(gate.output(), selection, gate.input(0), scatter.combine);
   });
-  return into.is_fresh() ? as_unwritten(result) : result;
+  return recorder.finish(into.is_fresh() ? as_unwritten(result) : result);
 }
 
 }  // namespace tsh

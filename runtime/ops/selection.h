@@ -30,14 +30,27 @@ struct IndexRules {
 Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
                           const IndexRules& rules);
 
-Tensor read_selection(const Tensor& input, const Selection& selection, Layout result,
-                      StepKind kind = StepKind::kCopy);
+// Gives the selection for any layout of one tensor's sizes. That of a contiguous layout tells where
+// gradients go, so reading and writing have one derivative each, whatever the operation.
+using Selector = std::function<Selection(const Layout&)>;
+
+// PyTorch's node for an operation, and the tensors that it saves.
+struct Tracking {
+  std::string_view node;
+  std::vector<Tensor> saved;
+};
+
+Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
+                      Layout result, StepKind kind = StepKind::kCopy);
 
 using kernels::cpu::Combine;
 
+// For derivatives, which write to a tensor of their own.
+void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
+                     Combine combine);
+
 struct Scatter {
-  // Gives the selection for any layout that has the destination's sizes.
-  std::function<Selection(const Layout&)> select;
+  Selector select;
   Tensor values;  // Of the destination's dtype; broadcasts to the selection.
   Combine combine = Combine::kReplace;
   // The arguments as the user gave them. None may overlap the destination, if both are dense.
@@ -49,6 +62,7 @@ struct Scatter {
 };
 
 // Writes to `input` in place, or to a clone of it.
-Tensor write_selection(const Tensor& input, const Scatter& scatter, const Destination& into);
+Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
+                       const Destination& into);
 
 }  // namespace tsh

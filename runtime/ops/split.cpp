@@ -39,6 +39,11 @@ std::vector<Tensor> consecutive_pieces(const Tensor& input, int dim, int64_t cou
   });
 }
 
+std::vector<Tensor> made_together(std::string_view node, std::vector<Tensor> views) {
+  for (const Tensor& view : views) mark_as_one_of_many(node, view);
+  return views;
+}
+
 void check_piece_count(int64_t count) {
   if (count <= 0) throw RuntimeError("cannot cut into {} pieces; ask for 1 or more", count);
 }
@@ -57,6 +62,12 @@ int dim_of(const Tensor& input, Axis axis) {
 
 }  // namespace
 
+void mark_as_one_of_many(std::string_view node, const Tensor& view) {
+  if (!autograd::grad_enabled) return;
+  view.impl().view_kind = ViewKind::kOneOfMany;
+  if (autograd::Node* made_by = autograd::grad_fn(view)) made_by->name = node;
+}
+
 std::vector<Tensor> split(const Tensor& input, int64_t piece_size, int64_t dim) {
   dim_to_cut(input, 0);
   if (piece_size < 0) throw RuntimeError("a piece cannot have size {}; give 1 or more", piece_size);
@@ -66,7 +77,8 @@ std::vector<Tensor> split(const Tensor& input, int64_t piece_size, int64_t dim) 
                        input.size(d));
   }
   const int64_t count = std::max<int64_t>(divide_rounding_up(input.size(d), piece_size), 1);
-  return consecutive_pieces(input, d, count, [&](int64_t) { return piece_size; });
+  return made_together("SplitBackward0",
+                       consecutive_pieces(input, d, count, [&](int64_t) { return piece_size; }));
 }
 
 std::vector<Tensor> split_with_sizes(const Tensor& input, IntSpan sizes, int64_t dim) {
@@ -77,13 +89,16 @@ std::vector<Tensor> split_with_sizes(const Tensor& input, IntSpan sizes, int64_t
         "the pieces' sizes {} must be 0 or more and add up to {}, the size of dim {}",
         tuple_text(sizes), input.size(d), d);
   }
-  return consecutive_pieces(input, d, std::ssize(sizes), [&](int64_t i) { return sizes[i]; });
+  return made_together(
+      "SplitWithSizesBackward0",
+      consecutive_pieces(input, d, std::ssize(sizes), [&](int64_t i) { return sizes[i]; }));
 }
 
 std::vector<Tensor> chunk(const Tensor& input, int64_t chunks, int64_t dim) {
   check_piece_count(chunks);
   const int d = dim_to_cut(input, dim);
-  if (input.size(d) == 0) return split_evenly(input, chunks, d);
+  if (input.size(d) == 0)
+    return made_together("SplitWithSizesBackward0", split_evenly(input, chunks, d));
   return split(input, divide_rounding_up(input.size(d), chunks), d);
 }
 
@@ -99,16 +114,17 @@ std::vector<Tensor> split_evenly(const Tensor& input, int64_t sections, int64_t 
 std::vector<Tensor> split_at(const Tensor& input, IntSpan indices, int64_t dim) {
   const int d = dim_to_cut(input, dim);
   return pieces(std::ssize(indices) + 1, [&](int64_t i) {
-    Layout layout = input.layout();
-    slice_in(layout, d, i == 0 ? 0 : indices[i - 1],
-             i == std::ssize(indices) ? input.size(d) : indices[i], 1);
-    return make_view(input, std::move(layout));
+    const int64_t start = i == 0 ? 0 : indices[i - 1];
+    const int64_t stop = i == std::ssize(indices) ? input.size(d) : indices[i];
+    return view_by("SliceBackward0", input,
+                   [&](Layout& layout) { slice_in(layout, d, start, stop, 1); });
   });
 }
 
 std::vector<Tensor> unbind(const Tensor& input, int64_t dim) {
   const int d = wrap_real_dim(dim, input.rank());
-  return pieces(input.size(d), [&](int64_t i) { return select(input, d, i); });
+  return made_together("UnbindBackward0",
+                       pieces(input.size(d), [&](int64_t i) { return select(input, d, i); }));
 }
 
 std::vector<Tensor> split_axis_evenly(const Tensor& input, int64_t sections, Axis axis) {

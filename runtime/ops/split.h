@@ -19,6 +19,10 @@ std::vector<Tensor> split_evenly(const Tensor& input, int64_t sections, int64_t 
 std::vector<Tensor> split_at(const Tensor& input, IntSpan indices, int64_t dim);
 std::vector<Tensor> unbind(const Tensor& input, int64_t dim);
 
+// PyTorch gives the pieces of split, chunk and unbind one node, so none may be written in place
+// under autograd. `view` has just been made.
+void mark_as_one_of_many(std::string_view node, const Tensor& view);
+
 // The dimension that hsplit, vsplit or dsplit cuts.
 enum class Axis : uint8_t { kHorizontal, kVertical, kDepth };
 std::vector<Tensor> split_axis_evenly(const Tensor& input, int64_t sections, Axis axis);

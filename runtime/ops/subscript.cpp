@@ -40,18 +40,20 @@ int dims_taken_by(const Item& item) {
 struct Sliced {
   Layout layout;
   std::vector<DimIndex> indices;
+  std::string_view node;  // PyTorch's for the last item that picked anything; else empty.
 };
 
-Sliced apply_basic_items(const Tensor& input, Items items) {
+Sliced apply_basic_items(const Layout& input, Items items) {
   int64_t taken = 0;
   for (const Item& item : items) taken += dims_taken_by(item);
   if (taken > input.rank()) throw_too_many_indices(taken, input.sizes());
 
-  Sliced sliced = {input.layout()};
+  Sliced sliced = {input};
   Layout& layout = sliced.layout;
   int dim = 0;
   int dropped = 0;  // Errors name a dimension as the user counts it.
   const auto add_flag = [&](bool flag) {
+    sliced.node = "UnsqueezeBackward0";
     unsqueeze_in(layout, dim);
     sliced.indices.push_back(
         {zeros(contiguous_layout(DimVector{flag ? 1 : 0}), {Dtype::kInt64, Device::kCpu}), dim++});
@@ -62,6 +64,7 @@ Sliced apply_basic_items(const Tensor& input, Items items) {
   };
   const auto select_at = [&](int64_t position) {
     require_dims(1);
+    sliced.node = "SelectBackward0";
     select_in(layout, dim, wrap_index(position, layout.size(dim), dim + dropped++));
   };
   for (const Item& item : items) {
@@ -69,8 +72,12 @@ Sliced apply_basic_items(const Tensor& input, Items items) {
       select_at(*position);
     } else if (const auto* slice = std::get_if<subscript::Slice>(&item)) {
       require_dims(1);
+      const int64_t size = layout.size(dim);
+      if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1)
+        sliced.node = "SliceBackward0";
       slice_in(layout, dim++, slice->start, slice->stop, slice->step);
     } else if (std::holds_alternative<subscript::NewAxis>(item)) {
+      sliced.node = "UnsqueezeBackward0";
       unsqueeze_in(layout, dim++);
       --dropped;
     } else if (std::holds_alternative<subscript::Ellipsis>(item)) {
@@ -89,6 +96,24 @@ Sliced apply_basic_items(const Tensor& input, Items items) {
     }
   }
   return sliced;
+}
+
+Tensor view_of(const Tensor& input, Items items, Sliced& sliced, std::string_view node) {
+  Recorder recorder(node, {&input});
+  if (recorder.needs(0))
+    recorder.derive_view(apply_basic_items(contiguous_layout(input.sizes()), items).layout);
+  return recorder.finish(make_view(input, std::move(sliced.layout)));
+}
+
+// The tensor itself if the basic items pick all of it.
+Tensor part_picked(const Tensor& input, Items items, Sliced& sliced) {
+  return sliced.node.empty() ? input : view_of(input, items, sliced, sliced.node);
+}
+
+std::vector<Tensor> tensors_of(std::span<const DimIndex> indices) {
+  std::vector<Tensor> tensors;
+  for (const DimIndex& entry : indices) tensors.push_back(entry.index);
+  return tensors;
 }
 
 void check_mask_sizes(const DimIndex& entry, IntSpan sizes) {
@@ -181,10 +206,12 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     check_mask_sizes(indices.front(), input.sizes());
     Layout aligned = mask.layout();
     while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
+    const Tensor picked = as_dtype(make_view(mask, aligned), Dtype::kBool);
+    Recorder recorder("IndexPutBackward0", {&input, &values}, into);
+    derive_masked_fill(recorder, picked);
     const Tensor destination = into.is_fresh() ? clone(input) : input;
-    masked_fill(destination, as_dtype(make_view(mask, aligned), Dtype::kBool), item(values),
-                Destination::in_place(destination));
-    return into.is_fresh() ? as_unwritten(destination) : destination;
+    masked_fill(destination, picked, item(values), Destination::in_place(destination));
+    return recorder.finish(into.is_fresh() ? as_unwritten(destination) : destination);
   }
   const Advanced advanced(input, indices);
   if (const Layout picked = advanced.strided(input.layout());
@@ -203,14 +230,15 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
                      true,
                      MemoryFormat::kPreserve};
   for (const DimIndex& entry : indices) scatter.arguments.push_back(entry.index);
-  return write_selection(input, scatter, into);
+  return write_selection({"IndexPutBackward0", tensors_of(indices)}, input, scatter, into);
 }
 
 // Leading dimensions of size 1 are forgiven in an assigned value.
 Tensor without_leading_ones(const Tensor& value) {
-  Layout layout = value.layout();
-  while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
-  return layout.rank() == value.rank() ? value : make_view(value, std::move(layout));
+  if (value.rank() == 0 || value.size(0) != 1) return value;
+  return view_by("ViewBackward0", value, [](Layout& layout) {
+    while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
+  });
 }
 
 void assign_tensor(const Tensor& view, const Tensor& value) {
@@ -230,13 +258,20 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
 }  // namespace
 
 Tensor index(const Tensor& input, Items items) {
-  Sliced sliced = apply_basic_items(input, items);
-  Tensor view = make_view(input, std::move(sliced.layout));
-  if (sliced.indices.empty()) return view;
+  Sliced sliced = apply_basic_items(input.layout(), items);
+  if (sliced.indices.empty()) {
+    const bool one_slice = items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0]);
+    return view_of(input, items, sliced,
+                   one_slice             ? "SliceBackward0"
+                   : sliced.node.empty() ? "AliasBackward0"
+                                         : sliced.node);
+  }
+  const Tensor view = part_picked(input, items, sliced);
   const Advanced advanced(view, sliced.indices);
-  const Selection selection = advanced.select(view.layout());
-  return read_selection(view, selection, advanced.result_layout(selection.strided),
-                        StepKind::kForcedCopy);
+  return read_selection(
+      {"IndexBackward0", tensors_of(sliced.indices)}, view,
+      [&](const Layout& layout) { return advanced.select(layout); },
+      advanced.result_layout(advanced.strided(view.layout())), StepKind::kForcedCopy);
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {
@@ -244,8 +279,8 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
     return;
   }
-  Sliced sliced = apply_basic_items(destination, items);
-  const Tensor view = make_view(destination, std::move(sliced.layout));
+  Sliced sliced = apply_basic_items(destination.layout(), items);
+  const Tensor view = part_picked(destination, items, sliced);
   if (!sliced.indices.empty()) {
     put(view, sliced.indices,
         value.is_tensor() ? without_leading_ones(value.tensor())

@@ -1,5 +1,6 @@
 #include "runtime/ops/triangle.h"
 
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"
 
@@ -44,14 +45,22 @@ Tensor keep_triangle(const Tensor& input, const ZeroedTriangle& triangle, const 
                  });
 }
 
+// The gradient is the same triangle of the result's.
+Tensor recorded(std::string_view node, const Tensor& input, ZeroedTriangle triangle,
+                const Destination& into) {
+  Recorder recorder(node, {&input}, into);
+  recorder.derive(0, {}, [=](const Backward& b) { return keep_triangle(b.grad, triangle, {}); });
+  return recorder.finish(keep_triangle(input, triangle, into));
+}
+
 }  // namespace
 
 Tensor tril(const Tensor& input, int64_t diagonal, Destination into) {
-  return keep_triangle(input, {kernels::Triangle::kLower, diagonal}, into);
+  return recorded("TrilBackward0", input, {kernels::Triangle::kLower, diagonal}, into);
 }
 
 Tensor triu(const Tensor& input, int64_t diagonal, Destination into) {
-  return keep_triangle(input, {kernels::Triangle::kUpper, diagonal}, into);
+  return recorded("TriuBackward0", input, {kernels::Triangle::kUpper, diagonal}, into);
 }
 
 }  // namespace tsh

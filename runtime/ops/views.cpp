@@ -1,15 +1,52 @@
 #include "runtime/ops/views.h"
 
 #include "runtime/alias/write_gate.h"
+#include "runtime/autograd/strided.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/reshape.h"
 
 namespace tsh {
 namespace {
 
-Tensor with_layout(const Tensor& input, Layout&& layout, const Destination& into) {
-  return into.is_fresh() ? make_view(input, std::move(layout))
-                         : change_layout(input, std::move(layout));
+Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0, int64_t dim1,
+                 const Destination& into) {
+  const int a = wrap_dim(dim0, input.rank());
+  const int b = wrap_dim(dim1, input.rank());
+  return view_by(
+      node, input,
+      [&](Layout& layout) {
+        if (a == b) return;
+        std::swap(layout.sizes()[a], layout.sizes()[b]);
+        std::swap(layout.strides()[a], layout.strides()[b]);
+      },
+      into);
+}
+
+Layout expanded(const Layout& old, IntSpan sizes) {
+  const auto refuse = [&](const std::string& why) {
+    return RuntimeError("cannot expand sizes {} to {}: {}", tuple_text(old.sizes()),
+                        tuple_text(sizes), why);
+  };
+  const auto added = static_cast<int>(std::ssize(sizes) - old.rank());
+  if (added < 0) throw refuse("expand can add dimensions, but not drop them");
+  Layout layout(SizesAndStrides(sizes.size()), old.offset);
+  for (int d = layout.rank(); d-- > 0;) {
+    if (sizes[d] == -1 && d < added) throw refuse(fmt::format("new dim {} has no size to keep", d));
+    const int64_t size = d < added ? 1 : old.size(d - added);
+    const int64_t wanted = sizes[d] == -1 ? size : sizes[d];
+    if (wanted != size && size != 1) {
+      throw refuse(
+          fmt::format("dim {} has size {}, and only size 1 can stretch\nrepeat makes "
+                      "copies side by side",
+                      d - added, size));
+    }
+    layout.sizes()[d] = wanted;
+    if (wanted != size || old.rank() == 0) continue;
+    layout.strides()[d] =
+        d < added ? checked_mul(layout.size(d + 1), layout.stride(d + 1)) : old.stride(d - added);
+  }
+  element_count(layout.sizes());
+  return layout;
 }
 
 void skip_elements(Layout& layout, int dim, int64_t count) {
@@ -18,11 +55,14 @@ void skip_elements(Layout& layout, int dim, int64_t count) {
 
 }  // namespace
 
-Tensor alias(const Tensor& input) { return make_view(input, input.layout()); }
+Tensor alias(const Tensor& input) {
+  return view_by("AliasBackward0", input, [](Layout& /*layout*/) {});
+}
 
 Tensor detach(const Tensor& input, Destination into) {
   if (into.is_fresh()) return shallow_copy(input, Counter::kShared);
   if (input.base()) throw RuntimeError("a view cannot be detached in place; use x = x.detach()");
+  autograd::detach_in_place(input);
   return input;
 }
 
@@ -44,18 +84,17 @@ Layout explicit_layout(IntSpan sizes, IntSpan strides, int64_t offset) {
 
 Tensor as_strided(const Tensor& input, IntSpan sizes, IntSpan strides,
                   std::optional<int64_t> offset, Destination into) {
-  return with_layout(input, explicit_layout(sizes, strides, offset.value_or(input.offset())), into);
+  Recorder recorder(into.is_fresh() ? "AsStridedBackward0" : "AsStridedBackward1", {&input}, into);
+  const Layout seen = explicit_layout(sizes, strides, offset.value_or(input.offset()));
+  recorder.derive(0, {}, [of = input.layout(), seen](const Backward& b) {
+    return autograd::as_strided_gradient(b.grad, of, seen);
+  });
+  return recorder.finish(into.is_fresh() ? make_view(input, seen) : change_layout(input, seen));
 }
 
 Tensor transpose(const Tensor& input, int64_t dim0, int64_t dim1, Destination into) {
-  const int a = wrap_dim(dim0, input.rank());
-  const int b = wrap_dim(dim1, input.rank());
-  Layout layout = input.layout();
-  if (a != b) {
-    std::swap(layout.sizes()[a], layout.sizes()[b]);
-    std::swap(layout.strides()[a], layout.strides()[b]);
-  }
-  return with_layout(input, std::move(layout), into);
+  return swap_dims(into.is_fresh() ? "TransposeBackward0" : "TransposeBackward1", input, dim0, dim1,
+                   into);
 }
 
 Tensor transpose_matrix(const Tensor& input, Destination into) {
@@ -65,7 +104,7 @@ Tensor transpose_matrix(const Tensor& input, Destination into) {
         "two, or transpose(dim0, dim1)",
         tuple_text(input.sizes()), input.rank());
   }
-  return transpose(input, 0, -1, into);
+  return swap_dims(into.is_fresh() ? "TBackward0" : "TBackward1", input, 0, -1, into);
 }
 
 Tensor transpose_last_two(const Tensor& input) {
@@ -80,10 +119,10 @@ Tensor transpose_last_two(const Tensor& input) {
 }
 
 Tensor reverse_dims(const Tensor& input) {
-  Layout layout = input.layout();
-  std::ranges::reverse(layout.sizes());
-  std::ranges::reverse(layout.strides());
-  return make_view(input, std::move(layout));
+  return view_by("PermuteBackward0", input, [](Layout& layout) {
+    std::ranges::reverse(layout.sizes());
+    std::ranges::reverse(layout.strides());
+  });
 }
 
 Tensor permute(const Tensor& input, IntSpan dims) {
@@ -92,13 +131,14 @@ Tensor permute(const Tensor& input, IntSpan dims) {
                        tuple_text(dims), input.rank());
   }
   wrap_dims(dims, input.rank());
-  Layout layout = input.layout();
-  for (int d = 0; d < input.rank(); ++d) {
-    const int from = wrap_dim(dims[d], input.rank());
-    layout.sizes()[d] = input.size(from);
-    layout.strides()[d] = input.stride(from);
-  }
-  return make_view(input, std::move(layout));
+  return view_by("PermuteBackward0", input, [&](Layout& layout) {
+    const Layout old = layout;
+    for (int d = 0; d < old.rank(); ++d) {
+      const int from = wrap_dim(dims[d], old.rank());
+      layout.sizes()[d] = old.size(from);
+      layout.strides()[d] = old.stride(from);
+    }
+  });
 }
 
 Tensor movedim(const Tensor& input, IntSpan source, IntSpan destination) {
@@ -151,9 +191,8 @@ void unsqueeze_in(Layout& layout, int dim) {
 }
 
 Tensor select(const Tensor& input, int64_t dim, int64_t index) {
-  Layout layout = input.layout();
-  select_in(layout, wrap_real_dim(dim, input.rank()), index);
-  return make_view(input, std::move(layout));
+  const int d = wrap_real_dim(dim, input.rank());
+  return view_by("SelectBackward0", input, [&](Layout& layout) { select_in(layout, d, index); });
 }
 
 Tensor narrow(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
@@ -174,9 +213,8 @@ Tensor narrow(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
         "length can be at most {}",
         start, length, d, size, size - first);
   }
-  Layout layout = input.layout();
-  slice_in(layout, d, first, first + length, 1);
-  return make_view(input, std::move(layout));
+  return view_by("SliceBackward0", input,
+                 [&](Layout& layout) { slice_in(layout, d, first, first + length, 1); });
 }
 
 Layout diagonal_layout(const Layout& layout, int64_t offset, int64_t dim1, int64_t dim2) {
@@ -203,7 +241,8 @@ Layout diagonal_layout(const Layout& layout, int64_t offset, int64_t dim1, int64
 }
 
 Tensor diagonal(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2) {
-  return make_view(input, diagonal_layout(input.layout(), offset, dim1, dim2));
+  return view_by("DiagonalBackward0", input,
+                 [&](Layout& layout) { layout = diagonal_layout(layout, offset, dim1, dim2); });
 }
 
 Tensor unfold(const Tensor& input, int64_t dim, int64_t size, int64_t step) {
@@ -214,62 +253,48 @@ Tensor unfold(const Tensor& input, int64_t dim, int64_t size, int64_t step) {
                        d, length);
   }
   if (step <= 0) throw RuntimeError("unfold's step must be positive, not {}", step);
-  Layout layout = input.layout();
-  layout.push_back(size, input.rank() == 0 ? 1 : input.stride(d));
-  if (input.rank() > 0) {
+  return view_by("UnfoldBackward0", input, [&](Layout& layout) {
+    if (layout.rank() == 0) return layout.push_back(size, 1);
+    layout.push_back(size, layout.stride(d));
     layout.sizes()[d] = checked_add((length - size) / step, 1);
-    layout.strides()[d] = checked_mul(input.stride(d), step);
-  }
-  return make_view(input, std::move(layout));
+    layout.strides()[d] = checked_mul(layout.stride(d), step);
+  });
 }
 
 Tensor squeeze(const Tensor& input, std::optional<IntSpan> dims, Destination into) {
   const DimSet chosen = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
-  Layout layout = input.layout();
-  for (int d = input.rank(); d-- > 0;) {
-    if (chosen[d] && input.size(d) == 1) layout.erase(d);
-  }
-  return with_layout(input, std::move(layout), into);
+  static constexpr std::array<std::string_view, 6> kNodes = {
+      "SqueezeBackward0", "SqueezeBackward1", "SqueezeBackward2",
+      "SqueezeBackward3", "SqueezeBackward4", "SqueezeBackward5"};
+  const size_t overload = !dims ? 0 : dims->size() == 1 ? 1 : 2;
+  return view_by(
+      kNodes[overload + (into.is_fresh() ? 0 : 3)], input,
+      [&](Layout& layout) {
+        for (int d = layout.rank(); d-- > 0;) {
+          if (chosen[d] && layout.size(d) == 1) layout.erase(d);
+        }
+      },
+      into);
 }
 
 Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into) {
-  Layout layout = input.layout();
-  unsqueeze_in(layout, wrap_dim(dim, input.rank() + 1));
-  return with_layout(input, std::move(layout), into);
+  const int d = wrap_dim(dim, input.rank() + 1);
+  return view_by(
+      into.is_fresh() ? "UnsqueezeBackward0" : "UnsqueezeBackward1", input,
+      [&](Layout& layout) { unsqueeze_in(layout, d); }, into);
 }
 
 Tensor atleast(const Tensor& input, int rank) {
   if (input.rank() >= rank) return input;
-  Layout layout = input.layout();
-  while (layout.rank() < rank) unsqueeze_in(layout, layout.rank() == 2 ? 2 : 0);
-  return make_view(input, std::move(layout));
+  return view_by(input.rank() == 0 ? "ViewBackward0" : "UnsqueezeBackward0", input,
+                 [&](Layout& layout) {
+                   while (layout.rank() < rank) unsqueeze_in(layout, layout.rank() == 2 ? 2 : 0);
+                 });
 }
 
 Tensor expand(const Tensor& input, IntSpan sizes) {
-  const auto refuse = [&](const std::string& why) {
-    return RuntimeError("cannot expand sizes {} to {}: {}", tuple_text(input.sizes()),
-                        tuple_text(sizes), why);
-  };
-  const auto added = static_cast<int>(std::ssize(sizes) - input.rank());
-  if (added < 0) throw refuse("expand can add dimensions, but not drop them");
-  Layout layout(SizesAndStrides(sizes.size()), input.offset());
-  for (int d = layout.rank(); d-- > 0;) {
-    if (sizes[d] == -1 && d < added) throw refuse(fmt::format("new dim {} has no size to keep", d));
-    const int64_t size = d < added ? 1 : input.size(d - added);
-    const int64_t wanted = sizes[d] == -1 ? size : sizes[d];
-    if (wanted != size && size != 1) {
-      throw refuse(
-          fmt::format("dim {} has size {}, and only size 1 can stretch\nrepeat makes "
-                      "copies side by side",
-                      d - added, size));
-    }
-    layout.sizes()[d] = wanted;
-    if (wanted != size || input.rank() == 0) continue;
-    layout.strides()[d] =
-        d < added ? checked_mul(layout.size(d + 1), layout.stride(d + 1)) : input.stride(d - added);
-  }
-  element_count(layout.sizes());
-  return make_view(input, std::move(layout));
+  return view_by("ExpandBackward0", input,
+                 [&](Layout& layout) { layout = expanded(layout, sizes); });
 }
 
 std::vector<Tensor> broadcast_tensors(TensorSpan tensors) {

@@ -9,11 +9,29 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/alias/write.h"
+#include "runtime/alias/write_gate.h"
+#include "runtime/autograd/recorder.h"
 
 namespace tsh {
 
 using TensorSpan = std::span<const Tensor>;
+
+// A differentiable view. `change` turns any layout of the input's sizes into that of the view, so
+// applied to a contiguous one it also tells where the gradient goes. `node` is PyTorch's name.
+template <typename Change>
+Tensor view_by(std::string_view node, const Tensor& input, Change change,
+               const Destination& into = {}) {
+  Recorder recorder(node, {&input}, into);
+  Layout layout = input.layout();
+  change(layout);
+  if (recorder.needs(0)) {
+    Layout part = contiguous_layout(input.sizes());
+    change(part);
+    recorder.derive_view(std::move(part));
+  }
+  return recorder.finish(into.is_fresh() ? make_view(input, std::move(layout))
+                                         : change_layout(input, std::move(layout)));
+}
 
 Tensor alias(const Tensor& input);
 Tensor detach(const Tensor& input, Destination into = {});

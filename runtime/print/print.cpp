@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/common/interrupt.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
@@ -145,6 +146,8 @@ std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& opti
       !meta && tensor.numel() > 0 && (dtype == Dtype::kInt64 || dtype == Dtype::kBool);
   if (dtype != default_float_dtype && !evident)
     all.push_back(fmt::format("dtype=torch.{}", name_of(dtype)));
+  if (std::string state = autograd::state_text(tensor); !state.empty())
+    all.push_back(std::move(state));
   return all;
 }
 
@@ -180,7 +183,7 @@ std::string to_string(const Tensor& tensor, const PrintOptions& options) {
     }
     text += suffix;
   }
-  return text + ')';
+  return (autograd::is_parameter(tensor) ? "Parameter containing:\n" : "") + text + ')';
 }
 
 }  // namespace tsh

@@ -13,14 +13,14 @@ struct Gap {
 };
 
 constexpr std::array<Gap, 7> kGaps = {{
-    {"autograd", " autograd backward retain_grad register_hook "},
+    {"this part of autograd", " register_hook output_nr "},
     {"sparse tensors", " sparse sparse_coo sparse_coo_tensor to_sparse to_dense coalesce "},
     {"checkpoint files", " save load save_file load_file safe_open save_npy load_npy "},
     {"NumPy", " numpy from_numpy "},
     {"complex numbers",
      " complex complex64 complex128 cfloat cdouble real imag view_as_real view_as_complex "},
     {"this part of PyTorch",
-     " nn optim fft linalg special jit compile func utils distributed distributions backends amp "
+     " optim fft linalg special jit compile func utils distributed distributions backends amp "
      "inference_mode random get_rng_state set_rng_state "},
     {"this operation",
      " addcmul addcdiv lerp addmm trace std var norm cumsum cumprod softmax log_softmax sort "
@@ -44,12 +44,6 @@ std::string why_missing(std::string_view name) {
       return fmt::format("tensorsh leaves out {}; help() lists what it has", what);
   }
   return "";
-}
-
-void refuse_autograd() {
-  throw NotImplementedError(
-      "tensorsh leaves out autograd, so no tensor can require a gradient\n"
-      "drop requires_grad to explore the same views and writes");
 }
 
 }  // namespace tsh::interp

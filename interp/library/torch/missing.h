@@ -10,6 +10,4 @@ namespace tsh::interp {
 // For a member of torch or of a tensor. Empty if PyTorch is not known to have it.
 std::string why_missing(std::string_view name);
 
-[[noreturn]] void refuse_autograd();
-
 }  // namespace tsh::interp

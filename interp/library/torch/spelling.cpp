@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "interp/library/torch/missing.h"
 #include "interp/values/errors.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh::interp {
@@ -217,7 +217,6 @@ Value Spelling::call(const Arguments& arguments) const {
     Attempt attempt;
     if (!match(overload, arguments, attempt)) continue;
     begin_operation(name_);
-    if (attempt.wants_gradient) refuse_autograd();
     if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
     const Implementation& implementation = overload.implementation;
     const Value* out = attempt.out;
@@ -229,6 +228,7 @@ Value Spelling::call(const Arguments& arguments) const {
       attempt.call.options = attempt.call.options.like(*target);
     }
     Value result = implementation.invoke(implementation.function, attempt.call);
+    if (attempt.wants_gradient) autograd::set_requires_grad(as_tensor(result), true);
     if (out == nullptr || implementation.takes_destination) return result;
     return stored_in(*out, result);
   }

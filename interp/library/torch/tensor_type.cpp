@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/indexing.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/operators.h"
@@ -9,12 +10,14 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
+#include "interp/values/limits.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/rearrange.h"
 #include "runtime/ops/resize.h"
+#include "runtime/ops/split.h"
 #include "runtime/ops/views.h"
 #include "runtime/print/print.h"
 
@@ -35,9 +38,11 @@ class RowIterator final : public Iterator {
     if (next_ == layout_.size(0)) return {};
     current_site = site_;
     begin_operation("iteration");
-    Layout row = layout_;
-    select_in(row, 0, next_++);
-    return to_value(make_view(tensor_, std::move(row)));
+    if (tensor_.layout() != layout_)
+      tensor_ = as_strided(tensor_, layout_.sizes(), layout_.strides(), layout_.offset);
+    Tensor row = select(tensor_, 0, next_++);
+    mark_as_one_of_many("UnbindBackward0", row);
+    return to_value(std::move(row));
   }
 
  private:
@@ -47,11 +52,17 @@ class RowIterator final : public Iterator {
   int64_t next_ = 0;
 };
 
+void copy_flags(const Tensor& from, const Tensor& to) {
+  autograd::set_requires_grad(to, autograd::requires_grad(from));
+  if (autograd::is_parameter(from)) autograd::state_of(to).is_parameter = true;
+}
+
 // As unpickling makes it: an empty tensor that is then set_ to a storage.
 Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& giver) {
   const Tensor result = zeros(contiguous_layout(DimVector{0}), TensorOptions().like(model));
   rebind(result, storage, model.layout(), model.dtype(), &giver);
   bump_version(result);
+  copy_flags(model, result);
   return to_value(result);
 }
 
@@ -70,6 +81,10 @@ class TensorType final : public Type {
     throw TypeError(
         "tensorsh leaves out the constructor torch.Tensor(…)\nuse tensor([1.0, 2.0]) for values, "
         "or empty(2, 3) for sizes");
+  }
+
+  const Type& class_of(const Value& self) const override {
+    return autograd::is_parameter(as_tensor(self)) ? parameter_type() : *this;
   }
 
   std::string repr(const Value& self) const override { return to_string(as_tensor(self)); }
@@ -151,8 +166,14 @@ class TensorType final : public Type {
         throw TypeError("x.data must be set to a tensor, not {}", type_name(value));
       begin_operation("data =");
       set_data(as_tensor(self), as_tensor(value));
-    } else if (name.text() == "requires_grad" || name.text() == "grad") {
-      if (is_tensor(value) || interp::truthy(value)) refuse_autograd();
+    } else if (name.text() == "requires_grad") {
+      if (!value.is(Kind::kBool))
+        throw RuntimeError("requires_grad must be True or False, not {}", type_name(value));
+      autograd::set_requires_grad(as_tensor(self), value.as_int() != 0);
+    } else if (name.text() == "grad") {
+      if (!Parameter<std::optional<Tensor>>::accepts(value))
+        throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
+      autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
     } else {
       throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
                            name.text() == "shape" ? "; use view, reshape or resize_" : "");
@@ -178,7 +199,16 @@ class TensorType final : public Type {
   Value deep_copy(const Value& self, const Value& memo) const override {
     begin_operation("copy.deepcopy");
     const Tensor tensor = as_tensor(self);
-    if (tensor.device() == Device::kMeta) return to_value(clone(tensor));
+    if (!autograd::is_leaf(tensor))
+      throw RuntimeError(
+          "only a leaf can be deep-copied, not a tensor with a grad_fn; use x.detach().clone()");
+    const autograd::Pause pause;
+    // PyTorch clones these, so they lose their sharing.
+    if (tensor.device() == Device::kMeta || autograd::is_parameter(tensor)) {
+      const Tensor copy = clone(tensor);
+      copy_flags(tensor, copy);
+      return to_value(copy);
+    }
     Storage& storage = tensor.storage();
     const Value key = storage_object(storage, std::nullopt);
     Value bytes = memo.as<Dict>().find(key);
@@ -187,7 +217,14 @@ class TensorType final : public Type {
       bytes = to_value(clone(tsh::shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8)));
       memo.as<Dict>().set(key, bytes);
     }
-    return rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+    Value copy = rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+    if (const autograd::State* state = autograd::state_if_any(tensor);
+        state != nullptr && state->grad) {
+      const NestingGuard guard;
+      autograd::set_grad(as_tensor(copy),
+                         as_tensor(interp::deep_copy(to_value(*state->grad), memo)));
+    }
+    return copy;
   }
 
  private:

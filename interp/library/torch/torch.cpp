@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/dtype_limits.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
@@ -11,6 +12,7 @@
 #include "interp/library/torch/testing.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/tensor_protocol.h"
+#include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
 #include "runtime/print/print.h"
 
@@ -45,19 +47,6 @@ Ref<Module> make_cuda_module() {
   return cuda;
 }
 
-// No tensor requires a gradient, so a block behaves the same with and without it.
-struct NoGradType final : Type {
-  struct Instance final : Object {
-    const Type& type() const override { return the_type<NoGradType>(); }
-  };
-
-  NoGradType() : Type("torch.no_grad") {
-    set_constructor("", [](const Bound&) -> Value { return make_ref<Instance>(); });
-  }
-  Value enter(const Value& /*self*/) const override { return Value::none(); }
-  void exit(const Value& /*self*/) const override {}
-};
-
 Value broadcast_shapes(const Bound& args) {
   DimVector sizes;
   for (const Value& shape : args.rest.positional) {
@@ -78,11 +67,11 @@ const Module& make_torch_module() {
     torch.define(name.text(), std::move(function));
   });
   define_descriptors(torch);
+  define_autograd(torch);
   define_dtype_limits(torch);
   torch.define_functions({{"broadcast_shapes", "*shapes", broadcast_shapes}});
-  for (const Type* type :
-       std::initializer_list<const Type*>{&tensor_type(), &size_type(), &untyped_storage_type(),
-                                          &random_generator_type(), &the_type<NoGradType>()}) {
+  for (const Type* type : std::initializer_list<const Type*>{
+           &tensor_type(), &size_type(), &untyped_storage_type(), &random_generator_type()}) {
     torch.define(type->name(), Value(*type));
   }
   torch.define("cuda", make_cuda_module());
@@ -115,6 +104,7 @@ bool addresses_are_stable() { return Storage::stable_addresses; }
 
 void reset_torch_settings() {
   print_options = {};
+  autograd::grad_enabled = true;
   default_float_dtype = Dtype::kFloat32;
   default_device = Device::kCpu;
   unprinted_device = Device::kCpu;

@@ -38,6 +38,8 @@ Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
 
 Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
   if (!is_tensor(data)) return from_nested_lists(data, options);
+  std::optional<autograd::Pause> forgets_history;
+  if (copy) forgets_history.emplace();
   return to(as_tensor(data), {.dtype = options.dtype, .device = options.device, .copy = copy});
 }
 

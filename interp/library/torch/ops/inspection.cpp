@@ -1,4 +1,3 @@
-#include "interp/library/torch/missing.h"
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/storage_object.h"
@@ -124,21 +123,8 @@ void declare_kinds(OpTable& table) {
   table.add([](const Tensor&) { return strided_layout(); },
             {"layout", "input", kInspects, kProperty, "Always torch.strided.", "ones(2).layout"});
   table.add([](const Tensor&) { return false; },
-            {"requires_grad is_sparse", "input", kInspects, kProperty,
-             "Always False: tensorsh has no autograd or sparse tensors.", "ones(2).requires_grad"});
-  table.add([](const Tensor&) { return Value::none(); },
-            {"grad grad_fn", "input", kInspects, kProperty,
-             "Always None: tensorsh has no autograd.", "ones(2).grad is None"});
-  table.add([](const Tensor&) { return true; },
-            {"is_leaf", "input", kInspects, kProperty, "Always True: tensorsh has no autograd.",
-             "ones(2).is_leaf"});
-  table.add(
-      [](const Tensor& x, bool wanted) {
-        if (wanted) refuse_autograd();
-        return x;
-      },
-      {"requires_grad_", "input, requires_grad=True", kInspects, kMethod,
-       "Accepts only False: tensorsh has no autograd.", "ones(2).requires_grad_(False)"});
+            {"is_sparse", "input", kInspects, kProperty,
+             "Always False: tensorsh has no sparse tensors.", "ones(2).is_sparse"});
   table.add(
       [](const Value& value) { return is_tensor(value); },
       {"is_tensor", "obj", kInspects, kFunction, "Whether a value is a tensor.", "is_tensor([1])"});

@@ -90,14 +90,10 @@ void declare_functions(OpTable& table) {
 void declare_choices(OpTable& table) {
   table.add(clamp, {"clamp clip", "input, min=None, max=None", kComputes, kAll,
                     "Keeps values between min and max.", "arange(5).clamp(1, 3)"});
-  table.add(
-      [](const Tensor& x, const Operand& low, Destination into) { return clamp(x, low, {}, into); },
-      {"clamp_min", "input, min", kComputes, kAll, "clamp from below.", "arange(5).clamp_min(2)"});
-  table.add(
-      [](const Tensor& x, const Operand& high, Destination into) {
-        return clamp(x, {}, high, into);
-      },
-      {"clamp_max", "input, max", kComputes, kAll, "clamp from above.", "arange(5).clamp_max(2)"});
+  table.add(clamp_min, {"clamp_min", "input, min", kComputes, kAll, "clamp from below.",
+                        "arange(5).clamp_min(2)"});
+  table.add(clamp_max, {"clamp_max", "input, max", kComputes, kAll, "clamp from above.",
+                        "arange(5).clamp_max(2)"});
   table.add(binary<k::Maximum, Tensor, Tensor>,
             {"maximum", kTwo, kComputes, kNoInPlace, "The greater of each pair. NaN wins.",
              "maximum(arange(3), tensor(1))"});

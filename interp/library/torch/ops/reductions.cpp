@@ -19,14 +19,14 @@ void declare_reduction_ops(OpTable& table) {
   table.add(prod, {"prod", kAccumulating, kComputes, kUsual, "Multiplies together.",
                    "arange(1, 5).prod()"});
   table
-      .add([](const Tensor& x) { return amax(x, {}, false); },
+      .add(greatest,
            {"max", "input", kComputes, kUsual,
             "The greatest element; with dim, the values and indices along it; with other, maximum.",
             "eye(2).max(dim=0)"})
       .overload(tsh::binary<kernels::Maximum, Tensor, Tensor>, "input, other")
       .overload(max_along, "input, dim, keepdim=False");
   table
-      .add([](const Tensor& x) { return amin(x, {}, false); },
+      .add(least,
            {"min", "input", kComputes, kUsual,
             "The least element; with dim, the values and indices along it; with other, minimum.",
             "eye(2).min(dim=0)"})

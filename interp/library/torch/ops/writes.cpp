@@ -46,7 +46,7 @@ void declare_write_ops(OpTable& table) {
        "Copies elements in, broadcasting and converting them.", "zeros(2, 3).copy_(arange(3))"});
   table.add(fill, {"fill_", "input, value", kWrites, kBoth, "Sets every element to one value.",
                    "zeros(3).fill_(7)"});
-  table.add([](const Tensor& x) { return fill(x, 0); },
+  table.add(fill_zeros,
             {"zero_", "input", kWrites, kBoth, "Sets every element to zero.", "ones(3).zero_()"});
   table.add(fill_diagonal,
             {"fill_diagonal_", "input, fill_value, wrap=False", kWrites, kMethod,

@@ -1,0 +1,262 @@
+#include "runtime/autograd/engine.h"
+
+#include <algorithm>
+
+#include "kernels/common/interrupt.h"
+#include "runtime/autograd/graph.h"
+#include "runtime/autograd/mode.h"
+#include "runtime/autograd/strided.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/arithmetic.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+
+namespace tsh::autograd {
+namespace {
+
+uint64_t last_pass = 0;
+
+TensorOptions options_of(const Node& node) { return {node.dtype, node.device}; }
+
+Ref<Node> node_of(const Tensor& tensor, std::string_view role, size_t position) {
+  Ref<Node> node = gradient_node(tensor);
+  if (node) return node;
+  throw RuntimeError(
+      "{} {} does not require grad and has no grad_fn\n"
+      "make its source with requires_grad=True; no_grad, detach(), .data, item() and integer "
+      "dtypes cut the graph",
+      role, position);
+}
+
+Tensor first_gradient(const Seed& seed) {
+  const Tensor& output = seed.output;
+  if (!seed.gradient) {
+    if (output.numel() == 1)
+      return full(layout_like(output.layout()), 1, TensorOptions().like(output));
+    throw RuntimeError(
+        "backward needs a tensor of one element, or a gradient to start from, but got sizes "
+        "{}\nuse .sum().backward(), or pass gradient=",
+        tuple_text(output.sizes()));
+  }
+  if (!same(seed.gradient->sizes(), output.sizes())) {
+    throw RuntimeError("the gradient has sizes {}, but its tensor has {}; they must match",
+                       tuple_text(seed.gradient->sizes()), tuple_text(output.sizes()));
+  }
+  return *seed.gradient;
+}
+
+// One walk from the outputs towards the leaves.
+class Pass {
+ public:
+  // Without `targets`, the gradient of every leaf and of every tensor that retains one is wanted.
+  Pass(std::span<const Seed> seeds, std::span<const Ref<Node>> targets) {
+    for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
+    for (const Seed& seed : seeds) first_gradients_.push_back(first_gradient(seed));
+    collect();
+    choose(targets);
+    for (const Slot& slot : slots_) {
+      if (slot.runs) check(*slot.node);
+    }
+  }
+
+  void run() {
+    for (size_t i = 0; i < roots_.size(); ++i) deliver(*roots_[i], first_gradients_[i]);
+    for (size_t i = slots_.size(); i-- > 0;) {
+      Slot& slot = slots_[i];
+      kernels::throw_if_interrupted();
+      if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
+      if (!slot.wanted) slot.gradient.reset();
+    }
+  }
+
+  void free_saved_tensors() {
+    for (const Slot& slot : slots_) {
+      if (!slot.runs) continue;
+      for (Node::Input& input : slot.node->inputs)
+        slot.node->spent |= !std::exchange(input.saved, {}).empty();
+    }
+  }
+
+  bool reaches(const Node& node) const { return node.visited_in == number_; }
+  std::optional<Tensor> gradient_of(const Node& node) const {
+    return reaches(node) ? slots_[node.position].gradient : std::nullopt;
+  }
+
+  template <typename Visitor>
+  void for_each_result(Visitor visit) const {
+    for (const Slot& slot : slots_) {
+      if (slot.wanted && slot.gradient) visit(*slot.node, *slot.gradient);
+    }
+  }
+
+ private:
+  struct Slot {
+    Node* node;
+    std::optional<Tensor> gradient;
+    bool wanted = false;
+    bool runs = false;   // Some input leads to a wanted gradient.
+    bool owned = false;  // `gradient` is contiguous and ours alone, so it can be added to in place.
+  };
+
+  // In the order of their making, which puts each node after its inputs.
+  void collect() {
+    const auto visit = [&](Node* node) {
+      if (node != nullptr && std::exchange(node->visited_in, number_) != number_)
+        slots_.push_back({node});
+    };
+    for (const Ref<Node>& root : roots_) visit(root.get());
+    for (size_t next = 0; next < slots_.size();
+         ++next) {  // NOLINT(modernize-loop-convert): it grows.
+      for (const Node::Input& input : slots_[next].node->inputs) visit(input.node.get());
+    }
+    std::ranges::sort(slots_, {}, [](const Slot& slot) { return slot.node->sequence; });
+    for (size_t i = 0; i < slots_.size(); ++i) slots_[i].node->position = i;
+  }
+
+  void choose(std::span<const Ref<Node>> targets) {
+    for (const Ref<Node>& target : targets) {
+      if (reaches(*target)) slots_[target->position].wanted = true;
+    }
+    for (Slot& slot : slots_) {
+      if (targets.empty()) slot.wanted = slot.node->leaf || slot.node->retainer != nullptr;
+      slot.runs = targets.empty() ||
+                  std::ranges::any_of(slot.node->inputs,
+                                      [&](const Node::Input& input) { return is_needed(input); });
+    }
+  }
+
+  bool is_needed(const Node::Input& input) const {
+    return input.node && (slots_[input.node->position].wanted || slots_[input.node->position].runs);
+  }
+
+  static void check(const Node& node) {
+    if (node.spent) {
+      const Quote quote = quote_site != nullptr ? quote_site(node.site) : Quote{};
+      throw RuntimeError(
+          "this graph has been through backward already, which freed what {} saved on line {}: {}\n"
+          "compute the forward pass again, or pass retain_graph=True the first time",
+          node.operation, quote.line, quote.text);
+    }
+    for (const Node::Input& input : node.inputs) {
+      for (const auto& saved : input.saved) {
+        if (const auto* tensor = std::get_if<SavedTensor>(&saved))
+          tensor->check(node.site, node.operation);
+      }
+    }
+  }
+
+  void propagate(const Node& node, const Tensor& grad) {
+    for (const Node::Input& input : node.inputs) {
+      if (!is_needed(input)) continue;
+      if (input.part) {
+        add_to_part(own_gradient(*input.node), *input.part, grad);
+      } else if (input.derivative) {
+        std::vector<Operand> saved;
+        for (const auto& one : input.saved) {
+          const auto* tensor = std::get_if<SavedTensor>(&one);
+          saved.push_back(tensor != nullptr ? Operand(tensor->get())
+                                            : Operand(std::get<Scalar>(one)));
+        }
+        deliver(*input.node, input.derivative({grad, input.node->shape.sizes(), saved}));
+      } else {
+        own_gradient(*input.node);
+      }
+    }
+  }
+
+  // With this, the views of one tensor cost their own size each, and not that of the tensor.
+  const Tensor& own_gradient(const Node& node) {
+    Slot& slot = slots_[node.position];
+    if (!slot.owned) {
+      slot.gradient = slot.gradient
+                          ? clone(*slot.gradient, MemoryFormat::kContiguous)
+                          : zeros(contiguous_layout(node.shape.sizes()), options_of(node));
+      slot.owned = true;
+    }
+    return *slot.gradient;
+  }
+
+  void deliver(const Node& node, const Tensor& given) {
+    Tensor grad = sum_to(given, node.shape.sizes());
+    if (grad.dtype() != node.dtype || grad.device() != node.device)
+      grad = to(grad, {node.dtype, node.device});
+    Slot& slot = slots_[node.position];
+    if (!slot.gradient) {
+      slot.gradient = std::move(grad);
+    } else {
+      slot.gradient = add(*slot.gradient, grad, 1,
+                          slot.owned ? Destination::in_place(*slot.gradient) : Destination());
+    }
+  }
+
+  uint64_t number_ = ++last_pass;
+  std::vector<Ref<Node>> roots_;
+  std::vector<Tensor> first_gradients_;
+  std::vector<Slot> slots_;
+};
+
+// A new gradient has no past that would mean anything to the user.
+Tensor fresh_copy(const Tensor& grad, Layout layout) {
+  Tensor copy = copy_as(grad, std::move(layout), grad.dtype());
+  record_step(copy, StepKind::kNew, nullptr);
+  return copy;
+}
+
+void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
+  State& state = state_of(leaf);
+  if (!state.requires_grad) return;
+  if (state.grad) {
+    add(*state.grad, grad, 1, Destination::in_place(*state.grad));
+  } else {
+    const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
+    state.grad =
+        fresh_copy(grad, follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes()));
+  }
+}
+
+void add_to_retainer(State& state, const Tensor& grad) {
+  state.grad = fresh_copy(state.grad ? *state.grad + grad : grad, contiguous_layout(grad.sizes()));
+}
+
+std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
+  std::vector<Ref<Node>> nodes;
+  for (const Tensor& input : inputs) nodes.push_back(node_of(input, "input", nodes.size()));
+  return nodes;
+}
+
+}  // namespace
+
+void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph) {
+  const Pause pause;
+  const std::vector<Ref<Node>> targets = nodes_of(inputs);
+  Pass pass(seeds, targets);
+  for (const Tensor& input : inputs) retain_grad(input);
+  pass.run();
+  pass.for_each_result([](const Node& node, const Tensor& grad) {
+    if (node.leaf) add_to_leaf(*node.leaf, grad);
+    if (node.retainer != nullptr) add_to_retainer(*node.retainer, grad);
+  });
+  if (!retain_graph) pass.free_saved_tensors();
+}
+
+std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
+                                             std::span<const Tensor> inputs, bool retain_graph,
+                                             bool allow_unused) {
+  if (inputs.empty()) throw ValueError("autograd.grad needs at least one input");
+  const Pause pause;
+  const std::vector<Ref<Node>> targets = nodes_of(inputs);
+  Pass pass(seeds, targets);
+  for (size_t i = 0; i < targets.size() && !allow_unused; ++i) {
+    if (!pass.reaches(*targets[i]))
+      throw RuntimeError(
+          "input {} was not used to compute the outputs; pass allow_unused=True to get None for it",
+          i);
+  }
+  pass.run();
+  std::vector<std::optional<Tensor>> results;
+  for (const Ref<Node>& target : targets) results.push_back(pass.gradient_of(*target));
+  if (!retain_graph) pass.free_saved_tensors();
+  return results;
+}
+
+}  // namespace tsh::autograd

@@ -1,0 +1,212 @@
+#include "runtime/autograd/graph.h"
+
+#include "runtime/autograd/strided.h"
+#include "runtime/core/error.h"
+
+namespace tsh::autograd {
+namespace {
+
+uint64_t last_sequence = 0;
+
+std::string made_at(const Tensor& tensor) {
+  if (quote_site == nullptr) return "";
+  const Quote quote = quote_site(tensor.history().facts.site);
+  return fmt::format("\nit comes from line {}: {}", quote.line, quote.text);
+}
+
+// Such a view has no node that could be put in place of its old one.
+void refuse_special_view(const Tensor& view, std::string_view event) {
+  if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
+    throw RuntimeError(
+        "a view that was made under no_grad {} with gradients on{}\nmake the view and the write on "
+        "the same side of no_grad",
+        event, made_at(view));
+  }
+  if (view.impl().view_kind == ViewKind::kOneOfMany) {
+    throw RuntimeError(
+        "one of several views that were made together, as by split, chunk, unbind or iteration, {} "
+        "under autograd{}\n"
+        "take it with a slice, narrow or tensor_split instead, or .clone() it",
+        event, made_at(view));
+  }
+}
+
+Node::Input input_from(Ref<Node> node, Derivative derivative) {
+  return {std::move(node), std::move(derivative)};
+}
+
+template <typename... Inputs>
+Ref<Node> make_node(std::string_view name, Inputs... inputs) {
+  std::vector<Node::Input> all;
+  (all.push_back(std::move(inputs)), ...);
+  return make_ref<Node>(name, std::move(all));
+}
+
+}  // namespace
+
+Node::Node(std::string_view node_name, std::vector<Input> node_inputs)
+    : name(node_name), sequence(++last_sequence), inputs(std::move(node_inputs)) {}
+
+// A chain of any length is freed in a loop: the outermost destructor takes over the others' work.
+Node::~Node() {
+  static std::vector<Ref<Node>>* orphans = nullptr;
+  if (leaf && state_of(*leaf).accumulator == this) state_of(*leaf).accumulator = nullptr;
+  std::vector<Ref<Node>> own;
+  const bool outermost = orphans == nullptr;
+  if (outermost) orphans = &own;
+  for (Input& input : inputs) {
+    if (input.node) orphans->push_back(std::move(input.node));
+  }
+  if (!outermost) return;
+  while (!own.empty()) {
+    const Ref<Node> next = std::move(own.back());
+    own.pop_back();
+  }
+  orphans = nullptr;
+}
+
+void Node::describes(const Tensor& tensor) {
+  shape = tensor.layout();
+  dtype = tensor.dtype();
+  device = tensor.device();
+}
+
+State::~State() {
+  if (grad_fn && grad_fn->retainer == this) grad_fn->retainer = nullptr;
+}
+
+State& state_of(const Tensor& tensor) {
+  if (!tensor.impl().autograd) tensor.impl().autograd = make_ref<State>();
+  return *state_if_any(tensor);
+}
+
+void set_grad_fn(const Tensor& tensor, Ref<Node> node) {
+  State& state = state_of(tensor);
+  if (state.grad_fn && state.grad_fn->retainer == &state) state.grad_fn->retainer = nullptr;
+  if (node) {
+    node->describes(tensor);
+    if (state.retains_grad) node->retainer = &state;
+  }
+  state.grad_fn = std::move(node);
+  tensor.impl().view_version = static_cast<uint32_t>(tensor.version());
+}
+
+Node* grad_fn(const Tensor& tensor) {
+  const State* state = state_if_any(tensor);
+  Node* known = state != nullptr ? state->grad_fn.get() : nullptr;
+  const std::optional<Tensor> base = tensor.base();
+  if (!base || (known == nullptr && !requires_grad(*base))) return known;
+  if (tensor.impl().view_version == static_cast<uint32_t>(tensor.version())) return known;
+
+  refuse_special_view(tensor, "cannot be used after a write to its base");
+  const auto derivative = [of = base->layout(), seen = tensor.layout()](const Backward& b) {
+    return as_strided_gradient(b.grad, of, seen);
+  };
+  set_grad_fn(tensor,
+              make_node("AsStridedBackward0", input_from(gradient_node(*base), derivative)));
+  return state_of(tensor).grad_fn.get();
+}
+
+Ref<Node> gradient_node(const Tensor& tensor) {
+  if (Node* node = grad_fn(tensor)) return Ref(node);
+  State* state = state_if_any(tensor);
+  if (state == nullptr || !state->requires_grad) return {};
+  if (const Node* known = state->accumulator;
+      known != nullptr && same(known->shape.sizes(), tensor.sizes()) &&
+      known->dtype == tensor.dtype() && known->device == tensor.device()) {
+    return Ref(state->accumulator);
+  }
+  Ref<Node> node = make_node("AccumulateGrad");
+  node->describes(tensor);
+  node->leaf = tensor;
+  state->accumulator = node.get();
+  return node;
+}
+
+void set_requires_grad(const Tensor& tensor, bool wanted) {
+  if (!is_leaf(tensor)) {
+    throw RuntimeError(
+        "requires_grad can be changed only on a leaf, but this tensor was made by {}\nuse "
+        "x.detach() for one without history",
+        grad_fn(tensor)->operation);
+  }
+  if (wanted && !is_floating(tensor.dtype())) {
+    throw RuntimeError("only floats can require a gradient, not {}; convert with .float()",
+                       name_of(tensor.dtype()));
+  }
+  if (wanted || state_if_any(tensor) != nullptr) state_of(tensor).requires_grad = wanted;
+}
+
+void set_grad(const Tensor& tensor, std::optional<Tensor> grad) {
+  if (grad && grad->is(tensor))
+    throw RuntimeError("a tensor cannot be its own gradient; assign a .clone()");
+  if (grad && (!same(grad->sizes(), tensor.sizes()) || grad->dtype() != tensor.dtype() ||
+               grad->device() != tensor.device())) {
+    throw RuntimeError(
+        "a tensor of sizes {}, {} on {} cannot have a gradient of sizes {}, {} on {}; all three "
+        "must match",
+        tuple_text(tensor.sizes()), name_of(tensor.dtype()), name_of(tensor.device()),
+        tuple_text(grad->sizes()), name_of(grad->dtype()), name_of(grad->device()));
+  }
+  state_of(tensor).grad = std::move(grad);
+}
+
+void retain_grad(const Tensor& tensor) {
+  if (!requires_grad(tensor))
+    throw RuntimeError(
+        "this tensor requires no gradient, so there is none to retain; call requires_grad_() on "
+        "its source");
+  Node* node = grad_fn(tensor);
+  if (node == nullptr) return;
+  node->retainer = &state_of(tensor);
+  node->retainer->retains_grad = true;
+}
+
+std::string state_text(const Tensor& tensor) {
+  if (!requires_grad(tensor)) return "";
+  try {
+    const Node* node = grad_fn(tensor);
+    return node != nullptr ? fmt::format("grad_fn=<{}>", node->name) : "requires_grad=True";
+  } catch (const RuntimeError&) {
+    return "grad_fn=<Invalid>";
+  }
+}
+
+void detach_in_place(const Tensor& tensor) {
+  if (state_if_any(tensor) == nullptr) return;
+  set_grad_fn(tensor, {});
+  state_of(tensor).requires_grad = false;
+}
+
+void check_writable(const Tensor& tensor) {
+  const std::optional<Tensor> base = tensor.base();
+  if (base) refuse_special_view(tensor, "cannot be written in place");
+  if (!requires_grad(tensor) || !is_leaf(base.value_or(tensor))) return;
+  const bool itself = is_leaf(tensor);
+  throw RuntimeError(
+      "{} cannot write in place to {} leaf that requires grad{}\n"
+      "to update or initialise a parameter, write under `with torch.no_grad():`; else write to a "
+      ".clone()",
+      current_operation.name, itself ? "a" : "a view of a", made_at(itself ? tensor : *base));
+}
+
+// The base is now its old self but for the view's elements, which are the write's result.
+void rebase(const Tensor& tensor, Ref<Node> node) {
+  const std::optional<Tensor> base = tensor.base();
+  if (!base) return set_grad_fn(tensor, std::move(node));
+  node->describes(tensor);
+  const Layout& whole = base->layout();
+  const Layout& part = tensor.layout();
+  Node::Input rest = input_from(gradient_node(*base), [whole, part](const Backward& b) {
+    return gradient_outside(b.grad, whole, part);
+  });
+  Node::Input written = input_from(std::move(node), [whole, part](const Backward& b) {
+    return gradient_inside(b.grad, whole, part);
+  });
+  written.saved.emplace_back(Scalar());  // As in PyTorch, a second pass needs retain_graph.
+  set_grad_fn(*base, make_node("CopySlices", std::move(rest), std::move(written)));
+  // The view takes its own node from the base when that is next asked for.
+  tensor.impl().view_version = static_cast<uint32_t>(tensor.version() - 1);
+}
+
+}  // namespace tsh::autograd

@@ -1,0 +1,117 @@
+#pragma once
+
+// The graph that backward walks, and each tensor's place in it.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "runtime/autograd/saved.h"
+#include "runtime/ops/operand.h"
+
+namespace tsh::autograd {
+
+// What a derivative is given.
+struct Backward {
+  const Tensor& grad;  // Of the operation's result.
+  IntSpan sizes;       // Of the input whose gradient is wanted.
+  std::span<const Operand> saved;
+
+  const Tensor& operator[](size_t position) const { return saved[position].tensor(); }
+};
+
+// Gives one input's gradient, in ordinary operations. The engine sums what was broadcast, and
+// converts the dtype and the device.
+using Derivative = std::function<Tensor(const Backward&)>;
+
+struct State;
+
+// Receives the gradient of one tensor, and passes it on to those that the tensor was made from.
+struct Node final : RefCounted {
+  struct Input {
+    Ref<Node> node;         // Null if that input needs no gradient.
+    Derivative derivative;  // With neither this nor `part`, the gradient is zero.
+    // For a view: where its elements would lie in a contiguous input.
+    std::unique_ptr<Layout> part;
+    std::vector<std::variant<Scalar, SavedTensor>> saved;
+  };
+
+  Node(std::string_view node_name, std::vector<Input> node_inputs);
+  ~Node() override;
+  void describes(const Tensor& tensor);
+
+  std::string_view name;  // PyTorch's.
+  Site site = current_site;
+  std::string_view operation = current_operation.name;
+  uint64_t sequence;  // Greater than those of its inputs.
+  std::vector<Input> inputs;
+  bool spent = false;  // An earlier pass has freed what it saved.
+
+  SizesAndStrides shape;
+  Dtype dtype = Dtype::kFloat32;
+  Device device = Device::kCpu;
+
+  std::optional<Tensor> leaf;  // For AccumulateGrad.
+  State* retainer = nullptr;   // After retain_grad().
+
+  // The engine's, during one pass.
+  uint64_t visited_in = 0;
+  size_t position = 0;
+};
+
+// Made only for a tensor that has to do with autograd.
+struct State final : RefCounted {
+  ~State() override;
+
+  Ref<Node> grad_fn;
+  Node* accumulator = nullptr;  // Lives as long as some graph leads to this leaf.
+  std::optional<Tensor> grad;
+  bool requires_grad = false;  // As set on a leaf.
+  bool retains_grad = false;
+  bool is_parameter = false;
+};
+
+inline State* state_if_any(const Tensor& tensor) {
+  return static_cast<State*>(tensor.impl().autograd.get());
+}
+State& state_of(const Tensor& tensor);
+
+// True as well for any view of a tensor that does.
+inline bool requires_grad(const Tensor& tensor) {
+  const auto tracks = [](const TensorImpl& impl) {
+    const auto* state = static_cast<const State*>(impl.autograd.get());
+    return state != nullptr && (state->requires_grad || state->grad_fn);
+  };
+  return tracks(tensor.impl()) || (tensor.impl().base && tracks(*tensor.impl().base));
+}
+
+inline bool is_parameter(const Tensor& tensor) {
+  return state_if_any(tensor) != nullptr && state_if_any(tensor)->is_parameter;
+}
+
+// Null for a leaf. After a write, a view's is derived anew from its base, which may be refused.
+Node* grad_fn(const Tensor& tensor);
+inline bool is_leaf(const Tensor& tensor) { return grad_fn(tensor) == nullptr; }
+// Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
+Ref<Node> gradient_node(const Tensor& tensor);
+
+void set_requires_grad(const Tensor& tensor, bool wanted);
+void set_grad(const Tensor& tensor, std::optional<Tensor> grad);
+void retain_grad(const Tensor& tensor);
+// "grad_fn=<MulBackward0>" or "requires_grad=True", as print shows it; or empty.
+std::string state_text(const Tensor& tensor);
+void detach_in_place(const Tensor& tensor);
+
+// For the recorder.
+void set_grad_fn(const Tensor& tensor, Ref<Node> node);
+// Refuses to write to `tensor` while recording, if that would lose or falsify history.
+void check_writable(const Tensor& tensor);
+// `tensor` was written in place, and `node` describes it now. A view's base is rebased on that.
+void rebase(const Tensor& tensor, Ref<Node> node);
+
+}  // namespace tsh::autograd

@@ -1,0 +1,80 @@
+#include "runtime/autograd/recorder.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
+
+namespace tsh {
+
+using autograd::Node;
+using autograd::SavedTensor;
+
+void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
+                     const Destination& into) {
+  if (into.is_out()) {
+    throw RuntimeError(
+        "{} cannot take out= while one of its tensors requires grad, as out= records no history\n"
+        "use the result that it returns, or call it under `with torch.no_grad():`",
+        current_operation.name);
+  }
+  if (into.is_in_place()) {
+    written_ = &into.tensor();
+    if (is_floating(written_->dtype())) autograd::check_writable(*written_);
+  }
+  std::vector<Node::Input> edges(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] == nullptr) continue;
+    edges[i].node = autograd::gradient_node(*inputs[i]);
+    if (edges[i].node && !same(edges[i].node->shape.sizes(), inputs[i]->sizes())) {
+      throw RuntimeError(
+          "autograd knows this tensor with sizes {}, but it has {} now\nits layout was changed "
+          "under no_grad or through .data; make it again",
+          tuple_text(edges[i].node->shape.sizes()), tuple_text(inputs[i]->sizes()));
+    }
+  }
+  node_ = make_ref<Node>(name, std::move(edges));
+  pause_.emplace();
+}
+
+void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
+                              autograd::Derivative derivative) {
+  Node::Input& edge = node_->inputs[input];
+  edge.derivative = std::move(derivative);
+  for (const auto& [tensor, number] : saved) {
+    if (tensor == nullptr) {
+      if (!number) result_places_.emplace_back(input, edge.saved.size());
+      edge.saved.emplace_back(number.value_or(Scalar()));
+    } else {
+      // The write is about to destroy the values that its own derivative needs.
+      const bool doomed = written_ != nullptr && tensor->is(*written_);
+      edge.saved.emplace_back(SavedTensor(doomed ? snapshot(*tensor) : *tensor, "input"));
+    }
+  }
+}
+
+void Recorder::derive_view(Layout part) {
+  if (needs(0)) node_->inputs[0].part = std::make_unique<Layout>(std::move(part));
+}
+
+void Recorder::derive_nothing() {
+  if (!node_) return;
+  for (Node::Input& edge : node_->inputs) {
+    edge.derivative = [operation = node_->operation](const Backward&) -> Tensor {
+      throw RuntimeError("{} has no derivative, in PyTorch either; .detach() its inputs",
+                         operation);
+    };
+  }
+}
+
+void Recorder::attach(const Tensor& result) {
+  pause_.reset();
+  if (!is_floating(result.dtype())) return;
+  for (const auto& [input, position] : result_places_)
+    node_->inputs[input].saved[position] = SavedTensor(result, "result");
+  if (written_ != nullptr) {
+    autograd::rebase(result, std::move(node_));
+  } else {
+    autograd::set_grad_fn(result, std::move(node_));
+  }
+}
+
+}  // namespace tsh

@@ -1,0 +1,95 @@
+#pragma once
+
+// How an operation states its derivative, beside its forward code:
+//
+//   Recorder recorder("TrilBackward0", {&input}, into);
+//   recorder.derive(0, {}, [=](const Backward& b) { return tril(b.grad, diagonal); });
+//   return recorder.finish(keep_triangle(input, diagonal, into));
+//
+// Unless an input requires a gradient, all of that does nothing. If one does, the operations that
+// the forward code calls are not recorded themselves.
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "runtime/alias/write.h"
+#include "runtime/autograd/graph.h"
+#include "runtime/autograd/mode.h"
+
+namespace tsh {
+
+using autograd::Backward;
+
+// Something for a derivative to find among Backward::saved.
+struct ToSave {
+  ToSave() = default;  // The operation's result.
+  ToSave(const Tensor& input) : tensor(&input) {}
+  ToSave(const Operand& input) : tensor(input.is_tensor() ? &input.tensor() : nullptr) {
+    if (!input.is_tensor()) number = input.number();
+  }
+
+  const Tensor* tensor = nullptr;
+  std::optional<Scalar> number;
+};
+
+inline const ToSave kResult;
+
+class Recorder {
+ public:
+  // `name` is that of PyTorch's node. A null input is a number. In place, input 0 is the
+  // destination.
+  Recorder(std::string_view name, std::span<const Tensor* const> inputs,
+           const Destination& into = {}) {
+    const auto is_tracked = [](const Tensor* input) {
+      return input != nullptr && autograd::requires_grad(*input);
+    };
+    if (autograd::is_recording() && (std::ranges::any_of(inputs, is_tracked) ||
+                                     (into.is_out() && is_tracked(&into.tensor())))) {
+      start(name, inputs, into);
+    }
+  }
+  Recorder(std::string_view name, std::initializer_list<const Tensor*> inputs,
+           const Destination& into = {})
+      : Recorder(name, std::span(inputs.begin(), inputs.size()), into) {}
+
+  explicit operator bool() const { return static_cast<bool>(node_); }
+  bool needs(size_t input) const { return node_ && node_->inputs[input].node; }
+  void rename(std::string_view name) {
+    if (node_) node_->name = name;
+  }
+
+  // Call before the forward code. `saved` is kept only if this input needs its gradient. An input
+  // that is given no derivative gets zeros.
+  template <typename Function>
+  void derive(size_t input, std::initializer_list<ToSave> saved, Function derivative) {
+    if (needs(input)) add_derivative(input, {saved.begin(), saved.size()}, std::move(derivative));
+  }
+  void add_derivative(size_t input, std::span<const ToSave> saved, autograd::Derivative derivative);
+  // For a view, whose elements would lie at `part` if the input were contiguous.
+  void derive_view(Layout part);
+  // For an operation that PyTorch records but cannot differentiate.
+  void derive_nothing();
+
+  Tensor finish(Tensor result) {
+    if (node_) attach(result);
+    return result;
+  }
+
+ private:
+  void start(std::string_view name, std::span<const Tensor* const> inputs, const Destination& into);
+  void attach(const Tensor& result);
+
+  Ref<autograd::Node> node_;
+  const Tensor* written_ = nullptr;
+  std::vector<std::pair<size_t, size_t>> result_places_;  // Input, and position among its saved.
+  std::optional<autograd::Pause> pause_;
+};
+
+inline const Tensor* tensor_in(const Operand& operand) {
+  return operand.is_tensor() ? &operand.tensor() : nullptr;
+}
+
+// The derivative of an operation that passes its input on unchanged.
+inline Tensor pass_through(const Backward& b) { return b.grad; }
+
+}  // namespace tsh

@@ -1,0 +1,111 @@
+#include "runtime/autograd/strided.h"
+
+#include "runtime/core/error.h"
+#include "runtime/ops/arithmetic.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/selection.h"
+
+namespace tsh::autograd {
+namespace {
+
+// Zeros for the stretch of a storage that two layouts span together.
+class Stretch {
+ public:
+  Stretch(const Layout& a, const Layout& b, const Tensor& like)
+      : first_(std::min(start_of(a, b), start_of(b, a))),
+        buffer_(zeros(contiguous_layout(
+                          DimVector{std::max({a.end_offset(), b.end_offset(), first_}) - first_}),
+                      TensorOptions().like(like))) {}
+
+  Tensor operator[](const Layout& layout) const { return make_view(buffer_, moved(layout)); }
+  void add(const Layout& layout, const Tensor& grad) const {
+    add_to_part(buffer_, moved(layout), grad);
+  }
+
+ private:
+  // An empty layout may sit anywhere.
+  static int64_t start_of(const Layout& layout, const Layout& other) {
+    return layout.empty() ? other.offset : layout.offset;
+  }
+  Layout moved(const Layout& layout) const {
+    return {layout, layout.empty() ? 0 : layout.offset - first_};
+  }
+
+  int64_t first_;
+  Tensor buffer_;
+};
+
+bool overlaps_itself(const Layout& layout) {
+  return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer !=
+         Answer::kNo;
+}
+
+}  // namespace
+
+Tensor sum_to(const Tensor& grad, IntSpan sizes) {
+  if (same(grad.sizes(), sizes)) return grad;
+  if (!broadcasts_to(sizes, grad.sizes())) {
+    throw RuntimeError(
+        "a gradient of sizes {} does not fit a tensor of sizes {}\nits layout was changed where "
+        "autograd could not see, under no_grad or through .data",
+        tuple_text(grad.sizes()), tuple_text(sizes));
+  }
+  const auto added = static_cast<int>(grad.rank() - std::ssize(sizes));
+  DimVector dims;
+  for (int d = 0; d < grad.rank(); ++d) {
+    if (d < added || sizes[d - added] != grad.size(d)) dims.push_back(d);
+  }
+  return view(sum(grad, dims, true), sizes);
+}
+
+void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
+  if (part.empty()) return;
+  const Layout distinct = without_repeats(part);
+  const Tensor values = sum_to(grad, distinct.sizes());
+  if (!overlaps_itself(distinct)) {
+    const Tensor target = make_view(buffer, distinct);
+    add(target, values, 1, Destination::in_place(target));
+    return;
+  }
+  check_bounds(distinct, buffer.dtype(), buffer.storage());
+  const Selection all = {distinct, zeros({}, {Dtype::kInt64, Device::kCpu})};
+  const Tensor rest = make_view(
+      buffer, {contiguous_layout(DimVector{buffer.numel() - distinct.offset}), distinct.offset});
+  store_selection(rest, all, values, Combine::kAdd);
+}
+
+Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout& seen) {
+  const Stretch sums(input, seen, grad);
+  sums.add(seen, grad);
+  if (!overlaps_itself(input)) return sums[input];
+  // The indices of the input that are one element share its gradient equally.
+  const Stretch counts(input, seen, grad);
+  counts.add(input, make_view(full({}, 1, TensorOptions().like(grad)),
+                              broadcast_layout({}, input.sizes())));
+  return sums[input] / counts[input];
+}
+
+Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
+  const Stretch stretch(whole, part, grad);
+  copy_into(stretch[whole], grad);
+  fill(stretch[part], 0);
+  return stretch[whole];
+}
+
+Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& part) {
+  const Stretch stretch(whole, part, grad);
+  if (overlaps_itself(part)) {
+    throw RuntimeError(
+        "backward cannot pass through a write to a view that overlaps itself, of sizes {} and "
+        "strides {}\nwrite to a .clone() of the view",
+        tuple_text(part.sizes()), tuple_text(part.strides()));
+  }
+  copy_into(stretch[whole], grad);
+  return stretch[part];
+}
+
+}  // namespace tsh::autograd
