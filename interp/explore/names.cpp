@@ -74,7 +74,9 @@ const Step* earlier_own_step(const Step& step) {
 std::vector<Named> NameSearch::in_scope(const Interpreter& interpreter) const {
   Finder finder(*this);
   const Symbol last_value("_");
-  interpreter.visit_variables([&](Symbol name, const Value& value) { return name == last_value || finder.look(name.text(), value); });
+  interpreter.visit_variables([&](Symbol name, const Value& value) {
+    return name == last_value || finder.look(name.text(), value);
+  });
   return std::move(finder.found);
 }
 
@@ -93,7 +95,9 @@ bool owns_step(const Step& latest, const Step& step) {
 std::optional<int> steps_from(const Tensor& source, const Tensor& tensor) {
   if (source.is(tensor) || !source.shares_storage(tensor)) return std::nullopt;
   int count = 0;
-  for (const Step* step = &tensor.history(); step != nullptr && step->facts.storage_id == tensor.storage().id(); step = step->parent.get(), ++count) {
+  for (const Step* step = &tensor.history();
+       step != nullptr && step->facts.storage_id == tensor.storage().id();
+       step = step->parent.get(), ++count) {
     if (owns_step(source.history(), *step)) return count;
   }
   // A long chain forgets its middle, but a view always knows its base.

@@ -10,11 +10,11 @@ void WriteLog::add(WriteRecord record) {
   }
   record.number = ++total_;
   const auto found = std::ranges::find(entries_, current_site, &Entry::site);
-  if (found != entries_.end()) {
-    std::rotate(found, found + 1, entries_.end());
-  } else {
+  if (found == entries_.end()) {
     if (entries_.size() == kMaxSites) entries_.erase(entries_.begin());
     entries_.push_back({current_site});
+  } else if (&*found != &entries_.back()) {
+    std::rotate(found, found + 1, entries_.end());
   }
   Entry& entry = entries_.back();
   entry.operation = current_operation;

@@ -92,13 +92,28 @@ bool resembles(const Layout& layout, MemoryFormat format) {
   return true;
 }
 
+[[noreturn]] void throw_unaddressable(const Layout& layout) {
+  throw RuntimeError(
+      "sizes {}, strides {} and offset {} are too large: the last element's position overflows 64 "
+      "bits\nuse smaller sizes, strides or offsets",
+      tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset);
+}
+
 }  // namespace
 
 int64_t Layout::end_offset() const {
-  if (empty()) return 0;
-  int64_t last = offset;
-  for (int d = 0; d < rank(); ++d) last = checked_add(last, checked_mul(size(d) - 1, stride(d)));
-  return checked_add(last, 1);
+  const IntSpan all_sizes = sizes();
+  const IntSpan all_strides = strides();
+  int64_t end = 1;
+  bool overflows = __builtin_add_overflow(end, offset, &end);
+  for (size_t d = 0; d < all_sizes.size(); ++d) {
+    if (all_sizes[d] == 0) return 0;
+    int64_t span = 0;
+    overflows |= __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span);
+    overflows |= __builtin_add_overflow(end, span, &end);
+  }
+  if (overflows) throw_unaddressable(*this);
+  return end;
 }
 
 int64_t Layout::offset_of(IntSpan index) const {
@@ -164,7 +179,13 @@ bool is_contiguous(const Layout& layout, MemoryFormat format) {
   if (const IntSpan order = channels_last_order(format); !order.empty()) {
     return layout.rank() == std::ssize(order) && is_packed_in_order(layout, order);
   }
-  return is_packed_in_order(layout, last_to_first(layout.rank())) || layout.empty();
+  const IntSpan sizes = layout.sizes();
+  const IntSpan strides = layout.strides();
+  uint64_t expected = 1;  // It can wrap only if the tensor is empty.
+  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d]) {
+    if (sizes[d] != 1 && static_cast<uint64_t>(strides[d]) != expected) return layout.empty();
+  }
+  return true;
 }
 
 bool is_dense(const Layout& layout) {

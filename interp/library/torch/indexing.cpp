@@ -49,14 +49,16 @@ Item item_of(const Subscript& part) {
   return part.item.present() ? item_of(part.item) : slice_item(part.start, part.stop, part.step);
 }
 
-// Calls `use` with the items for `parts`, which are few enough for the stack in all but odd cases.
+// Calls `use` with the items for `parts`, on the stack if they are few.
 template <typename Part, typename Use>
 auto with_items(std::span<const Part> parts, Use use) {
-  constexpr size_t kInline = 6;
-  std::array<Item, kInline> few;
-  std::vector<Item> many(parts.size() > kInline ? parts.size() : 0);
-  const std::span<Item> items = many.empty() ? std::span(few).first(parts.size()) : std::span(many);
-  for (size_t i = 0; i < parts.size(); ++i) items[i] = item_of(parts[i]);
+  if (parts.size() == 1) return use(std::array{item_of(parts[0])});
+  if (parts.size() == 2) return use(std::array{item_of(parts[0]), item_of(parts[1])});
+  if (parts.size() == 3)
+    return use(std::array{item_of(parts[0]), item_of(parts[1]), item_of(parts[2])});
+  std::vector<Item> items;
+  items.reserve(parts.size());
+  for (const Part& part : parts) items.push_back(item_of(part));
   return use(items);
 }
 
