@@ -192,12 +192,23 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
   const Scalar number = fill_value(value, input.device());
   check_index(input, index, Width::kInt64, kIndexError);
   const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
-  const bool tracked = value.is_tensor() && autograd::requires_grad(value.tensor());
-  const Tensor values =
-      tracked ? as_dtype(value.tensor(), input.dtype()) : number_like(input, number);
-  return write_selection(
-      {value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0", {index}}, input,
-      {slices, values, Combine::kReplace, {index}, true, MemoryFormat::kPreserve}, into);
+  Recorder recorder(value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0",
+                    {&input, tensor_in(value)}, into);
+  recorder.derive(0, {index},
+                  [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
+  // By way of a mask, so that a repeated index counts once.
+  recorder.derive(1, {index}, [=](const Backward& b) {
+    const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
+    return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
+  });
+  return recorder.finish(write_selection({}, input,
+                                         {slices,
+                                          number_like(input, number),
+                                          Combine::kReplace,
+                                          {index},
+                                          true,
+                                          MemoryFormat::kPreserve},
+                                         into));
 }
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {

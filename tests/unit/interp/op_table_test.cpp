@@ -5,36 +5,12 @@
 #include <set>
 #include <string>
 
-#include "interp/library/library.h"
 #include "interp/library/torch/spelling.h"
-#include "interp/library/torch/torch.h"
-#include "interp/values/exception.h"
-#include "runtime/core/warning.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/interp/complaint.h"
 
 namespace tsh::interp {
 namespace {
-
-struct Unobserved final : StatementObserver {
-  void starting(SourceRange /*statement*/) override {}
-  void finished(SourceRange /*statement*/, const Value& /*value*/) override {}
-};
-
-// The error or warning that `code` gives, or nothing.
-std::string complaint_about(std::string_view code) {
-  std::string complaint;
-  warning_handler = [&](const Warning& warning) { complaint = warning.message(); };
-  Library library({});
-  Unobserved observer;
-  try {
-    Interpreter(library).run(add_source("example", std::string(code)), observer);
-  } catch (const Raised& raised) {
-    complaint = repr(raised.exception);
-  }
-  warning_handler = nullptr;
-  reset_torch_settings();
-  return complaint;
-}
 
 TEST_CASE("each signature suits its function", "[op_table]") {
   REQUIRE_FALSE(op_table().ops().empty());

@@ -1,0 +1,229 @@
+// Every derivative against central differences in float64.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+
+#include "interp/library/torch/op_table.h"
+#include "tests/unit/catch.h"
+#include "tests/unit/interp/complaint.h"
+
+namespace tsh::interp {
+namespace {
+
+// The inputs a, b and c are 3 x 3, and lie away from every kink. Results are weighted at random and
+// inputs are moved in a random direction, so that one number vouches for a whole Jacobian.
+constexpr std::string_view kChecker = R"(
+set_default_dtype(float64)
+mask = tensor([[1, 0, 1], [0, 0, 1], [1, 1, 0]]).bool()
+order = tensor([2, 0, 1])
+repeats = tensor([2, 0, 2])
+entries = tensor([[0, 2, 1], [2, 1, 0]])
+
+def contiguous_input(values): return values
+def strided_input(values): return zeros(4, 7)[1:, 1::2].t().copy_(values).detach()
+
+def as_leaf(x): return x, x
+def as_result(x):
+    y = x * 1
+    return y, y
+def as_view(x):
+    base = cat([x, x * x, x.t()], 1)
+    return base[:, 1:7:2].t(), base
+
+def check(call, roles, step, tolerance):
+    for make in (contiguous_input, strided_input):
+        for role in roles:
+            manual_seed(1)
+            inputs = [make(rand(3, 3) * 2 + 0.25).requires_grad_() for _ in range(3)]
+            def loss():
+                a, base = role(inputs[0])
+                results = call(a, inputs[1], inputs[2])
+                results = [results] if is_tensor(results) else list(results)
+                manual_seed(2)
+                return sum((r * rand(r.shape)).sum() for r in results + [base])
+            loss().backward()
+            for name, x in zip("abc", inputs):
+                direction = rand(3, 3) + 0.5
+                with no_grad():
+                    x += step * direction
+                    above = loss().item()
+                    x -= 2 * step * direction
+                    below = loss().item()
+                    x += step * direction
+                wanted = (above - below) / (2 * step)
+                got = 0 if x.grad is None else (x.grad * direction).sum().item()
+                assert abs(got - wanted) <= tolerance * (1 + abs(wanted)), (
+                    f"by {name}, {make.__name__} {role.__name__}: {got} instead of {wanted}")
+
+def reads(call): check(call, (as_leaf, as_view), 1e-6, 1e-6)
+def writes(call): check(call, (as_result, as_view), 1e-6, 1e-6)
+# A linear function allows a step that a narrow dtype can resolve.
+def rounds(call): check(call, (as_leaf,), 1.0, 1e-2)
+)";
+
+// An entry vouches for the operations that it names. One that starts with `a.NAME(` is also tried
+// as `a.NAME_(`, if there is such a form.
+struct Entry {
+  std::string_view code;
+  std::string_view checker = "reads";
+};
+
+// clang-format off
+constexpr Entry kEntries[] = {
+    // Views
+    {"a.view(3, 1, 3)"}, {"a.view_as(b[None])"}, {"a.unflatten(1, (1, 3))"},
+    {"a.as_strided((2, 2), a.stride())"}, {"as_strided(a, (2, 2), [a.stride(0)] * 2)"},
+    {"(a * 1).as_strided((3, 2), (0, 2), 3)"}, {"a[:1].expand(3, 3).as_strided((2,), (a.stride(1),))"},
+    {"a.unfold(0, 2, 1).as_strided((3,), (a.stride(0),))"},
+    {"a.squeeze()"}, {"a[:, None].squeeze(1)"}, {"a.unsqueeze(1)"},
+    {"atleast_1d(a[0, 1])"}, {"atleast_2d(a[0])"}, {"atleast_3d(a, b[1])"},
+    {"a.t()"}, {"a.T"}, {"a.mT"}, {"a.transpose(0, 1)"}, {"a[None].permute(2, 0, 1)"},
+    {"a[None].movedim(0, 2)"}, {"a.select(1, -1)"}, {"a.narrow(0, 1, 2)"}, {"a.diagonal(-1)"},
+    {"a.unfold(1, 2, 1)"}, {"a[0, 0].unfold(0, 1, 1)"}, {"a[:, :1].expand(2, 3, 4)"},
+    {"a[0].expand_as(b)"}, {"a.broadcast_to(2, 3, 3)"}, {"broadcast_tensors(a[:, :1], b[0])"},
+    {"meshgrid(a[0], b[0, 1:], indexing='xy')"}, {"a.split(2, 1)"}, {"a.split_with_sizes((1, 0, 2))"},
+    {"a.chunk(2)[1]"}, {"a.tensor_split([2, 1])"}, {"a.hsplit(3)"}, {"a.vsplit([1])"},
+    {"a[None].dsplit(3)"}, {"a.unbind(1)"},
+
+    // Copies
+    {"a.reshape(9)"}, {"a.reshape_as(b.reshape(1, 9))"}, {"a.t().flatten()"}, {"a.ravel()"},
+    {"a.contiguous()"}, {"a.to(copy=True)"}, {"a.type_as(b)"}, {"a.cpu()"}, {"a.double()"},
+    {"as_tensor(a, dtype=float32)", "rounds"}, {"a.float()", "rounds"}, {"a.half()", "rounds"},
+    {"a.bfloat16()", "rounds"}, {"a.float() + b", "rounds"},
+    {"a.clone()"}, {"cat([a, b[:, :1], a], -1)"}, {"cat([a[0, :0], b, c[:0], a], -2)"},
+    {"stack([a, b], 1)"}, {"stack([a, b], -1)"}, {"hstack([a[0], b[0, 0]])"}, {"vstack([a, b[0]])"},
+    {"a.repeat(2, 1, 2)"}, {"a.tile(2)"}, {"a.flip(1)"}, {"a.roll(2)"}, {"a.roll((1, -1), (0, 1))"},
+    {"a.tril(-1)"}, {"a.triu(1)"}, {"a.diag(1)"}, {"a[0].diag(-1)"}, {"a.diag_embed(1, 2, 0)"},
+
+    // Writes
+    {"a.copy_(b[0])", "writes"}, {"a.fill_(2)", "writes"}, {"a.fill_(b[1, 1])", "writes"},
+    {"a.zero_()", "writes"}, {"a.fill_diagonal_(2)", "writes"}, {"a.uniform_(1, 1)", "writes"},
+    {"a.normal_(1, 0)", "writes"}, {"a[0].mul_(b[1]).exp_()", "writes"},
+    {"(a[0].add_(a[1]), a.t()[1:].mul_(b[0]), a.diagonal())", "writes"},
+    {"zeros(4, 4)[1:, :3].add_(a)._base"},
+
+    // Indexing
+    {"a[1]"}, {"a[None, ::2, ..., 1:]"}, {"a[repeats]"}, {"a[mask]"}, {"a[1:, [0, 0, 2]]"},
+    {"a[repeats[:, None], order]"}, {"a[True]"},
+    {"a.index_select(1, repeats)"}, {"a.gather(1, entries // 2)"}, {"a.take(entries * 2 - 1)"},
+    {"a.masked_select(mask[0])"}, {"a[0].masked_select(mask)"}, {"a.repeat_interleave(2)"},
+    {"a.repeat_interleave(repeats, 1)"},
+    {"a.index_put((order[:2],), b[0])"}, {"a.index_put((repeats, repeats), b[0], accumulate=True)"},
+    {"a.index_add(1, repeats, b, alpha=2)"}, {"a.index_copy(0, order[:2], b[1:])"},
+    {"a.index_fill(1, order[:2], 2)"}, {"a.index_fill(1, repeats, b[0, 0])"},
+    {"a.scatter(0, entries, b)"}, {"a.scatter(0, entries, 2)"}, {"a.scatter_add(1, entries // 2, b)"},
+    {"a.masked_scatter(mask, b)"}, {"a.masked_fill(mask, 2)"}, {"a.masked_fill(mask[0], b[0, 0])"},
+
+    // Pointwise
+    {"a.add(b[0])"}, {"a.add(b, alpha=3)"}, {"a.sub(b[:, :1])"}, {"a.sub(b, alpha=0.5)"}, {"2 - a"},
+    {"a.mul(b)"}, {"a.mul(a)"}, {"a.mul(3)"}, {"a.div(b[0])"}, {"2 / a"}, {"a.true_divide(b)"},
+    {"a.div(b, rounding_mode='floor')"}, {"a.remainder(-b)"}, {"a.remainder(0.7)"}, {"a.fmod(-b)"},
+    {"a.pow(b)"}, {"a.pow(3)"}, {"a.pow(-0.5)"}, {"a.pow(0)"}, {"2 ** a"},
+    {"a.neg()"}, {"a.abs()"}, {"(a - b).abs()"}, {"a.sign()"}, {"a.square()"}, {"a.sqrt()"},
+    {"a.rsqrt()"}, {"a.reciprocal()"}, {"a.exp()"}, {"a.log()"}, {"a.sin()"}, {"a.cos()"},
+    {"a.tanh()"}, {"a.sigmoid()"}, {"a.relu()"}, {"(a - b).relu()"}, {"a.floor()"}, {"a.ceil()"},
+    {"a.trunc()"}, {"a.round()"}, {"a.round(decimals=1)"},
+    {"a.clamp(0.8, 1.6)"}, {"a.clamp(b, c)"}, {"a.clamp(max=b)"}, {"a.clamp_min(b)"}, {"a.clamp_max(1)"},
+    {"a.maximum(b)"}, {"a.minimum(b[0])"}, {"where(mask, a, b[0])"}, {"a.where(mask, 2)"},
+    {"a.eq_(b)", "writes"}, {"a.ne_(1)", "writes"}, {"a.lt_(b)", "writes"}, {"a.le_(1)", "writes"},
+    {"a.gt_(b)", "writes"}, {"a.ge_(1)", "writes"},
+
+    // Reductions and products
+    {"a.sum()"}, {"a.sum(1, keepdim=True)"}, {"a.mean()"}, {"a.mean(0)"}, {"a.prod()"}, {"a.prod(1)"},
+    {"a.masked_fill(mask, 0).prod(0)"},
+    {"a.max()"}, {"a.max(0).values"}, {"a.max(b)"}, {"a.min()"}, {"a.min(1, True).values"},
+    {"a.amax(0)"}, {"a.amin((0, 1))"},
+    {"a.matmul(b)"}, {"a[0] @ b"}, {"a[:, None] @ b[0]"}, {"a[0] @ b[:, :, None]"},
+    {"a[:, None, None] @ stack([b, c])"}, {"a.mm(a)"}, {"a[:, None].bmm(b[:, :, None])"},
+    {"a.mv(b[0])"}, {"a[0].dot(b[:, 1])"}, {"a[0].outer(b[0, 1:])"},
+};
+
+constexpr std::string_view kAssignments[] = {
+    "a[0] = 2", "a[:, 1] = b[0]", "a[1:] = b[None, :1]", "a[...] = b[0, 0]", "a[0] = a[1]",
+    "a[:, ::2] *= b[:, 1:]", "a[order[:2]] = b[0]", "a[1:, order] += b[0]", "a[mask] = 2",
+    "a[mask] = b[0, 0]", "a[mask] = b[mask]", "a[order, repeats] = c.diagonal()", "a.t()[0][1:] = b[0, :2]",
+    "a /= b", "a **= 2",
+};
+
+constexpr std::string_view kWithoutDerivative =
+    // These make a tensor without history.
+    " tensor new_tensor zeros zeros_like new_zeros ones ones_like new_ones empty empty_like new_empty"
+    " empty_strided new_empty_strided full full_like new_full arange linspace eye rand rand_like randn"
+    " randn_like randint randint_like randperm detach data"
+    // These give integers or bools.
+    " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
+    " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
+    " bitwise_right_shift argmax argmin any all count_nonzero"
+    // PyTorch has none for these.
+    " floor_divide resize_ resize_as_ set_"
+    // It is `to`, and needs a GPU.
+    " cuda ";
+// clang-format on
+
+std::string complaint_of(std::string_view checker, std::string_view body) {
+  return complaint_about(
+      fmt::format("{}\ndef call(a, b, c):\n    {}\n{}(call)\n", kChecker, body, checker));
+}
+
+bool names(const Entry& entry, std::string_view operation) {
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzT_0123456789";
+  for (std::string_view rest = entry.code; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_not_of(kLetters));
+    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+    if (word == operation || word == fmt::format("{}_", operation)) return true;
+  }
+  return false;
+}
+
+// The entry's call with an underscore, or nothing.
+std::string in_place_form(const Entry& entry) {
+  for (const Op& op : op_table().ops()) {
+    const std::string start = fmt::format("a.{}(", op.names().front());
+    if ((op.declaration.forms & kInPlace) != 0 && entry.code.starts_with(start))
+      return std::string(entry.code).insert(start.size() - 1, "_");
+  }
+  return "";
+}
+
+TEST_CASE("the checker notices a wrong gradient", "[derivatives]") {
+  CHECK(complaint_of("reads", "return a * a.detach()").starts_with("AssertionError"));
+  CHECK(complaint_of("writes", "return a.add_(b.detach())").starts_with("AssertionError"));
+  CHECK(complaint_of("rounds", "return a.detach().half()").starts_with("AssertionError"));
+}
+
+TEST_CASE("each derivative agrees with finite differences", "[derivatives]") {
+  const auto check = [](std::string_view checker, const std::string& body) {
+    INFO(body);
+    CHECK(complaint_of(checker, body) == "");
+  };
+  for (const Entry& entry : kEntries) {
+    check(entry.checker, fmt::format("return {}", entry.code));
+    if (const std::string code = in_place_form(entry); !code.empty())
+      check("writes", "return " + code);
+  }
+  for (const std::string_view assignment : kAssignments)
+    check("writes", fmt::format("{}; return a", assignment));
+}
+
+TEST_CASE("each operation has an entry, or is known to have no derivative", "[derivatives]") {
+  for (const Op& op : op_table().ops()) {
+    const Nature nature = op.declaration.nature;
+    if (nature == Nature::kInspects || nature == Nature::kConfigures ||
+        nature == Nature::kAnnotates)
+      continue;
+    const std::string_view name = op.names().front();
+    INFO(name);
+    if (kWithoutDerivative.find(fmt::format(" {} ", name)) != std::string_view::npos) continue;
+    CHECK(std::ranges::any_of(kEntries, [&](const Entry& entry) { return names(entry, name); }));
+    if ((op.declaration.forms & kInPlace) == 0) continue;
+    CHECK(std::ranges::any_of(kEntries, [&](const Entry& entry) {
+      return in_place_form(entry).starts_with(fmt::format("a.{}_(", name)) ||
+             entry.code.starts_with(fmt::format("a.{}_(", name));
+    }));
+  }
+}
+
+}  // namespace
+}  // namespace tsh::interp
