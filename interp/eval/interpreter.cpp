@@ -6,6 +6,7 @@
 #include "interp/eval/resolver.h"
 #include "interp/syntax/parse_error.h"
 #include "interp/syntax/parser.h"
+#include "interp/syntax/transcript.h"
 
 namespace tsh::interp {
 
@@ -25,27 +26,43 @@ class Interpreter::State {
     }
   }
 
-  void run(const ast::Program& program, StatementObserver& observer) {
+  void run(const Source& source, StatementObserver& observer) {
+    const ast::Program& program = load(source);
     const ValueWindow slots(machine.values, program.layout.slot_names.size());
     Frame frame(machine, program.layout, slots.items());
+    size_t resume_at = 0;
     for (const ast::Stmt* statement : program.body) {
-      current_site = statement->range;
-      kernels::throw_if_interrupted();
-      observer.starting(statement->range);
-      Value value;
-      if (statement->kind == ast::StmtKind::kExpression) {
-        value = frame.execute_expression(statement->as<ast::Expression>(), true);
-      } else {
-        frame.execute(*statement);
-      }
-      current_site = statement->range;
-      observer.finished(statement->range, value);
+      if (statement->range.begin < resume_at) continue;
+      Ref<Exception> exception = attempt([&] { run_statement(frame, *statement, observer); });
+      if (!exception) continue;
+      const std::string_view rest =
+          std::string_view(source.text).substr(statement->range.end - source.offset);
+      const auto distance = source.was_transcript ? distance_to_traceback(rest) : std::nullopt;
+      const bool leaves =
+          &exception->error_class == &kSystemExit || &exception->error_class == &kKeyboardInterrupt;
+      if (!distance || leaves) throw Raised(std::move(exception));
+      observer.failed_as_recorded(*exception);
+      resume_at = statement->range.end + *distance;
     }
   }
 
   Machine machine;
 
  private:
+  static void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
+    current_site = statement.range;
+    kernels::throw_if_interrupted();
+    observer.starting(statement.range);
+    Value value;
+    if (statement.kind == ast::StmtKind::kExpression) {
+      value = frame.execute_expression(statement.as<ast::Expression>(), true);
+    } else {
+      frame.execute(statement);
+    }
+    current_site = statement.range;
+    observer.finished(statement.range, value);
+  }
+
   // Kept, as the functions that a program defined point into its tree.
   std::vector<std::unique_ptr<ast::Program>> programs_;
 };
@@ -55,7 +72,7 @@ Interpreter::Interpreter(Environment& environment) : state_(std::make_unique<Sta
 Interpreter::~Interpreter() = default;
 
 void Interpreter::run(const Source& source, StatementObserver& observer) {
-  if (Ref<Exception> exception = attempt([&] { state_->run(state_->load(source), observer); })) {
+  if (Ref<Exception> exception = attempt([&] { state_->run(source, observer); })) {
     throw Raised(std::move(exception));
   }
 }

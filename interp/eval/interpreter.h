@@ -11,6 +11,8 @@
 
 namespace tsh::interp {
 
+class Exception;
+
 // The names and modules that a script has without defining them.
 class Environment {
  public:
@@ -33,6 +35,8 @@ class StatementObserver {
   virtual void starting(SourceRange statement) = 0;
   // Only after success. `value` is absent unless it was an expression statement.
   virtual void finished(SourceRange statement, const Value& value) = 0;
+  // A statement of a transcript failed, as it did there. The run goes on with the next entry.
+  virtual void failed_as_recorded(const Exception& /*exception*/) {}
 };
 
 struct Variable {

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "interp/explore/reports.h"
 #include "runtime/alias/reach.h"
@@ -69,6 +70,22 @@ std::string relation(const Named& named, const Group& group) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
+// Whether nothing else keeps their storage alive, such as a caller's variable or a saved tensor.
+bool are_only_holders(std::span<const Tensor> tensors) {
+  std::unordered_set<const TensorImpl*> named;
+  for (const Tensor& tensor : tensors) named.insert(&tensor.impl());
+  std::unordered_map<const TensorImpl*, int64_t> views_by_hidden_base;
+  for (const TensorImpl* impl : named) {
+    if (impl->base && impl->base->storage == impl->storage && !named.contains(impl->base.get()))
+      ++views_by_hidden_base[impl->base.get()];
+  }
+  return tensors.front().storage().use_count() ==
+             std::ssize(named) + std::ssize(views_by_hidden_base) &&
+         std::ranges::all_of(views_by_hidden_base, [](const auto& entry) {
+           return entry.first->use_count() == entry.second;
+         });
+}
+
 // What the storage holds beyond the reach of the group's tensors; empty if nothing is known to be.
 std::string idle_text(const Group& group, bool everything) {
   std::vector<Tensor> tensors;
@@ -81,7 +98,8 @@ std::string idle_text(const Group& group, bool everything) {
   if (reach.most == held) return "";
   const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ",
                                           bytes_text(reach.most), bytes_text(held));
-  if (!everything) return fmt::format("  these reach {} held", reached);
+  if (!everything || !are_only_holders(tensors))
+    return fmt::format("  these reach {} held", reached);
   return fmt::format("  names reach {} that they keep alive{}", reached,
                      reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
 }

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "interp/explore/help.h"
 #include "interp/explore/reports.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/dict.h"
@@ -101,6 +102,11 @@ std::string layouts_of_items(std::span<const Value> items, Terminal terminal) {
 
 std::string echo_value(const Value& value, const Scope& scope) {
   if (is_tensor(value)) return echo_tensor(as_tensor(value), scope);
+  // Typing `help` or `why` alone is a question about how to call it.
+  if (value.is(Kind::kCallable) && type_name(value) != "function") {
+    const auto tool = std::ranges::find(explorer_tools(), value.as<Callable>().name(), &Tool::name);
+    if (tool != explorer_tools().end()) return help_on(tool->name, scope.terminal);
+  }
   const std::string text = repr(value) + '\n';
   const auto items = sequence_items(value);
   return items && std::ranges::all_of(*items, is_tensor)

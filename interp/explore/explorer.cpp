@@ -51,7 +51,10 @@ class Question {
   std::vector<Named> all_named(const Value& value, size_t position) const {
     if (!is_tensor(value) && !sequence_items(value) && !value.is(Kind::kDict))
       refuse("a tensor, or a list or dict of them", value);
-    return NameSearch().inside(label(value, position), value);
+    // The items of a literal are best known by their keys alone.
+    const std::string name = label(value, position);
+    return NameSearch().inside(!is_tensor(value) && name.find_first_of("[({") == 0 ? "" : name,
+                               value);
   }
 
  private:

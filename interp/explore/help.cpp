@@ -101,14 +101,14 @@ void add_op(Report& report, const Op& op, std::string_view topic,
     for (const std::string& usage : spelling->usage()) report.heading(usage);
   }
   report.line(fmt::format("  {}", op.declaration.summary));
-  std::string memory = fmt::format("  {}", nature_of(op).sentence);
   if (has_in_place_form(op)) {
-    memory +=
-        fmt::format(" {}_ {} instead.", plain,
-                    op.declaration.nature == Nature::kView ? "changes the input itself in place"
-                                                           : "writes in place");
+    const Nature in_place =
+        op.declaration.nature == Nature::kView ? Nature::kRelayouts : Nature::kWrites;
+    report.line(fmt::format("  {}: {}", plain, nature_of(op).sentence));
+    report.line(fmt::format("  {}_: {}", plain, kNatures[static_cast<size_t>(in_place)].sentence));
+  } else {
+    report.line(fmt::format("  {}", nature_of(op).sentence));
   }
-  report.line(memory);
   if (names.size() > 1) report.line(fmt::format("  names: {}", fmt::join(names, ", ")));
   report.line(fmt::format("  example: {}", op.declaration.example));
 }
@@ -156,12 +156,15 @@ std::string help_overview(Terminal terminal) {
     report.row({std::string(warning.name), std::string(warning.summary)});
   report.line("");
   report.heading("Operations; help(\"name\") tells more");
+  report.line("  A name with (_) also has an in-place form, as tril has tril_.");
   const auto& ops = op_table().ops();
   for (auto op = ops.begin(); op != ops.end();) {
     const std::string_view family = op->family;
-    std::vector<std::string_view> names;
+    std::vector<std::string> names;
     for (; op != ops.end() && op->family == family; ++op) {
-      if (std::ranges::count(names, op->names().front()) == 0) names.push_back(op->names().front());
+      std::string name =
+          fmt::format("{}{}", op->names().front(), has_in_place_form(*op) ? "(_)" : "");
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }
     report.line(fmt::format("  {}", family));
     report.line(fmt::format("    {}", fmt::join(names, " ")));

@@ -1,6 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "interp/explore/reports.h"
@@ -11,6 +12,7 @@ namespace tsh::interp {
 namespace {
 
 constexpr int kCodeWidth = 26;
+constexpr size_t kMaxRoutes = 4;
 constexpr size_t kOldestShown = 4;
 constexpr size_t kNewestShown = 12;
 
@@ -47,21 +49,80 @@ const WriteLog::Move* later_move(const Tensor& tensor, std::span<const Step* con
   return !is_own && first_own_step(tensor).facts.operation.call < call ? &*log->last_move : nullptr;
 }
 
-std::string touch_text(const WriteLog::Entry& entry, const Tensor& tensor,
-                       const std::string& name) {
-  int64_t yes = 0;
-  int64_t undecided = 0;
-  for (const WriteRecord& record : entry.records) {
-    const Answer answer = touches(record, tensor.footprint());
-    yes += answer == Answer::kYes ? 1 : 0;
-    undecided += answer == Answer::kUndecided ? 1 : 0;
+// The runs of one site that went through one name.
+struct Route {
+  std::string name;
+  int64_t count = 0;
+  Answer touched = Answer::kNo;
+};
+
+// Names are looked up now, so one that the line does not mention may be a later one.
+std::string route_name(const StepOwners& owners, const Step& destination, Site site) {
+  std::string name = owners.route_of(destination, site);
+  const std::string_view code = text_of(site);
+  const auto in_word = [&](size_t at) {
+    return at < code.size() &&
+           (std::isalnum(static_cast<uint8_t>(code[at])) != 0 || code[at] == '_');
+  };
+  if (name.starts_with("a tensor ") || name.starts_with("an alias ")) return name;
+  for (size_t at = 0; (at = code.find(name, at)) != std::string_view::npos; ++at) {
+    if (!in_word(at - 1) && !in_word(at + name.size())) return name;
   }
-  if (yes > 0) return "touched " + name;
-  if (undecided > 0)
-    return fmt::format("may have touched {}: which elements it set was too much to record", name);
-  const bool all_known = entry.count == std::ssize(entry.records);
-  return fmt::format("did not touch {}{}", name,
-                     all_known ? "" : fmt::format(" in its last {} runs", entry.records.size()));
+  return "what is now " + name;
+}
+
+std::vector<Route> routes_of(const WriteLog::Entry& entry, const StepOwners& owners,
+                             const Tensor& tensor) {
+  std::vector<Route> routes;
+  for (const WriteRecord& record : entry.records) {
+    std::string name = route_name(owners, *record.destination, entry.site);
+    if (routes.size() >= kMaxRoutes && std::ranges::count(routes, name, &Route::name) == 0)
+      name = "other names";
+    auto route = std::ranges::find(routes, name, &Route::name);
+    if (route == routes.end()) route = routes.insert(route, {name});
+    ++route->count;
+    const Answer answer = touches(record, tensor.footprint());
+    if (route->touched != Answer::kYes && answer != Answer::kNo) route->touched = answer;
+  }
+  return routes;
+}
+
+std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
+                       const Named& subject) {
+  const std::string name = shown_name(subject.name);
+  std::vector<std::string> lines;
+  bool touched = false;
+  for (const Route& route : routes_of(entry, owners, subject.tensor)) {
+    touched |= route.touched == Answer::kYes;
+    const std::string verdict =
+        route.touched == Answer::kYes ? "touched " + name
+        : route.touched == Answer::kNo
+            ? "did not touch " + name
+            : fmt::format("may have touched {}: which elements it set was too much to record",
+                          name);
+    lines.push_back(fmt::format("{} through {}{}; {}", entry.operation.name, route.name,
+                                route.count > 1 ? fmt::format(", {} times", route.count) : "",
+                                verdict));
+  }
+  if (const int64_t earlier = entry.count - std::ssize(entry.records); earlier > 0) {
+    lines.push_back(fmt::format(
+        "and {} earlier{}", counted(earlier, "run"),
+        touched ? "" : fmt::format(", no longer recorded, which may have touched {}", name)));
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+// A step has one parent, though a join has several inputs.
+bool joins(const Step& step) {
+  const std::string_view operation = step.facts.operation.name;
+  return operation == "cat" || operation.starts_with("concat") || operation.ends_with("stack");
+}
+
+// `d["k"]` as the script wrote it, and `d['k']` as it was found, are one name.
+bool same_name(std::string a, std::string b) {
+  std::ranges::replace(a, '"', '\'');
+  std::ranges::replace(b, '"', '\'');
+  return a == b;
 }
 
 }  // namespace
@@ -73,9 +134,10 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
   std::string source;
   bool copied = false;
   bool computed = false;
+  bool joined = false;
   for (const Step* step = &latest; step != nullptr; step = step->parent.get()) {
     source = owners.name_of(*step);
-    if (!source.empty() && source != name) {
+    if (!source.empty() && !same_name(source, name)) {
       if (step == &latest)
         return fmt::format("{} is {} itself, in storage {}", name, source,
                            storage_label(tensor.storage().id()));
@@ -83,6 +145,7 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
     }
     source.clear();
     copied |= step->facts.kind == StepKind::kCopy || step->facts.kind == StepKind::kForcedCopy;
+    joined |= joins(*step);
     computed |= step->facts.kind == StepKind::kComputed;
   }
   const std::string storage = "storage " + storage_label(tensor.storage().id());
@@ -91,16 +154,18 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
                                  : copied        ? "a copy of"
                                  : tensor.base() ? "a view of"
                                                  : "an alias of";
-    return fmt::format("{} is {} {}, in {}", name, how, source, storage);
+    return fmt::format("{} is {} {}{}, in {}", name, how, source,
+                       joined && !computed ? " and what was joined to it" : "", storage);
   }
   if (tensor.base())
     return fmt::format("{} is a view of a tensor that has no name, in {}", name, storage);
   const StepKind kind = first_own_step(tensor).facts.kind;
   const bool is_copy = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
   return fmt::format("{} is {}, in {}", name,
-                     is_copy               ? "a copy"
-                     : makes_storage(kind) ? "an original"
-                                           : "an alias",
+                     is_copy                       ? "a copy"
+                     : kind == StepKind::kComputed ? "newly computed"
+                     : kind == StepKind::kNew      ? "an original"
+                                                   : "an alias",
                      storage);
 }
 
@@ -158,12 +223,8 @@ std::string report_writes(const Named& subject, const Scope& scope) {
   const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); }};
   const StepOwners owners(search.in_scope(scope.interpreter));
   for (const WriteLog::Entry& entry : log->entries()) {
-    const WriteRecord& latest = entry.records[(entry.count - 1) % entry.records.size()];
     report.row({shown_line(entry.site), shown_code(entry.site, kCodeWidth),
-                fmt::format("{} through {}{}; {}", entry.operation.name,
-                            owners.route_of(*latest.destination, entry.site),
-                            entry.count > 1 ? fmt::format(", {} times", entry.count) : "",
-                            touch_text(entry, tensor, name))});
+                entry_text(entry, owners, subject)});
   }
   return report.text();
 }

@@ -46,9 +46,14 @@ std::string base_text(const Tensor& tensor, std::span<const Named> others) {
   if (!base) return "none";
   const auto names = names_where(others, [&](const Tensor& other) { return other.is(*base); });
   const Site made = base->history().facts.site;
-  return names.empty()
-             ? fmt::format("has no name; from {}: {}", shown_line(made), shown_code(made, 40))
-             : names[0];
+  std::string text = names.empty() ? fmt::format("has no name; from {}: {}", shown_line(made),
+                                                 shown_code(made, 40))
+                                   : names[0];
+  if (const Named* source = nearest_source(others, tensor);
+      source != nullptr && !source->tensor.is(*base)) {
+    text += fmt::format("\ntaken from {}, which is a view itself", shown_name(source->name));
+  }
+  return text;
 }
 
 std::string version_text(const Tensor& tensor, std::span<const Named> others) {
@@ -101,6 +106,19 @@ bool address_alike(const Tensor& a, const Tensor& b) {
   return true;
 }
 
+// Empty unless the bytes of one are all among those of the other.
+std::string containment_text(const Named& a, const Named& b) {
+  if (!a.tensor.fits_storage() || !b.tensor.fits_storage()) return "";
+  const Reach together = bytes_reached(std::array{a.tensor, b.tensor});
+  const auto covers = [&](const Named& one) {
+    return bytes_reached({&one.tensor, 1}).least == together.most;
+  };
+  if (covers(a) && covers(b)) return "  they cover the same bytes, under different indices";
+  if (!covers(a) && !covers(b)) return "";
+  return fmt::format("  {} lies wholly within {}", shown_name(covers(a) ? b.name : a.name),
+                     shown_name(covers(a) ? a.name : b.name));
+}
+
 std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
   switch (pytorch_verdict(a.tensor, b.tensor)) {
     case PyTorchVerdict::kNone:
@@ -111,6 +129,13 @@ std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
       return "finds a partial overlap, and refuses a write from one to the other";
     case PyTorchVerdict::kGivesUp:
       break;
+  }
+  if (const Named& repeating = is_expanded(a.tensor.layout()) ? a : b;
+      is_expanded(repeating.tensor.layout())) {
+    return fmt::format(
+        "refuses most writes to {0}, which is expanded, but gives up on a write from {0} and lets "
+        "it pass",
+        shown_name(repeating.name));
   }
   return fmt::format("gives up, as {} is not dense, and lets a write from one to the other pass{}",
                      shown_name(is_dense(a.tensor.layout()) ? b.name : a.name),
@@ -189,6 +214,8 @@ std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
     report.row(
         {shown_name(named->name), fmt::to_string(fmt::join(layout_fields(named->tensor), "  "))});
   if (overlapping) {
+    if (const std::string text = containment_text(a, b); !identical && !text.empty())
+      report.line(text);
     // Two different indices show the danger best.
     const bool comparable = !identical && same(a.tensor.sizes(), b.tensor.sizes());
     const Overlap across =

@@ -114,12 +114,13 @@ int64_t Cover::count_below(int64_t cell) const {
   for (const Axis& run : runs_) block *= run.size;
   int64_t rest = std::max<int64_t>(cell - begin_, 0);
   int64_t count = 0;
-  for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
-    const int64_t digit = rest / run->stride;
-    if (digit >= run->size) return count + block;
-    block /= run->size;
+  for (size_t i = runs_.size(); i-- > 0;) {
+    const Axis& run = runs_[i];
+    const int64_t digit = rest / run.stride;
+    if (digit >= run.size) return count + block;
+    block /= run.size;
     count += digit * block;
-    rest -= digit * run->stride;
+    rest -= digit * run.stride;
   }
   return count;
 }

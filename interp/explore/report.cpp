@@ -10,9 +10,9 @@
 namespace tsh::interp {
 namespace {
 
-constexpr int kMaxNameWidth = 40;
+constexpr int kMaxNameWidth = 64;
 // A last column narrower than this goes on lines of its own.
-constexpr int kMinWrapWidth = 24;
+constexpr int kMinWrapWidth = 38;
 
 constexpr std::string_view kNoBreakSpace = "\u00A0";
 constexpr size_t kLongestUnbrokenTuple = 28;
@@ -94,7 +94,8 @@ void Report::end_table() {
     std::string start = "  ";
     for (size_t i = 0; i + 1 < cells.size(); ++i)
       start += cells[i] + std::string(widths[i] - display_width(cells[i]) + 2, ' ');
-    if (const int indent = display_width(start); terminal_.width - indent >= kMinWrapWidth) {
+    const int indent = display_width(start);
+    if (terminal_.width - indent >= std::min(kMinWrapWidth, terminal_.width / 2)) {
       hang(start, indent, cells.back());
     } else {
       hang("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));

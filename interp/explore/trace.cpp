@@ -12,22 +12,27 @@
 namespace tsh::interp {
 namespace {
 
+constexpr int kCodeWidth = 40;
 constexpr size_t kMaxListedWrites = 200;
 constexpr size_t kMaxListedTensors = 12;
+
+std::string step_text(const Step& step) {
+  return fmt::format("{}: {}", shown_code(step.facts.site, kCodeWidth), describe_step(step));
+}
 
 // Where the tensor came from, and what the statement's steps did that the brief does not say.
 std::string describe_binding(const Named& named, const StepOwners& owners,
                              uint64_t last_call_before) {
-  std::string notable;
   const Step& latest = named.tensor.history();
+  const Step* telling = nullptr;  // The last copy, or else the last change in place.
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
        step = step->parent.get()) {
     const StepKind kind = step->facts.kind;
-    if (kind == StepKind::kCopy || kind == StepKind::kForcedCopy || keeps_tensor(kind)) {
-      notable = fmt::format("\n{} {}", step->facts.operation.name, describe_step(*step));
-      break;
-    }
+    const bool copies = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
+    if (copies || (keeps_tensor(kind) && telling == nullptr)) telling = step;
+    if (makes_storage(kind)) break;
   }
+  const std::string notable = telling != nullptr ? "\n" + step_text(*telling) : "";
   if (latest.facts.kind == StepKind::kNew && latest.facts.operation.call > last_call_before &&
       owners.name_of(latest) == shown_name(named.name)) {
     return fmt::format("{} is new, in storage {}", shown_name(named.name),
@@ -57,19 +62,22 @@ void Trace::observe(const WriteRecord& write) {
   if (on_storage == variables_.end()) return;  // A storage that this statement made.
   const std::vector<Variable>& variables = on_storage->second;
 
+  const std::string route = owners_.route_of(*write.destination, current_site);
   auto entry = std::ranges::find_if(writes_, [&](const SiteWrites& known) {
-    return known.site == current_site && known.storage_id == storage_id;
+    return known.site == current_site && known.storage_id == storage_id && known.route == route;
   });
   if (entry == writes_.end()) {
     if (writes_.size() == kMaxListedWrites) {
       ++unlisted_writes_;
       return;
     }
-    entry = writes_.insert(entry, {current_site, current_operation.name, storage_id,
-                                   owners_.route_of(*write.destination, current_site), 0,
+    entry = writes_.insert(entry, {current_site, current_operation.name, storage_id, route, 0,
                                    std::vector(variables.size(), Answer::kNo)});
   }
   ++entry->count;
+  const Coverage& coverage = write.coverage;
+  entry->set_elements |= !write.destination->facts.layout.empty() &&
+                         !(coverage.kind == Coverage::Kind::kListed && coverage.offsets.empty());
   for (size_t i = 0; i < variables.size(); ++i) {
     if (entry->touched[i] == Answer::kYes) continue;
     // A variable that has since changed its layout in place is known by the step that is written
@@ -98,6 +106,7 @@ std::string Trace::describe(const SiteWrites& writes,
   std::string text = fmt::format("{} wrote to storage {} through {}", writes.operation,
                                  storage_label(writes.storage_id), writes.route);
   if (writes.count > 1) text += fmt::format(", {} times", writes.count);
+  if (!writes.set_elements) text += ", but to no element";
   if (!written.empty()) text += ", and so to " + listed(written, SIZE_MAX);
   if (!undecided.empty()) text += "; perhaps also to " + listed(undecided, SIZE_MAX);
   return text;
@@ -115,7 +124,10 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
     const auto found = before.find(named.name);
     return found != before.end() && owns_step(named.tensor.history(), *found->second);
   };
-  std::ranges::stable_partition(now, is_old);
+  std::vector<Named> fresh;
+  std::ranges::remove_copy_if(now, std::back_inserter(fresh), is_old);
+  std::erase_if(now, std::not_fn(is_old));
+  now.insert(now.end(), fresh.begin(), fresh.end());
   const StepOwners owners(now);
   if (is_tensor(value) && owners.name_of(as_tensor(value).history()).empty())
     now.push_back({"the value", as_tensor(value)});
@@ -139,7 +151,7 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
     if (is_old(named)) {
       if (stepped && latest.facts.kind != StepKind::kUnchanged &&
           owners.name_of(latest) == shown_name(named.name))
-        add(latest.facts.site, shown_name(named.name) + ' ' + describe_step(latest));
+        add(latest.facts.site, step_text(latest));
     } else if (++bindings <= kMaxListedTensors) {
       add(stepped ? latest.facts.site : statement,
           describe_binding(named, owners, last_call_before_));

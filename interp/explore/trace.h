@@ -36,6 +36,7 @@ class Trace {
     std::string route;
     int64_t count = 0;
     std::vector<Answer> touched;  // For each of the storage's variables.
+    bool set_elements = false;
   };
 
   Trace(const Interpreter& interpreter, const std::vector<Named>& before);

@@ -130,6 +130,12 @@ std::vector<std::string> complete_code(std::string_view code, const Interpreter&
     }
     // Hundreds of names would bury the few keywords.
     if (!prefix.empty() || matches.empty()) offer(scope.names());
+    // torch.dtype must not keep `dt` from becoming `dtype=`.
+    const std::vector<std::string> offered = matches;
+    std::erase_if(matches, [&](const std::string& name) {
+      return std::ranges::count(offered, name + '=') > 0 &&
+             !interpreter.find_global(Symbol(name)).present();
+    });
   }
   std::ranges::sort(matches);
   matches.erase(std::unique(matches.begin(), matches.end()), matches.end());

@@ -65,9 +65,10 @@ Session::~Session() { warning_handler = nullptr; }
 
 Outcome Session::run(const Source& source) {
   running_time_ = {};
+  status_ = kExitSuccess;
   try {
     interpreter().run(source, *this);
-    return {.running_time = running_time_};
+    return {.status = status_, .running_time = running_time_};
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
     end_trace({});
@@ -94,7 +95,14 @@ void Session::finished(SourceRange statement, const Value& value) {
   const bool has_value = value.present() && !value.is_none();
   current_site = statement;  // Printing can fail too.
   if (has_value && !options_.quiet) write_output(explorer().echo(value));
+  if (has_value && locate(statement).source->was_transcript)
+    interpreter().set_global(Symbol("_"), value);
   if (on_success) on_success(statement, has_value ? value : Value());
+}
+
+void Session::failed_as_recorded(const Exception& exception) {
+  end_trace({});
+  status_ = conclude(exception, options_).status;
 }
 
 void Session::end_trace(const Value& value) {

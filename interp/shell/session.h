@@ -59,6 +59,7 @@ class Session final : private StatementObserver {
 
   void starting(SourceRange statement) override;
   void finished(SourceRange statement, const Value& value) override;
+  void failed_as_recorded(const Exception& exception) override;
   void end_trace(const Value& value);
   void handle_warning(const Warning& warning);
 
@@ -66,6 +67,7 @@ class Session final : private StatementObserver {
   std::vector<std::string> argv_;
   std::unique_ptr<Workspace> workspace_;
   std::optional<SourceRange> running_;
+  int status_ = kExitSuccess;  // Of the present run, so far.
   std::chrono::steady_clock::time_point started_;
   std::chrono::nanoseconds running_time_{};
   std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.

@@ -202,6 +202,14 @@ ast::Stmt* Parser::parse_simple_statement() {
   if (at("global") || at("nonlocal")) return parse_declaration();
   if (accept("import")) return parse_import();
   if (accept("from")) return parse_from_import();
+  if (at(">>"))
+    fail_expected("a statement",
+                  "prompts are dropped only if the first line of code has one; give every line its "
+                  ">>>, or none");
+  if (at("%"))
+    fail_expected(
+        "a statement",
+        "tensorsh leaves out IPython's % commands; at the prompt, :time times a statement");
   const bool continues_block = at("else") || at("elif") || at("except") || at("finally");
   fail_expected("a statement", continues_block
                                    ? "it must directly follow its block, and line up with its start"

@@ -39,9 +39,8 @@ size_t next_offset() {
 
 bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
-}  // namespace
-
-std::string normalize_source(std::string_view text) {
+// Also drops a byte-order mark.
+std::string with_plain_line_ends(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string result;
@@ -51,8 +50,14 @@ std::string normalize_source(std::string_view text) {
     if (byte != '\n' || previous != '\r') result += byte == '\r' ? '\n' : byte;
     previous = byte;
   }
-  if (is_transcript(result)) return code_of_transcript(result);
   return result;
+}
+
+}  // namespace
+
+std::string normalize_source(std::string_view text) {
+  std::string plain = with_plain_line_ends(text);
+  return is_transcript(plain) ? code_of_transcript(plain) : plain;
 }
 
 const Source& add_source(std::string name, std::string_view text, int first_line) {
@@ -60,7 +65,10 @@ const Source& add_source(std::string name, std::string_view text, int first_line
   if (offset + text.size() >= std::numeric_limits<uint32_t>::max()) {
     throw OverflowError("{} would take the code read so far past the limit of 4 GiB", name);
   }
-  Source source{std::move(name), normalize_source(text), first_line, static_cast<uint32_t>(offset)};
+  Source source{std::move(name), with_plain_line_ends(text), first_line,
+                static_cast<uint32_t>(offset)};
+  source.was_transcript = is_transcript(source.text);
+  if (source.was_transcript) source.text = code_of_transcript(source.text);
   std::vector<uint32_t> line_starts{0};
   for (uint32_t i = 0; i < source.text.size(); ++i) {
     if (source.text[i] == '\n') line_starts.push_back(i + 1);

@@ -17,6 +17,7 @@ struct Source {
   std::string text;  // Valid UTF-8 with "\n" line ends.
   int first_line;    // Entries at the prompt continue one numbering.
   uint32_t offset;   // The SourceRange offset of text[0].
+  bool was_transcript = false;
 };
 
 struct Location {

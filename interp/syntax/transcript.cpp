@@ -1,11 +1,21 @@
 #include "interp/syntax/transcript.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
 namespace tsh::interp {
 namespace {
+
+// Stands in the code where the output was a traceback.
+constexpr std::string_view kTracebackMark = "# Traceback";
+
+bool is_banner(std::string_view line) {
+  return std::ranges::any_of(
+      std::array{"Python 3.", "IPython ", "Type \"help\"", "Type 'copyright'", "[GCC ", "[Clang "},
+      [&](std::string_view start) { return line.starts_with(start); });
+}
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -77,7 +87,8 @@ class OpenDelimiters {
 bool is_transcript(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = skip_any(take_line(text), " \t");
-    if (!line.empty() && line.front() != '#') return after_first_prompt(line).has_value();
+    if (!line.empty() && line.front() != '#' && !is_banner(line))
+      return after_first_prompt(line).has_value();
   }
   return false;
 }
@@ -96,10 +107,18 @@ std::string code_of_transcript(std::string_view text) {
     if (code) {
       open.read(*code);
       result += *code;
+    } else if (line.find("Traceback (most recent call last)") != std::string_view::npos) {
+      result += kTracebackMark;
     }
     if (!text.empty() || ends_with_newline) result += '\n';
   }
   return result;
+}
+
+std::optional<size_t> distance_to_traceback(std::string_view rest) {
+  const size_t entry_end = std::min(rest.find('\n'), rest.size());
+  if (!skip_any(rest.substr(entry_end), " \t\n").starts_with(kTracebackMark)) return std::nullopt;
+  return entry_end;
 }
 
 }  // namespace tsh::interp

@@ -355,7 +355,8 @@ void refuse_expanded_destination(const Tensor& destination) {
       shared_element_text(collision, destination));
 }
 
-void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses) {
+void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses,
+                              std::string_view role) {
   if (refuses == Refuses::kNothing) return;
   const PyTorchVerdict verdict = pytorch_verdict(destination, input);
   if (verdict != PyTorchVerdict::kPartial &&
@@ -374,9 +375,9 @@ void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Re
   }
   throw RuntimeError("{} would write to memory that it also reads\n{}\n{}", current_operation.name,
                      collision.answer == Answer::kNo
-                         ? "the destination and the source are one tensor"
+                         ? fmt::format("the destination and the {} are one tensor", role)
                          : overwritten_read_text(collision, destination, input, write),
-                     clone_advice(input));
+                     clone_advice(input, role));
 }
 
 bool warn_if_input_is_overwritten(const Tensor& destination, const Tensor& input,

@@ -234,7 +234,7 @@ Tensor WriteGate::commit() {
 }
 
 Tensor count_write(const Tensor& destination) {
-  log_write(destination, {});
+  bump_version(destination);
   return destination;
 }
 

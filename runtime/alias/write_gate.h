@@ -66,7 +66,7 @@ inline kernels::StridedView part_of(const kernels::StridedView& whole, const Lay
   return {data, whole.dtype, layout.sizes(), layout.strides()};
 }
 
-// A write that stores nothing new, such as a copy of a tensor onto itself, still counts as one.
+// A write that stores nothing new, such as a copy of a tensor onto itself, bumps the version alone.
 Tensor count_write(const Tensor& destination);
 
 // For an operation that built its fresh result by writing to it, which the user must not see.

@@ -78,17 +78,47 @@ std::string seam_text(const Layout& layout, Seam seam) {
       checked_mul(layout.size(seam.inner), layout.stride(seam.inner)));
 }
 
-// Points at the step after which the tensor was never contiguous again.
-std::string origin_of_strides(const Tensor& tensor) {
+bool is_seam(const Layout& layout, Seam seam) {
+  return layout.stride(seam.outer) !=
+         checked_mul(layout.size(seam.inner), layout.stride(seam.inner));
+}
+
+// Where the input of `step` already had the seam that its result has, if it did.
+std::optional<Seam> seam_before(const Step& step, Seam seam) {
+  if (!step.parent) return std::nullopt;
+  const Layout& now = step.facts.layout;
+  const Layout& before = step.parent->facts.layout;
+  // A copy has strides of its own, but may have kept the order of its input's.
+  if (makes_storage(step.facts.kind)) {
+    return same(before.sizes(), now.sizes()) && is_seam(before, seam) ? std::optional(seam)
+                                                                      : std::nullopt;
+  }
+  for (int outer = -1, inner = 0; inner < before.rank(); ++inner) {
+    if (before.size(inner) == 1) continue;
+    if (outer >= 0 && before.stride(outer) == now.stride(seam.outer) &&
+        checked_mul(before.size(inner), before.stride(inner)) ==
+            checked_mul(now.size(seam.inner), now.stride(seam.inner))) {
+      return Seam{outer, inner};
+    }
+    outer = inner;
+  }
+  return std::nullopt;
+}
+
+// Points at the step that made the seam.
+std::string origin_of_strides(const Tensor& tensor, Seam seam) {
   if (quote_site == nullptr) return "";
   const Step* step = &tensor.history();
   const Step* inherited_by = nullptr;
-  while (step->parent && step->forgotten == 0 && !is_contiguous(step->parent->facts.layout)) {
+  while (const std::optional<Seam> earlier = seam_before(*step, seam)) {
     if (makes_storage(step->facts.kind)) inherited_by = step;
+    seam = *earlier;
     step = step->parent.get();
   }
   const Quote origin = quote_site(step->facts.site);
-  std::string text = fmt::format("these strides come from line {}: {}\n", origin.line, origin.text);
+  std::string text =
+      fmt::format("these strides come from {}line {}: {}\n",
+                  step->forgotten > 0 ? "no later than " : "", origin.line, origin.text);
   if (inherited_by != nullptr) {
     const Quote heir = quote_site(inherited_by->facts.site);
     text += fmt::format("and their order was kept by line {}: {}\n", heir.line, heir.text);
@@ -121,7 +151,8 @@ Tensor view(const Tensor& input, IntSpan sizes) {
       "sizes {} with strides {} have no view of sizes {}\n{}\n{}"
       "use reshape, which copies when it must, or call .contiguous() first",
       tuple_text(input.sizes()), tuple_text(input.strides()), tuple_text(wanted),
-      seam_text(input.layout(), std::get<Seam>(outcome)), origin_of_strides(input));
+      seam_text(input.layout(), std::get<Seam>(outcome)),
+      origin_of_strides(input, std::get<Seam>(outcome)));
 }
 
 Tensor reshape(const Tensor& input, IntSpan sizes) {

@@ -138,8 +138,13 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
   if (has_values) on_host(selection.offsets);  // Refuses indices on meta.
+  const auto is_index = [&](const Tensor& argument) {
+    return std::ranges::any_of(tracking.saved,
+                               [&](const Tensor& index) { return index.is(argument); });
+  };
   for (const Tensor& argument : scatter.arguments) {
-    refuse_overlapping_input(destination, argument, Refuses::kAnyOverlap);
+    refuse_overlapping_input(destination, argument, Refuses::kAnyOverlap,
+                             is_index(argument) ? "index" : "source");
   }
   std::optional<Tensor> origins;
   if (has_values && destination.numel() <= StoreWalk::kLimit &&

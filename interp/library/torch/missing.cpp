@@ -35,10 +35,14 @@ constexpr std::array<Gap, 7> kGaps = {{
      "BoolTensor "},
 }};
 
+constexpr std::string_view kExplorerFunctions = " info why writes aliases draw overlaps_itself ";
+
 }  // namespace
 
 std::string why_missing(std::string_view name) {
   const std::string word = fmt::format(" {} ", name);
+  if (kExplorerFunctions.find(word) != std::string_view::npos)
+    return fmt::format("{0} is a function of tensorsh's own: call it as {0}(x)", name);
   for (const auto& [what, names] : kGaps) {
     if (names.find(word) != std::string_view::npos)
       return fmt::format("tensorsh leaves out {}; help() lists what it has", what);

@@ -74,12 +74,14 @@ void warn_of_swap(const Tensor& view) {
   warn({"swap", [&] {
           const Site site = view.history().facts.site;
           const bool spelt_here = site != current_site && current_site.contains(site);
-          const std::string text = spelt_here ? quote_site(site).text : "a later value";
+          const std::string text = spelt_here       ? quote_site(site).text
+                                   : describe_route ? describe_route(view.history(), current_site)
+                                                    : "a later value";
           return fmt::format(
               "this assignment overwrites a view that it has yet to read\n"
-              "{} on the right is a view, not a snapshot: by its turn, an earlier store has "
+              "{} on the right is no snapshot: by its turn, an earlier store has "
               "changed its elements\n"
-              "clone it first{}, or swap with index lists, as in a[[0, 1]] = a[[1, 0]]",
+              "clone it first{}, or swap in one assignment, with an index list on each side",
               text, spelt_here ? fmt::format(": {}.clone()", text) : "");
         }});
 }

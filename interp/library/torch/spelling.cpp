@@ -271,7 +271,8 @@ std::vector<std::string> Spelling::usage() const {
       if (parameters.find('*') == std::string::npos) parameters += parameters.empty() ? "*" : ", *";
       parameters += more;
     };
-    if (overload.implementation.takes_options) add_keywords(", dtype=None, device=None");
+    if (overload.implementation.takes_options)
+      add_keywords(", dtype=None, device=None, requires_grad=False");
     if (takes_out()) add_keywords(", out=None");
     lines.push_back(fmt::format("{}.{}({})", is_method() ? "x" : "torch", name_, parameters));
   }

@@ -146,8 +146,7 @@ TEST_CASE("a transcript keeps its code and its line numbers") {
                          "  >>> y\n") == "\nfor row in x:\n    print(row)\n\n\n\n\ny\n");
   CHECK(normalize_source("In [9]: if a:\n   ...:     b\n   ...:\nOut[9]: 1\n\nIn [10]: c") ==
         "if a:\n    b\n\n\n\nc");
-  CHECK(normalize_source(">>> f(')', # (\n      2)\nTraceback (most recent call last):") ==
-        "f(')', # (\n      2)\n");
+  CHECK(normalize_source(">>> f(')', # (\n      2)\ntensor(1)") == "f(')', # (\n      2)\n");
   CHECK(normalize_source("...\n'''\n>>> a\n'''") == "...\n'''\n>>> a\n'''");
 }
 
