@@ -6,7 +6,7 @@
 #   make sanitize   the same tests under AddressSanitizer and UBSan
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
-#   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels"
+#   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels sparse"
 #   make docs       rewrite docs/operations.md from the declarations
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make clean

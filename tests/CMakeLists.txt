@@ -34,6 +34,7 @@ file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SO
      conformance/*.tsc)
 list(REMOVE_ITEM portable_scripts
      conformance/printing/meta_size_and_device.tsc
+     conformance/sparse/printing.tsc
      conformance/views/flatten_and_convert.tsc)
 add_dependencies(test_programs tensorsh_cuda_host)
 add_test(NAME conformance.cuda

@@ -22,7 +22,9 @@ std::string placeholder(std::string_view excuse, Terminal terminal) {
 
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
 std::string elements_text(const Tensor& tensor, Terminal terminal) {
-  if (!tensor.fits_storage()) return placeholder(out_of_bounds_note(tensor), terminal);
+  for (const Named& part : dense_parts({"", tensor})) {
+    if (!part.tensor.fits_storage()) return placeholder(out_of_bounds_note(part.tensor), terminal);
+  }
   PrintOptions options = print_options;
   if (options.line_width == PrintOptions().line_width)
     options.line_width = std::min<int64_t>(options.line_width, terminal.width);
@@ -49,12 +51,13 @@ std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
 
 // The other names on the storage. The tensor's own is the one that the statement gives, or its
 // first.
-std::string sharers_text(const Tensor& tensor, const Interpreter& interpreter) {
+std::string sharers_text(const Named& subject, const Interpreter& interpreter) {
+  const Tensor& tensor = subject.tensor;
   const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); },
                              kMaxSharers + 2, kSearchBudget};
   std::vector<Named> found = search.in_scope(interpreter);
 
-  auto own = std::ranges::find(found, text_of(current_site), &Named::name);
+  auto own = std::ranges::find(found, subject.name, &Named::name);
   if (own == found.end())
     own = std::ranges::find_if(found, [&](const Named& named) { return named.tensor.is(tensor); });
   if (own != found.end()) found.erase(own);
@@ -67,15 +70,35 @@ std::string sharers_text(const Tensor& tensor, const Interpreter& interpreter) {
   return ", shared with " + listed(names);
 }
 
+// "storage #1", or "storages #1 and #2" for a sparse tensor.
+std::string storage_labels(const Tensor& tensor) {
+  std::vector<std::string> labels;
+  for (const Named& part : dense_parts({"", tensor}))
+    labels.push_back(storage_label(part.tensor.storage().id()));
+  return (tensor.is_sparse() ? "storages " : "storage ") + listed(labels);
+}
+
+std::vector<std::string> shape_fields(const Tensor& tensor) {
+  if (!tensor.is_sparse()) return layout_fields(tensor);
+  std::vector<std::string> fields = sparse_fields(tensor);
+  fields.insert(fields.begin(), "sizes " + tuple_text(tensor.sizes()));
+  return fields;
+}
+
 std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
   const std::string elements = elements_text(tensor, scope.terminal);
-  std::vector<std::string> fields = layout_fields(tensor);
+  std::vector<std::string> fields = shape_fields(tensor);
   fields.emplace_back(name_of(tensor.dtype()));
-  fields.push_back(kinship(tensor, scope.interpreter));
+  if (!tensor.is_sparse()) fields.push_back(kinship(tensor, scope.interpreter));
   fields.push_back(fmt::format("version {}", tensor.version()));
   Report report(scope.terminal);
   report.fields(fields);
-  report.line(storage_text(tensor.storage()) + sharers_text(tensor, scope.interpreter));
+  const std::vector<Named> parts = dense_parts({std::string(text_of(current_site)), tensor});
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const std::string role = !tensor.is_sparse() ? "" : i == 0 ? "indices in " : "values in ";
+    report.line(role + storage_text(parts[i].tensor.storage()) +
+                sharers_text(parts[i], scope.interpreter));
+  }
 
   std::string text = elements + '\n';
   const std::string layout = report.text();
@@ -89,9 +112,8 @@ std::string layouts_of_items(std::span<const Value> items, Terminal terminal) {
   Report report(terminal);
   for (size_t i = 0; i < std::min(items.size(), kMaxPieces); ++i) {
     const Tensor tensor = as_tensor(items[i]);
-    report.row({fmt::format("[{}]", i),
-                fmt::format("{}  storage {}", fmt::join(layout_fields(tensor), "  "),
-                            storage_label(tensor.storage().id()))});
+    report.row({fmt::format("[{}]", i), fmt::format("{}  {}", fmt::join(shape_fields(tensor), "  "),
+                                                    storage_labels(tensor))});
   }
   if (items.size() > kMaxPieces)
     report.line(fmt::format("  and {} more", items.size() - kMaxPieces));
@@ -117,9 +139,9 @@ std::string echo_value(const Value& value, const Scope& scope) {
 std::string summarise_value(const Value& value) {
   if (is_tensor(value)) {
     const Tensor tensor = as_tensor(value);
-    return fmt::format("{} {}, {}{}, storage {}", name_of(tensor.dtype()),
-                       tuple_text(tensor.sizes()), arrangement(tensor),
-                       tensor.base() ? " view" : "", storage_label(tensor.storage().id()));
+    return fmt::format("{} {}, {}{}, {}", name_of(tensor.dtype()), tuple_text(tensor.sizes()),
+                       tensor.is_sparse() ? "sparse" : arrangement(tensor),
+                       tensor.base() ? " view" : "", storage_labels(tensor));
   }
   const bool is_container = sequence_items(value) || value.is(Kind::kDict) || value.is(Kind::kSet);
   const auto items = sequence_items(value);

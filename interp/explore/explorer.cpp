@@ -47,6 +47,10 @@ class Question {
     return {label(value, position), tensor(value)};
   }
 
+  std::vector<Named> parts(const Value& value, size_t position) const {
+    return dense_parts(named(value, position));
+  }
+
   // A tensor, or those inside a list, tuple or dict.
   std::vector<Named> all_named(const Value& value, size_t position) const {
     if (!is_tensor(value) && !sequence_items(value) && !value.is(Kind::kDict))
@@ -80,13 +84,18 @@ Value ask_aliases(const Question& question, const Bound& args) {
     return print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
   if (!is_tensor(args[0]))
     return print(report_aliases(question.all_named(args[0], 0), false, scope));
-  const Named subject = question.named(args[0], 0);
-  std::vector<Named> found = NameSearch{[&](const Tensor& other) {
-                               return other.shares_storage(subject.tensor);
-                             }}.in_scope(scope.interpreter);
-  if (std::ranges::none_of(found,
-                           [&](const Named& other) { return other.tensor.is(subject.tensor); }))
-    found.push_back(subject);
+  const std::vector<Named> parts = question.parts(args[0], 0);
+  const auto is_near = [&](const Tensor& other) {
+    return std::ranges::any_of(
+        parts, [&](const Named& part) { return other.shares_storage(part.tensor); });
+  };
+  std::vector<Named> found = NameSearch{is_near}.in_scope(scope.interpreter);
+  for (const Named& part : parts) {
+    const auto is_it = [&](const Named& other) {
+      return other.tensor.is(part.tensor) || other.name == part.name;
+    };
+    if (std::ranges::none_of(found, is_it)) found.push_back(part);
+  }
   return print(report_aliases(found, true, scope));
 }
 
@@ -106,10 +115,45 @@ Value ask_draw(const Question& question, const Bound& args) {
   return print(fmt::format("wrote {}\n", escape_controls(path)));
 }
 
+// The parts of two tensors that lie in one storage; or if none do, every pair of parts.
+std::vector<std::pair<Named, Named>> pairs_to_compare(const Question& question, const Bound& args) {
+  std::vector<std::pair<Named, Named>> pairs;
+  for (const Named& a : question.parts(args[0], 0)) {
+    for (const Named& b : question.parts(args[1], 1)) pairs.emplace_back(a, b);
+  }
+  const auto is_apart = [](const auto& pair) {
+    return !pair.first.tensor.shares_storage(pair.second.tensor);
+  };
+  if (!std::ranges::all_of(pairs, is_apart)) std::erase_if(pairs, is_apart);
+  return pairs;
+}
+
 Value ask_shares_memory(const Question& question, const Bound& args) {
-  const Tensor a = question.tensor(args[0]);
-  const Tensor b = question.tensor(args[1]);
-  return Value::boolean(a.shares_storage(b) && decided(find_overlap(a.footprint(), b.footprint())));
+  return Value::boolean(std::ranges::any_of(pairs_to_compare(question, args), [](const auto& pair) {
+    const Tensor& a = pair.first.tensor;
+    const Tensor& b = pair.second.tensor;
+    return a.shares_storage(b) && decided(find_overlap(a.footprint(), b.footprint()));
+  }));
+}
+
+Value ask_overlap(const Question& question, const Bound& args) {
+  std::string text;
+  for (const auto& [a, b] : pairs_to_compare(question, args))
+    text += report_overlap(a, b, question.scope());
+  return print(text);
+}
+
+Value ask_overlaps_itself(const Question& question, const Bound& args) {
+  return Value::boolean(std::ranges::any_of(
+      dense_parts({"", question.tensor(args[0])}),
+      [](const Named& part) { return decided(find_self_overlap(part.tensor.footprint())); }));
+}
+
+template <std::string (*Report)(const Named&, const Scope&)>
+Value ask_of_each_part(const Question& question, const Bound& args) {
+  std::string text;
+  for (const Named& part : question.parts(args[0], 0)) text += Report(part, question.scope());
+  return print(text);
 }
 
 Value ask_help(const Question& question, const Bound& args) {
@@ -132,22 +176,10 @@ constexpr std::array<Function, 9> kFunctions = {{
      [](const Question& q, const Bound& args) {
        return print(report_info(q.named(args[0], 0), q.scope()));
      }},
-    {"why", "x",
-     [](const Question& q, const Bound& args) {
-       return print(report_why(q.named(args[0], 0), q.scope()));
-     }},
-    {"writes", "x",
-     [](const Question& q, const Bound& args) {
-       return print(report_writes(q.named(args[0], 0), q.scope()));
-     }},
-    {"overlap", "a, b",
-     [](const Question& q, const Bound& args) {
-       return print(report_overlap(q.named(args[0], 0), q.named(args[1], 1), q.scope()));
-     }},
-    {"overlaps_itself", "x",
-     [](const Question& q, const Bound& args) {
-       return Value::boolean(decided(find_self_overlap(q.tensor(args[0]).footprint())));
-     }},
+    {"why", "x", ask_of_each_part<report_why>},
+    {"writes", "x", ask_of_each_part<report_writes>},
+    {"overlap", "a, b", ask_overlap},
+    {"overlaps_itself", "x", ask_overlaps_itself},
     {"shares_memory", "a, b", ask_shares_memory},
     {"aliases", "x=", ask_aliases},
     {"draw", "*tensors, file=None", ask_draw},

@@ -5,6 +5,7 @@
 #include "runtime/alias/reach.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -142,6 +143,45 @@ std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
                      overlapping ? ", which can corrupt it in silence" : "");
 }
 
+// The stored part shares its source's counter, which no script can see, as _version on the sparse
+// tensor and on all that it hands out reads the sparse tensor's own.
+std::string part_text(const Tensor& stored, const Named& seen, const Scope& scope) {
+  std::vector<Named> others = NameSearch{[&](const Tensor& other) {
+                                return other.shares_storage(stored);
+                              }}.in_scope(scope.interpreter);
+  std::erase_if(others, [&](const Named& other) { return other.name == seen.name; });
+  const auto sharers = names_where(others, [](const Tensor& /*other*/) { return true; });
+  const auto counting = names_where(
+      others, [&](const Tensor& other) { return other.impl().counter == stored.impl().counter; });
+  std::string text =
+      fmt::format("{}\n{}{}\nreaches {}", fmt::join(layout_fields(stored), "  "),
+                  storage_text(stored.storage()),
+                  sharers.empty() ? "" : ", shared with " + listed(sharers), reach_text(stored));
+  if (!counting.empty())
+    text +=
+        fmt::format("\ninner version {}, one counter with {}", stored.version(), listed(counting));
+  return text;
+}
+
+std::string sparse_info(const Named& subject, const Scope& scope) {
+  const Tensor& tensor = subject.tensor;
+  const sparse::Parts& parts = sparse::parts_of(tensor);
+  const std::vector<Named> seen = dense_parts(subject);
+  Report report(scope.terminal);
+  report.heading(fmt::format("{}: sparse {} on {}, {}", shown_name(subject.name),
+                             name_of(tensor.dtype()), name_of(tensor.device()),
+                             counted(tensor.numel(), "element")));
+  report.row({"sizes", tuple_text(tensor.sizes())});
+  report.row({"entries", fmt::to_string(fmt::join(sparse_fields(tensor), ", "))});
+  report.row({"indices", part_text(parts.indices, seen[0], scope)});
+  report.row({"values", part_text(parts.values, seen[1], scope)});
+  report.row({"version", fmt::format("{}, which _indices() and _values() carry too\nwrites through "
+                                     "what it was built from do not count here",
+                                     tensor.version())});
+  report.row({"autograd", autograd_text(tensor)});
+  return report.text();
+}
+
 }  // namespace
 
 bool decided(const Overlap& overlap) {
@@ -154,6 +194,7 @@ bool decided(const Overlap& overlap) {
 
 std::string report_info(const Named& subject, const Scope& scope) {
   const Tensor& tensor = subject.tensor;
+  if (tensor.is_sparse()) return sparse_info(subject, scope);
   const auto is_related = [&](const Tensor& other) {
     return other.shares_storage(tensor) || other.impl().counter == tensor.impl().counter;
   };

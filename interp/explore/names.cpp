@@ -6,6 +6,7 @@
 #include "interp/explore/report.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/dict.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -32,8 +33,13 @@ class Finder {
   void visit(const Value& value) {
     --budget_;
     if (is_tensor(value)) {
-      if (Tensor tensor = as_tensor(value); search_.wanted(tensor))
+      if (Tensor tensor = as_tensor(value); tensor.is_sparse()) {
+        for (Named& part : dense_parts({path(), tensor})) {
+          if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
+        }
+      } else if (search_.wanted(tensor)) {
         found.push_back({path(), std::move(tensor)});
+      }
       return;
     }
     const auto items = sequence_items(value);
@@ -70,6 +76,12 @@ const Step* earlier_own_step(const Step& step) {
 }
 
 }  // namespace
+
+std::vector<Named> dense_parts(const Named& named) {
+  if (!named.tensor.is_sparse()) return {named};
+  return {{named.name + "._indices()", sparse::counted_indices(named.tensor)},
+          {named.name + "._values()", sparse::counted_values(named.tensor)}};
+}
 
 std::vector<Named> NameSearch::in_scope(const Interpreter& interpreter) const {
   Finder finder(*this);

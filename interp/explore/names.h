@@ -20,7 +20,11 @@ struct Named {
   Tensor tensor;
 };
 
-// Finds tensors in variables, and inside their lists, tuples and dicts.
+// What holds a tensor's memory: itself, or the indices and the values of a sparse one.
+std::vector<Named> dense_parts(const Named& named);
+
+// Finds tensors in variables, and inside their lists, tuples and dicts. A sparse tensor is found
+// as its dense parts.
 struct NameSearch {
   // Names are spelt only for the tensors that pass.
   std::function<bool(const Tensor&)> wanted = [](const Tensor& /*tensor*/) { return true; };

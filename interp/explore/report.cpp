@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "interp/syntax/source.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -152,6 +153,13 @@ std::string counted(int64_t count, std::string_view noun) {
 std::vector<std::string> layout_fields(const Tensor& tensor) {
   return {"sizes " + tuple_text(tensor.sizes()), "strides " + tuple_text(tensor.strides()),
           fmt::format("offset {}", tensor.offset())};
+}
+
+std::vector<std::string> sparse_fields(const Tensor& tensor) {
+  const sparse::Parts& parts = sparse::parts_of(tensor);
+  return {counted(parts.sparse_dim(), "sparse dim"),
+          counted(tensor.rank() - parts.sparse_dim(), "dense dim"),
+          fmt::format("nnz {}", parts.nnz()), parts.coalesced ? "coalesced" : "not coalesced"};
 }
 
 std::string storage_text(const Storage& storage) {

@@ -56,6 +56,8 @@ std::string counted(int64_t count, std::string_view noun);
 
 // "sizes (2, 3)", "strides (3, 1)" and "offset 0".
 std::vector<std::string> layout_fields(const Tensor& tensor);
+// "2 sparse dims", "0 dense dims", "nnz 3" and "coalesced".
+std::vector<std::string> sparse_fields(const Tensor& tensor);
 // "storage #1 at 0x7f00, 400 B on cpu".
 std::string storage_text(const Storage& storage);
 // In a word or two: "contiguous", "channels-last", "expanded" and so on.

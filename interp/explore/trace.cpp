@@ -129,8 +129,11 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
   std::erase_if(now, std::not_fn(is_old));
   now.insert(now.end(), fresh.begin(), fresh.end());
   const StepOwners owners(now);
-  if (is_tensor(value) && owners.name_of(as_tensor(value).history()).empty())
-    now.push_back({"the value", as_tensor(value)});
+  if (is_tensor(value)) {
+    for (Named& part : dense_parts({"the value", as_tensor(value)})) {
+      if (owners.name_of(part.tensor.history()).empty()) now.push_back(std::move(part));
+    }
+  }
 
   Report report(terminal);
   const auto add = [&](Site site, std::string text) {

@@ -62,6 +62,11 @@ void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& writ
       current_operation.name);
 }
 
+void refuse_sparse_operands(const Tensor* destination, const Write& write) {
+  if (destination != nullptr) require_dense(*destination);
+  for (const Tensor* input : write.inputs) require_dense(*input);
+}
+
 void log_write(const Tensor& destination, Coverage coverage) {
   bump_version(destination);
   WriteRecord record = {destination.impl().history, std::move(coverage)};
@@ -86,6 +91,7 @@ void set_layout(const Tensor& tensor, Layout layout) {
 }  // namespace
 
 WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write) : write_(write) {
+  refuse_sparse_operands(into.is_fresh() ? nullptr : &into.tensor(), write);
   if (into.is_fresh()) {
     refuse_unrecorded(nullptr, result.dtype, write);
     const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
@@ -118,6 +124,7 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
 }
 
 WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(write) {
+  refuse_sparse_operands(&destination, write);
   admit(destination);
   const bool order_matters =
       overlaps_itself_ && write.stores.everywhere() && write.effect != Effect::kConstant;
@@ -234,6 +241,7 @@ Tensor WriteGate::commit() {
 }
 
 Tensor count_write(const Tensor& destination) {
+  require_dense(destination);
   bump_version(destination);
   return destination;
 }
@@ -245,11 +253,13 @@ Tensor as_unwritten(const Tensor& fresh) {
 }
 
 Tensor change_layout(const Tensor& tensor, Layout layout) {
+  require_dense(tensor);
   check_bounds(layout, tensor.dtype(), tensor.storage());
   return change_layout_and_grow(tensor, std::move(layout));
 }
 
 void change_layout_unversioned(const Tensor& tensor, Layout layout) {
+  require_dense(tensor);
   const bool moved = make_room(tensor.storage(), layout, tensor.dtype());
   set_layout(tensor, std::move(layout));
   record_step(tensor, moved ? StepKind::kMovedBuffer : StepKind::kRelayout, &tensor);
@@ -263,6 +273,8 @@ Tensor change_layout_and_grow(const Tensor& tensor, Layout layout) {
 
 void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
             const Tensor* giver) {
+  require_dense(tensor);
+  if (giver != nullptr) require_dense(*giver);
   make_room(storage, layout, dtype);
   set_layout(tensor, std::move(layout));
   tensor.impl().storage = Ref(&storage);

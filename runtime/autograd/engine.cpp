@@ -10,6 +10,7 @@
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::autograd {
 namespace {
@@ -43,6 +44,11 @@ Tensor first_gradient(const Seed& seed) {
                        tuple_text(seed.gradient->sizes()), tuple_text(output.sizes()));
   }
   return *seed.gradient;
+}
+
+// A sparse tensor can be added to a dense one, but not the reverse.
+Tensor sum_of(const Tensor& a, const Tensor& b) {
+  return a.is_sparse() && !b.is_sparse() ? b + a : a + b;
 }
 
 // One walk from the outputs towards the leaves.
@@ -169,7 +175,7 @@ class Pass {
     Slot& slot = slots_[node.position];
     if (!slot.owned) {
       slot.gradient = slot.gradient
-                          ? clone(*slot.gradient, MemoryFormat::kContiguous)
+                          ? clone(sparse::to_dense(*slot.gradient), MemoryFormat::kContiguous)
                           : zeros(contiguous_layout(node.shape.sizes()), options_of(node));
       slot.owned = true;
     }
@@ -183,9 +189,10 @@ class Pass {
     Slot& slot = slots_[node.position];
     if (!slot.gradient) {
       slot.gradient = std::move(grad);
+    } else if (slot.owned) {
+      add(*slot.gradient, grad, 1, Destination::in_place(*slot.gradient));
     } else {
-      slot.gradient = add(*slot.gradient, grad, 1,
-                          slot.owned ? Destination::in_place(*slot.gradient) : Destination());
+      slot.gradient = sum_of(*slot.gradient, grad);
     }
   }
 
@@ -197,6 +204,7 @@ class Pass {
 
 // A new gradient has no past that would mean anything to the user.
 Tensor fresh_copy(const Tensor& grad, Layout layout) {
+  if (grad.is_sparse()) return clone(grad);
   Tensor copy = copy_as(grad, std::move(layout), grad.dtype());
   record_step(copy, StepKind::kNew, nullptr);
   return copy;
@@ -205,7 +213,9 @@ Tensor fresh_copy(const Tensor& grad, Layout layout) {
 void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
   State& state = state_of(leaf);
   if (!state.requires_grad) return;
-  if (state.grad) {
+  if (state.grad && state.grad->is_sparse() && !grad.is_sparse()) {
+    state.grad = sum_of(*state.grad, grad);
+  } else if (state.grad) {
     add(*state.grad, grad, 1, Destination::in_place(*state.grad));
   } else {
     const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
@@ -215,7 +225,8 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
 }
 
 void add_to_retainer(State& state, const Tensor& grad) {
-  state.grad = fresh_copy(state.grad ? *state.grad + grad : grad, contiguous_layout(grad.sizes()));
+  state.grad =
+      fresh_copy(state.grad ? sum_of(*state.grad, grad) : grad, contiguous_layout(grad.sizes()));
 }
 
 std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {

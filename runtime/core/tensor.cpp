@@ -22,6 +22,14 @@ std::string shrinking_text(const Storage& storage) {
       quote_site != nullptr ? fmt::format(" on line {}", quote_site(site).line) : "");
 }
 
+Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
+  const bool shared = counter == Counter::kShared;
+  Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
+                                    shared ? of.impl().counter : make_ref<VersionCounter>()));
+  record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
+  return alias;
+}
+
 }  // namespace
 
 Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
@@ -47,6 +55,7 @@ uint64_t Tensor::shown_address() const {
 }
 
 kernels::StridedView Tensor::checked_view() const {
+  require_dense(*this);
   check_bounds(layout(), dtype(), storage());
   std::byte* data = storage().data();
   const bool has_data = data != nullptr && numel() > 0;
@@ -54,6 +63,18 @@ kernels::StridedView Tensor::checked_view() const {
 }
 
 bool Tensor::fits_storage() const { return bytes_needed(layout(), dtype()) <= storage().nbytes(); }
+
+void refuse_sparse() {
+  // PyTorch checks in these, and merely lacks a kernel for the rest.
+  constexpr std::array<std::string_view, 9> kChecked = {"reshape",  "reshape_as", "flatten",
+                                                        "ravel",    "expand",     "contiguous",
+                                                        "data_ptr", "nbytes",     "tolist"};
+  const std::string_view name = current_operation.name;
+  throw Error(std::ranges::count(kChecked, name) > 0 ? kRuntimeError : kNotImplementedError,
+              fmt::format("{} cannot take a sparse tensor here\nconvert with .to_dense(), or work "
+                          "on its ._indices() and ._values()",
+                          name));
+}
 
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   const int64_t needed = bytes_needed(layout, dtype);
@@ -67,6 +88,7 @@ void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
 }
 
 Tensor make_view(const Tensor& of, Layout layout) {
+  require_dense(of);
   TensorImpl& parent = of.impl();
   check_bounds(layout, parent.dtype, *parent.storage);
   Tensor view(
@@ -80,15 +102,14 @@ Tensor make_view(const Tensor& of, Layout layout) {
 }
 
 Tensor shallow_copy(const Tensor& of, Counter counter) {
-  return shallow_copy(of, counter, of.layout(), of.dtype());
+  Tensor alias = alias_of(of, counter, of.layout(), of.dtype());
+  alias.impl().sparse = of.impl().sparse;
+  return alias;
 }
 
 Tensor shallow_copy(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
-  const bool shared = counter == Counter::kShared;
-  Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
-                                    shared ? of.impl().counter : make_ref<VersionCounter>()));
-  record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
-  return alias;
+  require_dense(of);
+  return alias_of(of, counter, std::move(layout), dtype);
 }
 
 }  // namespace tsh

@@ -51,9 +51,12 @@ struct TensorImpl final : RefCounted {
   Ref<TensorImpl> base;
   Ref<Step> history;
   Ref<RefCounted> autograd;  // An autograd::State, for the few tensors that need one.
+  // A sparse::Parts, for a sparse tensor. Its layout then gives only the sizes, and its storage,
+  // which is that of the values, only the device.
+  Ref<RefCounted> sparse;
 };
 
-static_assert(sizeof(TensorImpl) <= 168);
+static_assert(sizeof(TensorImpl) <= 176);
 
 // A counted handle. Like a pointer, a const Tensor still lets its elements be written.
 class Tensor {
@@ -82,6 +85,7 @@ class Tensor {
   const Step& history() const { return *impl_->history; }
   Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
 
+  bool is_sparse() const { return static_cast<bool>(impl_->sparse); }
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
   bool shares_storage(const Tensor& other) const { return impl_->storage == other.impl_->storage; }
   // Whether both see the same bytes as the same elements.
@@ -104,6 +108,13 @@ class Tensor {
  private:
   Ref<TensorImpl> impl_;
 };
+
+[[noreturn]] void refuse_sparse();
+
+// For whatever takes a tensor's layout for the place of its elements.
+inline void require_dense(const Tensor& tensor) {
+  if (tensor.is_sparse()) refuse_sparse();
+}
 
 // Refuses a layout that reaches past the storage as it is now.
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);

@@ -1,6 +1,7 @@
 #include "runtime/core/transfer.h"
 
 #include "runtime/core/error.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh {
 
@@ -39,6 +40,7 @@ void write_back(const Tensor& host_mirror, const Tensor& tensor) {
 }
 
 Tensor on_device(const Tensor& tensor, Device device) {
+  require_dense(tensor);
   check_bounds(tensor.layout(), tensor.dtype(), tensor.storage());
   if (tensor.device() == device) return tensor;
   if (tensor.device() == Device::kMeta) {
@@ -60,6 +62,7 @@ Scalar item(const Tensor& tensor) {
   if (tensor.device() == Device::kMeta) {
     throw RuntimeError("a meta tensor has a layout but no value; make the tensor on the cpu");
   }
+  if (tensor.is_sparse()) return item(sparse::to_dense(shallow_copy(tensor, Counter::kShared)));
   return element_at(on_host(tensor), DimVector(tensor.rank(), 0));
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
@@ -19,6 +20,7 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 }
 
 Tensor copy_into(const Tensor& destination, const Tensor& source) {
+  if (destination.is_sparse() || source.is_sparse()) return sparse::copy_into(destination, source);
   Recorder recorder("CopyBackwards", {&destination, &source}, Destination::in_place(destination));
   recorder.derive(1, {}, pass_through);
   if (source.coincides_with(destination)) return recorder.finish(count_write(destination));
@@ -50,6 +52,7 @@ Tensor store_result(const Tensor& result, const Tensor& out) {
 }
 
 Tensor clone(const Tensor& input, MemoryFormat format) {
+  if (input.is_sparse() && format == MemoryFormat::kPreserve) return sparse::clone(input);
   return copy_as(input, layout_like(input.layout(), format), input.dtype());
 }
 
@@ -63,12 +66,14 @@ Tensor reshaped_copy(const Tensor& input, IntSpan sizes, StepKind kind) {
 }
 
 Tensor contiguous(const Tensor& input, MemoryFormat format) {
+  require_dense(input);
   if (is_contiguous(input.layout(), format)) return unchanged(input);
   return copy_as(input, formatted_layout(input.sizes(), format), input.dtype(),
                  StepKind::kForcedCopy);
 }
 
 Tensor to(const Tensor& input, const Conversion& conversion) {
+  if (input.is_sparse()) return sparse::to(input, conversion);
   const Dtype dtype = conversion.dtype.value_or(input.dtype());
   const Device device = conversion.device.value_or(input.device());
   const bool format_fits = conversion.format == MemoryFormat::kPreserve ||

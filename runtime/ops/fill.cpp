@@ -7,6 +7,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/views.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
@@ -62,7 +63,8 @@ Tensor fill(const Tensor& destination, const Operand& value) {
 
 Tensor fill_zeros(const Tensor& destination) {
   Recorder recorder("ZeroBackward0", {&destination}, Destination::in_place(destination));
-  return recorder.finish(fill(destination, 0));
+  return recorder.finish(destination.is_sparse() ? sparse::fill_zeros(destination)
+                                                 : fill(destination, 0));
 }
 
 Tensor assign_number(const Tensor& destination, Scalar value) {

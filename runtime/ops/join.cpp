@@ -6,6 +6,7 @@
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
@@ -96,6 +97,7 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
     inputs.push_back(&tensor);
     dtype = promote_types(dtype, tensor.dtype());
   }
+  if (tensors[0].is_sparse()) return sparse::cat(tensors, dim, into);
   const size_t model = std::ranges::find_if_not(tensors, is_skipped) - tensors.begin();
   const bool all_skipped = model == tensors.size();
   const int d = all_skipped ? 0 : wrap_dim(dim, tensors[model].rank());

@@ -8,6 +8,7 @@
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/views.h"
+#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
@@ -135,6 +136,7 @@ Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
 }  // namespace
 
 Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
+  if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
   return recorded(node_of_matmul(left, right), left, right, into);
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise_derivatives.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
@@ -238,6 +239,8 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
 
 Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
                  const Destination& into) {
+  if (std::ranges::any_of(operands, sparse::is_sparse))
+    return sparse::pointwise(op.functor, operands, into);
   const Dtype common = result_type(operands);
   const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
   if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
@@ -250,11 +253,15 @@ Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
 }
 
 Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  if (sparse::is_sparse(input) || sparse::is_sparse(other))
+    return sparse::add(input, other, alpha, into);
   return is_plain_one(alpha) ? binary<k::Add>(input, other, into)
                              : add_scaled("AddBackward0", input, other, alpha, into);
 }
 
 Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
+  if (sparse::is_sparse(input) || sparse::is_sparse(other))
+    return sparse::sub(input, other, alpha, into);
   for (const Operand* operand : {&input, &other})
     check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
   if (is_plain_one(alpha)) {

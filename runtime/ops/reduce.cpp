@@ -10,6 +10,7 @@
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/views.h"
+#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
@@ -168,6 +169,7 @@ bool all_true(const Tensor& mask) { return !item(all(mask, {}, false)).equals(0)
 
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
            Destination into) {
+  if (input.is_sparse()) return sparse::sum_as_method(input, dims, keepdim, dtype, into);
   return accumulate(dims ? "SumBackward1" : "SumBackward0", Reduction::kSum, input, dims, keepdim,
                     dtype, into);
 }

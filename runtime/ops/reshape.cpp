@@ -143,6 +143,7 @@ std::string why_no_view(const Layout& layout, IntSpan sizes) {
 }
 
 Tensor view(const Tensor& input, IntSpan sizes) {
+  require_dense(input);
   const DimVector wanted = infer_sizes(sizes, input.numel());
   auto outcome = view_layout(input.layout(), wanted);
   if (auto* layout = std::get_if<Layout>(&outcome))

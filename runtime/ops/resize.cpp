@@ -3,6 +3,7 @@
 #include "runtime/alias/write_gate.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/views.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
@@ -70,6 +71,7 @@ Tensor set_to_part(const Tensor& tensor, Storage& storage, int64_t offset, IntSp
 
 Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset, IntSpan sizes,
                       IntSpan strides) {
+  require_dense(source);
   if (!is_contiguous(source.layout())) {
     throw RuntimeError(
         "set_ with an offset needs a contiguous source, but its strides are {}\npass "
@@ -90,11 +92,18 @@ void set_data(const Tensor& tensor, const Tensor& source) {
     throw RuntimeError("a tensor that requires grad cannot take data of {}; convert with .float()",
                        name_of(source.dtype()));
   }
+  if (tensor.is_sparse() != source.is_sparse()) {
+    throw RuntimeError(
+        "a sparse tensor and a dense one cannot take each other's data; rebind the name instead");
+  }
+  if (tensor.is_sparse()) return sparse::take_parts(tensor, source);
   check_bounds(source.layout(), source.dtype(), source.storage());
   rebind(tensor, source.storage(), source.layout(), source.dtype(), &source);
 }
 
 bool is_set_to(const Tensor& a, const Tensor& b) {
+  require_dense(a);
+  require_dense(b);
   return a.shares_storage(b) && a.layout() == b.layout();
 }
 

@@ -275,6 +275,10 @@ Tensor index(const Tensor& input, Items items) {
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {
+  if (destination.is_sparse())
+    throw TypeError(
+        "a sparse tensor cannot be assigned to; write to its ._values(), or convert with "
+        ".to_dense()");
   if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
     if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
     return;

@@ -4,6 +4,7 @@
 #include "runtime/autograd/strided.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
@@ -12,6 +13,7 @@ Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0, int64
                  const Destination& into) {
   const int a = wrap_dim(dim0, input.rank());
   const int b = wrap_dim(dim1, input.rank());
+  if (input.is_sparse()) return sparse::transpose(node, input, a, b, into);
   return view_by(
       node, input,
       [&](Layout& layout) {
@@ -119,6 +121,7 @@ Tensor transpose_last_two(const Tensor& input) {
 }
 
 Tensor reverse_dims(const Tensor& input) {
+  if (input.is_sparse() && input.rank() == 2) return swap_dims("PermuteBackward0", input, 0, 1, {});
   return view_by("PermuteBackward0", input, [](Layout& layout) {
     std::ranges::reverse(layout.sizes());
     std::ranges::reverse(layout.strides());

@@ -11,6 +11,7 @@
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
@@ -92,6 +93,7 @@ class Printer {
         values_(shown_values(tensor, shown_)),
         format_(values_, options),
         line_width_(options.line_width),
+        margin_(text.size() - (text.rfind('\n') + 1)),
         text_(text) {}
 
   void print(size_t dim = 0) {
@@ -101,7 +103,7 @@ class Printer {
     }
     kernels::throw_if_interrupted();
     const bool is_row = dim + 1 == sizes_.size();
-    const auto indent = static_cast<int64_t>(kPrefix.size() + dim);
+    const auto indent = static_cast<int64_t>(margin_ + dim);
     const int64_t per_line =
         is_row ? std::max<int64_t>((line_width_ - indent) / (format_.width() + 2), 1) : 1;
     const bool cut = shown_[dim] < sizes_[dim];
@@ -130,6 +132,7 @@ class Printer {
   size_t next_ = 0;
   NumberFormat format_;
   int64_t line_width_;
+  size_t margin_;  // The column of the outermost bracket.
   std::string& text_;
 };
 
@@ -139,21 +142,48 @@ std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& opti
   const bool meta = tensor.device() == Device::kMeta;
   if (tensor.device() != unprinted_device)
     all.push_back(fmt::format("device='{}'", name_of(tensor.device())));
-  if (meta || (tensor.numel() == 0 ? tensor.rank() != 1 : options.edge_items == 0))
+  const bool sparse = tensor.is_sparse();
+  if (meta || sparse || (tensor.numel() == 0 ? tensor.rank() != 1 : options.edge_items == 0))
     all.push_back("size=" + tuple_text(tensor.sizes()));
+  if (sparse && !meta) all.push_back(fmt::format("nnz={}", sparse::parts_of(tensor).nnz()));
   const Dtype dtype = tensor.dtype();
-  const bool evident =
-      !meta && tensor.numel() > 0 && (dtype == Dtype::kInt64 || dtype == Dtype::kBool);
+  const bool evident = (sparse || (!meta && tensor.numel() > 0)) &&
+                       (dtype == Dtype::kInt64 || dtype == Dtype::kBool);
   if (dtype != default_float_dtype && !evident)
     all.push_back(fmt::format("dtype=torch.{}", name_of(dtype)));
+  if (sparse) all.emplace_back("layout=torch.sparse_coo");
   if (std::string state = autograd::state_text(tensor); !state.empty())
     all.push_back(std::move(state));
   return all;
 }
 
+void append_elements(const Tensor& tensor, const PrintOptions& options, std::string& text) {
+  if (tensor.device() == Device::kMeta) {
+    text += "...";
+  } else if (tensor.numel() == 0) {
+    text += "[]";
+  } else {
+    Printer(tensor, options, text).print();
+  }
+}
+
+void append_part(std::string_view name, const Tensor& part, const PrintOptions& options,
+                 std::string& text) {
+  text.append(name).append("=").append(kPrefix);
+  append_elements(part, options, text);
+  if (part.numel() == 0 || part.device() == Device::kMeta)
+    text += ", size=" + tuple_text(part.sizes());
+  text += ')';
+}
+
 }  // namespace
 
 int64_t printed_element_count(const Tensor& tensor, const PrintOptions& options) {
+  if (tensor.is_sparse()) {
+    const sparse::Parts& parts = sparse::parts_of(tensor);
+    return std::max(printed_element_count(parts.indices, options),
+                    printed_element_count(parts.values, options));
+  }
   return tensor.device() == Device::kMeta ? 0 : element_count(shown_sizes(tensor, options));
 }
 
@@ -164,18 +194,19 @@ std::string to_string(const Tensor& tensor, const PrintOptions& options) {
         tuple_text(tensor.sizes()), count, kMaxPrintedElements);
   }
   std::string text(kPrefix);
-  if (tensor.device() == Device::kMeta) {
-    text += "...";
-  } else if (tensor.numel() == 0) {
-    text += "[]";
+  if (tensor.is_sparse()) {
+    append_part("indices", sparse::parts_of(tensor).indices, options, text);
+    text.append(",\n").append(kPrefix.size(), ' ');
+    append_part("values", sparse::parts_of(tensor).values, options, text);
   } else {
-    Printer(tensor, options, text).print();
+    append_elements(tensor, options, text);
   }
+  bool must_break = tensor.is_sparse();
   // PyTorch overstates the length of the elements' last line by two.
   auto line_length = static_cast<int64_t>(text.size() - (text.rfind('\n') + 1)) + 2;
   for (const std::string& suffix : suffixes(tensor, options)) {
     line_length += std::ssize(suffix) + 2;
-    if (line_length > options.line_width) {
+    if (std::exchange(must_break, false) || line_length > options.line_width) {
       text.append(",\n").append(kPrefix.size(), ' ');
       line_length = std::ssize(kPrefix) + std::ssize(suffix);
     } else {

@@ -175,6 +175,11 @@ Value strided_layout() {
   return Value(strided);
 }
 
+Value sparse_coo_layout() {
+  static const Constant& coo = make_immortal<Constant>(the_type<LayoutType>(), "sparse_coo", 1);
+  return Value(coo);
+}
+
 std::optional<Dtype> find_dtype(const Value& value) {
   if (const auto* type = value.try_as<Type>()) {
     if (type == &float_type()) return Dtype::kFloat64;
@@ -225,6 +230,7 @@ void define_descriptors(Module& torch) {
                  make_ref<Constant>(the_type<MemoryFormatType>(), name, static_cast<int>(format)));
   }
   torch.define("strided", strided_layout());
+  torch.define("sparse_coo", sparse_coo_layout());
   for (const Type* type :
        std::initializer_list<const Type*>{&the_type<DtypeType>(), &the_type<MemoryFormatType>(),
                                           &the_type<LayoutType>(), &the_type<DeviceType>()}) {

@@ -13,6 +13,7 @@ namespace tsh::interp {
 Value to_value(Dtype dtype);
 Value to_value(Device device);
 Value strided_layout();
+Value sparse_coo_layout();
 
 // Python's float, int and bool stand for dtypes too.
 std::optional<Dtype> find_dtype(const Value& value);

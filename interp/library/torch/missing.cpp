@@ -14,7 +14,8 @@ struct Gap {
 
 constexpr std::array<Gap, 7> kGaps = {{
     {"this part of autograd", " register_hook output_nr "},
-    {"sparse tensors", " sparse sparse_coo sparse_coo_tensor to_sparse to_dense coalesce "},
+    {"compressed sparse layouts",
+     " sparse_csr sparse_csc sparse_csr_tensor sparse_csc_tensor to_sparse_csr to_sparse_csc "},
     {"checkpoint files", " save load save_file load_file safe_open save_npy load_npy "},
     {"NumPy", " numpy from_numpy "},
     {"complex numbers",

@@ -228,7 +228,8 @@ Value Spelling::call(const Arguments& arguments) const {
       attempt.call.options = attempt.call.options.like(*target);
     }
     Value result = implementation.invoke(implementation.function, attempt.call);
-    if (attempt.wants_gradient) autograd::set_requires_grad(as_tensor(result), true);
+    if (attempt.wants_gradient && autograd::is_leaf(as_tensor(result)))
+      autograd::set_requires_grad(as_tensor(result), true);
     if (out == nullptr || implementation.takes_destination) return result;
     return stored_in(*out, result);
   }

@@ -192,7 +192,10 @@ class TensorType final : public Type {
   Value shallow_copy(const Value& self) const override {
     begin_operation("copy.copy");
     const Tensor tensor = as_tensor(self);
-    return rebuilt_on(tensor.storage(), tensor, tensor);
+    if (!tensor.is_sparse()) return rebuilt_on(tensor.storage(), tensor, tensor);
+    const Tensor copy = tsh::shallow_copy(tensor, Counter::kOwn);
+    copy_flags(tensor, copy);
+    return to_value(copy);
   }
 
   // Copies the whole storage, once, so that aliases within one deepcopy stay aliases.
@@ -204,7 +207,7 @@ class TensorType final : public Type {
           "only a leaf can be deep-copied, not a tensor with a grad_fn; use x.detach().clone()");
     const autograd::Pause pause;
     // PyTorch clones these, so they lose their sharing.
-    if (tensor.device() == Device::kMeta || autograd::is_parameter(tensor)) {
+    if (tensor.device() == Device::kMeta || tensor.is_sparse() || autograd::is_parameter(tensor)) {
       const Tensor copy = clone(tensor);
       copy_flags(tensor, copy);
       return to_value(copy);

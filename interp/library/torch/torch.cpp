@@ -7,6 +7,7 @@
 #include "interp/library/torch/dtype_limits.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
+#include "interp/library/torch/sparse_module.h"
 #include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/testing.h"
@@ -75,6 +76,7 @@ const Module& make_torch_module() {
     torch.define(type->name(), Value(*type));
   }
   torch.define("cuda", make_cuda_module());
+  torch.define("sparse", make_sparse_module());
   torch.define("testing", make_testing_module());
   torch.define("inf", Value::real(std::numeric_limits<double>::infinity()));
   torch.define("nan", Value::real(std::numeric_limits<double>::quiet_NaN()));

@@ -4,6 +4,7 @@
 #include "interp/library/torch/op_table.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/views.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -17,6 +18,7 @@ Tensor ones(Layout layout, const TensorOptions& options) {
 }
 
 Layout layout_of(const Tensor& model, Format format) {
+  require_dense(model);
   return layout_like(model.layout(), format.value_or(MemoryFormat::kPreserve));
 }
 
@@ -28,7 +30,12 @@ Tensor sized(IntSpan size, const TensorOptions& options) {
 
 template <Maker Make>
 Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
-  return Make(layout_of(model, format), options.like(model));
+  const TensorOptions chosen = options.like(model);
+  if (Make == zeros && model.is_sparse()) {
+    return sparse::without_entries(model.sizes(), sparse::parts_of(model).sparse_dim(),
+                                   chosen.dtype_or_float(), chosen.device_or_default());
+  }
+  return Make(layout_of(model, format), chosen);
 }
 
 template <Maker Make>

@@ -12,6 +12,11 @@ namespace {
 using enum Nature;
 using Dim = std::optional<int64_t>;
 
+const Tensor& dense(const Tensor& x) {
+  require_dense(x);
+  return x;
+}
+
 int64_t rank_of(const Tensor& x) { return x.rank(); }
 
 void declare_layout(OpTable& table) {
@@ -43,12 +48,13 @@ void declare_layout(OpTable& table) {
             {"numel nelement", "input", kInspects, kBoth, "The number of elements.",
              "ones(2, 3).numel()"});
   table.add(
-      [](const Tensor& x) { return x.nbytes(); },
+      [](const Tensor& x) { return dense(x).nbytes(); },
       {"nbytes", "input", kInspects, kProperty,
        "numel() times element_size(), whatever the storage holds.", "ones(1).expand(100).nbytes"});
   table.add(
       [](const Tensor& x, std::optional<MemoryFormat> format) {
-        return is_contiguous(x.layout(), format.value_or(MemoryFormat::kContiguous));
+        return !x.is_sparse() &&
+               is_contiguous(x.layout(), format.value_or(MemoryFormat::kContiguous));
       },
       {"is_contiguous", "input, *, memory_format=None", kInspects, kMethod,
        "Whether the elements lie in memory in index order, without gaps.",
@@ -59,15 +65,15 @@ void declare_layout(OpTable& table) {
 }
 
 void declare_identities(OpTable& table) {
-  table.add([](const Tensor& x) { return static_cast<int64_t>(x.shown_address()); },
+  table.add([](const Tensor& x) { return static_cast<int64_t>(dense(x).shown_address()); },
             {"data_ptr", "input", kInspects, kMethod,
              "The address of the first element; 0 if there is none.",
              "x = ones(4); x[1:].data_ptr() - x.data_ptr()"});
-  table.add([](const Tensor& x) { return storage_object(x.storage(), std::nullopt); },
+  table.add([](const Tensor& x) { return storage_object(dense(x).storage(), std::nullopt); },
             {"untyped_storage", "input", kInspects, kMethod,
              "The storage as bytes, with data_ptr, size, nbytes and resize_.",
              "ones(2, 3)[0].untyped_storage().nbytes()"});
-  table.add([](const Tensor& x) { return storage_object(x.storage(), x.dtype()); },
+  table.add([](const Tensor& x) { return storage_object(dense(x).storage(), x.dtype()); },
             {"storage", "input", kInspects, kMethod,
              "The storage as elements of the input's dtype.", "arange(4)[2:].storage().tolist()"});
   table.add(is_set_to, {"is_set_to", "input, other", kInspects, kMethod,
@@ -120,11 +126,12 @@ void declare_kinds(OpTable& table) {
   table.add(
       [](const Tensor& x) { return x.device() == Device::kMeta; },
       {"is_meta", "input", kInspects, kProperty, "Whether the device is meta.", "ones(2).is_meta"});
-  table.add([](const Tensor&) { return strided_layout(); },
-            {"layout", "input", kInspects, kProperty, "Always torch.strided.", "ones(2).layout"});
-  table.add([](const Tensor&) { return false; },
+  table.add([](const Tensor& x) { return x.is_sparse() ? sparse_coo_layout() : strided_layout(); },
+            {"layout", "input", kInspects, kProperty, "torch.strided or torch.sparse_coo.",
+             "ones(2).layout"});
+  table.add([](const Tensor& x) { return x.is_sparse(); },
             {"is_sparse", "input", kInspects, kProperty,
-             "Always False: tensorsh has no sparse tensors.", "ones(2).is_sparse"});
+             "Whether it stores indices and values, and not every element.", "ones(2).is_sparse"});
   table.add(
       [](const Value& value) { return is_tensor(value); },
       {"is_tensor", "obj", kInspects, kFunction, "Whether a value is a tensor.", "is_tensor([1])"});

@@ -1,0 +1,46 @@
+#include "interp/library/torch/sparse_module.h"
+
+#include "interp/library/torch/convert.h"
+#include "runtime/core/error.h"
+#include "runtime/sparse/ops.h"
+
+namespace tsh::interp {
+namespace {
+
+template <typename T>
+auto argument(const Value& value, std::string_view name) {
+  if (!Parameter<T>::accepts(value)) {
+    throw TypeError("{}() needs {} for {}, but got {}", current_operation.name,
+                    Parameter<T>::kExpected, name, type_name(value));
+  }
+  return Parameter<T>::from({&value, 1});
+}
+
+Value multiply(const Bound& args) {
+  begin_operation("sparse.mm");
+  return to_value(
+      sparse::mm(argument<Tensor>(args[0], "sparse"), argument<Tensor>(args[1], "dense")));
+}
+
+Value add_up(const Bound& args) {
+  begin_operation("sparse.sum");
+  return to_value(sparse::sum(argument<Tensor>(args[0], "input"),
+                              argument<ReducedDims>(args[1], "dim"),
+                              argument<std::optional<Dtype>>(args[2], "dtype")));
+}
+
+}  // namespace
+
+Ref<Module> make_sparse_module() {
+  auto module = make_ref<Module>("torch.sparse");
+  module->define_functions({
+      {"mm", "sparse, dense", multiply},
+      {"sum", "input, dim=None, dtype=None", add_up},
+  });
+  module->explain_missing = [](std::string_view /*name*/) {
+    return std::string("tensorsh's torch.sparse has only mm and sum");
+  };
+  return module;
+}
+
+}  // namespace tsh::interp

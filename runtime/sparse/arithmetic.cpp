@@ -1,0 +1,253 @@
+// Sums and multiples of sparse tensors.
+
+#include "runtime/ops/arithmetic.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/gather.h"
+#include "runtime/ops/join.h"
+#include "runtime/sparse/coo.h"
+#include "runtime/sparse/entries.h"
+#include "runtime/sparse/ops.h"
+
+namespace tsh::sparse {
+namespace {
+
+namespace k = kernels;
+
+Tensor with_values(const Tensor& input, const Tensor& values) {
+  const Parts& parts = parts_of(input);
+  return from_parts(tsh::clone(parts.indices), values, input.sizes(), parts.coalesced);
+}
+
+// Applies `change(values, into)`. In place, the write shows in the values that the tensor shares.
+template <typename Change>
+Tensor map_values(const Tensor& input, const Destination& into, Change change) {
+  const Tensor values = counted_values(input);
+  if (!into.is_in_place()) return deliver(with_values(input, change(values, Destination())), into);
+  change(values, Destination::in_place(values));
+  return input;
+}
+
+Tensor negate(const Tensor& input, const Destination& into) {
+  Recorder recorder("NegBackward0", {&input}, into);
+  recorder.derive(0, {}, [](const Backward& b) { return -b.grad; });
+  return recorder.finish(map_values(input, into, unary<k::Negate>));
+}
+
+// The gradient of a factor of all the values, for saved indices and values.
+Tensor factor_gradient(const Backward& b) {
+  return tsh::sum(values_at(b.grad, b[0]) * b[1], {}, false);
+}
+
+bool is_one_number(const Operand& operand) {
+  return !operand.is_tensor() || (operand.tensor().rank() == 0 && !operand.tensor().is_sparse());
+}
+
+Tensor multiply(const Tensor& input, const Operand& factor, const Destination& into) {
+  if (!is_one_number(factor)) refuse_sparse();
+  Recorder recorder("MulBackward0", {&input, tensor_in(factor)}, into);
+  recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b.saved[0]; });
+  recorder.derive(1, {counted_indices(input), counted_values(input)}, factor_gradient);
+  // Unlike div_ and neg_, PyTorch's mul_ gives the tensor new values.
+  return recorder.finish(deliver(with_values(input, parts_of(input).values * factor), into));
+}
+
+Tensor divide(const Tensor& input, const Operand& divisor, const Destination& into) {
+  if (!is_one_number(divisor)) {
+    throw RuntimeError(
+        "a sparse tensor can be divided only by one number, not by a tensor of sizes {}\nconvert "
+        "with .to_dense() first",
+        tuple_text(divisor.tensor().sizes()));
+  }
+  Recorder recorder("DivBackward0", {&input, tensor_in(divisor)}, into);
+  recorder.derive(0, {divisor}, [](const Backward& b) { return b.grad / b.saved[0]; });
+  recorder.derive(1, {counted_indices(input), counted_values(input), divisor},
+                  [](const Backward& b) { return -factor_gradient(b) / (b[2] * b[2]); });
+  return recorder.finish(map_values(input, into, [&](const Tensor& values, Destination to) {
+    return binary<k::Divide>(values, divisor, to);
+  }));
+}
+
+Tensor add_to_dense(const Tensor& dense, const Tensor& indices, const Tensor& values,
+                    const Destination& into) {
+  if (into.is_in_place()) {
+    if (!can_cast(values.dtype(), dense.dtype())) {
+      throw RuntimeError("a sum of {} cannot be stored in a tensor of {}; write x = x + s",
+                         name_of(values.dtype()), name_of(dense.dtype()));
+    }
+    add_entries(dense, indices, values);
+    return dense;
+  }
+  const Tensor total =
+      copy_as(dense, contiguous_layout(dense.sizes()), values.dtype(), StepKind::kComputed);
+  add_entries(total, indices, values);
+  return into.is_out() ? store_result(total, into.tensor()) : as_unwritten(total);
+}
+
+// `added` stands for the values of `other`. As in PyTorch, entries are merged as if both lists were
+// sorted, unless some values are strided: then they are only listed one after the other.
+Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& added) {
+  const Parts& a = parts_of(input);
+  const Parts& b = parts_of(other);
+  const Tensor own = as_dtype(a.values, added.dtype());
+  if (b.nnz() == 0) return with_values(input, tsh::clone(own));
+  if (a.nnz() == 0) return with_values(other, tsh::clone(added));
+  if (a.sparse_dim() != b.sparse_dim()) {
+    throw RuntimeError(
+        "cannot add tensors with {} and {} sparse dimensions; convert one with "
+        ".to_dense().to_sparse({})",
+        a.sparse_dim(), b.sparse_dim(), a.sparse_dim());
+  }
+  const Tensor indices = tsh::cat(std::array{a.indices, b.indices}, 1);
+  const Tensor values = tsh::cat(std::array{own, added}, 0);
+  check_indices(b.indices, other.sizes());  // So that an error counts within that tensor.
+  if (!is_contiguous(a.values.layout()) || !is_contiguous(b.values.layout())) {
+    const Tensor listed = from_parts(indices, values, input.sizes(), false);
+    return indices.size(1) > input.numel() ? coalesce(listed) : listed;
+  }
+  if (values.dtype() == Dtype::kBool)
+    throw NotImplementedError("sparse tensors of bool cannot be added; convert with .int()");
+  const Groups groups = Groups::by_merging(indices, input.sizes(), a.nnz());
+  // PyTorch's sum starts from 0.0, so it is never -0.0.
+  return from_parts(groups.indices(), groups.sums(values) + 0, input.sizes(),
+                    a.coalesced && b.coalesced);
+}
+
+// input + alpha * other, or with `subtracts` input - alpha * other.
+Tensor combine(const Operand& input, const Operand& other, Scalar alpha, bool subtracts,
+               const Destination& into) {
+  if (!input.is_tensor() || !is_sparse(other)) {
+    throw RuntimeError(
+        "{} cannot take a sparse tensor with a number, or with a dense tensor on its right\nput "
+        "the "
+        "dense tensor first, or convert with .to_dense()",
+        current_operation.name);
+  }
+  const Tensor& left = input.tensor();
+  const Tensor& right = other.tensor();
+  if (!same(left.sizes(), right.sizes())) {
+    throw RuntimeError("sizes {} and {} differ, and a sparse tensor does not broadcast",
+                       tuple_text(left.sizes()), tuple_text(right.sizes()));
+  }
+  common_device(std::array{&left, &right});
+  Recorder recorder(subtracts ? "SubBackward0" : "AddBackward0", {&left, &right}, into);
+  // A dense tensor's gradient is never sparse, as the result is then dense too.
+  recorder.derive(0, {}, pass_through);
+  recorder.derive(1, {}, [=](const Backward& b) {
+    return b.grad * (subtracts ? -alpha.to_double() : alpha.to_double());
+  });
+  // The dense operation checks alpha and the dtypes.
+  const Parts& parts = parts_of(right);
+  const Tensor values = as_dtype(parts.values, promote_types(left.dtype(), right.dtype()));
+  const Tensor added = (subtracts ? tsh::sub : tsh::add)(full({}, 0, TensorOptions().like(values)),
+                                                         values, alpha, {});
+  return recorder.finish(left.is_sparse() ? deliver(add_to_sparse(left, right, added), into)
+                                          : add_to_dense(left, parts.indices, added, into));
+}
+
+// Which dimensions a sum keeps and which it drops, told apart for the two parts.
+struct Summed {
+  Summed(IntSpan sizes, int sparse_dim, DimSet dims) {
+    for (int d = 0; d < std::ssize(sizes); ++d) {
+      if (!dims[d]) kept_sizes.push_back(sizes[d]);
+      if (d < sparse_dim && !dims[d]) kept_rows.push_back(d);
+      if (d >= sparse_dim && dims[d]) value_dims.push_back(d - sparse_dim + 1);
+    }
+  }
+
+  Tensor rows_of(const Tensor& indices) const {
+    const std::vector<Scalar> rows(kept_rows.begin(), kept_rows.end());
+    return index_select(
+        indices, 0,
+        from_values(DimVector{std::ssize(rows)}, rows, Dtype::kInt64, indices.device()));
+  }
+
+  DimVector kept_sizes;
+  DimVector kept_rows;
+  DimVector value_dims;
+};
+
+Tensor sum_over(const Tensor& input, DimSet dims) {
+  const Tensor merged = coalesce(input);
+  const Parts& parts = parts_of(merged);
+  check_indices(parts.indices, input.sizes());
+  const Summed summed(input.sizes(), parts.sparse_dim(), dims);
+  DimVector value_dims = summed.value_dims;
+  if (summed.kept_rows.empty()) value_dims.push_back(0);
+  const Tensor values =
+      value_dims.empty() ? parts.values : tsh::sum(parts.values, value_dims, false);
+  if (summed.kept_rows.empty()) return values;
+  return coalesce(from_parts(summed.rows_of(parts.indices), values, summed.kept_sizes, false));
+}
+
+// Every entry gets the gradient of the sum that it went into.
+Tensor sum_gradient(const Backward& b, DimSet dims) {
+  const Tensor distinct = Groups::by_position(b[0], b.sizes).indices();
+  const auto sparse_dim = static_cast<int>(distinct.size(0));
+  const Summed summed(b.sizes, sparse_dim, dims);
+  Tensor values = values_at(b.grad, summed.rows_of(distinct));
+  for (const int64_t dim : summed.value_dims) values = unsqueeze(values, dim);
+  values = contiguous(expand(values, stacked(distinct.size(1), b.sizes.subspan(sparse_dim))));
+  return from_parts(distinct, values, b.sizes, summed.kept_sizes.empty() || distinct.size(1) < 2);
+}
+
+}  // namespace
+
+Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into) {
+  const Operand& first = operands.front();
+  const Operand& last = operands.back();
+  switch (functor) {
+    case k::Functors::kIndexOf<k::Negate>:
+      return negate(first.tensor(), into);
+    case k::Functors::kIndexOf<k::Add>:
+      return sparse::add(first, last, 1, into);
+    case k::Functors::kIndexOf<k::Subtract>:
+      return sparse::sub(first, last, 1, into);
+    case k::Functors::kIndexOf<k::Multiply>:
+      return is_sparse(first) ? multiply(first.tensor(), last, into)
+                              : multiply(last.tensor(), first, into);
+    case k::Functors::kIndexOf<k::Divide>:
+      if (is_sparse(first)) return divide(first.tensor(), last, into);
+      [[fallthrough]];
+    default:
+      refuse_sparse();
+  }
+}
+
+Tensor add(const Operand& input, const Operand& other, Scalar alpha, const Destination& into) {
+  return combine(input, other, alpha, false, into);
+}
+
+Tensor sub(const Operand& input, const Operand& other, Scalar alpha, const Destination& into) {
+  return combine(input, other, alpha, true, into);
+}
+
+Tensor sum(const Tensor& input, ReducedDims dims, std::optional<Dtype> dtype) {
+  const Tensor source = sparse::to(input, {dtype});
+  const DimSet dropped = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
+  Recorder recorder(dims ? "SparseSumBackward0" : "SumBackward0", {&source});
+  recorder.derive(0, {counted_indices(source)},
+                  [=](const Backward& b) { return sum_gradient(b, dropped); });
+  const Tensor total = sum_over(source, dropped);
+  return recorder.finish(dims ? total : as_dtype(total, dtype.value_or(total.dtype())));
+}
+
+Tensor sum_as_method(const Tensor& input, ReducedDims dims, bool keepdim,
+                     std::optional<Dtype> dtype, const Destination& into) {
+  if (keepdim || !into.is_fresh()) refuse_sparse();
+  const bool whole = !dims || dims->empty();
+  Recorder recorder(dims ? "SumBackward1" : "SumBackward0", {&input});
+  const DimSet dropped = whole ? DimSet().set() : wrap_dims(*dims, input.rank());
+  if (whole) {
+    recorder.derive(0, {}, [](const Backward& b) { return expand(b.grad, b.sizes); });
+  } else {
+    recorder.derive(0, {counted_indices(input)},
+                    [=](const Backward& b) { return sum_gradient(b, dropped); });
+  }
+  const Dtype wanted = dtype.value_or(is_floating(input.dtype()) ? input.dtype() : Dtype::kInt64);
+  return recorder.finish(tsh::to(sum_over(sparse::to(input, {wanted}), dropped), {wanted}));
+}
+
+}  // namespace tsh::sparse

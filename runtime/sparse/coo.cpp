@@ -1,0 +1,264 @@
+#include "runtime/sparse/coo.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reduce.h"
+#include "runtime/ops/subscript.h"
+#include "runtime/ops/views.h"
+#include "runtime/sparse/entries.h"
+
+namespace tsh::sparse {
+namespace {
+
+Tensor counted(const Tensor& part, const Tensor& owner) {
+  Tensor alias(make_ref<TensorImpl>(part.impl().storage, Layout(part.layout()), part.dtype(),
+                                    owner.impl().counter));
+  alias.impl().history = part.impl().history;
+  return alias;
+}
+
+Tensor handed_out(const Tensor& counted_part) {
+  return shallow_copy(counted_part, Counter::kShared);
+}
+
+void require_coalesced(const Tensor& tensor) {
+  if (tensor.is_sparse() && parts_of(tensor).coalesced) return;
+  const std::string_view name = current_operation.name;
+  if (!tensor.is_sparse())
+    throw RuntimeError("{}() needs a sparse tensor; convert with .to_sparse()", name);
+  throw RuntimeError(
+      "{0}() needs a coalesced tensor, as this one's entries may be unsorted or repeated\n"
+      "call .coalesce() first, or read them as they are stored with _{0}()",
+      name);
+}
+
+DimVector inferred_sizes(const Tensor& indices, const Tensor& values) {
+  DimVector sizes(indices.size(0), 0);
+  if (indices.numel() > 0) {
+    const Tensor greatest = on_host(amax(indices, DimVector{1}, false));
+    for (int64_t d = 0; d < indices.size(0); ++d)
+      sizes[d] = checked_add(std::max<int64_t>(element_at(greatest, {&d, 1}).to_int(), 0), 1);
+  }
+  sizes.append(values.sizes().subspan(1));
+  check_indices(indices, sizes);
+  return sizes;
+}
+
+void check_shapes(const Tensor& indices, const Tensor& values) {
+  if (indices.is_sparse() || values.is_sparse())
+    throw RuntimeError("the indices and values must be dense; convert with .to_dense()");
+  if (indices.rank() != 2) {
+    throw RuntimeError(
+        "the indices must be a matrix, but have sizes {}\ngive a row for each sparse dimension and "
+        "a column for each entry, as in [[0, 2]] for a vector",
+        tuple_text(indices.sizes()));
+  }
+  const int64_t given = values.rank() == 0 ? 1 : values.size(0);
+  if (indices.size(1) != given) {
+    throw RuntimeError(
+        "entry {} has no {}: indices of sizes {} list {} entries, but values of sizes {} list {}\n"
+        "each column of the indices is one entry; if each row is, pass indices.t()",
+        std::min(given, indices.size(1)), given < indices.size(1) ? "value" : "index",
+        tuple_text(indices.sizes()), indices.size(1), tuple_text(values.sizes()), given);
+  }
+}
+
+void check_sizes(const Tensor& indices, const Tensor& values, IntSpan sizes) {
+  const IntSpan block = values.sizes().subspan(1);
+  if (std::ssize(sizes) == indices.size(0) + std::ssize(block) &&
+      same(sizes.last(block.size()), block))
+    return;
+  throw RuntimeError(
+      "sizes {} do not fit entries with {} indices and a value of sizes {} each\ngive one size for "
+      "each row of the indices, and then the sizes of one value",
+      tuple_text(sizes), indices.size(0), tuple_text(block));
+}
+
+Tensor copy_of(std::string_view node, const Tensor& input, Dtype dtype, Device device) {
+  Recorder recorder(node, {&input});
+  recorder.derive(0, {}, pass_through);
+  const Parts& parts = parts_of(input);
+  if (device == Device::kMeta)  // As in PyTorch, the entries stay behind.
+    return recorder.finish(without_entries(input.sizes(), parts.sparse_dim(), dtype, device));
+  return recorder.finish(
+      from_parts(tsh::to(parts.indices, {.device = device, .copy = true}),
+                 tsh::to(parts.values, {.dtype = dtype, .device = device, .copy = true}),
+                 input.sizes(), parts.coalesced));
+}
+
+}  // namespace
+
+const Parts& parts_of(const Tensor& tensor) {
+  if (tensor.is_sparse()) return static_cast<const Parts&>(*tensor.impl().sparse);
+  // PyTorch has no dense kernel for the private methods, and checks in the public ones.
+  const std::string_view name = current_operation.name;
+  throw Error(name.starts_with('_') ? kNotImplementedError : kRuntimeError,
+              fmt::format("{} needs a sparse tensor; convert with .to_sparse()", name));
+}
+
+Tensor from_parts(const Tensor& indices, const Tensor& values, IntSpan sizes, bool coalesced) {
+  Layout layout(SizesAndStrides(sizes.size()));
+  std::ranges::copy(sizes, layout.sizes().begin());
+  auto parts = make_ref<Parts>(shallow_copy(indices, Counter::kShared),
+                               shallow_copy(values, Counter::kShared), coalesced);
+  Tensor tensor(make_ref<TensorImpl>(values.impl().storage, std::move(layout), values.dtype(),
+                                     make_ref<VersionCounter>()));
+  tensor.impl().history = parts->values.impl().history;
+  tensor.impl().sparse = std::move(parts);
+  return tensor;
+}
+
+void take_parts(const Tensor& tensor, const Tensor& source) {
+  TensorImpl& impl = tensor.impl();
+  impl.storage = source.impl().storage;
+  impl.layout = source.layout();
+  impl.numel = source.numel();
+  impl.dtype = source.dtype();
+  impl.history = source.impl().history;
+  impl.sparse = source.impl().sparse;
+}
+
+Tensor deliver(const Tensor& result, const Destination& into) {
+  if (into.is_fresh()) return result;
+  const Tensor& destination = into.tensor();
+  if (!destination.is_sparse() || !can_cast(result.dtype(), destination.dtype())) {
+    throw RuntimeError(
+        "the result of {} is a sparse tensor of {}, which cannot be stored in a {} one of {}\n"
+        "use the form that returns a new tensor",
+        current_operation.name, name_of(result.dtype()),
+        destination.is_sparse() ? "sparse" : "dense", name_of(destination.dtype()));
+  }
+  take_parts(destination, tsh::to(result, {destination.dtype(), destination.device()}));
+  bump_version(destination);
+  return destination;
+}
+
+Tensor construct(const Tensor& indices, const Tensor& values, std::optional<IntSpan> sizes,
+                 std::optional<bool> coalesced) {
+  check_shapes(indices, values);
+  const Tensor where = tsh::to(detach(indices), {Dtype::kInt64, values.device()});
+  const Tensor blocks = atleast(values, 1);
+  if (sizes) check_sizes(where, blocks, *sizes);
+  const DimVector all_sizes = sizes ? DimVector(*sizes) : inferred_sizes(where, blocks);
+
+  Recorder recorder("SparseCooTensorWithDimsAndTensorsBackward0", {&blocks});
+  const Tensor result = from_parts(where, blocks, all_sizes, coalesced.value_or(where.size(1) < 2));
+  recorder.derive(0, {counted_indices(result)},
+                  [](const Backward& b) { return values_at(b.grad, b[0]); });
+  return recorder.finish(result);
+}
+
+Tensor without_entries(IntSpan sizes, int sparse_dim, Dtype dtype, Device device) {
+  return from_parts(
+      zeros(contiguous_layout(DimVector{sparse_dim, 0}), {Dtype::kInt64, device}),
+      zeros(contiguous_layout(stacked(0, sizes.subspan(sparse_dim))), {dtype, device}), sizes,
+      true);
+}
+
+void check_invariants(const Tensor& tensor) {
+  const Tensor positions = positions_of(parts_of(tensor).indices, tensor.sizes());
+  const std::span<int64_t> numbers = numbers_in(positions);
+  const auto before = std::ranges::adjacent_find(numbers, std::greater_equal());
+  if (!parts_of(tensor).coalesced || before == numbers.end()) return;
+  throw RuntimeError(
+      "is_coalesced=True needs sorted, distinct entries, but entry {} does not come after entry "
+      "{}\nleave it out, and call .coalesce()",
+      before - numbers.begin() + 1, before - numbers.begin());
+}
+
+Tensor counted_indices(const Tensor& tensor) { return counted(parts_of(tensor).indices, tensor); }
+Tensor counted_values(const Tensor& tensor) { return counted(parts_of(tensor).values, tensor); }
+
+Tensor raw_indices(const Tensor& tensor) { return handed_out(counted_indices(tensor)); }
+Tensor raw_values(const Tensor& tensor) { return handed_out(counted_values(tensor)); }
+
+Tensor indices(const Tensor& tensor) {
+  require_coalesced(tensor);
+  return raw_indices(tensor);
+}
+
+Tensor values(const Tensor& tensor) {
+  require_coalesced(tensor);
+  Recorder recorder("ValuesBackward0", {&tensor});
+  recorder.derive(0, {counted_indices(tensor)},
+                  [](const Backward& b) { return from_parts(b[0], b.grad, b.sizes, true); });
+  return recorder.finish(raw_values(tensor));
+}
+
+Tensor coalesce(const Tensor& input) {
+  const Parts& parts = parts_of(input);
+  if (parts.coalesced) return input;
+  Recorder recorder("CoalesceBackward0", {&input});
+  recorder.derive(0, {}, pass_through);
+  const Groups groups = Groups::by_position(parts.indices, input.sizes());
+  return recorder.finish(
+      from_parts(groups.indices(), groups.sums(parts.values), input.sizes(), true));
+}
+
+Tensor to_dense(const Tensor& input) {
+  if (!input.is_sparse()) return input;
+  Recorder recorder("ToDenseBackward0", {&input});
+  recorder.derive(0, {counted_indices(input)},
+                  [](const Backward& b) { return gradient_at(b.grad, b[0]); });
+  const Parts& parts = parts_of(input);
+  const Tensor dense = zeros(contiguous_layout(input.sizes()), TensorOptions().like(input));
+  add_entries(dense, parts.indices, parts.values);
+  record_step(dense, StepKind::kComputed, &parts.values);
+  return recorder.finish(as_unwritten(dense));
+}
+
+Tensor to_sparse(const Tensor& input, std::optional<int64_t> sparse_dim) {
+  if (input.is_sparse()) {
+    const int present = parts_of(input).sparse_dim();
+    if (sparse_dim.value_or(present) == present) return input;
+    throw RuntimeError("this tensor has {} sparse dimensions, not {}; go through .to_dense()",
+                       present, *sparse_dim);
+  }
+  const int64_t count = sparse_dim.value_or(input.rank());
+  if (const int least = std::min(input.rank(), 1); count < least || count > input.rank()) {
+    throw RuntimeError("sizes {} allow from {} to {} sparse dimensions, not {}",
+                       tuple_text(input.sizes()), least, input.rank(), count);
+  }
+  Recorder recorder(sparse_dim ? "ToSparseBackward0" : "ToSparseBackward1", {&input});
+  recorder.derive(0, {}, [](const Backward& b) { return to_dense(b.grad); });
+  DimVector dense_dims;
+  for (int64_t d = count; d < input.rank(); ++d) dense_dims.push_back(d);
+  const Tensor occupied = any(binary<kernels::NotEqual>(input, 0), dense_dims, false);
+  const Tensor where = tsh::clone(transpose_matrix(nonzero(occupied)), MemoryFormat::kContiguous);
+  return recorder.finish(from_parts(where, values_at(input, where), input.sizes(), true));
+}
+
+Tensor clone(const Tensor& input) {
+  return copy_of("CloneBackward0", input, input.dtype(), input.device());
+}
+
+Tensor to(const Tensor& input, const Conversion& conversion) {
+  const Dtype dtype = conversion.dtype.value_or(input.dtype());
+  const Device device = conversion.device.value_or(input.device());
+  if (dtype == input.dtype() && device == input.device() && !conversion.copy) return input;
+  return copy_of("ToCopyBackward0", input, dtype, device);
+}
+
+Tensor copy_into(const Tensor& destination, const Tensor& source) {
+  if (!destination.is_sparse() || !source.is_sparse()) {
+    throw RuntimeError(
+        "copy_ cannot mix a sparse tensor and a dense one; convert the source with .{}()",
+        source.is_sparse() ? "to_dense" : "to_sparse");
+  }
+  const Destination into = Destination::in_place(destination);
+  Recorder recorder("CopyBackwards", {&destination, &source}, into);
+  recorder.derive(1, {}, pass_through);
+  return recorder.finish(
+      deliver(copy_of("ToCopyBackward0", source, destination.dtype(), destination.device()), into));
+}
+
+Tensor fill_zeros(const Tensor& destination) {
+  return deliver(without_entries(destination.sizes(), parts_of(destination).sparse_dim(),
+                                 destination.dtype(), destination.device()),
+                 Destination::in_place(destination));
+}
+
+}  // namespace tsh::sparse

@@ -1,0 +1,50 @@
+#pragma once
+
+// Work on lists of entries, which the sparse operations share. `indices` is as in Parts, and
+// `sizes` begins with those of the sparse dimensions. Any alias may have edited the indices, so
+// every function here checks them, each time, before it relies on them.
+
+#include "runtime/core/tensor.h"
+
+namespace tsh::sparse {
+
+// Each entry's number in the row-major order of the sparse dimensions, as a vector on the host.
+Tensor positions_of(const Tensor& indices, IntSpan sizes);
+inline void check_indices(const Tensor& indices, IntSpan sizes) { positions_of(indices, sizes); }
+// The elements of an int64 vector that was made on the host, such as that one.
+std::span<int64_t> numbers_in(const Tensor& vector);
+Tensor host_vector(int64_t length);
+
+// Entries that become one.
+class Groups {
+ public:
+  // One group for each position, in sorted order.
+  static Groups by_position(const Tensor& indices, IntSpan sizes);
+  // As a merge meets them if the first `split` entries are one sorted list, and the rest another.
+  static Groups by_merging(const Tensor& indices, IntSpan sizes, int64_t split);
+
+  Tensor indices() const;
+  // Adds up `values`, which belong to the leading entries, within each group.
+  Tensor sums(const Tensor& values) const;
+  const Tensor& group_of_entry() const { return group_of_entry_; }
+
+ private:
+  template <typename Kernel>
+  Groups(const Tensor& indices, IntSpan sizes, Kernel kernel);
+
+  Tensor indices_;
+  Tensor group_of_entry_;
+  Tensor first_of_group_;
+};
+
+// The block that `source`, dense or sparse, holds at each entry.
+Tensor values_at(const Tensor& source, const Tensor& indices);
+// Adds each entry's block to a dense tensor, as one write.
+void add_entries(const Tensor& dense, const Tensor& indices, const Tensor& values);
+// The part of `grad` that falls on the entries, as a sparse tensor with each position once.
+Tensor gradient_at(const Tensor& grad, const Tensor& indices);
+
+// The sizes of `count` blocks.
+DimVector stacked(int64_t count, IntSpan block);
+
+}  // namespace tsh::sparse

@@ -1,0 +1,35 @@
+#pragma once
+
+// What dense operations hand over to when they meet a sparse tensor. A sparse tensor's gradient
+// may arrive dense or sparse, so each derivative here takes both.
+
+#include <algorithm>
+
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reduce.h"
+
+namespace tsh::sparse {
+
+inline bool is_sparse(const Operand& operand) {
+  return operand.is_tensor() && operand.tensor().is_sparse();
+}
+
+// arithmetic.cpp. The functors are those of +, -, and of * and / by one number; others are refused.
+Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into);
+Tensor add(const Operand& input, const Operand& other, Scalar alpha, const Destination& into);
+Tensor sub(const Operand& input, const Operand& other, Scalar alpha, const Destination& into);
+// torch.sparse.sum, and x.sum(), which differs in its node, its gradient and its integers.
+Tensor sum(const Tensor& input, ReducedDims dims, std::optional<Dtype> dtype);
+Tensor sum_as_method(const Tensor& input, ReducedDims dims, bool keepdim,
+                     std::optional<Dtype> dtype, const Destination& into);
+
+// product.cpp. torch.sparse.mm gives a sparse factor a sparse gradient, and matmul a dense one.
+Tensor mm(const Tensor& left, const Tensor& right);
+Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into);
+
+// rearrange.cpp
+Tensor transpose(std::string_view node, const Tensor& input, int dim0, int dim1,
+                 const Destination& into);
+Tensor cat(std::span<const Tensor> tensors, int64_t dim, const Destination& into);
+
+}  // namespace tsh::sparse

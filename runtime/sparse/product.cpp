@@ -1,0 +1,162 @@
+// Matrix products with a sparse factor.
+
+#include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/arithmetic.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/gather.h"
+#include "runtime/ops/join.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/sparse/coo.h"
+#include "runtime/sparse/entries.h"
+#include "runtime/sparse/ops.h"
+
+namespace tsh::sparse {
+namespace {
+
+// Entries are taken in batches of about this many products, so that the temporaries stay in cache.
+constexpr int64_t kBatchElements = int64_t{1} << 18;
+
+Tensor row_of(const Tensor& indices, int64_t dim) { return select(indices, 0, dim); }
+
+void check_factors(const Tensor& left, const Tensor& right) {
+  for (const Tensor* factor : {&left, &right}) {
+    if (factor->is_sparse() && (factor->rank() != 2 || parts_of(*factor).sparse_dim() != 2)) {
+      throw RuntimeError(
+          "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
+          "sparse\n"
+          "convert with .to_dense()",
+          tuple_text(factor->sizes()), parts_of(*factor).sparse_dim());
+    }
+    if (factor->rank() != 2) {
+      throw Error(factor->rank() < 2 ? kIndexError : kRuntimeError,
+                  fmt::format("{} needs matrices, but got sizes {}; x[:, None] makes a column",
+                              current_operation.name, tuple_text(factor->sizes())));
+    }
+  }
+  if (left.size(1) != right.size(0)) {
+    throw RuntimeError("cannot multiply sizes {} by {}: the inner sizes {} and {} differ",
+                       tuple_text(left.sizes()), tuple_text(right.sizes()), left.size(1),
+                       right.size(0));
+  }
+  if (left.dtype() != right.dtype()) {
+    throw RuntimeError("a matrix product needs one dtype, but got {} and {}; convert with .to()",
+                       name_of(left.dtype()), name_of(right.dtype()));
+  }
+  if (left.dtype() == Dtype::kBool)
+    throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
+  common_device(std::array{&left, &right});
+}
+
+Tensor sparse_by_dense(const Tensor& left, const Tensor& right) {
+  const Parts& parts = parts_of(left);
+  check_indices(parts.indices, left.sizes());
+  const Tensor result =
+      zeros(contiguous_layout(DimVector{left.size(0), right.size(1)}), TensorOptions().like(right));
+  const int64_t batch = kBatchElements / (right.size(1) + 1) + 1;
+  for (int64_t start = 0; start < parts.nnz(); start += batch) {
+    const int64_t count = std::min(batch, parts.nnz() - start);
+    const Tensor indices = narrow(parts.indices, 1, start, count);
+    const Tensor scaled_rows = index_select(right, 0, row_of(indices, 1)) *
+                               unsqueeze(narrow(parts.values, 0, start, count), 1);
+    index_add(result, 0, row_of(indices, 0), scaled_rows, 1, Destination::in_place(result));
+  }
+  record_step(result, StepKind::kComputed, &parts.values);
+  return as_unwritten(result);
+}
+
+// Pairs each entry on the left with those on the right whose row is its column.
+Tensor sparse_by_sparse(const Tensor& left, const Tensor& right) {
+  const Parts& a = parts_of(left);
+  const Parts& b = parts_of(right);
+  check_indices(a.indices, left.sizes());
+  const Groups sorted = Groups::by_position(b.indices, right.sizes());
+  const Tensor b_indices = sorted.indices();
+  const Tensor columns = positions_of(narrow(a.indices, 0, 1, 1), right.sizes());
+  const Tensor rows = positions_of(narrow(b_indices, 0, 0, 1), right.sizes());
+  const std::span<int64_t> wanted = numbers_in(columns);
+  const std::span<int64_t> offered = numbers_in(rows);
+
+  int64_t count = 0;
+  for (const int64_t column : wanted)
+    count += std::ssize(std::ranges::equal_range(offered, column));
+  const std::array pairs = {host_vector(count), host_vector(count)};
+  auto next_left = numbers_in(pairs[0]).begin();
+  auto next_right = numbers_in(pairs[1]).begin();
+  for (int64_t i = 0; i < std::ssize(wanted); ++i) {
+    for (const int64_t& match : std::ranges::equal_range(offered, wanted[i])) {
+      *next_left++ = i;
+      *next_right++ = &match - offered.data();
+    }
+  }
+  const auto picked = [&](const Tensor& vector, size_t side) {
+    return index_select(vector, 0, on_device(pairs[side], left.device()));
+  };
+  return coalesce(from_parts(
+      stack(std::array{picked(row_of(a.indices, 0), 0), picked(row_of(b_indices, 1), 1)}, 0),
+      picked(a.values, 0) * picked(sorted.sums(b.values), 1),
+      DimVector{left.size(0), right.size(1)}, false));
+}
+
+Tensor product(const Tensor& left, const Tensor& right) {
+  if (left.is_sparse())
+    return right.is_sparse() ? sparse_by_sparse(left, right) : sparse_by_dense(left, right);
+  if (!right.is_sparse()) return tsh::mm(left, right);
+  return without_base(
+      transpose_matrix(sparse_by_dense(transpose_matrix(right), transpose_matrix(left))));
+}
+
+// The product at the given entries alone, as the whole may be far larger than memory.
+Tensor product_at(const Tensor& left, const Tensor& right, const Tensor& indices) {
+  if (left.is_sparse() || right.is_sparse()) return gradient_at(product(left, right), indices);
+  const DimVector sizes = {left.size(0), right.size(1)};
+  const Tensor distinct = Groups::by_position(indices, sizes).indices();
+  const Tensor terms = index_select(left, 0, row_of(distinct, 0)) *
+                       index_select(transpose_matrix(right), 0, row_of(distinct, 1));
+  return from_parts(distinct, tsh::sum(terms, DimVector{1}, false), sizes, distinct.size(1) < 2);
+}
+
+// Saves the other factor, a sparse one as its parts, and then the own indices if they mask.
+void derive_factor(Recorder& recorder, size_t side, const Tensor& own, const Tensor& other,
+                   bool masks) {
+  if (!recorder.needs(side)) return;
+  std::vector<Tensor> saved = other.is_sparse()
+                                  ? std::vector{counted_indices(other), counted_values(other)}
+                                  : std::vector{other};
+  masks &= own.is_sparse();
+  if (masks) saved.push_back(counted_indices(own));
+  const auto derivative = [side, masks, is_sparse = other.is_sparse(),
+                           layout = other.layout()](const Backward& b) {
+    const Tensor turned =
+        transpose_matrix(is_sparse ? from_parts(b[0], b[1], layout.sizes(), false) : b[0]);
+    const Tensor& left = side == 0 ? b.grad : turned;
+    const Tensor& right = side == 0 ? turned : b.grad;
+    return masks ? product_at(left, right, b.saved.back().tensor()) : product(left, right);
+  };
+  recorder.add_derivative(side, std::vector<ToSave>(saved.begin(), saved.end()), derivative);
+}
+
+Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right, bool masks) {
+  check_factors(left, right);
+  const bool both = left.is_sparse() && right.is_sparse();
+  Recorder recorder(both && masks ? "SparseSparseMatmulBackward0" : node, {&left, &right});
+  derive_factor(recorder, 0, left, right, masks);
+  derive_factor(recorder, 1, right, left, masks);
+  return recorder.finish(product(left, right));
+}
+
+}  // namespace
+
+Tensor mm(const Tensor& left, const Tensor& right) {
+  return recorded("SparseAddmmBackward0", left, right, true);
+}
+
+Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) {
+  if (!into.is_fresh()) refuse_sparse();
+  if (right.is_sparse() || right.rank() != 1) return recorded("MmBackward0", left, right, false);
+  Tensor vector = select(recorded("MmBackward0", left, unsqueeze(right, 1), false), 1, 0);
+  if (autograd::Node* node = autograd::grad_fn(vector)) node->name = "MvBackward0";
+  return without_base(vector);
+}
+
+}  // namespace tsh::sparse

@@ -1,0 +1,123 @@
+// Moving a sparse tensor's entries, by changing their indices.
+
+#include "runtime/core/error.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/join.h"
+#include "runtime/sparse/coo.h"
+#include "runtime/sparse/entries.h"
+#include "runtime/sparse/ops.h"
+
+namespace tsh::sparse {
+namespace {
+
+Tensor shifted(const Tensor& indices, int dim, int64_t by) {
+  const Tensor copy = tsh::clone(indices);
+  const Tensor row = select(copy, 0, dim);
+  tsh::add(row, by, 1, Destination::in_place(row));
+  return copy;
+}
+
+// `values` among zeros, from `start` on along a dimension that grows to `size`.
+Tensor padded(const Tensor& values, int dim, int64_t start, int64_t size) {
+  DimVector sizes = values.sizes();
+  sizes[dim] = size;
+  const Tensor all = zeros(contiguous_layout(sizes), TensorOptions().like(values));
+  tsh::copy_into(narrow(all, dim, start, values.size(dim)), values);
+  return all;
+}
+
+DimVector joined_sizes(TensorSpan tensors, int dim) {
+  const Tensor& first = tensors[0];
+  DimVector sizes = first.sizes();
+  for (size_t i = 1; i < tensors.size(); ++i) {
+    const Tensor& tensor = tensors[i];
+    if (!tensor.is_sparse()) {
+      throw RuntimeError("input {} is dense, but input 0 is sparse; convert it with .to_sparse()",
+                         i);
+    }
+    DimVector others = tensor.sizes();
+    if (tensor.rank() == first.rank()) others[dim] = first.size(dim);
+    if (!same(others, first.sizes()) ||
+        parts_of(tensor).sparse_dim() != parts_of(first).sparse_dim()) {
+      throw RuntimeError(
+          "input {} has sizes {} with {} sparse dimensions, but input 0 has {} with {}\nthey may "
+          "differ only in the size of dim {}, along which they are joined",
+          i, tuple_text(tensor.sizes()), parts_of(tensor).sparse_dim(), tuple_text(first.sizes()),
+          parts_of(first).sparse_dim(), dim);
+    }
+    sizes[dim] = checked_add(sizes[dim], tensor.size(dim));
+  }
+  return sizes;
+}
+
+// The stretch of a join's gradient that belongs to the input with the saved indices.
+Tensor stretch_gradient(const Backward& b, int dim, int64_t start) {
+  if (!b.grad.is_sparse()) return narrow(b.grad, dim, start, b.sizes[dim]);
+  const Tensor distinct = Groups::by_position(b[0], b.sizes).indices();
+  const int64_t sparse_dim = distinct.size(0);
+  const Tensor values = dim < sparse_dim ? values_at(b.grad, shifted(distinct, dim, start))
+                                         : narrow(values_at(b.grad, distinct), dim - sparse_dim + 1,
+                                                  start, b.sizes[dim]);
+  return from_parts(distinct, values, b.sizes, true);
+}
+
+}  // namespace
+
+Tensor transpose(std::string_view node, const Tensor& input, int dim0, int dim1,
+                 const Destination& into) {
+  const Parts& parts = parts_of(input);
+  if (dim0 != dim1 && std::max(dim0, dim1) >= parts.sparse_dim()) {
+    throw RuntimeError(
+        "only sparse dimensions can be transposed, but dim {} of sizes {} is dense\nconvert with "
+        ".to_dense() first",
+        std::max(dim0, dim1), tuple_text(input.sizes()));
+  }
+  Recorder recorder(node, {&input}, into);
+  recorder.derive(0, {}, [=](const Backward& b) { return tsh::transpose(b.grad, dim0, dim1); });
+  DimVector sizes = input.sizes();
+  const Tensor indices = tsh::clone(parts.indices);
+  if (dim0 != dim1) {
+    std::swap(sizes[dim0], sizes[dim1]);
+    tsh::copy_into(select(indices, 0, dim0), select(parts.indices, 0, dim1));
+    tsh::copy_into(select(indices, 0, dim1), select(parts.indices, 0, dim0));
+  }
+  const bool coalesced = parts.coalesced && (dim0 == dim1 || parts.nnz() == 0);
+  if (into.is_in_place()) {
+    tsh::copy_into(counted_indices(input), indices);
+    take_parts(input, from_parts(parts.indices, parts.values, sizes, coalesced));
+    return recorder.finish(input);
+  }
+  // PyTorch copies the entries, yet counts the result's writes with the input's, as for a view.
+  const Tensor result =
+      from_parts(as_unwritten(indices), tsh::clone(parts.values), sizes, coalesced);
+  result.impl().counter = input.impl().counter;
+  return recorder.finish(result);
+}
+
+Tensor cat(TensorSpan tensors, int64_t dim, const Destination& into) {
+  if (!into.is_fresh()) refuse_sparse();
+  const int d = wrap_dim(dim, tensors[0].rank());
+  const int sparse_dim = parts_of(tensors[0]).sparse_dim();
+  const DimVector sizes = joined_sizes(tensors, d);
+  std::vector<const Tensor*> inputs;
+  for (const Tensor& tensor : tensors) inputs.push_back(&tensor);
+  Recorder recorder("CatBackward0", inputs);
+
+  std::vector<Tensor> indices;
+  std::vector<Tensor> values;
+  int64_t start = 0;
+  for (const Tensor& tensor : tensors) {
+    recorder.derive(indices.size(), {counted_indices(tensor)},
+                    [=](const Backward& b) { return stretch_gradient(b, d, start); });
+    const Parts& parts = parts_of(tensor);
+    check_indices(parts.indices, tensor.sizes());  // A bad one could pass for a neighbour's.
+    indices.push_back(d < sparse_dim ? shifted(parts.indices, d, start) : parts.indices);
+    values.push_back(d < sparse_dim ? parts.values
+                                    : padded(parts.values, d - sparse_dim + 1, start, sizes[d]));
+    start += tensor.size(d);
+  }
+  const Tensor all = tsh::cat(indices, 1);
+  return recorder.finish(from_parts(all, tsh::cat(values, 0), sizes, all.size(1) < 2));
+}
+
+}  // namespace tsh::sparse
