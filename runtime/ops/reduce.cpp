@@ -152,7 +152,7 @@ Extremes extremes_along(std::string_view node, Reduction by_value, Reduction by_
   return {recorder.finish(reduce(by_value, input, reduced, keepdim, input.dtype())), indices};
 }
 
-const Tensor& not_bool(const Tensor& input) {
+Tensor not_bool(const Tensor& input) {
   if (input.dtype() != Dtype::kBool) return input;
   throw RuntimeError("{} is not defined for bool; convert with .int()", current_operation.name);
 }

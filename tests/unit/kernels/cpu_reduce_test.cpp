@@ -164,7 +164,7 @@ TEST_CASE("long float sums stay accurate, with the same bits for any threads") {
             cpu::reduce(kSum, view, {row.view().data, dtype, sizes, row.view().strides});
           });
       const double exact =
-          row.get<double>({0, 0}) * static_cast<double>(kRows * 20 / kept_sizes[1]);
+          row.get<double>({0, 0}) * (kRows * 20.0 / static_cast<double>(kept_sizes[1]));
       CHECK(std::abs(sums.get<double>({0, 0}) / exact - 1) < tolerance);
     }
   }
