@@ -33,7 +33,10 @@ add_test(NAME conformance COMMAND tensorsh test --quiet tests/conformance
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
 list(REMOVE_ITEM portable_scripts
+     conformance/language/tensor_companions.tsc
+     conformance/printing/default_device.tsc
      conformance/printing/meta_size_and_device.tsc
+     conformance/reports/snapshot_follows_the_weights.tsc
      conformance/sparse/printing.tsc
      conformance/views/flatten_and_convert.tsc)
 add_dependencies(test_programs tensorsh_cuda_host)
