@@ -45,6 +45,7 @@ std::string self_overlap_text(const Tensor& tensor) {
 std::string base_text(const Tensor& tensor, std::span<const Named> others) {
   const std::optional<Tensor> base = tensor.base();
   if (!base) return "none";
+  if (base->is_sparse()) return "the sparse tensor whose values these are";
   const auto names = names_where(others, [&](const Tensor& other) { return other.is(*base); });
   const Site made = base->history().facts.site;
   std::string text = names.empty() ? fmt::format("has no name; from {}: {}", shown_line(made),

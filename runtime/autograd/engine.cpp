@@ -143,10 +143,14 @@ class Pass {
           "compute the forward pass again, or pass retain_graph=True the first time",
           node.operation, quote.line, quote.text);
     }
-    for (const Node::Input& input : node.inputs) {
-      for (const auto& saved : input.saved) {
-        if (const auto* tensor = std::get_if<SavedTensor>(&saved))
-          tensor->check(node.site, node.operation);
+    // Of several on one counter, as a sparse tensor's parts are, the error should name the changed.
+    for (const bool touched : {true, false}) {
+      for (const Node::Input& input : node.inputs) {
+        for (const auto& saved : input.saved) {
+          const auto* tensor = std::get_if<SavedTensor>(&saved);
+          if (tensor != nullptr && tensor->was_touched() == touched)
+            tensor->check(node.site, node.operation);
+        }
       }
     }
   }

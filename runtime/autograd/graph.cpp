@@ -16,6 +16,11 @@ std::string made_at(const Tensor& tensor) {
 
 // Such a view has no node that could be put in place of its old one.
 void refuse_special_view(const Tensor& view, std::string_view event) {
+  if (view.impl().base->sparse) {
+    throw RuntimeError(
+        "a view of a sparse tensor {} under autograd{}\ntake a .clone() of it instead", event,
+        made_at(view));
+  }
   if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
     throw RuntimeError(
         "a view that was made under no_grad {} with gradients on{}\nmake the view and the write on "

@@ -103,6 +103,10 @@ void SavedTensor::check(Site site, std::string_view operation) const {
         }});
 }
 
+bool SavedTensor::was_touched() const {
+  return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched == Answer::kYes;
+}
+
 Tensor SavedTensor::get() const {
   if (leaf_) return shallow_copy(*leaf_, Counter::kShared);
   Tensor tensor(make_ref<TensorImpl>(storage_, Layout(layout_), dtype_, counter_));

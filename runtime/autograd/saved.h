@@ -17,6 +17,8 @@ class SavedTensor {
   // Raises if the version has moved on, and gives warning[hidden-write] if the elements changed
   // where the counter could not see. `site` and `operation` are those that saved it.
   void check(Site site, std::string_view operation) const;
+  // Whether a later write is known to have stored to one of its elements.
+  bool was_touched() const;
   Tensor get() const;
 
  private:

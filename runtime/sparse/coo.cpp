@@ -72,9 +72,9 @@ void check_sizes(const Tensor& indices, const Tensor& values, IntSpan sizes) {
       same(sizes.last(block.size()), block))
     return;
   throw RuntimeError(
-      "sizes {} do not fit entries with {} indices and a value of sizes {} each\ngive one size for "
+      "sizes {} do not fit indices of sizes {} and values of sizes {}\ngive one size for "
       "each row of the indices, and then the sizes of one value",
-      tuple_text(sizes), indices.size(0), tuple_text(block));
+      tuple_text(sizes), tuple_text(indices.sizes()), tuple_text(values.sizes()));
 }
 
 Tensor copy_of(std::string_view node, const Tensor& input, Dtype dtype, Device device) {
@@ -119,6 +119,14 @@ void take_parts(const Tensor& tensor, const Tensor& source) {
   impl.dtype = source.dtype();
   impl.history = source.impl().history;
   impl.sparse = source.impl().sparse;
+}
+
+Tensor as_view_of(const Tensor& of, Tensor result) {
+  TensorImpl& impl = result.impl();
+  impl.counter = of.impl().counter;
+  impl.base = of.impl().base ? of.impl().base : Ref(&of.impl());
+  impl.view_version = static_cast<uint32_t>(of.version());
+  return result;
 }
 
 Tensor deliver(const Tensor& result, const Destination& into) {
@@ -185,7 +193,7 @@ Tensor values(const Tensor& tensor) {
   Recorder recorder("ValuesBackward0", {&tensor});
   recorder.derive(0, {counted_indices(tensor)},
                   [](const Backward& b) { return from_parts(b[0], b.grad, b.sizes, true); });
-  return recorder.finish(raw_values(tensor));
+  return recorder.finish(as_view_of(tensor, raw_values(tensor)));
 }
 
 Tensor coalesce(const Tensor& input) {

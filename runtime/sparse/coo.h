@@ -30,6 +30,8 @@ const Parts& parts_of(const Tensor& tensor);
 Tensor from_parts(const Tensor& indices, const Tensor& values, IntSpan sizes, bool coalesced);
 // Gives `tensor` the parts and sizes of `source`. The version is the caller's business.
 void take_parts(const Tensor& tensor, const Tensor& source);
+// Makes `result` count as a view of the sparse tensor `of`. Autograd refuses to write to one.
+Tensor as_view_of(const Tensor& of, Tensor result);
 // Where the result of an operation goes: nowhere further, or in place of the destination's entries.
 Tensor deliver(const Tensor& result, const Destination& into);
 

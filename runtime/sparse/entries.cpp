@@ -102,6 +102,7 @@ Tensor Groups::sums(const Tensor& values) const {
   const Tensor totals =
       full(contiguous_layout(stacked(first_of_group_.numel(), values.sizes().subspan(1))),
            values.size(0) == group_of_entry_.numel() ? -0.0 : 0.0, TensorOptions().like(values));
+  record_step(totals, StepKind::kComputed, &values);
   return as_unwritten(index_add(totals, 0, narrow(group_of_entry_, 0, 0, values.size(0)), values, 1,
                                 Destination::in_place(totals)));
 }

@@ -87,11 +87,9 @@ Tensor transpose(std::string_view node, const Tensor& input, int dim0, int dim1,
     take_parts(input, from_parts(parts.indices, parts.values, sizes, coalesced));
     return recorder.finish(input);
   }
-  // PyTorch copies the entries, yet counts the result's writes with the input's, as for a view.
-  const Tensor result =
-      from_parts(as_unwritten(indices), tsh::clone(parts.values), sizes, coalesced);
-  result.impl().counter = input.impl().counter;
-  return recorder.finish(result);
+  // PyTorch copies the entries, yet calls the result a view.
+  return recorder.finish(as_view_of(
+      input, from_parts(as_unwritten(indices), tsh::clone(parts.values), sizes, coalesced)));
 }
 
 Tensor cat(TensorSpan tensors, int64_t dim, const Destination& into) {

@@ -21,6 +21,9 @@ order = tensor([2, 0, 1])
 repeats = tensor([2, 0, 2])
 entries = tensor([[0, 2, 1], [2, 1, 0]])
 
+def coo(values): return sparse_coo_tensor([[2, 0, 2], [1, 2, 1]], values, (3, 3))
+def hybrid(values): return sparse_coo_tensor(repeats[None], values, (3, 3))
+
 def contiguous_input(values): return values
 def strided_input(values): return zeros(4, 7)[1:, 1::2].t().copy_(values).detach()
 
@@ -138,6 +141,22 @@ constexpr Entry kEntries[] = {
     {"a.matmul(b)"}, {"a[0] @ b"}, {"a[:, None] @ b[0]"}, {"a[0] @ b[:, :, None]"},
     {"a[:, None, None] @ stack([b, c])"}, {"a.mm(a)"}, {"a[:, None].bmm(b[:, :, None])"},
     {"a.mv(b[0])"}, {"a[0].dot(b[:, 1])"}, {"a[0].outer(b[0, 1:])"},
+
+    // Sparse
+    {"coo(a[0]).to_dense()"}, {"coo(a[0]).coalesce().values()"}, {"hybrid(a).to_dense()"},
+    {"hybrid(a).coalesce().values()"}, {"sparse_coo_tensor(entries[:0], a, (3,)).to_dense()"},
+    {"a.to_sparse().values()"}, {"a.to_sparse(1).to_dense()"}, {"coo(a[0]).clone().to_dense()"},
+    {"coo(a[0]).float().to_dense()", "rounds"}, {"coo(a[0]).t().to_dense()"}, {"b + coo(a[0]).T"},
+    {"(coo(a[0]) + b.to_sparse()).to_dense()"}, {"coo(a[0]).sub(coo(b[0]).t(), alpha=2).to_dense()"},
+    {"b - coo(a[0])"}, {"a.add_(coo(b[0]))", "writes"}, {"(-coo(a[0]) * b[0, 0] / c[0, 0]).to_dense()"},
+    {"(coo(a[0]) * 1).add_(coo(b[0])).mul_(2).div_(3).neg_().t_().to_dense()"},
+    {"(coo(a[0]) * 1).copy_(coo(b[0])).to_dense()"}, {"b + (coo(a[0]) * 1).zero_()"},
+    {"cat([coo(a[0]), b.to_sparse()], 1).to_dense()"}, {"cat([hybrid(a), hybrid(b)], 1).to_dense()"},
+    {"c.repeat(2, 1) + cat([coo(a[0]), coo(b[0])])"},
+    {"sparse.mm(coo(a[0]), b)"}, {"sparse.mm(b, coo(a[0]))"}, {"coo(a[0]) @ b"}, {"coo(a[0]) @ b[0]"},
+    {"sparse.mm(coo(a[0]), b.to_sparse()).to_dense()"}, {"(coo(a[0]) @ coo(b[0]).t()).to_dense()"},
+    {"sparse.sum(coo(a[0]))"}, {"sparse.sum(coo(a[0]), 1).to_dense()"}, {"sparse.sum(hybrid(a), 0)"},
+    {"sparse.sum(hybrid(a), 1).to_dense()"}, {"coo(a[0]).sum()"}, {"coo(a[0]).sum(0).to_dense()"},
 };
 
 constexpr std::string_view kAssignments[] = {
@@ -151,11 +170,11 @@ constexpr std::string_view kWithoutDerivative =
     // These make a tensor without history.
     " tensor new_tensor zeros zeros_like new_zeros ones ones_like new_ones empty empty_like new_empty"
     " empty_strided new_empty_strided full full_like new_full arange linspace eye rand rand_like randn"
-    " randn_like randint randint_like randperm detach data"
+    " randn_like randint randint_like randperm detach data _values"
     // These give integers or bools.
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
-    " bitwise_right_shift argmax argmin any all count_nonzero"
+    " indices _indices bitwise_right_shift argmax argmin any all count_nonzero"
     // PyTorch has none for these.
     " floor_divide resize_ resize_as_ set_"
     // It is `to`, and needs a GPU.
