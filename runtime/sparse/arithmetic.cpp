@@ -45,8 +45,25 @@ bool is_one_number(const Operand& operand) {
   return !operand.is_tensor() || (operand.tensor().rank() == 0 && !operand.tensor().is_sparse());
 }
 
+// The dense factor broadcasts, and is read only at the entries.
+Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destination& into) {
+  require_dense(factor);
+  if (!broadcasts_to(factor.sizes(), input.sizes())) {
+    throw RuntimeError("a factor of sizes {} does not broadcast to a sparse tensor of sizes {}",
+                       tuple_text(factor.sizes()), tuple_text(input.sizes()));
+  }
+  Recorder recorder("MulBackward0", {&input, &factor}, into);
+  recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b[0]; });
+  recorder.derive(1, {counted_indices(input), counted_values(input)}, [](const Backward& b) {
+    return to_dense(from_parts(b[0], values_at(b.grad, b[0]) * b[1], b.grad.sizes(), false));
+  });
+  const Parts& parts = parts_of(input);
+  const Tensor products = parts.values * values_at(expand(factor, input.sizes()), parts.indices);
+  return recorder.finish(deliver(with_values(input, products), into));
+}
+
 Tensor multiply(const Tensor& input, const Operand& factor, const Destination& into) {
-  if (!is_one_number(factor)) refuse_sparse();
+  if (!is_one_number(factor)) return multiply_by_dense(input, factor.tensor(), into);
   Recorder recorder("MulBackward0", {&input, tensor_in(factor)}, into);
   recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b.saved[0]; });
   recorder.derive(1, {counted_indices(input), counted_values(input)}, factor_gradient);
@@ -226,12 +243,15 @@ Tensor sub(const Operand& input, const Operand& other, Scalar alpha, const Desti
 
 Tensor sum(const Tensor& input, ReducedDims dims, std::optional<Dtype> dtype) {
   const Tensor source = sparse::to(input, {dtype});
-  const DimSet dropped = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
-  Recorder recorder(dims ? "SparseSumBackward0" : "SumBackward0", {&source});
+  if (!dims) {
+    check_indices(parts_of(source).indices, source.sizes());
+    return tsh::sum(values(coalesce(source)), {}, false, dtype);
+  }
+  const DimSet dropped = wrap_dims(*dims, input.rank());
+  Recorder recorder("SparseSumBackward0", {&source});
   recorder.derive(0, {counted_indices(source)},
                   [=](const Backward& b) { return sum_gradient(b, dropped); });
-  const Tensor total = sum_over(source, dropped);
-  return recorder.finish(dims ? total : as_dtype(total, dtype.value_or(total.dtype())));
+  return recorder.finish(sum_over(source, dropped));
 }
 
 Tensor sum_as_method(const Tensor& input, ReducedDims dims, bool keepdim,

@@ -66,6 +66,25 @@ Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& giver) {
   return to_value(result);
 }
 
+Value cloned(const Tensor& tensor) {
+  const Tensor copy = clone(tensor);
+  copy_flags(tensor, copy);
+  return to_value(copy);
+}
+
+// Copies the whole storage, once, so that aliases within one deepcopy stay aliases.
+Value on_copied_storage(const Tensor& tensor, const Value& memo) {
+  Storage& storage = tensor.storage();
+  const Value key = storage_object(storage, std::nullopt);
+  Value bytes = memo.as<Dict>().find(key);
+  if (!bytes.present()) {
+    const Layout whole = contiguous_layout(DimVector{storage.nbytes()});
+    bytes = to_value(clone(tsh::shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8)));
+    memo.as<Dict>().set(key, bytes);
+  }
+  return rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+}
+
 class TensorType final : public Type {
  public:
   TensorType() : Type("torch.Tensor") {
@@ -198,7 +217,6 @@ class TensorType final : public Type {
     return to_value(copy);
   }
 
-  // Copies the whole storage, once, so that aliases within one deepcopy stay aliases.
   Value deep_copy(const Value& self, const Value& memo) const override {
     begin_operation("copy.deepcopy");
     const Tensor tensor = as_tensor(self);
@@ -207,20 +225,8 @@ class TensorType final : public Type {
           "only a leaf can be deep-copied, not a tensor with a grad_fn; use x.detach().clone()");
     const autograd::Pause pause;
     // PyTorch clones these, so they lose their sharing.
-    if (tensor.device() == Device::kMeta || tensor.is_sparse() || autograd::is_parameter(tensor)) {
-      const Tensor copy = clone(tensor);
-      copy_flags(tensor, copy);
-      return to_value(copy);
-    }
-    Storage& storage = tensor.storage();
-    const Value key = storage_object(storage, std::nullopt);
-    Value bytes = memo.as<Dict>().find(key);
-    if (!bytes.present()) {
-      const Layout whole = contiguous_layout(DimVector{storage.nbytes()});
-      bytes = to_value(clone(tsh::shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8)));
-      memo.as<Dict>().set(key, bytes);
-    }
-    Value copy = rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+    if (tensor.device() == Device::kMeta || autograd::is_parameter(tensor)) return cloned(tensor);
+    Value copy = tensor.is_sparse() ? cloned(tensor) : on_copied_storage(tensor, memo);
     if (const autograd::State* state = autograd::state_if_any(tensor);
         state != nullptr && state->grad) {
       const NestingGuard guard;

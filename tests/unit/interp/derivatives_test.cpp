@@ -152,6 +152,7 @@ constexpr Entry kEntries[] = {
     {"(coo(a[0]) * 1).add_(coo(b[0])).mul_(2).div_(3).neg_().t_().to_dense()"},
     {"(coo(a[0]) * 1).copy_(coo(b[0])).to_dense()"}, {"b + (coo(a[0]) * 1).zero_()"},
     {"cat([coo(a[0]), b.to_sparse()], 1).to_dense()"}, {"cat([hybrid(a), hybrid(b)], 1).to_dense()"},
+    {"(coo(a[0]) * b[0]).to_dense()"}, {"c + b * hybrid(a)"},
     {"c.repeat(2, 1) + cat([coo(a[0]), coo(b[0])])"},
     {"sparse.mm(coo(a[0]), b)"}, {"sparse.mm(b, coo(a[0]))"}, {"coo(a[0]) @ b"}, {"coo(a[0]) @ b[0]"},
     {"sparse.mm(coo(a[0]), b.to_sparse()).to_dense()"}, {"(coo(a[0]) @ coo(b[0]).t()).to_dense()"},
