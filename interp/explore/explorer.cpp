@@ -207,7 +207,11 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
     : state_(std::make_unique<State>(interpreter, std::move(terminal))) {
   quote_site = quote;
   describe_route = [&interpreter](const Step& step, Site site) {
-    return StepOwners(NameSearch().in_scope(interpreter)).route_of(step, site);
+    // Of several names for one tensor, the one that the line uses.
+    std::vector<Named> names = NameSearch().in_scope(interpreter);
+    std::ranges::stable_partition(names,
+                                  [&](const Named& named) { return mentions(site, named.name); });
+    return StepOwners(names).route_of(step, site);
   };
   for (const Function& function : kFunctions) {
     library.define(function.name, make_native(function.name, function.signature,

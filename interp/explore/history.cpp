@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "interp/explore/reports.h"
@@ -59,15 +58,10 @@ struct Route {
 // Names are looked up now, so one that the line does not mention may be a later one.
 std::string route_name(const StepOwners& owners, const Step& destination, Site site) {
   std::string name = owners.route_of(destination, site);
-  const std::string_view code = text_of(site);
-  const auto in_word = [&](size_t at) {
-    return at < code.size() &&
-           (std::isalnum(static_cast<uint8_t>(code[at])) != 0 || code[at] == '_');
-  };
-  if (name.starts_with("a tensor ") || name.starts_with("an alias ")) return name;
-  for (size_t at = 0; (at = code.find(name, at)) != std::string_view::npos; ++at) {
-    if (!in_word(at - 1) && !in_word(at + name.size())) return name;
-  }
+  const bool is_name = !name.starts_with("a tensor ") && !name.starts_with("an alias ") &&
+                       !name.starts_with("the storage ");
+  // A gradient is written to by backward, whose line never names it.
+  if (!is_name || name.ends_with(".grad") || mentions(site, name)) return name;
   return "what is now " + name;
 }
 

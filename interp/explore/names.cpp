@@ -1,11 +1,13 @@
 #include "interp/explore/names.h"
 
+#include <cctype>
 #include <limits>
 #include <unordered_set>
 
 #include "interp/explore/report.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/dict.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
@@ -33,13 +35,10 @@ class Finder {
   void visit(const Value& value) {
     --budget_;
     if (is_tensor(value)) {
-      if (Tensor tensor = as_tensor(value); tensor.is_sparse()) {
-        for (Named& part : dense_parts({path(), tensor})) {
-          if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
-        }
-      } else if (search_.wanted(tensor)) {
-        found.push_back({path(), std::move(tensor)});
-      }
+      const Tensor tensor = as_tensor(value);
+      consider(tensor, "");
+      const autograd::State* state = autograd::state_if_any(tensor);
+      if (state != nullptr && state->grad && !done()) consider(*state->grad, ".grad");
       return;
     }
     const auto items = sequence_items(value);
@@ -52,6 +51,16 @@ class Finder {
       keys_.push_back(items ? Value::integer(static_cast<int64_t>(i)) : dict->entries()[i].key);
       if (keys_.back().present()) visit(items ? (*items)[i] : dict->entries()[i].item);
       keys_.pop_back();
+    }
+  }
+
+  void consider(const Tensor& tensor, const char* suffix) {
+    if (tensor.is_sparse()) {
+      for (Named& part : dense_parts({path() + suffix, tensor})) {
+        if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
+      }
+    } else if (search_.wanted(tensor)) {
+      found.push_back({path() + suffix, tensor});
     }
   }
 
@@ -96,6 +105,18 @@ std::vector<Named> NameSearch::inside(const std::string& name, const Value& valu
   Finder finder(*this);
   finder.look(name, value);
   return std::move(finder.found);
+}
+
+bool mentions(Site site, std::string_view name) {
+  const std::string_view code = text_of(site);
+  const auto in_word = [&](size_t at) {
+    return at < code.size() &&
+           (std::isalnum(static_cast<uint8_t>(code[at])) != 0 || code[at] == '_');
+  };
+  for (size_t at = 0; (at = code.find(name, at)) != std::string_view::npos; ++at) {
+    if (!in_word(at - 1) && !in_word(at + name.size())) return true;
+  }
+  return false;
 }
 
 bool owns_step(const Step& latest, const Step& step) {
@@ -144,13 +165,16 @@ std::string StepOwners::name_of(const Step& step) const {
 
 std::string StepOwners::route_of(const Step& step, Site write) const {
   bool direct = true;
+  const char* suffix = "";
   for (const Step* at = &step; at != nullptr && at->facts.storage_id == step.facts.storage_id;
        at = at->parent.get()) {
     if (const std::string name = name_of(*at); !name.empty())
-      return direct ? name : "an alias of " + name;
+      return (direct ? "" : "an alias of ") + name + suffix;
     // `x[0] = 1` makes a view on the way, but the user wrote through x.
     direct &= write.contains(at->facts.site);
+    if (at->facts.kind == StepKind::kUntrackedAlias) suffix = ".data";
   }
+  if (step.facts.kind == StepKind::kRebound && !step.parent) return "the storage itself";
   return "a tensor that has no name now";
 }
 

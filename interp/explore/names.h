@@ -23,8 +23,11 @@ struct Named {
 // What holds a tensor's memory: itself, or the indices and the values of a sparse one.
 std::vector<Named> dense_parts(const Named& named);
 
-// Finds tensors in variables, and inside their lists, tuples and dicts. A sparse tensor is found
-// as its dense parts.
+// Whether the code at `site` has `name` as a whole word.
+bool mentions(Site site, std::string_view name);
+
+// Finds tensors in variables, inside their lists, tuples and dicts, and in their .grad. A sparse
+// tensor is found as its dense parts.
 struct NameSearch {
   // Names are spelt only for the tensors that pass.
   std::function<bool(const Tensor&)> wanted = [](const Tensor& /*tensor*/) { return true; };

@@ -54,15 +54,14 @@ Tensor sum_of(const Tensor& a, const Tensor& b) {
 // One walk from the outputs towards the leaves.
 class Pass {
  public:
-  // Without `targets`, the gradient of every leaf and of every tensor that retains one is wanted.
+  // Without `targets`, the gradient of every leaf is wanted. So is that of each tensor on the way
+  // that retains one.
   Pass(std::span<const Seed> seeds, std::span<const Ref<Node>> targets) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
     for (const Seed& seed : seeds) first_gradients_.push_back(first_gradient(seed));
     collect();
     choose(targets);
-    for (const Slot& slot : slots_) {
-      if (slot.runs) check(*slot.node);
-    }
+    check();
   }
 
   void run() {
@@ -124,10 +123,10 @@ class Pass {
       if (reaches(*target)) slots_[target->position].wanted = true;
     }
     for (Slot& slot : slots_) {
-      if (targets.empty()) slot.wanted = slot.node->leaf || slot.node->retainer != nullptr;
       slot.runs = targets.empty() ||
                   std::ranges::any_of(slot.node->inputs,
                                       [&](const Node::Input& input) { return is_needed(input); });
+      slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retainer != nullptr);
     }
   }
 
@@ -135,24 +134,36 @@ class Pass {
     return input.node && (slots_[input.node->position].wanted || slots_[input.node->position].runs);
   }
 
-  static void check(const Node& node) {
-    if (node.spent) {
-      const Quote quote = quote_site != nullptr ? quote_site(node.site) : Quote{};
-      throw RuntimeError(
-          "this graph has been through backward already, which freed what {} saved on line {}: {}\n"
-          "compute the forward pass again, or pass retain_graph=True the first time",
-          node.operation, quote.line, quote.text);
-    }
-    // Of several on one counter, as a sparse tensor's parts are, the error should name the changed.
-    for (const bool touched : {true, false}) {
-      for (const Node::Input& input : node.inputs) {
+  template <typename Visitor>
+  void for_each_saved(Visitor visit) const {
+    for (const Slot& slot : slots_) {
+      if (!slot.runs) continue;
+      for (const Node::Input& input : slot.node->inputs) {
         for (const auto& saved : input.saved) {
-          const auto* tensor = std::get_if<SavedTensor>(&saved);
-          if (tensor != nullptr && tensor->was_touched() == touched)
-            tensor->check(node.site, node.operation);
+          if (const auto* tensor = std::get_if<SavedTensor>(&saved))
+            visit(*slot.node, input, *tensor);
         }
       }
     }
+  }
+
+  void check() const {
+    for (const Slot& slot : slots_) {
+      if (!slot.runs || !slot.node->spent) continue;
+      throw RuntimeError(
+          "this graph has been through backward already, which freed what {} saved{}\n"
+          "compute the forward pass again, or pass retain_graph=True the first time",
+          slot.node->operation, place_of(slot.node->site));
+    }
+    // The counter alone gets the blame only if no saved element at all was overwritten.
+    for_each_saved([](const Node& node, const Node::Input& /*input*/, const SavedTensor& saved) {
+      if (saved.is_spoiled()) saved.require_same_version(node.site, node.operation);
+    });
+    // As in PyTorch, even what is saved for a gradient that nobody asked for must be unchanged.
+    for_each_saved([&](const Node& node, const Node::Input& input, const SavedTensor& saved) {
+      saved.require_same_version(node.site, node.operation);
+      if (is_needed(input)) saved.warn_of_hidden_write(node.site, node.operation);
+    });
   }
 
   void propagate(const Node& node, const Tensor& grad) {
@@ -228,7 +239,9 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
   }
 }
 
-void add_to_retainer(State& state, const Tensor& grad) {
+void add_to_retainer(const Node& node, const Tensor& grad) {
+  if (node.retainer == nullptr) return;
+  State& state = *node.retainer;
   state.grad =
       fresh_copy(state.grad ? sum_of(*state.grad, grad) : grad, contiguous_layout(grad.sizes()));
 }
@@ -249,7 +262,7 @@ void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool 
   pass.run();
   pass.for_each_result([](const Node& node, const Tensor& grad) {
     if (node.leaf) add_to_leaf(*node.leaf, grad);
-    if (node.retainer != nullptr) add_to_retainer(*node.retainer, grad);
+    add_to_retainer(node, grad);
   });
   if (!retain_graph) pass.free_saved_tensors();
 }
@@ -268,6 +281,7 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
           i);
   }
   pass.run();
+  pass.for_each_result(add_to_retainer);
   std::vector<std::optional<Tensor>> results;
   for (const Ref<Node>& target : targets) results.push_back(pass.gradient_of(*target));
   if (!retain_graph) pass.free_saved_tensors();

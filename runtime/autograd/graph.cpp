@@ -14,25 +14,25 @@ std::string made_at(const Tensor& tensor) {
   return fmt::format("\nit comes from line {}: {}", quote.line, quote.text);
 }
 
+enum class Event : uint8_t { kWrite, kUseAfterWrite };
+
 // Such a view has no node that could be put in place of its old one.
-void refuse_special_view(const Tensor& view, std::string_view event) {
-  if (view.impl().base->sparse) {
+void refuse_special_view(const Tensor& view, Event event) {
+  const auto refuse = [&](std::string_view which, std::string_view way_out) {
+    const bool written = event == Event::kWrite;
     throw RuntimeError(
-        "a view of a sparse tensor {} under autograd{}\ntake a .clone() of it instead", event,
-        made_at(view));
-  }
+        "autograd cannot follow {} a view {}{}{}\n{}",
+        written ? "an in-place write to" : "a write to the base of", which, made_at(view),
+        written ? "" : "\nchanged by " + writer_text(view.impl().counter->last_writer), way_out);
+  };
+  if (view.impl().base->sparse) refuse("of a sparse tensor", "take a .clone() of it instead");
   if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
-    throw RuntimeError(
-        "a view that was made under no_grad {} with gradients on{}\nmake the view and the write on "
-        "the same side of no_grad",
-        event, made_at(view));
+    refuse("that was made under no_grad",
+           "make the view, its uses and the write on the same side of no_grad, or .detach() it");
   }
   if (view.impl().view_kind == ViewKind::kOneOfMany) {
-    throw RuntimeError(
-        "one of several views that were made together, as by split, chunk, unbind or iteration, {} "
-        "under autograd{}\n"
-        "take it with a slice, narrow or tensor_split instead, or .clone() it",
-        event, made_at(view));
+    refuse("that was made together with others, as by split, chunk, unbind or iteration",
+           "take it with an index, a slice, narrow or tensor_split instead, or .clone() it");
   }
 }
 
@@ -103,7 +103,7 @@ Node* grad_fn(const Tensor& tensor) {
   if (!base || (known == nullptr && !requires_grad(*base))) return known;
   if (tensor.impl().view_version == static_cast<uint32_t>(tensor.version())) return known;
 
-  refuse_special_view(tensor, "cannot be used after a write to its base");
+  refuse_special_view(tensor, Event::kUseAfterWrite);
   const auto derivative = [of = base->layout(), seen = tensor.layout()](const Backward& b) {
     return as_strided_gradient(b.grad, of, seen);
   };
@@ -185,7 +185,7 @@ void detach_in_place(const Tensor& tensor) {
 
 void check_writable(const Tensor& tensor) {
   const std::optional<Tensor> base = tensor.base();
-  if (base) refuse_special_view(tensor, "cannot be written in place");
+  if (base) refuse_special_view(tensor, Event::kWrite);
   if (!requires_grad(tensor) || !is_leaf(base.value_or(tensor))) return;
   const bool itself = is_leaf(tensor);
   throw RuntimeError(

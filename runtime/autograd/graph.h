@@ -71,6 +71,7 @@ struct State final : RefCounted {
   Ref<Node> grad_fn;
   Node* accumulator = nullptr;  // Lives as long as some graph leads to this leaf.
   std::optional<Tensor> grad;
+  Ref<Rebinding> rebinding;    // Once it has been saved as an input.
   bool requires_grad = false;  // As set on a leaf.
   bool retains_grad = false;
   bool is_parameter = false;

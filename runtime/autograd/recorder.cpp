@@ -6,6 +6,7 @@
 namespace tsh {
 
 using autograd::Node;
+using autograd::Role;
 using autograd::SavedTensor;
 
 void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
@@ -39,14 +40,14 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
                               autograd::Derivative derivative) {
   Node::Input& edge = node_->inputs[input];
   edge.derivative = std::move(derivative);
-  for (const auto& [tensor, number] : saved) {
+  for (const auto& [tensor, number, use] : saved) {
     if (tensor == nullptr) {
-      if (!number) result_places_.emplace_back(input, edge.saved.size());
+      if (!number) result_places_.push_back({input, edge.saved.size(), use});
       edge.saved.emplace_back(number.value_or(Scalar()));
     } else {
       // The write is about to destroy the values that its own derivative needs.
       const bool doomed = written_ != nullptr && tensor->is(*written_);
-      edge.saved.emplace_back(SavedTensor(doomed ? snapshot(*tensor) : *tensor, "input"));
+      edge.saved.emplace_back(SavedTensor(doomed ? snapshot(*tensor) : *tensor, Role::kInput, use));
     }
   }
 }
@@ -68,8 +69,8 @@ void Recorder::derive_nothing() {
 void Recorder::attach(const Tensor& result) {
   pause_.reset();
   if (!is_floating(result.dtype())) return;
-  for (const auto& [input, position] : result_places_)
-    node_->inputs[input].saved[position] = SavedTensor(result, "result");
+  for (const auto& [input, position, use] : result_places_)
+    node_->inputs[input].saved[position] = SavedTensor(result, Role::kResult, use);
   if (written_ != nullptr) {
     autograd::rebase(result, std::move(node_));
   } else {

@@ -30,9 +30,16 @@ struct ToSave {
 
   const Tensor* tensor = nullptr;
   std::optional<Scalar> number;
+  autograd::Use use = autograd::Use::kRead;
 };
 
 inline const ToSave kResult;
+
+// For what PyTorch saves, and so refuses to see changed, although the derivative does not read it.
+inline ToSave only_checked(ToSave saved) {
+  saved.use = autograd::Use::kOnlyChecked;
+  return saved;
+}
 
 class Recorder {
  public:
@@ -74,14 +81,25 @@ class Recorder {
     if (node_) attach(result);
     return result;
   }
+  // In place, a view operation changes no element, so the history of a base stays as it is.
+  Tensor finish_view(Tensor result) {
+    written_ = nullptr;
+    return finish(std::move(result));
+  }
 
  private:
+  struct ResultPlace {
+    size_t input;
+    size_t position;  // Among what is saved for that input.
+    autograd::Use use;
+  };
+
   void start(std::string_view name, std::span<const Tensor* const> inputs, const Destination& into);
   void attach(const Tensor& result);
 
   Ref<autograd::Node> node_;
   const Tensor* written_ = nullptr;
-  std::vector<std::pair<size_t, size_t>> result_places_;  // Input, and position among its saved.
+  std::vector<ResultPlace> result_places_;
   std::optional<autograd::Pause> pause_;
 };
 

@@ -4,6 +4,7 @@
 #include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
 #include "runtime/core/warning.h"
+#include "runtime/ops/reduce.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::autograd {
@@ -39,79 +40,102 @@ LaterWrites writes_since(const Storage& storage, int64_t seen, const Footprint& 
   return later;
 }
 
+// As after `x.data = x.data.clone()`, which spoils no gradient.
+bool hold_same_values(const Tensor& a, const Tensor& b) {
+  return a.device() == Device::kMeta || (a.device() == b.device() && equal(a, b));
+}
+
+}  // namespace
+
 std::string place_of(Site site) {
   if (quote_site == nullptr) return "";
   const Quote quote = quote_site(site);
   return fmt::format(" on line {}: {}", quote.line, quote.text);
 }
 
-std::string written_by(const Writer& writer) {
-  const std::string route =
-      describe_route ? " through " + describe_route(*writer.through, writer.site) : "";
-  return fmt::format("changed by {}{}{}", writer.operation, route, place_of(writer.site));
+std::string writer_text(const Writer& writer) {
+  const std::string route = describe_route && writer.through
+                                ? " through " + describe_route(*writer.through, writer.site)
+                                : "";
+  return fmt::format("{}{}{}", writer.operation, route, place_of(writer.site));
 }
 
-}  // namespace
+void note_rebinding(const Tensor& tensor) {
+  const State* state = state_if_any(tensor);
+  if (state == nullptr || !state->rebinding) return;
+  ++state->rebinding->count;
+  state->rebinding->data = shallow_copy(tensor, Counter::kShared);
+  state->rebinding->site = current_site;
+}
 
-SavedTensor::SavedTensor(const Tensor& tensor, std::string_view role)
+SavedTensor::SavedTensor(const Tensor& tensor, Role role, Use use)
     : storage_(tensor.impl().storage),
       layout_(tensor.layout()),
-      dtype_(tensor.dtype()),
       counter_(tensor.impl().counter),
       version_(tensor.version()),
       writes_(storage_->write_log_if_any() != nullptr ? storage_->write_log().total() : 0),
-      role_(role) {
-  if (const State* state = state_if_any(tensor); state != nullptr && state->requires_grad)
-    leaf_ = tensor;
+      dtype_(tensor.dtype()),
+      role_(role),
+      use_(use) {
+  if (role == Role::kResult) return;
+  Ref<Rebinding>& shared = state_of(tensor).rebinding;
+  if (!shared) shared = make_ref<Rebinding>();
+  rebinding_ = shared;
+  rebindings_ = shared->count;
 }
 
-void SavedTensor::check(Site site, std::string_view operation) const {
+std::string SavedTensor::saved_by(Site site, std::string_view operation) const {
+  return fmt::format("{} saved its {}, of sizes {},{}", operation,
+                     role_ == Role::kInput ? "input" : "result", tuple_text(layout_.sizes()),
+                     place_of(site));
+}
+
+bool SavedTensor::is_spoiled() const {
+  return counter_->version != version_ &&
+         writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched != Answer::kNo;
+}
+
+void SavedTensor::require_same_version(Site site, std::string_view operation) const {
+  if (counter_->version == version_) return;
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  const auto saved_by = [&] {
-    return fmt::format("{} saved its {}, of sizes {},{}", operation, role_,
-                       tuple_text(layout_.sizes()), place_of(site));
-  };
-  if (counter_->version != version_) {
-    throw RuntimeError(
-        "a tensor that backward needs was modified by an inplace operation: it is at version {}, "
-        "but was saved at {}\n{}\n{}\n{}",
-        counter_->version, version_, saved_by(),
-        written_by(later.culprit.value_or(counter_->last_writer)),
-        later.touched != Answer::kNo
-            ? "write to a .clone() instead, or use the operation without the underscore, as in x = "
-              "x + y"
-            : "that touched none of the saved elements: only the version counter, which all the "
-              "views share, is to blame\n"
-              "give the saving operation a .clone(), which has a counter of its own");
-  }
-  const bool rebound = leaf_ && (&leaf_->storage() != storage_.get() || leaf_->layout() != layout_);
-  if (!rebound && later.touched == Answer::kNo) return;
+  throw RuntimeError(
+      "a tensor that backward needs was modified by an inplace operation: it is at version {}, "
+      "but was saved at {}\n{}\nchanged by {}\n{}",
+      counter_->version, version_, saved_by(site, operation),
+      writer_text(later.culprit.value_or(counter_->last_writer)),
+      later.touched != Answer::kNo
+          ? "write after backward or to a .clone(), or make a new tensor, as in x = x + y"
+          : "that touched none of the saved elements: only the shared version counter is to blame\n"
+            "give the saving operation a .clone(), which has a counter of its own");
+}
+
+void SavedTensor::warn_of_hidden_write(Site site, std::string_view operation) const {
+  if (use_ == Use::kOnlyChecked) return;
+  const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
+  const bool replaced = was_rebound() && !hold_same_values(as_saved(), get());
+  if (!replaced && later.touched == Answer::kNo) return;
   warn({"hidden-write", [&] {
-          const Step::Facts& latest = rebound ? leaf_->history().facts : Step::Facts{};
           const std::string writer =
-              rebound         ? "given other data" + place_of(latest.site)
-              : later.culprit ? written_by(*later.culprit)
+              replaced        ? "given other data" + place_of(rebinding_->site)
+              : later.culprit ? "written by " + writer_text(*later.culprit)
                               : "its storage has since had more writes than are recorded";
           return fmt::format(
-              "backward uses a saved tensor that {} changed where its version counter could not "
-              "see\n{}\n{}\n"
-              "PyTorch says nothing, and gives a gradient from the new values, as tensorsh does "
-              "here\n"
-              "make the write after backward, or write through .detach() to have it checked",
-              rebound || later.touched == Answer::kYes ? "was" : "may have been", saved_by(),
-              writer);
+              "backward uses a saved tensor that {} overwritten where its version counter could "
+              "not see\n{}\n{}\n"
+              "PyTorch says nothing, and computes the gradient from the new values\n"
+              "make the change after backward; a write to the tensor itself, under no_grad, is "
+              "checked",
+              replaced || later.touched == Answer::kYes ? "was" : "may have been",
+              saved_by(site, operation), writer);
         }});
 }
 
-bool SavedTensor::was_touched() const {
-  return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched == Answer::kYes;
-}
-
-Tensor SavedTensor::get() const {
-  if (leaf_) return shallow_copy(*leaf_, Counter::kShared);
+Tensor SavedTensor::as_saved() const {
   Tensor tensor(make_ref<TensorImpl>(storage_, Layout(layout_), dtype_, counter_));
   record_step(tensor, StepKind::kAlias, nullptr);
   return tensor;
 }
+
+Tensor SavedTensor::get() const { return was_rebound() ? *rebinding_->data : as_saved(); }
 
 }  // namespace tsh::autograd

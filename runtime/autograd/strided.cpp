@@ -44,6 +44,16 @@ bool overlaps_itself(const Layout& layout) {
          Answer::kNo;
 }
 
+// The indices that are one element share its gradient equally.
+Tensor shared_out(const Tensor& grad) {
+  const Layout& layout = grad.layout();
+  if (!overlaps_itself(layout)) return grad;
+  const Stretch counts(layout, layout, grad);
+  counts.add(layout, make_view(full({}, 1, TensorOptions().like(grad)),
+                               broadcast_layout({}, layout.sizes())));
+  return grad / counts[layout];
+}
+
 }  // namespace
 
 Tensor sum_to(const Tensor& grad, IntSpan sizes) {
@@ -81,12 +91,7 @@ void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
 Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout& seen) {
   const Stretch sums(input, seen, grad);
   sums.add(seen, grad);
-  if (!overlaps_itself(input)) return sums[input];
-  // The indices of the input that are one element share its gradient equally.
-  const Stretch counts(input, seen, grad);
-  counts.add(input, make_view(full({}, 1, TensorOptions().like(grad)),
-                              broadcast_layout({}, input.sizes())));
-  return sums[input] / counts[input];
+  return shared_out(sums[input]);
 }
 
 Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
@@ -97,15 +102,13 @@ Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& p
 }
 
 Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& part) {
-  const Stretch stretch(whole, part, grad);
-  if (overlaps_itself(part)) {
-    throw RuntimeError(
-        "backward cannot pass through a write to a view that overlaps itself, of sizes {} and "
-        "strides {}\nwrite to a .clone() of the view",
-        tuple_text(part.sizes()), tuple_text(part.strides()));
+  if (same(grad.strides(), whole.strides()) && is_dense(whole) && part.offset >= whole.offset &&
+      part.end_offset() <= whole.end_offset()) {
+    return shared_out(make_view(grad, {part, grad.offset() + part.offset - whole.offset}));
   }
+  const Stretch stretch(whole, part, grad);
   copy_into(stretch[whole], grad);
-  return stretch[part];
+  return shared_out(stretch[part]);
 }
 
 }  // namespace tsh::autograd

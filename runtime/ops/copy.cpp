@@ -47,6 +47,7 @@ Tensor store_result(const Tensor& result, const Tensor& out) {
   const Destination into = Destination::out(out);
   require_out_dtype(into, result.dtype());
   const std::array inputs = {&result};
+  const Recorder refuses_history("", inputs, into);
   return produce(into, {result.layout(), result.dtype(), result.device()},
                  {Effect::kMixing, inputs}, copy_input);
 }

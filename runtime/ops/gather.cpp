@@ -165,7 +165,7 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
   check_index(input, index, Width::kInt64);
   slices.check_source(input, source, kIndexError);
-  return write_selection({"IndexCopyBackward0", {index}}, input,
+  return write_selection({"IndexCopyBackward0", {index}, &source}, input,
                          {slices, source, Combine::kReplace, {index, source}}, into);
 }
 
@@ -184,7 +184,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
     scatter.unscaled = &source;
   }
-  return write_selection({"IndexAddBackward0", {index}}, input, scatter, into);
+  return write_selection({"IndexAddBackward0", {index}, &source}, input, scatter, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
@@ -212,7 +212,7 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
 }
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
-  return read_selection({"GatherBackward0", {index, input}}, input, Entries(input, dim, index),
+  return read_selection({"GatherBackward0", {index}, &input}, input, Entries(input, dim, index),
                         contiguous_layout(index.sizes()));
 }
 
@@ -243,16 +243,19 @@ Tensor take(const Tensor& input, const Tensor& index) {
     return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
                            {&positions, 1}, {true, kIndexError});
   };
-  return read_selection({"TakeBackward0", {index, input}}, line, select,
+  return read_selection({"TakeBackward0", {index}, &input}, line, select,
                         contiguous_layout(index.sizes()));
 }
 
 Tensor masked_select(const Tensor& input, const Tensor& mask) {
   check_mask(mask);
+  Recorder recorder("MaskedSelectBackward0", {&input});
+  recorder.derive(0, {mask, only_checked(input)}, [](const Backward& b) {
+    return masked_scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), b[0],
+                          b.grad, {});
+  });
   const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
-  Tensor picked = index(both[0], std::array{subscript::Item(both[1])});
-  if (autograd::Node* node = autograd::grad_fn(picked)) node->name = "MaskedSelectBackward0";
-  return picked;
+  return recorder.finish(index(both[0], std::array{subscript::Item(both[1])}));
 }
 
 Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,

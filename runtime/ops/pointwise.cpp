@@ -281,6 +281,8 @@ Tensor div(const Operand& input, const Operand& other,
            std::optional<std::string_view> rounding_mode, Destination into) {
   if (!rounding_mode) return binary<k::Divide>(input, other, into);
   Recorder recorder("DivBackward2", {tensor_in(input), tensor_in(other)}, into);
+  recorder.derive(0, {only_checked(other)}, autograd::Derivative());
+  recorder.derive(1, {only_checked(input), only_checked(other)}, autograd::Derivative());
   if (rounding_mode == "trunc") return recorder.finish(binary<k::TruncDivide>(input, other, into));
   if (rounding_mode == "floor") return recorder.finish(binary<k::FloorDivide>(input, other, into));
   throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")", *rounding_mode);

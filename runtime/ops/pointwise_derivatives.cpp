@@ -1,6 +1,7 @@
 #include "runtime/ops/pointwise_derivatives.h"
 
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "runtime/ops/arithmetic.h"
@@ -36,6 +37,7 @@ struct Rule {
   std::string_view node;
   std::array<Partial, 3> partials;
   std::string_view node_for_number;  // If PyTorch has another when the second operand is a number.
+  bool checks_result = false;  // PyTorch saves it unread, unless the second operand is a number.
 };
 
 template <typename F>
@@ -49,6 +51,26 @@ constexpr Partial kNegated = {0, [](const Terms& t) { return -t.g; }};
 // Equal operands of maximum and minimum share the gradient.
 Tensor unless(const Tensor& loses, const Terms& t) {
   return where(loses, 0, where(eq(t.a, t.b), t.g / 2, t.g));
+}
+
+// Bounds that are numbers leave no gradient to an element that lies on one.
+Tensor clamp_by_input(const Terms& t) {
+  const auto is_missing = [](const Operand& bound) {
+    return std::isinf(bound.number().to_double());
+  };
+  if (!t.b.is_tensor() && !t.c.is_tensor()) {
+    return where(is_missing(t.b)   ? lt(t.a, t.c)
+                 : is_missing(t.c) ? lt(t.b, t.a)
+                                   : both(lt(t.b, t.a), lt(t.a, t.c)),
+                 t.g, 0);
+  }
+  const Tensor on_one_bound = binary<k::LogicalXor>(eq(t.a, t.b), eq(t.a, t.c));
+  return where(either(lt(t.a, t.b), lt(t.c, t.a)), 0, where(on_one_bound, t.g / 2, t.g));
+}
+
+// The gradient of `bound`, which holds where the input is `beyond` it, and shares on a tie.
+Tensor share_of(const Operand& bound, const Tensor& beyond, const Terms& t) {
+  return where(beyond, t.g, where(both(eq(t.a, bound), lt(t.b, t.c)), t.g / 2, 0));
 }
 
 Tensor power_by_base(const Terms& t) {
@@ -105,7 +127,7 @@ std::array<Rule, k::Functors::kSize> make_rules() {
   rule(k::Fmod(), {"FmodBackward1", {{
       kSame, {kA | kB, [](T t) { return -t.g * div(t.a, t.b, "trunc"); }}}}, "FmodBackward0"});
   rule(k::Power(), {"PowBackward1", {{
-      {kA | kB, power_by_base}, {kA | kB | kR, power_by_exponent}}}, "PowBackward0"});
+      {kA | kB, power_by_base}, {kA | kB | kR, power_by_exponent}}}, "PowBackward0", true});
 
   rule(k::Maximum(), {"MaximumBackward0", {{
       {kA | kB, [](T t) { return unless(lt(t.a, t.b), t); }},
@@ -114,9 +136,9 @@ std::array<Rule, k::Functors::kSize> make_rules() {
       {kA | kB, [](T t) { return unless(lt(t.b, t.a), t); }},
       {kA | kB, [](T t) { return unless(lt(t.a, t.b), t); }}}}});
   rule(k::Clamp(), {"ClampBackward0", {{
-      {kA | kB | kC, [](T t) { return where(both(le(t.b, t.a), le(t.a, t.c)), t.g, 0); }},
-      {kA | kB | kC, [](T t) { return where(both(lt(t.a, t.b), lt(t.b, t.c)), t.g, 0); }},
-      {kA | kB | kC, [](T t) { return where(either(lt(t.c, t.a), lt(t.c, t.b)), t.g, 0); }}}}});
+      {kA | kB | kC, clamp_by_input},
+      {kA | kB | kC, [](T t) { return share_of(t.b, both(lt(t.a, t.b), le(t.b, t.c)), t); }},
+      {kA | kB | kC, [](T t) { return share_of(t.c, either(lt(t.c, t.a), lt(t.c, t.b)), t); }}}}});
   rule(k::Where(), {"WhereBackward0", {{
       {},
       {kA, [](T t) { return where(t.a.tensor(), t.g, 0); }},
@@ -158,6 +180,7 @@ void derive_pointwise(Recorder& recorder, int functor, std::span<const Operand> 
       if ((partial.uses & (1U << place)) != 0) saved.emplace_back(operands[place]);
     }
     if ((partial.uses & kR) != 0) saved.push_back(kResult);
+    if (rule.checks_result && !by_number) saved.push_back(only_checked(kResult));
     recorder.add_derivative(i, saved,
                             [&partial](const Backward& b) { return evaluate(partial, b); });
   }

@@ -73,7 +73,7 @@ Tensor product_of_others(const Tensor& input, const DimSet& dims) {
 void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& input,
                          const DimSet& dims) {
   if (reduction == Reduction::kProduct) {
-    return recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+    return recorder.derive(0, {input, only_checked(kResult)}, [=](const Backward& b) {
       return unreduced(b.grad, b.sizes, dims) * product_of_others(b[0], dims);
     });
   }
@@ -92,11 +92,15 @@ Tensor accumulate(std::string_view node, Reduction reduction, const Tensor& inpu
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
   require_out_dtype(into, dtype);
   const DimSet reduced = dim_set(input, dims);
+  Recorder recorder(node, {&input}, into);
+  if (recorder && !is_floating(dtype)) {
+    throw RuntimeError("{} of a tensor that requires grad cannot be {}; .detach() it first",
+                       current_operation.name, name_of(dtype));
+  }
   if (dtype == Dtype::kBool) {
     return reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll, input, reduced,
                   keepdim, dtype, into);
   }
-  Recorder recorder(node, {&input}, into);
   derive_accumulation(recorder, reduction, input, reduced);
   return recorder.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype),
                                 reduced, keepdim, dtype, into));
@@ -119,15 +123,15 @@ DimSet nonempty_dims(const Tensor& input, ReducedDims dims, const ErrorClass& fo
   return set;
 }
 
-// Equal extremes share the gradient.
+// Equal extremes share the gradient. Unless `nans_share` it too, a NaN makes it all NaN.
 Tensor extreme(std::string_view node, Reduction reduction, const Tensor& input, ReducedDims dims,
-               bool keepdim, const Destination& into) {
+               bool keepdim, const Destination& into, bool nans_share = false) {
   require_out_dtype(into, input.dtype());
   const DimSet reduced = nonempty_dims(input, dims, kRuntimeError);
   Recorder recorder(node, {&input}, into);
   recorder.derive(0, {input, kResult}, [=](const Backward& b) {
-    const Tensor chosen =
-        either(eq(b[0], unreduced(b[1], b.sizes, reduced)), unary<kernels::IsNan>(b[0]));
+    Tensor chosen = eq(b[0], unreduced(b[1], b.sizes, reduced));
+    if (nans_share) chosen = either(chosen, unary<kernels::IsNan>(b[0]));
     return unreduced(b.grad, b.sizes, reduced) / count_along(chosen, reduced) * chosen;
   });
   return recorder.finish(reduce(reduction, input, reduced, keepdim, input.dtype(), into));
@@ -221,11 +225,11 @@ Tensor count_nonzero(const Tensor& input, ReducedDims dims) {
 }
 
 Tensor greatest(const Tensor& input) {
-  return extreme("MaxBackward1", Reduction::kMax, input, {}, false, {});
+  return extreme("MaxBackward1", Reduction::kMax, input, {}, false, {}, true);
 }
 
 Tensor least(const Tensor& input) {
-  return extreme("MinBackward1", Reduction::kMin, input, {}, false, {});
+  return extreme("MinBackward1", Reduction::kMin, input, {}, false, {}, true);
 }
 
 Extremes max_along(const Tensor& input, int64_t dim, bool keepdim) {

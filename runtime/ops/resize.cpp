@@ -98,7 +98,10 @@ void set_data(const Tensor& tensor, const Tensor& source) {
   }
   if (tensor.is_sparse()) return sparse::take_parts(tensor, source);
   check_bounds(source.layout(), source.dtype(), source.storage());
+  // `x.data -= y` ends by giving x what it has already.
+  if (is_set_to(tensor, source) && tensor.dtype() == source.dtype()) return;
   rebind(tensor, source.storage(), source.layout(), source.dtype(), &source);
+  autograd::note_rebinding(tensor);
 }
 
 bool is_set_to(const Tensor& a, const Tensor& b) {

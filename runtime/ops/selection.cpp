@@ -47,6 +47,12 @@ std::vector<ToSave> to_save(const Tracking& tracking) {
   return {tracking.saved.begin(), tracking.saved.end()};
 }
 
+std::vector<ToSave> to_save_for_source(const Tracking& tracking) {
+  std::vector<ToSave> saved = to_save(tracking);
+  if (tracking.checked != nullptr) saved.push_back(only_checked(*tracking.checked));
+  return saved;
+}
+
 // `plain` is the selection for a contiguous layout.
 void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selection& plain,
                     Combine combine) {
@@ -61,7 +67,7 @@ void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selectio
     });
   }
   if (!recorder.needs(1)) return;
-  recorder.add_derivative(1, to_save(tracking), [plain](const Backward& b) {
+  recorder.add_derivative(1, to_save_for_source(tracking), [plain](const Backward& b) {
     return gather_from(copy_as(b.grad, contiguous_layout(b.grad.sizes()), b.grad.dtype()), plain,
                        contiguous_layout(plain.strided.sizes()), StepKind::kCopy);
   });
@@ -104,7 +110,7 @@ Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selec
                       Layout result, StepKind kind) {
   Recorder recorder(tracking.node, {&input});
   if (recorder.needs(0)) {
-    recorder.add_derivative(0, to_save(tracking),
+    recorder.add_derivative(0, to_save_for_source(tracking),
                             [plain = select(contiguous_layout(input.sizes()))](const Backward& b) {
                               Tensor sums =
                                   zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));

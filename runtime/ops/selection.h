@@ -38,6 +38,8 @@ using Selector = std::function<Selection(const Layout&)>;
 struct Tracking {
   std::string_view node;
   std::vector<Tensor> saved;
+  // Saved unread, for the gradient of the tensor that elements are taken from.
+  const Tensor* checked = nullptr;
 };
 
 Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,

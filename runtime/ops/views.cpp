@@ -91,7 +91,8 @@ Tensor as_strided(const Tensor& input, IntSpan sizes, IntSpan strides,
   recorder.derive(0, {}, [of = input.layout(), seen](const Backward& b) {
     return autograd::as_strided_gradient(b.grad, of, seen);
   });
-  return recorder.finish(into.is_fresh() ? make_view(input, seen) : change_layout(input, seen));
+  return recorder.finish_view(into.is_fresh() ? make_view(input, seen)
+                                              : change_layout(input, seen));
 }
 
 Tensor transpose(const Tensor& input, int64_t dim0, int64_t dim1, Destination into) {

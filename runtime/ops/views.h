@@ -29,8 +29,8 @@ Tensor view_by(std::string_view node, const Tensor& input, Change change,
     change(part);
     recorder.derive_view(std::move(part));
   }
-  return recorder.finish(into.is_fresh() ? make_view(input, std::move(layout))
-                                         : change_layout(input, std::move(layout)));
+  return recorder.finish_view(into.is_fresh() ? make_view(input, std::move(layout))
+                                              : change_layout(input, std::move(layout)));
 }
 
 Tensor alias(const Tensor& input);

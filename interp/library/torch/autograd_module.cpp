@@ -16,15 +16,24 @@ namespace {
 
 using autograd::Node;
 
+// A node has at most one at a time, so that `is` tells whether a grad_fn has changed.
 struct NodeObject final : Object {
-  explicit NodeObject(Ref<Node> of) : node(std::move(of)) {}
+  explicit NodeObject(Ref<Node> of) : node(std::move(of)) { live()[node.get()] = this; }
+  ~NodeObject() override { live().erase(node.get()); }
   const Type& type() const override;
+
+  static std::map<const Node*, NodeObject*>& live() {
+    static auto& objects = *new std::map<const Node*, NodeObject*>();
+    return objects;
+  }
 
   const Ref<Node> node;
 };
 
 Value node_value(Node* node) {
-  return node != nullptr ? Value(make_ref<NodeObject>(Ref(node))) : Value::none();
+  if (node == nullptr) return Value::none();
+  const auto known = NodeObject::live().find(node);
+  return known != NodeObject::live().end() ? Ref(known->second) : make_ref<NodeObject>(Ref(node));
 }
 
 // As in PyTorch, each kind of node is a class of its name.
