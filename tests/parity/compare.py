@@ -77,7 +77,8 @@ def first_difference(steps, actual_lines, compares_values):
         tolerance = tolerance_of(steps, fields[0].removeprefix("dtype=torch."))
         for wanted, got in zip_longest(fields, actual.split(" | "), fillvalue=""):
             kind = wanted.partition("=")[0] if len(fields) > 1 else "text"
-            excused = kind == "values" and (not compares_values or close(wanted, got, tolerance))
+            is_data = kind in ("values", "grad")
+            excused = is_data and (not compares_values or close(wanted, got, tolerance))
             if wanted != got and not excused:
                 return kind, wanted, got
     return None

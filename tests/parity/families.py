@@ -2,6 +2,7 @@
 
 import re
 
+import gradients
 import templates
 from arguments import DTYPES, FLOATS, INF, NAN, Arguments, Source
 
@@ -87,6 +88,37 @@ def printing(program, rng):
     program.run(f'print([{x}], f"{{{x}}}")', "print in a list")
 
 
+def derivatives(program, rng):
+    """One call, perhaps a write to a tensor that it may have saved, and two passes."""
+    source = Source(rng, ["float64"], max_rank=5)
+    gradients.track_operands(program, source)
+    x = program.operand(source.tensor(source.shape()))
+    groups = [templates.VIEWS, templates.COPIES, templates.WRITES, templates.INDEXING]
+    groups += [templates.POINTWISE, templates.REDUCTIONS]
+    call = rng.choice(gradients.recordable(rng.choice(groups)))
+    add_step(program, source, x, call, aliasing=0.03)
+    result = rng.choice([program.tensor_names()[-1]] * 3 + [x])
+    if source.chance(0.4):
+        program.run(f"without_grad(lambda: {rng.choice(program.tensor_names())}.mul_(1))", "write")
+    for _ in range(2):
+        program.run(f"backward_from({result})", call)
+
+
+def histories(program, rng):
+    """Chains of views, writes and changes of mode, and then passes from two of the tensors."""
+    source = Source(rng, ["float64"], max_rank=4)
+    gradients.track_operands(program, source)
+    program.operand(source.tensor(source.shape()))
+    groups = [templates.VIEWS, templates.VIEWS[:3], templates.LAYOUT_CHANGES]
+    groups += [templates.WRITES, gradients.BOOKKEEPING]
+    for group in rng.choices(groups, [5, 4, 1, 5, 5], k=rng.randint(3, 7)):
+        names = program.tensor_names()
+        x = names[-1] if source.chance(0.5) else rng.choice(names)
+        add_step(program, source, x, rng.choice(gradients.recordable(group)), aliasing=0.3)
+    for _ in range(2):
+        program.run(f"backward_from({rng.choice(program.tensor_names())}, True)", "backward")
+
+
 FAMILIES = {
     "aliasing": aliasing,
     "views": one_call(templates.VIEWS),
@@ -99,4 +131,6 @@ FAMILIES = {
     "large": large,
     "random": random,
     "printing": printing,
+    "derivatives": derivatives,
+    "histories": histories,
 }

@@ -11,6 +11,7 @@ STRIDED = "contiguous=False"
 ALIASED = r"(?s)storage=(\d+) .*storage=\1 "
 EMPTY = r"sizes=\([^)]*\b0\b"
 NO_DIMS = r"sizes=\(\)"
+TRACKED = "node=[A-Z]"
 
 
 class Known(NamedTuple):
@@ -55,6 +56,14 @@ KNOWN = [
     Known(r"prod\(", "values", r"sizes=\([^)]*\d\d"),
     # It makes these tests of an integer tensor from other operations.
     Known(r"isinf|isfinite", "strides", r"sizes=\([^)]*\b[01]\b"),
+    # Nodes that have a sibling's name, and operations that only one side differentiates.
+    Known(r"squeeze\(dim=|repeat_interleave|index_select|rounding_mode=None|\d % ", "node"),
+    Known(r"\] = ", "node", NO_DIMS),
+    Known(r"logical_|\.(eq|ne|[lg][te])_\(", f"node|{ALLOWED}", TRACKED),
+    # It takes a view for a leaf just after its base was given a history.
+    Known(r"\] \S{1,2}= ", REFUSED, TRACKED),
+    # The gradients of prod and clamp at infinities and NaNs.
+    Known("backward_from", "grad", r"(?s)(?=.*node=(Prod|Clamp)).*(nan|inf)"),
 ]
 
 
