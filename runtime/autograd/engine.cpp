@@ -51,6 +51,14 @@ Tensor sum_of(const Tensor& a, const Tensor& b) {
   return a.is_sparse() && !b.is_sparse() ? b + a : a + b;
 }
 
+void require_still_leaf(const Tensor& leaf) {
+  const Node* node = state_of(leaf).grad_fn.get();
+  if (node == nullptr) return;
+  throw RuntimeError(
+      "a leaf of this graph has since been given a history by {}{}\nwrite to a .clone() of it",
+      node->operation, place_of(node->site));
+}
+
 // One walk from the outputs towards the leaves.
 class Pass {
  public:
@@ -149,6 +157,7 @@ class Pass {
 
   void check() const {
     for (const Slot& slot : slots_) {
+      if (slot.wanted && slot.node->leaf) require_still_leaf(*slot.node->leaf);
       if (!slot.runs || !slot.node->spent) continue;
       throw RuntimeError(
           "this graph has been through backward already, which freed what {} saved{}\n"

@@ -18,7 +18,7 @@ void Recorder::start(std::string_view name, std::span<const Tensor* const> input
         current_operation.name);
   }
   if (into.is_in_place()) {
-    written_ = &into.tensor();
+    written_ = inputs[0];
     if (is_floating(written_->dtype())) autograd::check_writable(*written_);
   }
   std::vector<Node::Input> edges(inputs.size());
@@ -45,8 +45,9 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
       if (!number) result_places_.push_back({input, edge.saved.size(), use});
       edge.saved.emplace_back(number.value_or(Scalar()));
     } else {
-      // The write is about to destroy the values that its own derivative needs.
-      const bool doomed = written_ != nullptr && tensor->is(*written_);
+      // The write is about to destroy the values that its own derivative needs. As in PyTorch,
+      // only input 0 is rescued, so `y *= y` fails in backward.
+      const bool doomed = tensor == written_;
       edge.saved.emplace_back(SavedTensor(doomed ? snapshot(*tensor) : *tensor, Role::kInput, use));
     }
   }

@@ -95,6 +95,12 @@ Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout
 }
 
 Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
+  if (!part.empty() && !same(without_repeats(part).sizes(), part.sizes())) {
+    throw RuntimeError(
+        "backward cannot pass through a write to an expanded view, of sizes {} and strides {}\n"
+        "write to the tensor before expanding it, or to a .clone() of the view",
+        tuple_text(part.sizes()), tuple_text(part.strides()));
+  }
   const Stretch stretch(whole, part, grad);
   copy_into(stretch[whole], grad);
   fill(stretch[part], 0);
@@ -102,12 +108,6 @@ Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& p
 }
 
 Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& part) {
-  if (!part.empty() && !same(without_repeats(part).sizes(), part.sizes())) {
-    throw RuntimeError(
-        "backward cannot pass through a write to an expanded view, of sizes {} and strides {}\n"
-        "write to the tensor before expanding it, or to a .clone() of the view",
-        tuple_text(part.sizes()), tuple_text(part.strides()));
-  }
   if (same(grad.strides(), whole.strides()) && is_dense(whole) && part.offset >= whole.offset &&
       part.end_offset() <= whole.end_offset()) {
     return shared_out(make_view(grad, {part, grad.offset() + part.offset - whole.offset}));

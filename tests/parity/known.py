@@ -27,6 +27,7 @@ KNOWN = [
     Known(ANY, "raises=RuntimeError but raises=NotImplementedError"),
     Known(r"\] .?= ", "raises=(Runtime|Value)Error but raises=(Index|Value)Error"),
     Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave|index_copy|index_put|scatter", OTHER_CLASS),
+    Known(r"(squeeze|transpose)_\(", OTHER_CLASS, TRACKED),
     # Index operations on an empty or zero-dimensional tensor, and mv of the latter.
     Known(r"index_|scatter|\] .?= ", ".*raises=", EMPTY),
     Known(r"index_|scatter|mv\(", "raises=", NO_DIMS),

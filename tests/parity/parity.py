@@ -60,7 +60,7 @@ def needed_statements(steps):
     kept = [steps[-1].statement]
     for step in reversed(steps[:-1]):
         name, _, expression = step.statement.partition(" = ")
-        is_pure = name.isidentifier() and not re.search(r"_\(|out=|rand", expression)
+        is_pure = name.isidentifier() and not re.search(r"_\(|out=|rand|backward", expression)
         is_used = re.search(rf"\b{name}\b", " ".join(kept)) if is_pure else True
         if is_used and not step.expected[0].startswith("raises="):
             kept.insert(0, step.statement)

@@ -76,7 +76,8 @@ class Program:
             expected = [f"raises={type(error).__name__}"]
             suits_meta = VALUE_ERRORS.search(str(error)) is None
             self.steps.append(Step(statement, topic, names, expected, suits_meta))
-            # In PyTorch, a failed operation may have counted a write or resized its out= tensor.
+            # In PyTorch, a failed operation may have counted a write, resized its out= tensor
+            # or set some gradients.
             if not self._can_describe() or self._fingerprint() != before:
                 raise Finished from error
             return False
@@ -97,7 +98,8 @@ class Program:
 
     def _fingerprint(self):
         return [
-            (t.shape, t.stride(), t._version, t.is_meta or str(t.tolist())) for t in self._tensors()
+            (t.shape, t.stride(), t._version, t.is_meta or str((t.tolist(), t.grad)))
+            for t in self._tensors()
         ]
 
     @staticmethod

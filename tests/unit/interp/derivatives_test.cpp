@@ -121,7 +121,7 @@ constexpr Entry kEntries[] = {
 
     // Pointwise
     {"a.add(b[0])"}, {"a.add(b, alpha=3)"}, {"a.sub(b[:, :1])"}, {"a.sub(b, alpha=0.5)"}, {"2 - a"},
-    {"a.mul(b)"}, {"a.mul(a)"}, {"a.mul(3)"}, {"a.div(b[0])"}, {"2 / a"}, {"a.true_divide(b)"},
+    {"a.mul(b)"}, {"a * a"}, {"a.mul(3)"}, {"a.div(b[0])"}, {"2 / a"}, {"a.true_divide(b)"},
     {"a.div(b, rounding_mode='floor')"}, {"a.remainder(-b)"}, {"a.remainder(0.7)"}, {"a.fmod(-b)"},
     {"a.pow(b)"}, {"a.pow(3)"}, {"a.pow(-0.5)"}, {"a.pow(0)"}, {"2 ** a"},
     {"a.neg()"}, {"a.abs()"}, {"(a - b).abs()"}, {"a.sign()"}, {"a.square()"}, {"a.sqrt()"},
