@@ -76,7 +76,7 @@ void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
                      Ref(parent));
 }
 
-const Tensor& unchanged(const Tensor& tensor) {
+Tensor unchanged(const Tensor& tensor) {
   const Step::Facts& last = tensor.history().facts;
   const bool repeated = last.kind == StepKind::kUnchanged && last.site == current_site;
   if (!repeated) record_step(tensor, StepKind::kUnchanged, &tensor);

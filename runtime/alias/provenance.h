@@ -64,6 +64,6 @@ struct Step final : RefCounted {
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
 
 // For an operation that may copy, but had nothing to do. Returns `tensor`.
-const Tensor& unchanged(const Tensor& tensor);
+Tensor unchanged(const Tensor& tensor);
 
 }  // namespace tsh

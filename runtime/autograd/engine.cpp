@@ -118,9 +118,9 @@ class Pass {
         slots_.push_back({node});
     };
     for (const Ref<Node>& root : roots_) visit(root.get());
-    for (size_t next = 0; next < slots_.size();
-         ++next) {  // NOLINT(modernize-loop-convert): it grows.
-      for (const Node::Input& input : slots_[next].node->inputs) visit(input.node.get());
+    for (size_t next = 0; next < slots_.size();) {
+      const Node& node = *slots_[next++].node;
+      for (const Node::Input& input : node.inputs) visit(input.node.get());
     }
     std::ranges::sort(slots_, {}, [](const Slot& slot) { return slot.node->sequence; });
     for (size_t i = 0; i < slots_.size(); ++i) slots_[i].node->position = i;

@@ -85,46 +85,42 @@ struct ModeSwitch final : Object {
   bool before = autograd::grad_enabled;
 };
 
-struct NoGradType : Type {
-  explicit NoGradType(std::string_view name = "torch.no_grad") : Type(name) {}
+struct ModeSwitchType : Type {
+  using Type::Type;
 
-  Value call(const Arguments& arguments) const override { return make(arguments, false); }
-  Value enter(const Value& self) const override {
-    auto& mode = self.as<ModeSwitch>();
-    mode.before = std::exchange(autograd::grad_enabled, mode.wanted);
-    return Value::none();
-  }
   void exit(const Value& self) const override {
     autograd::grad_enabled = self.as<ModeSwitch>().before;
   }
+};
 
- protected:
-  Value make(const Arguments& arguments, bool enables) const {
-    if (arguments.positional.empty() && arguments.keyword_names.empty())
-      return make_ref<ModeSwitch>(*this, enables);
-    throw TypeError("{0}() takes no arguments; write `with torch.{0}():`", name());
+template <bool Enables>
+struct FixedModeType final : ModeSwitchType {
+  FixedModeType() : ModeSwitchType(Enables ? "torch.enable_grad" : "torch.no_grad") {
+    set_constructor("", [](const Bound&) -> Value {
+      return make_ref<ModeSwitch>(the_type<FixedModeType>(), Enables);
+    });
+  }
+  Value enter(const Value& self) const override {
+    self.as<ModeSwitch>().before = std::exchange(autograd::grad_enabled, Enables);
+    return Value::none();
   }
 };
 
-struct EnableGradType final : NoGradType {
-  EnableGradType() : NoGradType("torch.enable_grad") {}
-  Value call(const Arguments& arguments) const override { return make(arguments, true); }
-};
+using NoGradType = FixedModeType<false>;
+using EnableGradType = FixedModeType<true>;
 
 // This one switches as soon as it is called, so that it also works without `with`.
-struct SetGradEnabledType final : NoGradType {
-  SetGradEnabledType() : NoGradType("torch.set_grad_enabled") {
+struct SetGradEnabledType final : ModeSwitchType {
+  SetGradEnabledType() : ModeSwitchType("torch.set_grad_enabled") {
     set_constructor("mode", [](const Bound& args) -> Value {
-      if (!args[0].is(Kind::kBool))
+      if (!args[0].is(Kind::kBool)) {
         throw TypeError("set_grad_enabled() needs True or False, but got {}", type_name(args[0]));
+      }
       auto mode = make_ref<ModeSwitch>(the_type<SetGradEnabledType>(), args[0].as_int() != 0);
       autograd::grad_enabled = mode->wanted;
       return mode;
     });
   }
-  Value call(const Arguments& arguments) const override {
-    return Type::call(arguments);
-  }  // NOLINT(bugprone-parent-virtual-call)
   Value enter(const Value& self) const override {
     autograd::grad_enabled = self.as<ModeSwitch>().wanted;
     return Value::none();
