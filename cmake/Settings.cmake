@@ -25,4 +25,9 @@ if(TENSORSH_SANITIZE)
   list(APPEND cxx_flags ${sanitizers} -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
 endif()
+# GCC clears a struct of a hundred bytes with `rep stos`, which takes longer to start than a view
+# takes to make.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND cxx_flags -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")

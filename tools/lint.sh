@@ -31,8 +31,12 @@ check() {
 
 # Headers are checked through the files that include them: the CUDA kernels through the host driver.
 tidy() {
+  # Clang rejects this flag of GCC's, which does not change what the code means.
+  mkdir -p "$build/lint"
+  sed -E 's/ -mmemset-strategy=[^ ]*//' \
+    "$build/compile_commands.json" >"$build/lint/compile_commands.json"
   printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
-    xargs -P "$(nproc)" -n 1 clang-tidy-19 -p "$build" --quiet \
+    xargs -P "$(nproc)" -n 1 clang-tidy-19 -p "$build/lint" --quiet \
       --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 }
 

@@ -36,7 +36,7 @@ Ref<Step> without_middle(Step* newest) {
 
   Ref<Step> chain(step);
   for (const Step* kept : recent) {
-    chain = make_ref<Step>(Step::Facts(kept->facts), chain);
+    chain = make_ref<Step>(kept->facts, chain);
     chain->forgotten = kept->forgotten + std::exchange(forgotten, 0);
   }
   return chain;
@@ -52,10 +52,25 @@ void* Step::operator new(size_t /*size*/) {
   return std::exchange(first_free, first_free->next_free);
 }
 
-void Step::operator delete(void* block) { first_free = new (block) Slot{.next_free = first_free}; }
+void Step::operator delete(void* block) {
+  Slot* slot = new (block) Slot;
+  slot->next_free = std::exchange(first_free, slot);
+}
 
-Step::Step(Facts&& what, Ref<Step> previous)
+Step::Step(Facts what, Ref<Step> previous)
     : facts(std::move(what)), parent(std::move(previous)), depth(parent ? parent->depth + 1 : 1) {}
+
+Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
+    : facts{current_site,
+            current_operation,
+            tensor.layout(),
+            tensor.storage().id(),
+            tensor.storage().nbytes(),
+            tensor.dtype(),
+            tensor.device(),
+            kind},
+      parent(previous),
+      depth(previous != nullptr ? previous->depth + 1 : 1) {}
 
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
   if (source != nullptr && source->history().depth >= kMaxDepth) {
@@ -69,11 +84,7 @@ void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
     if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
     parent = parent->parent.get();
   }
-  const Storage& storage = tensor.storage();
-  tensor.impl().history =
-      make_ref<Step>(Step::Facts{current_site, current_operation, tensor.layout(), storage.id(),
-                                 storage.nbytes(), tensor.dtype(), storage.device(), kind},
-                     Ref(parent));
+  tensor.impl().history = make_ref<Step>(tensor, kind, parent);
 }
 
 Tensor unchanged(const Tensor& tensor) {

@@ -52,7 +52,8 @@ struct Step final : RefCounted {
     StepKind kind;
   };
 
-  Step(Facts&& what, Ref<Step> previous);
+  Step(Facts what, Ref<Step> previous);
+  Step(const Tensor& tensor, StepKind kind, Step* previous);  // As it is now, at current_site.
 
   Facts facts;
   Ref<Step> parent;

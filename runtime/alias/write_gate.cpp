@@ -84,8 +84,8 @@ bool make_room(Storage& storage, const Layout& layout, Dtype dtype) {
 }
 
 void set_layout(const Tensor& tensor, Layout layout) {
-  tensor.impl().numel = element_count(layout.sizes());
   tensor.impl().layout = std::move(layout);
+  tensor.impl().measure();
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ void WriteGate::refuse_hazards(const Tensor& destination) const {
       throw_mixed_devices(destination.device(), input->device());
     }
     if (!input->shares_storage(destination)) continue;
-    check_bounds(input->layout(), input->dtype(), input->storage());
+    input->require_in_bounds();
     refuse_overlapping_input(destination, *input, write_.refuses);
   }
 }
@@ -164,7 +164,7 @@ void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
 
 void WriteGate::admit(const Tensor& destination) {
   destination_ = &destination;
-  check_bounds(destination.layout(), destination.dtype(), destination.storage());
+  destination.require_in_bounds();
   refuse_hazards(destination);
   if (destination.numel() == 0) return;
 
@@ -276,9 +276,9 @@ void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
   require_dense(tensor);
   if (giver != nullptr) require_dense(*giver);
   make_room(storage, layout, dtype);
-  set_layout(tensor, std::move(layout));
   tensor.impl().storage = Ref(&storage);
   tensor.impl().dtype = dtype;
+  set_layout(tensor, std::move(layout));
   record_step(tensor, StepKind::kRebound, giver);
 }
 

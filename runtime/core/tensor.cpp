@@ -56,13 +56,15 @@ uint64_t Tensor::shown_address() const {
 
 kernels::StridedView Tensor::checked_view() const {
   require_dense(*this);
-  check_bounds(layout(), dtype(), storage());
+  require_in_bounds();
   std::byte* data = storage().data();
   const bool has_data = data != nullptr && numel() > 0;
   return {has_data ? data + offset() * element_size() : nullptr, dtype(), sizes(), strides()};
 }
 
-bool Tensor::fits_storage() const { return bytes_needed(layout(), dtype()) <= storage().nbytes(); }
+void Tensor::require_in_bounds() const {
+  if (!fits_storage()) check_bounds(layout(), dtype(), storage());
+}
 
 void refuse_sparse() {
   // PyTorch checks in these, and merely lacks a kernel for the rest.
@@ -87,12 +89,12 @@ void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
       name_of(dtype), storage.nbytes(), shrinking_text(storage), layout.end_offset() - 1, needed);
 }
 
-Tensor make_view(const Tensor& of, Layout layout) {
+Tensor make_view(const Tensor& of, Layout&& layout) {
   require_dense(of);
   TensorImpl& parent = of.impl();
-  check_bounds(layout, parent.dtype, *parent.storage);
   Tensor view(
       make_ref<TensorImpl>(parent.storage, std::move(layout), parent.dtype, parent.counter));
+  view.require_in_bounds();
   view.impl().base = parent.base ? parent.base : Ref(&parent);
   const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
   view.impl().view_kind = autograd::grad_enabled ? inherited : ViewKind::kUnderNoGrad;

@@ -37,13 +37,21 @@ struct TensorImpl final : RefCounted {
   TensorImpl(Ref<Storage> bytes, Layout&& where, Dtype type, Ref<VersionCounter> version)
       : storage(std::move(bytes)),
         layout(std::move(where)),
-        numel(element_count(layout.sizes())),
         dtype(type),
-        counter(std::move(version)) {}
+        counter(std::move(version)) {
+    measure();
+  }
+
+  // Call after a change to the layout or the dtype.
+  void measure() {
+    numel = element_count(layout.sizes());
+    bytes_needed = checked_mul(layout.end_offset(), element_size(dtype));
+  }
 
   Ref<Storage> storage;
   Layout layout;
-  int64_t numel;
+  int64_t numel = 0;
+  int64_t bytes_needed = 0;  // Of the storage, up to the end of the last element.
   Dtype dtype;
   ViewKind view_kind = ViewKind::kPlain;
   uint32_t view_version = 0;  // The version, cut short, for which a view's grad_fn holds.
@@ -56,7 +64,7 @@ struct TensorImpl final : RefCounted {
   Ref<RefCounted> sparse;
 };
 
-static_assert(sizeof(TensorImpl) <= 176);
+static_assert(sizeof(TensorImpl) <= 184);
 
 // A counted handle. Like a pointer, a const Tensor still lets its elements be written.
 class Tensor {
@@ -100,7 +108,8 @@ class Tensor {
   // other views are not told. So a tensor keeps an offset, never a pointer, and kernels get their
   // pointers only here. To write through the result, go through the write gate.
   kernels::StridedView checked_view() const;
-  bool fits_storage() const;
+  bool fits_storage() const { return impl_->bytes_needed <= storage().nbytes(); }
+  void require_in_bounds() const;
 
   TensorImpl& impl() const { return *impl_; }
   [[nodiscard]] TensorImpl* leak() && { return impl_.leak(); }
@@ -120,7 +129,10 @@ inline void require_dense(const Tensor& tensor) {
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 
 // The view constructor: the one place that sets a view's base, counter and provenance.
-Tensor make_view(const Tensor& of, Layout layout);
+Tensor make_view(const Tensor& of, Layout&& layout);
+inline Tensor make_view(const Tensor& of, const Layout& layout) {
+  return make_view(of, Layout(layout));
+}
 
 // For an operation that returns a view of a temporary of its own, which the user must not see.
 inline Tensor without_base(Tensor view) {

@@ -41,7 +41,7 @@ void write_back(const Tensor& host_mirror, const Tensor& tensor) {
 
 Tensor on_device(const Tensor& tensor, Device device) {
   require_dense(tensor);
-  check_bounds(tensor.layout(), tensor.dtype(), tensor.storage());
+  tensor.require_in_bounds();
   if (tensor.device() == device) return tensor;
   if (tensor.device() == Device::kMeta) {
     throw NotImplementedError(

@@ -54,19 +54,19 @@ void check_divisor(const Operand& divisor, Dtype dtype) {
 }
 
 Layout result_layout(const Call& call, IntSpan sizes) {
-  std::array<Layout, kMaxInputs> stand_ins;
+  static const Layout number;
+  std::array<std::optional<Layout>, kMaxInputs> converted;
   std::array<const Layout*, kMaxInputs> layouts{};
   size_t count = 0;
   for (size_t i = 0; i < call.operands.size(); ++i) {
     const Operand& operand = call.operands[i];
     if (!operand.is_tensor()) {
-      if (i < call.first_parameter) layouts[count++] = &stand_ins[i];
+      if (i < call.first_parameter) layouts[count++] = &number;
     } else if (operand.dtype() == call.common || i < call.first_promoted) {
       layouts[count++] = &operand.tensor().layout();
     } else {
       // PyTorch converts it first, and the copy is what votes.
-      stand_ins[i] = layout_like(operand.tensor().layout());
-      layouts[count++] = &stand_ins[i];
+      layouts[count++] = &converted[i].emplace(layout_like(operand.tensor().layout()));
     }
   }
   return layout_following(sizes, {layouts.data(), count});
@@ -83,7 +83,8 @@ Tensor run(const Call& call, const Destination& into) {
   std::array<std::optional<Tensor>, kMaxInputs> rounded;
   std::array<Element, kMaxInputs> numbers{};
   size_t tensor_count = 0;
-  DimVector sizes;
+  IntSpan sizes;
+  DimVector broadcast;  // Holds `sizes` if they are no operand's.
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool is_scale = op.keeps_scale && i == 1 && is_16_bit_float(common);
     if (!operands[i].is_tensor()) {
@@ -91,7 +92,11 @@ Tensor run(const Call& call, const Destination& into) {
       continue;
     }
     const Tensor& tensor = operands[i].tensor();
-    if (!same(sizes, tensor.sizes())) sizes = broadcast_sizes(sizes, tensor.sizes());
+    if (sizes.empty()) {
+      sizes = tensor.sizes();
+    } else if (!same(sizes, tensor.sizes())) {
+      sizes = broadcast = broadcast_sizes(sizes, tensor.sizes());
+    }
     // A kernel converts straight to `arithmetic`, which may be wider than `common`.
     if (arithmetic != common && tensor.dtype() != common && tensor.dtype() != Dtype::kBool &&
         !(is_scale && tensor.numel() == 1)) {

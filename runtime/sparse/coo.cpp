@@ -115,8 +115,8 @@ void take_parts(const Tensor& tensor, const Tensor& source) {
   TensorImpl& impl = tensor.impl();
   impl.storage = source.impl().storage;
   impl.layout = source.layout();
-  impl.numel = source.numel();
   impl.dtype = source.dtype();
+  impl.measure();
   impl.history = source.impl().history;
   impl.sparse = source.impl().sparse;
 }
