@@ -2,19 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
 
+#include "kernels/common/backend_fwd.h"
 #include "kernels/common/dtype.h"
 #include "kernels/common/loop_plan.h"
 
 namespace tsh::kernels {
-
-// A device, driver or library failed or is missing. The message is written for the user.
-struct BackendError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-enum class Contents : uint8_t { kZeros, kAnything };
 
 // What a device must offer. An input is either the very same elements as the output, index for
 // index, or shares no byte with it; and the output does not overlap itself, except where noted.

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "kernels/common/backend.h"
+#include "kernels/common/backend_fwd.h"
 #include "kernels/cpu/isa.h"
 
 namespace tsh::kernels::cpu {

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/backend.h"
+#include "kernels/common/backend_fwd.h"
 #include "kernels/cuda/device/thread.h"
 
 namespace tsh::kernels::cuda {

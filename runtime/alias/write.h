@@ -56,7 +56,7 @@ struct Write {
   std::span<const Tensor* const> inputs;
   Refuses refuses = Refuses::kPartialOverlap;
   bool allows_expanded = false;  // PyTorch refuses most writes through a stride of 0.
-  bool on_host = false;          // The kernel exists for the CPU only.
+  bool on_host = false;          // The values can be made on the host only.
   Stores stores;
 };
 

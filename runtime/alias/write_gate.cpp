@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/backend.h"
 #include "runtime/alias/hazards.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"

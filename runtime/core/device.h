@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/common/backend.h"
+#include "kernels/common/backend_fwd.h"
 
 namespace tsh {
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "kernels/common/backend.h"
 #include "runtime/alias/write_log.h"
 #include "runtime/core/error.h"
 

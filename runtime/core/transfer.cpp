@@ -1,5 +1,6 @@
 #include "runtime/core/transfer.h"
 
+#include "kernels/common/backend.h"
 #include "runtime/core/error.h"
 #include "runtime/sparse/coo.h"
 

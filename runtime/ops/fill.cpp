@@ -1,5 +1,6 @@
 #include "runtime/ops/fill.h"
 
+#include "kernels/common/backend.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/common/backend.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"

@@ -1,5 +1,6 @@
 #include "runtime/ops/triangle.h"
 
+#include "kernels/common/backend.h"
 #include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"

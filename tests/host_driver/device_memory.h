@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "kernels/common/backend.h"
+#include "kernels/common/backend_fwd.h"
 
 namespace tsh::kernels::cuda {
 

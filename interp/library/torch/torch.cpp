@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "interp/library/torch/autograd_module.h"
+#include "interp/library/torch/cuda_module.h"
 #include "interp/library/torch/dtype_limits.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
@@ -22,31 +23,6 @@ namespace {
 
 // The release of PyTorch whose behaviour we follow.
 constexpr std::string_view kPyTorchVersion = "2.14.1";
-
-bool has_gpu() {
-  try {
-    return backend_of(Device::kCuda) != nullptr;
-  } catch (const kernels::BackendError&) {
-    return false;
-  }
-}
-
-Ref<Module> make_cuda_module() {
-  auto cuda = make_ref<Module>("torch.cuda");
-  cuda->define_functions({
-      {"is_available", "", [](const Bound&) { return Value::boolean(has_gpu()); }},
-      {"device_count", "", [](const Bound&) { return Value::integer(has_gpu() ? 1 : 0); }},
-      // Every device draws from the one stream that torch.manual_seed restarts.
-      {"manual_seed", "seed", [](const Bound&) { return Value::none(); }},
-      {"manual_seed_all", "seed", [](const Bound&) { return Value::none(); }},
-      {"synchronize", "device=None",
-       [](const Bound&) {
-         backend_of(Device::kCuda)->synchronize();
-         return Value::none();
-       }},
-  });
-  return cuda;
-}
 
 Value broadcast_shapes(const Bound& args) {
   DimVector sizes;
