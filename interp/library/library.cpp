@@ -4,6 +4,7 @@
 #include <array>
 
 #include "interp/library/python/python.h"
+#include "interp/library/torch/missing.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/errors.h"
 #include "interp/values/str.h"
@@ -58,7 +59,7 @@ std::string Library::explain_missing(Symbol name) {
   }
   if (is_left_out_builtin(text))
     return fmt::format("tensorsh leaves out Python's builtin {}", text);
-  return reason_missing(torch_module(), text);
+  return why_missing(text);
 }
 
 Value Library::import_top_level(std::string_view name) {

@@ -1,7 +1,5 @@
 #include "interp/library/torch/autograd_module.h"
 
-#include <fmt/ranges.h>
-
 #include <map>
 
 #include "interp/values/tensor_protocol.h"
@@ -211,14 +209,6 @@ Value grad_function(const Bound& args) {
   return make_tuple(std::move(results));
 }
 
-Ref<Module> make_submodule(std::string name) {
-  auto module = make_ref<Module>(std::move(name));
-  module->explain_missing = [&self = *module](std::string_view /*member*/) {
-    return fmt::format("of {}, tensorsh has only {}", self.name(), fmt::join(self.names(), ", "));
-  };
-  return module;
-}
-
 }  // namespace
 
 Value grad_fn_of(const Tensor& tensor) { return node_value(autograd::grad_fn(tensor)); }
@@ -235,7 +225,7 @@ void run_backward(const Value& outputs, const Value& gradients, std::optional<bo
 }
 
 void define_autograd(Module& torch) {
-  const Ref<Module> autograd = make_submodule("torch.autograd");
+  const Ref<Module> autograd = make_ref<Module>("torch.autograd");
   autograd->define_functions({
       {"backward", "tensors, grad_tensors=None, retain_graph=None, create_graph=False, inputs=None",
        backward_function},
@@ -251,7 +241,7 @@ void define_autograd(Module& torch) {
     torch.define(type->name(), Value(*type));
     autograd->define(type->name(), Value(*type));
   }
-  const Ref<Module> nn = make_submodule("torch.nn");
+  const Ref<Module> nn = make_ref<Module>("torch.nn");
   nn->define("Parameter", Value(parameter_type()));
   torch.define("autograd", autograd);
   torch.define("nn", nn);

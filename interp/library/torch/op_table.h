@@ -189,6 +189,7 @@ void declare_write_ops(OpTable& table);
 void declare_index_ops(OpTable& table);
 void declare_pointwise_ops(OpTable& table);
 void declare_reduction_ops(OpTable& table);
+void declare_statistics_ops(OpTable& table);
 void declare_sparse_ops(OpTable& table);
 void declare_autograd_ops(OpTable& table);
 void declare_setting_ops(OpTable& table);

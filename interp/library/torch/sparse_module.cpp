@@ -37,9 +37,6 @@ Ref<Module> make_sparse_module() {
       {"mm", "sparse, dense", multiply},
       {"sum", "input, dim=None, dtype=None", add_up},
   });
-  module->explain_missing = [](std::string_view /*name*/) {
-    return std::string("tensorsh's torch.sparse has only mm and sum");
-  };
   return module;
 }
 

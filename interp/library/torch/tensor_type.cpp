@@ -8,6 +8,7 @@
 #include "interp/library/torch/operators.h"
 #include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/typed_tensors.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
@@ -94,12 +95,14 @@ class TensorType final : public Type {
     for_each_spelling(kProperty, [&](Symbol name, Ref<Spelling> getter) {
       properties_[name.id()] = std::move(getter);
     });
+    add_methods({{"new", "self, *arguments, **options", [](const Bound& args) {
+                    const Tensor model = as_tensor(args[0]);
+                    return construct_tensor("new", args.rest, model.dtype(), model.device());
+                  }}});
   }
 
-  Value call(const Arguments& /*arguments*/) const override {
-    throw TypeError(
-        "tensorsh leaves out the constructor torch.Tensor(…)\nuse tensor([1.0, 2.0]) for values, "
-        "or empty(2, 3) for sizes");
+  Value call(const Arguments& arguments) const override {
+    return construct_tensor(name(), arguments, default_float_dtype, default_device);
   }
 
   const Type& class_of(const Value& self) const override {
@@ -204,8 +207,8 @@ class TensorType final : public Type {
     std::ranges::sort(names);
     return names;
   }
-  std::string explain_missing(const Value& /*self*/, Symbol name) const override {
-    return why_missing(name.text());
+  std::string explain_missing(const Value& self, Symbol name) const override {
+    return why_no_member(name.text(), attribute_names(self));
   }
 
   Value shallow_copy(const Value& self) const override {

@@ -13,6 +13,7 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/testing.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/library/torch/typed_tensors.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
@@ -52,6 +53,7 @@ const Module& make_torch_module() {
     torch.define(type->name(), Value(*type));
   }
   torch.define("cuda", make_cuda_module());
+  define_typed_tensors(torch);
   torch.define("sparse", make_sparse_module());
   torch.define("testing", make_testing_module());
   torch.define("inf", Value::real(std::numeric_limits<double>::infinity()));
@@ -60,7 +62,7 @@ const Module& make_torch_module() {
   torch.define("e", Value::real(std::numbers::e));
   torch.define("newaxis", Value::none());
   torch.define("__version__", make_str(std::string(kPyTorchVersion)));
-  torch.explain_missing = why_missing;
+  explain_missing_members(torch);
   return torch;
 }
 

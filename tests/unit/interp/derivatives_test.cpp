@@ -92,7 +92,7 @@ constexpr Entry kEntries[] = {
 
     // Copies
     {"a.reshape(9)"}, {"a.reshape_as(b.reshape(1, 9))"}, {"a.t().flatten()"}, {"a.ravel()"},
-    {"a.contiguous()"}, {"a.to(copy=True)"}, {"a.type_as(b)"}, {"a.cpu()"}, {"a.double()"},
+    {"a.contiguous()"}, {"a.to(copy=True)"}, {"a.type_as(b)"}, {"a.type(FloatTensor)", "rounds"}, {"a.cpu()"}, {"a.double()"},
     {"as_tensor(a, dtype=float32)", "rounds"}, {"a.float()", "rounds"}, {"a.half()", "rounds"},
     {"a.bfloat16()", "rounds"}, {"a.float() + b", "rounds"},
     {"a.clone()"}, {"cat([a, b[:, :1], a], -1)"}, {"cat([a[0, :0], b, c[:0], a], -2)"},
@@ -142,6 +142,15 @@ constexpr Entry kEntries[] = {
     {"a[:, None, None] @ stack([b, c])"}, {"a.mm(a)"}, {"a[:, None].bmm(b[:, :, None])"},
     {"a.mv(b[0])"}, {"a[0].dot(b[:, 1])"}, {"a[0].outer(b[0, 1:])"},
 
+    // Fused arithmetic, statistics and sorting
+    {"a.addcmul(b, c[0], value=2)"}, {"b.addcmul(a, a)"}, {"a.addcdiv(b[0], c, value=-2)"},
+    {"a.lerp(b, 0.3)"}, {"a.lerp(b[0], c - 1)"}, {"a.addmm(b, c, beta=2, alpha=3)"},
+    {"addmm(a[0, :2], b, c[:, :2])"}, {"addmm(b, coo(a[0]), c, alpha=2)"}, {"a[:2].trace()"},
+    {"a.var()"}, {"a.var(1, correction=0.5, keepdim=True)"}, {"a.std()"}, {"a.std(0, False)"},
+    {"a.norm()"}, {"(a - b).norm(1, 0)"}, {"(a - b).norm(3, 1, True)"}, {"a.norm(0.5)"}, {"a.norm(-2, 1)"},
+    {"(a - b).norm(inf, 0)"}, {"a.norm(-inf)"}, {"a.norm(0)"}, {"a.cumsum(0)"}, {"a[0, 0].cumsum(0)"},
+    {"a.softmax(0)"}, {"a.log_softmax(-1)"}, {"a.sort(0, True).values"}, {"a.topk(2).values"},
+
     // Sparse
     {"coo(a[0]).to_dense()"}, {"coo(a[0]).coalesce().values()"}, {"hybrid(a).to_dense()"},
     {"hybrid(a).coalesce().values()"}, {"sparse_coo_tensor(entries[:0], a, (3,)).to_dense()"},
@@ -175,7 +184,7 @@ constexpr std::string_view kWithoutDerivative =
     // These give integers or bools.
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
-    " indices _indices bitwise_right_shift argmax argmin any all count_nonzero"
+    " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero"
     // PyTorch has none for these.
     " floor_divide resize_ resize_as_ set_"
     // It is `to`, and needs a GPU.

@@ -1,4 +1,5 @@
 #include "interp/library/torch/op_table.h"
+#include "interp/library/torch/typed_tensors.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/rearrange.h"
@@ -14,6 +15,12 @@ using Format = std::optional<MemoryFormat>;
 Tensor convert(const Tensor& x, std::optional<Device> device, std::optional<Dtype> dtype,
                bool /*non_blocking*/, bool copy, Format format) {
   return to(x, {dtype, device, format.value_or(MemoryFormat::kPreserve), copy});
+}
+
+Value type_or_conversion(const Tensor& x, const Value& type, bool /*non_blocking*/) {
+  if (type.is_none()) return make_str(type_text(x));
+  const TensorOptions options = options_of_type(type);
+  return to_value(to(x, {options.dtype, options.device}));
 }
 
 template <Dtype To>
@@ -44,6 +51,11 @@ void declare_conversions(OpTable& table) {
       [](const Tensor& x, const Tensor& other) { return to(x, {other.dtype(), other.device()}); },
       {"type_as", "input, other", kViewOrCopy, kMethod, "to, with the dtype and device of other.",
        "arange(3).type_as(ones(1))"});
+  table.add(
+      type_or_conversion,
+      {"type", "input, dtype=None, non_blocking=False", kViewOrCopy, kMethod,
+       "to, given a dtype or a class such as FloatTensor. Given none, the name of that class.",
+       "arange(3).type(FloatTensor).type()"});
   table.add([](const Tensor& x,
                Format format) { return convert(x, Device::kCpu, {}, false, false, format); },
             {"cpu", "input, *, memory_format=None", kViewOrCopy, kMethod, "to(\"cpu\").",

@@ -2,6 +2,7 @@
 
 #include "interp/library/torch/op_table.h"
 #include "runtime/ops/fill.h"
+#include "runtime/ops/fused.h"
 #include "runtime/ops/subscript.h"
 
 namespace tsh::interp {
@@ -17,6 +18,17 @@ constexpr Forms kUsual = kNoInPlace | kInPlace;
 constexpr Forms kAll = kUsual | kFunctionInPlace;
 constexpr std::string_view kOne = "input";
 constexpr std::string_view kTwo = "input, other";
+
+template <Tensor (*Fused)(const Tensor&, const Tensor&, const Tensor&, Scalar, Destination)>
+void declare_fused(OpTable& table, std::string_view name, std::string_view summary,
+                   std::string_view example) {
+  table
+      .add(Fused,
+           {name, "input, tensor1, tensor2, *, value=1", kComputes, kUsual, summary, example})
+      .overload([](const Tensor& x, Scalar value, const Tensor& first, const Tensor& second,
+                   Destination into) { return Fused(x, first, second, value, into); },
+                "input, value, tensor1, tensor2");
+}
 
 void declare_arithmetic(OpTable& table) {
   // The second signatures are from early PyTorch, and still common in optimisers.
@@ -55,6 +67,12 @@ void declare_arithmetic(OpTable& table) {
   table.add(unary<k::Sign>,
             {"sign", kOne, kComputes, kUsual, "-1, 0 or 1.", "arange(-2, 3).sign()"});
   table.add(square, {"square", kOne, kComputes, kAll, "input * input.", "arange(4).square()"});
+  declare_fused<addcmul>(table, "addcmul", "input + value * tensor1 * tensor2.",
+                         "ones(3).addcmul(arange(3), arange(3), value=2)");
+  declare_fused<addcdiv>(table, "addcdiv", "input + value * tensor1 / tensor2.",
+                         "ones(3).addcdiv(arange(3), tensor(2.0))");
+  table.add(tsh::lerp, {"lerp", "input, end, weight", kComputes, kUsual,
+                        "input + weight * (end - input).", "zeros(3).lerp(arange(3.0), 0.25)"});
 }
 
 void declare_functions(OpTable& table) {

@@ -1,4 +1,5 @@
 #include "interp/library/torch/op_table.h"
+#include "runtime/ops/fused.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
@@ -59,6 +60,14 @@ void declare_reduction_ops(OpTable& table) {
                      "ones(2, 3) @ ones(3)"});
   table.add(mm, {"mm", "input, mat2", kComputes, kUsual, "A matrix times a matrix.",
                  "mm(ones(2, 3), ones(3, 2))"});
+  table
+      .add(addmm,
+           {"addmm", "input, mat1, mat2, *, beta=1, alpha=1", kComputes, kUsual | kInPlace,
+            "beta * input + alpha * mm(mat1, mat2).", "addmm(ones(2), ones(2, 3), ones(3, 2))"})
+      .overload(
+          [](const Tensor& x, Scalar beta, Scalar alpha, const Tensor& left, const Tensor& right,
+             Destination into) { return addmm(x, left, right, beta, alpha, into); },
+          "input, beta, alpha, mat1, mat2");
   table.add(bmm, {"bmm", "input, mat2", kComputes, kUsual, "Two batches of matrices, pair by pair.",
                   "bmm(ones(2, 1, 3), ones(2, 3, 1))"});
   table.add(mv, {"mv", "input, vec", kComputes, kUsual, "A matrix times a vector.",

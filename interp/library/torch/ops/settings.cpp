@@ -1,4 +1,5 @@
 #include "interp/library/torch/op_table.h"
+#include "interp/library/torch/typed_tensors.h"
 #include "runtime/core/error.h"
 #include "runtime/print/print.h"
 
@@ -33,6 +34,14 @@ void set_default_dtype(Dtype dtype) {
   default_float_dtype = dtype;
 }
 
+void set_default_tensor_type(const Value& type) {
+  const TensorOptions options = options_of_type(type);
+  if (!options.device)
+    throw TypeError("give a class such as torch.DoubleTensor, or use set_default_dtype");
+  set_default_dtype(options.dtype_or_float());
+  default_device = *options.device;
+}
+
 }  // namespace
 
 void declare_setting_ops(OpTable& table) {
@@ -47,6 +56,9 @@ void declare_setting_ops(OpTable& table) {
   table.add(set_default_dtype,
             {"set_default_dtype", "d", kConfigures, kFunction,
              "Sets the dtype of new float tensors.", "set_default_dtype(float64); ones(2).dtype"});
+  table.add(set_default_tensor_type, {"set_default_tensor_type", "t", kConfigures, kFunction,
+                                      "Sets the default dtype and device, by a class.",
+                                      "set_default_tensor_type(DoubleTensor); ones(2).dtype"});
   table.add([] { return default_float_dtype; },
             {"get_default_dtype", "", kConfigures, kFunction, "The dtype of new float tensors.",
              "get_default_dtype()"});

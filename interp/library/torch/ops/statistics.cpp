@@ -1,0 +1,96 @@
+#include "runtime/ops/statistics.h"
+
+#include "interp/library/torch/op_table.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/scan.h"
+#include "runtime/ops/sort.h"
+
+namespace tsh::interp {
+namespace {
+
+using enum Nature;
+constexpr Forms kUsual = kBoth | kOut;
+
+template <Tensor (*Spread)(const Tensor&, ReducedDims, double, bool, Destination)>
+void declare_spread(OpTable& table, std::string_view name, std::string_view summary,
+                    std::string_view example) {
+  table
+      .add([](const Tensor& x, ReducedDims dims, std::optional<double> correction, bool keepdim,
+              Destination into) { return Spread(x, dims, correction.value_or(1), keepdim, into); },
+           {name, "input, dim=None, *, correction=1, keepdim=False", kComputes, kUsual, summary,
+            example})
+      .overload([](const Tensor& x, ReducedDims dims, bool unbiased, bool keepdim,
+                   Destination into) { return Spread(x, dims, unbiased ? 1 : 0, keepdim, into); },
+                "input, dim, unbiased, keepdim=False")
+      .overload([](const Tensor& x, bool unbiased,
+                   Destination into) { return Spread(x, {}, unbiased ? 1 : 0, false, into); },
+                "input, unbiased");
+}
+
+Tensor named_norm(const Tensor& x, std::string_view name, ReducedDims dims, bool keepdim,
+                  std::optional<Dtype> dtype, Destination into) {
+  if (name == "nuc") {
+    throw NotImplementedError("tensorsh leaves out the nuclear norm, which needs singular values");
+  }
+  if (name != "fro") throw RuntimeError(R"(p must be a number or "fro", not "{}")", name);
+  if (dims && dims->size() > 2) {
+    throw RuntimeError(R"(p="fro" takes at most two dimensions, not {}; p=2 takes any)",
+                       tuple_text(*dims));
+  }
+  return norm(x, 2, dims, keepdim, dtype, into);
+}
+
+void declare_sorting(OpTable& table) {
+  table.start_family("Sort");
+  table
+      .add([](const Tensor& x, int64_t dim,
+              bool descending) { return tsh::sort(x, dim, descending); },
+           {"sort", "input, dim=-1, descending=False", kComputes, kUsual,
+            "The values in order, and their indices. Ties keep their order; NaN is "
+            "greatest.",
+            "tensor([3, 1, 2]).sort()"})
+      .overload([](const Tensor& x, std::optional<bool> /*stable*/, int64_t dim,
+                   bool descending) { return tsh::sort(x, dim, descending, true); },
+                "input, *, stable, dim=-1, descending=False");
+  table
+      .add(argsort, {"argsort", "input, dim=-1, descending=False", kComputes, kUsual,
+                     "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
+      .overload([](const Tensor& x, bool /*stable*/, int64_t dim,
+                   bool descending) { return argsort(x, dim, descending); },
+                "input, *, stable, dim=-1, descending=False");
+  table.add([](const Tensor& x, int64_t count, int64_t dim, bool largest,
+               bool /*sorted*/) { return topk(x, count, dim, largest); },
+            {"topk", "input, k, dim=-1, largest=True, sorted=True", kComputes, kUsual,
+             "The k greatest values in order, and their indices.", "tensor([3, 1, 2]).topk(2)"});
+}
+
+}  // namespace
+
+void declare_statistics_ops(OpTable& table) {
+  table.start_family("Statistics");
+  declare_spread<variance>(table, "var",
+                           "The sum of squared deviations, over the count less correction.",
+                           "arange(4.0).var()");
+  declare_spread<standard_deviation>(table, "std", "The square root of var.",
+                                     "arange(4.0).std(correction=0)");
+  table
+      .add([](const Tensor& x, std::optional<double> p, ReducedDims dims, bool keepdim,
+              std::optional<Dtype> dtype,
+              Destination into) { return norm(x, p.value_or(2), dims, keepdim, dtype, into); },
+           {"norm", "input, p=2, dim=None, keepdim=False, dtype=None", kComputes, kUsual,
+            R"(The p-norm of the elements, taken as a vector. "fro" stands for 2.)",
+            "tensor([3.0, -4.0]).norm()"})
+      .overload(named_norm, "input, p, dim=None, keepdim=False, dtype=None");
+  table.add(tsh::trace, {"trace", "input", kComputes, kBoth, "The sum of a matrix's diagonal.",
+                         "eye(3).trace()"});
+  table.add(cumsum, {"cumsum", "input, dim, *, dtype=None", kComputes, kUsual | kInPlace,
+                     "Running sums. Integers and bools give int64.", "arange(5).cumsum(0)"});
+  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kUsual,
+                      "exp(input), scaled to add up to 1 along dim.", "arange(3.0).softmax(0)"});
+  table.add(log_softmax,
+            {"log_softmax", "input, dim, dtype=None", kComputes, kUsual,
+             "The logarithm of softmax, without its underflow.", "arange(3.0).log_softmax(0)"});
+  declare_sorting(table);
+}
+
+}  // namespace tsh::interp

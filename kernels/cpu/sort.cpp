@@ -1,0 +1,77 @@
+#include "kernels/cpu/sort.h"
+
+#include <bit>
+#include <cmath>
+#include <memory>
+
+#include "kernels/common/element.h"
+#include "kernels/cpu/lines.h"
+#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/radix_sort.h"
+
+namespace tsh::kernels::cpu {
+namespace {
+
+// A heap of the best so far beats sorting everything, if no more than this share is wanted.
+constexpr size_t kSelectedShare = 32;
+
+// An unsigned number that is ordered as the element is.
+template <typename T>
+uint64_t key_of(T element) {
+  if constexpr (std::is_same_v<T, Bool>) {
+    return convert<uint8_t>(element);
+  } else if constexpr (std::is_class_v<T>) {
+    return key_of(widen(element));
+  } else if constexpr (std::integral<T>) {
+    return static_cast<uint64_t>(int64_t{element}) ^ (uint64_t{1} << 63);
+  } else {
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+    const auto bits = std::bit_cast<Bits>(element + 0);  // -0 + 0 is 0.
+    return std::isnan(element) ? ~Bits{0} : bits ^ ((bits & kSign) != 0 ? ~Bits{0} : kSign);
+  }
+}
+
+void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64_t stride,
+               bool descending) {
+  const uint64_t flip = descending ? ~uint64_t{0} : 0;
+  visit_dtype(dtype, [&]<typename T>(T) {
+    const T* elements = reinterpret_cast<const T*>(line);
+    for (int64_t i = 0; i < std::ssize(items); ++i)
+      items[i] = {key_of(elements[i * stride]) ^ flip, i};
+  });
+}
+
+void select_first(std::span<Keyed> items, int64_t count) {
+  std::partial_sort(items.begin(), items.begin() + count, items.end(),
+                    [](const Keyed& a, const Keyed& b) {
+                      return a.key != b.key ? a.key < b.key : a.entry < b.entry;
+                    });
+}
+
+}  // namespace
+
+void sort_positions(const StridedView& positions, const StridedView& input, int dim,
+                    bool descending) {
+  const LoopPlan starts = plan_line_starts(positions, input, dim);
+  Nest nest;
+  for (int d = 0; d < starts.rank; ++d) nest.add(starts.dims[d]);
+  const int64_t length = input.sizes[dim];
+  const int64_t wanted = positions.sizes[dim];
+  const bool selects = static_cast<size_t>(wanted) <= length / kSelectedShare;
+
+  parallel_for(nest.count(), nest.count() * length, [&](int64_t begin, int64_t end) {
+    const auto memory = std::make_unique_for_overwrite<Keyed[]>(length);
+    const auto scratch = std::make_unique_for_overwrite<Keyed[]>(selects ? 0 : length);
+    const std::span<Keyed> items(memory.get(), length);
+    Cursor cursor(nest, begin);
+    for (int64_t line = begin; line < end; ++line, cursor.advance()) {
+      load_keys(items, input.data + cursor.offset(1), input.dtype, input.strides[dim], descending);
+      selects ? select_first(items, wanted) : radix_sort(items, scratch.get());
+      auto* sorted = reinterpret_cast<int64_t*>(positions.data + cursor.offset(0));
+      for (int64_t i = 0; i < wanted; ++i) sorted[i * positions.strides[dim]] = items[i].entry;
+    }
+  });
+}
+
+}  // namespace tsh::kernels::cpu

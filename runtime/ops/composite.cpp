@@ -1,0 +1,51 @@
+#include "runtime/ops/composite.h"
+
+#include <vector>
+
+#include "kernels/common/backend.h"
+#include "runtime/core/transfer.h"
+#include "runtime/ops/copy.h"
+
+namespace tsh {
+
+Tensor finish_with(const Tensor& values, const Destination& into, Result result, Write write) {
+  std::vector<const Tensor*> inputs(write.inputs.begin(), write.inputs.end());
+  inputs.push_back(&values);
+  write.inputs = inputs;
+  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+    copy_elements(gate.backend(), gate.output(), gate.input(inputs.size() - 1));
+  });
+}
+
+Tensor finish_with(int functor, std::initializer_list<Operand> terms, const Destination& into,
+                   Result result, Write write) {
+  std::vector<const Tensor*> inputs(write.inputs.begin(), write.inputs.end());
+  size_t next = inputs.size();
+  for (const Operand& term : terms) {
+    if (term.is_tensor()) inputs.push_back(&term.tensor());
+  }
+  write.inputs = inputs;
+  const Dtype arithmetic = arithmetic_dtype(result.dtype);
+  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+    std::array<Element, kernels::kMaxOperands> numbers{};
+    std::array<kernels::StridedView, kernels::kMaxOperands> views;
+    size_t count = 0;
+    for (const Operand& term : terms) {
+      if (!term.is_tensor()) numbers[count] = term.number().wrapped(arithmetic);
+      views[count] = term.is_tensor() ? gate.input(next++) : numbers[count].view();
+      ++count;
+    }
+    gate.backend().pointwise(functor, arithmetic,
+                             kernels::plan_loop(gate.output(), {views.data(), count}));
+  });
+}
+
+Tensor widened(const Tensor& input, Dtype dtype) {
+  return as_dtype(as_dtype(input, dtype), arithmetic_dtype(dtype));
+}
+
+Tensor apart_from(const Destination& into, const Tensor& input) {
+  return !into.is_fresh() && input.coincides_with(into.tensor()) ? snapshot(input) : input;
+}
+
+}  // namespace tsh

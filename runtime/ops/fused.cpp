@@ -1,0 +1,172 @@
+#include "runtime/ops/fused.h"
+
+#include <cmath>
+#include <vector>
+
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/ops/arithmetic.h"
+#include "runtime/ops/composite.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/views.h"
+
+namespace tsh {
+namespace {
+
+namespace k = kernels;
+
+// What a pointwise operation on `inputs` makes. Those of another dtype vote as their copies would.
+Result pointwise_result(std::span<const Tensor* const> inputs, const Destination& into,
+                        DtypeSet accepted) {
+  std::vector<Operand> operands;
+  DimVector sizes;
+  for (const Tensor* input : inputs) {
+    require_dense(*input);
+    operands.emplace_back(*input);
+    sizes = broadcast_sizes(sizes, input->sizes());
+  }
+  const Dtype dtype = result_type(operands);
+  if (!accepted.contains(dtype) && (into.is_fresh() || can_cast(dtype, into.tensor().dtype()))) {
+    throw NotImplementedError("{} is not defined for {}; convert with .float()",
+                              current_operation.name, name_of(dtype));
+  }
+  std::array<Layout, 3> layouts;
+  std::array<const Layout*, 3> voters{};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Layout& own = inputs[i]->layout();
+    layouts[i] = inputs[i]->dtype() == dtype ? own : layout_like(own);
+    voters[i] = &layouts[i];
+  }
+  return {layout_following(sizes, {voters.data(), inputs.size()}), dtype, common_device(inputs)};
+}
+
+// As the kernel for `dtype` sees it: an integer one drops the fraction.
+Scalar factor_for(Scalar value, Dtype dtype) {
+  return value.checked(arithmetic_dtype(dtype)).number();
+}
+
+Tensor times(const Tensor& tensor, Scalar factor) {
+  return factor.equals(1) ? tensor : tensor * factor;
+}
+
+void require_same_dtype(const Tensor& input, const Tensor& other, std::string_view role) {
+  if (input.dtype() == other.dtype()) return;
+  throw RuntimeError(
+      "{} needs one dtype, but the input is {} and {} is {}; convert with .to(dtype)",
+      current_operation.name, name_of(input.dtype()), role, name_of(other.dtype()));
+}
+
+}  // namespace
+
+Tensor addcmul(const Tensor& input, const Tensor& left, const Tensor& right, Scalar value,
+               Destination into) {
+  const std::array inputs = {&input, &left, &right};
+  Recorder recorder("AddcmulBackward0", inputs, into);
+  recorder.derive(0, {}, pass_through);
+  const auto by_factor = [=](const Backward& b) { return b.grad * times(b[0], value); };
+  recorder.derive(1, {right}, by_factor);
+  recorder.derive(2, {left}, by_factor);
+
+  const Result result = pointwise_result(inputs, into, kNumbers);
+  const Dtype dtype = result.dtype;
+  const Tensor scaled = times(widened(left, dtype), factor_for(value, dtype));
+  return recorder.finish(finish_with(kFunctor<k::AddScaled>,
+                                     {as_dtype(input, dtype), scaled, as_dtype(right, dtype)}, into,
+                                     result, {Effect::kPointwise, inputs}));
+}
+
+Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& divisor, Scalar value,
+               Destination into) {
+  const std::array inputs = {&input, &dividend, &divisor};
+  Recorder recorder("AddcdivBackward0", inputs, into);
+  recorder.derive(0, {}, pass_through);
+  recorder.derive(1, {divisor}, [=](const Backward& b) { return b.grad * (value / b[0]); });
+  recorder.derive(2, {dividend, divisor}, [=](const Backward& b) {
+    return -b.grad * (times(b[0], value) / (b[1] * b[1]));
+  });
+
+  if (!is_floating(dividend.dtype()) && !is_floating(divisor.dtype())) {
+    throw RuntimeError("addcdiv does not divide {} by {}; convert one with .float(), or use //",
+                       name_of(dividend.dtype()), name_of(divisor.dtype()));
+  }
+  const Result result = pointwise_result(inputs, into, kFloats);
+  const Dtype dtype = result.dtype;
+  const Tensor quotient =
+      times(widened(dividend, dtype), factor_for(value, dtype)) / widened(divisor, dtype);
+  return recorder.finish(finish_with(kFunctor<k::Add>, {as_dtype(input, dtype), quotient}, into,
+                                     result, {Effect::kPointwise, inputs}));
+}
+
+Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Destination into) {
+  const std::array all = {&start, &end, tensor_in(weight)};
+  const std::span inputs = std::span(all).first(weight.is_tensor() ? 3 : 2);
+  Recorder recorder(weight.is_tensor() ? "LerpBackward1" : "LerpBackward0", inputs, into);
+  recorder.derive(0, {weight}, [](const Backward& b) {
+    const Operand& w = b.saved[0];
+    return w.is_tensor() ? b.grad * (1.0 - w) : b.grad * (1 - w.number().to_double());
+  });
+  recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b.saved[0]; });
+  if (weight.is_tensor())
+    recorder.derive(2, {start, end}, [](const Backward& b) { return b.grad * (b[1] - b[0]); });
+
+  require_same_dtype(start, end, "end");
+  if (weight.is_tensor() && weight.tensor().rank() > 0) {
+    require_same_dtype(start, weight.tensor(), "weight");
+    require_out_dtype(into, start.dtype());
+  }
+  const Result result = pointwise_result(inputs, into, kFloats);
+  const Dtype dtype = result.dtype;
+  const Tensor from = widened(start, dtype);
+  const Tensor to = widened(end, dtype);
+  const auto finish = [&](const Tensor& base, const Operand& share) {
+    return recorder.finish(finish_with(kFunctor<k::AddScaled>, {base, to - from, share}, into,
+                                       result, {Effect::kPointwise, inputs}));
+  };
+  // It is measured from the nearer end, so that both ends are exact.
+  if (!weight.is_tensor()) {
+    const double w = factor_for(weight.number(), dtype).to_double();
+    return std::abs(w) < 0.5 ? finish(from, w) : finish(to, w - 1);
+  }
+  const Tensor w = widened(weight.tensor(), dtype);
+  const Tensor early = lt(unary<k::Abs>(w), 0.5);
+  return finish(where(early, from, to), where(early, w, w - 1));
+}
+
+Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
+             Scalar alpha, Destination into) {
+  if (left.is_sparse() || right.is_sparse())
+    return add(times(input, beta), mm(left, right), alpha, into);
+  Recorder recorder("AddmmBackward0", {&input, &left, &right}, into);
+  recorder.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
+  recorder.derive(1, {right}, [=](const Backward& b) {
+    return times(mm(b.grad, transpose_matrix(b[0])), alpha);
+  });
+  recorder.derive(2, {left}, [=](const Backward& b) {
+    return times(mm(transpose_matrix(b[0]), b.grad), alpha);
+  });
+
+  require_same_dtype(input, left, "mat1");
+  require_same_dtype(input, right, "mat2");
+  const Dtype dtype = input.dtype();
+  require_out_dtype(into, dtype);
+  const bool widens = is_floating(dtype);
+  const Tensor product = widens ? mm(widened(left, dtype), widened(right, dtype)) : mm(left, right);
+  if (!broadcasts_to(input.sizes(), product.sizes())) {
+    throw RuntimeError("an input of sizes {} does not broadcast to the product's sizes {}",
+                       tuple_text(input.sizes()), tuple_text(product.sizes()));
+  }
+  const auto term = [&](const Tensor& tensor, Scalar factor) {
+    const Scalar own = factor_for(factor, dtype);
+    return own.equals(0) ? Operand(0) : times(tensor, own);
+  };
+  const Tensor addend = apart_from(into, input);
+  const std::array inputs = {&addend, &left, &right};
+  return recorder.finish(
+      finish_with(kFunctor<k::Add>, {term(widened(addend, dtype), beta), term(product, alpha)},
+                  into, {contiguous_layout(product.sizes()), dtype, common_device(inputs)},
+                  {Effect::kMixing, inputs, Refuses::kNothing}));
+}
+
+}  // namespace tsh

@@ -1,0 +1,65 @@
+#include "runtime/ops/sort.h"
+
+#include "kernels/cpu/sort.h"
+#include "runtime/core/error.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/gather.h"
+
+namespace tsh {
+namespace {
+
+// As many of the sorted positions along `dim` as `layout` has room for.
+Tensor first_positions(const Tensor& input, int dim, bool descending, Layout layout) {
+  const std::array inputs = {&input};
+  const Write write = {.effect = Effect::kMixing, .inputs = inputs, .on_host = true};
+  return produce({}, {std::move(layout), Dtype::kInt64, input.device()}, write,
+                 [&](const WriteGate& gate) {
+                   if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+                   kernels::cpu::sort_positions(gate.output(), gate.input(0), dim, descending);
+                 });
+}
+
+// The values are laid out as their indices are.
+Extremes with_values(std::string_view node, const Tensor& input, int64_t dim,
+                     const Tensor& indices) {
+  Recorder recorder(node, {&input});
+  recorder.derive(0, {indices}, [=](const Backward& b) {
+    return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim, b[0],
+                   b.grad);
+  });
+  Tensor values = gather(input, dim, indices);
+  if (values.layout() != indices.layout())
+    values = copy_as(values, indices.layout(), values.dtype(), StepKind::kComputed);
+  return {recorder.finish(std::move(values)), indices};
+}
+
+}  // namespace
+
+Tensor argsort(const Tensor& input, int64_t dim, bool descending) {
+  return first_positions(input, wrap_dim(dim, input.rank()), descending,
+                         layout_like(input.layout()));
+}
+
+Extremes sort(const Tensor& input, int64_t dim, bool descending, bool says_stable) {
+  return with_values(says_stable ? "SortBackward1" : "SortBackward0", input, dim,
+                     argsort(input, dim, descending));
+}
+
+Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest) {
+  const int d = wrap_dim(dim, input.rank());
+  const int64_t length = input.rank() == 0 ? 1 : input.size(d);
+  if (count < 0 || count > length) {
+    throw RuntimeError("k must be from 0 to {}, the size of dim {} in {}, but it is {}", length, d,
+                       tuple_text(input.sizes()), count);
+  }
+  if (input.dtype() == Dtype::kBool)
+    throw RuntimeError("topk is not defined for bool; convert with .int()");
+  DimVector sizes = input.sizes();
+  if (input.rank() > 0) sizes[d] = count;
+  return with_values("TopkBackward0", input, dim,
+                     first_positions(input, d, largest, contiguous_layout(sizes)));
+}
+
+}  // namespace tsh

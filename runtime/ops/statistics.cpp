@@ -1,0 +1,209 @@
+#include "runtime/ops/statistics.h"
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "runtime/core/error.h"
+#include "runtime/core/promotion.h"
+#include "runtime/ops/arithmetic.h"
+#include "runtime/ops/composite.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/views.h"
+
+namespace tsh {
+namespace {
+
+namespace k = kernels;
+
+// The dimensions of one input that a statistic is taken over.
+class Over {
+ public:
+  Over(const Tensor& input, ReducedDims dims) {
+    require_dense(input);
+    const DimSet set = dims && !dims->empty() ? wrap_dims(*dims, input.rank()) : DimSet().set();
+    for (int d = 0; d < input.rank(); ++d) {
+      kept_sizes_.push_back(set[d] ? 1 : input.size(d));
+      if (!set[d]) continue;
+      dims_.push_back(d);
+      count_ *= static_cast<double>(input.size(d));
+    }
+  }
+
+  IntSpan dims() const { return dims_; }
+  double count() const { return count_; }
+  // So that a result, or its gradient, broadcasts with the input.
+  Tensor aligned(const Tensor& reduced) const { return reshape(reduced, kept_sizes_); }
+
+ private:
+  std::vector<int64_t> dims_;
+  std::vector<int64_t> kept_sizes_;
+  double count_ = 1;
+};
+
+void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError) {
+  if (is_floating(dtype)) return;
+  throw Error(error, fmt::format("{} needs floats, but got {}; convert with .float()",
+                                 current_operation.name, name_of(dtype)));
+}
+
+Tensor finish_statistic(const Tensor& values, const Tensor& input, Dtype dtype,
+                        const Destination& into) {
+  const std::array inputs = {&input};
+  return finish_with(values, into, {contiguous_layout(values.sizes()), dtype, input.device()},
+                     {Effect::kMixing, inputs, Refuses::kNothing, true});
+}
+
+Tensor centered(const Tensor& input, const Over& over) {
+  return input - mean(input, over.dims(), true);
+}
+
+// In two passes and in double, so that a large mean costs no accuracy.
+Tensor exact_variance(const Tensor& input, const Over& over, double correction, bool keepdim) {
+  const Tensor squares = centered(as_dtype(input, Dtype::kFloat64), over);
+  square(squares, Destination::in_place(squares));
+  const double freedom = over.count() == 0 ? 0 : std::max(over.count() - correction, 0.0);
+  return sum(squares, over.dims(), keepdim) / freedom;
+}
+
+Tensor through_variance(const Tensor& grad, const Tensor& input, const Over& over,
+                        double correction) {
+  const double freedom = over.count() - correction;
+  if (freedom > 0) return 2 / freedom * over.aligned(grad) * centered(input, over);
+  using Limits = std::numeric_limits<double>;
+  return over.aligned(grad) *
+         where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());
+}
+
+Dtype dtype_of_spread(const Tensor& input, const Destination& into) {
+  require_floats(input.dtype());
+  return into.is_out() && is_floating(into.tensor().dtype()) ? into.tensor().dtype()
+                                                             : input.dtype();
+}
+
+Tensor norm_of(const Tensor& input, double p, const Over& over, bool keepdim) {
+  if (p == 0) return sum(binary<k::NotEqual>(input, 0), over.dims(), keepdim);
+  if (p == 2 && over.count() != 1) return unary<k::Sqrt>(sum(input * input, over.dims(), keepdim));
+  const Tensor magnitudes = unary<k::Abs>(input);
+  if (p == 1 || over.count() == 1) return sum(magnitudes, over.dims(), keepdim);
+  if (std::isinf(p)) return (p > 0 ? amax : amin)(magnitudes, over.dims(), keepdim, {});
+  return pow(sum(pow(magnitudes, p), over.dims(), keepdim), 1 / p);
+}
+
+// Where the norm has a kink at 0, the gradient is 0; equal extremes share it.
+Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& result, double p,
+                    const Over& over) {
+  const Tensor signs = unary<k::Sign>(input);
+  if (p == 1) return signs * grad;
+  if (p == 2) return grad * where(eq(result, 0), 0, input / result);
+  const Tensor magnitudes = unary<k::Abs>(input);
+  if (std::isinf(p)) {
+    const Tensor chosen = either(eq(magnitudes, result), unary<k::IsNan>(input));
+    return signs * (grad / sum(chosen, over.dims(), true) * chosen);
+  }
+  const Tensor slope = signs * pow(magnitudes / result, p - 1);
+  return grad * where(either(eq(input, 0), eq(result, 0)), 0, slope);
+}
+
+// The greatest element is taken off first, so that exp cannot overflow.
+Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
+  const std::array inputs = {&input};
+  const DimVector along = {wrap_dim(dim, input.rank())};
+  Recorder recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
+  recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
+    const IntSpan line(&dim, 1);
+    return in_logs ? b.grad - unary<k::Exp>(b[0]) * sum(b.grad, line, true)
+                   : b[0] * (b.grad - sum(b.grad * b[0], line, true));
+  });
+
+  require_out_dtype(into, input.dtype());
+  const Result result = {contiguous_layout(input.sizes()), input.dtype(), input.device()};
+  const Write write = {Effect::kMixing, inputs, Refuses::kNothing};
+  if (input.numel() == 0) return recorder.finish(finish_with(input, into, result, write));
+  require_floats(input.dtype(), kNotImplementedError);
+  const Tensor wide = widened(input, input.dtype());
+  const Tensor shifted = wide - amax(wide, along, true);
+  const Tensor powers =
+      unary<k::Exp>(shifted, in_logs ? Destination() : Destination::in_place(shifted));
+  const Tensor total = sum(powers, along, true);
+  return recorder.finish(
+      in_logs
+          ? finish_with(kFunctor<k::Subtract>, {shifted, unary<k::Log>(total)}, into, result, write)
+          : finish_with(kFunctor<k::Divide>, {powers, total}, into, result, write));
+}
+
+}  // namespace
+
+Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
+                Destination into) {
+  const Dtype dtype = dtype_of_spread(input, into);
+  const Over over(input, dims);
+  Recorder recorder("VarBackward0", {&input}, into);
+  recorder.derive(0, {input}, [=](const Backward& b) {
+    return through_variance(b.grad, b[0], over, correction);
+  });
+  return recorder.finish(
+      finish_statistic(exact_variance(input, over, correction, keepdim), input, dtype, into));
+}
+
+Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
+                          Destination into) {
+  const Dtype dtype = dtype_of_spread(input, into);
+  const Over over(input, dims);
+  Recorder recorder("StdBackward0", {&input}, into);
+  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+    return through_variance(where(eq(b[1], 0), 0, b.grad / (b[1] * 2)), b[0], over, correction);
+  });
+  const Tensor values = unary<k::Sqrt>(exact_variance(input, over, correction, keepdim));
+  return recorder.finish(finish_statistic(values, input, dtype, into));
+}
+
+Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
+            std::optional<Dtype> wanted, Destination into) {
+  const Dtype dtype = wanted.value_or(input.dtype());
+  require_floats(input.dtype());
+  if (promote_types(input.dtype(), dtype) != dtype) {
+    throw RuntimeError("norm may widen {} but not turn it into {}; convert the result instead",
+                       name_of(input.dtype()), name_of(dtype));
+  }
+  const Over over(input, dims);
+  if (over.count() == 0 && (p < 0 || std::isinf(p))) {
+    throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
+                       tuple_text(input.sizes()));
+  }
+  require_out_dtype(into, dtype);
+  Recorder recorder("LinalgVectorNormBackward0", {&input}, into);
+  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+    return p == 0 ? zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad))
+                  : through_norm(over.aligned(b.grad), b[0], over.aligned(b[1]), p, over);
+  });
+  return recorder.finish(
+      finish_statistic(norm_of(widened(input, dtype), p, over, keepdim), input, dtype, into));
+}
+
+Tensor trace(const Tensor& matrix) {
+  if (matrix.dtype() == Dtype::kBool)
+    throw NotImplementedError("trace is not defined for bool; convert with .int()");
+  if (matrix.rank() != 2) {
+    throw RuntimeError(
+        "trace needs a matrix, but got sizes {}\nfor a batch, use x.diagonal(0, -2, -1).sum(-1)",
+        tuple_text(matrix.sizes()));
+  }
+  Recorder recorder("TraceBackward0", {&matrix});
+  recorder.derive(0, {}, [](const Backward& b) {
+    return where(eye(b.sizes[0], b.sizes[1], {Dtype::kBool, b.grad.device()}), b.grad, 0);
+  });
+  return recorder.finish(sum(diagonal(matrix, 0, 0, 1), {}, false));
+}
+
+Tensor softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype, Destination into) {
+  return normalize(false, as_dtype(input, dtype.value_or(input.dtype())), dim, into);
+}
+
+Tensor log_softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype, Destination into) {
+  return normalize(true, as_dtype(input, dtype.value_or(input.dtype())), dim, into);
+}
+
+}  // namespace tsh
