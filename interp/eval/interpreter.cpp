@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interp/eval/frame.h"
+#include "interp/eval/memory_reserve.h"
 #include "interp/eval/resolver.h"
 #include "interp/syntax/parse_error.h"
 #include "interp/syntax/parser.h"
@@ -16,6 +17,7 @@ class Interpreter::State {
 
   const ast::Program& load(const Source& source) {
     current_site = {source.offset, source.offset};
+    renew_memory_reserve();
     try {
       std::unique_ptr<ast::Program> program = parse(source);
       resolve(*program, machine.globals, machine.constants);
@@ -52,6 +54,7 @@ class Interpreter::State {
   static void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
     current_site = statement.range;
     kernels::throw_if_interrupted();
+    renew_memory_reserve();
     observer.starting(statement.range);
     Value value;
     if (statement.kind == ast::StmtKind::kExpression) {
@@ -93,8 +96,7 @@ void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)
     if (!visit(name, value)) return;
   }
   for (const Globals::Entry& entry : machine.globals.entries()) {
-    if (!entry.value.present() || std::ranges::count(locals, entry.name, &Variable::name) > 0)
-      continue;
+    if (std::ranges::count(locals, entry.name, &Variable::name) > 0) continue;
     if (!visit(entry.name, entry.value)) return;
   }
 }

@@ -57,6 +57,7 @@ class Interpreter {
   // The bound globals, in the order in which their names first appeared.
   std::vector<Variable> globals() const;
   // The variables in scope where the script now stands, locals first, until `visit` returns false.
+  // An unbound global comes with an absent value, so that a caller can bound the work.
   void visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const;
   // For a running builtin: where its positional arguments stand, if the script called it by name
   // and spelt them out; else empty.

@@ -1,6 +1,7 @@
 // Control flow, exceptions and imports.
 
 #include "interp/eval/frame.h"
+#include "interp/eval/memory_reserve.h"
 #include "interp/eval/scope_exit.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
@@ -146,6 +147,7 @@ Flow Frame::execute_for(const ast::For& loop) {
 }
 
 Flow Frame::execute_try(const ast::Try& statement) {
+  renew_memory_reserve();
   if (statement.cleanup.empty()) return execute_with_handlers(statement);
   Flow flow = Flow::kNormal;
   const Ref<Exception> pending = attempt([&] { flow = execute_with_handlers(statement); });

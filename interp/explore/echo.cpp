@@ -42,7 +42,7 @@ std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
   if (!tensor.base()) return std::string(arrangement(tensor));
   const NameSearch search = {
       [&](const Tensor& other) { return steps_from(other, tensor).has_value(); }, kMaxSharers,
-      kSearchBudget};
+      kSearchBudget, [&](const Tensor& source) { return is_taken_directly_from(source, tensor); }};
   const std::vector<Named> sources = search.in_scope(interpreter);
   const Named* source = nearest_source(sources, tensor);
   return fmt::format("{} view{}", arrangement(tensor),

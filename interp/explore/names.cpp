@@ -34,6 +34,7 @@ class Finder {
 
   void visit(const Value& value) {
     --budget_;
+    if (!value.present()) return;
     if (is_tensor(value)) {
       const Tensor tensor = as_tensor(value);
       consider(tensor, "");
@@ -61,6 +62,7 @@ class Finder {
       }
     } else if (search_.wanted(tensor)) {
       found.push_back({path() + suffix, tensor});
+      if (search_.settles(tensor)) budget_ = 0;
     }
   }
 
@@ -135,6 +137,12 @@ std::optional<int> steps_from(const Tensor& source, const Tensor& tensor) {
   }
   // A long chain forgets its middle, but a view always knows its base.
   return tensor.impl().base.get() == &source.impl() ? std::optional(count) : std::nullopt;
+}
+
+bool is_taken_directly_from(const Tensor& source, const Tensor& tensor) {
+  const Step* first = &tensor.history();
+  while (const Step* earlier = earlier_own_step(*first)) first = earlier;
+  return first->parent && owns_step(source.history(), *first->parent);
 }
 
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor) {

@@ -34,6 +34,8 @@ struct NameSearch {
   size_t most = SIZE_MAX;
   // A bound on the values looked at, for searches that run after every statement.
   int64_t budget = INT64_MAX;
+  // Ends the search at a wanted tensor that no later one could better.
+  std::function<bool(const Tensor&)> settles = [](const Tensor& /*tensor*/) { return false; };
 
   // The REPL's `_` is left out: it changes with every entry, so it would explain nothing.
   std::vector<Named> in_scope(const Interpreter& interpreter) const;
@@ -46,6 +48,8 @@ bool owns_step(const Step& latest, const Step& step);
 // How many views and aliases lie between `tensor` and `source`, if it was taken from that on their
 // one storage. Unlike _base, this can be a view itself.
 std::optional<int> steps_from(const Tensor& source, const Tensor& tensor);
+// Whether no tensor could lie between the two.
+bool is_taken_directly_from(const Tensor& source, const Tensor& tensor);
 // The one among `candidates` that `tensor` was most directly taken from, or null.
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor);
 

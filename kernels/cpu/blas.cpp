@@ -7,6 +7,7 @@
 
 #include "kernels/common/backend_fwd.h"
 #include "kernels/cpu/isa.h"
+#include "kernels/cpu/memory.h"
 
 namespace tsh::kernels::cpu {
 namespace {
@@ -37,6 +38,18 @@ Blas load() {
 const Blas& blas() {
   static const Blas loaded = load();
   return loaded;
+}
+
+bool blas_has_room_for(int threads) {
+  // OpenBLAS maps 128 MiB for each call in progress, and if that fails, tries again for ever.
+  constexpr size_t kMebibytesPerCall = 136;
+  // A new thread also needs a stack and a heap.
+  if (has_address_space(threads * (2 * kMebibytesPerCall << 20))) return true;
+  if (has_address_space(kMebibytesPerCall << 20)) return false;
+  throw BackendError(
+      fmt::format("a matrix product of this size needs {} MiB of address space for OpenBLAS\n"
+                  "delete some tensors, or raise 'ulimit -v'",
+                  kMebibytesPerCall));
 }
 
 }  // namespace tsh::kernels::cpu

@@ -21,4 +21,7 @@ using Blas = std::pair<Gemm<float>, Gemm<double>>;
 // Throws BackendError if the library is missing.
 const Blas& blas();
 
+// Whether there is room for `threads` calls at once. Throws BackendError if there is none for one.
+bool blas_has_room_for(int threads);
+
 }  // namespace tsh::kernels::cpu

@@ -216,14 +216,14 @@ class PanelWorker {
 };
 
 template <typename T>
-void multiply_panels(const Problem& problem) {
+void multiply_panels(const Problem& problem, bool in_threads) {
   Nest panels;
   panels.add({divide_up(problem.shape.columns, kPanel.columns), {}});
   panels.add({divide_up(problem.shape.rows, kPanel.rows), {}});
   panels.add({problem.matrices, {}});
   // Multiplying in registers is several times quicker than a pass through memory.
   const double work = static_cast<double>(problem.matrices) * problem.shape.steps() / 4;
-  parallel_for(panels.count(), static_cast<int64_t>(std::min(work, 1e18)),
+  parallel_for(panels.count(), in_threads ? static_cast<int64_t>(std::min(work, 1e18)) : 0,
                [&](int64_t begin, int64_t end) {
                  PanelWorker<T> worker(problem);
                  Cursor panel(panels, begin);
@@ -247,8 +247,9 @@ void matmul(const StridedView& output, const StridedView& left, const StridedVie
   // A matrix times a vector is bound by memory, and the plain loops read it once as it lies.
   if (shape.columns == 1) problem.transpose();
   if (problem.needs_blas()) blas();  // Loading changes the environment, so no thread may do it.
+  const bool in_threads = !problem.needs_blas() || blas_has_room_for(thread_count());
   visit_dtype(arithmetic_dtype(output.dtype), [&]<typename T>(T) {
-    if constexpr (std::is_arithmetic_v<T>) multiply_panels<T>(problem);
+    if constexpr (std::is_arithmetic_v<T>) multiply_panels<T>(problem, in_threads);
   });
   throw_if_interrupted();
 }

@@ -4,6 +4,7 @@
 #include "kernels/cpu/memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -28,7 +29,6 @@ namespace {
 constexpr size_t kMappedBytes = size_t{256} << 10;
 constexpr size_t kGranule = size_t{64} << 10;  // A multiple of any page size.
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kMaxBytes = PTRDIFF_MAX;
 
 // More zeros than this get a fresh mapping, whose pages cost nothing until they are touched.
 constexpr size_t kMaxClearedBytes = size_t{4} << 20;
@@ -114,7 +114,7 @@ std::byte* try_allocate(size_t bytes, Contents contents) {
     void* data = nullptr;
     return posix_memalign(&data, kCacheLine, bytes) == 0 ? cleared(data, bytes, contents) : nullptr;
   }
-  if (bytes > kMaxBytes) return nullptr;
+  if (bytes > block_limit) return nullptr;
   const size_t size = mapped_size(bytes);
   const bool may_reuse = contents == Contents::kAnything || bytes <= kMaxClearedBytes;
   std::byte* data = may_reuse ? cleared(cache.take(size), bytes, contents) : nullptr;
@@ -145,6 +145,20 @@ void free_block(std::byte* data, size_t bytes) noexcept {
   } else {
     munmap(data, size);
   }
+}
+
+bool has_address_space(size_t bytes) {
+  static const bool is_limited = [] {
+    rlimit limit{};
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  }();
+  const auto fits = [&] {
+    void* trial = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+  };
+  if (!is_limited || fits()) return true;
+  cache.clear();
+  return fits();
 }
 
 }  // namespace tsh::kernels::cpu

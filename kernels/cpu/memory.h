@@ -3,6 +3,7 @@
 // The memory behind CPU storages. The contracts are those of Backend.
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/common/backend_fwd.h"
 
@@ -11,7 +12,13 @@ namespace tsh::kernels::cpu {
 // Blocks larger than this start on a cache line.
 inline constexpr size_t kTinyBytes = 1024;
 
+// Larger blocks are refused. The fuzzers lower this.
+inline constinit size_t block_limit = PTRDIFF_MAX;
+
 std::byte* allocate_block(size_t bytes, Contents contents);
 void free_block(std::byte* data, size_t bytes) noexcept;
+
+// Whether `ulimit -v` allows this much more. Ask on behalf of a library that cannot take a refusal.
+bool has_address_space(size_t bytes);
 
 }  // namespace tsh::kernels::cpu

@@ -1,11 +1,13 @@
 #include "kernels/cpu/parallel.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <exception>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/memory.h"
 
 namespace tsh::kernels::cpu {
 namespace {
@@ -15,6 +17,29 @@ constexpr int64_t kRangesPerThread = 8;
 
 constinit int chosen_thread_count = 0;
 
+// OpenMP ends the process if a thread cannot start. The stacks may take half of the room left.
+int threads_that_fit(int wanted) {
+  pthread_attr_t defaults;
+  size_t stack_bytes = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack_bytes);
+  pthread_attr_destroy(&defaults);
+  int threads = wanted;
+  while (threads > 1 && !has_address_space(2 * stack_bytes * threads)) threads /= 2;
+  return threads;
+}
+
+// Settled once for each choice, since the team's own stacks then take up room.
+int team_size() {
+  static constinit int wanted = 0;
+  static constinit int granted = 0;
+  if (wanted != thread_count()) {
+    wanted = thread_count();
+    granted = threads_that_fit(wanted);
+  }
+  return granted;
+}
+
 }  // namespace
 
 void set_thread_count(int count) { chosen_thread_count = std::max(count, 1); }
@@ -23,7 +48,7 @@ int thread_count() { return chosen_thread_count > 0 ? chosen_thread_count : omp_
 
 void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run) {
   // Always the whole team, as libgomp ends the threads that a smaller one leaves out.
-  const int threads = thread_count();
+  const int threads = team_size();
   if (threads == 1) {
     run(0, count);
     return;

@@ -1,0 +1,28 @@
+#include "interp/eval/memory_reserve.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+namespace tsh::interp {
+namespace {
+
+constexpr size_t kReserveBytes = size_t{1} << 20;
+
+std::atomic<void*> reserve = nullptr;  // A kernel's thread may be the one that runs out.
+
+[[noreturn]] void release_reserve() {
+  std::free(reserve.exchange(nullptr));
+  throw std::bad_alloc();
+}
+
+}  // namespace
+
+void renew_memory_reserve() {
+  if (reserve != nullptr) return;
+  std::set_new_handler(release_reserve);
+  // Never the last free bytes, which the user needs in order to delete something.
+  if (void* twice = std::malloc(2 * kReserveBytes)) reserve = std::realloc(twice, kReserveBytes);
+}
+
+}  // namespace tsh::interp
