@@ -307,6 +307,12 @@ class Lexer {
     }
     // In f"{x", the last quote was meant to close the f-string, not to open a string in it.
     if (open_fields_ > 0 && brackets_.back().text == "{") fail_open_field(brackets_.back().range);
+    const std::string_view curly = style.quote == "'" ? "\u2019" : "\u201D";
+    if (since(style.opening.begin - offset_).find(curly) != std::string_view::npos) {
+      throw ParseError(style.opening, fmt::format("a curly quote, {}, does not close this string\n"
+                                                  "replace it with a straight quote, {}",
+                                                  curly, style.quote));
+    }
     throw ParseError(style.opening,
                      fmt::format("this string is not closed on its line\n"
                                  "end it with {0}, or use {0}{0}{0} for several lines",
