@@ -10,8 +10,14 @@ project(tensorsh VERSION 0.1.0 LANGUAGES CXX)
 
 option(TENSORSH_WERROR "Treat compiler warnings as errors" OFF)
 option(TENSORSH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TENSORSH_FUZZ "Build the libFuzzer programs, with both sanitizers; needs Clang" OFF)
 option(TENSORSH_CUDA "Build the CUDA module when nvcc is found" ON)
 option(TENSORSH_TESTS "Offer the test targets" ON)
+
+if(TENSORSH_FUZZ)
+  set(TENSORSH_SANITIZE ON)
+  set(TENSORSH_CUDA OFF)
+endif()
 
 include(cmake/Settings.cmake)
 

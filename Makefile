@@ -9,6 +9,7 @@
 #   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels sparse"
 #   make docs       rewrite docs/operations.md from the declarations
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
+#   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
 #   make clean
 #
 # CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
@@ -16,11 +17,14 @@
 BUILD := build
 CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _NPROCESSORS_ONLN)
 
-# Instrumented code is slow to optimise, and these tests are short.
-SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
-                  -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
+# Instrumented code is slow to optimise, and Clang builds it in half the time that GCC takes.
+SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_CXX_COMPILER=clang++-19 \
+                  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
 
-.PHONY: all packages configure run test sanitize lint format docs bench parity clean
+FUZZ := parser
+FUZZ_SECONDS := 60
+
+.PHONY: all packages configure run test sanitize lint format docs bench parity fuzz clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -43,6 +47,7 @@ test: configure
 	@ctest --test-dir $(BUILD) $(CTEST_FLAGS)
 
 sanitize:
+	@tools/install_packages.sh sanitize
 	@$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(SANITIZE_FLAGS) $(CMAKE_FLAGS)"
 
 lint: configure
@@ -61,5 +66,12 @@ bench: all
 parity: all
 	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
+fuzz:
+	@tools/install_packages.sh sanitize
+	@$(MAKE) configure BUILD=$(BUILD)-fuzz \
+	  CMAKE_FLAGS="$(SANITIZE_FLAGS) -DTENSORSH_FUZZ=ON $(CMAKE_FLAGS)"
+	@cmake --build $(BUILD)-fuzz --target fuzz_$(FUZZ)
+	@tools/fuzz.sh $(BUILD)-fuzz $(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz

@@ -22,8 +22,18 @@ if(TENSORSH_WERROR)
 endif()
 if(TENSORSH_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  list(APPEND cxx_flags ${sanitizers} -fno-omit-frame-pointer)
+  list(APPEND cxx_flags ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitizers})
+endif()
+if(TENSORSH_FUZZ)
+  # Paths through the standard library are not worth the fuzzer's time.
+  set(unguided ${PROJECT_BINARY_DIR}/unguided.txt)
+  file(CONFIGURE OUTPUT ${unguided} CONTENT "fun:_ZSt*\nfun:_ZNSt*\nfun:_ZNKSt*\nfun:_ZN9__gnu_cxx*\n")
+  list(APPEND cxx_flags -fsanitize=fuzzer-no-link -fsanitize-coverage-ignorelist=${unguided})
+endif()
+# Clang blames us for a deprecated call inside the stable_sort of libstdc++ 12.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  list(APPEND cxx_flags -Wno-deprecated-declarations)
 endif()
 # GCC clears a struct of a hundred bytes with `rep stos`, which takes longer to start than a view
 # takes to make.
@@ -31,3 +41,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
   list(APPEND cxx_flags -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+
+# precompile_common_headers(TARGET [HEADER...])
+# Unoptimised, Clang spends half its time on the same library headers. Only the sanitized builds
+# precompile them, so the ordinary one still shows a missing include, and ccache can keep it.
+function(precompile_common_headers target)
+  if(TENSORSH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <span> <string>
+      <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+  endif()
+endfunction()

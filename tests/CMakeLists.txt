@@ -6,6 +6,8 @@ add_subdirectory(host_driver)
 # What the tests need built, beyond the program.
 add_custom_target(test_programs)
 
+add_subdirectory(fuzz)
+
 # Catch2's macros expand to a great deal of code that is slow to optimise and runs once.
 add_compile_options(-O0)
 
@@ -18,6 +20,7 @@ foreach(layer kernels runtime interp)
   if(sources)
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE catch_main tensorsh_${layer})
+    precompile_common_headers(${layer}_tests unit/catch.h)
     add_dependencies(${layer}_tests tensorsh_cuda_host)
     add_dependencies(test_programs ${layer}_tests)
     add_test(NAME unit.${layer} COMMAND ${layer}_tests)
@@ -62,6 +65,7 @@ endforeach()
 # A sanitizer's report must end in a crash, as a script may be expected to exit with status 1.
 set(environment
     TENSORSH=$<TARGET_FILE:tensorsh>
+    TENSORSH_SANITIZED=$<BOOL:${TENSORSH_SANITIZE}>
     ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1
     UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1)
 get_directory_property(all_tests TESTS)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing:  install_packages.sh build|lint
+# Installs the Debian or Ubuntu packages that are missing:  install_packages.sh build|lint|sanitize
 # Elsewhere it prints the list and lets the build try. It never installs the CUDA Toolkit.
 set -euo pipefail
 
@@ -9,9 +9,10 @@ case ${1:-} in
     wanted=(g++ make cmake ninja-build ccache pkg-config python3 libfmt-dev libreadline-dev
       libcli11-dev libutf8proc-dev libdtl-dev libopenblas-dev 'libcatch2-dev|catch2')
     ;;
-  lint) wanted=(clang-format-19 clang-tidy-19 libomp-19-dev libclang-rt-19-dev python3-venv) ;;
+  lint) wanted=(clang-format-19 clang-tidy-22 python3-venv) ;;
+  sanitize) wanted=(clang-19 llvm-19 libomp-19-dev libclang-rt-19-dev) ;;
   *)
-    echo "usage: $0 build|lint" >&2
+    echo "usage: $0 build|lint|sanitize" >&2
     exit 2
     ;;
 esac

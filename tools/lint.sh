@@ -30,14 +30,18 @@ check() {
 }
 
 # Headers are checked through the files that include them: the CUDA kernels through the host driver.
+# Before version 22, clang-tidy takes twice as long, as it also checks the system's headers.
+# It borrows omp.h from GCC.
 tidy() {
   # Clang rejects this flag of GCC's, which does not change what the code means.
   mkdir -p "$build/lint"
   sed -E 's/ -mmemset-strategy=[^ ]*//' \
     "$build/compile_commands.json" >"$build/lint/compile_commands.json"
   printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
-    xargs -P "$(nproc)" -n 1 clang-tidy-19 -p "$build/lint" --quiet \
-      --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+    xargs -P "$(nproc)" -n 1 clang-tidy-22 -p "$build/lint" --quiet \
+      --extra-arg=-idirafter"$(g++ -print-file-name=include)" \
+      --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations \
+      --extra-arg=-fno-caret-diagnostics
 }
 
 check includes python3 tools/check_includes.py .

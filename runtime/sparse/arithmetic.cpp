@@ -193,8 +193,7 @@ Tensor sum_over(const Tensor& input, DimSet dims) {
   const Summed summed(input.sizes(), parts.sparse_dim(), dims);
   DimVector value_dims = summed.value_dims;
   if (summed.kept_rows.empty()) value_dims.push_back(0);
-  const Tensor values =
-      value_dims.empty() ? parts.values : tsh::sum(parts.values, value_dims, false);
+  Tensor values = value_dims.empty() ? parts.values : tsh::sum(parts.values, value_dims, false);
   if (summed.kept_rows.empty()) return values;
   return coalesce(from_parts(summed.rows_of(parts.indices), values, summed.kept_sizes, false));
 }

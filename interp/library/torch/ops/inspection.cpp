@@ -12,7 +12,7 @@ namespace {
 using enum Nature;
 using Dim = std::optional<int64_t>;
 
-const Tensor& dense(const Tensor& x) {
+Tensor dense(const Tensor& x) {
   require_dense(x);
   return x;
 }
