@@ -10,11 +10,14 @@
 #   make docs       rewrite docs/operations.md from the declarations
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
+#   make install    the program, its manual and the runtime library; PREFIX=/usr/local
+#   make package    a .deb and a .tar.gz in build/packages; `make test-package` tries them
 #   make clean
 #
 # CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
 
 BUILD := build
+PREFIX := /usr/local
 CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _NPROCESSORS_ONLN)
 
 # Instrumented code is slow to optimise, and Clang builds it in half the time that GCC takes.
@@ -24,7 +27,8 @@ SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_CXX_COMPILE
 FUZZ := parser
 FUZZ_SECONDS := 60
 
-.PHONY: all packages configure run test sanitize lint format docs bench parity fuzz clean
+.PHONY: all packages configure run test sanitize lint format docs bench parity fuzz \
+        install package test-package clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -72,6 +76,17 @@ fuzz:
 	  CMAKE_FLAGS="$(SANITIZE_FLAGS) -DTENSORSH_FUZZ=ON $(CMAKE_FLAGS)"
 	@cmake --build $(BUILD)-fuzz --target fuzz_$(FUZZ)
 	@tools/fuzz.sh $(BUILD)-fuzz $(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+package: all
+	@tools/install_packages.sh package
+	@rm -rf $(BUILD)/packages
+	@cpack --config $(BUILD)/CPackConfig.cmake
+
+test-package: package
+	@TENSORSH_BUILD=$(BUILD) python3 -B tests/package/test_package.py
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz

@@ -55,6 +55,10 @@ add_dependencies(test_programs operations_page)
 add_test(NAME manual.operations COMMAND sh -c "$<TARGET_FILE:operations_page> | diff docs/operations.md -"
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# `make test-package` builds this against the installed runtime. It is named here for the linter.
+add_library(consumer OBJECT package/consumer/main.cpp)
+target_link_libraries(consumer PRIVATE tensorsh_runtime)
+
 # These use the program and the tools from outside, as a person does.
 file(GLOB suites CONFIGURE_DEPENDS program/test_*.py)
 foreach(suite ${suites})

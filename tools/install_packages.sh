@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing:  install_packages.sh build|lint|sanitize
+# Installs the Debian or Ubuntu packages that are missing:
+#   install_packages.sh build|lint|sanitize|package
 # Elsewhere it prints the list and lets the build try. It never installs the CUDA Toolkit.
 set -euo pipefail
 
@@ -11,8 +12,9 @@ case ${1:-} in
     ;;
   lint) wanted=(clang-format-19 clang-tidy-22 python3-venv) ;;
   sanitize) wanted=(clang-19 llvm-19 libomp-19-dev libclang-rt-19-dev) ;;
+  package) wanted=(dpkg-dev file) ;;
   *)
-    echo "usage: $0 build|lint|sanitize" >&2
+    echo "usage: $0 build|lint|sanitize|package" >&2
     exit 2
     ;;
 esac

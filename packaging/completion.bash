@@ -1,0 +1,26 @@
+# Completes the command line of tensorsh. It reads the flags from --help, so they cannot go stale.
+_tensorsh() {
+  local program=$1 current=$2 previous=$3 command='' word i
+  if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
+  case $previous in
+    --device) mapfile -t COMPREPLY < <(compgen -W 'cpu cuda meta' -- "$current") && return ;;
+    --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$current") && return ;;
+    --threads | -c) COMPREPLY=() && return ;;
+  esac
+
+  for ((i = 1; i < COMP_CWORD; i++)); do
+    word=${COMP_WORDS[i]}
+    if [[ $word == test || $word == inspect ]]; then command=$word; fi
+  done
+  if [[ $current == -* ]]; then
+    local flags
+    flags=$("${program/#\~/$HOME}" $command --help | grep -E '^ +-' | grep -oE '[ ,]--?[a-z]+' | tr , ' ')
+    mapfile -t COMPREPLY < <(compgen -W "$flags" -- "$current")
+  else
+    mapfile -t COMPREPLY < <(
+      [[ -n $command ]] || compgen -W 'test inspect' -- "$current"
+      compgen -f -- "$current"
+    )
+  fi
+}
+complete -o filenames -F _tensorsh tensorsh
