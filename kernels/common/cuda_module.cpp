@@ -36,6 +36,8 @@ std::unique_ptr<Backend> load_cuda_backend(const std::string& path) {
   return cuda::make_backend(*reinterpret_cast<decltype(&tensorsh_cuda_driver)>(entry)());
 }
 
+size_t cuda_bytes_in_use() { return cuda::bytes_in_use(); }
+
 Backend& cuda_backend() {
   // Never destroyed, as static objects may hold tensors.
   static Backend* const backend = [] {

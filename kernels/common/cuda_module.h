@@ -11,7 +11,11 @@ namespace tsh::kernels {
 // build has no module or this machine no usable GPU. The next call then tries again.
 Backend& cuda_backend();
 
-// The same for the module in a given file. A module stays loaded until the process ends.
+// The bytes that CUDA tensors hold, each storage rounded up to 512 as in PyTorch. Loads nothing.
+size_t cuda_bytes_in_use();
+
+// The same as cuda_backend for the module in a given file. A module stays loaded until the process
+// ends.
 std::unique_ptr<Backend> load_cuda_backend(const std::string& path);
 
 // Where the module is expected: beside the program. Throws BackendError if there is none.

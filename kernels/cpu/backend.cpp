@@ -1,8 +1,14 @@
 #include <cstring>
 
+#include "kernels/common/index_steps.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/grouping.h"
+#include "kernels/cpu/indexing.h"
 #include "kernels/cpu/memory.h"
+#include "kernels/cpu/scan.h"
+#include "kernels/cpu/sequences.h"
+#include "kernels/cpu/sort.h"
 
 namespace tsh::kernels::cpu {
 namespace {
@@ -34,6 +40,56 @@ class CpuBackend final : public Backend {
   }
 
   void zero_triangle(const TrianglePlan& plan) override { zero_triangles(plan); }
+
+  void tabulate(std::byte* data, Dtype dtype, int64_t count, const Sequence& sequence) override {
+    cpu::tabulate(data, dtype, count, sequence);
+  }
+
+  void reduce(Reduction reduction, const StridedView& output, const StridedView& input) override {
+    cpu::reduce(reduction, output, input);
+  }
+
+  void cumulative_sum(const StridedView& output, const StridedView& input, int dim) override {
+    cpu::cumulative_sum(output, input, dim);
+  }
+
+  void matmul(const StridedView& output, const StridedView& left,
+              const StridedView& right) override {
+    cpu::matmul(output, left, right);
+  }
+
+  bool add_offsets(const StridedView& offsets, const StridedView& index,
+                   const IndexedDimension& dim) override {
+    return cpu::add_offsets(offsets, index, dim);
+  }
+
+  void gather(const StridedView& output, const StridedView& source,
+              const StridedView& offsets) override {
+    cpu::gather(output, source, offsets);
+  }
+
+  void scatter(const StridedView& output, const StridedView& offsets, const StridedView& values,
+               Combine combine, const Targets& /*targets*/) override {
+    cpu::scatter(output, offsets, values, combine);
+  }
+
+  void list_true(const StridedView& output, const StridedView& mask) override {
+    cpu::list_true(output, mask);
+  }
+
+  void sort_positions(const StridedView& positions, const StridedView& input, int dim,
+                      bool descending) override {
+    cpu::sort_positions(positions, input, dim, descending);
+  }
+
+  int64_t group_by_sorting(IntSpan keys, int64_t /*limit*/, const Grouping& grouping) override {
+    return cpu::group_by_sorting(keys, grouping);
+  }
+
+  int64_t group_by_merging(IntSpan keys, int64_t /*limit*/, int64_t split,
+                           const Grouping& grouping) override {
+    return merge_groups(keys, split, grouping);
+  }
 };
 
 // Never destroyed, so that a storage in a static variable can still be freed at exit.

@@ -6,7 +6,7 @@
 
 namespace tsh::kernels::cpu {
 
-int64_t group_by_sorting(std::span<const int64_t> keys, const Grouping& grouping) {
+int64_t group_by_sorting(IntSpan keys, const Grouping& grouping) {
   const auto memory = std::make_unique_for_overwrite<Keyed[]>(2 * keys.size());
   const std::span items(memory.get(), keys.size());
   for (size_t i = 0; i < keys.size(); ++i)
@@ -18,19 +18,6 @@ int64_t group_by_sorting(std::span<const int64_t> keys, const Grouping& grouping
     if (i == 0 || items[i].key != items[i - 1].key)
       grouping.first_of_group[count++] = items[i].entry;
     grouping.group_of_entry[items[i].entry] = count - 1;
-  }
-  return count;
-}
-
-int64_t group_by_merging(std::span<const int64_t> keys, int64_t split, const Grouping& grouping) {
-  const int64_t end = std::ssize(keys);
-  int64_t count = 0;
-  for (int64_t a = 0, b = split; a < split || b < end; ++count) {
-    const bool takes_a = a < split && (b == end || keys[a] <= keys[b]);
-    const bool takes_b = b < end && (a == split || keys[b] <= keys[a]);
-    grouping.first_of_group[count] = takes_a ? a : b;
-    if (takes_a) grouping.group_of_entry[a++] = count;
-    if (takes_b) grouping.group_of_entry[b++] = count;
   }
   return count;
 }

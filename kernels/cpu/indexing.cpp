@@ -1,26 +1,23 @@
 #include "kernels/cpu/indexing.h"
 
 #include "kernels/common/element.h"
-#include "kernels/common/functors.h"
+#include "kernels/common/index_steps.h"
 #include "kernels/cpu/in_order.h"
 
 namespace tsh::kernels::cpu {
 
-std::optional<int64_t> add_offsets(const StridedView& offsets, const StridedView& index,
-                                   const IndexedDimension& dim) {
-  const int64_t least = dim.allows_negative ? -dim.size : 0;
-  std::optional<int64_t> out_of_range;
-  for_each_element(plan_loop(offsets, {&index, 1}), [&](const Pointers& at) {
+bool add_offsets(const StridedView& offsets, const StridedView& index,
+                 const IndexedDimension& dim) {
+  bool in_range = true;
+  for_each_element(plan_loop(offsets, {&index, 1}), [&in_range, dim](const Pointers& at) {
     const int64_t entry = element<int64_t>(at[1]);
-    if (entry >= least && entry < dim.size) {
-      // An empty tensor's strides may be anything, but its offsets are never followed.
-      auto& offset = element<int64_t>(at[0]);
-      offset = AddScaled()(offset, entry < 0 ? entry + dim.size : entry, dim.stride);
-    } else if (!out_of_range) {
-      out_of_range = entry;
+    if (dim.admits(entry)) {
+      element<int64_t>(at[0]) = add_offset(element<int64_t>(at[0]), entry, dim);
+    } else {
+      in_range = false;
     }
   });
-  return out_of_range;
+  return in_range;
 }
 
 void gather(const StridedView& output, const StridedView& source, const StridedView& offsets) {
@@ -47,12 +44,7 @@ void scatter(const StridedView& output, const StridedView& offsets, const Stride
     });
   }
   visit_dtype(output.dtype, [&]<typename T>(T type) {
-    using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
-    for_each_pair(type, [&](T old, T value) {
-      const auto a = convert<Arithmetic>(old);
-      const auto b = convert<Arithmetic>(value);
-      return convert<T>(combine == Combine::kAdd ? Add()(a, b) : Multiply()(a, b));
-    });
+    for_each_pair(type, [=](T old, T value) { return combined(old, value, combine); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/common/element.h"
+#include "kernels/common/sequence.h"
 #include "kernels/cpu/in_order.h"
 #include "kernels/cpu/sequences.h"
 
@@ -117,7 +118,7 @@ void Generator::integers(const StridedView& output, int64_t low, int64_t high) {
 }
 
 void Generator::permutation(std::byte* data, Dtype dtype, int64_t count) {
-  count_integers(data, dtype, count, 0, 1);
+  tabulate(data, dtype, count, {CountedIntegers{0, 1}});
   visit_width(element_size(dtype), [&]<typename T>(T) {
     T* values = reinterpret_cast<T*>(data);
     for (int64_t i = 0; i + 1 < count; ++i)

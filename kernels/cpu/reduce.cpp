@@ -8,14 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <memory>
 
 #include "kernels/common/element.h"
 #include "kernels/common/interrupt.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/dense_loops.h"
-#include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/nest.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/reducers.h"
@@ -23,9 +21,7 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// The plan's operands. The input leads, so that dimensions are ordered by its memory. The last has
-// no data: its "byte offset" is an element's position within the reduced dimensions.
-enum Operand : uint8_t { kInput, kOutput, kPosition };
+using enum reducing::Operand;
 
 constexpr int64_t kLineLength = Totals::kCapacity;
 constexpr int64_t kShortLine = 16;
@@ -35,26 +31,6 @@ constexpr int64_t kRectangleCount = 8 * kLineLength;
 constexpr int64_t kChain = 16;
 
 constexpr int64_t kMaxParts = 32;
-
-bool wants_position(Reduction reduction) {
-  return reduction == Reduction::kArgMax || reduction == Reduction::kArgMin;
-}
-
-bool is_reduced(const Dimension& dim) { return dim.strides[kOutput] == 0; }
-
-LoopPlan plan_reduction(Reduction reduction, const StridedView& output, const StridedView& input) {
-  const size_t rank = input.sizes.size();
-  std::array<int64_t, kMaxRank> position_strides;
-  int64_t stride = wants_position(reduction) ? 1 : 0;
-  for (size_t d = rank; d-- > 0;) {
-    const bool reduced = output.sizes[d] == 1;
-    position_strides[d] = reduced ? stride : 0;
-    if (reduced) stride *= input.sizes[d];
-  }
-  const StridedView position = {
-      nullptr, Dtype::kInt8, input.sizes, {position_strides.data(), rank}};
-  return plan_loop(input, std::array{output, position});
-}
 
 // The tightest dimension that is long enough for vectors, or else the longest.
 int choose_line(const LoopPlan& plan) {
@@ -246,11 +222,7 @@ class Reducing {
     if (reduction_ == Reduction::kMean) {
       const auto count = static_cast<double>(reduced_count());
       auto* sums = reinterpret_cast<double*>(totals.values.data());
-      for (int64_t i = 0; i < extent.width; ++i) {
-        // PyTorch divides a sum that it has rounded, and the last digit shows it.
-        const double sum = dtype == Dtype::kFloat64 ? sums[i] : static_cast<float>(sums[i]);
-        sums[i] = sum / count;
-      }
+      for (int64_t i = 0; i < extent.width; ++i) sums[i] = mean_of(sums[i], count, dtype);
     }
     scatter(output, dtype, totals.values.data(), reducer_.accumulates, extent);
   }
@@ -264,21 +236,11 @@ class Reducing {
   Side reduced_;
 };
 
-void reduce_nothing(Reduction reduction, const StridedView& output) {
-  double result = reduction == Reduction::kProduct || reduction == Reduction::kAll ? 1 : 0;
-  if (reduction == Reduction::kMean) result = std::numeric_limits<double>::quiet_NaN();
-  const StridedView scalar = {reinterpret_cast<std::byte*>(&result), Dtype::kFloat64, {}, {}};
-  copy_elements(plan_loop(output, {&scalar, 1}));
-}
-
 }  // namespace
 
 void reduce(Reduction reduction, const StridedView& output, const StridedView& input) {
-  if (std::find(input.sizes.begin(), input.sizes.end(), 0) != input.sizes.end()) {
-    reduce_nothing(reduction, output);
-  } else {
+  if (!reduce_if_empty(backend(), reduction, output, input))
     Reducing(reduction, output, input).run();
-  }
 }
 
 }  // namespace tsh::kernels::cpu

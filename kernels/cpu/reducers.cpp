@@ -12,18 +12,6 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-template <typename Join, typename T>
-constexpr T identity_of() {
-  using Limits = std::numeric_limits<T>;
-  if constexpr (std::is_same_v<Join, Maximum>) {
-    return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  } else if constexpr (std::is_same_v<Join, Minimum>) {
-    return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  } else {
-    return std::is_same_v<Join, Multiply> ? 1 : 0;
-  }
-}
-
 template <typename T>
 T* values_of(Totals& totals) {
   return reinterpret_cast<T*>(totals.values.data());
@@ -91,26 +79,10 @@ struct Fold {
 // Finds the position of the value that Join, Maximum or Minimum, would choose.
 template <typename Join, typename T>
 struct Search {
-  // Written with | and &, as short circuits would keep the loops from vectorising.
-  static bool same(T a, T b) {
-    const bool a_is_nan = is_nan(a);
-    const bool b_is_nan = is_nan(b);
-    return (a == b) | (a_is_nan & b_is_nan);
-  }
-
-  static bool beats(T value, int64_t position, T best, int64_t best_position) {
-    const bool further = std::is_same_v<Join, Maximum> ? value > best : value < best;
-    const bool best_is_number = !is_nan(best);
-    const bool earlier = position < best_position;
-    const bool first_nan = is_nan(value) & best_is_number;
-    const bool wins_tie = same(value, best) & earlier;
-    return further | first_nan | wins_tie;
-  }
-
   static void offer(Totals& totals, int64_t i, T value, int64_t position) {
     T& best = values_of<T>(totals)[i];
     int64_t& best_position = totals.positions[i];
-    const bool wins = beats(value, position, best, best_position);
+    const bool wins = beats<Join>(value, position, best, best_position);
     best = wins ? value : best;
     best_position = wins ? position : best_position;
   }
@@ -123,7 +95,7 @@ struct Search {
   static int32_t first_index_of(T value, const T* line, int32_t count) {
     int32_t first = count;
     for (int32_t x = 0; x < count; ++x) {
-      const int32_t found = same(line[x], value) ? x : count;
+      const int32_t found = is_tie(line[x], value) ? x : count;
       first = found < first ? found : first;
     }
     return first;
@@ -135,7 +107,7 @@ struct Search {
     for (int64_t y = 0; y < lines.extent.height; ++y) {
       const int64_t i = first + y;
       const T extreme = Fold<Join, T>::total_of(lines.line<T>(y), width);
-      if (!beats(extreme, lines.first_position, values_of<T>(totals)[i], totals.positions[i]))
+      if (!beats<Join>(extreme, lines.first_position, values_of<T>(totals)[i], totals.positions[i]))
         continue;
       const int64_t x = first_index_of(extreme, lines.line<T>(y), width);
       offer(totals, i, extreme, lines.first_position + x * lines.position_step);

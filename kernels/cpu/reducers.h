@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/reduction.h"
 #include "kernels/cpu/plane.h"
 
 namespace tsh::kernels::cpu {

@@ -4,9 +4,8 @@
 
 namespace tsh::kernels::cpu {
 
-// Running sums along `dim`. The views have one dtype other than bool, the same sizes and at least
-// one element, and share no byte. Each line is added up in index order: float32 in double, 16-bit
-// floats in float32, and integers wrapping.
+// As in Backend.
+// Each line is added up in index order: float32 in double, and 16-bit floats in float32.
 void cumulative_sum(const StridedView& output, const StridedView& input, int dim);
 
 }  // namespace tsh::kernels::cpu

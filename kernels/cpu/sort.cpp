@@ -1,10 +1,8 @@
 #include "kernels/cpu/sort.h"
 
-#include <bit>
-#include <cmath>
 #include <memory>
 
-#include "kernels/common/element.h"
+#include "kernels/common/sort_key.h"
 #include "kernels/cpu/lines.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/radix_sort.h"
@@ -15,30 +13,13 @@ namespace {
 // A heap of the best so far beats sorting everything, if no more than this share is wanted.
 constexpr size_t kSelectedShare = 32;
 
-// An unsigned number that is ordered as the element is.
-template <typename T>
-uint64_t key_of(T element) {
-  if constexpr (std::is_same_v<T, Bool>) {
-    return convert<uint8_t>(element);
-  } else if constexpr (std::is_class_v<T>) {
-    return key_of(widen(element));
-  } else if constexpr (std::integral<T>) {
-    return static_cast<uint64_t>(int64_t{element}) ^ (uint64_t{1} << 63);
-  } else {
-    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
-    const auto bits = std::bit_cast<Bits>(element + 0);  // -0 + 0 is 0.
-    return std::isnan(element) ? ~Bits{0} : bits ^ ((bits & kSign) != 0 ? ~Bits{0} : kSign);
-  }
-}
-
 void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64_t stride,
                bool descending) {
   const uint64_t flip = descending ? ~uint64_t{0} : 0;
   visit_dtype(dtype, [&]<typename T>(T) {
     const T* elements = reinterpret_cast<const T*>(line);
     for (int64_t i = 0; i < std::ssize(items); ++i)
-      items[i] = {key_of(elements[i * stride]) ^ flip, i};
+      items[i] = {sort_key(elements[i * stride]) ^ flip, i};
   });
 }
 

@@ -1,6 +1,7 @@
 # Choosing and planning launches is plain C++ and part of every build. The kernels themselves are in
 # a module, which the program loads on first use.
-target_sources(tensorsh_kernels PRIVATE backend.cpp launch_plan.cpp)
+target_sources(tensorsh_kernels PRIVATE
+  backend.cpp elementwise.cpp indexing.cpp launch_plan.cpp sort.cpp sums.cpp)
 
 if(NOT TENSORSH_CUDA)
   return()
@@ -12,15 +13,16 @@ if(NOT TENSORSH_NVCC)
   return()
 endif()
 
-# One small compilation turns away an nvcc without C++20, and one that refuses the C++ compiler.
-file(CONFIGURE OUTPUT probe.cu CONTENT "#include <bit>\n")
+# One small compilation turns away an nvcc without C++20 or cuBLAS, or one that refuses the compiler.
+file(CONFIGURE OUTPUT probe.cu CONTENT "#include <bit>\n#include <cublas_v2.h>\n")
 execute_process(
   COMMAND ${TENSORSH_NVCC} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} -E probe.cu
   WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RESULT_VARIABLE probe_failed OUTPUT_QUIET ERROR_VARIABLE probe_errors)
 if(probe_failed)
-  message(STATUS "${TENSORSH_NVCC} cannot compile C++20 (that takes CUDA 12 and a C++ compiler it "
-                 "supports): building tensorsh for the CPU only\n${probe_errors}")
+  message(STATUS "${TENSORSH_NVCC} cannot compile C++20 with cuBLAS (that takes the CUDA 12 Toolkit "
+                 "and a C++ compiler it supports): building tensorsh for the CPU only\n"
+                 "${probe_errors}")
   return()
 endif()
 
@@ -33,10 +35,13 @@ endif()
 enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this only from 3.25.2 on.
 
-add_library(tensorsh_cuda MODULE driver.cu)
+add_library(tensorsh_cuda MODULE driver.cu cub.cu cublas.cu)
+target_link_libraries(tensorsh_cuda PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(tensorsh_cuda PRIVATE NVTX_DISABLE)
 set_target_properties(tensorsh_cuda PROPERTIES
   CUDA_STANDARD 20
   CUDA_EXTENSIONS OFF
+  BUILD_RPATH ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib64  # Where cuBLAS is looked for.
   CUDA_RUNTIME_LIBRARY Static
   CUDA_VISIBILITY_PRESET hidden
   LINK_OPTIONS LINKER:--no-undefined)  # Replaces the sanitizers, which nvcc's code is built without.

@@ -1,4 +1,4 @@
-// The real driver: all that the project asks of the CUDA runtime, and all that nvcc compiles.
+// The real driver: all that the project asks of the CUDA runtime, and its own kernels.
 
 #include <cuda_runtime.h>
 
@@ -7,6 +7,7 @@
 
 #include "kernels/cuda/driver.h"
 #include "kernels/cuda/kernel_list.h"
+#include "kernels/cuda/libraries.h"
 
 namespace tsh::kernels::cuda {
 namespace {
@@ -107,6 +108,7 @@ class RuntimeDriver final : public Driver {
   }
 
   Status launch(int kernel, Geometry geometry, const void* parameters) override {
+    if (geometry.blocks > kMaxBlocks) return status_of(cudaErrorInvalidConfiguration);
     void* argument = const_cast<void*>(parameters);
     return status_of(cudaLaunchKernel(entry_point(Kernels{}, kernel), dim3(geometry.blocks),
                                       dim3(geometry.threads), &argument, 0, kStream));
@@ -114,9 +116,21 @@ class RuntimeDriver final : public Driver {
 
   Status synchronize() override { return status_of(cudaStreamSynchronize(kStream)); }
 
+  Status multiply(const Gemm& gemm) override { return cublas_multiply(gemm); }
+
+  Status sort(Pairs& pairs, int first_bit, int end_bit) override {
+    return status_of(cub_sort(pairs, first_bit, end_bit));
+  }
+
+  Status select(std::byte* positions, std::byte* count, const std::byte* mask, int64_t first,
+                int64_t end) override {
+    return status_of(cub_select(reinterpret_cast<int64_t*>(positions),
+                                reinterpret_cast<int64_t*>(count),
+                                reinterpret_cast<const uint8_t*>(mask), first, end));
+  }
+
  private:
   static constexpr int kDevice = 0;
-  static constexpr cudaStream_t kStream = nullptr;
 };
 
 }  // namespace

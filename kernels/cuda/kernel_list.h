@@ -5,7 +5,12 @@
 #include "kernels/common/functors.h"
 #include "kernels/cuda/device/copy.h"
 #include "kernels/cuda/device/fill.h"
+#include "kernels/cuda/device/indexing.h"
 #include "kernels/cuda/device/pointwise.h"
+#include "kernels/cuda/device/reduce.h"
+#include "kernels/cuda/device/segments.h"
+#include "kernels/cuda/device/sequence.h"
+#include "kernels/cuda/device/sort.h"
 
 namespace tsh::kernels::cuda {
 
@@ -18,7 +23,12 @@ using Kernels = TypeList<
     TransposingCopy<uint8_t>, TransposingCopy<uint16_t>, TransposingCopy<uint32_t>,
     TransposingCopy<uint64_t>,
     Pointwise<uint8_t>, Pointwise<int8_t>, Pointwise<int16_t>, Pointwise<int32_t>,
-    Pointwise<int64_t>, Pointwise<float>, Pointwise<double>>;
+    Pointwise<int64_t>, Pointwise<float>, Pointwise<double>,
+    Tabulate<CountedIntegers>, Tabulate<CountedReals>, Tabulate<EvenlySpaced>, Enumerate,
+    Reduce<int64_t>, Reduce<double>, Scan, Dot,
+    Gather<uint8_t>, Gather<uint16_t>, Gather<uint32_t>, Gather<uint64_t>,
+    AddOffsets, FillPicked, ScatterRuns, Unravel,
+    SortKeys, RecordGroups, MergeGroups>;
 // clang-format on
 
 // What every GPU that we build for allows.

@@ -10,7 +10,10 @@ namespace {
 
 constexpr int kWarpThreads = 32;
 
-int64_t divide_up(int64_t dividend, int64_t divisor) { return (dividend - 1) / divisor + 1; }
+// A reduction is spread over about this many threads, which is a few times what an H100 holds.
+constexpr int64_t kEnoughThreads = int64_t{1} << 20;
+// A part is worth a second launch only if each of its threads has this many batches.
+constexpr int64_t kMinBatchesInPart = 4;
 
 // Where no operand moves, every step repeats the same store. Filling an expanded tensor is so.
 void drop_repetition(LoopPlan& plan) {
@@ -42,10 +45,20 @@ bool suits_vectors(const LoopPlan& plan, int lanes) {
   return true;
 }
 
-bool output_rows_are_aligned(const LoopPlan& plan, int64_t alignment) {
-  auto bits = reinterpret_cast<uintptr_t>(plan.operands[0].data);
+bool output_rows_are_aligned(const LoopPlan& plan, int64_t other_strides, int64_t alignment) {
+  auto bits = reinterpret_cast<uintptr_t>(plan.operands[0].data) | other_strides;
   for (int d = 1; d < plan.rank; ++d) bits |= plan.dims[d].strides[0];
   return bits % alignment == 0;
+}
+
+// Shares out the threads of a block: first to suit the memory, then to have enough of them.
+int choose_team_size_log2(int64_t outputs, int64_t batches, bool teams_are_adjacent) {
+  const int block = bits_below(kBlockThreads);
+  const int warp = bits_below(kWarpThreads);
+  const int useful = std::min(bits_below(batches), block);
+  const int wanted = bits_below(divide_up(kEnoughThreads, outputs));
+  if (teams_are_adjacent) return std::min(std::max(wanted, warp), useful);
+  return std::min({wanted, useful, block - std::min(bits_below(outputs), warp)});
 }
 
 }  // namespace
@@ -83,11 +96,12 @@ Operands device_operands(const LoopPlan& plan) {
   return operands;
 }
 
-PackWalk plan_packs(const LoopPlan& plan, int lanes) {
+PackWalk plan_packs(const LoopPlan& plan, int lanes, int64_t other_strides) {
   const LoopPlan::Dimension& row = plan.dims[0];
   const int64_t width = element_size(plan.operands[0].dtype);
   const bool adjacent = suits_vectors(plan, lanes);
-  const int64_t skew = adjacent && !output_rows_are_aligned(plan, width * lanes) ? lanes - 1 : 0;
+  const bool aligned = output_rows_are_aligned(plan, other_strides, width * lanes);
+  const int64_t skew = adjacent && !aligned ? lanes - 1 : 0;
   const int64_t packs = plan.sequential ? row.size : divide_up(row.size + skew, lanes);
 
   Offsets lane_strides{};
@@ -128,6 +142,40 @@ TileWalk plan_tiles(const LoopPlan& plan, int partner) {
     walk.tile_count = walk.tile_count / dim.size * tiles;
   }
   return walk;
+}
+
+TeamWalk plan_teams(const LoopPlan& plan) {
+  TeamWalk walk = {.output_count = 1};
+  LoopPlan terms = {.operand_count = 1, .count = 1, .operands = plan.operands};
+  terms.dims[0] = {1, {}};
+  int64_t kept_strides = 0;
+  bool moved = false;
+  for (const LoopPlan::Dimension& dim : std::span(plan.dims).first(plan.rank)) {
+    if (!moved) walk.teams_are_adjacent = is_reduced(dim);
+    moved |= dim.strides[reducing::kInput] != 0;
+    if (is_reduced(dim)) {
+      terms.dims[terms.rank++] = dim;
+      terms.count *= dim.size;
+    } else {
+      walk.outputs.dims[walk.outputs.rank++] = {Divider(dim.size), dim.strides};
+      walk.output_count *= dim.size;
+      kept_strides |= dim.strides[reducing::kInput];
+    }
+  }
+  walk.terms = plan_packs(terms, kBatchLanes, kept_strides);
+
+  const int64_t batches = divide_up(walk.terms.pack_count, kBatchPacks);
+  walk.team_size_log2 = choose_team_size_log2(walk.output_count, batches, walk.teams_are_adjacent);
+  const int64_t blocks = divide_up(walk.output_count, walk.teams_per_block());
+  walk.blocks_per_part = Divider(blocks);
+  walk.part_count = std::max<int64_t>(std::min(kEnoughThreads / kBlockThreads / blocks,
+                                               batches / walk.team_size() / kMinBatchesInPart),
+                                      1);
+  return walk;
+}
+
+Geometry team_geometry(const TeamWalk& walk) {
+  return {divide_up(walk.output_count, walk.teams_per_block()) * walk.part_count, kBlockThreads};
 }
 
 }  // namespace tsh::kernels::cuda

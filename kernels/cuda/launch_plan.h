@@ -2,14 +2,23 @@
 
 // From a loop plan to the walks and grids of its launches.
 
+#include <bit>
 #include <functional>
 
 #include "kernels/common/loop_plan.h"
 #include "kernels/cuda/device/copy.h"
+#include "kernels/cuda/device/reduce.h"
 #include "kernels/cuda/device/thread.h"
 #include "kernels/cuda/device/walk.h"
 
 namespace tsh::kernels::cuda {
+
+inline int64_t divide_up(int64_t dividend, int64_t divisor) { return (dividend - 1) / divisor + 1; }
+
+// How many bits hold any number below `limit`, which is positive.
+inline int bits_below(int64_t limit) {
+  return static_cast<int>(std::bit_width(static_cast<uint64_t>(limit - 1)));
+}
 
 // One launch's share of a loop.
 struct Slice {
@@ -22,11 +31,17 @@ void for_each_slice(const LoopPlan& plan, const std::function<void(const Slice&)
 
 Operands device_operands(const LoopPlan& plan);
 
-PackWalk plan_packs(const LoopPlan& plan, int lanes);
+// If the kernel moves operand 0 by strides that are not in the plan, `other_strides` is their
+// bitwise or.
+PackWalk plan_packs(const LoopPlan& plan, int lanes, int64_t other_strides = 0);
 Geometry pack_geometry(const LoopPlan& plan, const PackWalk& walk);
 
 // The dimension that a copy should tile together with dimension 0, or 0 if it should walk packs.
 int transposed_dimension(const LoopPlan& plan);
 TileWalk plan_tiles(const LoopPlan& plan, int partner);
+
+// For a reduction's plan of fewer than kMaxLaunchRank dimensions.
+TeamWalk plan_teams(const LoopPlan& plan);
+Geometry team_geometry(const TeamWalk& walk);
 
 }  // namespace tsh::kernels::cuda

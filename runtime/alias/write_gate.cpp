@@ -201,11 +201,11 @@ const Tensor& WriteGate::current_input(size_t position) const {
 
 void WriteGate::prepare_operands() {
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
-    host_mirror_ = mirror(*target_, Device::kCpu);
-    for (size_t i = 0; i < write_.inputs.size(); ++i) {
-      const Tensor& input = current_input(i);
-      if (input.device() != Device::kCpu) replace_input(i, mirror(input, Device::kCpu));
-    }
+    // What lies in the gaps of the target must survive the way back.
+    host_mirror_ = is_dense(target_->layout())
+                       ? Tensor::allocate({target_->layout(), 0}, target_->dtype(), Device::kCpu,
+                                          Contents::kAnything)
+                       : mirror(*target_, Device::kCpu);
   }
   output_ = kernel_target().checked_view();
   if (has_elements()) return;

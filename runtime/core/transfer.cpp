@@ -40,15 +40,18 @@ void write_back(const Tensor& host_mirror, const Tensor& tensor) {
   tensor.storage().backend()->upload(tensor.checked_view().data, host.data(), host.nbytes());
 }
 
+void require_values(const Tensor& tensor) {
+  if (tensor.device() != Device::kMeta) return;
+  throw NotImplementedError(
+      "a meta tensor has a layout but no values to read\nmake the tensor on the cpu, or use "
+      "empty_like(x, device=\"cpu\") for one of the same layout");
+}
+
 Tensor on_device(const Tensor& tensor, Device device) {
   require_dense(tensor);
   tensor.require_in_bounds();
   if (tensor.device() == device) return tensor;
-  if (tensor.device() == Device::kMeta) {
-    throw NotImplementedError(
-        "a meta tensor has a layout but no values to read\nmake the tensor on the cpu, or use "
-        "empty_like(x, device=\"cpu\") for one of the same layout");
-  }
+  require_values(tensor);
   const bool compact = is_dense(tensor.layout()) || device == Device::kMeta;
   return mirror(compact ? tensor : snapshot(tensor), device);
 }

@@ -16,6 +16,9 @@ Tensor mirror(const Tensor& tensor, Device device);
 // Sends a host mirror back over the stretch that it was made of.
 void write_back(const Tensor& host_mirror, const Tensor& tensor);
 
+// Refuses a meta tensor.
+void require_values(const Tensor& tensor);
+
 // `tensor` itself if it is there already, else a compact copy. Refuses to read a meta tensor.
 Tensor on_device(const Tensor& tensor, Device device);
 inline Tensor on_host(const Tensor& tensor) { return on_device(tensor, Device::kCpu); }

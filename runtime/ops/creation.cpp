@@ -3,7 +3,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/cpu/sequences.h"
+#include "kernels/common/backend.h"
+#include "kernels/common/sequence.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/views.h"
@@ -11,7 +12,8 @@
 namespace tsh {
 namespace {
 
-constexpr Write kGeneratedOnHost = {.effect = Effect::kMixing, .on_host = true};
+constexpr Write kGenerated = {Effect::kMixing};
+constexpr Write kGivenByHost = {.effect = Effect::kMixing, .on_host = true};
 
 void refuse_bool(Dtype dtype) {
   if (dtype != Dtype::kBool) return;
@@ -55,7 +57,7 @@ Tensor full(Layout layout, Scalar value, const TensorOptions& options) {
 }
 
 Tensor from_values(IntSpan sizes, std::span<const Scalar> values, Dtype dtype, Device device) {
-  return produce({}, {contiguous_layout(sizes), dtype, device, StepKind::kNew}, kGeneratedOnHost,
+  return produce({}, {contiguous_layout(sizes), dtype, device, StepKind::kNew}, kGivenByHost,
                  [&](const WriteGate& gate) {
                    std::byte* next = gate.output().data;
                    for (const Scalar value : values) {
@@ -78,16 +80,17 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
   // An out= tensor of the right count keeps its shape.
   const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
   Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1));
-  return produce(
-      into, {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
-      kGeneratedOnHost, [&](const WriteGate& gate) {
-        std::byte* data = gate.output().data;
-        if (is_floating(dtype)) {
-          kernels::cpu::count_reals(data, dtype, length, start.to_double(), step.to_double());
-        } else {
-          kernels::cpu::count_integers(data, dtype, length, start.to_int(), step.to_int());
-        }
-      });
+  return produce(into, {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
+                 kGenerated, [&](const WriteGate& gate) {
+                   const auto count_by = [&](auto rule) {
+                     gate.backend().tabulate(gate.output().data, dtype, length, {rule});
+                   };
+                   if (is_floating(dtype)) {
+                     count_by(kernels::CountedReals{length, start.to_double(), step.to_double()});
+                   } else {
+                     count_by(kernels::CountedIntegers{start.to_int(), step.to_int()});
+                   }
+                 });
 }
 
 Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& options) {
@@ -99,8 +102,9 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& op
   const double last = end.checked(dtype).number().to_double();
   return produce(
       {}, {contiguous_layout({&steps, 1}), dtype, options.device_or_default(), StepKind::kNew},
-      kGeneratedOnHost, [&](const WriteGate& gate) {
-        kernels::cpu::space_evenly(gate.output().data, dtype, steps, first, last);
+      kGenerated, [&](const WriteGate& gate) {
+        gate.backend().tabulate(gate.output().data, dtype, steps,
+                                {kernels::EvenlySpaced(dtype, steps, first, last)});
       });
 }
 

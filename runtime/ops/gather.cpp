@@ -5,7 +5,9 @@
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
+#include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/scan.h"
 #include "runtime/ops/selection.h"
 #include "runtime/ops/subscript.h"
 #include "runtime/ops/views.h"
@@ -292,38 +294,41 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
   const int d = wrap_real_dim(dim.value_or(0), source.rank());
   const int64_t size = source.size(d);
   const Tensor counts = repeats.is_tensor()
-                            ? on_host(repeats.tensor())
+                            ? repeats.tensor()
                             : full({}, repeats.number(), {std::nullopt, Device::kCpu});
+  require_dense(counts);
+  require_values(counts);
   check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
   if (counts.rank() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
     throw RuntimeError(
         "dim {} has size {}, so repeats must be one number or a vector of {}, not sizes {}", d,
         size, size, tuple_text(counts.sizes()));
   }
-  const auto count_at = [&](int64_t i) {
-    const int64_t count =
-        element_at(counts, DimVector(counts.rank(), counts.numel() == 1 ? 0 : i)).to_int();
-    if (count < 0)
-      throw RuntimeError("an element cannot be repeated {} times; give 0 or more", count);
-    return count;
-  };
+  const int64_t fewest = counts.numel() == 0 ? 0 : item(least(counts)).to_int();
+  if (fewest < 0)
+    throw RuntimeError("an element cannot be repeated {} times; give 0 or more", fewest);
   if (counts.numel() == 1) {
     const Tensor repeated = view_by("ExpandBackward0", source,
-                                    [&](Layout& layout) { layout.insert(d + 1, count_at(0), 0); });
+                                    [&](Layout& layout) { layout.insert(d + 1, fewest, 0); });
     const Tensor copy = clone(repeated, MemoryFormat::kContiguous);
     // In PyTorch, the result has a base only if the count is a number.
     const Tensor result = flatten(copy, d, d + 1);
     return repeats.is_tensor() ? without_base(result) : result;
   }
-  int64_t total = 0;
-  for (int64_t i = 0; i < size; ++i) total = checked_add(total, count_at(i));
-  const Tensor positions =
-      produce({}, {contiguous_layout({&total, 1}), Dtype::kInt64, source.device()},
-              {.effect = Effect::kMixing, .on_host = true}, [&](const WriteGate& gate) {
-                auto* next = reinterpret_cast<int64_t*>(gate.output().data);
-                for (int64_t i = 0; i < size; ++i) next = std::fill_n(next, count_at(i), i);
-              });
-  return index_select(source, d, positions);
+  return index_select(source, d, repeated_positions(counts, source.device()));
+}
+
+// An element's position is the number of runs that have ended by then.
+Tensor repeated_positions(const Tensor& counts, Device device) {
+  if (counts.numel() == 0) return zeros(contiguous_layout(counts.sizes()), {Dtype::kInt64, device});
+  if (const double about = item(sum(counts, {}, false, Dtype::kFloat64)).to_double();
+      about >= 0x1p62) {
+    throw RuntimeError("the repeats add up to {:.3g} elements, which no tensor can hold", about);
+  }
+  const int64_t total = item(sum(counts, {}, false)).to_int();
+  const Tensor ended = zeros(contiguous_layout(DimVector{total + 1}), {Dtype::kInt64, device});
+  scatter(ended, 0, on_device(cumsum(counts, 0), device), 1, Destination::in_place(ended), "add");
+  return cumsum(narrow(ended, 0, 0, total), 0);
 }
 
 }  // namespace tsh

@@ -1,6 +1,6 @@
 #include "runtime/ops/matmul.h"
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/backend.h"
 #include "runtime/alias/write_gate.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
@@ -32,7 +32,7 @@ Layout over_batch(const Layout& matrices, IntSpan batch) {
 }
 
 // The kernel takes one batch dimension, so the others are walked here.
-void multiply_batches(const std::array<kernels::StridedView, 3>& views,
+void multiply_batches(kernels::Backend& backend, const std::array<kernels::StridedView, 3>& views,
                       const std::array<Layout, 3>& layouts) {
   walk_indices(layouts[0].sizes().first(layouts[0].rank() - 3), [&](IntSpan index) {
     std::array<Layout, 3> parts;
@@ -40,8 +40,8 @@ void multiply_batches(const std::array<kernels::StridedView, 3>& views,
       parts[i] = {{layouts[i].sizes().last(3), layouts[i].strides().last(3)},
                   layouts[i].offset_of(index)};
     }
-    kernels::cpu::matmul(part_of(views[0], parts[0]), part_of(views[1], parts[1]),
-                         part_of(views[2], parts[2]));
+    backend.matmul(part_of(views[0], parts[0]), part_of(views[1], parts[1]),
+                   part_of(views[2], parts[2]));
     return true;
   });
 }
@@ -109,18 +109,17 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into
   }
 
   const std::array inputs = {&left, &right};
-  const Write write = {
-      .effect = Effect::kMixing, .inputs = inputs, .refuses = Refuses::kNothing, .on_host = true};
-  Tensor product = produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)},
-                           write, [&](const WriteGate& gate) {
-                             if (left.numel() == 0)
-                               return fill_elements(gate.backend(), gate.output(), 0);
-                             DimVector padded = batch;
-                             padded.append(matrix);
-                             multiply_batches({gate.output(), gate.input(0), gate.input(1)},
-                                              {over_batch(contiguous_layout(padded), batch),
-                                               over_batch(a, batch), over_batch(b, batch)});
-                           });
+  const Write write = {.effect = Effect::kMixing, .inputs = inputs, .refuses = Refuses::kNothing};
+  Tensor product =
+      produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)}, write,
+              [&](const WriteGate& gate) {
+                if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+                DimVector padded = batch;
+                padded.append(matrix);
+                multiply_batches(gate.backend(), {gate.output(), gate.input(0), gate.input(1)},
+                                 {over_batch(contiguous_layout(padded), batch),
+                                  over_batch(a, batch), over_batch(b, batch)});
+              });
   // PyTorch makes a row of the vector, and squeezes the product in place.
   if (left.rank() == 1 && right.rank() == 2) bump_version(product);
   return product;

@@ -1,6 +1,7 @@
 #include "runtime/ops/reduce.h"
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/backend.h"
+#include "kernels/common/reduction.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
@@ -15,7 +16,7 @@
 namespace tsh {
 namespace {
 
-using kernels::cpu::Reduction;
+using kernels::Reduction;
 
 bool means_all(ReducedDims dims) { return !dims || dims->empty(); }
 
@@ -41,13 +42,12 @@ Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool
   const Write write = {.effect = Effect::kMixing,
                        .inputs = inputs,
                        .refuses = Refuses::kNothing,
-                       .allows_expanded = true,
-                       .on_host = true};
+                       .allows_expanded = true};
   return produce(into, {contiguous_layout(keepdim ? with_ones : without), dtype, input.device()},
                  write, [&](const WriteGate& gate) {
-                   kernels::cpu::reduce(reduction,
-                                        part_of(gate.output(), contiguous_layout(with_ones)),
-                                        gate.input(0));
+                   gate.backend().reduce(reduction,
+                                         part_of(gate.output(), contiguous_layout(with_ones)),
+                                         gate.input(0));
                  });
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/ops/scan.h"
 
-#include "kernels/cpu/scan.h"
+#include "kernels/common/backend.h"
 #include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/composite.h"
@@ -27,13 +27,13 @@ Tensor cumsum(const Tensor& input, int64_t dim, std::optional<Dtype> wanted, Des
 
   const Tensor terms = apart_from(into, as_dtype(input, dtype));
   const std::array inputs = {&terms};
-  const Write write = {.effect = Effect::kMixing, .inputs = inputs, .on_host = true};
+  const Write write = {.effect = Effect::kMixing, .inputs = inputs};
   return recorder.finish(produce(into, {contiguous_layout(input.sizes()), dtype, input.device()},
                                  write, [&](const WriteGate& gate) {
                                    if (input.rank() == 0)
                                      return copy_elements(gate.backend(), gate.output(),
                                                           gate.input(0));
-                                   kernels::cpu::cumulative_sum(gate.output(), gate.input(0), d);
+                                   gate.backend().cumulative_sum(gate.output(), gate.input(0), d);
                                  }));
 }
 

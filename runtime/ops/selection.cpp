@@ -1,7 +1,9 @@
 #include "runtime/ops/selection.h"
 
+#include "kernels/common/backend.h"
 #include "runtime/alias/hazards.h"
 #include "runtime/autograd/recorder.h"
+#include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -11,11 +13,29 @@ namespace {
 
 constexpr TensorOptions kHostIndices = {Dtype::kInt64, Device::kCpu};
 
-void scatter_into(const kernels::StridedView& whole, const Selection& selection,
-                  const kernels::StridedView& values, Combine combine) {
+bool may_overlap_itself(const Layout& layout) {
+  return find_self_overlap({layout.sizes(), layout.strides(), 0, 1}).answer != Answer::kNo;
+}
+
+// `whole` is the view of `destination` that may be stored to.
+void scatter_into(const Tensor& destination, const kernels::StridedView& whole,
+                  const Selection& selection, const kernels::StridedView& values, Combine combine,
+                  bool overlapping) {
   if (selection.strided.empty()) return;
-  kernels::cpu::scatter(part_of(whole, {selection.strided, 0}), selection.offsets.checked_view(),
-                        values, combine);
+  destination.storage().backend()->scatter(
+      part_of(whole, {selection.strided, 0}),
+      on_device(selection.offsets, destination.device()).checked_view(), values, combine,
+      {destination.layout().end_offset() - destination.offset(), overlapping});
+}
+
+int64_t first_out_of_range(const Tensor& index, const kernels::IndexedDimension& dim) {
+  const Tensor host = on_host(index);
+  int64_t entry = 0;
+  walk_indices(host.sizes(), [&](IntSpan position) {
+    entry = element_at(host, position).to_int();
+    return dim.admits(entry);
+  });
+  return entry;
 }
 
 // For each element of the destination: 0 if it is left alone, else a number for the element of
@@ -27,20 +47,20 @@ Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
                             ? contiguous_layout(selection.strided.sizes())
                             : Layout(scatter.values.layout(), 0);
   const Tensor numbers = arange(1, values.end_offset() + 1, 1, kHostIndices);
-  scatter_into(origins.checked_view(), selection, part_of(numbers.checked_view(), values),
-               Combine::kReplace);
+  scatter_into(origins, origins.checked_view(), selection, part_of(numbers.checked_view(), values),
+               Combine::kReplace, false);
   return origins;
 }
 
 Tensor gather_from(const Tensor& input, const Selection& selection, Layout result, StepKind kind) {
-  if (input.device() != Device::kMeta) on_host(selection.offsets);  // Refuses indices on meta.
+  if (input.device() != Device::kMeta) require_values(selection.offsets);
   const std::array inputs = {&input};
-  return produce(
-      {}, {std::move(result), input.dtype(), input.device(), kind},
-      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true}, [&](const WriteGate& gate) {
-        kernels::cpu::gather(gate.output(), part_of(gate.input(0), {selection.strided, 0}),
-                             selection.offsets.checked_view());
-      });
+  return produce({}, {std::move(result), input.dtype(), input.device(), kind},
+                 {.effect = Effect::kMixing, .inputs = inputs}, [&](const WriteGate& gate) {
+                   gate.backend().gather(
+                       gate.output(), part_of(gate.input(0), {selection.strided, 0}),
+                       on_device(selection.offsets, input.device()).checked_view());
+                 });
 }
 
 std::vector<ToSave> to_save(const Tracking& tracking) {
@@ -78,30 +98,31 @@ void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selectio
 Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
                           const IndexRules& rules) {
   DimVector sizes;
-  bool has_values = true;
+  Device device = Device::kCpu;
   for (const auto& [index, dim, dropped] : indices) {
     sizes = broadcast_sizes(sizes, index.sizes());
-    has_values &= index.device() != Device::kMeta;
+    if (index.device() != Device::kCpu && device != Device::kMeta) device = index.device();
   }
-  Tensor offsets =
-      zeros(contiguous_layout(sizes), {Dtype::kInt64, has_values ? Device::kCpu : Device::kMeta});
+  Tensor offsets = zeros(contiguous_layout(sizes), {Dtype::kInt64, device});
   for (const auto& [index, dim, dropped] : indices) {
     if (layout.size(dim) > 0 || offsets.numel() == 0) continue;
     throw Error(rules.out_of_range,
                 fmt::format("dim {} is empty, so every index is out of range", dim + dropped));
   }
-  if (!has_values || offsets.numel() == 0) return {std::move(strided), std::move(offsets)};
+  if (device == Device::kMeta || offsets.numel() == 0)
+    return {std::move(strided), std::move(offsets)};
 
   for (const auto& [index, dim, dropped] : indices) {
-    const int64_t size = layout.size(dim);
-    const std::optional<int64_t> bad = kernels::cpu::add_offsets(
-        offsets.checked_view(), as_dtype(on_host(index), Dtype::kInt64).checked_view(),
-        {size, layout.stride(dim), rules.allows_negative});
-    if (!bad || strided.empty()) continue;
+    const kernels::IndexedDimension range = {layout.size(dim), layout.stride(dim),
+                                             rules.allows_negative};
+    const bool in_range = offsets.storage().backend()->add_offsets(
+        offsets.checked_view(), as_dtype(on_device(index, device), Dtype::kInt64).checked_view(),
+        range);
+    if (in_range || strided.empty()) continue;
     throw Error(rules.out_of_range,
                 fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
-                            *bad, dim + dropped, size, current_operation.name,
-                            rules.allows_negative ? -size : 0, size - 1));
+                            first_out_of_range(index, range), dim + dropped, range.size,
+                            current_operation.name, range.least(), range.size - 1));
   }
   return {std::move(strided), std::move(offsets)};
 }
@@ -124,14 +145,13 @@ Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selec
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
                      Combine combine) {
   const std::array inputs = {&values};
-  write_in_place(destination,
-                 {.effect = Effect::kPointwise,
-                  .inputs = inputs,
-                  .on_host = true,
-                  .stores = {.selection = &selection}},
-                 [&](const WriteGate& gate) {
-                   scatter_into(gate.output(), selection, gate.input(0), combine);
-                 });
+  write_in_place(
+      destination,
+      {.effect = Effect::kPointwise, .inputs = inputs, .stores = {.selection = &selection}},
+      [&](const WriteGate& gate) {
+        scatter_into(destination, gate.output(), selection, gate.input(0), combine,
+                     may_overlap_itself(without_repeats(selection.strided)));
+      });
 }
 
 Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
@@ -143,7 +163,7 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
   const Tensor destination = into.is_fresh() ? clone(input, scatter.format) : input;
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
-  if (has_values) on_host(selection.offsets);  // Refuses indices on meta.
+  if (has_values) require_values(selection.offsets);
   const auto is_index = [&](const Tensor& argument) {
     return std::ranges::any_of(tracking.saved,
                                [&](const Tensor& index) { return index.is(argument); });
@@ -152,21 +172,20 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
     refuse_overlapping_input(destination, argument, Refuses::kAnyOverlap,
                              is_index(argument) ? "index" : "source");
   }
+  const bool overlapping = has_values && may_overlap_itself(destination.layout());
   std::optional<Tensor> origins;
-  if (has_values && destination.numel() <= StoreWalk::kLimit &&
-      find_self_overlap(destination.footprint()).answer != Answer::kNo) {
+  if (overlapping && destination.numel() <= StoreWalk::kLimit)
     origins = origins_of(destination, scatter);
-  }
   const std::array inputs = {&scatter.values, scatter.unscaled};
   const Write write = {
       .effect = scatter.combine != Combine::kReplace ? Effect::kPointwise : Effect::kCopy,
       .inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1),
       .refuses = Refuses::kNothing,
       .allows_expanded = scatter.allows_expanded,
-      .on_host = true,
       .stores = {.selection = &selection, .origins = origins ? &*origins : nullptr}};
   const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
-    scatter_into(gate.output(), selection, gate.input(0), scatter.combine);
+    scatter_into(destination, gate.output(), selection, gate.input(0), scatter.combine,
+                 overlapping);
   });
   return recorder.finish(into.is_fresh() ? as_unwritten(result) : result);
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "kernels/cpu/indexing.h"
+#include "kernels/common/indexing.h"
 #include "runtime/alias/write.h"
 #include "runtime/core/error.h"
 
@@ -26,7 +26,7 @@ struct IndexRules {
   const ErrorClass& out_of_range;
 };
 
-// Checks the indices, and sums them into offsets for `layout`.
+// Checks the indices, and sums them into offsets for `layout`, on the GPU if any index is there.
 Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
                           const IndexRules& rules);
 
@@ -45,7 +45,7 @@ struct Tracking {
 Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
                       Layout result, StepKind kind = StepKind::kCopy);
 
-using kernels::cpu::Combine;
+using kernels::Combine;
 
 // For derivatives, which write to a tensor of their own.
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,

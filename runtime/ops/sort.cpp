@@ -1,6 +1,6 @@
 #include "runtime/ops/sort.h"
 
-#include "kernels/cpu/sort.h"
+#include "kernels/common/backend.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -13,11 +13,11 @@ namespace {
 // As many of the sorted positions along `dim` as `layout` has room for.
 Tensor first_positions(const Tensor& input, int dim, bool descending, Layout layout) {
   const std::array inputs = {&input};
-  const Write write = {.effect = Effect::kMixing, .inputs = inputs, .on_host = true};
+  const Write write = {.effect = Effect::kMixing, .inputs = inputs};
   return produce({}, {std::move(layout), Dtype::kInt64, input.device()}, write,
                  [&](const WriteGate& gate) {
                    if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
-                   kernels::cpu::sort_positions(gate.output(), gate.input(0), dim, descending);
+                   gate.backend().sort_positions(gate.output(), gate.input(0), dim, descending);
                  });
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/ops/subscript.h"
 
-#include "kernels/cpu/indexing.h"
+#include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -313,15 +313,16 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
 }
 
 Tensor nonzero(const Tensor& input) {
-  const Tensor mask = copy_as(on_host(input), contiguous_layout(input.sizes()), Dtype::kBool);
+  require_dense(input);
+  require_values(input);
+  const Tensor mask = copy_as(input, contiguous_layout(input.sizes()), Dtype::kBool);
   const int64_t count = item(sum(mask, {}, false)).to_int();
   // PyTorch stores the result by columns.
   const Layout layout = SizesAndStrides(DimVector{count, input.rank()}, DimVector{1, count});
   const std::array inputs = {&mask};
   return produce(
-      {}, {layout, Dtype::kInt64, input.device()},
-      {.effect = Effect::kMixing, .inputs = inputs, .on_host = true},
-      [](const WriteGate& gate) { kernels::cpu::list_true(gate.output(), gate.input(0)); });
+      {}, {layout, Dtype::kInt64, input.device()}, {.effect = Effect::kMixing, .inputs = inputs},
+      [](const WriteGate& gate) { gate.backend().list_true(gate.output(), gate.input(0)); });
 }
 
 std::vector<Tensor> nonzero_by_dim(const Tensor& input) {

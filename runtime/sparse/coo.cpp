@@ -3,8 +3,8 @@
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
+#include "runtime/ops/arithmetic.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/subscript.h"
 #include "runtime/ops/views.h"
@@ -168,13 +168,15 @@ Tensor without_entries(IntSpan sizes, int sparse_dim, Dtype dtype, Device device
 
 void check_invariants(const Tensor& tensor) {
   const Tensor positions = positions_of(parts_of(tensor).indices, tensor.sizes());
-  const std::span<int64_t> numbers = numbers_in(positions);
-  const auto before = std::ranges::adjacent_find(numbers, std::greater_equal());
-  if (!parts_of(tensor).coalesced || before == numbers.end()) return;
+  const int64_t pairs = positions.numel() - 1;
+  if (!parts_of(tensor).coalesced || pairs < 1) return;
+  const Tensor falls = nonzero(le(narrow(positions, 0, 1, pairs), narrow(positions, 0, 0, pairs)));
+  if (falls.numel() == 0) return;
+  const int64_t before = item(select(falls, 0, 0)).to_int();
   throw RuntimeError(
       "is_coalesced=True needs sorted, distinct entries, but entry {} does not come after entry "
       "{}\nleave it out, and call .coalesce()",
-      before - numbers.begin() + 1, before - numbers.begin());
+      before + 1, before);
 }
 
 Tensor counted_indices(const Tensor& tensor) { return counted(parts_of(tensor).indices, tensor); }

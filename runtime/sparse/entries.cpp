@@ -1,6 +1,6 @@
 #include "runtime/sparse/entries.h"
 
-#include "kernels/cpu/grouping.h"
+#include "kernels/common/backend.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/creation.h"
@@ -12,7 +12,22 @@
 namespace tsh::sparse {
 namespace {
 
-[[noreturn]] void throw_bad_entry(const Tensor& host, IntSpan sizes, int64_t dim, int64_t entry) {
+// A zero for each entry.
+Tensor vector_for(const Tensor& indices) {
+  return zeros(contiguous_layout(indices.sizes().last(1)), TensorOptions().like(indices));
+}
+
+// They may lie in the GPU's memory, so only a back end may read them.
+std::span<int64_t> numbers_in(const Tensor& vector) {
+  return {reinterpret_cast<int64_t*>(vector.checked_view().data),
+          static_cast<size_t>(vector.numel())};
+}
+
+[[noreturn]] void throw_bad_entry(const Tensor& indices, IntSpan sizes, int64_t dim) {
+  const Tensor host = on_host(indices);
+  const kernels::IndexedDimension range = {sizes[dim]};
+  int64_t entry = 0;
+  while (range.admits(element_at(host, DimVector{dim, entry}).to_int())) ++entry;
   DimVector index;
   for (int64_t d = 0; d < host.size(0); ++d)
     index.push_back(element_at(host, DimVector{d, entry}).to_int());
@@ -31,7 +46,7 @@ std::pair<Tensor, std::vector<Tensor>> addressed(const Tensor& dense, const Tens
   std::vector<Tensor> rows;
   for (int64_t d = 0; d < indices.size(0); ++d) rows.push_back(select(indices, 0, d));
   if (!rows.empty()) return {dense, std::move(rows)};
-  rows.push_back(zeros(contiguous_layout(indices.sizes().last(1)), TensorOptions().like(indices)));
+  rows.push_back(vector_for(indices));
   return {unsqueeze(dense, 0), std::move(rows)};
 }
 
@@ -43,56 +58,42 @@ DimVector stacked(int64_t count, IntSpan block) {
   return sizes;
 }
 
-Tensor host_vector(int64_t length) {
-  return zeros(contiguous_layout({&length, 1}), {Dtype::kInt64, Device::kCpu});
-}
-
-std::span<int64_t> numbers_in(const Tensor& vector) {
-  return {reinterpret_cast<int64_t*>(vector.checked_view().data),
-          static_cast<size_t>(vector.numel())};
-}
-
 Tensor positions_of(const Tensor& indices, IntSpan sizes) {
-  element_count(sizes.first(indices.size(0)));  // So no position overflows.
-  Tensor positions = host_vector(indices.size(1));
+  // So no position overflows.
+  int64_t stride = element_count(sizes.first(indices.size(0)));
+  Tensor positions = vector_for(indices);
   if (indices.numel() == 0) return positions;
-  const Tensor host = on_host(indices);
-  const auto* data = reinterpret_cast<const int64_t*>(host.checked_view().data);
-  const std::span<int64_t> numbers = numbers_in(positions);
-  const int64_t step = host.stride(1);
-  for (int64_t d = 0; d < host.size(0); ++d) {
-    const int64_t* row = data + d * host.stride(0);
-    const int64_t size = sizes[d];
-    for (int64_t entry = 0; entry < std::ssize(numbers); ++entry) {
-      const int64_t index = row[entry * step];
-      if (index < 0 || index >= size) throw_bad_entry(host, sizes, d, entry);
-      numbers[entry] = numbers[entry] * size + index;
-    }
+  indices.require_in_bounds();
+  require_values(indices);
+  for (int64_t d = 0; d < indices.size(0); ++d) {
+    stride /= std::max<int64_t>(sizes[d], 1);
+    const bool in_range = positions.storage().backend()->add_offsets(
+        positions.checked_view(), select(indices, 0, d).checked_view(), {sizes[d], stride, false});
+    if (!in_range) throw_bad_entry(indices, sizes, d);
   }
   return positions;
 }
 
-template <typename Kernel>
-Groups::Groups(const Tensor& indices, IntSpan sizes, Kernel kernel)
+Groups::Groups(const Tensor& indices, IntSpan sizes, std::optional<int64_t> split)
     : indices_(indices),
-      group_of_entry_(host_vector(indices.size(1))),
-      first_of_group_(host_vector(indices.size(1))) {
+      group_of_entry_(vector_for(indices)),
+      first_of_group_(vector_for(indices)) {
   const Tensor positions = positions_of(indices, sizes);
-  const int64_t count =
-      kernel(numbers_in(positions),
-             kernels::cpu::Grouping{numbers_in(group_of_entry_), numbers_in(first_of_group_)});
-  group_of_entry_ = on_device(group_of_entry_, indices.device());
-  first_of_group_ = on_device(narrow(first_of_group_, 0, 0, count), indices.device());
+  if (positions.numel() == 0) return;
+  require_values(positions);
+  kernels::Backend& backend = *positions.storage().backend();
+  const int64_t limit = element_count(sizes.first(indices.size(0)));
+  const kernels::Grouping grouping = {numbers_in(group_of_entry_), numbers_in(first_of_group_)};
+  const int64_t found =
+      split ? backend.group_by_merging(numbers_in(positions), limit, *split, grouping)
+            : backend.group_by_sorting(numbers_in(positions), limit, grouping);
+  first_of_group_ = narrow(first_of_group_, 0, 0, found);
 }
 
-Groups Groups::by_position(const Tensor& indices, IntSpan sizes) {
-  return {indices, sizes, kernels::cpu::group_by_sorting};
-}
+Groups Groups::by_position(const Tensor& indices, IntSpan sizes) { return {indices, sizes, {}}; }
 
 Groups Groups::by_merging(const Tensor& indices, IntSpan sizes, int64_t split) {
-  return {indices, sizes, [=](IntSpan keys, const kernels::cpu::Grouping& grouping) {
-            return kernels::cpu::group_by_merging(keys, split, grouping);
-          }};
+  return {indices, sizes, split};
 }
 
 Tensor Groups::indices() const { return index_select(indices_, 1, first_of_group_); }
@@ -100,7 +101,7 @@ Tensor Groups::indices() const { return index_select(indices_, 1, first_of_group
 Tensor Groups::sums(const Tensor& values) const {
   // Adding to -0.0 changes no number, not even -0.0.
   const Tensor totals =
-      full(contiguous_layout(stacked(first_of_group_.numel(), values.sizes().subspan(1))),
+      full(contiguous_layout(stacked(count(), values.sizes().subspan(1))),
            values.size(0) == group_of_entry_.numel() ? -0.0 : 0.0, TensorOptions().like(values));
   record_step(totals, StepKind::kComputed, &values);
   return as_unwritten(index_add(totals, 0, narrow(group_of_entry_, 0, 0, values.size(0)), values, 1,

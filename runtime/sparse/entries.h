@@ -4,16 +4,15 @@
 // `sizes` begins with those of the sparse dimensions. Any alias may have edited the indices, so
 // every function here checks them, each time, before it relies on them.
 
+#include <optional>
+
 #include "runtime/core/tensor.h"
 
 namespace tsh::sparse {
 
-// Each entry's number in the row-major order of the sparse dimensions, as a vector on the host.
+// Each entry's number in the row-major order of the sparse dimensions.
 Tensor positions_of(const Tensor& indices, IntSpan sizes);
 inline void check_indices(const Tensor& indices, IntSpan sizes) { positions_of(indices, sizes); }
-// The elements of an int64 vector that was made on the host, such as that one.
-std::span<int64_t> numbers_in(const Tensor& vector);
-Tensor host_vector(int64_t length);
 
 // Entries that become one.
 class Groups {
@@ -23,14 +22,14 @@ class Groups {
   // As a merge meets them if the first `split` entries are one sorted list, and the rest another.
   static Groups by_merging(const Tensor& indices, IntSpan sizes, int64_t split);
 
+  int64_t count() const { return first_of_group_.numel(); }
   Tensor indices() const;
   // Adds up `values`, which belong to the leading entries, within each group.
   Tensor sums(const Tensor& values) const;
   const Tensor& group_of_entry() const { return group_of_entry_; }
 
  private:
-  template <typename Kernel>
-  Groups(const Tensor& indices, IntSpan sizes, Kernel kernel);
+  Groups(const Tensor& indices, IntSpan sizes, std::optional<int64_t> split);
 
   Tensor indices_;
   Tensor group_of_entry_;

@@ -1,12 +1,12 @@
 // Matrix products with a sparse factor.
 
 #include "runtime/core/error.h"
-#include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/scan.h"
 #include "runtime/sparse/coo.h"
 #include "runtime/sparse/entries.h"
 #include "runtime/sparse/ops.h"
@@ -15,7 +15,8 @@ namespace tsh::sparse {
 namespace {
 
 // Entries are taken in batches of about this many products, so that the temporaries stay in cache.
-constexpr int64_t kBatchElements = int64_t{1} << 18;
+// A GPU gains more from having few batches.
+int64_t batch_elements(Device device) { return int64_t{1} << (device == Device::kCuda ? 26 : 18); }
 
 Tensor row_of(const Tensor& indices, int64_t dim) { return select(indices, 0, dim); }
 
@@ -53,7 +54,7 @@ Tensor sparse_by_dense(const Tensor& left, const Tensor& right) {
   check_indices(parts.indices, left.sizes());
   const Tensor result =
       zeros(contiguous_layout(DimVector{left.size(0), right.size(1)}), TensorOptions().like(right));
-  const int64_t batch = kBatchElements / (right.size(1) + 1) + 1;
+  const int64_t batch = batch_elements(right.device()) / (right.size(1) + 1) + 1;
   for (int64_t start = 0; start < parts.nnz(); start += batch) {
     const int64_t count = std::min(batch, parts.nnz() - start);
     const Tensor indices = narrow(parts.indices, 1, start, count);
@@ -72,25 +73,22 @@ Tensor sparse_by_sparse(const Tensor& left, const Tensor& right) {
   check_indices(a.indices, left.sizes());
   const Groups sorted = Groups::by_position(b.indices, right.sizes());
   const Tensor b_indices = sorted.indices();
-  const Tensor columns = positions_of(narrow(a.indices, 0, 1, 1), right.sizes());
-  const Tensor rows = positions_of(narrow(b_indices, 0, 0, 1), right.sizes());
-  const std::span<int64_t> wanted = numbers_in(columns);
-  const std::span<int64_t> offered = numbers_in(rows);
+  const Tensor b_rows = narrow(b_indices, 0, 0, 1);
+  // The entries of one row on the right are neighbours, and the groups ascend as the rows do.
+  const Groups rows =
+      Groups::by_position(cat(std::array{b_rows, narrow(a.indices, 0, 1, 1)}, 1), right.sizes());
+  const Tensor row_lengths =
+      rows.sums(full(contiguous_layout(b_rows.sizes().last(1)), 1, TensorOptions().like(b_rows)));
+  const Tensor wanted = narrow(rows.group_of_entry(), 0, b_rows.numel(), a.nnz());
+  const Tensor matches = index_select(row_lengths, 0, wanted);
 
-  int64_t count = 0;
-  for (const int64_t column : wanted)
-    count += std::ssize(std::ranges::equal_range(offered, column));
-  const std::array pairs = {host_vector(count), host_vector(count)};
-  auto next_left = numbers_in(pairs[0]).begin();
-  auto next_right = numbers_in(pairs[1]).begin();
-  for (int64_t i = 0; i < std::ssize(wanted); ++i) {
-    for (const int64_t& match : std::ranges::equal_range(offered, wanted[i])) {
-      *next_left++ = i;
-      *next_right++ = &match - offered.data();
-    }
-  }
+  // An entry's pairs end where its matches do, so counting back from both ends finds its partners.
+  const Tensor lefts = repeated_positions(matches, left.device());
+  const Tensor shifts = index_select(cumsum(row_lengths, 0), 0, wanted) - cumsum(matches, 0);
+  const std::array pairs = {lefts, arange(0, lefts.numel(), 1, TensorOptions().like(lefts)) +
+                                       index_select(shifts, 0, lefts)};
   const auto picked = [&](const Tensor& vector, size_t side) {
-    return index_select(vector, 0, on_device(pairs[side], left.device()));
+    return index_select(vector, 0, pairs[side]);
   };
   return coalesce(from_parts(
       stack(std::array{picked(row_of(a.indices, 0), 0), picked(row_of(b_indices, 1), 1)}, 0),

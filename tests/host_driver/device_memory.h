@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <map>
 
-#include "kernels/common/backend_fwd.h"
+#include "kernels/cuda/driver.h"
 
 namespace tsh::kernels::cuda {
 
 // What memory holds before anything is stored to it, so that nothing can rely on zeros.
 inline constexpr int kJunkByte = 0xA5;
+
+inline constexpr Status kNotDeviceMemory = {
+    Status::kFailed, "the host driver was given an address outside device memory"};
 
 // Heap blocks behind addresses that no processor can follow: host code that dereferences a device
 // pointer faults at once, as it would with a real GPU.

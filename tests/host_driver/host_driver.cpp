@@ -12,12 +12,11 @@
 #include "kernels/cuda/driver.h"
 #include "kernels/cuda/kernel_list.h"
 #include "tests/host_driver/device_memory.h"
+#include "tests/host_driver/libraries.h"
 
 namespace tsh::kernels::cuda {
 namespace {
 
-constexpr Status kNotDeviceMemory = {Status::kFailed,
-                                     "the host driver was given an address outside device memory"};
 constexpr Status kBadGeometry = {Status::kFailed, "the host driver was given an impossible grid"};
 
 // A kernel, with its type erased so that the scheduler is compiled once.
@@ -77,6 +76,17 @@ class HostDriver final : public Driver {
     if (geometry.blocks < 1 || geometry.blocks > kMaxBlocks) return kBadGeometry;
     if (geometry.threads < 1 || geometry.threads > kBlockThreads) return kBadGeometry;
     return (this->*launchers(Kernels{}).at(kernel))(geometry, parameters);
+  }
+
+  Status multiply(const Gemm& gemm) override { return multiply_plainly(memory_, gemm); }
+
+  Status sort(Pairs& pairs, int first_bit, int end_bit) override {
+    return sort_plainly(memory_, pairs, first_bit, end_bit);
+  }
+
+  Status select(std::byte* positions, std::byte* count, const std::byte* mask, int64_t first,
+                int64_t end) override {
+    return select_plainly(memory_, positions, count, mask, first, end);
   }
 
  private:

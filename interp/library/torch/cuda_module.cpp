@@ -1,6 +1,6 @@
 #include "interp/library/torch/cuda_module.h"
 
-#include "kernels/common/backend.h"
+#include "kernels/common/cuda_module.h"
 #include "runtime/core/device.h"
 
 namespace tsh::interp {
@@ -21,6 +21,10 @@ Ref<Module> make_cuda_module() {
   cuda->define_functions({
       {"is_available", "", [](const Bound&) { return Value::boolean(has_gpu()); }},
       {"device_count", "", [](const Bound&) { return Value::integer(has_gpu() ? 1 : 0); }},
+      {"memory_allocated", "device=None",
+       [](const Bound&) {
+         return Value::integer(static_cast<int64_t>(kernels::cuda_bytes_in_use()));
+       }},
       // Every device draws from the one stream that torch.manual_seed restarts.
       {"manual_seed", "seed", [](const Bound&) { return Value::none(); }},
       {"manual_seed_all", "seed", [](const Bound&) { return Value::none(); }},

@@ -43,9 +43,7 @@ struct ZeroTriangle {
 
   TSH_HOST_DEVICE void run(const Thread& thread) const {
     walk.for_each<kLanes>(thread, operands, [&](const Packs& packs) {
-      const auto zeroed = [&](int lane) {
-        return packs.offsets[1] + lane * packs.lane_strides[1] > kept_distance;
-      };
+      const auto zeroed = [&](int lane) { return packs.offset(1, lane) > kept_distance; };
       // The distance is linear in the lane, so the two ends tell about all that lie between.
       const bool first = zeroed(0);
       const bool last = zeroed(packs.count - 1);

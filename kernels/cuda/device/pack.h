@@ -73,6 +73,11 @@ TSH_HOST_DEVICE void store(const PackAddress& to, const Pack<T, Lanes>& pack) {
   store_where(to, pack, [](int) { return true; });
 }
 
+template <typename T>
+TSH_HOST_DEVICE void store_as(Dtype dtype, std::byte* to, T value) {
+  visit_dtype(dtype, [&]<typename To>(To) { *reinterpret_cast<To*>(to) = convert<To>(value); });
+}
+
 template <int Lanes, typename T>
 TSH_HOST_DEVICE Pack<T, Lanes> repeat(T value) {
   Pack<T, Lanes> pack;

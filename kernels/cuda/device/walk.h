@@ -51,6 +51,16 @@ struct Packs {
   Offsets lane_strides;
   int count;
 
+  TSH_HOST_DEVICE int64_t offset(int operand, int lane) const {
+    return offsets[operand] + lane * lane_strides[operand];
+  }
+
+  // That of the first lane.
+  template <typename T>
+  TSH_HOST_DEVICE T& element(const Operands& operands, int operand) const {
+    return *reinterpret_cast<T*>(operands[operand].data + offsets[operand]);
+  }
+
   TSH_HOST_DEVICE PackAddress address(const Operands& operands, int operand) const {
     return {operands[operand].data + offsets[operand], lane_strides[operand], count};
   }

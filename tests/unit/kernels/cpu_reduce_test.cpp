@@ -6,6 +6,7 @@
 
 #include "kernels/common/functors.h"
 #include "kernels/common/interrupt.h"
+#include "kernels/common/reduction.h"
 #include "kernels/cpu/cpu.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/kernels/cpu_settings.h"
@@ -13,8 +14,7 @@
 namespace tsh::kernels::testing {
 namespace {
 
-using cpu::Reduction;
-using enum cpu::Reduction;
+using enum Reduction;
 
 constexpr std::array kReductions = {kSum,    kMean,   kProduct, kMax, kMin,
                                     kArgMax, kArgMin, kAny,     kAll};

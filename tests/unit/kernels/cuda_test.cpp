@@ -1,128 +1,24 @@
-// Compares the CUDA kernels with the CPU's: through the host driver, and on a GPU if there is one.
+// The CUDA back end's elementwise kernels, its plans, its errors and the host driver itself.
 
-#include <fmt/core.h>
+#include <dlfcn.h>
 
-#include <algorithm>
-#include <cstring>
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "kernels/common/cuda_module.h"
 #include "kernels/common/functors.h"
-#include "kernels/cpu/cpu.h"
-#include "kernels/cuda/backend.h"
-#include "kernels/cuda/kernel_list.h"
+#include "kernels/common/sequence.h"
 #include "kernels/cuda/launch_plan.h"
-#include "tests/unit/catch.h"
-#include "tests/unit/kernels/random_layout.h"
+#include "tests/unit/kernels/cuda_comparison.h"
 
 namespace tsh::kernels::cuda {
 namespace {
 
-using namespace testing;
-using Views = std::vector<StridedView>;
-using Work = std::function<void(Backend&, const Views&)>;
-
-Backend& host_driver() {
-  static const auto backend = load_cuda_backend(
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libtensorsh_cuda_host.so"));
-  return *backend;
-}
-
-// The GPU has no test case of its own, which Catch2 2 would count as passed where there is none.
-std::vector<Backend*> devices() {
-  static const auto gpu = []() -> std::unique_ptr<Backend> {
-    try {
-      auto backend = load_cuda_backend(installed_cuda_module());
-      fmt::print("The CUDA comparisons also run on the GPU.\n");
-      return backend;
-    } catch (const BackendError& error) {
-      const std::string_view message = error.what();
-      fmt::print("SKIPPED on a real GPU: {}\n", message.substr(0, message.find('\n')));
-      return nullptr;
-    }
-  }();
-  if (gpu == nullptr) return {&host_driver()};
-  return {&host_driver(), gpu.get()};
-}
-
-// Returns the output, which is tensors[0]. An input without dimensions is a host scalar.
-GuardedTensor run_on(Backend& backend, std::vector<GuardedTensor> tensors, const Work& work) {
-  Views views;
-  std::vector<std::pair<std::byte*, size_t>> blocks;
-  for (GuardedTensor& tensor : tensors) {
-    if (!views.empty() && tensor.sizes().empty()) {
-      views.push_back(tensor.view());
-      views.back().host_scalar = true;
-      continue;
-    }
-    const size_t bytes = tensor.buffer().size();
-    std::byte* block = backend.allocate(bytes, Contents::kAnything);
-    backend.upload(block, tensor.buffer().data(), bytes);
-    blocks.emplace_back(block, bytes);
-    views.push_back(tensor.view_in(block));
-  }
-  work(backend, views);
-  backend.download(tensors[0].buffer().data(), blocks[0].first, blocks[0].second);
-  for (const auto& [block, bytes] : blocks) backend.deallocate(block, bytes);
-  return std::move(tensors[0]);
-}
-
-// Replaces each element of `actual` that is within two units in the last place of the expected one.
-void forgive_rounding(GuardedTensor& actual, GuardedTensor& expected) {
-  const int64_t width = element_size(actual.dtype());
-  for_each_index(actual.sizes(), [&](const Ints& index) {
-    uint64_t ours = 0;
-    uint64_t theirs = 0;
-    std::memcpy(&ours, actual.at(index), width);
-    std::memcpy(&theirs, expected.at(index), width);
-    if (std::max(ours, theirs) - std::min(ours, theirs) > 2) return;
-    std::memcpy(actual.at(index), &theirs, width);
-  });
-}
-
-void compare(const std::vector<GuardedTensor>& tensors, const Work& work, bool exact = true) {
-  GuardedTensor expected = run_on(cpu::backend(), tensors, work);
-  for (Backend* device : devices()) {
-    GuardedTensor actual = run_on(*device, tensors, work);
-    if (!exact) forgive_rounding(actual, expected);
-    std::string operands = device == &host_driver() ? "host driver" : "GPU";
-    for (const GuardedTensor& tensor : tensors) operands += "\n" + tensor.describe();
-    INFO(operands);
-    REQUIRE(actual.difference_from(expected) == "");
-  }
-}
-
 LoopPlan plan_of(const Views& views) { return plan_loop(views[0], std::span(views).subspan(1)); }
 
 void copy(Backend& backend, const Views& views) { backend.copy(plan_of(views)); }
-
-GuardedTensor randomized(Random& random, Dtype dtype, const Layout& layout) {
-  GuardedTensor tensor(random, dtype, layout);
-  tensor.randomize(random);
-  return tensor;
-}
-
-Layout any_output(Random& random, int64_t max_count, int64_t min_rank = 0) {
-  return random_output_layout(random, random_sizes(random, random.between(min_rank, 4), max_count));
-}
 
 // Often laid out like the output, as vector accesses need all operands to agree.
 GuardedTensor input_for(Random& random, Dtype dtype, const Layout& output) {
   if (random.one_in(8)) return randomized(random, dtype, {});
   return randomized(random, dtype,
                     random.one_in(2) ? output : random_input_layout(random, output.sizes));
-}
-
-// More dimensions than one launch takes, none of which merge.
-Layout unmergeable_layout() {
-  Layout layout = {Ints(kMaxLaunchRank + 2, 2), Ints(kMaxLaunchRank + 2, 1)};
-  for (size_t d = 1; d < layout.sizes.size(); ++d)
-    layout.strides[d] = 2 * layout.strides[d - 1] + 1;
-  return layout;
 }
 
 struct FunctorFacts {
@@ -141,22 +37,44 @@ std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
            kIsOneOf<F, Exp, Log, Sin, Cos, Tanh, Sigmoid, Power>}...};
 }
 
-// Answers every call with one status, and records the launches.
-struct FakeDriver final : Driver {
-  Status start() override { return status; }
-  Status allocate(std::byte*&, size_t, Contents) override { return status; }
-  Status deallocate(std::byte*) override { return status; }
-  Status upload(std::byte*, const std::byte*, size_t) override { return status; }
-  Status download(std::byte*, const std::byte*, size_t) override { return status; }
-  Status synchronize() override { return status; }
-  Status launch(int kernel, Geometry geometry, const void*) override {
-    launches.emplace_back(kernel, geometry.blocks);
-    return status;
+// The host driver, with a bug planted in each launch of one kernel.
+template <typename Kernel>
+struct PlantedBug final : Driver {
+  using Bug = void (*)(Kernel&, Geometry&);
+
+  explicit PlantedBug(Bug planted) : bug(planted) {}
+
+  Status launch(int index, Geometry geometry, const void* parameters) override {
+    if (index != Kernels::kIndexOf<Kernel>) return host.launch(index, geometry, parameters);
+    Kernel kernel = *static_cast<const Kernel*>(parameters);
+    bug(kernel, geometry);
+    return host.launch(index, geometry, &kernel);
   }
 
-  Status status;
-  std::vector<std::pair<int, int64_t>> launches;
+  // clang-format off
+  Status start() override { return host.start(); }
+  Status allocate(std::byte*& d, size_t n, Contents c) override { return host.allocate(d, n, c); }
+  Status deallocate(std::byte* d) override { return host.deallocate(d); }
+  Status upload(std::byte* d, const std::byte* h, size_t n) override { return host.upload(d, h, n); }
+  Status download(std::byte* h, const std::byte* d, size_t n) override { return host.download(h, d, n); }
+  Status synchronize() override { return host.synchronize(); }
+  Status multiply(const Gemm&) override { return {Status::kFailed}; }
+  Status sort(Pairs&, int, int) override { return {Status::kFailed}; }
+  Status select(std::byte*, std::byte*, const std::byte*, int64_t, int64_t) override { return {Status::kFailed}; }
+  // clang-format on
+
+  Bug bug;
+  Driver& host = *reinterpret_cast<decltype(&tensorsh_cuda_driver)>(
+      dlsym(dlopen(host_driver_path().c_str(), RTLD_NOW), "tensorsh_cuda_driver"))();
 };
+
+template <typename Kernel>
+std::string difference_with(typename PlantedBug<Kernel>::Bug bug,
+                            const std::vector<GuardedTensor>& tensors, const Work& work) {
+  PlantedBug<Kernel> driver(bug);
+  return run_on(*make_backend(driver), tensors, work)
+      .difference_from(run_on(cpu::backend(), tensors, work));
+}
 
 bool fails_with(std::string_view start, const std::function<void()>& action) {
   try {
@@ -297,6 +215,48 @@ TEST_CASE("CUDA: a loop of more dimensions than one launch takes is covered", "[
           copy);
 }
 
+TEST_CASE("CUDA: sequences match the CPU", "[cuda]") {
+  Random random(9);
+  for (int round = 0; round < 150; ++round) {
+    const Dtype dtype = kDtypes[random.between(1, kDtypes.size() - 1)];
+    const int64_t count = 1 + random_sizes(random, 1, 2100)[0];
+    const auto real = [&] { return static_cast<double>(random.between(0, 9999)) / 97; };
+    Sequence sequence = {CountedIntegers{random.between(-999, 999), random.between(-9, 9)}};
+    if (is_floating(dtype)) sequence = {CountedReals{count, -real(), real()}};
+    if (random.one_in(2)) sequence = {EvenlySpaced(dtype, count, real(), real())};
+    compare({GuardedTensor(random, dtype, contiguous_layout({count}))},
+            [&](Backend& backend, const Views& views) {
+              backend.tabulate(views[0].data, dtype, count, sequence);
+            });
+  }
+}
+
+TEST_CASE("CUDA: the comparison catches planted bugs", "[cuda]") {
+  Random random(10);
+  using Kernel = Copy<uint32_t>;
+  const Layout padded = {{5, 67}, {70, 1}};
+  const std::vector tensors = {GuardedTensor(random, Dtype::kInt32, padded),
+                               randomized(random, Dtype::kInt32, {padded.sizes, {67, 1}})};
+  CHECK(difference_with<Kernel>([](Kernel&, Geometry&) {}, tensors, copy) == "");
+
+  SECTION("a row that is one element too long stores to a guard byte") {
+    const auto bug = [](Kernel& kernel, Geometry&) { ++kernel.walk.row_size; };
+    CHECK(difference_with<Kernel>(bug, tensors, copy).ends_with("at offset 67"));
+  }
+  SECTION("the output's stride is used for the input") {
+    const auto bug = [](Kernel& kernel, Geometry&) { kernel.walk.rows.dims[0].strides[1] = 280; };
+    CHECK(difference_with<Kernel>(bug, tensors, copy).ends_with("at offset 70"));
+  }
+  SECTION("stores to one element race, which threads that ran in order would hide") {
+    const std::vector racing = {GuardedTensor(random, Dtype::kInt32, {{5, 40}, {1, 1}}),
+                                randomized(random, Dtype::kInt32, contiguous_layout({5, 40}))};
+    const auto bug = [](Kernel&, Geometry& geometry) { geometry.threads = kBlockThreads; };
+    CHECK(difference_with<Kernel>(bug, racing, [](Backend& backend, const Views& views) {
+            backend.copy(plan_sequential_loop(views[0], views[1]));
+          }) != "");
+  }
+}
+
 // No test can afford such tensors, so this follows the walks without touching memory.
 TEST_CASE("CUDA: positions past 2^32 are located exactly", "[cuda]") {
   const Ints sizes = {3, (int64_t{1} << 20) + 1, (int64_t{1} << 21) + 3};
@@ -356,14 +316,16 @@ TEST_CASE("CUDA: each failure has its own message and a way out", "[cuda]") {
   CHECK(start_fails(Status::kDriverTooOld, "the NVIDIA driver is too old"));
   CHECK(start_fails(Status::kNoGpu, "the NVIDIA driver finds no GPU"));
   CHECK(start_fails(Status::kGpuTooOld, "the GPU is too old"));
+  CHECK(start_fails(Status::kNoCublas, "a matrix product of this size needs cuBLAS"));
   CHECK(start_fails(Status::kOutOfMemory, "the GPU is out of memory"));
   CHECK(start_fails(Status::kFailed, "CUDA failed: the details"));
   CHECK(fails_with("cannot load the CUDA module", [] { load_cuda_backend("no_such_module.so"); }));
 
   driver.status = {};
   const auto backend = make_backend(driver);
+  std::byte* block = backend->allocate(1, Contents::kAnything);
   driver.status = {Status::kFailed, "while freeing"};
-  backend->deallocate(nullptr, 1);
+  backend->deallocate(block, 1);
   driver.status = {};
   CHECK(fails_with("CUDA failed: while freeing", [&] { backend->synchronize(); }));
   CHECK_NOTHROW(backend->synchronize());

@@ -1,0 +1,44 @@
+#pragma once
+
+// The steps of the indexing kernels that every device takes alike.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/common/element.h"
+#include "kernels/common/functors.h"
+#include "kernels/common/indexing.h"
+
+namespace tsh::kernels {
+
+// Wraps, since an empty tensor's strides may be anything; its offsets are never followed.
+TSH_HOST_DEVICE inline int64_t add_offset(int64_t offset, int64_t index,
+                                          const IndexedDimension& dim) {
+  return AddScaled()(offset, index < 0 ? index + dim.size : index, dim.stride);
+}
+
+// For kAdd and kMultiply, which round to the element's type at each step.
+template <typename T>
+TSH_HOST_DEVICE T combined(T old, T value, Combine combine) {
+  using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
+  const auto a = convert<Arithmetic>(old);
+  const auto b = convert<Arithmetic>(value);
+  return convert<T>(combine == Combine::kAdd ? Add()(a, b) : Multiply()(a, b));
+}
+
+// Backend::group_by_merging, one step after another.
+TSH_HOST_DEVICE inline int64_t merge_groups(std::span<const int64_t> keys, int64_t split,
+                                            const Grouping& grouping) {
+  const auto end = static_cast<int64_t>(keys.size());
+  int64_t count = 0;
+  for (int64_t a = 0, b = split; a < split || b < end; ++count) {
+    const bool takes_a = a < split && (b == end || keys[a] <= keys[b]);
+    const bool takes_b = b < end && (a == split || keys[b] <= keys[a]);
+    grouping.first_of_group[count] = takes_a ? a : b;
+    if (takes_a) grouping.group_of_entry[a++] = count;
+    if (takes_b) grouping.group_of_entry[b++] = count;
+  }
+  return count;
+}
+
+}  // namespace tsh::kernels

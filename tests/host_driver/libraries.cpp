@@ -1,0 +1,120 @@
+#include "tests/host_driver/libraries.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "kernels/common/element.h"
+
+namespace tsh::kernels::cuda {
+namespace {
+
+constexpr Status kBadArgument = {Status::kFailed, "the host driver was given a bad argument"};
+
+template <typename T>
+struct Matrices {
+  T* data;
+  int64_t row_step;
+  int64_t column_step;
+  int64_t stride;
+
+  T& at(int64_t matrix, int64_t row, int64_t column) const {
+    return data[matrix * stride + row * row_step + column * column_step];
+  }
+};
+
+// The data is null unless BLAS would accept the factor and all of it is in device memory.
+template <typename T>
+Matrices<T> resolve(const DeviceMemory& memory, const Gemm::Factor& factor, int count, int rows,
+                    int columns) {
+  Matrices<T> result = {nullptr, 1, factor.pitch, factor.stride};
+  if (factor.transposed) std::swap(result.row_step, result.column_step);
+  if (factor.pitch < (factor.transposed ? columns : rows) || factor.stride < 0) return result;
+  const int64_t last = (count - 1) * result.stride + (rows - 1) * result.row_step +
+                       (columns - 1) * result.column_step;
+  result.data = reinterpret_cast<T*>(memory.resolve(factor.data, (last + 1) * sizeof(T)));
+  return result;
+}
+
+template <typename T>
+Status multiply_as(const DeviceMemory& memory, const Gemm& gemm) {
+  const auto [dtype, count, rows, columns, depth, a, b, c] = gemm;
+  if (std::min({count, rows, columns, depth}) < 1) return kBadArgument;
+  const auto left = resolve<T>(memory, a, count, rows, depth);
+  const auto right = resolve<T>(memory, b, count, depth, columns);
+  const auto product =
+      resolve<T>(memory, {c, false, rows, int64_t{rows} * columns}, count, rows, columns);
+  if (left.data == nullptr || right.data == nullptr || product.data == nullptr) return kBadArgument;
+  for (int m = 0; m < count; ++m) {
+    for (int j = 0; j < columns; ++j) {
+      for (int i = 0; i < rows; ++i) {
+        double sum = 0;
+        for (int k = 0; k < depth; ++k)
+          sum += convert<double>(left.at(m, i, k)) * convert<double>(right.at(m, k, j));
+        product.at(m, i, j) = convert<T>(sum);
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status multiply_plainly(const DeviceMemory& memory, const Gemm& gemm) {
+  return visit_dtype(gemm.dtype, [&]<typename T>(T) {
+    if constexpr (is_floating(kDtypeOf<T>)) return multiply_as<T>(memory, gemm);
+    return kBadArgument;
+  });
+}
+
+// As with CUB, the number of bits decides which buffers get the result, and the others get junk.
+Status sort_plainly(const DeviceMemory& memory, Pairs& pairs, int first_bit, int end_bit) {
+  if (first_bit < 0 || first_bit >= end_bit || end_bit > 64) return kBadArgument;
+  const size_t bytes = pairs.count * sizeof(uint64_t);
+  const auto numbers = [&](std::byte* device) {
+    return reinterpret_cast<uint64_t*>(memory.resolve(device, bytes));
+  };
+  for (const Pairs::Buffers& buffers : {pairs.keys, pairs.values}) {
+    if (numbers(buffers[0]) == nullptr || numbers(buffers[1]) == nullptr) return kNotDeviceMemory;
+  }
+  const uint64_t* keys = numbers(pairs.keys[0]);
+  const uint64_t mask = (~uint64_t{0} >> (64 - end_bit)) & (~uint64_t{0} << first_bit);
+  std::vector<int64_t> order(pairs.count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys[i] & mask; });
+
+  const bool swaps = (end_bit - first_bit + 7) / 8 % 2 != 0;
+  for (Pairs::Buffers* buffers : {&pairs.keys, &pairs.values}) {
+    auto& [current, spare] = *buffers;
+    const uint64_t* unsorted = numbers(current);
+    std::ranges::transform(order, numbers(spare), [&](int64_t i) { return unsorted[i]; });
+    if (swaps) {
+      std::swap(current, spare);
+    } else {
+      std::memcpy(numbers(current), numbers(spare), bytes);
+    }
+    std::memset(numbers(spare), kJunkByte, bytes);
+  }
+  return {};
+}
+
+Status select_plainly(const DeviceMemory& memory, std::byte* positions, std::byte* count,
+                      const std::byte* mask, int64_t first, int64_t end) {
+  if (first < 0 || first >= end || end - first > kMaxSelection) return kBadArgument;
+  const std::byte* flags = memory.resolve(mask, end);
+  if (flags == nullptr) return kNotDeviceMemory;
+  std::vector<int64_t> found;
+  for (int64_t i = first; i < end; ++i) {
+    if (flags[i] != std::byte{0}) found.push_back(i);
+  }
+  auto* list =
+      reinterpret_cast<int64_t*>(memory.resolve(positions, found.size() * sizeof(int64_t)));
+  auto* total = reinterpret_cast<int64_t*>(memory.resolve(count, sizeof(int64_t)));
+  if (list == nullptr || total == nullptr) return kNotDeviceMemory;
+  std::ranges::copy(found, list);
+  *total = std::ssize(found);
+  return {};
+}
+
+}  // namespace tsh::kernels::cuda
