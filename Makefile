@@ -68,6 +68,7 @@ bench: all
 	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)
 
 parity: all
+	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
 fuzz:

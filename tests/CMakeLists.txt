@@ -27,26 +27,28 @@ foreach(layer kernels runtime interp)
   endif()
 endforeach()
 
-add_test(NAME golden COMMAND tensorsh test tests/golden scripts
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME conformance COMMAND tensorsh test --quiet tests/conformance
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set(in_a_copy ${CMAKE_CURRENT_SOURCE_DIR}/in_a_copy.sh)
+add_test(NAME golden COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test tests/golden scripts)
+add_test(NAME conformance
+         COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet tests/conformance)
 
 # The same scripts on the host driver's stand-in for a GPU, but for those that name the CPU.
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
 list(REMOVE_ITEM portable_scripts
+     conformance/files/load_training_checkpoint.tsc
+     conformance/files/values_and_storages.tsc
      conformance/language/tensor_companions.tsc
      conformance/printing/default_device.tsc
      conformance/printing/meta_size_and_device.tsc
      conformance/reports/snapshot_follows_the_weights.tsc
      conformance/sparse/printing.tsc
      conformance/views/flatten_and_convert.tsc)
+list(TRANSFORM portable_scripts PREPEND tests/)
 add_dependencies(test_programs tensorsh_cuda_host)
 add_test(NAME conformance.cuda
          COMMAND ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_host>
-                 $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts}
-         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+                 ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
 
 # `make docs` runs it too.
 add_executable(operations_page ${PROJECT_SOURCE_DIR}/tools/operations_page.cpp)

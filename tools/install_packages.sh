@@ -8,7 +8,8 @@ set -euo pipefail
 case ${1:-} in
   build)
     wanted=(g++ make cmake ninja-build ccache pkg-config python3 libfmt-dev libreadline-dev
-      libcli11-dev libutf8proc-dev libdtl-dev libopenblas-dev 'libcatch2-dev|catch2')
+      libcli11-dev libutf8proc-dev libdtl-dev libopenblas-dev libminizip-dev zlib1g-dev
+      nlohmann-json3-dev 'libcatch2-dev|catch2')
     ;;
   lint) wanted=(clang-format-19 clang-tidy-22 python3-venv) ;;
   sanitize) wanted=(clang-19 llvm-19 libomp-19-dev libclang-rt-19-dev) ;;

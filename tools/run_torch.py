@@ -19,10 +19,16 @@ import traceback
 import warnings
 from pathlib import Path
 
+import numpy
 import safetensors.torch
 import torch
 
 HAZARD = re.compile(r"^(\s*)\S.*#\s*reference:\s*(.+)$", re.MULTILINE)
+
+
+def load_npy(path: str) -> torch.Tensor:
+    array = numpy.load(path)
+    return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="K"))
 
 
 def script_globals() -> dict[str, object]:
@@ -35,6 +41,8 @@ def script_globals() -> dict[str, object]:
         torch=torch,
         save_file=safetensors.torch.save_file,
         load_file=safetensors.torch.load_file,
+        save_npy=lambda tensor, path: numpy.save(path, tensor.numpy()),
+        load_npy=load_npy,
     )
     return scope
 

@@ -36,7 +36,7 @@ constexpr std::array<Tool, 9> kTools = {{
      "help(reshape)"},
 }};
 
-constexpr std::array<Tool, 4> kWarnings = {{
+constexpr std::array<Tool, 5> kWarnings = {{
     {"overlap", "warning[overlap]",
      "A write changes elements that it also reads, or stores different values to one element. "
      "PyTorch lets it pass, with a result that depends on loop order.",
@@ -48,6 +48,9 @@ constexpr std::array<Tool, 4> kWarnings = {{
      "w = ones(2, requires_grad=True); loss = (w * w).sum(); w.data += 1; loss.backward()"},
     {"swap", "warning[swap]", "A tuple assignment overwrites a view that it has yet to read.",
      "a = arange(2); a[0], a[1] = a[1], a[0]"},
+    {"shared-storage", "warning[shared-storage]",
+     "save_file saves tensors that share a storage but no byte. They load as separate tensors.",
+     R"(x = arange(4); save_file({"a": x[:2], "b": x[2:]}, "halves.safetensors"))"},
 }};
 
 struct NatureText {
@@ -56,7 +59,7 @@ struct NatureText {
 };
 
 // By Nature.
-constexpr std::array<NatureText, 10> kNatures = {{
+constexpr std::array<NatureText, 12> kNatures = {{
     {"new", "It makes a new storage."},
     {"reads", "It changes nothing."},
     {"view", "It is always an alias: the result shares the input's storage."},
@@ -68,6 +71,8 @@ constexpr std::array<NatureText, 10> kNatures = {{
     {"in place", "It changes this tensor's layout in place, and writes no element."},
     {"setting", "It concerns a setting, and no tensor."},
     {"autograd", "It changes gradients or their bookkeeping, and none of the input's elements."},
+    {"reads", "It changes no tensor. The file is replaced whole, or not at all."},
+    {"new", "It maps the file: a write to a loaded tensor never reaches it."},
 }};
 
 const NatureText& nature_of(const Op& op) {
@@ -118,6 +123,7 @@ std::string forms_text(const Op& op) {
   for (const auto& [form, text] : {std::pair{kProperty, "`x.f`"},
                                    {kMethod, "`x.f()`"},
                                    {kFunction, "`torch.f()`"},
+                                   {kBare, "`f()`"},
                                    {kInPlace, "`x.f_()`"},
                                    {kOut, "`out=`"}}) {
     if ((op.declaration.forms & form) != 0) forms.emplace_back(text);

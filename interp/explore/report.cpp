@@ -48,6 +48,24 @@ std::vector<std::string> wrap_between_phrases(std::string_view text, int width) 
   return pieces;
 }
 
+// Of every column but each row's last.
+std::vector<int> column_widths(std::span<const std::vector<std::string>> rows) {
+  std::vector<int> widths;
+  for (const auto& cells : rows) {
+    widths.resize(std::max(widths.size(), cells.size() - 1));
+    for (size_t i = 0; i + 1 < cells.size(); ++i)
+      widths[i] = std::max(widths[i], display_width(cells[i]));
+  }
+  return widths;
+}
+
+std::string all_but_last(std::span<const std::string> cells, std::span<const int> widths) {
+  std::string text = "  ";
+  for (size_t i = 0; i + 1 < cells.size(); ++i)
+    text += cells[i] + std::string(widths[i] - display_width(cells[i]) + 2, ' ');
+  return text;
+}
+
 }  // namespace
 
 void Report::hang(std::string start, int indent, std::string_view text) {
@@ -84,17 +102,19 @@ void Report::fields(std::span<const std::string> all) {
 
 void Report::row(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
 
-void Report::end_table() {
-  std::vector<int> widths;
-  for (const auto& cells : rows_) {
-    widths.resize(std::max(widths.size(), cells.size() - 1));
-    for (size_t i = 0; i + 1 < cells.size(); ++i)
-      widths[i] = std::max(widths[i], display_width(cells[i]));
+void Report::unwrapped_table(std::span<const std::vector<std::string>> rows) {
+  end_table();
+  const std::vector<int> widths = column_widths(rows);
+  for (const auto& cells : rows) {
+    const std::string row = all_but_last(cells, widths) + cells.back();
+    text_ += (&cells == rows.data() ? painted(row, Style::kDim) : row) + '\n';
   }
+}
+
+void Report::end_table() {
+  const std::vector<int> widths = column_widths(rows_);
   for (const auto& cells : std::exchange(rows_, {})) {
-    std::string start = "  ";
-    for (size_t i = 0; i + 1 < cells.size(); ++i)
-      start += cells[i] + std::string(widths[i] - display_width(cells[i]) + 2, ' ');
+    const std::string start = all_but_last(cells, widths);
     const int indent = display_width(start);
     if (terminal_.width - indent >= std::min(kMinWrapWidth, terminal_.width / 2)) {
       hang(start, indent, cells.back());

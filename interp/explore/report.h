@@ -27,6 +27,9 @@ class Report {
   // last cell wraps, and its own line ends are kept.
   void row(std::vector<std::string> cells);
 
+  // Every row on one line, however wide. The first is the heading.
+  void unwrapped_table(std::span<const std::vector<std::string>> rows);
+
   std::string painted(std::string_view text, Style style) const {
     return paint(text, style, terminal_.colour);
   }

@@ -1,8 +1,11 @@
 #include "interp/library/library.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
+#include "interp/library/files/safetensors.h"
 #include "interp/library/python/python.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/torch.h"
@@ -13,7 +16,8 @@
 namespace tsh::interp {
 namespace {
 
-constexpr std::array<std::string_view, 5> kModuleNames = {"torch", "math", "time", "sys", "copy"};
+constexpr std::array<std::string_view, 7> kModuleNames = {
+    "torch", "safetensors", "math", "time", "sys", "copy", "collections"};
 
 std::string reason_missing(const Module& module, std::string_view name) {
   return module.explain_missing ? module.explain_missing(name) : "";
@@ -33,6 +37,7 @@ Value Library::find_builtin(Symbol name) {
   if (Value own = own_names_.find(name); own.present()) return own;
   if (Value builtin = python_builtins().find(name); builtin.present()) return builtin;
   if (name.text() == "torch") return Value(torch_module());
+  if (Value function = file_functions().find(name); function.present()) return function;
   if (name.text().starts_with('_') || is_left_out_builtin(name.text())) return {};
   if (Value member = torch_module().find(name); member.present()) return member;
   const Callable* method = tensor_type().find_method(name);
@@ -42,7 +47,7 @@ Value Library::find_builtin(Symbol name) {
 std::vector<std::string_view> Library::builtin_names() {
   std::vector<std::string_view> names = {"torch"};
   for (const auto& group : {own_names_.names(), python_builtins().names(), torch_module().names(),
-                            tensor_type().method_names()}) {
+                            file_functions().names(), tensor_type().method_names()}) {
     names.insert(names.end(), group.begin(), group.end());
   }
   std::sort(names.begin(), names.end());
@@ -70,10 +75,13 @@ Value Library::import_top_level(std::string_view name) {
   if (name == "time") module = make_time_module();
   if (name == "sys") module = make_sys_module(argv_);
   if (name == "copy") module = make_copy_module();
+  if (name == "collections") module = make_collections_module();
+  if (name == "safetensors") module = make_safetensors_module();
   if (!module) {
     const std::string near = suggest(name, kModuleNames);
-    throw ModuleNotFoundError("tensorsh leaves out the module '{}'{}", name,
-                              near.empty() ? "\nit has torch, math, time, sys and copy" : near);
+    throw ModuleNotFoundError(
+        "tensorsh leaves out the module '{}'{}", name,
+        near.empty() ? fmt::format("\nit has {}", fmt::join(kModuleNames, ", ")) : near);
   }
   imported_.define(name, module);
   return module;

@@ -22,6 +22,7 @@ constexpr const char* kUsage =
        tensorsh [OPTIONS] FILE [ARG...]    run a script; ARGs go to sys.argv
        tensorsh [OPTIONS] -c CODE [ARG...]
        tensorsh test [OPTIONS] PATH... [--update]
+       tensorsh inspect FILE [--json]
 )";
 
 constexpr const char* kFooter =
@@ -68,6 +69,13 @@ void add_valued(CLI::App& app, const char* flag, const char* placeholder, const 
       ->take_last();
 }
 
+void add_colour_option(CLI::App& app, Options& options) {
+  add_valued(app, "--color", "WHEN", "auto (which obeys NO_COLOR), always or never",
+             [&](const std::string& given) {
+               options.colour = static_cast<ColourChoice>(choose("--color", given, kColourChoices));
+             });
+}
+
 void add_options(CLI::App& app, Options& options) {
   app.add_flag("--quiet", options.quiet, "no echo: only what the script prints");
   app.add_flag("--stable", options.stable, "the same addresses and layout on every run");
@@ -79,10 +87,7 @@ void add_options(CLI::App& app, Options& options) {
              });
   add_valued(app, "--threads", "N", "how many threads the CPU kernels use",
              [&](const std::string& given) { options.threads = parse_thread_count(given); });
-  add_valued(app, "--color", "WHEN", "auto (which obeys NO_COLOR), always or never",
-             [&](const std::string& given) {
-               options.colour = static_cast<ColourChoice>(choose("--color", given, kColourChoices));
-             });
+  add_colour_option(app, options);
 }
 
 [[noreturn]] void reject_option(const CLI::App& app, std::string_view given) {
@@ -110,6 +115,7 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   Options options;
   RunCommand run;
   TestCommand test;
+  InspectCommand inspect;
 
   CLI::App app("Runs PyTorch snippets in milliseconds and explains their views and copies.\n",
                "tensorsh");
@@ -122,6 +128,11 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   test_app.add_flag("--update", test.update, "write NAME.out and NAME.err from this run");
   add_options(test_app, options);
   test_app.allow_extras();
+  CLI::App& inspect_app = *app.add_subcommand("inspect", "list a checkpoint's tensors and sharing");
+  inspect_app.add_option("FILE", inspect.file, ".safetensors, .pt, .bin, .npy or a shard index");
+  inspect_app.add_flag("--json", inspect.json, "the same facts as JSON");
+  add_colour_option(inspect_app, options);
+  inspect_app.allow_extras();
 
   app.prefix_command();
   app.footer(kFooter);
@@ -154,6 +165,15 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
     if (run.code || run.interactive) throw UsageError("-c and -i do not go with 'test'");
     if (test.paths.empty()) throw UsageError("'test' needs a script or a folder of scripts");
     return {options, test};
+  }
+  if (inspect_app.parsed()) {
+    std::vector<std::string> files = operands_of(inspect_app);
+    files.insert(files.end(), run.argv.begin(), run.argv.end());
+    if (!inspect.file.empty()) files.push_back(inspect.file);
+    if (run.code || run.interactive) throw UsageError("-c and -i do not go with 'inspect'");
+    if (files.size() != 1)
+      throw UsageError(fmt::format("'inspect' needs one file, not {}", files.size()));
+    return {options, InspectCommand{files[0], inspect.json}};
   }
   if (run.code) {
     run.argv.insert(run.argv.begin(), "-c");

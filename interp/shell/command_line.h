@@ -23,6 +23,11 @@ struct TestCommand {
   bool update = false;
 };
 
+struct InspectCommand {
+  std::string file;
+  bool json = false;
+};
+
 // --help and --version.
 struct PrintCommand {
   std::string text;
@@ -30,7 +35,7 @@ struct PrintCommand {
 
 struct CommandLine {
   Options options;
-  std::variant<RunCommand, TestCommand, PrintCommand> command;
+  std::variant<RunCommand, TestCommand, InspectCommand, PrintCommand> command;
 };
 
 struct UsageError : std::runtime_error {

@@ -1,15 +1,18 @@
 #include <csignal>
 #include <cstdio>
 
+#include "interp/explore/checkpoint_report.h"
 #include "interp/shell/command_line.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
 #include "interp/shell/golden.h"
+#include "interp/shell/progress.h"
 #include "interp/shell/repl.h"
 #include "interp/shell/session.h"
 #include "interp/shell/signals.h"
 #include "interp/system/files.h"
 #include "kernels/common/interrupt.h"
+#include "runtime/io/catalog.h"
 
 namespace tsh::interp {
 namespace {
@@ -31,6 +34,7 @@ int execute(const RunCommand& command, const Options& options) {
       !command.code && !command.file && (command.interactive || is_terminal(stdin));
   const Source* script = prompt_only ? nullptr : &read_script(command);
   Session session(options, command.argv);
+  show_progress_of_saves(options);
   if (prompt_only || command.interactive) return run_repl(session, script);
   catch_interrupts(SecondInterrupt::kExits);
   return session.run(*script).status;
@@ -39,6 +43,15 @@ int execute(const RunCommand& command, const Options& options) {
 int execute(const TestCommand& command, const Options& options) {
   catch_interrupts(SecondInterrupt::kExits);
   return run_golden_tests(command, options);
+}
+
+int execute(const InspectCommand& command, const Options& options) {
+  io::Catalog catalog = io::read_catalog(io::Input::open(command.file));
+  const io::Survey survey =
+      naming_file(command.file, kRuntimeError, [&] { return io::Survey(std::move(catalog)); });
+  write_output(command.json ? checkpoint_json(command.file, survey)
+                            : checkpoint_report(command.file, survey, output_terminal(options)));
+  return kExitSuccess;
 }
 
 int execute(const PrintCommand& command, const Options& /*options*/) {
@@ -73,5 +86,6 @@ int run_program(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   // End quietly when the reader of our output has gone, even if our parent ignores the signal.
   std::signal(SIGPIPE, SIG_DFL);
+  tsh::interp::catch_file_faults();
   return tsh::interp::run_program({argv + 1, argv + argc});
 }

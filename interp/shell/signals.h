@@ -10,4 +10,7 @@ enum class SecondInterrupt : uint8_t { kWaits, kExits };
 // Makes Ctrl-C set kernels::interrupt_requested.
 void catch_interrupts(SecondInterrupt second);
 
+// Makes a write past `ulimit -f` an error, and says why a truncated mapped file ends the process.
+void catch_file_faults();
+
 }  // namespace tsh::interp

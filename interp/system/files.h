@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "interp/values/errors.h"
+#include "runtime/io/errors.h"
 
 namespace tsh::interp {
 
@@ -15,9 +15,6 @@ struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
-
-// Throws "cannot ACTION 'NAME': " and what errno says.
-[[noreturn]] void throw_system_error(std::string_view action, std::string_view name);
 
 std::string read_stream(std::FILE* stream, std::string_view name);
 std::string read_file(const std::string& path);

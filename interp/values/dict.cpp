@@ -122,10 +122,11 @@ class DictViewType final : public Type {
   Part part_;
 };
 
-template <Part part>
+template <Part part, bool IsOrderedDict = false>
 Value make_view(const Bound& args) {
-  constexpr std::array kNames = {"dict_keys", "dict_values", "dict_items"};
-  static const Type& type = make_immortal<DictViewType>(kNames[static_cast<size_t>(part)], part);
+  constexpr std::array kNames = {"odict_keys", "odict_values", "odict_items"};
+  constexpr std::string_view kName = kNames[static_cast<size_t>(part)] + (IsOrderedDict ? 0 : 1);
+  static const Type& type = make_immortal<DictViewType>(kName, part);
   return make_ref<DictView>(args[0].as<Dict>(), type);
 }
 
@@ -146,7 +147,7 @@ void merge(Dict& dict, const Value& source) {
 }
 
 Value copy_dict(const Value& source) {
-  const Ref<Dict> copy = make_ref<Dict>();
+  const Ref<Dict> copy = make_ref<Dict>(source.as<Dict>().is_ordered_dict());
   merge(*copy, source);
   return copy;
 }
@@ -158,8 +159,9 @@ void update(Dict& dict, const Value& source, const Arguments& keywords) {
   }
 }
 
+template <bool IsOrderedDict>
 Value construct_dict(const Bound& args) {
-  const Ref<Dict> dict = make_ref<Dict>();
+  const Ref<Dict> dict = make_ref<Dict>(IsOrderedDict);
   update(*dict, args[0], args.rest);
   return dict;
 }
@@ -204,10 +206,10 @@ bool equal_dicts(const Dict& a, const Dict& b) {
          });
 }
 
-class DictType final : public Type {
+class DictType : public Type {
  public:
   DictType() : Type("dict") {
-    set_constructor("source=, /, **items", construct_dict);
+    set_constructor("source=, /, **items", construct_dict<false>);
     add_methods({
         {"keys", "self", make_view<Part::kKeys>},
         {"values", "self", make_view<Part::kValues>},
@@ -295,12 +297,28 @@ class DictType final : public Type {
   }
 
   Value deep_copy(const Value& self, const Value& memo) const override {
-    const Ref<Dict> copy = make_ref<Dict>();
+    const Ref<Dict> copy = make_ref<Dict>(self.as<Dict>().is_ordered_dict());
     remember_copy(memo, self, copy);
     for (const auto& [key, item] : self.as<Dict>().items()) {
       copy->set(interp::deep_copy(key, memo), interp::deep_copy(item, memo));
     }
     return copy;
+  }
+
+ protected:
+  explicit DictType(std::string_view subclass) : Type(subclass, &dict_type()) {}
+};
+
+struct OrderedDictType final : DictType {
+  OrderedDictType() : DictType("collections.OrderedDict") {
+    set_constructor("source=, /, **items", construct_dict<true>);
+    add_methods({{"keys", "self", make_view<Part::kKeys, true>},
+                 {"values", "self", make_view<Part::kValues, true>},
+                 {"items", "self", make_view<Part::kItems, true>}});
+  }
+
+  std::string repr(const Value& self) const override {
+    return fmt::format("OrderedDict({})", truthy(self) ? DictType::repr(self) : "");
   }
 };
 
@@ -308,7 +326,9 @@ class DictType final : public Type {
 
 const Type& dict_type() { return the_type<DictType>(); }
 
-const Type& Dict::type() const { return dict_type(); }
+const Type& ordered_dict_type() { return the_type<OrderedDictType>(); }
+
+const Type& Dict::type() const { return is_ordered_dict_ ? ordered_dict_type() : dict_type(); }
 
 size_t Dict::find_slot(const Value& key, uint64_t key_hash) const {
   const size_t mask = slots_.size() - 1;

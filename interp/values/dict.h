@@ -16,6 +16,10 @@ class Dict final : public Object {
   Kind kind() const override { return kKind; }
   const Type& type() const override;
 
+  // The flag only changes its class to collections.OrderedDict, as a state dict's is.
+  explicit Dict(bool is_ordered_dict = false) : is_ordered_dict_(is_ordered_dict) {}
+  bool is_ordered_dict() const { return is_ordered_dict_; }
+
   struct Entry {
     uint64_t hash;
     Value key;  // Absent once removed.
@@ -43,6 +47,7 @@ class Dict final : public Object {
   std::vector<int32_t> slots_;  // A power of two many, at most half of them used.
   size_t used_slots_ = 0;
   int64_t size_ = 0;
+  bool is_ordered_dict_;
 };
 
 // Probes and grows as CPython's does. Scripts print sets of numbers and expect its order.
@@ -90,6 +95,7 @@ class Set final : public Object {
 };
 
 const Type& dict_type();
+const Type& ordered_dict_type();
 const Type& set_type();
 const Type& frozenset_type();
 

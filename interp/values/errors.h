@@ -1,12 +1,13 @@
 #pragma once
 
-// The exception classes that only the language raises; the rest are in runtime/core/error.h.
+// The exception classes that only the language raises; the rest are the runtime's.
 
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "runtime/core/error.h"
+#include "runtime/io/errors.h"
 
 namespace tsh::interp {
 
@@ -19,8 +20,6 @@ inline constexpr ErrorClass kKeyboardInterrupt = {"KeyboardInterrupt", &kBaseExc
 inline constexpr ErrorClass kMemoryError = {"MemoryError", &kException};
 inline constexpr ErrorClass kNameError = {"NameError", &kException};
 inline constexpr ErrorClass kUnboundLocalError = {"UnboundLocalError", &kNameError};
-inline constexpr ErrorClass kOSError = {"OSError", &kException};
-inline constexpr ErrorClass kFileNotFoundError = {"FileNotFoundError", &kOSError};
 inline constexpr ErrorClass kRecursionError = {"RecursionError", &kRuntimeError};
 inline constexpr ErrorClass kStopIteration = {"StopIteration", &kException};
 inline constexpr ErrorClass kSyntaxError = {"SyntaxError", &kException};
@@ -31,9 +30,7 @@ inline constexpr ErrorClass kUnicodeEncodeError = {"UnicodeEncodeError", &kUnico
 inline constexpr ErrorClass kZeroDivisionError = {"ZeroDivisionError", &kArithmeticError};
 
 // For scripts to raise and catch.
-inline constexpr ErrorClass kEOFError = {"EOFError", &kException};
 inline constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArithmeticError};
-inline constexpr ErrorClass kPermissionError = {"PermissionError", &kOSError};
 inline constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
 inline constexpr ErrorClass kWarning = {"Warning", &kException};
 inline constexpr ErrorClass kDeprecationWarning = {"DeprecationWarning", &kWarning};
@@ -46,7 +43,6 @@ using ImportError = ErrorOf<kImportError>;
 using MemoryError = ErrorOf<kMemoryError>;
 using ModuleNotFoundError = ErrorOf<kModuleNotFoundError>;
 using NameError = ErrorOf<kNameError>;
-using OSError = ErrorOf<kOSError>;
 using RecursionError = ErrorOf<kRecursionError>;
 using UnboundLocalError = ErrorOf<kUnboundLocalError>;
 using ZeroDivisionError = ErrorOf<kZeroDivisionError>;

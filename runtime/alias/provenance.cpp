@@ -13,20 +13,6 @@ constexpr int kMaxDepth = 64;
 constexpr int kKeptOldest = 8;
 constexpr int kKeptNewest = 16;
 
-union Slot {
-  Slot* next_free;
-  alignas(Step) std::array<std::byte, sizeof(Step)> bytes;
-};
-
-// Slabs are never given back; the pool is as large as the most steps that were alive at once.
-struct Slab {
-  Slab* previous;
-  std::array<Slot, 128> slots;
-};
-
-Slab* newest_slab = nullptr;
-Slot* first_free = nullptr;
-
 Ref<Step> without_middle(Step* newest) {
   std::array<const Step*, kKeptNewest> recent{};
   Step* step = newest;
@@ -43,19 +29,6 @@ Ref<Step> without_middle(Step* newest) {
 }
 
 }  // namespace
-
-void* Step::operator new(size_t /*size*/) {
-  if (first_free == nullptr) {
-    newest_slab = new Slab{newest_slab, {}};
-    for (Slot& slot : newest_slab->slots) operator delete(&slot);
-  }
-  return std::exchange(first_free, first_free->next_free);
-}
-
-void Step::operator delete(void* block) {
-  Slot* slot = new (block) Slot;
-  slot->next_free = std::exchange(first_free, slot);
-}
 
 Step::Step(Facts what, Ref<Step> previous)
     : facts(std::move(what)), parent(std::move(previous)), depth(parent ? parent->depth + 1 : 1) {}

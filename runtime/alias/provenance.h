@@ -3,7 +3,6 @@
 // How each tensor came to be. Records are small, keep no storage alive and hold no text, and a
 // chain of them has a bounded length, so a loop of any length runs in constant memory.
 
-#include <cstddef>
 #include <cstdint>
 
 #include "runtime/core/device.h"
@@ -37,10 +36,6 @@ constexpr bool keeps_tensor(StepKind kind) { return kind >= StepKind::kUnchanged
 
 // What an operation did, and the tensor as it left it.
 struct Step final : RefCounted {
-  // A step is part of making a view, which must not cost a second allocation.
-  static void* operator new(size_t size);
-  static void operator delete(void* block);
-
   struct Facts {
     Site site;
     Operation operation;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -14,6 +15,10 @@ class RefCounted {
   RefCounted(const RefCounted&) = delete;
   RefCounted& operator=(const RefCounted&) = delete;
   virtual ~RefCounted() = default;
+
+  // From free lists by size, as malloc would be the larger part of making a view.
+  static void* operator new(size_t size);  // NOLINT(misc-new-delete-overloads): delete is sized.
+  static void operator delete(void* block, size_t size);
 
   void retain() const noexcept { ++use_count_; }
   void release() const noexcept {

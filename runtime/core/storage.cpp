@@ -27,6 +27,14 @@ Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
       nbytes_(nbytes),
       id_(++last_id) {}
 
+Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> lender)
+    : device_(Device::kCpu),
+      backend_(backend_of(device_)),
+      data_(bytes.data()),
+      nbytes_(std::ssize(bytes)),
+      id_(++last_id),
+      lender_(std::move(lender)) {}
+
 Storage::~Storage() { deallocate(); }
 
 std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
@@ -43,10 +51,16 @@ std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
 }
 
 void Storage::deallocate() const {
-  if (data_ != nullptr) backend_->deallocate(data_, nbytes_);
+  if (data_ != nullptr && !lender_) backend_->deallocate(data_, nbytes_);
 }
 
 void Storage::resize(int64_t nbytes) {
+  if (!resizable) {
+    throw RuntimeError(
+        "storage {} was loaded from a file, so it cannot be resized from {} to {} bytes\nresize a "
+        "clone of the tensor",
+        storage_label(id_), nbytes_, nbytes);
+  }
   Storage replacement(nbytes, device_, kernels::Contents::kZeros);
   if (data_ != nullptr && replacement.data_ != nullptr) {
     const std::array kept = {std::min(nbytes, nbytes_)};
@@ -57,6 +71,7 @@ void Storage::resize(int64_t nbytes) {
   }
   std::swap(data_, replacement.data_);
   std::swap(nbytes_, replacement.nbytes_);
+  std::swap(lender_, replacement.lender_);
   stable_address_ = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "runtime/core/device.h"
@@ -16,6 +17,8 @@ class WriteLog;
 class Storage final : public RefCounted {
  public:
   Storage(int64_t nbytes, Device device, kernels::Contents contents);
+  // CPU memory that stays valid while `lender` lives, such as part of a mapped file.
+  Storage(std::span<std::byte> bytes, Ref<RefCounted> lender);
   ~Storage() override;
 
   std::byte* data() const { return data_; }  // Null if empty or on meta.
@@ -27,6 +30,7 @@ class Storage final : public RefCounted {
 
   // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
   void resize(int64_t nbytes);
+  bool resizable = true;  // PyTorch fixes the size of what it loads from a file.
 
   // The address to show to a user: data(), or a reproducible stand-in for it.
   uint64_t shown_address() const;
@@ -46,6 +50,7 @@ class Storage final : public RefCounted {
   uint64_t id_;
   mutable uint64_t stable_address_ = 0;
   std::unique_ptr<WriteLog> write_log_;
+  Ref<RefCounted> lender_;
 };
 
 // "#1". Storages are numbered as they are first shown, so that temporaries change no output.

@@ -41,6 +41,13 @@ Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device, kernels::Cont
   return tensor;
 }
 
+Tensor Tensor::on(Storage& storage, Layout layout, Dtype dtype) {
+  Tensor tensor(
+      make_ref<TensorImpl>(Ref(&storage), std::move(layout), dtype, make_ref<VersionCounter>()));
+  record_step(tensor, StepKind::kNew, nullptr);
+  return tensor;
+}
+
 std::optional<Tensor> Tensor::base() const {
   if (!impl_->base) return std::nullopt;
   return Tensor(impl_->base);

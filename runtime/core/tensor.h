@@ -75,6 +75,9 @@ class Tensor {
   static Tensor allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
                          StepKind kind = StepKind::kNew, const Tensor* source = nullptr);
 
+  // A tensor on a storage that exists, with a version counter of its own and no base.
+  static Tensor on(Storage& storage, Layout layout, Dtype dtype);
+
   const Layout& layout() const { return impl_->layout; }
   IntSpan sizes() const { return layout().sizes(); }
   IntSpan strides() const { return layout().strides(); }

@@ -142,13 +142,13 @@ class GoldenRunner(ProgramTest):
         self.assertFalse((self.folder / "a.err").exists())
 
     def test_a_crash_is_never_accepted(self):
-        def limit_files():  # Output past the limit kills the script with SIGXFSZ.
-            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        def limit_time():  # The script is killed when it has used this much.
+            resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-        self.write("a.tsc", "print('x' * 100000)")
+        self.write("a.tsc", "while True: pass")
         self.write("a.err", "")
-        output = self.tensorsh("test", ".", "--update", status=1, preexec_fn=limit_files)[0]
+        output = self.tensorsh("test", ".", "--update", status=1, preexec_fn=limit_time)[0]
         self.assertIn("it crashed", output)
         self.assertFalse((self.folder / "a.out").exists())
 

@@ -18,8 +18,10 @@ def declared_names(page):
 
 
 def used_names(script):
-    """Attributes alone count, as a bare name may be a variable or Python's builtin."""
-    return set(re.findall(r"\.(\w+)", re.sub(r"#.*|\"[^\"\n]*\"", "", script)))
+    """A bare name may be a variable or Python's builtin, so it counts only if it is like load_npy."""
+    return set(
+        re.findall(r"(?<=\.)\w+|\b[a-z]+_[a-z]+(?=\()", re.sub(r"#.*|\"[^\"\n]*\"", "", script))
+    )
 
 
 class Coverage(unittest.TestCase):

@@ -29,6 +29,7 @@ constexpr std::array kErrorClasses = {
     &kFloatingPointError,
     &kImportError,
     &kIndexError,
+    &kIsADirectoryError,
     &kKeyError,
     &kKeyboardInterrupt,
     &kLookupError,

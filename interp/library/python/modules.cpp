@@ -52,6 +52,14 @@ Value sleep(const Bound& args) {
 
 }  // namespace
 
+Ref<Module> make_collections_module() {
+  Ref<Module> module = make_ref<Module>("collections");
+  module->define("OrderedDict", Value(ordered_dict_type()));
+  leave_out(*module,
+            "ChainMap Counter UserDict UserList UserString abc defaultdict deque namedtuple");
+  return module;
+}
+
 Ref<Module> make_copy_module() {
   Ref<Module> module = make_ref<Module>("copy");
   module->define_functions({

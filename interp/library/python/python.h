@@ -13,6 +13,7 @@ namespace tsh::interp {
 const Module& python_builtins();
 bool is_left_out_builtin(std::string_view name);
 
+Ref<Module> make_collections_module();
 Ref<Module> make_copy_module();
 Ref<Module> make_math_module();
 Ref<Module> make_sys_module(std::span<const std::string> argv);

@@ -28,6 +28,8 @@ enum class Nature : uint8_t {
   kRelayouts,
   kConfigures,
   kAnnotates,  // Changes gradients or their bookkeeping.
+  kSaves,
+  kLoads,
 };
 
 using Forms = unsigned;
@@ -37,6 +39,7 @@ inline constexpr Forms kProperty = 4;          // x.NAME
 inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
 inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
+inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
 inline constexpr Forms kBoth = kMethod | kFunction;
 
 struct Declaration {
@@ -192,6 +195,7 @@ void declare_reduction_ops(OpTable& table);
 void declare_statistics_ops(OpTable& table);
 void declare_sparse_ops(OpTable& table);
 void declare_autograd_ops(OpTable& table);
+void declare_file_ops(OpTable& table);
 void declare_setting_ops(OpTable& table);
 
 }  // namespace tsh::interp

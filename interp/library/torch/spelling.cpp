@@ -275,7 +275,8 @@ std::vector<std::string> Spelling::usage() const {
     if (overload.implementation.takes_options)
       add_keywords(", dtype=None, device=None, requires_grad=False");
     if (takes_out()) add_keywords(", out=None");
-    lines.push_back(fmt::format("{}.{}({})", is_method() ? "x" : "torch", name_, parameters));
+    const std::string_view owner = is_method() ? "x." : form_ == kBare ? "" : "torch.";
+    lines.push_back(fmt::format("{}{}({})", owner, name_, parameters));
   }
   return lines;
 }
@@ -284,9 +285,10 @@ void for_each_spelling(Forms forms, const std::function<void(Symbol, Ref<Spellin
   for (const Op& op : op_table().ops()) {
     if ((op.declaration.forms & forms) == 0) continue;
     for (const std::string_view plain : op.names()) {
-      for (const Forms form : {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace}) {
+      for (const Forms form : {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace, kBare}) {
         if ((op.declaration.forms & forms & form) == 0) continue;
-        const Symbol name = form < kInPlace ? Symbol(plain) : Symbol(std::string(plain) + '_');
+        const bool in_place = form == kInPlace || form == kFunctionInPlace;
+        const Symbol name = in_place ? Symbol(std::string(plain) + '_') : Symbol(plain);
         take(name, make_ref<Spelling>(op, name, form));
       }
     }

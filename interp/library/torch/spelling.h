@@ -11,7 +11,7 @@ namespace tsh::interp {
 // operation's signatures, and explains a mismatch.
 class Spelling final : public Callable {
  public:
-  // `form` is one of kMethod, kFunction, kProperty, kInPlace and kFunctionInPlace.
+  // `form` is one of kMethod, kFunction, kProperty, kInPlace, kFunctionInPlace and kBare.
   Spelling(const Op& op, Symbol name, Forms form) : op_(op), name_(name.text()), form_(form) {}
 
   std::string_view name() const override { return name_; }
@@ -25,7 +25,7 @@ class Spelling final : public Callable {
  private:
   struct Attempt;
 
-  bool is_method() const { return (form_ & (kFunction | kFunctionInPlace)) == 0; }
+  bool is_method() const { return (form_ & (kFunction | kFunctionInPlace | kBare)) == 0; }
   bool takes_out() const { return form_ == kFunction && (op_.declaration.forms & kOut) != 0; }
   bool match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const;
   bool match_keyword(const Overload& overload, Symbol name, const Value& value,

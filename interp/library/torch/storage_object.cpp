@@ -34,7 +34,9 @@ class StorageObject final : public Object {
   int64_t element_size() const { return tsh::element_size(element_dtype()); }
   int64_t size() const { return storage->nbytes() / element_size(); }
   Tensor elements() const {
-    return tensor_on(*storage, contiguous_layout(DimVector{size()}), element_dtype());
+    Tensor all = Tensor::on(*storage, contiguous_layout(DimVector{size()}), element_dtype());
+    record_step(all, StepKind::kRebound, nullptr);  // Reports call this "the storage itself".
+    return all;
   }
 
   const Ref<Storage> storage;
@@ -81,7 +83,8 @@ class StorageType : public Type {
         {"size", "self", [](const Bound& args) { return Value::integer(object(args[0]).size()); }},
         {"element_size", "self",
          [](const Bound& args) { return Value::integer(object(args[0]).element_size()); }},
-        {"resizable", "self", [](const Bound&) { return Value::boolean(true); }},
+        {"resizable", "self",
+         [](const Bound& args) { return Value::boolean(object(args[0]).storage->resizable); }},
         {"tolist", "self",
          [](const Bound& args) { return to_nested_lists(object(args[0]).elements()); }},
         {"untyped", "self",
@@ -166,10 +169,6 @@ Storage* find_storage(const Value& value) {
   return found != nullptr ? found->storage.get() : nullptr;
 }
 
-Tensor tensor_on(Storage& storage, Layout layout, Dtype dtype) {
-  Tensor tensor = zeros(contiguous_layout(DimVector{0}), {dtype, storage.device()});
-  rebind(tensor, storage, std::move(layout), dtype, nullptr);
-  return tensor;
-}
+std::optional<Dtype> dtype_of_storage(const Value& storage) { return object(storage).dtype; }
 
 }  // namespace tsh::interp

@@ -12,6 +12,7 @@ const Type& untyped_storage_type();
 
 // Null unless `value` is a storage.
 Storage* find_storage(const Value& value);
+std::optional<Dtype> dtype_of_storage(const Value& storage);
 
 template <>
 struct Parameter<Storage> {
@@ -19,8 +20,5 @@ struct Parameter<Storage> {
   static bool accepts(const Value& value) { return find_storage(value) != nullptr; }
   static Storage& from(Given given) { return *find_storage(given[0]); }
 };
-
-// A new tensor that sees `storage` through `layout`, with a version counter of its own.
-Tensor tensor_on(Storage& storage, Layout layout, Dtype dtype);
 
 }  // namespace tsh::interp

@@ -240,7 +240,7 @@ TEST_CASE("each operation has an entry, or is known to have no derivative", "[de
   for (const Op& op : op_table().ops()) {
     const Nature nature = op.declaration.nature;
     if (nature == Nature::kInspects || nature == Nature::kConfigures ||
-        nature == Nature::kAnnotates)
+        nature == Nature::kAnnotates || nature == Nature::kSaves || nature == Nature::kLoads)
       continue;
     const std::string_view name = op.names().front();
     INFO(name);

@@ -8,6 +8,7 @@
 #include "interp/library/torch/spelling.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/interp/complaint.h"
+#include "tests/unit/scratch_folder.h"
 
 namespace tsh::interp {
 namespace {
@@ -48,6 +49,7 @@ TEST_CASE("no spelling is declared twice", "[op_table]") {
 }
 
 TEST_CASE("each example runs without complaint", "[op_table]") {
+  const ScratchFolder folder;
   REQUIRE_FALSE(complaint_about("zeros(2).view(3)").empty());
   for (const Op& op : op_table().ops()) {
     const std::string_view example = op.declaration.example;

@@ -1,0 +1,67 @@
+#include <nlohmann/json.hpp>
+
+#include "interp/explore/checkpoint_report.h"
+
+namespace tsh::interp {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json numbers(IntSpan values) { return std::vector(values.begin(), values.end()); }
+
+// Storages count from 1, as in the text.
+Json describe(const io::StoredTensor& tensor, Json fields) {
+  fields["dtype"] = tensor.dtype->name;
+  fields["layout"] = tensor.kind;
+  fields["sizes"] = numbers(tensor.layout.sizes());
+  if (!tensor.is_sparse()) {
+    fields["strides"] = numbers(tensor.layout.strides());
+    fields["offset"] = tensor.layout.offset;
+    fields["storage"] = tensor.storage ? Json(*tensor.storage + 1) : Json();
+  }
+  for (const io::StoredTensor& part : tensor.parts)
+    fields["parts"].push_back(describe(part, Json::object()));
+  fields["loadable"] = tensor.is_loadable();
+  return fields;
+}
+
+Json exactly(Reach reach) { return reach.exact() ? Json(reach.least) : Json(); }
+
+}  // namespace
+
+std::string checkpoint_json(const std::string& path, const io::Survey& survey) {
+  const io::Catalog& catalog = survey.catalog;
+  Json json = {{"file", path}, {"format", io::name_of(catalog.format)}};
+  for (const char* list : {"files", "tensors", "storages", "sharing"}) json[list] = Json::array();
+  for (const auto& file : catalog.files)
+    json["files"].push_back({{"path", file.path}, {"bytes", file.nbytes}});
+  for (const auto& [name, tensor] : catalog.entries)
+    json["tensors"].push_back(describe(tensor, {{"name", name}}));
+  for (size_t i = 0; i < catalog.storages.size(); ++i) {
+    json["storages"].push_back({{"storage", i + 1},
+                                {"file", catalog.files[catalog.storages[i].file].path},
+                                {"bytes_stored", catalog.storages[i].nbytes},
+                                {"bytes_reached", exactly(survey.uses[i].reached)}});
+  }
+  for (const auto& [kind, storage, entries] : survey.relations) {
+    Json names = Json::array();
+    for (const size_t entry : entries) names.push_back(catalog.entries[entry].name);
+    json["sharing"].push_back(
+        {{"kind", kind}, {"storage", storage + 1}, {"tensors", std::move(names)}});
+  }
+  json["bytes_stored"] = survey.bytes_stored;
+  json["bytes_reached"] = exactly(survey.bytes_reached);
+  json["metadata"] = catalog.metadata ? Json(*catalog.metadata) : Json();
+  json["unknown_classes"] = catalog.unknown_classes;
+
+  Json objections = Json::array();
+  for (const io::Objection& objection : survey.objections)
+    objections.push_back(
+        {{"kind", objection.kind}, {"tensors", objection.names}, {"message", objection.message}});
+  json["save_file"] = {{"accepts", survey.objections.empty()},
+                       {"warns", survey.draws_warning},
+                       {"objections", std::move(objections)}};
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tsh::interp

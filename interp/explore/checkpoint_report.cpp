@@ -1,0 +1,175 @@
+#include "interp/explore/checkpoint_report.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "interp/explore/report.h"
+
+namespace tsh::interp {
+namespace {
+
+constexpr int kMaxTextWidth = 200;
+constexpr size_t kMaxListed = 12;
+
+// Real names are long and differ in the middle, so they are cut later than a variable's.
+std::string shown(std::string_view text) {
+  return text.empty() ? "''" : truncate_to_width(escape_controls(text), kMaxTextWidth);
+}
+
+std::string reach_text(Reach reach) {
+  if (reach.exact()) return bytes_text(reach.least);
+  return fmt::format("{} to {}", bytes_text(reach.least), bytes_text(reach.most));
+}
+
+class CheckpointReport {
+ public:
+  CheckpointReport(const io::Survey& survey, Terminal terminal)
+      : survey_(survey), catalog_(survey.catalog), report_(terminal) {}
+
+  std::string write(const std::string& path) {
+    add_summary(path);
+    add_tensors();
+    add_sharing();
+    add_bytes();
+    add_what_does_not_load();
+    add_verdict();
+    return report_.text();
+  }
+
+ private:
+  std::string label(size_t storage) const {
+    return storage_label(survey_.uses[storage].stand_in->id());
+  }
+
+  std::string names(const io::Group& entries) const {
+    std::vector<std::string> all;
+    for (const size_t entry : entries) all.push_back(shown(catalog_.entries[entry].name));
+    return listed(all, kMaxListed);
+  }
+
+  void start_section(std::string_view title) {
+    report_.line("");
+    report_.heading(title);
+  }
+
+  void add_summary(const std::string& path) {
+    int64_t nbytes = 0;
+    for (const io::Catalog::File& file : catalog_.files) nbytes += file.nbytes;
+    const bool is_sharded = catalog_.format == io::Format::kShardIndex;
+    report_.heading(shown(path));
+    report_.line(fmt::format(
+        "  {}, {}, {} in {}",
+        is_sharded ? counted(std::ssize(catalog_.files), "shard") : io::name_of(catalog_.format),
+        bytes_text(nbytes), counted(std::ssize(catalog_.entries), "tensor"),
+        counted(std::ssize(catalog_.storages), "storage")));
+    if (is_sharded) {
+      for (const auto& file : catalog_.files)
+        report_.line(fmt::format("  {}, {}", shown(file.path), bytes_text(file.nbytes)));
+    }
+    if (!catalog_.metadata) return;
+    for (const auto& [key, text] : *catalog_.metadata)
+      report_.line(fmt::format("  metadata {}: {}", shown(key), shown(text)));
+  }
+
+  void add_row(const std::string& name, const io::StoredTensor& tensor) {
+    const Layout& layout = tensor.layout;
+    const bool is_sparse = tensor.is_sparse();
+    const std::string place = is_sparse        ? std::string(tensor.kind)
+                              : tensor.storage ? label(*tensor.storage)
+                                               : "meta";
+    rows_.push_back({name, std::string(tensor.dtype->name), tuple_text(layout.sizes()),
+                     is_sparse ? "" : tuple_text(layout.strides()),
+                     is_sparse ? "" : std::to_string(layout.offset), place});
+    for (size_t i = 0; i < tensor.parts.size(); ++i)
+      add_row(i + 1 < tensor.parts.size() ? "  indices" : "  values", tensor.parts[i]);
+  }
+
+  // One line for each tensor however long, so that the listing can be searched.
+  void add_tensors() {
+    if (catalog_.entries.empty()) return;
+    rows_.push_back({"name", "dtype", "sizes", "strides", "offset", "storage"});
+    for (const auto& [name, tensor] : catalog_.entries) add_row(shown(name), tensor);
+    report_.line("");
+    report_.unwrapped_table(rows_);
+  }
+
+  void add_sharing() {
+    start_section("Sharing");
+    if (survey_.relations.empty()) report_.line("  no two tensors share a storage that holds data");
+    for (const auto& [kind, storage, entries] : survey_.relations)
+      report_.row({std::string(kind), label(storage), names(entries)});
+  }
+
+  void add_bytes() {
+    start_section(fmt::format("Bytes: {} stored, {} reached", bytes_text(survey_.bytes_stored),
+                              reach_text(survey_.bytes_reached)));
+    const auto unreached = [&](size_t i) {
+      return catalog_.storages[i].nbytes - survey_.uses[i].reached.most;
+    };
+    std::vector<size_t> wasteful;
+    for (size_t i = 0; i < survey_.uses.size(); ++i) {
+      if (unreached(i) > 0) wasteful.push_back(i);
+    }
+    if (wasteful.empty()) return;
+    std::ranges::sort(wasteful, {}, [&](size_t i) { return std::pair(-unreached(i), i); });
+    for (const size_t i : std::span(wasteful).first(std::min(wasteful.size(), kMaxListed))) {
+      const io::Survey::Use& use = survey_.uses[i];
+      report_.row(
+          {label(i), fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].nbytes),
+                                 use.entries.empty() ? "no tensor" : names(use.entries),
+                                 use.entries.size() > 1 ? "reach" : "reaches",
+                                 use.entries.empty() ? "it" : reach_text(use.reached))});
+    }
+    if (wasteful.size() > kMaxListed)
+      report_.line(fmt::format("  and {} more", wasteful.size() - kMaxListed));
+    report_.line("  a view is saved with its whole storage; save its clone() instead");
+  }
+
+  void add_what_does_not_load() {
+    std::map<std::string_view, io::Group> by_cause;
+    for (size_t i = 0; i < catalog_.entries.size(); ++i) {
+      const io::StoredTensor& tensor = catalog_.entries[i].tensor;
+      if (!tensor.is_loadable())
+        by_cause[tensor.dtype->computable ? tensor.kind : tensor.dtype->name].push_back(i);
+    }
+    if (by_cause.empty() && catalog_.unknown_classes.empty()) return;
+    start_section("What tensorsh cannot compute in or make");
+    for (const auto& [cause, entries] : by_cause) report_.row({std::string(cause), names(entries)});
+    std::vector<std::string> classes;
+    for (const std::string& name : catalog_.unknown_classes) classes.push_back(shown(name));
+    if (!classes.empty()) report_.row({"objects", listed(classes, kMaxListed)});
+  }
+
+  void add_verdict() {
+    if (survey_.objections.empty()) {
+      start_section(survey_.draws_warning
+                        ? "save_file accepts these tensors, with warning[shared-storage]"
+                        : "save_file accepts these tensors");
+      if (survey_.draws_warning)
+        report_.line("  those that share a storage will load as separate tensors");
+      return;
+    }
+    start_section("save_file refuses these tensors");
+    for (const io::Objection& objection : survey_.objections) {
+      std::string_view indent = "  ";
+      for (const std::string_view line : split_lines(objection.message))
+        report_.line(fmt::format("{}{}", std::exchange(indent, "    "), escape_controls(line)));
+    }
+  }
+
+  const io::Survey& survey_;
+  const io::Catalog& catalog_;
+  Report report_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace
+
+std::string checkpoint_report(const std::string& path, const io::Survey& survey,
+                              Terminal terminal) {
+  return CheckpointReport(survey, terminal).write(path);
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,21 @@
+// What a file holds that tensorsh has no value for: an object of some class, or a tensor of a dtype
+// that it does not compute in. The rest of the file stays usable.
+
+#pragma once
+
+#include "interp/values/dict.h"
+#include "runtime/io/stored.h"
+
+namespace tsh::interp {
+
+struct Placeholder final : Object {
+  explicit Placeholder(std::string of) : stands_for(std::move(of)) {}
+  const Type& type() const override;
+
+  const std::string stands_for;  // Safe to print.
+  Ref<Dict> attributes;          // The object's saved state, if that is a dict.
+};
+
+Value placeholder_for(const io::StoredTensor& tensor);
+
+}  // namespace tsh::interp

@@ -1,0 +1,255 @@
+#include "interp/library/files/torch_load.h"
+
+#include <unordered_map>
+
+#include "interp/library/files/placeholder.h"
+#include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/torch.h"
+#include "interp/library/torch/tuples.h"
+#include "interp/values/errors.h"
+#include "interp/values/range.h"
+#include "interp/values/unicode.h"
+#include "kernels/common/backend.h"
+#include "runtime/io/torch_reader.h"
+#include "runtime/print/print.h"
+
+namespace tsh::interp {
+namespace {
+
+using io::pickle::Node;
+using NodeKind = io::pickle::Kind;
+using Nodes = std::span<const Node* const>;
+
+Value text_of(std::string_view bytes) {
+  return decode(Bytes(std::string(bytes)), {}, make_str("replace"));
+}
+
+Ref<Placeholder> placeholder_named(std::string_view name) {
+  const std::string quoted = quote(name);
+  return make_ref<Placeholder>(quoted.substr(1, quoted.size() - 2));
+}
+
+Value from_torch(std::string_view qualified_name) {
+  constexpr std::string_view kPrefix = "torch.";
+  if (!qualified_name.starts_with(kPrefix)) return {};
+  return torch_module().find(Symbol(qualified_name.substr(kPrefix.size())));
+}
+
+// Builds each node's value once, so that what was one object is one again. It makes only data:
+// no function that a pickle names is ever called or handed out.
+class Builder {
+ public:
+  Builder(io::TorchReader& reader, io::TorchReader::Placement placement)
+      : reader_(reader), placement_(std::move(placement)), budget_(reader.budget()) {}
+
+  Value build(const Node& node, int depth) {
+    io::pickle::check_depth(depth);
+    budget_.spend(1);
+    if (const auto known = built_.find(&node); known != built_.end()) return known->second;
+    return remember(node, make(node, depth + 1));
+  }
+
+ private:
+  // A mutable value is remembered before its contents are built, as they may lead back to it.
+  Value remember(const Node& node, Value value) {
+    if (value.is_counted()) built_.emplace(&node, value);
+    return value;
+  }
+
+  Value make(const Node& node, int depth) {
+    switch (node.kind) {
+      case NodeKind::kNone:
+        return Value::none();
+      case NodeKind::kBool:
+        return Value::boolean(node.integer != 0);
+      case NodeKind::kInt:
+        return Value::integer(node.integer);
+      case NodeKind::kHugeInt:
+        return make_ref<Placeholder>("an int of over 64 bits");
+      case NodeKind::kFloat:
+        return Value::real(node.real);
+      case NodeKind::kStr:
+        return text_of(node.text);
+      case NodeKind::kBytes:
+        return make_bytes(node.text);
+      case NodeKind::kTuple:
+        return make_tuple(build_all(node.items, depth));
+      case NodeKind::kList: {
+        Value list = remember(node, make_list({}));
+        list.as<List>().items = build_all(node.items, depth);
+        return list;
+      }
+      case NodeKind::kSet:
+      case NodeKind::kFrozenSet:
+        return make_set(node.items, node.is(NodeKind::kFrozenSet), depth);
+      case NodeKind::kDict:
+        return make_dict(node, node.items, depth);
+      case NodeKind::kGlobal:
+        if (Value member = from_torch(node.text); find_dtype(member)) return member;
+        return placeholder_named(node.text);
+      case NodeKind::kCall:
+        return make_object(node, depth);
+      case NodeKind::kPersistent:
+        return make_storage(node);
+    }
+    return {};
+  }
+
+  std::vector<Value> build_all(Nodes nodes, int depth) {
+    std::vector<Value> values;
+    for (const Node* node : nodes) values.push_back(build(*node, depth));
+    return values;
+  }
+
+  // Hashing walks a tuple's shared parts anew each time.
+  void pay_for_hashing(const Node& node, int depth) {
+    io::pickle::check_depth(depth);
+    budget_.spend(1);
+    if (node.is(NodeKind::kCall) && io::plain_call(node))
+      pay_for_hashing(*node.arguments, depth + 1);
+    if (node.is(NodeKind::kCall)) return;
+    for (const Node* item : node.items) pay_for_hashing(*item, depth + 1);
+  }
+
+  Value build_key(const Node& node, int depth) {
+    pay_for_hashing(node, depth);
+    return build(node, depth);
+  }
+
+  Value make_set(Nodes items, bool frozen, int depth) {
+    const Ref<Set> set = make_ref<Set>(frozen);
+    for (const Node* item : items) set->add(build_key(*item, depth));
+    return set;
+  }
+
+  Value make_dict(const Node& node, Nodes items, int depth) {
+    Value dict = remember(node, make_ref<Dict>(node.is_call_of("collections.OrderedDict")));
+    for (size_t i = 0; i < items.size(); i += 2) {
+      const Value key = build_key(*items[i], depth);
+      dict.as<Dict>().set(key, build(*items[i + 1], depth));
+    }
+    return dict;
+  }
+
+  Value make_storage(const Node& reference) {
+    const std::optional<size_t> position = reader_.storage_in(reference);
+    if (!position) return make_ref<Placeholder>("a reference to something outside the file");
+    const bool is_untyped = reference.arguments->items[1]->text.ends_with("UntypedStorage");
+    return storage_object(
+        reader_.load_storage(*position, placement_),
+        is_untyped ? std::nullopt : reader_.storages()[*position].dtype->computable);
+  }
+
+  Value make_object(const Node& call, int depth) {
+    if (const std::optional<io::StoredTensor> tensor = reader_.tensor_in(call)) {
+      return tensor->is_loadable() ? to_value(reader_.load(*tensor, placement_))
+                                   : placeholder_for(*tensor);
+    }
+    if (const auto items = io::dict_items(call)) return make_dict(call, *items, depth);
+    if (const std::optional<io::PlainCall> meaning = io::plain_call(call)) {
+      if (Value plain = make_plain(*meaning, call.arguments->items, depth); plain.present())
+        return plain;
+    }
+    Value object = remember(call, placeholder_named(io::class_name(call)));
+    if (call.state != nullptr)
+      object.as<Placeholder>().attributes = Ref(build(*call.state, depth).try_as<Dict>());
+    return object;
+  }
+
+  // Absent if the arguments are not what Python would have written.
+  Value make_plain(io::PlainCall meaning, Nodes arguments, int depth) {
+    const auto are = [&](std::initializer_list<NodeKind> kinds) {
+      return std::ranges::equal(arguments, kinds, {}, &Node::kind);
+    };
+    if (!arguments.empty()) budget_.spend(arguments[0]->text.size() + arguments[0]->items.size());
+    using enum io::PlainCall;
+    using enum NodeKind;
+    switch (meaning) {
+      case kSize:
+      case kDevice: {
+        const std::vector<Value> values = build_all(arguments, depth);
+        return call(from_torch(meaning == kSize ? "torch.Size" : "torch.device"), {values});
+      }
+      case kLayout:
+        if (!are({kStr})) return {};
+        if (arguments[0]->text == "torch.strided") return strided_layout();
+        return arguments[0]->text == "torch.sparse_coo" ? sparse_coo_layout() : Value();
+      case kMutableSet:
+      case kImmutableSet:
+        return are({kList}) ? make_set(arguments[0]->items, meaning == kImmutableSet, depth)
+                            : Value();
+      case kByteString:
+        if (arguments.empty()) return make_bytes("");
+        return arguments.size() == 1 ? build(*arguments[0], depth) : Value();
+      case kEncodedBytes: {
+        if (!are({kStr, kStr})) return {};
+        const std::u32string latin1 = code_points(arguments[0]->text);
+        return make_bytes({latin1.begin(), latin1.end()});
+      }
+      case kSlice: {
+        if (arguments.size() != 3) return {};
+        const std::vector<Value> bounds = build_all(arguments, depth);
+        return make_ref<Slice>(bounds[0], bounds[1], bounds[2]);
+      }
+      case kRange:
+        if (!are({kInt, kInt, kInt}) || arguments[2]->integer == 0) return {};
+        return make_ref<Range>(arguments[0]->integer, arguments[1]->integer, arguments[2]->integer);
+    }
+    return {};
+  }
+
+  io::TorchReader& reader_;
+  io::TorchReader::Placement placement_;
+  io::pickle::Budget budget_;
+  std::unordered_map<const Node*, Value> built_;
+};
+
+// A device, or None to leave the storage where it was.
+Value relocate(const Value& location, const Value& map_location) {
+  if (map_location.is(Kind::kDict)) {
+    const Value mapped = map_location.as<Dict>().find(location);
+    return mapped.present() ? mapped : Value::none();
+  }
+  if (!map_location.is(Kind::kCallable)) return map_location;
+  // The usual function, `lambda storage, location: storage`, only has to show where its result is.
+  const Ref<Storage> sample = make_ref<Storage>(0, Device::kCpu, kernels::Contents::kZeros);
+  const std::array arguments = {storage_object(*sample, std::nullopt), location};
+  const auto before = std::pair(current_site, current_operation.name);
+  const Value result = call(map_location, {arguments});
+  std::tie(current_site, current_operation.name) = before;
+  return find_storage(result) != nullptr ? to_value(find_storage(result)->device()) : Value::none();
+}
+
+Device place(const std::string& saved_on, const Value& map_location) {
+  const Value location = text_of(saved_on);
+  if (const Value wanted = relocate(location, map_location); !wanted.is_none())
+    return usable_device(wanted);
+  if (saved_on == "cpu") return unprinted_device;
+  try {
+    return usable_device(location);
+  } catch (const std::runtime_error& error) {
+    const std::string_view cause = error.what();
+    throw RuntimeError("it was saved from {}, and {}\npass map_location=\"cpu\"", repr(location),
+                       cause.substr(0, cause.find('\n')));
+  }
+}
+
+}  // namespace
+
+Value load_checkpoint(io::Input input, const Value& map_location) {
+  const std::string name = input.name();
+  // The classes that PyTorch's own readers come to.
+  const bool is_zip = input.size() >= 2 && input.read(0, 2, "the start") == "PK";
+  const ErrorClass& damage = input.size() == 0 ? kEOFError
+                             : is_zip          ? kRuntimeError
+                                               : kUnpicklingError;
+  std::optional<io::TorchReader> reader;
+  naming_file(name, damage, [&] { reader.emplace(std::move(input)); });
+  return naming_file(name, kRuntimeError, [&] {
+    Builder builder(*reader,
+                    [&](const std::string& saved_on) { return place(saved_on, map_location); });
+    return builder.build(reader->root(), 0);
+  });
+}
+
+}  // namespace tsh::interp

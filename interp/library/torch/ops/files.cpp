@@ -1,0 +1,115 @@
+
+
+#include "interp/library/files/safetensors.h"
+#include "interp/library/files/torch_load.h"
+#include "interp/library/files/torch_save.h"
+#include "interp/library/torch/op_table.h"
+#include "runtime/core/transfer.h"
+#include "runtime/io/errors.h"
+#include "runtime/io/npy.h"
+#include "runtime/print/print.h"
+
+namespace tsh::interp {
+namespace {
+
+using enum Nature;
+using Flag = std::optional<bool>;
+using Text = std::string_view;
+
+std::string path_from(Text text) {
+  if (text.find('\0') != Text::npos)
+    throw ValueError("the path {} holds a null byte", in_quotes(text));
+  return std::string(text);
+}
+
+io::Input open(Text path) { return io::Input::open(path_from(path)); }
+
+// Each library has a class of its own for a save that fails.
+template <typename Save>
+void failing_as(const ErrorClass& error_class, Save save) {
+  try {
+    save();
+  } catch (const Error& error) {
+    if (!is_system_error(error)) throw;
+    throw Error(error_class, error.what());
+  }
+}
+
+void torch_save(const Value& object, Text path, const Value& /*pickle_module*/,
+                int64_t /*pickle_protocol*/, bool /*use_zip*/) {
+  failing_as(kRuntimeError, [&] { save_checkpoint(object, path_from(path)); });
+}
+
+Value torch_load(Text path, const Value& map_location, const Value& /*pickle_module*/,
+                 Flag /*weights_only*/, Flag /*mmap*/) {
+  if (!path.ends_with(".safetensors")) return load_checkpoint(open(path), map_location);
+  io::Input input = open(path);
+  naming_file(path, kSafetensorError, [&] { io::check_extension(path, io::identify(input)); });
+  return load_file(std::move(input),
+                   map_location.is_none() ? unprinted_device : usable_device(map_location));
+}
+
+void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
+  failing_as(kSafetensorError, [&] { save_file(tensors, path_from(path), metadata); });
+}
+
+Value load_safetensors(Text path, std::optional<Device> device) {
+  return load_file(open(path), device.value_or(unprinted_device));
+}
+
+Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
+  if (framework != "pt" && framework != "torch" && framework != "pytorch") {
+    throw SafetensorError(
+        "tensorsh has only PyTorch's tensors, not those of {}\npass framework=\"pt\"",
+        in_quotes(framework));
+  }
+  return safe_open(open(path), device.value_or(unprinted_device));
+}
+
+}  // namespace
+
+void declare_file_ops(OpTable& table) {
+  table.start_family("Files");
+  table.add(
+      torch_save,
+      {"save", "obj, f, pickle_module=None, pickle_protocol=2, _use_new_zipfile_serialization=True",
+       kSaves, kFunction,
+       "Writes PyTorch's zip format, with each storage whole and its sharing kept.",
+       R"(torch.save({"row": eye(3)[0]}, "row.pt"))"});
+  table.add(
+      torch_load,
+      {"load", "f, map_location=None, pickle_module=None, *, weights_only=None, mmap=None", kLoads,
+       kFunction,
+       "Reads what torch.save wrote, and runs no code: an unknown class becomes a placeholder.",
+       R"(torch.save(eye(3)[0], "row.pt"); torch.load("row.pt", map_location="cpu"))"});
+  table.add(save_safetensors,
+            {"save_file", "tensors, filename, metadata=None", kSaves, kBare,
+             "Writes a dict of contiguous tensors that share no byte, as safetensors.",
+             R"(save_file({"w": eye(2)}, "w.safetensors", metadata={"step": "3"}))"});
+  table.add(load_safetensors,
+            {"load_file", "filename, device=None", kLoads, kBare,
+             "Reads a safetensors file as a dict, each tensor in a storage of its own.",
+             R"(save_file({"w": eye(2)}, "w.safetensors"); load_file("w.safetensors"))"});
+  table.add(
+      open_safetensors,
+      {"safe_open", "filename, framework, device=None", kLoads, kBare,
+       "Opens a safetensors file, for keys(), metadata(), get_tensor(name) and get_slice(name).",
+       R"(save_file({"w": eye(2)}, "w.safetensors"); safe_open("w.safetensors", "pt").keys())"});
+  table
+      .add([](const Tensor& tensor, Text path) { io::save_npy(tensor, path_from(path)); },
+           {"save_npy", "tensor, filename", kSaves, kBare,
+            "Writes NumPy's .npy, in Fortran order if the tensor lies so. The arguments may be "
+            "swapped.",
+            R"(save_npy(eye(2), "eye.npy"))"})
+      .overload([](Text path, const Tensor& tensor) { io::save_npy(tensor, path_from(path)); },
+                "filename, tensor");
+  table.add(
+      [](Text path, std::optional<Device> device) {
+        return on_device(io::NpyReader(open(path)).load(), device.value_or(unprinted_device));
+      },
+      {"load_npy", "filename, device=None", kLoads, kBare,
+       "Reads NumPy's .npy, in either byte order. Fortran order becomes strides.",
+       R"(save_npy(eye(2, 3).t(), "f.npy"); load_npy("f.npy").stride())"});
+}
+
+}  // namespace tsh::interp

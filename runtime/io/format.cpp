@@ -1,0 +1,111 @@
+#include "runtime/io/format.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "runtime/io/errors.h"
+
+namespace tsh::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Description {
+  std::string_view name;
+  std::string_view noun;
+  std::string_view reader;
+  std::string_view extension;
+};
+
+// By Format.
+constexpr std::array<Description, 5> kFormats = {{
+    {"safetensors", "a safetensors file", "load_file", ".safetensors"},
+    {"torch-zip", "a zip archive, as torch.save writes", "torch.load", ".pt"},
+    {"torch-legacy", "a checkpoint in PyTorch's pre-1.6 format", "torch.load", ".pt"},
+    {"npy", "a NumPy array", "load_npy", ".npy"},
+    {"shard-index", "JSON, such as the index of a sharded checkpoint", "tensorsh inspect", ".json"},
+}};
+
+const Description& describe(Format format) { return kFormats[static_cast<size_t>(format)]; }
+
+// What people are left holding when they expect a checkpoint.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kImpostors = {{
+    {"version https://git-lfs",
+     "it is a Git LFS pointer, not the file that it stands for\nfetch that with `git lfs pull`"},
+    {"/annex/objects/", "it is a git-annex pointer\nfetch the file with `git annex get`"},
+    {"<",
+     "it is an HTML or XML page, probably a server's answer to a failed download\nopen it to see "
+     "why, and download from the file's direct address"},
+    {"GGUF", "it is a GGUF file, which tensorsh does not read"},
+    {"\x89HDF", "it is an HDF5 file, which tensorsh does not read"},
+    {"\x1f\x8b", "it is compressed with gzip\nunpack it first"},
+    {"\x80",
+     "it is a plain pickle, not a checkpoint from torch.save\nload it in Python, and "
+     "save it with torch.save"},
+}};
+
+// The pickled number that opens the format.
+constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+
+bool is_text(std::string_view bytes) {
+  return !bytes.starts_with('\x93') &&
+         std::ranges::none_of(bytes, [](unsigned char byte) { return byte < '\t'; });
+}
+
+}  // namespace
+
+std::string_view name_of(Format format) { return describe(format).name; }
+
+Format identify(const Input& input) {
+  if (input.size() == 0)
+    throw RuntimeError("it is empty\nthe download or the save that made it did not finish");
+  const std::string start = input.read(0, std::min<int64_t>(input.size(), 512), "the start");
+  // safetensors has no magic number, and its length can spell another format's.
+  const bool opens_json = start.size() > 8 && "{ \n"sv.find(start[8]) != std::string_view::npos;
+  if (opens_json && start.substr(4, 4) == "\0\0\0\0"sv) return Format::kSafetensors;
+  if (start.starts_with("PK\x03\x04")) return Format::kTorchZip;
+  if (start.starts_with("\x93NUMPY")) return Format::kNpy;
+  if (start.starts_with('\x80') && start.find(kLegacyMagic) < 12) return Format::kTorchLegacy;
+  if (opens_json && start[8] == '{' && !is_text(start.substr(0, 8))) return Format::kSafetensors;
+
+  std::string_view text = start;
+  text.remove_prefix(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
+  if (is_text(text) && text.starts_with('{')) return Format::kShardIndex;
+  for (const auto& [magic, cause] : kImpostors) {
+    if (text.starts_with(magic) && start.size() > 8) throw RuntimeError("{}", cause);
+  }
+  if (is_text(text)) {
+    throw RuntimeError("it is text that begins {}\ncheck the path, and the download if it was one",
+                       in_quotes(text.substr(0, std::min<size_t>(text.find('\n'), 60))));
+  }
+  if (start.size() <= 8) {
+    throw RuntimeError("it ends after {} bytes\nit is truncated; download or save it again",
+                       start.size());
+  }
+  throw RuntimeError(
+      "it is not a safetensors, PyTorch or NumPy file, but begins with the bytes {}\ncheck the "
+      "path, and the download if it was one",
+      fmt::format("{:02x}",
+                  fmt::join(std::span(reinterpret_cast<const uint8_t*>(start.data()), 8), " ")));
+}
+
+void require_format(const Input& input, Format wanted) {
+  const Description& found = describe(identify(input));
+  if (found.reader == describe(wanted).reader) return;
+  throw RuntimeError("it is {}, which {} does not read\nuse {}", found.noun,
+                     describe(wanted).reader, found.reader);
+}
+
+void check_extension(std::string_view path, Format found) {
+  const Description& actual = describe(found);
+  for (const Description& promised : kFormats) {
+    if (!path.ends_with(promised.extension) || promised.extension == actual.extension) continue;
+    throw RuntimeError("its name ends in {}, but it is {}\nrename it to end in {}",
+                       promised.extension, actual.noun, actual.extension);
+  }
+}
+
+}  // namespace tsh::io

@@ -1,0 +1,119 @@
+#include "runtime/io/input.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <functional>
+#include <list>
+#include <span>
+
+#include "kernels/common/backend.h"
+#include "runtime/io/errors.h"
+
+namespace tsh::io {
+namespace {
+
+using Mappings = std::list<std::span<std::byte>>;
+
+// Never destroyed, as a tensor may outlive any static.
+Mappings& live_mappings() {
+  static auto& all = *new Mappings();
+  return all;
+}
+
+}  // namespace
+
+struct Input::Mapping final : RefCounted {
+  explicit Mapping(const Input& input) {
+    // Without MAP_NORESERVE, a file larger than the memory could not be mapped writable.
+    void* start = mmap(nullptr, input.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                       fileno(input.stream()), 0);
+    if (start == MAP_FAILED) throw_system_error("map", input.name());
+    bytes = live_mappings().emplace(live_mappings().end(), static_cast<std::byte*>(start),
+                                    input.size());
+  }
+  ~Mapping() override {
+    munmap(bytes->data(), bytes->size());
+    live_mappings().erase(bytes);
+  }
+
+  Mappings::iterator bytes;
+};
+
+Input Input::open(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) throw_system_error("read", path);
+  if (S_ISDIR(status.st_mode)) {
+    errno = EISDIR;
+    throw_system_error("read", path);
+  }
+  // Before opening, which for a pipe would wait for a writer.
+  if (!S_ISREG(status.st_mode)) {
+    throw OSError("cannot read {}: it is not a regular file\ncopy its contents to one first",
+                  in_quotes(path));
+  }
+  Input input(path, std::fopen(path.c_str(), "rbe"));
+  if (!input.stream_ || fstat(fileno(input.stream()), &status) != 0)
+    throw_system_error("read", path);
+  input.size_ = status.st_size;
+  return input;
+}
+
+Input Input::of_bytes(std::string_view bytes) {
+  Input input("<bytes>", fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb"));
+  if (!input.stream_) throw_system_error("read", input.name_);
+  input.size_ = std::ssize(bytes);
+  return input;
+}
+
+void Input::require(int64_t offset, int64_t count, std::string_view what) const {
+  if (offset >= 0 && count >= 0 && offset <= size_ && count <= size_ - offset) return;
+  throw RuntimeError(
+      "{} needs {} bytes from byte {}, but the file ends at byte {}\nit is truncated or damaged; "
+      "download or save it again",
+      what, static_cast<uint64_t>(count), static_cast<uint64_t>(offset), size_);
+}
+
+void Input::read_into(void* destination, int64_t offset, int64_t count) const {
+  if (count == 0) return;
+  if (fseeko(stream(), offset, SEEK_SET) == 0 && std::fread(destination, count, 1, stream()) == 1)
+    return;
+  if (std::feof(stream()) != 0) throw RuntimeError("it shrank while it was being read");
+  throw_system_error("read", name_);
+}
+
+std::string Input::read(int64_t offset, int64_t count, std::string_view what) const {
+  require(offset, count, what);
+  std::string bytes(count, '\0');
+  read_into(bytes.data(), offset, count);
+  return bytes;
+}
+
+Ref<Storage> Input::load(int64_t offset, int64_t count, int64_t alignment) {
+  require(offset, count, "a tensor's data");
+  if (count > 0 && offset % alignment == 0 && fileno(stream()) >= 0) {
+    if (!mapping_) mapping_ = make_ref<Mapping>(*this);
+    return make_ref<Storage>(static_cast<Mapping&>(*mapping_).bytes->subspan(offset, count),
+                             mapping_);
+  }
+  auto copy = make_ref<Storage>(count, Device::kCpu, kernels::Contents::kAnything);
+  read_into(copy->data(), offset, count);
+  return copy;
+}
+
+void swap_bytes(Storage& storage, int64_t width) {
+  for (int64_t at = 0; at + width <= storage.nbytes(); at += width)
+    std::reverse(storage.data() + at, storage.data() + at + width);
+}
+
+bool is_mapped(const void* address) {
+  return std::ranges::any_of(live_mappings(), [=](std::span<std::byte> bytes) {
+    const std::less<const void*> precedes;
+    return !precedes(address, bytes.data()) && precedes(address, bytes.data() + bytes.size());
+  });
+}
+
+}  // namespace tsh::io

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <bit>
+#include <cstdio>
+#include <memory>
+#include <string>
+
+#include "runtime/core/storage.h"
+
+namespace tsh::io {
+
+static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
+
+// The most that is read of a file before its tensors' data. It is safetensors' own limit.
+inline constexpr int64_t kMaxHeaderBytes = 100'000'000;
+
+// A file, or bytes in memory, being read. No request is met, or allocated for, before it has been
+// checked against the size; the error for one that passes the end does not name the file.
+class Input {
+ public:
+  static Input open(const std::string& path);
+  static Input of_bytes(std::string_view bytes);  // Which must outlive it.
+
+  const std::string& name() const { return name_; }
+  int64_t size() const { return size_; }
+  std::FILE* stream() const { return stream_.get(); }
+
+  // `what` is a noun for the message, such as "the header".
+  void require(int64_t offset, int64_t count, std::string_view what) const;
+  std::string read(int64_t offset, int64_t count, std::string_view what) const;
+  template <typename Number>
+  Number read_number(int64_t offset, std::string_view what) const {
+    Number number{};
+    require(offset, sizeof number, what);
+    read_into(&number, offset, sizeof number);
+    return number;
+  }
+
+  // A CPU storage of these bytes, which no write carries back to the file. It is mapped if
+  // `offset` is a multiple of `alignment`, and else copied. Ask for each byte at most once, as two
+  // storages must not share any.
+  Ref<Storage> load(int64_t offset, int64_t count, int64_t alignment);
+
+ private:
+  struct Mapping;
+  struct Close {
+    void operator()(std::FILE* stream) const { std::fclose(stream); }
+  };
+
+  Input(std::string name, std::FILE* stream) : name_(std::move(name)), stream_(stream) {}
+  void read_into(void* destination, int64_t offset, int64_t count) const;
+
+  std::string name_;
+  std::unique_ptr<std::FILE, Close> stream_;
+  int64_t size_ = 0;
+  Ref<RefCounted> mapping_;  // Of the whole file, once a storage needs it.
+};
+
+// Turns big-endian elements of `width` bytes into ours, in a CPU storage that was just loaded.
+void swap_bytes(Storage& storage, int64_t width);
+
+// Whether the address lies in a mapped file. Safe to call from a signal handler.
+bool is_mapped(const void* address);
+
+}  // namespace tsh::io

@@ -1,0 +1,267 @@
+#include "runtime/io/pickle.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "kernels/common/interrupt.h"
+#include "runtime/io/errors.h"
+
+namespace tsh::io::pickle {
+namespace {
+
+// About 1 GB of nodes, and enough for half a million tensors.
+constexpr size_t kMaxNodes = 10'000'000;
+constexpr int kNewestProtocol = 5;
+
+class Machine {
+ public:
+  Machine(const Input& input, int64_t& position, std::deque<Node>& nodes)
+      : stream_(input.stream()),
+        position_(position),
+        end_(std::min(input.size(), position + kMaxHeaderBytes)),
+        is_limited_(end_ < input.size()),
+        nodes_(nodes) {
+    if (fseeko(stream_, position_, SEEK_SET) != 0) throw_system_error("read", input.name());
+  }
+
+  const Node& run() {
+    if (next_opcode() != Opcode::kProto || number(1) > kNewestProtocol)
+      fail("is not of protocol 2 to 5");
+    for (Opcode opcode = next_opcode(); opcode != Opcode::kStop; opcode = next_opcode()) {
+      kernels::throw_if_interrupted();
+      execute(opcode);
+    }
+    return pop();
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view fault) const {
+    throw UnpicklingError("its pickle {} (at byte {})\nthe file is damaged, or not from torch.save",
+                          fault, position_);
+  }
+
+  void require(uint64_t count) const {
+    if (count <= static_cast<uint64_t>(end_ - position_)) return;
+    if (is_limited_)
+      throw UnpicklingError("its pickle is over the limit of {} bytes", kMaxHeaderBytes);
+    throw UnpicklingError(
+        "its pickle breaks off at byte {}\nthe file is truncated or damaged; download or save it "
+        "again",
+        end_);
+  }
+
+  uint64_t number(size_t width) {
+    require(width);
+    position_ += static_cast<int64_t>(width);
+    uint64_t value = 0;
+    for (size_t i = 0; i < width; ++i)
+      value |= uint64_t{static_cast<uint8_t>(getc_unlocked(stream_))} << (8 * i);
+    return value;
+  }
+
+  Opcode next_opcode() { return static_cast<Opcode>(number(1)); }
+
+  std::string bytes(uint64_t count) {
+    require(count);
+    std::string text(count, '\0');
+    if (std::fread(text.data(), 1, count, stream_) != count) fail("cannot be read");
+    position_ += static_cast<int64_t>(count);
+    return text;
+  }
+
+  std::string line() {
+    std::string text;
+    for (char next = 0; (next = static_cast<char>(number(1))) != '\n';) text += next;
+    return text;
+  }
+
+  Node& push(Kind kind) {
+    if (nodes_.size() == kMaxNodes || stack_.size() >= kMaxNodes)
+      throw UnpicklingError("its pickle holds more than the limit of {} values", kMaxNodes);
+    stack_.push_back(&nodes_.emplace_back(Node{kind, kind == Kind::kDict}));
+    return nodes_.back();
+  }
+
+  Node& top() const {
+    if (stack_.size() <= (marks_.empty() ? 0 : marks_.back()))
+      fail("takes a value from an empty stack");
+    return *stack_.back();
+  }
+
+  Node& pop() {
+    Node& node = top();
+    stack_.pop_back();
+    return node;
+  }
+
+  std::vector<const Node*> pop_last(size_t count) {
+    std::vector<const Node*> items(count);
+    while (count > 0) items[--count] = &pop();
+    return items;
+  }
+
+  std::vector<const Node*> pop_to_mark() {
+    if (marks_.empty()) fail("closes a sequence that it never opened");
+    const size_t count = stack_.size() - marks_.back();
+    marks_.pop_back();
+    return pop_last(count);
+  }
+
+  void push_text(Kind kind, size_t length_width) {
+    std::string text = bytes(number(length_width));
+    push(kind).text = std::move(text);
+  }
+
+  void push_sequence(Kind kind, std::vector<const Node*> items) {
+    push(kind).items = std::move(items);
+  }
+
+  void push_integer(size_t width) {
+    if (width > sizeof(int64_t)) {
+      bytes(width);
+      push(Kind::kHugeInt);
+      return;
+    }
+    const size_t spare_bits = (64 - 8 * width) % 64;
+    const int64_t value = static_cast<int64_t>(number(width) << spare_bits) >> spare_bits;
+    push(Kind::kInt).integer = value;
+  }
+
+  // Protocol 2 spells names as Python 2 did.
+  void push_global(std::string_view module, std::string_view name) {
+    if (module.size() + name.size() > 1000) fail("has a class name of over 1000 bytes");
+    push(Kind::kGlobal).text =
+        fmt::format("{}.{}", module == "__builtin__" ? "builtins" : module, name);
+  }
+
+  void push_call() {
+    const Node& arguments = pop();
+    const Node& callee = pop();
+    if (!arguments.is(Kind::kTuple)) fail("passes arguments that are not a tuple");
+    Node& call = push(Kind::kCall);
+    call.callee = &callee;
+    call.arguments = &arguments;
+  }
+
+  // A call may stand for a subclass of any container.
+  void extend(Kind container, const std::vector<const Node*>& items) {
+    Node& node = top();
+    const bool pairs = container == Kind::kDict;
+    if (node.is(Kind::kCall) && node.items.empty()) node.has_pairs = pairs;
+    if ((!node.is(container) && !node.is(Kind::kCall)) || node.has_pairs != pairs ||
+        (pairs && items.size() % 2 != 0)) {
+      fail("adds items to a value that cannot take them");
+    }
+    node.items.insert(node.items.end(), items.begin(), items.end());
+  }
+
+  void recall(uint64_t key) {
+    const auto found = memo_.find(key);
+    if (found == memo_.end()) fail("refers to a value that it never stored");
+    stack_.push_back(found->second);
+  }
+
+  void remember(uint64_t key) { memo_[key] = &top(); }
+
+  void execute(Opcode opcode) {
+    using enum Opcode;
+    // clang-format off
+    switch (opcode) {
+      case kFrame: number(8); return;
+      case kMark: return marks_.push_back(stack_.size());
+      case kPop: pop(); return;
+      case kPopMark: pop_to_mark(); return;
+      case kDup: return stack_.push_back(&top());
+      case kBinPut: return remember(number(1));
+      case kLongBinPut: return remember(number(4));
+      case kMemoize: return remember(memo_.size());
+      case kBinGet: return recall(number(1));
+      case kLongBinGet: return recall(number(4));
+
+      case kNone: push(Kind::kNone); return;
+      case kNewTrue: push(Kind::kBool).integer = 1; return;
+      case kNewFalse: push(Kind::kBool); return;
+      case kBinInt1: push(Kind::kInt).integer = static_cast<int64_t>(number(1)); return;
+      case kBinInt2: push(Kind::kInt).integer = static_cast<int64_t>(number(2)); return;
+      case kBinInt: return push_integer(4);
+      case kLong1: return push_integer(number(1));
+      case kLong4: return push_integer(number(4));
+      case kBinFloat: push(Kind::kFloat).real = std::bit_cast<double>(__builtin_bswap64(number(8))); return;
+
+      case kShortBinUnicode: case kShortBinString: return push_text(Kind::kStr, 1);
+      case kBinUnicode: case kBinString: return push_text(Kind::kStr, 4);
+      case kBinUnicode8: return push_text(Kind::kStr, 8);
+      case kShortBinBytes: return push_text(Kind::kBytes, 1);
+      case kBinBytes: return push_text(Kind::kBytes, 4);
+      case kBinBytes8: case kByteArray8: return push_text(Kind::kBytes, 8);
+
+      case kEmptyTuple: return push_sequence(Kind::kTuple, {});
+      case kTuple1: return push_sequence(Kind::kTuple, pop_last(1));
+      case kTuple2: return push_sequence(Kind::kTuple, pop_last(2));
+      case kTuple3: return push_sequence(Kind::kTuple, pop_last(3));
+      case kTuple: return push_sequence(Kind::kTuple, pop_to_mark());
+      case kFrozenSet: return push_sequence(Kind::kFrozenSet, pop_to_mark());
+      case kEmptyList: return push_sequence(Kind::kList, {});
+      case kEmptySet: return push_sequence(Kind::kSet, {});
+      case kEmptyDict: return push_sequence(Kind::kDict, {});
+      case kAppend: return extend(Kind::kList, pop_last(1));
+      case kAppends: return extend(Kind::kList, pop_to_mark());
+      case kAddItems: return extend(Kind::kSet, pop_to_mark());
+      case kSetItem: return extend(Kind::kDict, pop_last(2));
+      case kSetItems: return extend(Kind::kDict, pop_to_mark());
+
+      case kReduce: case kNewObj: return push_call();
+      case kNewObjEx: pop(); return push_call();
+      default: return execute_on_objects(opcode);
+    }
+    // clang-format on
+  }
+
+  void execute_on_objects(Opcode opcode) {
+    if (opcode == Opcode::kGlobal) {
+      const std::string module = line();
+      push_global(module, line());
+    } else if (opcode == Opcode::kStackGlobal) {
+      const std::vector<const Node*> parts = pop_last(2);
+      push_global(parts[0]->text, parts[1]->text);
+    } else if (opcode == Opcode::kBuild) {
+      const Node& state = pop();
+      if (!top().is(Kind::kCall)) fail("gives a state to a value that has none");
+      top().state = &state;
+    } else if (opcode == Opcode::kBinPersId) {
+      const Node& reference = pop();
+      push(Kind::kPersistent).arguments = &reference;
+    } else {
+      fail(fmt::format("has the unknown instruction {:#04x}", static_cast<int>(opcode)));
+    }
+  }
+
+  std::FILE* stream_;
+  int64_t& position_;
+  int64_t end_;
+  bool is_limited_;
+  std::deque<Node>& nodes_;
+  std::vector<Node*> stack_;
+  std::vector<size_t> marks_;
+  std::unordered_map<uint64_t, Node*> memo_;
+};
+
+}  // namespace
+
+const Node& Reader::read(const Input& input, int64_t& offset) {
+  return Machine(input, offset, nodes_).run();
+}
+
+void Budget::spend(size_t amount) {
+  left_ -= static_cast<int64_t>(amount);
+  if (left_ < 0)
+    throw UnpicklingError(
+        "its pickle reuses values so often that they would expand past all bounds");
+}
+
+void check_depth(int depth) {
+  if (depth > kMaxDepth)
+    throw UnpicklingError("its values nest deeper than the limit of {} levels", kMaxDepth);
+}
+
+}  // namespace tsh::io::pickle

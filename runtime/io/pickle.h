@@ -1,0 +1,135 @@
+// Python's pickle format, as data alone. A pickle is a program for a stack machine, whose GLOBAL
+// and REDUCE instructions import and call anything. Here they only record what they would have
+// done, and it is up to the caller to recognise the calls that it knows.
+
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "runtime/io/input.h"
+
+namespace tsh::io::pickle {
+
+enum class Opcode : uint8_t {
+  kMark = '(',
+  kEmptyTuple = ')',
+  kStop = '.',
+  kPop = '0',
+  kPopMark = '1',
+  kDup = '2',
+  kBinBytes = 'B',
+  kShortBinBytes = 'C',
+  kBinFloat = 'G',
+  kBinInt = 'J',
+  kBinInt1 = 'K',
+  kBinInt2 = 'M',
+  kNone = 'N',
+  kBinPersId = 'Q',
+  kReduce = 'R',
+  kBinString = 'T',
+  kShortBinString = 'U',
+  kBinUnicode = 'X',
+  kEmptyList = ']',
+  kAppend = 'a',
+  kBuild = 'b',
+  kGlobal = 'c',
+  kAppends = 'e',
+  kBinGet = 'h',
+  kLongBinGet = 'j',
+  kBinPut = 'q',
+  kLongBinPut = 'r',
+  kSetItem = 's',
+  kTuple = 't',
+  kSetItems = 'u',
+  kEmptyDict = '}',
+  kProto = 0x80,
+  kNewObj,
+  kTuple1 = 0x85,
+  kTuple2,
+  kTuple3,
+  kNewTrue,
+  kNewFalse,
+  kLong1,
+  kLong4,
+  kShortBinUnicode,
+  kBinUnicode8,
+  kBinBytes8,
+  kEmptySet,
+  kAddItems,
+  kFrozenSet,
+  kNewObjEx,
+  kStackGlobal,
+  kMemoize,
+  kFrame,
+  kByteArray8,
+};
+
+// For code that walks nodes by recursion. Python's own pickler gives up before this.
+inline constexpr int kMaxDepth = 500;
+
+enum class Kind : uint8_t {
+  kNone,
+  kBool,
+  kInt,
+  kHugeInt,  // Past 64 bits; its value is not kept.
+  kFloat,
+  kStr,
+  kBytes,
+  kTuple,
+  kList,
+  kSet,
+  kFrozenSet,
+  kDict,
+  kGlobal,      // `text` is "module.name".
+  kCall,        // What `callee` would have made of `arguments`, and was then given.
+  kPersistent,  // A reference, by `arguments`, to something outside the pickle.
+};
+
+// Nodes may be shared, and may form cycles.
+struct Node {
+  bool is(Kind other) const { return kind == other; }
+  bool is_global(std::string_view name) const { return is(Kind::kGlobal) && text == name; }
+  bool is_call_of(std::string_view name) const {
+    return is(Kind::kCall) && callee->is_global(name);
+  }
+
+  Kind kind;
+  bool has_pairs = false;  // `items` are keys and values in turn: a dict's, or a call's.
+  union {
+    int64_t integer = 0;
+    double real;
+  };
+  std::string text;
+  std::vector<const Node*> items;
+  const Node* callee = nullptr;
+  const Node* arguments = nullptr;  // For a call, a tuple.
+  const Node* state = nullptr;
+};
+
+// Owns the nodes of the pickles that it has read.
+class Reader {
+ public:
+  // Reads one pickle of protocol 2 to 5 at `offset`, and moves that past it. Errors are
+  // UnpicklingErrors, and do not name the file.
+  const Node& read(const Input& input, int64_t& offset);
+
+  const std::deque<Node>& nodes() const { return nodes_; }
+
+ private:
+  std::deque<Node> nodes_;
+};
+
+// Bounds the work of a walk over nodes. Sharing lets a small pickle stand for exponentially much.
+class Budget {
+ public:
+  explicit Budget(int64_t pickle_bytes) : left_(64 * pickle_bytes + 1'000'000) {}
+  void spend(size_t amount);
+
+ private:
+  int64_t left_;
+};
+
+void check_depth(int depth);
+
+}  // namespace tsh::io::pickle

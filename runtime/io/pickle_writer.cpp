@@ -1,0 +1,95 @@
+#include "runtime/io/pickle_writer.h"
+
+#include "runtime/io/errors.h"
+#include "runtime/io/output.h"
+
+namespace tsh::io::pickle {
+namespace {
+
+void check_size(size_t bytes) {
+  if (bytes <= kMaxHeaderBytes) return;
+  throw PicklingError(
+      "the values other than tensors take over {} bytes, the limit for a checkpoint's header\nkeep "
+      "bulky data in tensors",
+      kMaxHeaderBytes);
+}
+
+}  // namespace
+
+Writer::Writer() {
+  put(Opcode::kProto);
+  append_number(bytes_, 2, 1);
+}
+
+void Writer::integer(int64_t value) {
+  if (value == static_cast<uint8_t>(value)) {
+    put(Opcode::kBinInt1);
+    append_number(bytes_, value, 1);
+  } else if (value == static_cast<int32_t>(value)) {
+    put(Opcode::kBinInt);
+    append_number(bytes_, value, 4);
+  } else {
+    put(Opcode::kLong1);
+    append_number(bytes_, sizeof value, 1);
+    append_number(bytes_, value, sizeof value);
+  }
+}
+
+void Writer::real(double value) {
+  put(Opcode::kBinFloat);
+  append_number(bytes_, __builtin_bswap64(std::bit_cast<uint64_t>(value)), 8);
+}
+
+void Writer::text(std::string_view utf8) {
+  check_size(bytes_.size() + utf8.size());
+  put(Opcode::kBinUnicode);
+  append_number(bytes_, utf8.size(), 4);
+  bytes_ += utf8;
+}
+
+// Protocol 2 has no bytes. Python spells them as the Latin-1 encoding of a str.
+void Writer::bytes(std::string_view raw) {
+  check_size(raw.size());
+  std::string utf8;
+  for (const unsigned char byte : raw) {
+    if (byte >= 0x80) utf8 += static_cast<char>(0xC0 | byte >> 6);
+    utf8 += static_cast<char>(byte & (byte >= 0x80 ? 0xBF : 0x7F));
+  }
+  call("_codecs", "encode", [&] {
+    text(utf8);
+    text("latin1");
+  });
+}
+
+void Writer::integers(std::span<const int64_t> values) {
+  tuple([&] {
+    for (const int64_t value : values) integer(value);
+  });
+}
+
+void Writer::global(std::string_view module, std::string_view name) {
+  put(Opcode::kGlobal);
+  bytes_ += fmt::format("{}\n{}\n", module, name);
+}
+
+void Writer::remember(const void* object) {
+  check_size(bytes_.size());
+  put(Opcode::kLongBinPut);
+  append_number(bytes_, memo_.emplace(object, memo_.size()).first->second, 4);
+}
+
+bool Writer::recall(const void* object) {
+  const auto found = memo_.find(object);
+  if (found == memo_.end()) return false;
+  put(Opcode::kLongBinGet);
+  append_number(bytes_, found->second, 4);
+  return true;
+}
+
+std::string Writer::finish() && {
+  put(Opcode::kStop);
+  check_size(bytes_.size());
+  return std::move(bytes_);
+}
+
+}  // namespace tsh::io::pickle

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/io/pickle.h"
+
+namespace tsh::io::pickle {
+
+// Writes a pickle of protocol 2, in the instructions that PyTorch's weights-only loader knows.
+class Writer {
+ public:
+  Writer();
+
+  void put(Opcode opcode) { bytes_ += static_cast<char>(opcode); }
+  void boolean(bool value) { put(value ? Opcode::kNewTrue : Opcode::kNewFalse); }
+  void integer(int64_t value);
+  void real(double value);
+  void text(std::string_view utf8);
+  void bytes(std::string_view raw);
+  void integers(std::span<const int64_t> values);  // A tuple.
+  void global(std::string_view module, std::string_view name);
+
+  template <typename Items>
+  void tuple(Items write_items) {
+    put(Opcode::kMark);
+    write_items();
+    put(Opcode::kTuple);
+  }
+  template <typename Arguments>
+  void call(std::string_view module, std::string_view name, Arguments write_arguments) {
+    global(module, name);
+    tuple(write_arguments);
+    put(Opcode::kReduce);
+  }
+
+  // For objects that keep their identity: `remember` the value just written, so that a later
+  // `recall` writes a reference to it. That returns false, and writes nothing, for a new object.
+  void remember(const void* object);
+  bool recall(const void* object);
+
+  std::string finish() &&;
+
+ private:
+  std::string bytes_;
+  std::unordered_map<const void*, uint32_t> memo_;
+};
+
+}  // namespace tsh::io::pickle

@@ -1,0 +1,147 @@
+#include "runtime/io/safetensors.h"
+
+#include <algorithm>
+
+#include "runtime/core/transfer.h"
+#include "runtime/io/errors.h"
+#include "runtime/io/objections.h"
+#include "runtime/io/output.h"
+
+namespace tsh::io {
+namespace {
+
+constexpr int64_t kLengthBytes = sizeof(uint64_t);
+
+void check_tiling(const SafetensorsHeader& header, int64_t data_bytes) {
+  const SafetensorsHeader::Entry* previous = nullptr;
+  int64_t end = 0;
+  for (const SafetensorsHeader::Entry& entry : header.entries) {
+    if (entry.begin < end) {
+      throw RuntimeError(
+          "tensors {} and {} both claim byte {} of the data, which the format forbids",
+          in_quotes(previous->name), in_quotes(entry.name), entry.begin);
+    }
+    if (entry.begin > end) {
+      throw RuntimeError("no tensor claims bytes {} to {} of the data, which the format forbids",
+                         end, entry.begin);
+    }
+    previous = &entry;
+    end = entry.end;
+  }
+  if (end > data_bytes) {
+    throw RuntimeError(
+        "the header describes {} bytes of data, but only {} follow it\nthe file is truncated; "
+        "download or save it again",
+        end, data_bytes);
+  }
+  if (end < data_bytes) {
+    throw RuntimeError(
+        "the header describes {} bytes of data, but {} follow it\nsomething was appended, as by "
+        "resuming a finished download; download or save it again",
+        end, data_bytes);
+  }
+}
+
+// What a file will hold, worked out and checked before any of it is written.
+class Contents {
+ public:
+  Contents(std::span<const NamedTensor> tensors, std::optional<Metadata> metadata)
+      : tensors_(tensors.begin(), tensors.end()) {
+    check_saveable(tensors);
+    std::ranges::sort(tensors_, {}, [](const NamedTensor& named) {
+      return std::pair(&stored_dtype(named.tensor.dtype()), std::string_view(named.name));
+    });
+    SafetensorsHeader header = {.metadata = std::move(metadata)};
+    for (const NamedTensor& named : tensors_) {
+      const Tensor& tensor = named.tensor;
+      tensor.require_in_bounds();
+      header.entries.push_back({named.name, &stored_dtype(tensor.dtype()),
+                                std::vector(tensor.sizes().begin(), tensor.sizes().end()),
+                                data_bytes_, data_bytes_ + tensor.nbytes()});
+      data_bytes_ += tensor.nbytes();
+    }
+    std::string json = format_header(header);
+    json.append(-json.size() % kLengthBytes, ' ');  // Aligns the data.
+    if (json.size() > kMaxHeaderBytes) {
+      throw SafetensorError(
+          "the header would take {} bytes, over the format's limit of {}\nshorten the metadata, or "
+          "spread the tensors over several files",
+          json.size(), kMaxHeaderBytes);
+    }
+    append_number(start_, json.size(), kLengthBytes);
+    start_ += json;
+  }
+
+  void write(const std::string& name, const Sink& sink) const {
+    sink(start_);
+    DataWriter data(name, data_bytes_, sink);
+    for (const NamedTensor& named : tensors_) data.write(named.tensor);
+  }
+
+ private:
+  std::vector<NamedTensor> tensors_;
+  std::string start_;
+  int64_t data_bytes_ = 0;
+};
+
+}  // namespace
+
+SafetensorsReader::SafetensorsReader(Input input) : input_(std::move(input)) {
+  naming_file(input_.name(), kSafetensorError, [this] { read_header(); });
+}
+
+void SafetensorsReader::read_header() {
+  require_format(input_, Format::kSafetensors);
+  const auto length = input_.read_number<uint64_t>(0, "the header's length");
+  if (length > kMaxHeaderBytes) {
+    throw RuntimeError("its header claims {} bytes, over the format's limit of {}\nit is damaged",
+                       length, kMaxHeaderBytes);
+  }
+  const int64_t data_start = kLengthBytes + static_cast<int64_t>(length);
+  SafetensorsHeader header =
+      parse_header(input_.read(kLengthBytes, data_start - kLengthBytes, "the header"));
+  check_tiling(header, input_.size() - data_start);
+
+  catalog_ = {.format = Format::kSafetensors,
+              .files = {{input_.name(), input_.size()}},
+              .metadata = std::move(header.metadata)};
+  for (auto& [name, dtype, sizes, begin, end] : header.entries) {
+    catalog_.entries.push_back(
+        {std::move(name), {dtype, contiguous_layout(sizes), catalog_.storages.size()}});
+    catalog_.storages.push_back({end - begin});
+    offsets_.push_back(data_start + begin);
+  }
+  loaded_.resize(offsets_.size());
+}
+
+Tensor SafetensorsReader::load(size_t entry, Device device) {
+  const StoredTensor& stored = catalog_.entries[entry].tensor;
+  const Dtype dtype = *stored.dtype->computable;
+  Ref<Storage>& storage = loaded_[entry];
+  if (!storage) {
+    storage = naming_file(input_.name(), kSafetensorError, [&] {
+      return input_.load(offsets_[entry], catalog_.storages[entry].nbytes, element_size(dtype));
+    });
+    storage->resizable = storage->nbytes() == 0;
+  }
+  return on_device(Tensor::on(*storage, stored.layout, dtype), device);
+}
+
+void save_safetensors(std::span<const NamedTensor> tensors, std::optional<Metadata> metadata,
+                      const std::string& path) {
+  const Contents contents(tensors, std::move(metadata));
+  Draft draft(path);
+  contents.write(path, [&](std::string_view bytes) { draft.write(bytes); });
+  draft.commit();
+}
+
+std::string safetensors_bytes(std::span<const NamedTensor> tensors,
+                              std::optional<Metadata> metadata) {
+  std::string all;
+  Contents(tensors, std::move(metadata)).write("<bytes>", [&](std::string_view bytes) {
+    all += bytes;
+  });
+  return all;
+}
+
+}  // namespace tsh::io

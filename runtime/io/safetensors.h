@@ -1,0 +1,37 @@
+// The safetensors format: a little-endian u64, a JSON header of that length, and then data that
+// the header's entries tile exactly.
+
+#pragma once
+
+#include "runtime/io/safetensors_header.h"
+#include "runtime/io/sharing.h"
+
+namespace tsh::io {
+
+// Errors name the file, and are SafetensorErrors.
+class SafetensorsReader {
+ public:
+  explicit SafetensorsReader(Input input);  // Reads and checks the whole header.
+
+  // One storage for each entry, in the order of their data.
+  const Catalog& catalog() const { return catalog_; }
+
+  // The entry must be loadable. Two tensors loaded from one entry share its storage.
+  Tensor load(size_t entry, Device device);
+
+ private:
+  void read_header();
+
+  Input input_;
+  Catalog catalog_;
+  std::vector<int64_t> offsets_;
+  std::vector<Ref<Storage>> loaded_;
+};
+
+// Both refuse what `objections_to` does before they write anything, and warn of shared storages.
+void save_safetensors(std::span<const NamedTensor> tensors, std::optional<Metadata> metadata,
+                      const std::string& path);
+std::string safetensors_bytes(std::span<const NamedTensor> tensors,
+                              std::optional<Metadata> metadata);
+
+}  // namespace tsh::io

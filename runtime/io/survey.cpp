@@ -1,0 +1,119 @@
+#include "runtime/io/survey.h"
+
+#include <algorithm>
+
+#include "kernels/common/backend.h"
+#include "runtime/io/errors.h"
+#include "runtime/sparse/coo.h"
+
+namespace tsh::io {
+namespace {
+
+// Sharing depends only on the bytes addressed, so any dtype of the same width will do.
+Tensor stand_in_on(Storage& storage, const StoredTensor& stored) {
+  const StoredDtype& dtype = *stored.dtype;
+  if (dtype.bits % 8 != 0)  // Only in safetensors, where a tensor fills its storage.
+    return Tensor::on(storage, contiguous_layout(DimVector{storage.nbytes()}), Dtype::kUInt8);
+  for (const Dtype ours : {Dtype::kUInt8, Dtype::kInt16, Dtype::kInt32, Dtype::kInt64}) {
+    if (element_size(ours) == dtype.element_size()) return Tensor::on(storage, stored.layout, ours);
+  }
+  // A complex128 is a pair.
+  DimVector sizes(stored.layout.sizes());
+  DimVector strides;
+  for (const int64_t stride : stored.layout.strides()) strides.push_back(checked_mul(stride, 2));
+  sizes.push_back(2);
+  strides.push_back(1);
+  return Tensor::on(storage, {{sizes, strides}, checked_mul(stored.layout.offset, 2)},
+                    Dtype::kInt64);
+}
+
+NamedTensor stand_in_for(const Catalog::Entry& entry, std::span<const Survey::Use> uses) {
+  const StoredTensor& stored = entry.tensor;
+  if (stored.storage)
+    return {entry.name, stand_in_on(*uses[*stored.storage].stand_in, stored), true};
+  if (stored.is_sparse())
+    return {entry.name, sparse::without_entries(DimVector{0}, 1, Dtype::kUInt8, Device::kMeta),
+            true};
+  return {entry.name, Tensor::allocate(stored.layout, Dtype::kUInt8, Device::kMeta,
+                                       kernels::Contents::kAnything)};
+}
+
+void measure_reach(Survey& survey) {
+  std::vector<std::vector<Tensor>> users(survey.uses.size());
+  for (size_t i = 0; i < survey.catalog.entries.size(); ++i) {
+    const StoredTensor& whole = survey.catalog.entries[i].tensor;
+    for (const StoredTensor& part : whole.is_sparse() ? whole.parts : std::span(&whole, 1)) {
+      if (!part.storage) continue;
+      Survey::Use& use = survey.uses[*part.storage];
+      if (use.entries.empty() || use.entries.back() != i) use.entries.push_back(i);
+      users[*part.storage].push_back(stand_in_on(*use.stand_in, part));
+    }
+  }
+  for (size_t i = 0; i < users.size(); ++i) {
+    Survey::Use& use = survey.uses[i];
+    if (!users[i].empty()) use.reached = bytes_reached(users[i]);
+    survey.bytes_stored = checked_add(survey.bytes_stored, use.stand_in->nbytes());
+    survey.bytes_reached.least += use.reached.least;
+    survey.bytes_reached.most += use.reached.most;
+  }
+}
+
+void list_relations(Survey& survey, const SharedStorage& shared) {
+  const size_t storage = *survey.catalog.entries[shared.members[0]].tensor.storage;
+  for (const Group& group : shared.collisions)
+    survey.relations.push_back(
+        {is_tied(group, survey.tensors) ? "tied" : "overlapping", storage, group});
+  Group colliding;
+  for (const Group& group : shared.collisions)
+    colliding.insert(colliding.end(), group.begin(), group.end());
+  std::ranges::sort(colliding);
+  Group others;
+  std::ranges::set_difference(shared.members, colliding, std::back_inserter(others));
+  if (!others.empty())
+    survey.relations.push_back(
+        {shared.undecided ? "undecided" : "disjoint", storage, std::move(others)});
+}
+
+// The faults that only a file can have.
+void add_objections_to_contents(Survey& survey) {
+  Objection foreign = {"dtype", &kValueError};
+  for (const auto& [name, tensor] : survey.catalog.entries) {
+    if (!tensor.dtype->safetensors.empty() || tensor.dtype->name == "float4_e2m1fn_x2") continue;
+    if (foreign.names.empty())
+      foreign.message = fmt::format("safetensors has no {}, the dtype of {}", tensor.dtype->name,
+                                    in_quotes(name));
+    foreign.names.push_back(name);
+  }
+  if (foreign.names.size() > 1)
+    foreign.message += fmt::format(", and {} more are alike", foreign.names.size() - 1);
+  foreign.message += "\nconvert before saving, with .to(dtype) or .dequantize()";
+  if (!foreign.names.empty()) survey.objections.push_back(std::move(foreign));
+
+  if (survey.catalog.is_flat) return;
+  survey.objections.insert(
+      survey.objections.begin(),
+      {"not-flat",
+       &kValueError,
+       {},
+       "the file holds more than a dict of names and tensors\nsave one such dict from it, or "
+       "make one with the names above; other values can go in metadata=, as text"});
+}
+
+}  // namespace
+
+Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
+  for (const Catalog::Storage& storage : catalog.storages) {
+    uses.push_back(
+        {make_ref<Storage>(storage.nbytes, Device::kMeta, kernels::Contents::kAnything)});
+    storage_label(uses.back().stand_in->id());  // Numbers them in the file's order.
+  }
+  for (const Catalog::Entry& entry : catalog.entries) tensors.push_back(stand_in_for(entry, uses));
+  measure_reach(*this);
+  const std::vector<SharedStorage> sharing = find_sharing(tensors);
+  for (const SharedStorage& shared : sharing) list_relations(*this, shared);
+  objections = objections_to(tensors, sharing);
+  add_objections_to_contents(*this);
+  draws_warning = objections.empty() && !sharing.empty();
+}
+
+}  // namespace tsh::io

@@ -1,0 +1,37 @@
+// What a checkpoint's layouts imply, worked out on meta tensors that stand in for its data.
+
+#pragma once
+
+#include "runtime/alias/reach.h"
+#include "runtime/io/objections.h"
+#include "runtime/io/stored.h"
+
+namespace tsh::io {
+
+struct Survey {
+  explicit Survey(Catalog listed);
+
+  struct Use {
+    Ref<Storage> stand_in;
+    Group entries;  // Those that address it, themselves or through a sparse tensor's parts.
+    Reach reached;
+  };
+
+  // How a group of entries on one storage relates.
+  struct Relation {
+    std::string_view kind;  // "tied", "overlapping", "disjoint" or "undecided".
+    size_t storage;
+    Group entries;
+  };
+
+  Catalog catalog;
+  std::vector<NamedTensor> tensors;  // By entry.
+  std::vector<Use> uses;             // By storage.
+  std::vector<Relation> relations;
+  int64_t bytes_stored = 0;
+  Reach bytes_reached = {};
+  std::vector<Objection> objections;  // Of save_file, to the tensors as one dict.
+  bool draws_warning = false;         // It would save them with warning[shared-storage].
+};
+
+}  // namespace tsh::io

@@ -1,0 +1,94 @@
+// What torch.save writes: a pickle in which each storage is a reference to bytes that lie beside
+// it, and each tensor a call that would rebuild it on one. Since PyTorch 1.6 the parts are records
+// of a zip archive; before that, they follow each other in the file.
+
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/core/tensor.h"
+#include "runtime/io/pickle.h"
+#include "runtime/io/stored.h"
+#include "runtime/io/zip.h"
+
+namespace tsh::io {
+
+// Errors do not name the file.
+class TorchReader {
+ public:
+  struct StorageRecord {
+    std::string key;
+    const StoredDtype* dtype;  // uint8 for an untyped storage.
+    int64_t nbytes;
+    std::string location;  // The device that it was saved from, as "cuda:0".
+    int64_t offset = -1;   // In a pre-1.6 file.
+    Ref<Storage> loaded;
+  };
+  // Given a storage's location, the device to load it on.
+  using Placement = std::function<Device(const std::string& location)>;
+
+  // Reads the pickle, and checks each storage against the file. Reads no data.
+  explicit TorchReader(Input input);
+  TorchReader(const TorchReader&) = delete;
+  TorchReader& operator=(const TorchReader&) = delete;
+
+  const Input& input() const { return input_; }
+  Format format() const { return zip_ ? Format::kTorchZip : Format::kTorchLegacy; }
+  const pickle::Node& root() const { return *root_; }
+  pickle::Budget budget() const { return pickle::Budget(pickle_bytes_); }
+  std::span<const StorageRecord> storages() const { return storages_; }
+
+  // Each gives nothing if the node is something else.
+  std::optional<size_t> storage_in(const pickle::Node& node) const;
+  std::optional<StoredTensor> tensor_in(const pickle::Node& node) const {
+    return parse_tensor(node, 0);
+  }
+
+  Storage& load_storage(size_t position, const Placement& placement);
+  Tensor load(const StoredTensor& stored, const Placement& placement);  // It must be loadable.
+
+ private:
+  using Arguments = std::span<const pickle::Node* const>;
+
+  void read_zip();
+  void read_legacy();
+  void list_storages();
+  std::optional<StoredTensor> parse_tensor(const pickle::Node& node, int depth) const;
+  std::optional<StoredTensor> rebuild(std::string_view function, Arguments arguments,
+                                      int depth) const;
+  StoredTensor rebuild_dense(Arguments arguments, const StoredDtype* dtype) const;
+  StoredTensor rebuild_sparse(Arguments arguments, int depth) const;
+
+  Input input_;
+  std::optional<ZipReader> zip_;
+  std::string folder_;  // Of the archive's records, with its slash.
+  bool is_big_endian_ = false;
+  pickle::Reader pickles_;
+  int64_t pickle_bytes_ = 0;
+  const pickle::Node* root_ = nullptr;
+  std::vector<StorageRecord> storages_;
+  std::unordered_map<const pickle::Node*, size_t> positions_;
+  std::unordered_map<std::string_view, size_t> positions_by_key_;
+};
+
+// The pickled keys and values, in turn, of a dict or one of its standard subclasses.
+std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& node);
+
+// The calls that stand for values of the language's own, besides tensors and dicts.
+enum class PlainCall : uint8_t {
+  kSize,
+  kDevice,
+  kLayout,
+  kMutableSet,
+  kImmutableSet,
+  kByteString,
+  kEncodedBytes,
+  kSlice,
+  kRange
+};
+std::optional<PlainCall> plain_call(const pickle::Node& node);
+
+// The name of the class or function that a call would have called.
+std::string_view class_name(const pickle::Node& call);
+
+}  // namespace tsh::io

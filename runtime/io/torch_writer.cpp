@@ -1,0 +1,120 @@
+#include "runtime/io/torch_writer.h"
+
+#include "runtime/autograd/graph.h"
+#include "runtime/io/errors.h"
+#include "runtime/io/stored.h"
+#include "runtime/io/zip.h"
+#include "runtime/sparse/coo.h"
+
+namespace tsh::io {
+namespace {
+
+constexpr std::string_view kUtils = "torch._utils";
+
+void write_no_hooks(pickle::Writer& writer) {
+  writer.call("collections", "OrderedDict", [] {});
+}
+
+}  // namespace
+
+void TorchWriter::tensor(const Tensor& tensor) {
+  const bool requires_grad = autograd::requires_grad(tensor);
+  if (!autograd::is_parameter(tensor)) return plain_tensor(tensor, requires_grad);
+  call(kUtils, "_rebuild_parameter", [&] {
+    plain_tensor(tensor, false);
+    boolean(requires_grad);
+    write_no_hooks(*this);
+  });
+}
+
+void TorchWriter::plain_tensor(const Tensor& tensor, bool requires_grad) {
+  if (tensor.is_sparse()) {
+    const sparse::Parts& parts = sparse::parts_of(tensor);
+    call(kUtils, "_rebuild_sparse_tensor", [&] {
+      layout("sparse_coo");
+      tuple([&] {
+        plain_tensor(parts.indices, false);
+        plain_tensor(parts.values, false);
+        size(tensor.sizes());
+        boolean(parts.coalesced);
+      });
+    });
+  } else if (tensor.device() == Device::kMeta) {
+    call(kUtils, "_rebuild_meta_tensor_no_storage", [&] {
+      global("torch", name_of(tensor.dtype()));
+      integers(tensor.sizes());
+      integers(tensor.strides());
+      boolean(requires_grad);
+    });
+  } else {
+    tensor.require_in_bounds();
+    call(kUtils, "_rebuild_tensor_v2", [&] {
+      storage(tensor.storage(), tensor.dtype());
+      integer(tensor.offset());
+      integers(tensor.sizes());
+      integers(tensor.strides());
+      boolean(requires_grad);
+      write_no_hooks(*this);
+    });
+  }
+}
+
+void TorchWriter::storage(Storage& storage, std::optional<Dtype> dtype) {
+  if (storage.device() == Device::kMeta)
+    throw RuntimeError("a meta storage has no data to save; save its tensor instead");
+  const Dtype elements = dtype.value_or(Dtype::kUInt8);
+  const auto [key, is_new] = keys_.try_emplace(&storage, records_.size());
+  if (is_new) records_.push_back({Ref(&storage), elements});
+  if (const Dtype first = records_[key->second].dtype; first != elements && storage.nbytes() > 0) {
+    throw RuntimeError(
+        "storage {} is seen both as {} and as {}, but the format gives a storage one dtype\nclone "
+        "one of the tensors, or save one and take the other with view(dtype) after loading",
+        storage_label(storage.id()), name_of(first), name_of(elements));
+  }
+  tuple([&] {
+    text("storage");
+    if (dtype) {
+      global("torch", stored_dtype(*dtype).storage_class);
+    } else {
+      global("torch.storage", "UntypedStorage");
+    }
+    text(std::to_string(key->second));
+    text(name_of(storage.device()));
+    integer(storage.nbytes() / element_size(elements));
+  });
+  put(pickle::Opcode::kBinPersId);
+}
+
+void TorchWriter::size(IntSpan sizes) {
+  call("torch", "Size", [&] { integers(sizes); });
+}
+
+void TorchWriter::layout(std::string_view name) {
+  call("torch.serialization", "_get_layout", [&] { text(fmt::format("torch.{}", name)); });
+}
+
+void TorchWriter::save(const std::string& path) && {
+  const std::string pickled = std::move(*this).finish();
+  std::vector<Tensor> contents;
+  int64_t total = 0;
+  for (const auto& [storage, dtype] : records_) {
+    const int64_t count = storage->nbytes() / element_size(dtype);
+    total +=
+        contents.emplace_back(Tensor::on(*storage, contiguous_layout({&count, 1}), dtype)).nbytes();
+  }
+
+  Draft draft(path);
+  ZipWriter zip(draft);
+  zip.add_record("archive/data.pkl", pickled);
+  zip.add_record("archive/byteorder", "little");
+  DataWriter data(path, total, [&](std::string_view bytes) { zip.write(bytes); });
+  for (size_t key = 0; key < contents.size(); ++key) {
+    zip.start_record(fmt::format("archive/data/{}", key), contents[key].nbytes());
+    data.write(contents[key]);
+  }
+  zip.add_record("archive/version", "3\n");
+  zip.finish();
+  draft.commit();
+}
+
+}  // namespace tsh::io

@@ -1,0 +1,10 @@
+#include "interp/library/files/torch_load.h"
+#include "interp/values/str.h"
+#include "tests/fuzz/checkpoint.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  return tsh::interp::fuzz_checkpoint(data, size, [](tsh::io::Input input) {
+    tsh::interp::load_checkpoint(std::move(input), tsh::interp::make_str("cpu"));
+  });
+}
