@@ -85,7 +85,7 @@ void add_objections_to_contents(Survey& survey) {
     foreign.names.push_back(name);
   }
   if (foreign.names.size() > 1)
-    foreign.message += fmt::format(", and {} more are alike", foreign.names.size() - 1);
+    foreign.message += fmt::format(" ({} tensors have such dtypes)", foreign.names.size());
   foreign.message += "\nconvert before saving, with .to(dtype) or .dequantize()";
   if (!foreign.names.empty()) survey.objections.push_back(std::move(foreign));
 

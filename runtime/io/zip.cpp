@@ -4,6 +4,9 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "kernels/common/backend.h"
@@ -13,8 +16,9 @@
 namespace tsh::io {
 namespace {
 
+constexpr int64_t kLocalHeaderBytes = 30;
 constexpr int64_t kMaxDeflateRatio = 1032;
-constexpr size_t kPieceBytes = size_t{1} << 24;  // minizip counts in 32 bits.
+constexpr size_t kPieceBytes = size_t{1} << 24;  // zlib counts in 32 bits.
 
 // With these, minizip's "path" is a stream that is open already, and stays so.
 zlib_filefunc64_def on_open_streams() {
@@ -29,21 +33,57 @@ zlib_filefunc64_def on_open_streams() {
   throw RuntimeError("{} is damaged\ndownload or save the file again", part);
 }
 
+// The contents of the zip64 field, among extra fields that each begin with a tag and a length.
+std::string_view zip64_field(std::string_view extra) {
+  std::array<uint16_t, 2> head = {};
+  while (extra.size() >= sizeof head) {
+    std::memcpy(head.data(), extra.data(), sizeof head);
+    extra.remove_prefix(sizeof head);
+    if (head[0] == 1) return extra.substr(0, head[1]);
+    extra.remove_prefix(std::min<size_t>(head[1], extra.size()));
+  }
+  return {};
+}
+
+// From the directory entry at `entry`, as minizip 1.1 misreads sizes and places past 4 GiB.
+ZipReader::Record locate(const Input& input, int64_t entry, std::string_view extra,
+                         std::string_view what) {
+  std::string_view wide = zip64_field(extra);
+  const auto field = [&](int64_t position) {
+    int64_t value = input.read_number<uint32_t>(entry + position, what);
+    if (value != UINT32_MAX || wide.size() < sizeof value) return value;
+    std::memcpy(&value, wide.data(), sizeof value);
+    wide.remove_prefix(sizeof value);
+    return value;
+  };
+  const int64_t size = field(24);
+  const int64_t packed_size = field(20);
+  const int64_t header = field(42);
+  if (!input.read(header, kLocalHeaderBytes, what).starts_with("PK\x03\x04")) refuse_damaged(what);
+  const auto lengths =
+      input.read_number<std::array<uint16_t, 2>>(header + kLocalHeaderBytes - 4, what);
+  const int64_t offset =
+      header + kLocalHeaderBytes + lengths[0] + lengths[1];  // Past a name and extras.
+  input.require(offset, packed_size, what);
+  return {offset, packed_size, size};
+}
+
 }  // namespace
 
-ZipReader::ZipReader(Input& input) : input_(input), archive_(nullptr, unzClose) {
+ZipReader::ZipReader(Input& input) : input_(input) {
   zlib_filefunc64_def functions = on_open_streams();
-  archive_.reset(unzOpen2_64(input.stream(), &functions));
-  if (!archive_) {
+  const std::unique_ptr<void, int (*)(void*)> archive(unzOpen2_64(input.stream(), &functions),
+                                                      unzClose);
+  if (!archive) {
     throw RuntimeError(
         "it starts as a zip archive, but its {} bytes do not end in the archive's directory\nit is "
         "truncated; download or save it again",
         input.size());
   }
-  for (int status = unzGoToFirstFile(archive_.get()); status != UNZ_END_OF_LIST_OF_FILE;
-       status = unzGoToNextFile(archive_.get())) {
+  for (int status = unzGoToFirstFile(archive.get()); status != UNZ_END_OF_LIST_OF_FILE;
+       status = unzGoToNextFile(archive.get())) {
     if (status != UNZ_OK) refuse_damaged("the zip directory");
-    add_current_record();
+    add_current_record(archive.get());
   }
 
   std::vector<std::pair<int64_t, int64_t>> extents;
@@ -55,50 +95,52 @@ ZipReader::ZipReader(Input& input) : input_(input), archive_(nullptr, unzClose) 
     refuse_damaged("the zip directory, whose records overlap,");
 }
 
-void ZipReader::add_current_record() {
-  void* archive = archive_.get();
+void ZipReader::add_current_record(void* archive) {
   unz_file_info64 info = {};
   unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0);
   std::string name(info.size_filename, '\0');
-  const int status =
-      unzGetCurrentFileInfo64(archive, &info, name.data(), name.size(), nullptr, 0, nullptr, 0);
+  std::string extra(info.size_file_extra, '\0');
+  const int status = unzGetCurrentFileInfo64(archive, &info, name.data(), name.size(), extra.data(),
+                                             extra.size(), nullptr, 0);
   const std::string what = "record " + in_quotes(name);
+  if (status != UNZ_OK) refuse_damaged(what);
   if ((info.flag & 1) != 0) throw RuntimeError("{} is encrypted", what);
   if (info.compression_method != 0 && info.compression_method != Z_DEFLATED)
     throw RuntimeError("{} is compressed by another method than deflate", what);
-  if (status != UNZ_OK || unzOpenCurrentFile2(archive, nullptr, nullptr, /*raw=*/1) != UNZ_OK)
-    refuse_damaged(what);
-  const Record record = {
-      unzGetOffset64(archive), static_cast<int64_t>(unzGetCurrentFileZStreamPos64(archive)),
-      static_cast<int64_t>(info.compressed_size), static_cast<int64_t>(info.uncompressed_size),
-      info.compression_method != 0};
-  unzCloseCurrentFile(archive);
 
-  input_.require(record.offset, record.packed_size, what);
+  Record record = locate(input_, static_cast<int64_t>(unzGetOffset64(archive)), extra, what);
+  record.is_compressed = info.compression_method != 0;
+  record.checksum = info.crc;
   const bool is_possible =
       record.is_compressed
           ? record.size >= 0 && record.size / kMaxDeflateRatio <= record.packed_size
           : record.size == record.packed_size;
   if (!is_possible) {
     throw RuntimeError("{} claims {} bytes, which its {} in the file cannot hold", what,
-                       info.uncompressed_size, record.packed_size);
+                       static_cast<uint64_t>(record.size), record.packed_size);
   }
   if (!records_.emplace(std::move(name), record).second)
     throw RuntimeError("{} is a duplicate, so the archive is ambiguous", what);
 }
 
 void ZipReader::unpack(const std::string& name, void* destination) const {
-  void* archive = archive_.get();
   const Record& record = records_.at(name);
-  bool is_sound = unzSetOffset64(archive, record.directory_position) == UNZ_OK &&
-                  unzOpenCurrentFile(archive) == UNZ_OK;
-  for (int64_t at = 0; is_sound && at < record.size; at += kPieceBytes) {
+  if (record.size == 0) return;
+  const Ref<Storage> packed = input_.load(record.offset, record.packed_size, 1);
+  z_stream stream = {.next_in = reinterpret_cast<Bytef*>(packed->data()),
+                     .next_out = static_cast<Bytef*>(destination)};
+  int status = inflateInit2(&stream, -MAX_WBITS);
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
+  while (status == Z_OK) {
     kernels::throw_if_interrupted();
-    const int count = static_cast<int>(std::min<int64_t>(kPieceBytes, record.size - at));
-    is_sound = unzReadCurrentFile(archive, static_cast<char*>(destination) + at, count) == count;
+    stream.avail_in = std::min(kPieceBytes, record.packed_size - stream.total_in);
+    stream.avail_out = std::min(kPieceBytes, record.size - stream.total_out);
+    status = inflate(&stream, Z_NO_FLUSH);
   }
-  if (unzCloseCurrentFile(archive) != UNZ_OK || !is_sound)
+  if (status != Z_STREAM_END || std::cmp_not_equal(stream.total_out, record.size) ||
+      crc32_z(0, static_cast<Bytef*>(destination), record.size) != record.checksum) {
     refuse_damaged("record " + in_quotes(name));
+  }
 }
 
 std::string ZipReader::read(const std::string& name) const {
@@ -135,7 +177,6 @@ void ZipWriter::check(int status) const {
 
 void ZipWriter::start_record(const std::string& name, int64_t size) {
   zipCloseFileInZip(archive_.get());  // If one is open. A failure marks the stream.
-  constexpr int64_t kLocalHeaderBytes = 30;
   constexpr int64_t kZip64FieldBytes = 20;
   const bool is_zip64 = size >= UINT32_MAX;
   std::string padding = "FB";  // The tag of an extra field that readers skip; then its length.

@@ -12,11 +12,11 @@ namespace tsh::io {
 class ZipReader {
  public:
   struct Record {
-    uint64_t directory_position;
     int64_t offset;  // Of its bytes in the file.
     int64_t packed_size;
     int64_t size;
     bool is_compressed;
+    uint32_t checksum;
   };
 
   // Reads the directory, and checks that the records lie apart and inside the file.
@@ -28,11 +28,10 @@ class ZipReader {
   Ref<Storage> load(const std::string& name, int64_t alignment) const;
 
  private:
-  void add_current_record();
+  void add_current_record(void* archive);
   void unpack(const std::string& name, void* destination) const;
 
   Input& input_;
-  std::unique_ptr<void, int (*)(void*)> archive_;
   std::map<std::string, Record> records_;
 };
 

@@ -43,6 +43,9 @@ def describe(value, seen):
 
 def show(value):
     print(describe(value, {}))
+
+def load_sorted(path):
+    return dict(sorted(load_file(path).items()))
 """
 
 
@@ -85,6 +88,11 @@ def load_npy(path):
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="K"))
 
 
+def load_sorted(path):
+    """The library gives empty tensors in a random order."""
+    return dict(sorted(safetensors.torch.load_file(path).items()))
+
+
 def write_pt(rng, path):
     zipped = rng.random() < 0.8
     torch.save(random_checkpoint(rng), path, _use_new_zipfile_serialization=zipped)
@@ -104,7 +112,7 @@ def write_npy(rng, path):
 # The real writer and reader, and then ours.
 FORMATS = {
     "pt": (write_pt, lambda path: torch.load(path, weights_only=True), "torch.load", "torch.save"),
-    "safetensors": (write_safetensors, safetensors.torch.load_file, "load_file", "save_file"),
+    "safetensors": (write_safetensors, load_sorted, "load_sorted", "save_file"),
     "npy": (write_npy, load_npy, "load_npy", "save_npy"),
 }
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import itertools
 import json
 import os
 import pickle
@@ -11,6 +12,7 @@ import struct
 import unittest
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 from support import ROOT, ProgramTest, Terminal
 
@@ -142,8 +144,10 @@ class Reading(CheckpointTest):
     def test_an_archive_that_was_zipped_again(self):
         original = SAMPLES / "parameters_and_views.pt"
         expected = self.run_code(f"print(torch.load({str(original)!r}))")
-        for method in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
-            self.put("m.pt", archive(records_of(original), compression=method))
+        methods = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
+        for method, zip64_from in itertools.product(methods, [2**31, 20]):
+            with mock.patch("zipfile.ZIP64_LIMIT", zip64_from):
+                self.put("m.pt", archive(records_of(original), compression=method))
             self.assertEqual(self.run_code("print(torch.load('m.pt'))"), expected)
 
     def test_misaligned_data_and_foreign_dtypes(self):
