@@ -10,6 +10,7 @@
 #   make docs       rewrite docs/operations.md from the declarations
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
+#   make gpu-bundle a folder that tests and times the CUDA module on a machine with a GPU
 #   make install    the program, its manual and the runtime library; PREFIX=/usr/local
 #   make package    a .deb and a .tar.gz in build/packages; `make test-package` tries them
 #   make clean
@@ -28,7 +29,7 @@ FUZZ := parser
 FUZZ_SECONDS := 60
 
 .PHONY: all packages configure run test sanitize lint format docs bench parity fuzz \
-        install package test-package clean
+        gpu-bundle install package test-package clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -77,6 +78,10 @@ fuzz:
 	  CMAKE_FLAGS="$(SANITIZE_FLAGS) -DTENSORSH_FUZZ=ON $(CMAKE_FLAGS)"
 	@cmake --build $(BUILD)-fuzz --target fuzz_$(FUZZ)
 	@tools/fuzz.sh $(BUILD)-fuzz $(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+gpu-bundle: configure
+	@cmake --build $(BUILD) --target all kernels_tests
+	@tools/gpu_bundle.sh $(BUILD)
 
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"

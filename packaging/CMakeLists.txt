@@ -9,8 +9,6 @@ file(RELATIVE_PATH program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIB
 file(CREATE_LINK ${program} ${CMAKE_CURRENT_BINARY_DIR}/tensorsh SYMBOLIC)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tensorsh TYPE BIN)
 if(TARGET tensorsh_cuda)
-  set_target_properties(tensorsh_cuda PROPERTIES
-                        INSTALL_RPATH "$<TARGET_PROPERTY:tensorsh_cuda,BUILD_RPATH>")
   install(TARGETS tensorsh_cuda DESTINATION ${private_folder})
 endif()
 

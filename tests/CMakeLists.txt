@@ -44,6 +44,8 @@ list(REMOVE_ITEM portable_scripts
      conformance/reports/snapshot_follows_the_weights.tsc
      conformance/sparse/printing.tsc
      conformance/views/flatten_and_convert.tsc)
+# The GPU bundle reads this list.
+file(GENERATE OUTPUT portable_scripts.txt CONTENT "$<JOIN:${portable_scripts},\n>\n")
 list(TRANSFORM portable_scripts PREPEND tests/)
 add_dependencies(test_programs tensorsh_cuda_host)
 add_test(NAME conformance.cuda

@@ -41,7 +41,8 @@ target_compile_definitions(tensorsh_cuda PRIVATE NVTX_DISABLE)
 set_target_properties(tensorsh_cuda PROPERTIES
   CUDA_STANDARD 20
   CUDA_EXTENSIONS OFF
-  BUILD_RPATH ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib64  # Where cuBLAS is looked for.
+  INSTALL_RPATH ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib64  # Where cuBLAS is looked for.
+  BUILD_WITH_INSTALL_RPATH ON  # Else CMake adds an empty entry, which means the current folder.
   CUDA_RUNTIME_LIBRARY Static
   CUDA_VISIBILITY_PRESET hidden
   LINK_OPTIONS LINKER:--no-undefined)  # Replaces the sanitizers, which nvcc's code is built without.

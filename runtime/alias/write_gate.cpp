@@ -183,8 +183,10 @@ void WriteGate::admit(const Tensor& destination) {
     warned = warned || warn_if_input_is_overwritten(destination, input, write_);
     if (write_.effect != Effect::kMixing) replace_input(i, snapshot(input));
   }
-  // Before the kernel runs, as the mask may be the destination.
-  const bool is_local = destination.device() != Device::kCuda;
+  // Before the kernel runs, as the mask may be the destination. The log never waits for the GPU.
+  const Selection* selection = write_.stores.selection;
+  const bool is_local =
+      (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
   coverage_ = coverage_of(destination, write_.stores,
                           write_observer ? kObservedWalk : (is_local ? kLoggedWalk : 0));
 }
@@ -201,7 +203,7 @@ const Tensor& WriteGate::current_input(size_t position) const {
 
 void WriteGate::prepare_operands() {
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
-    // What lies in the gaps of the target must survive the way back.
+    // Such a write has no inputs and sets every element, but the gaps must survive the way back.
     host_mirror_ = is_dense(target_->layout())
                        ? Tensor::allocate({target_->layout(), 0}, target_->dtype(), Device::kCpu,
                                           Contents::kAnything)

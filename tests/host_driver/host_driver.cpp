@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -18,6 +19,14 @@ namespace tsh::kernels::cuda {
 namespace {
 
 constexpr Status kBadGeometry = {Status::kFailed, "the host driver was given an impossible grid"};
+constexpr Status kLargeTransfer = {Status::kFailed,
+                                   "the host driver was given too large a transfer"};
+
+// In bytes. With it, a test can show that an operation's data stays on the device.
+size_t max_transfer() {
+  const char* setting = std::getenv("TENSORSH_HOST_DRIVER_MAX_TRANSFER");
+  return setting != nullptr ? std::strtoull(setting, nullptr, 10) : SIZE_MAX;
+}
 
 // A kernel, with its type erased so that the scheduler is compiled once.
 struct Launch {
@@ -59,6 +68,7 @@ class HostDriver final : public Driver {
   }
 
   Status upload(std::byte* device, const std::byte* host, size_t bytes) override {
+    if (bytes > max_transfer_) return kLargeTransfer;
     std::byte* target = memory_.resolve(device, bytes);
     if (target == nullptr) return kNotDeviceMemory;
     std::memcpy(target, host, bytes);
@@ -66,6 +76,7 @@ class HostDriver final : public Driver {
   }
 
   Status download(std::byte* host, const std::byte* device, size_t bytes) override {
+    if (bytes > max_transfer_) return kLargeTransfer;
     const std::byte* source = memory_.resolve(device, bytes);
     if (source == nullptr) return kNotDeviceMemory;
     std::memcpy(host, source, bytes);
@@ -133,6 +144,7 @@ class HostDriver final : public Driver {
   }
 
   DeviceMemory memory_;
+  size_t max_transfer_ = max_transfer();
   std::mt19937 random_;  // The default seed: a failure repeats.
 };
 

@@ -109,7 +109,9 @@ def differences(tensorsh, programs, device):
             actual = outputs[first + i].splitlines()
             if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
                 break
-            found = first_difference(steps[: i + 1], actual, device == "cpu" and not hazard)
+            if device == "cuda" and ".cpu(" in step.statement:  # There it copies.
+                break
+            found = first_difference(steps[: i + 1], actual, device != "meta" and not hazard)
             if found:
                 yield Difference(steps[: i + 1], *found)
             if found or hazard:

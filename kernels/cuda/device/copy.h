@@ -63,6 +63,8 @@ struct TileWalk {
 template <typename Word>
 struct TransposingCopy {
   static constexpr int kPhases = 2;
+  static constexpr int kLinesAtOnce = kBlockThreads / kTileSize;
+  static constexpr int kSteps = kTileSize / kLinesAtOnce;
 
   // The padding puts the elements of a column into different banks.
   using Shared =
@@ -72,10 +74,16 @@ struct TransposingCopy {
   TileWalk walk;
 
   TSH_HOST_DEVICE void run(const Thread& thread, int phase, Shared& tile) const {
+    const int along = thread.index % kTileSize;
+    const auto line_at = [&](int step) { return step * kLinesAtOnce + thread.index / kTileSize; };
     if (phase == 0) {
-      sweep<1>(thread, [&](int line, int along, const Word& input) { tile[line][along] = input; });
+      // All loads are under way before the first is waited for.
+      std::array<Word, kSteps> words{};
+      sweep<1>(thread, [&](int step, const Word& input) { words[step] = input; });
+      TSH_UNROLL
+      for (int step = 0; step < kSteps; ++step) tile[line_at(step)][along] = words[step];
     } else {
-      sweep<0>(thread, [&](int line, int along, Word& output) { output = tile[along][line]; });
+      sweep<0>(thread, [&](int step, Word& output) { output = tile[along][line_at(step)]; });
     }
   }
 
@@ -83,7 +91,6 @@ struct TransposingCopy {
   // operand's own axis, and step together across its lines.
   template <int Side, typename Visitor>
   TSH_HOST_DEVICE void sweep(const Thread& thread, Visitor visit) const {
-    constexpr int kLinesAtOnce = kBlockThreads / kTileSize;
     const TileWalk::Tile tile = walk.locate(thread.block);
     const int along = thread.index % kTileSize;
     if (along >= tile.sizes[Side]) return;
@@ -91,9 +98,9 @@ struct TransposingCopy {
         operands[Side].data + tile.corner[Side] + along * walk.axes[Side].strides[Side],
         walk.axes[1 - Side].strides[Side], tile.sizes[1 - Side]};
     TSH_UNROLL
-    for (int step = 0; step < kTileSize; step += kLinesAtOnce) {
-      const int line = step + thread.index / kTileSize;
-      if (line < lines.count) visit(line, along, lines.at<Word>(line));
+    for (int step = 0; step < kSteps; ++step) {
+      const int line = step * kLinesAtOnce + thread.index / kTileSize;
+      if (line < lines.count) visit(step, lines.at<Word>(line));
     }
   }
 };

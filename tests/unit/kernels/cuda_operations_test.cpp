@@ -2,6 +2,7 @@
 
 #include "kernels/common/reduction.h"
 #include "kernels/cuda/launch_plan.h"
+#include "kernels/cuda/views.h"
 #include "tests/unit/kernels/cuda_comparison.h"
 
 namespace tsh::kernels::cuda {
@@ -77,10 +78,19 @@ void compare_product(Random& random, Dtype dtype, int64_t count, int64_t rows, i
   const auto factor = [&](const Ints& sizes) {
     return small_numbers(random, dtype, random_input_layout(random, sizes));
   };
-  compare(
-      {GuardedTensor(random, dtype, contiguous_layout({count, rows, columns})),
-       factor({count, rows, depth}), factor({count, depth, columns})},
-      [](Backend& backend, const Views& views) { backend.matmul(views[0], views[1], views[2]); });
+  compare({GuardedTensor(random, dtype, contiguous_layout({count, rows, columns})),
+           factor({count, rows, depth}), factor({count, depth, columns})},
+          [&](Backend& backend, const Views& views) {
+            if (&backend != &cpu::backend()) return backend.matmul(views[0], views[1], views[2]);
+            // Row by row, the CPU needs no OpenBLAS, which a GPU machine may lack.
+            for (int64_t i = 0; i < count * rows; ++i) {
+              const auto matrix = [&](int operand) {
+                return View::of(views[operand]).narrowed(0, i / rows, 1);
+              };
+              backend.matmul(matrix(0).narrowed(1, i % rows, 1), matrix(1).narrowed(1, i % rows, 1),
+                             matrix(2));
+            }
+          });
 }
 
 // Positions along one dimension of a layout: one for each slice, or one for each element.
@@ -127,7 +137,7 @@ void store_after(Backend& backend, const StridedView& vector, int64_t number) {
                  reinterpret_cast<std::byte*>(&number), sizeof number);
 }
 
-TEST_CASE("CUDA: reductions match the CPU", "[cuda]") {
+TEST_CASE("CUDA: reductions match the CPU", "[cuda][shared memory]") {
   Random random(20);
   for (const Reduction reduction : kReductions) {
     for (int round = 0; round < 40; ++round) {
@@ -138,7 +148,7 @@ TEST_CASE("CUDA: reductions match the CPU", "[cuda]") {
   }
 }
 
-TEST_CASE("CUDA: reductions in several parts match the CPU", "[cuda]") {
+TEST_CASE("CUDA: reductions in several parts match the CPU", "[cuda][shared memory]") {
   Random random(21);
   const std::vector<std::pair<Layout, Ints>> cases = {
       {{{33001}, {1}}, {1}},

@@ -134,7 +134,7 @@ TEST_CASE("CUDA: copies and casts match the CPU", "[cuda]") {
   }
 }
 
-TEST_CASE("CUDA: transposing copies match the CPU at the edges of tiles", "[cuda]") {
+TEST_CASE("CUDA: transposing copies match the CPU at the edges of tiles", "[cuda][shared memory]") {
   Random random(4);
   const Ints edges = {16, 17, 63, 64, 65, 129};
   for (int round = 0; round < 80; ++round) {
