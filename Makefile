@@ -8,6 +8,7 @@
 #   make format     rewrite the sources in the project's format
 #   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels sparse"
 #   make docs       rewrite docs/operations.md from the declarations
+#   make torch      install PyTorch into build-torch with micromamba, for bench and parity
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
 #   make gpu-bundle a folder that tests and times the CUDA module on a machine with a GPU
@@ -28,7 +29,7 @@ SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_CXX_COMPILE
 FUZZ := parser
 FUZZ_SECONDS := 60
 
-.PHONY: all packages configure run test sanitize lint format docs bench parity fuzz \
+.PHONY: all packages configure run test sanitize lint format docs torch bench parity fuzz \
         gpu-bundle install package test-package clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -64,6 +65,10 @@ format:
 docs: configure
 	@cmake --build $(BUILD) --target operations_page
 	@$(BUILD)/operations_page > docs/operations.md
+
+torch:
+	@[ -x build-torch/bin/python ] || micromamba create --quiet --yes --prefix $(CURDIR)/build-torch \
+	  --channel conda-forge python=3.13 pytorch-cpu=2.14.1 numpy safetensors
 
 bench: all
 	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)

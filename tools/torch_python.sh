@@ -1,13 +1,16 @@
 #!/usr/bin/env bash
-# Runs a Python that has PyTorch, NumPy and safetensors: TORCH_PYTHON, or else python3.
+# Runs a Python that has PyTorch, NumPy and safetensors: TORCH_PYTHON, or else the one from
+# `make torch`, or else python3.
 set -euo pipefail
+PATH=$(dirname "$0")/../build-torch/bin:$PATH
 python=${TORCH_PYTHON:-python3}
 unset TORCH_PYTHON  # It may name a wrapper that reads it too, and would run itself for ever.
 
 if ! "$python" -c 'import importlib.util as u, sys
 sys.exit(not all(map(u.find_spec, ["torch", "numpy", "safetensors"])))'; then
   cat >&2 <<END
-This needs PyTorch, NumPy and safetensors, and '$python' does not have them all. To get them:
+This needs PyTorch, NumPy and safetensors, and '$python' does not have them all. With micromamba,
+'make torch' gets them. With pip:
 
   python3 -m venv ~/.venvs/torch
   ~/.venvs/torch/bin/pip install torch numpy safetensors

@@ -44,6 +44,10 @@ Tensor widened(const Tensor& input, Dtype dtype) {
   return as_dtype(as_dtype(input, dtype), arithmetic_dtype(dtype));
 }
 
+void check_write(const Destination& into, Result result, const Write& write) {
+  if (!into.is_fresh()) const WriteGate never_committed(into, std::move(result), write);
+}
+
 Tensor apart_from(const Destination& into, const Tensor& input) {
   return !into.is_fresh() && input.coincides_with(into.tensor()) ? snapshot(input) : input;
 }

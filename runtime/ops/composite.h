@@ -25,6 +25,10 @@ inline constexpr int kFunctor = kernels::Functors::kIndexOf<F>;
 // `input` in the dtype in which a result of `dtype` is computed, so that the steps round only once.
 Tensor widened(const Tensor& input, Dtype dtype);
 
+// Raises what the gate would. PyTorch finds those faults before it looks for a kernel for the
+// dtype.
+void check_write(const Destination& into, Result result, const Write& write);
+
 // For an input of a mixing write that may safely be the destination too, as in x.cumsum_(0): in
 // that case a copy, so that the gate sees no hazard.
 Tensor apart_from(const Destination& into, const Tensor& input);

@@ -69,7 +69,8 @@ Tensor fill_zeros(const Tensor& destination) {
 }
 
 Tensor assign_number(const Tensor& destination, Scalar value) {
-  Recorder recorder("FillBackward3", {&destination}, Destination::in_place(destination));
+  Recorder recorder(destination.rank() == 0 ? "CopyBackwards" : "FillBackward3", {&destination},
+                    Destination::in_place(destination));
   return recorder.finish(
       fill_with(destination, fill_element(value, destination.dtype(), 1), false));
 }

@@ -28,10 +28,6 @@ Result pointwise_result(std::span<const Tensor* const> inputs, const Destination
     sizes = broadcast_sizes(sizes, input->sizes());
   }
   const Dtype dtype = result_type(operands);
-  if (!accepted.contains(dtype) && (into.is_fresh() || can_cast(dtype, into.tensor().dtype()))) {
-    throw NotImplementedError("{} is not defined for {}; convert with .float()",
-                              current_operation.name, name_of(dtype));
-  }
   std::array<Layout, 3> layouts;
   std::array<const Layout*, 3> voters{};
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -39,7 +35,12 @@ Result pointwise_result(std::span<const Tensor* const> inputs, const Destination
     layouts[i] = inputs[i]->dtype() == dtype ? own : layout_like(own);
     voters[i] = &layouts[i];
   }
-  return {layout_following(sizes, {voters.data(), inputs.size()}), dtype, common_device(inputs)};
+  Result result = {layout_following(sizes, {voters.data(), inputs.size()}), dtype,
+                   common_device(inputs)};
+  if (accepted.contains(dtype)) return result;
+  check_write(into, result, {Effect::kPointwise, inputs});
+  throw NotImplementedError("{} is not defined for {}; convert with .float()",
+                            current_operation.name, name_of(dtype));
 }
 
 // As the kernel for `dtype` sees it: an integer one drops the fraction.
@@ -81,7 +82,7 @@ Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& diviso
                Destination into) {
   const std::array inputs = {&input, &dividend, &divisor};
   Recorder recorder("AddcdivBackward0", inputs, into);
-  recorder.derive(0, {}, pass_through);
+  recorder.derive(0, {only_checked(divisor)}, pass_through);
   recorder.derive(1, {divisor}, [=](const Backward& b) { return b.grad * (value / b[0]); });
   recorder.derive(2, {dividend, divisor}, [=](const Backward& b) {
     return -b.grad * (times(b[0], value) / (b[1] * b[1]));
@@ -103,13 +104,15 @@ Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Desti
   const std::array all = {&start, &end, tensor_in(weight)};
   const std::span inputs = std::span(all).first(weight.is_tensor() ? 3 : 2);
   Recorder recorder(weight.is_tensor() ? "LerpBackward1" : "LerpBackward0", inputs, into);
-  recorder.derive(0, {weight}, [](const Backward& b) {
-    const Operand& w = b.saved[0];
-    return w.is_tensor() ? b.grad * (1.0 - w) : b.grad * (1 - w.number().to_double());
-  });
-  recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b.saved[0]; });
-  if (weight.is_tensor())
+  if (weight.is_tensor()) {
+    recorder.derive(0, {weight}, [](const Backward& b) { return b.grad * (1.0 - b[0]); });
+    recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b[0]; });
     recorder.derive(2, {start, end}, [](const Backward& b) { return b.grad * (b[1] - b[0]); });
+  } else {
+    const double w = weight.number().to_double();
+    recorder.derive(0, {}, [w](const Backward& b) { return b.grad * (1 - w); });
+    recorder.derive(1, {}, [w](const Backward& b) { return b.grad * w; });
+  }
 
   require_same_dtype(start, end, "end");
   if (weight.is_tensor() && weight.tensor().rank() > 0) {

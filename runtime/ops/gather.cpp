@@ -72,17 +72,24 @@ class Slices {
     return select_elements(at_least_vector(layout), strided(layout), {&index_, 1}, rules_);
   }
 
-  void check_source(const Tensor& input, const Tensor& source,
-                    const ErrorClass& wrong_count) const {
-    check_source_dtype(input, source);
+  // index_copy and index_add each raise IndexError for other ways in which a source can miss.
+  void check_source(const Tensor& input, const Tensor& source, Combine combine) const {
+    const bool copies = combine == Combine::kReplace;
     const Layout wanted = strided(input.layout());
-    const Layout given = at_least_vector(source.layout());
-    if (same(given.sizes(), wanted.sizes())) return;
-    const bool count_is_wrong = given.rank() != wanted.rank() || given.size(index_.dim) != count_;
-    throw Error(count_is_wrong ? wrong_count : kRuntimeError,
+    Layout given = at_least_vector(source.layout());
+    const bool other_rank = input.rank() != source.rank();
+    if (same(given.sizes(), wanted.sizes()) && (copies || !other_rank))
+      return check_source_dtype(input, source);
+    if (index_.dim < given.rank()) given.sizes()[index_.dim] = count_;
+    const bool is_index_error =
+        source.rank() == 0
+            ? count_ != 1 && (copies || index_.dim == 0)
+            : copies && ((other_rank && input.rank() > 0) || same(given.sizes(), wanted.sizes()));
+    throw Error(is_index_error ? kIndexError : kRuntimeError,
                 fmt::format("{} indices along dim {} of sizes {} need a source of sizes {}, not {}",
                             count_, index_.dim, tuple_text(input.sizes()),
-                            tuple_text(wanted.sizes()), tuple_text(source.sizes())));
+                            tuple_text(input.rank() == 0 ? IntSpan() : wanted.sizes()),
+                            tuple_text(source.sizes())));
   }
 
  private:
@@ -105,15 +112,19 @@ class Entries {
   void check_covers(const Tensor& tensor, std::string_view role, int free_dim) const {
     const Layout index = at_least_vector(index_.index.layout());
     const Layout other = at_least_vector(tensor.layout());
-    bool covers = index.rank() == other.rank();
-    for (int d = 0; covers && d < index.rank(); ++d)
+    bool covers = true;
+    for (int d = 0; covers && d < std::min(index.rank(), other.rank()); ++d)
       covers = d == free_dim || index.size(d) <= other.size(d);
-    if (covers) return;
-    throw RuntimeError(
-        "an index of sizes {} does not fit a {} of sizes {}\nit needs as many dimensions, and may "
-        "be no larger{}",
-        tuple_text(index.sizes()), role, tuple_text(tensor.sizes()),
-        free_dim < 0 ? "" : fmt::format(" but in dim {}", free_dim));
+    if (covers && index.rank() == other.rank()) return;
+    // PyTorch compares a source's sizes first, and so runs out of its dimensions.
+    const bool runs_out =
+        covers && free_dim < 0 && tensor.rank() > 0 && other.rank() < index.rank();
+    throw Error(runs_out ? kIndexError : kRuntimeError,
+                fmt::format("an index of sizes {} does not fit a {} of sizes {}\nit needs as many "
+                            "dimensions, and may "
+                            "be no larger{}",
+                            tuple_text(index.sizes()), role, tuple_text(tensor.sizes()),
+                            free_dim < 0 ? "" : fmt::format(" but in dim {}", free_dim)));
   }
 
   // The leading corner of `layout` that the index covers.
@@ -157,16 +168,21 @@ Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
   }
-  const Tensor result = read_selection({"IndexSelectBackward0", {index}}, input, slices,
-                                       contiguous_layout(slices.strided(input.layout()).sizes()));
-  return input.rank() == 0 ? without_base(view(result, {})) : result;
+  const auto read = [&] {
+    return read_selection({"IndexSelectBackward0", {index}}, input, slices,
+                          contiguous_layout(slices.strided(input.layout()).sizes()));
+  };
+  if (input.rank() > 0) return read();
+  Recorder recorder("IndexSelectBackward0", {&input});
+  recorder.derive(0, {only_checked(index)}, pass_through);
+  return recorder.finish(without_base(view(read(), {})));
 }
 
 Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                   Destination into) {
   const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
   check_index(input, index, Width::kInt64);
-  slices.check_source(input, source, kIndexError);
+  slices.check_source(input, source, Combine::kReplace);
   return write_selection({"IndexCopyBackward0", {index}, &source}, input,
                          {slices, source, Combine::kReplace, {index, source}}, into);
 }
@@ -180,7 +196,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
   const Slices slices(input, dim, index, kIndexError,
                       {false, as_scatter ? kRuntimeError : kIndexError});
   check_index(input, index, Width::kInt64OrInt32);
-  slices.check_source(input, source, input.rank() == 0 ? kIndexError : kRuntimeError);
+  slices.check_source(input, source, Combine::kAdd);
   Scatter scatter = {slices, source, Combine::kAdd, {index, source}};
   if (!alpha.equals(1)) {
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
@@ -227,9 +243,12 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
                           : reduce == "add" ? Combine::kAdd
                                             : Combine::kMultiply;
   if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), combine, into);
-  return write_selection(
-      {"ScatterBackward1", {index}}, input,
-      {Entries(input, dim, index), number_like(input, source.number()), combine, {index}}, into);
+  return write_selection({"ScatterBackward1", {index}}, input,
+                         {Entries(input, dim, index),
+                          number_like(input, index.numel() > 0 ? source.number() : 0),
+                          combine,
+                          {index}},
+                         into);
 }
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -298,7 +317,8 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
                             : full({}, repeats.number(), {std::nullopt, Device::kCpu});
   require_dense(counts);
   require_values(counts);
-  check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
+  if (counts.dtype() != Dtype::kUInt8)
+    check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
   if (counts.rank() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
     throw RuntimeError(
         "dim {} has size {}, so repeats must be one number or a vector of {}, not sizes {}", d,
@@ -307,15 +327,12 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
   const int64_t fewest = counts.numel() == 0 ? 0 : item(least(counts)).to_int();
   if (fewest < 0)
     throw RuntimeError("an element cannot be repeated {} times; give 0 or more", fewest);
-  if (counts.numel() == 1) {
-    const Tensor repeated = view_by("ExpandBackward0", source,
-                                    [&](Layout& layout) { layout.insert(d + 1, fewest, 0); });
-    const Tensor copy = clone(repeated, MemoryFormat::kContiguous);
-    // In PyTorch, the result has a base only if the count is a number.
-    const Tensor result = flatten(copy, d, d + 1);
-    return repeats.is_tensor() ? without_base(result) : result;
-  }
-  return index_select(source, d, repeated_positions(counts, source.device()));
+  if (repeats.is_tensor())
+    return index_select(source, d,
+                        repeated_positions(expand(counts, DimVector{size}), source.device()));
+  const Tensor repeated =
+      view_by("ExpandBackward0", source, [&](Layout& layout) { layout.insert(d + 1, fewest, 0); });
+  return flatten(clone(repeated, MemoryFormat::kContiguous), d, d + 1);
 }
 
 // An element's position is the number of runs that have ended by then.

@@ -81,9 +81,7 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
   });
 }
 
-}  // namespace
-
-Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
+Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps_format) {
   if (tensors.empty()) throw ValueError("cat needs at least one tensor");
   std::vector<const Tensor*> inputs;
   Dtype dtype = Dtype::kBool;
@@ -106,7 +104,8 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
                     name_of(dtype), name_of(into.tensor().dtype()));
   }
   const DimVector sizes = all_skipped ? DimVector{0} : joined_sizes(tensors, model, d);
-  const Layout layout = formatted_layout(sizes, shared_format(tensors));
+  const Layout layout =
+      formatted_layout(sizes, keeps_format ? shared_format(tensors) : MemoryFormat::kContiguous);
   // Each input's gradient is its own stretch of the result's. No input is saved.
   Recorder recorder("CatBackward0", inputs, into);
   for (int64_t i = 0, start = 0; recorder && i < std::ssize(tensors); ++i) {
@@ -135,6 +134,12 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
               }));
 }
 
+}  // namespace
+
+Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
+  return join(tensors, dim, into, true);
+}
+
 Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
   require_some(tensors);
   const int d = wrap_dim(dim, tensors[0].rank() + 1);
@@ -158,8 +163,8 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
     sizes.append(tensors[0].sizes().subspan(d));
     return recorder.finish(without_base(view(cat(tensors, d), sizes)));
   }
-  return recorder.finish(
-      cat(each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); }), d, into));
+  const auto parts = each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); });
+  return recorder.finish(join(parts, d, into, d == tensors[0].rank()));
 }
 
 Tensor hstack(TensorSpan tensors, Destination into) {

@@ -7,6 +7,7 @@
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise_derivatives.h"
 #include "runtime/ops/reduce.h"
@@ -75,9 +76,8 @@ Layout result_layout(const Call& call, IntSpan sizes) {
 
 Tensor run(const Call& call, const Destination& into) {
   const auto& [op, operands, common, first_parameter, first_promoted] = call;
-  // A destination that cannot hold the result is the first fault, which the gate reports.
   const Dtype dtype = op.predicate ? Dtype::kBool : common;
-  if (into.is_fresh() || can_cast(dtype, into.tensor().dtype())) check_accepted(op, common);
+
   const Dtype arithmetic = arithmetic_dtype(common);
 
   std::array<const Tensor*, kMaxInputs> tensors{};
@@ -106,13 +106,16 @@ Tensor run(const Call& call, const Destination& into) {
     tensors[tensor_count++] = rounded[i] ? &*rounded[i] : &tensor;
   }
   const std::span inputs(tensors.data(), tensor_count);
-  if (op.divides && !is_floating(common) && element_count(sizes) > 0)
-    check_divisor(operands[1], common);
-
   const bool keeps_layout = !into.is_fresh() && same(into.tensor().sizes(), sizes);
   Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes), dtype,
                    common_device(inputs)};
   const Write write = {op.idempotent ? Effect::kIdempotent : Effect::kPointwise, inputs};
+  if (!op.accepted.contains(common)) {
+    check_write(into, result, write);
+    check_accepted(op, common);
+  }
+  if (op.divides && !is_floating(common) && element_count(sizes) > 0)
+    check_divisor(operands[1], common);
   return produce(into, std::move(result), write, [&](const WriteGate& gate) {
     std::array<k::StridedView, kMaxInputs> views;
     for (size_t i = 0, next = 0; i < call.operands.size(); ++i) {
@@ -133,7 +136,7 @@ std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> ope
 template <typename Forward>
 Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
                 Forward forward, std::string_view node = {}) {
-  if (op.predicate && !(into.is_in_place() && autograd::requires_grad(into.tensor()))) {
+  if (op.predicate && !(into.is_in_place() && is_floating(into.tensor().dtype()))) {
     const autograd::Pause pause;
     return forward();
   }
@@ -195,7 +198,7 @@ Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const D
   }
   if (exponent.equals(2))
     return run({kPointwiseOp<k::Multiply>, std::array{base, base}, common}, into);
-  exponent.checked(common);
+  if (common != Dtype::kFloat32) exponent.checked(common);
   return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{base, exponent}, common, 1}, into);
 }
 
@@ -250,7 +253,6 @@ Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
   const Dtype common = result_type(operands);
   const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
   if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
-    check_accepted(op, common);
     require_out_dtype(into, common);
   }
   return recorded(op, operands, into, [&] {
@@ -359,18 +361,24 @@ Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double ato
     throw RuntimeError("tolerances must be 0 or more, but rtol is {} and atol is {}", rtol, atol);
   }
   const autograd::Pause pause;
-  Tensor close = binary<k::Equal>(input, other);
-  if (equal_nan) {
-    close = binary<k::LogicalOr>(
-        close, binary<k::LogicalAnd>(unary<k::IsNan>(input), unary<k::IsNan>(other)));
-  }
+  Tensor close = eq(input, other);
+  // PyTorch adds each further case in place, which shows in the strides and the version.
+  const auto allow = [&](const Tensor& more) {
+    const int64_t version = close.version();
+    const std::array inputs = {&input, &other};
+    close =
+        finish_with(kFunctor<k::LogicalOr>, {close, more}, {},
+                    {close.layout(), Dtype::kBool, close.device()}, {Effect::kPointwise, inputs});
+    while (close.version() <= version) bump_version(close);
+  };
+  if (equal_nan && is_floating(input.dtype()))
+    allow(both(unary<k::IsNan>(input), unary<k::IsNan>(other)));
   if (rtol == 0 && atol == 0) return close;
   const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : default_float_dtype;
   const Tensor reference = as_dtype(other, dtype);
-  const Tensor allowed = add(unary<k::Abs>(binary<k::Multiply>(reference, rtol)), atol);
-  const Tensor error = unary<k::Abs>(sub(as_dtype(input, dtype), reference));
-  return binary<k::LogicalOr>(close, binary<k::LogicalAnd>(unary<k::IsFinite>(error),
-                                                           binary<k::LessEqual>(error, allowed)));
+  const Tensor error = unary<k::Abs>(as_dtype(input, dtype) - reference);
+  allow(both(unary<k::IsFinite>(error), le(error, unary<k::Abs>(reference * rtol) + atol)));
+  return close;
 }
 
 }  // namespace tsh

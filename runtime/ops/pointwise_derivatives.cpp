@@ -169,7 +169,9 @@ Tensor evaluate(const Partial& partial, const Backward& b) {
 void derive_pointwise(Recorder& recorder, int functor, std::span<const Operand> operands) {
   static const std::array<Rule, k::Functors::kSize> rules = make_rules();
   const Rule& rule = rules[functor];
-  if (rule.node.empty()) return recorder.derive_nothing();
+  // PyTorch has no derivative for `number % x`.
+  const bool of_number = functor == k::Functors::kIndexOf<k::Remainder> && !operands[0].is_tensor();
+  if (rule.node.empty() || of_number) return recorder.derive_nothing();
   const bool by_number = !rule.node_for_number.empty() && !operands[1].is_tensor();
   recorder.rename(by_number ? rule.node_for_number : rule.node);
   for (size_t i = 0; i < operands.size(); ++i) {

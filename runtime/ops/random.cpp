@@ -20,6 +20,17 @@ Dtype require_floats(Dtype dtype) {
                             current_operation.name, name_of(dtype));
 }
 
+void check_range(int64_t low, int64_t high, Dtype dtype) {
+  if (low >= high)
+    throw RuntimeError("there is no integer from {} up to {}; low must be less than high", low,
+                       high);
+  if (static_cast<double>(low) < lowest_value(dtype) ||
+      static_cast<double>(high - 1) > highest_value(dtype)) {
+    throw RuntimeError("integers from {} up to {} do not fit in {}; use a wider dtype", low, high,
+                       name_of(dtype));
+  }
+}
+
 template <typename Kernel>
 Tensor overwrite(std::string_view node, const Tensor& destination, Kernel kernel) {
   Recorder recorder(node, {&destination}, Destination::in_place(destination));
@@ -58,7 +69,8 @@ Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream) {
 
 Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream) {
   const bool in_blocks = is_contiguous(layout);
-  return draw_fresh(std::move(layout), require_floats(options.dtype_or_float()), options,
+  if (!layout.empty()) require_floats(options.dtype_or_float());
+  return draw_fresh(std::move(layout), options.dtype_or_float(), options,
                     [&](const kernels::StridedView& output) {
                       stream.numbers().normal(output, 0, 1, in_blocks);
                     });
@@ -67,14 +79,8 @@ Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream) 
 Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options,
                RandomStream& stream) {
   const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
-  if (low >= high)
-    throw RuntimeError("there is no integer from {} up to {}; low must be less than high", low,
-                       high);
-  if (static_cast<double>(low) < lowest_value(dtype) ||
-      static_cast<double>(high - 1) > highest_value(dtype)) {
-    throw RuntimeError("integers from {} up to {} do not fit in {}; use a wider dtype", low, high,
-                       name_of(dtype));
-  }
+  check_range(low, high, dtype);
+
   return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
     stream.numbers().integers(output, low, high);
   });
@@ -105,9 +111,16 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
   });
 }
 
+Tensor fill_integers(const Tensor& destination, int64_t low, int64_t high, RandomStream& stream) {
+  check_range(low, high, destination.dtype());
+  return overwrite("RandomBackward0", destination, [&](const WriteGate& gate) {
+    stream.numbers().integers(gate.output(), low, high);
+  });
+}
+
 Tensor fill_normal(const Tensor& destination, double mean, double deviation, RandomStream& stream) {
   if (!(deviation >= 0)) throw RuntimeError("std must be 0 or more, not {}", deviation);
-  require_floats(destination.dtype());
+  if (destination.numel() > 0) require_floats(destination.dtype());
   return overwrite("NormalBackward0", destination, [&](const WriteGate& gate) {
     stream.numbers().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
   });

@@ -64,9 +64,14 @@ Tensor set_to_storage(const Tensor& tensor, Storage& storage) {
 
 Tensor set_to_part(const Tensor& tensor, Storage& storage, int64_t offset, IntSpan sizes,
                    IntSpan strides) {
-  const Layout plain = contiguous_layout(sizes);
-  return set(tensor, storage,
-             explicit_layout(sizes, strides.empty() ? plain.strides() : strides, offset), nullptr);
+  // As in resize_, the same sizes keep their strides. If nothing changes, the storage does not
+  // grow.
+  const bool same_sizes = !tensor.is_sparse() && same(tensor.sizes(), sizes);
+  const Layout implied = same_sizes ? tensor.layout() : contiguous_layout(sizes);
+  Layout layout = explicit_layout(sizes, strides.empty() ? implied.strides() : strides, offset);
+  if (same_sizes && same(layout.strides(), tensor.strides()))
+    check_bounds(layout, tensor.dtype(), storage);
+  return set(tensor, storage, std::move(layout), nullptr);
 }
 
 Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset, IntSpan sizes,

@@ -114,8 +114,10 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   Recorder recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
   recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
     const IntSpan line(&dim, 1);
-    return in_logs ? b.grad - unary<k::Exp>(b[0]) * sum(b.grad, line, true)
-                   : b[0] * (b.grad - sum(b.grad * b[0], line, true));
+    const Tensor grad = widened(b.grad, b.grad.dtype());
+    const Tensor result = widened(b[0], b.grad.dtype());
+    return in_logs ? grad - unary<k::Exp>(result) * sum(grad, line, true)
+                   : result * (grad - sum(grad * result, line, true));
   });
 
   require_out_dtype(into, input.dtype());
@@ -128,10 +130,14 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   const Tensor powers =
       unary<k::Exp>(shifted, in_logs ? Destination() : Destination::in_place(shifted));
   const Tensor total = sum(powers, along, true);
-  return recorder.finish(
-      in_logs
-          ? finish_with(kFunctor<k::Subtract>, {shifted, unary<k::Log>(total)}, into, result, write)
-          : finish_with(kFunctor<k::Divide>, {powers, total}, into, result, write));
+  const auto finish = [&](int functor, const Tensor& left, const Tensor& right) {
+    return recorder.finish(finish_with(functor, {left, right}, into, result, write));
+  };
+  if (in_logs) return finish(kFunctor<k::Subtract>, shifted, unary<k::Log>(total));
+  // The two differ in the last bit, and PyTorch chooses in this way.
+  return along[0] == input.rank() - 1
+             ? finish(kFunctor<k::Multiply>, powers, unary<k::Reciprocal>(total))
+             : finish(kFunctor<k::Divide>, powers, total);
 }
 
 }  // namespace

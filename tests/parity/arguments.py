@@ -1,6 +1,7 @@
 """Fills the {blanks} of a template with arguments: mostly valid ones, now and then not."""
 
 import math
+import re
 import string
 
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
@@ -27,6 +28,10 @@ class Source:
             rank = self.rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 4, 4, *range(5, self.max_rank + 1)])
         sizes = [1, 2, 2, 3, 3, 4] if rank < 4 else [1, 1, 2, 2, 3] if rank < 6 else [1, 2]
         return [0 if self.chance(0.04) else self.rng.choice(sizes) for _ in range(rank)]
+
+    def shape_for(self, template):
+        """Mostly a matrix, for the operations that take nothing else."""
+        return self.shape(2 if re.search("addmm|trace", template) and self.chance(0.9) else None)
 
     def elements(self, count, dtype):
         if self.chance(0.3) and count <= 40:
@@ -140,6 +145,9 @@ class Arguments:
         if self.source.chance(0.25):
             return self.rng.choice(ODD_NUMBERS)
         return self.rng.choice([0, 1, 2, 3, -1, -2, 0.5, 2.0, 0.3])
+
+    def norm(self):
+        return self.rng.choice([0, 1, 2, 2, 3, 0.5, -1, INF, f"-{INF}", '"fro"', None])
 
     def flag(self):
         return self.source.chance(0.5)
@@ -267,6 +275,22 @@ class Arguments:
         inner, columns = self.sizes[-1:], self.source.shape(1)
         batch = self.rng.choice([[], self.narrowed(self.sizes[:-2]), [2, *self.sizes[:-2]]])
         return self.like(inner if self.source.chance(0.3) else batch + inner + columns, 0.95)
+
+    def matrix(self):
+        return self.like([*self.sizes[-1:], 3], 0.95)
+
+    def addend(self):
+        """Broadcasts to x @ matrix."""
+        return self.like(self.narrowed([*self.sizes[:1], 3]), 0.95)
+
+    def positions(self):
+        return self.new(self.rng.choice([self.sizes, [0]]), "int64")
+
+    def contents(self):
+        """For torch.Tensor and its kin."""
+        values = [f"[{self.number()}, {self.number()}]", f"{self.name}.tolist()"]
+        sizes = [", ".join(map(str, self.shape())), f"{self.name}.shape"]
+        return self.rng.choice([*values, *sizes, self.name, f"{self.name}.storage()"])
 
     # Indices
 

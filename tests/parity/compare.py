@@ -15,8 +15,8 @@ NO_VALUES = "no values"  # As describe_error prints it.
 NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
 # Sums and transcendental functions may differ in the last bits.
 INEXACT = re.compile(
-    r"sqrt|alpha|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
-    r"exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|normal"
+    r"sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
+    r"exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
 )
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 
@@ -66,6 +66,17 @@ def close(expected, actual, tolerance):
     )
 
 
+def finer_kind(kind, wanted, got, fields):
+    if kind == "values" and re.sub(r"-(?=0\.0\b)", "", wanted) == re.sub(r"-(?=0\.0\b)", "", got):
+        return "sign of zero"
+    if kind == "strides":
+        sizes, theirs, ours = (NUMBER.findall(text) for text in (fields[1], wanted, got))
+        dims = zip(sizes, theirs, ours, strict=True)
+        if "0" in sizes or all(size == "1" or a == b for size, a, b in dims):
+            return "unused strides"
+    return kind
+
+
 def first_difference(steps, actual_lines, compares_values):
     for expected, actual in zip_longest(steps[-1].expected, actual_lines, fillvalue=""):
         if expected == actual:
@@ -80,7 +91,7 @@ def first_difference(steps, actual_lines, compares_values):
             is_data = kind in ("values", "grad")
             excused = is_data and (not compares_values or close(wanted, got, tolerance))
             if wanted != got and not excused:
-                return kind, wanted, got
+                return finer_kind(kind, wanted, got, fields), wanted, got
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 
 import gradients
+import spellings
 import templates
 from arguments import DTYPES, FLOATS, INF, NAN, Arguments, Source
 
@@ -30,10 +31,25 @@ def aliasing(program, rng):
 def one_call(group):
     def family(program, rng):
         source = Source(rng, [*DTYPES, "int64", "float32", "float32"], max_rank=5)
-        x = program.operand(source.tensor(source.shape()))
-        add_step(program, source, x, rng.choice(group), aliasing=0.03)
+        template = rng.choice(group)
+        x = program.operand(source.tensor(source.shape_for(template)))
+        add_step(program, source, x, template, aliasing=0.03)
 
     return family
+
+
+def keywords(program, rng):
+    """Any call in another spelling, provided that PyTorch takes it."""
+    source = Source(rng, ["int64", "float32", "float32"], max_rank=4)
+    template = rng.choice([call for call in templates.ALL if "= " not in call])
+    x = program.operand(source.tensor(source.shape_for(template)))
+    text = Arguments(program, source, x, aliasing=0).fill(template)
+    program.run("torch.manual_seed(0)", "seed")
+    for _ in range(3):
+        program.bind(spellings.respelt(text, rng), template)
+        if program.steps[-1].expected[0] not in ("raises=TypeError", "raises=AttributeError"):
+            return
+        program.steps.pop()
 
 
 def large(program, rng):
@@ -42,6 +58,8 @@ def large(program, rng):
     shape = rng.sample([1, 3, 17, 37], rng.randint(1, 3))
     x = program.operand(source.tensor(shape))
     calls = templates.POINTWISE + templates.REDUCTIONS + templates.COPIES + templates.WRITES
+    calls += templates.COMPUTE
+
     add_step(program, source, x, rng.choice(calls), aliasing=0)
 
 
@@ -92,10 +110,11 @@ def derivatives(program, rng):
     """One call, perhaps a write to a tensor that it may have saved, and two passes."""
     source = Source(rng, ["float64"], max_rank=5)
     gradients.track_operands(program, source)
-    x = program.operand(source.tensor(source.shape()))
     groups = [templates.VIEWS, templates.COPIES, templates.WRITES, templates.INDEXING]
-    groups += [templates.POINTWISE, templates.REDUCTIONS]
+    groups += [templates.POINTWISE, templates.REDUCTIONS, templates.COMPUTE]
     call = rng.choice(gradients.recordable(rng.choice(groups)))
+    x = program.operand(source.tensor(source.shape_for(call)))
+
     add_step(program, source, x, call, aliasing=0.03)
     result = rng.choice([program.tensor_names()[-1]] * 3 + [x])
     if source.chance(0.4):
@@ -106,7 +125,7 @@ def derivatives(program, rng):
 
 def histories(program, rng):
     """Chains of views, writes and changes of mode, and then passes from two of the tensors."""
-    source = Source(rng, ["float64"], max_rank=4)
+    source = Source(rng, ["float64"], max_rank=7)
     gradients.track_operands(program, source)
     program.operand(source.tensor(source.shape()))
     groups = [templates.VIEWS, templates.VIEWS[:3], templates.LAYOUT_CHANGES]
@@ -127,7 +146,9 @@ FAMILIES = {
     "indexing": one_call(templates.INDEXING),
     "pointwise": one_call(templates.POINTWISE),
     "reductions": one_call(templates.REDUCTIONS),
-    "creation": one_call(templates.CREATION),
+    "compute": one_call(templates.COMPUTE),
+    "creation": one_call(templates.CREATION + templates.OLDER_SPELLINGS),
+    "keywords": keywords,
     "large": large,
     "random": random,
     "printing": printing,

@@ -1,79 +1,112 @@
-"""Differences that stay: PyTorch's accidents, and which of a call's two faults is named."""
+"""The differences that stay, each under the words in which the manual lists it."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs"
 
 ANY = ""
 OTHER_CLASS = "raises=.* but raises="
 REFUSED = "raises=.* but passes"
 ALLOWED = "passes but raises="
-STRIDED = "contiguous=False"
-ALIASED = r"(?s)storage=(\d+) .*storage=\1 "
-EMPTY = r"sizes=\([^)]*\b0\b"
-NO_DIMS = r"sizes=\(\)"
-TRACKED = "node=[A-Z]"
+WRITE = r"_\(|\] \S{0,3}= "
+INDEXED = r"index_|scatter|repeat_interleave|\[.*\] \S?= "
 
 
 class Known(NamedTuple):
-    """Patterns for the statement, for how it differs, and for the tensors that it found."""
+    """Patterns that must all be found. `trait` is of the statement's tensors; see traits_of."""
 
     statement: str
     kind: str
-    state: str = ANY
+    trait: str = ANY
+    earlier: str = ANY  # In the statements before it.
 
 
-KNOWN = [
-    # Two faults in one call.
-    Known(ANY, "raises=RuntimeError but raises=NotImplementedError"),
-    Known(r"\] .?= ", "raises=(Runtime|Value)Error but raises=(Index|Value)Error"),
-    Known(r"out=|unflatten\(.*\(\)\)|repeat_interleave|index_copy|index_put|scatter", OTHER_CLASS),
-    Known(r"(squeeze|transpose)_\(", OTHER_CLASS, TRACKED),
-    # Index operations on an empty or zero-dimensional tensor, and mv of the latter.
-    Known(r"index_|scatter|\] .?= ", ".*raises=", EMPTY),
-    Known(r"index_|scatter|mv\(", "raises=", NO_DIMS),
-    # PyTorch skips some checks of dtypes and numbers when they cannot matter.
-    Known(r"randn_like|normal_|@|matmul|mm\(", ALLOWED, EMPTY),
-    Known(r"repeat_interleave|1e39", ALLOWED),
-    # An out= tensor that is also an input, is not contiguous or has an unusual dtype or shape.
-    Known(r"(sum|mean|prod|max|any|matmul|cat|stack)\(.*\b(t\d+)\b.*out=\2\b", ANY),
-    Known(r"(sum|cat|stack|floor|ceil|round|trunc)\(.*out=", REFUSED, ALIASED),
-    Known(r"(matmul|linspace|eye|zeros|ones)\(.*out=", f"{REFUSED}|{ALLOWED}", STRIDED),
-    Known(r"stack\(.*out=", "strides", r"sizes=\((\d+, ){2}"),
-    Known(r"matmul\(.*out=", "strides"),
-    Known(r"linspace\(.*out=", "sizes"),
-    Known(r"any\(.*out=", ALLOWED, "uint8"),
-    # PyTorch leaves part of some permuted out= tensors unwritten.
-    Known(r"tri[lu]\(.*out=", "values|sizes", r"sizes=\((\d+, ){3}"),
-    # It refuses some expanded batches.
-    Known(r"tri[lu]_?\(", REFUSED, r"strides=\([^)]*\b0\b"),
-    # set_ to a storage, with the sizes that the tensor has already.
-    Known(r"set_\((\)|.*untyped_storage)", f"strides|{REFUSED}"),
-    # Of two values for a repeated index, PyTorch's choice follows the strides of the index.
-    Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", STRIDED),
-    # It rounds to 16 bits on the way, and we at the end.
-    Known(r"prod\(|floor|//", "values", "torch.b?float16"),
-    # Its vector and scalar loops choose differently between 0 and -0, and overflow at other points.
-    Known(r"clamp|max|min", "values", r"-0\.0"),
-    Known(r"prod\(", "values", r"sizes=\([^)]*\d\d"),
-    # It makes these tests of an integer tensor from other operations.
-    Known(r"isinf|isfinite", "strides", r"sizes=\([^)]*\b[01]\b"),
-    # Nodes that have a sibling's name, and operations that only one side differentiates.
-    Known(r"squeeze\(dim=|repeat_interleave|index_select|rounding_mode=None|\d % ", "node"),
-    Known(r"\] = ", "node", NO_DIMS),
-    Known(r"logical_|\.(eq|ne|[lg][te])_\(", f"node|{ALLOWED}", TRACKED),
-    # It takes a view for a leaf just after its base was given a history.
-    Known(r"\] \S{1,2}= ", REFUSED, TRACKED),
-    # The gradients of prod and clamp at infinities and NaNs.
-    Known("backward_from", "grad", r"(?s)(?=.*node=(Prod|Clamp)).*(nan|inf)"),
-]
+KNOWN = {
+    # On purpose
+    "Refuses some expanded batches": [Known(r"tri[lu]_?\(", REFUSED, "expanded")],
+    "Leaves part of some permuted `out=` tensors unwritten": [
+        Known(r"tri[lu]\(.*out=", "values", "strided"),
+    ],
+    "Resizes or clears an `out=` tensor before it reads": [
+        Known(r"(sum|mean|prod|max|any|norm|std|var|sort|cat|stack)\(.*out=", ANY, "aliased"),
+        Known(r"(matmul|mm|mv|dot)\(.*out=", ANY, "aliased"),
+    ],
+    "Lets a few operations write through an expanded `out=`": [
+        Known(r"(zeros|ones|eye|matmul|mm|mv)\(.*out=", ALLOWED, "expanded"),
+    ],
+    "Picks among repeated indices by the index tensor's strides": [
+        Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", "strided"),
+    ],
+    "Orders equal elements as its sorting algorithm happens to": [
+        Known(r"topk\(|sort\((?!.*stable=True)", "values", "ties"),
+    ],
+    "Skips a check, or raises another class, when a tensor is empty": [
+        Known(INDEXED + r"|@|matmul|mm_?\(", ".*raises=", "empty"),
+    ],
+    "Gives a wrong gradient": [
+        Known("backward_from", "grad", earlier=r"(std|var)\(\(\)"),
+        Known(r"logical_\w+_\(", f"node|{ALLOWED}", "tracked"),
+    ],
+    "Mistakes a view for a leaf": [Known(r"\] \S{1,2}= ", REFUSED, "tracked")],
+    # In the last bits
+    "rounds on the way": [
+        Known(r"prod\(|floor|//|softmax", "values", "float16"),
+        Known(r"(prod|softmax)\(.*float16", "values"),
+        Known(
+            "backward_from", "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float(16|32)"
+        ),
+    ],
+    "the sign of a zero": [Known("clamp|max|min", "sign of zero")],
+    # In corners
+    "A call with two faults": [
+        Known(r"out=|unflatten\(.*\(\)\)|:-1|:0", OTHER_CLASS),
+        Known(r"index_(copy|add)|repeat_interleave|addmm", OTHER_CLASS),
+        Known(r"\] = -?(\d{3}|1e|2\*\*|torch)", OTHER_CLASS),
+        Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
+    ],
+    "strides that are never used": [Known(r"isinf|isfinite|@|matmul", "unused strides")],
+    "that PyTorch rejects are accepted": [Known(r"(std|var)\(.*out=", REFUSED, "float16")],
+    "`result_type` takes no": [Known(r"result_type\(.*scalar\d?=", ALLOWED)],
+    # In autograd.md
+    "have a sibling's name": [Known(r"squeeze\(dim=|rounding_mode=None", "node")],
+    "In a write to overlapping windows": [
+        Known("backward_from", "grad", earlier=r"(as_strided|unfold)\(.*(_\(|\] \S?= )"),
+    ],
+    "An integer or bool tensor never": [
+        Known(r"_fill_?\(", "node", r"bool.*tracked|int.*tracked|tracked.*uint8")
+    ],
+    "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
+    "may differ at an infinity or a NaN": [
+        Known("backward_from", "grad", earlier=r"(nan|inf).*(prod|clamp)|clamp.*(nan|inf)"),
+    ],
+    "A tensor that is in a graph and then changes its layout": [
+        Known("backward_from", "grad", earlier=r"retain_grad.*(transpose|\bt|squeeze)_\("),
+        Known("backward_from", REFUSED, earlier=r"requires_grad_\(False\).*resize"),
+    ],
+    "`requires_grad_` and `retain_grad` count as uses": [
+        Known("requires_grad_|retain_grad", ALLOWED, earlier="without_grad"),
+    ],
+}
 
 
-def is_known(difference):
-    *earlier, step = difference.steps
-    state = "\n".join(line for before in earlier for line in before.expected)
-    return any(
-        re.search(known.statement, step.statement)
-        and re.match(known.kind, difference.kind)
-        and re.search(known.state, state)
-        for known in KNOWN
-    )
+def entry_for(difference):
+    *before, step = difference.steps
+    earlier = "; ".join(some.statement for some in before)
+    for entry, patterns in KNOWN.items():
+        for known in patterns:
+            if (
+                re.search(known.statement, step.statement)
+                and re.match(known.kind, difference.kind)
+                and re.search(known.trait, " ".join(sorted(step.traits)))
+                and re.search(known.earlier, earlier)
+            ):
+                return entry
+    return None
+
+
+def missing_from_manual():
+    pages = [MANUAL / name for name in ("differences.md", "autograd.md")]
+    text = " ".join(word for page in pages for word in page.read_text(encoding="utf-8").split())
+    return [f"the manual does not list: {entry}" for entry in KNOWN if entry not in text]

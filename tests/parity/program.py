@@ -2,9 +2,13 @@
 
 import contextlib
 import io
+import os
+import pickle
 import re
+import sys
+import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -22,9 +26,12 @@ class Finished(Exception):
 class Step:
     statement: str
     topic: str  # Differences are grouped by it.
+    binds: str | None
     names: list[str]  # What is described afterwards.
-    expected: list[str]
-    suits_meta: bool  # Whether it should do the same there as on the CPU.
+    traits: set[str]  # Of the tensors that it mentions, as they were before.
+    expected: list[str] = field(default_factory=list)
+    suits_meta: bool = True  # Whether it should do the same there as on the CPU.
+    stand_ins: list[str] = field(default_factory=list)  # Plain tensors like the one that it binds.
 
 
 def prelude_scope():
@@ -32,6 +39,32 @@ def prelude_scope():
     scope = {"torch": torch}
     exec(PRELUDE, scope)
     return scope
+
+
+def traits_of(tensors):
+    """Words by which known.py tells the corners."""
+    storages = [id(t.untyped_storage()) for t in tensors]
+    traits = {"aliased"} if len(set(storages)) < len(storages) else set()
+    for t in (t for t in tensors if not t.is_meta):
+        facts = {
+            str(t.dtype).removeprefix("torch."): True,
+            "empty": t.numel() == 0,
+            "strided": not t.is_contiguous(),
+            "expanded": any(n > 1 and s == 0 for n, s in zip(t.shape, t.stride(), strict=True)),
+            "tracked": t.requires_grad,
+            "ties": t.data.nan_to_num().unique().numel() < t.numel(),
+        }
+        traits.update(name for name, holds in facts.items() if holds)
+    return traits
+
+
+def stand_ins_for(value):
+    if not isinstance(value, torch.Tensor) or value.is_meta:
+        return []
+    options = "" if value.dtype == torch.float32 else f", dtype={value.dtype}"
+    options += ", requires_grad=True" if value.requires_grad else ""
+    listed = re.sub("nan|inf", r"torch.\g<0>", str(value.tolist()))
+    return [f"torch.ones({list(value.shape)}{options})", f"torch.tensor({listed}{options})"]
 
 
 class Program:
@@ -69,13 +102,17 @@ class Program:
         """Adds a step, and returns whether it succeeded."""
         before = self._fingerprint()
         names = self.names + ([new_name] if new_name else [])
+        mentioned = [name for name in re.findall(r"\bt\d+\b", statement) if name in self.names]
+        step = Step(statement, topic, new_name, names, traits_of(self._tensors(mentioned)))
+
         try:
             with contextlib.redirect_stdout(io.StringIO()) as out:
                 exec(statement, self.scope)
         except Exception as error:
-            expected = [f"raises={type(error).__name__}"]
-            suits_meta = VALUE_ERRORS.search(str(error)) is None
-            self.steps.append(Step(statement, topic, names, expected, suits_meta))
+            step.expected = [f"raises={type(error).__name__}"]
+            step.suits_meta = VALUE_ERRORS.search(str(error)) is None
+            self.steps.append(step)
+
             # In PyTorch, a failed operation may have counted a write, resized its out= tensor
             # or set some gradients.
             if not self._can_describe() or self._fingerprint() != before:
@@ -86,20 +123,23 @@ class Program:
             raise Finished
         with contextlib.redirect_stdout(out):
             self.scope["describe"]([self.scope[name] for name in names])
-        suits_meta = "deepcopy" not in statement  # There, it is a clone.
-        self.steps.append(Step(statement, topic, names, out.getvalue().splitlines(), suits_meta))
+        step.expected = out.getvalue().splitlines()
+        step.suits_meta = "deepcopy" not in statement  # There, it is a clone.
+        step.stand_ins = stand_ins_for(self.scope.get(new_name))
+        self.steps.append(step)
+
         return True
 
-    def _tensors(self):
-        return self.scope["tensors_in"]([self.scope[name] for name in self.names])
+    def _tensors(self, names):
+        return self.scope["tensors_in"]([self.scope[name] for name in names])
 
     def _can_describe(self):
-        return all(self._is_readable(tensor) for tensor in self._tensors())
+        return all(self._is_readable(tensor) for tensor in self._tensors(self.names))
 
     def _fingerprint(self):
         return [
             (t.shape, t.stride(), t._version, t.is_meta or str((t.tolist(), t.grad)))
-            for t in self._tensors()
+            for t in self._tensors(self.names)
         ]
 
     @staticmethod
@@ -112,3 +152,34 @@ class Program:
         reach = sum((n - 1) * s for n, s in zip(tensor.shape, tensor.stride(), strict=True))
         needed = (tensor.storage_offset() + reach + 1) * tensor.element_size()
         return tensor.numel() <= MAX_ELEMENTS and needed <= tensor.untyped_storage().nbytes()
+
+
+def write_programs(writers, file):
+    scope = prelude_scope()
+    for write in writers:
+        program = Program(scope)
+        with contextlib.suppress(Finished):
+            write(program)
+        pickle.dump(program.steps, file)
+        file.flush()
+
+
+def record(writers):
+    """Has each writer fill a Program, in a child process. Skips those that crash PyTorch."""
+    programs = []
+    while writers:
+        with tempfile.TemporaryFile() as file:
+            sys.stdout.flush()
+            if (child := os.fork()) == 0:
+                write_programs(writers, file)
+                os._exit(0)
+            if os.WEXITSTATUS(os.waitpid(child, 0)[1]) != 0:
+                raise SystemExit("the generator failed")
+            file.seek(0)
+            written = []
+            with contextlib.suppress(EOFError):
+                while True:
+                    written.append(pickle.load(file))
+        programs += written
+        writers = writers[len(written) + 1 :]
+    return programs

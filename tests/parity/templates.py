@@ -188,6 +188,68 @@ torch.{matmul|mm|bmm|mv|dot|outer}({x}, {factor}, out={out})
 """),
 ]
 
+COMPUTE = [
+    *each(
+        "addcmul addcdiv",
+        """
+{x}.OP{|_}({y}, {y})
+{x}.OP{|_}({y}, {y}, value={number})
+torch.OP({x}, {y}, {y}, out={out})
+""",
+    ),
+    *each(
+        "std var",
+        """
+{x}.OP({|True|False|unbiased=False|correction=0})
+{x}.OP({dim}, {flag}, {flag})
+{x}.OP({dims}, correction={0|1|2|0.5|-1|None}, keepdim={flag})
+torch.OP({x}, {dim}, out={out})
+""",
+    ),
+    *each(
+        "cumsum softmax log_softmax",
+        "{x}.OP({dim})\n{x}.OP(dim={dim}, dtype={dtype})\ntorch.OP({x}, {dim}, out={out})",
+    ),
+    *lines("""
+{x}.lerp{|_}({y}, {other})
+torch.lerp({x}, {y}, {other}, out={out})
+{addend}.addmm{|_}({x}, {matrix})
+{addend}.addmm{|_}({x}, {matrix}, beta={number}, alpha={number})
+torch.addmm({addend}, {x}, {matrix}, out={out})
+{x}.trace()
+{x}.norm()
+{x}.norm({norm})
+{x}.norm({norm}, {dim}, {flag})
+torch.norm({x}, p={norm}, dim={dims})
+{x}.norm({norm}, dtype={dtype})
+torch.norm({x}, {norm}, {dim}, out={out})
+{x}.cumsum_({dim})
+{x}.{sort|argsort}()
+{x}.{sort|argsort}({dim}, {flag})
+torch.{sort|argsort}({x}, stable=True, dim={dim}, descending={flag})
+torch.sort({x}, {dim}, out=({out}, {positions}))
+{x}.topk({part}, {dim}, {flag})
+torch.topk({x}, {count})
+torch.isclose({x}, {y}{|, equal_nan=True|, atol=1|, rtol=0.5})
+"""),
+]
+
+OLDER_SPELLINGS = lines("""
+torch.{|Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool}Tensor({contents})
+{x}.new({contents})
+{x}.type()
+{x}.type({dtype})
+{x}.type(torch.{|Float|Double|Half|Long|Int|Byte|Bool}Tensor)
+{x}.type("torch.{Float|Double|Long|Byte}Tensor")
+isinstance({x}, torch.{Float|Long|Bool}Tensor)
+torch.autograd.Variable({x}{|, requires_grad=True})
+{x}.storage().{tolist|size|nbytes|element_size}()
+{x}.{nelement|ndimension}()
+torch.{concat|concatenate}({joinable}, {dim})
+{x}.{add|sub_}({number}, {y})
+{x}.{addcmul|addcdiv_}({number}, {y}, {y})
+""")
+
 CREATION = lines("""
 torch.{zeros|ones|empty}({shape}, dtype={dtype})
 {x}.new_{zeros|ones|empty}({shape})
@@ -218,5 +280,9 @@ torch.randint({count}, {shape})
 torch.randint_like({x}, {count})
 torch.randperm({0|1|5|30}, dtype={dtype})
 {x}.{uniform_|normal_}()
-{x}.{uniform_|normal_}({small}, {small})
+{x}.{uniform_|normal_|random_}({small}, {small})
+{x}.random_({count})
 """)
+
+ALL = VIEWS + COPIES + LAYOUT_CHANGES + WRITES + INDEXING + POINTWISE + REDUCTIONS + COMPUTE
+ALL += CREATION + RANDOM

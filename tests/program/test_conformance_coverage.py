@@ -18,7 +18,7 @@ def declared_names(page):
 
 
 def used_names(script):
-    """A bare name may be a variable or Python's builtin, so it counts only if it is like load_npy."""
+    """A bare name may be a variable or a builtin, so it counts only if it is like load_npy."""
     return set(
         re.findall(r"(?<=\.)\w+|\b[a-z]+_[a-z]+(?=\()", re.sub(r"#.*|\"[^\"\n]*\"", "", script))
     )

@@ -150,6 +150,16 @@ struct ParameterType final : Type {
   }
 };
 
+// Every tensor is one. `volatile` has long been ignored.
+struct VariableType final : Type {
+  VariableType() : Type("torch.autograd.variable.Variable") {
+    set_constructor("data=None, requires_grad=False, volatile=False", [](const Bound& args) {
+      return to_value(leaf_on("Variable", args[0], args[1]));
+    });
+  }
+  bool is_instance(const Value& value) const override { return is_tensor(value); }
+};
+
 // None stands for no tensor.
 std::vector<std::optional<Tensor>> tensors_in(const Value& given, std::string_view role) {
   std::vector<std::optional<Tensor>> tensors;
@@ -195,10 +205,10 @@ Value backward_function(const Bound& args) {
 Value grad_function(const Bound& args) {
   const std::vector<Tensor> inputs = required_tensors_in(args[1], "the inputs");
   const std::vector<autograd::Seed> seeds = seeds_of(args[0], args[2], truthy(args[4]));
-  const bool materialize = truthy(args[6]);
+  const bool materialize = truthy(args[7]);
   begin_operation("autograd.grad");
   const auto gradients =
-      autograd::gradients(seeds, inputs, truthy(args[3]), truthy(args[5]) || materialize);
+      autograd::gradients(seeds, inputs, truthy(args[3]), truthy(args[6]) || materialize);
   std::vector<Value> results;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const bool makes_zeros = materialize && !gradients[i];
@@ -230,12 +240,11 @@ void define_autograd(Module& torch) {
       {"backward", "tensors, grad_tensors=None, retain_graph=None, create_graph=False, inputs=None",
        backward_function},
       {"grad",
-       "outputs, inputs, grad_outputs=None, retain_graph=None, create_graph=False, *, "
-       "allow_unused=None, materialize_grads=False",
+       "outputs, inputs, grad_outputs=None, retain_graph=None, create_graph=False, "
+       "only_inputs=True, allow_unused=None, *, materialize_grads=False",
        grad_function},
-      {"Variable", "data, requires_grad=False",
-       [](const Bound& args) { return to_value(leaf_on("Variable", args[0], args[1])); }},
   });
+  autograd->define("Variable", Value(the_type<VariableType>()));
   for (const Type* type : std::initializer_list<const Type*>{
            &the_type<NoGradType>(), &the_type<EnableGradType>(), &the_type<SetGradEnabledType>()}) {
     torch.define(type->name(), Value(*type));

@@ -48,7 +48,8 @@ constexpr std::array<Gap, 14> kGaps = {{
      "multiprocessing backends amp ao autocast GradScaler hub profiler serialization overrides futures "
      "return_types *Storage storage_type Stream Event share_memory is_shared pin_memory is_pinned is_nested "
      "get_num_* set_num_* *deterministic_algorithms *_matmul_precision set_flush_denormal set_warn_always "
-     "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "},
+     "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "
+"ctypes hash_tensor legacy_contiguous_format "},
     {"this function",
      "acos acosh asin asinh atan atan2 atanh arc* cosh sinh tan sinc deg2rad rad2deg erf erfc erfinv exp2 expm1 "
      "log2 log10 log1p logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
@@ -62,15 +63,14 @@ constexpr std::array<Gap, 14> kGaps = {{
      "block_diag cartesian_prod combinations column_stack dstack diagflat fliplr flipud rot90 vander logspace "
      "take_along_dim put index_reduce scatter_reduce segment_reduce *_scatter *_copy unsafe_* unravel_index "
      "tril_indices triu_indices sum_to_size dim_order empty_permuted scalar_tensor asarray is_storage "
-     "stft istft *_window "},
+     "stft istft *_window fill resize resize_as "},
 }};
 // clang-format on
 
 // PyTorch has these too, but as bare names they are more likely a script's own.
 constexpr std::string_view kEverydayWords =
     "apply cond cpu gradient index map map2 masked mode name names nested package range seed "
-    "signal "
-    "storage threshold typename types version ";
+    "signal storage threshold typename types version ";
 
 constexpr std::string_view kExplorerFunctions = "info why writes aliases draw overlaps_itself ";
 

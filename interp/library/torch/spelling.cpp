@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/library/torch/tuples.h"
 #include "interp/values/errors.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/ops/copy.h"
@@ -12,7 +13,8 @@ namespace tsh::interp {
 namespace {
 
 // NumPy's names for parameters, and those that differ between a method and its function.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kOtherNames = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kOtherNames = {{
+    {"a", "input"},
     {"axis", "dim"},
     {"axis0", "dim0"},
     {"axis1", "dim1"},
@@ -21,6 +23,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kOtherNam
     {"split_size_or_sections", "split_size"},
     {"tensor", "input"},
     {"tensor", "other"},
+    {"x", "input"},
+    {"x1", "input"},
+    {"x2", "other"},
 }};
 
 constexpr std::array<std::string_view, 5> kOptionNames = {"dtype", "device", "layout",
@@ -43,7 +48,7 @@ std::string describe(const Value& value, const Implementation::Slot& slot) {
   return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
 }
 
-// `out` is a tensor, or a tuple of them for an operation with several results.
+// `out` is a tensor, or two for an operation that gives values and indices.
 Value stored_in(const Value& out, const Value& result) {
   if (is_tensor(out) && is_tensor(result)) {
     return to_value(store_result(as_tensor(result), as_tensor(out)));
@@ -60,7 +65,8 @@ Value stored_in(const Value& out, const Value& result) {
     require_out_dtype(Destination::out(as_tensor(outs[i])), as_tensor(results[i]).dtype());
   }
   for (size_t i = 0; i < outs.size(); ++i) stored_in(outs[i], results[i]);
-  return make_tuple({outs.begin(), outs.end()}, static_cast<const TupleType&>(type_of(result)));
+  return make_values_and_indices(Symbol(fmt::format("{}_out", type_name(result))).text(), outs[0],
+                                 outs[1]);
 }
 
 }  // namespace
@@ -206,8 +212,7 @@ bool Spelling::match(const Overload& overload, const Arguments& arguments, Attem
 
 Value Spelling::call(const Arguments& arguments) const {
   const bool in_place = (form_ & (kInPlace | kFunctionInPlace)) != 0;
-  if ((is_method() || in_place) &&
-      (arguments.positional.empty() || !is_tensor(arguments.positional[0]))) {
+  if (is_method() && (arguments.positional.empty() || !is_tensor(arguments.positional[0]))) {
     throw TypeError(
         "{0}() is a tensor method, so its first argument must be a tensor, not {1}\ncall it as {2}",
         name_, arguments.positional.empty() ? "nothing" : type_name(arguments.positional[0]),
@@ -222,7 +227,8 @@ Value Spelling::call(const Arguments& arguments) const {
     const Value* out = attempt.out;
     std::optional<Tensor> target;
     if (in_place) {
-      attempt.call.into = Destination::in_place(target.emplace(as_tensor(arguments.positional[0])));
+      attempt.call.into =
+          Destination::in_place(target.emplace(as_tensor(attempt.call.given[0][0])));
     } else if (out != nullptr && is_tensor(*out)) {
       attempt.call.into = Destination::out(target.emplace(as_tensor(*out)));
       attempt.call.options = attempt.call.options.like(*target);

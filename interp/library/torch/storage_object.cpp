@@ -129,6 +129,10 @@ class StorageType : public Type {
   }
   Value get_property(const Value& self, Symbol name) const override {
     if (name.text() == "device") return to_value(object(self).storage->device());
+    if (name.text() == "is_cuda") return to_value(object(self).storage->device() == Device::kCuda);
+    // Scripts compare it to tell whether two storages are one, even empty ones.
+    if (name.text() == "_cdata")
+      return Value::integer(static_cast<int64_t>(object(self).storage->id()));
     return name.text() == "dtype" && object(self).dtype ? to_value(object(self).dtype) : Value();
   }
 };

@@ -53,8 +53,8 @@ const Module& make_torch_module() {
     torch.define(type->name(), Value(*type));
   }
   torch.define("cuda", make_cuda_module());
-  define_typed_tensors(torch);
   torch.define("sparse", make_sparse_module());
+  define_typed_tensors(torch);
   torch.define("testing", make_testing_module());
   torch.define("inf", Value::real(std::numeric_limits<double>::infinity()));
   torch.define("nan", Value::real(std::numeric_limits<double>::quiet_NaN()));

@@ -10,6 +10,7 @@
 #include "runtime/ops/resize.h"
 #include "runtime/ops/views.h"
 #include "runtime/print/print.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -21,45 +22,77 @@ constexpr std::array<std::string_view, kDtypes.size()> kPrefixes = {
 // Under --device the plain names stand for that device, as it goes without saying in print too.
 bool has_plain_name(Device device) { return device == Device::kCpu || device == unprinted_device; }
 
+// Where a class lives, and so what it makes.
+enum class Home : uint8_t { kTorch, kCuda, kSparse };
+constexpr std::array<std::string_view, 3> kHomes = {"", "cuda.", "sparse."};
+
+// torch.sparse.FloatTensor(indices, values[, size]), or (*sizes) for one without entries.
+Tensor construct_sparse(std::string_view name, const Arguments& arguments, Dtype dtype,
+                        Device device) {
+  begin_operation(name);
+  const Given given = arguments.positional;
+  if (arguments.keyword_names.empty() && !given.empty()) {
+    if (given.size() == 1 ? Parameter<IntOrInts>::accepts(given[0])
+                          : std::ranges::all_of(given, Parameter<int64_t>::accepts)) {
+      const DimVector sizes = Parameter<IntSpan>::from(given);
+      return sparse::without_entries(sizes, static_cast<int>(sizes.size()), dtype, device);
+    }
+    const bool sized = given.size() == 3 && Parameter<IntSpan>::accepts(given[2]);
+    if ((sized || given.size() == 2) && is_tensor(given[0]) && is_tensor(given[1])) {
+      const DimVector sizes = sized ? Parameter<IntSpan>::from(given.last(1)) : DimVector();
+      return sparse::construct(as_tensor(given[0]), as_tensor(given[1]),
+                               sized ? std::optional<IntSpan>(sizes) : std::nullopt);
+    }
+  }
+  throw TypeError(
+      "sparse.{}() takes sizes, or tensors of indices and values and perhaps a size; "
+      "sparse_coo_tensor takes more",
+      name);
+}
+
 class TypedTensorType final : public Type {
  public:
-  TypedTensorType(Dtype dtype, bool on_gpu)
-      : Type(Symbol(fmt::format("torch.{}{}Tensor", on_gpu ? "cuda." : "",
+  TypedTensorType(Dtype dtype, Home home)
+      : Type(Symbol(fmt::format("torch.{}{}Tensor", kHomes[static_cast<size_t>(home)],
                                 kPrefixes[static_cast<size_t>(dtype)]))
                  .text()),
         dtype_(dtype),
-        on_gpu_(on_gpu) {}
+        home_(home) {}
 
   Dtype dtype() const { return dtype_; }
-  bool on_gpu() const { return on_gpu_; }
-  Device device() const { return on_gpu_ ? Device::kCuda : unprinted_device; }
+  Home home() const { return home_; }
+  Device device() const { return home_ == Home::kCuda ? Device::kCuda : unprinted_device; }
 
   Value call(const Arguments& arguments) const override {
-    return construct_tensor(name(), arguments, dtype_, device());
+    return home_ == Home::kSparse ? to_value(construct_sparse(name(), arguments, dtype_, device()))
+                                  : construct_tensor(name(), arguments, dtype_, device());
   }
   bool is_instance(const Value& value) const override {
     if (!is_tensor(value)) return false;
     const Tensor tensor = as_tensor(value);
-    return tensor.dtype() == dtype_ && !tensor.is_sparse() &&
-           (on_gpu_ ? tensor.device() == Device::kCuda : has_plain_name(tensor.device()));
+    return tensor.dtype() == dtype_ && tensor.is_sparse() == (home_ == Home::kSparse) &&
+           (home_ == Home::kCuda ? tensor.device() == Device::kCuda
+                                 : has_plain_name(tensor.device()));
   }
   Value get_class_property(Symbol name) const override {
     if (name.text() == "dtype") return to_value(dtype_);
-    if (name.text() == "is_cuda") return Value::boolean(on_gpu_);
-    return name.text() == "is_sparse" ? Value::boolean(false) : Value();
+    if (name.text() == "is_cuda") return to_value(home_ == Home::kCuda);
+    return name.text() == "is_sparse" ? to_value(home_ == Home::kSparse) : Value();
   }
 
  private:
   Dtype dtype_;
-  bool on_gpu_;
+  Home home_;
 };
 
 const std::vector<const TypedTensorType*>& typed_tensor_types() {
   static const auto& types = *[] {
     auto* made = new std::vector<const TypedTensorType*>();
-    for (const bool on_gpu : {false, true}) {
-      for (const Dtype dtype : kDtypes)
-        made->push_back(&make_immortal<TypedTensorType>(dtype, on_gpu));
+    for (const Home home : {Home::kTorch, Home::kCuda, Home::kSparse}) {
+      for (const Dtype dtype : kDtypes) {
+        if (home != Home::kSparse || dtype != Dtype::kBool)
+          made->push_back(&make_immortal<TypedTensorType>(dtype, home));
+      }
     }
     return made;
   }();
@@ -94,9 +127,9 @@ Tensor from_one(std::string_view name, const Value& given, const TensorOptions& 
 }  // namespace
 
 void define_typed_tensors(Module& torch) {
-  const Value cuda = torch.find(Symbol("cuda"));
+  const std::array homes = {Value(torch), torch.find(Symbol("cuda")), torch.find(Symbol("sparse"))};
   for (const TypedTensorType* type : typed_tensor_types())
-    (type->on_gpu() ? cuda.as<Module>() : torch).define(type->name(), Value(*type));
+    homes[static_cast<size_t>(type->home())].as<Module>().define(type->name(), Value(*type));
 }
 
 Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype dtype,

@@ -9,7 +9,7 @@
 
 namespace tsh::interp {
 
-// Torch must have its cuda module already.
+// Torch must have its cuda and sparse modules already.
 void define_typed_tensors(Module& torch);
 
 // torch.Tensor(…) and its kin, which take sizes, nested lists, a storage or a tensor to alias.

@@ -102,7 +102,7 @@ constexpr Entry kEntries[] = {
 
     // Writes
     {"a.copy_(b[0])", "writes"}, {"a.fill_(2)", "writes"}, {"a.fill_(b[1, 1])", "writes"},
-    {"a.zero_()", "writes"}, {"a.fill_diagonal_(2)", "writes"}, {"a.uniform_(1, 1)", "writes"},
+    {"a.zero_()", "writes"}, {"a.fill_diagonal_(2)", "writes"}, {"a.uniform_(1, 1)", "writes"}, {"a.random_(1, 2)", "writes"},
     {"a.normal_(1, 0)", "writes"}, {"a[0].mul_(b[1]).exp_()", "writes"},
     {"(a[0].add_(a[1]), a.t()[1:].mul_(b[0]), a.diagonal())", "writes"},
     {"zeros(4, 4)[1:, :3].add_(a)._base"},
@@ -122,7 +122,7 @@ constexpr Entry kEntries[] = {
     // Pointwise
     {"a.add(b[0])"}, {"a.add(b, alpha=3)"}, {"a.sub(b[:, :1])"}, {"a.sub(b, alpha=0.5)"}, {"2 - a"},
     {"a.mul(b)"}, {"a * a"}, {"a.mul(3)"}, {"a.div(b[0])"}, {"2 / a"}, {"a.true_divide(b)"},
-    {"a.div(b, rounding_mode='floor')"}, {"a.remainder(-b)"}, {"a.remainder(0.7)"}, {"a.fmod(-b)"},
+    {"a.div(b, rounding_mode='floor')"}, {"a.remainder(-b)"}, {"a.remainder(0.7)"}, {"a.absolute()"}, {"a.fmod(-b)"},
     {"a.pow(b)"}, {"a.pow(3)"}, {"a.pow(-0.5)"}, {"a.pow(0)"}, {"2 ** a"},
     {"a.neg()"}, {"a.abs()"}, {"(a - b).abs()"}, {"a.sign()"}, {"a.square()"}, {"a.sqrt()"},
     {"a.rsqrt()"}, {"a.reciprocal()"}, {"a.exp()"}, {"a.log()"}, {"a.sin()"}, {"a.cos()"},
@@ -149,7 +149,7 @@ constexpr Entry kEntries[] = {
     {"a.var()"}, {"a.var(1, correction=0.5, keepdim=True)"}, {"a.std()"}, {"a.std(0, False)"},
     {"a.norm()"}, {"(a - b).norm(1, 0)"}, {"(a - b).norm(3, 1, True)"}, {"a.norm(0.5)"}, {"a.norm(-2, 1)"},
     {"(a - b).norm(inf, 0)"}, {"a.norm(-inf)"}, {"a.norm(0)"}, {"a.cumsum(0)"}, {"a[0, 0].cumsum(0)"},
-    {"a.softmax(0)"}, {"a.log_softmax(-1)"}, {"a.sort(0, True).values"}, {"a.topk(2).values"},
+    {"a.softmax(0)"},  {"a.log_softmax(-1)"}, {"a.sort(0, True).values"}, {"a.topk(2).values"},
 
     // Sparse
     {"coo(a[0]).to_dense()"}, {"coo(a[0]).coalesce().values()"}, {"hybrid(a).to_dense()"},

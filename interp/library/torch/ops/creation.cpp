@@ -3,6 +3,7 @@
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/reshape.h"
 #include "runtime/ops/views.h"
 #include "runtime/sparse/coo.h"
 
@@ -52,6 +53,15 @@ Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
 
 Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options) {
   return zeros(explicit_layout(size, stride, 0), options);
+}
+
+// An out= tensor of the right count keeps its shape.
+Tensor spaced(Scalar start, Scalar end, int64_t steps, const TensorOptions& options,
+              Destination into) {
+  Tensor line = linspace(start, end, steps, options);
+  if (into.is_fresh()) return line;
+  const Tensor& out = into.tensor();
+  return store_result(out.numel() == steps ? view(line, out.sizes()) : line, out);
 }
 
 constexpr std::string_view kLike = "input, *, memory_format=None";
@@ -140,7 +150,8 @@ void declare_sequences(OpTable& table) {
       .overload([](Scalar end, Scalar step, const TensorOptions& options,
                    Destination into) { return arange(0, end, step, options, into); },
                 "end, *, step");
-  table.add(linspace,
+  table.add(spaced,
+
             {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
   table.add(eye, {"eye", "n, m=None", kCreates, kFunction | kOut,

@@ -18,6 +18,7 @@ Tensor dense(const Tensor& x) {
 }
 
 int64_t rank_of(const Tensor& x) { return x.rank(); }
+int64_t count_of(const Tensor& x) { return x.numel(); }
 
 void declare_layout(OpTable& table) {
   table.add(
@@ -44,9 +45,10 @@ void declare_layout(OpTable& table) {
                       "ones(2, 3).ndim"});
   table.add(rank_of, {"dim ndimension", "input", kInspects, kMethod, "The number of dimensions.",
                       "ones(2, 3).dim()"});
-  table.add([](const Tensor& x) { return x.numel(); },
-            {"numel nelement", "input", kInspects, kBoth, "The number of elements.",
-             "ones(2, 3).numel()"});
+  table.add(count_of,
+            {"numel", "input", kInspects, kBoth, "The number of elements.", "ones(2, 3).numel()"});
+  table.add(count_of, {"nelement", "input", kInspects, kMethod, "The same as numel.",
+                       "ones(2, 3).nelement()"});
   table.add(
       [](const Tensor& x) { return dense(x).nbytes(); },
       {"nbytes", "input", kInspects, kProperty,

@@ -62,8 +62,9 @@ void declare_arithmetic(OpTable& table) {
                        "arange(4).pow(3)"});
   table.add(unary<k::Negate>,
             {"neg negative", kOne, kComputes, kAll, "-input.", "arange(3).neg()"});
+  table.add(unary<k::Abs>, {"abs", kOne, kComputes, kAll, "The magnitude.", "arange(-2, 2).abs()"});
   table.add(unary<k::Abs>,
-            {"abs absolute", kOne, kComputes, kAll, "The magnitude.", "arange(-2, 2).abs()"});
+            {"absolute", kOne, kComputes, kUsual, "The same as abs.", "arange(-2, 2).absolute()"});
   table.add(unary<k::Sign>,
             {"sign", kOne, kComputes, kUsual, "-1, 0 or 1.", "arange(-2, 3).sign()"});
   table.add(square, {"square", kOne, kComputes, kAll, "input * input.", "arange(4).square()"});

@@ -1,10 +1,24 @@
 #include "interp/library/torch/op_table.h"
+#include "runtime/ops/copy.h"
 #include "runtime/ops/fused.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
 
 namespace tsh::interp {
+
+namespace {
+
+// An out= tensor may be bool or uint8, whichever the result is.
+template <Tensor (*Test)(const Tensor&, ReducedDims, bool)>
+Tensor tested(const Tensor& x, ReducedDims dims, bool keepdim, Destination into) {
+  Tensor result = Test(x, dims, keepdim);
+  if (into.is_fresh()) return result;
+  const bool wants_bytes = into.tensor().dtype() == Dtype::kUInt8;
+  return store_result(as_dtype(result, wants_bytes ? Dtype::kUInt8 : Dtype::kBool), into.tensor());
+}
+
+}  // namespace
 
 void declare_reduction_ops(OpTable& table) {
   using enum Nature;
@@ -41,10 +55,10 @@ void declare_reduction_ops(OpTable& table) {
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
   table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
                      "The position of the first least element.", "tensor([3, 1, 1]).argmin()"});
-  table.add(any, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
-                  "eye(2).any(dim=0)"});
-  table.add(
-      all, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.", "eye(2).all()"});
+  table.add(tested<any>, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
+                          "eye(2).any(dim=0)"});
+  table.add(tested<all>, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.",
+                          "eye(2).all()"});
   table.add(count_nonzero, {"count_nonzero", "input, dim=None", kComputes, kBoth,
                             "How many elements are nonzero.", "eye(2).count_nonzero()"});
   table.add(tsh::equal,

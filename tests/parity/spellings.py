@@ -1,0 +1,30 @@
+"""Other ways to write a call, with the names that PyTorch's own schemas give its parameters."""
+
+import ast
+
+import torch
+
+
+def parameter_names(operation, rng):
+    """Of one overload, those that can be given by position."""
+    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{operation}")
+    parameters = rng.choice(schemas).arguments if schemas else []
+    return [p.name.replace("self", "input") for p in parameters if not p.kwarg_only]
+
+
+def respelt(text, rng):
+    """Perhaps as a function of torch's, and with the last arguments as keywords."""
+    call = ast.parse(text).body[0].value
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute):
+        return text
+    if ast.unparse(call.func.value) != "torch" and rng.random() < 0.5:
+        call.args.insert(0, call.func.value)
+        call.func.value = ast.Name("torch")
+    is_method = ast.unparse(call.func.value) != "torch"
+    names = parameter_names(call.func.attr, rng)[is_method:]
+    if len(call.args) <= len(names) and "from" not in names:
+        first = rng.randint(0, len(call.args))
+        call.keywords += map(ast.keyword, names[first:], call.args[first:])
+        del call.args[first:]
+    rng.shuffle(call.keywords)
+    return ast.unparse(call)
