@@ -109,7 +109,7 @@ void CudaBackend::reduce_compacted(Reduction reduction, const StridedView& outpu
                                    const StridedView& input) {
   Ints order(input.sizes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int64_t d) { return output.sizes[d] != 1; });
+  std::ranges::sort(order, {}, [&](int64_t d) { return std::pair(output.sizes[d] == 1, d); });
   const View from = View::of(input).permuted(order);
   const View to = View::of(output).permuted(order);
   const Scratch terms(*this, from.dtype, from.sizes);

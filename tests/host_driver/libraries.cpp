@@ -82,7 +82,7 @@ Status sort_plainly(const DeviceMemory& memory, Pairs& pairs, int first_bit, int
   const uint64_t mask = (~uint64_t{0} >> (64 - end_bit)) & (~uint64_t{0} << first_bit);
   std::vector<int64_t> order(pairs.count);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys[i] & mask; });
+  std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(keys[i] & mask, i); });
 
   const bool swaps = (end_bit - first_bit + 7) / 8 % 2 != 0;
   for (Pairs::Buffers* buffers : {&pairs.keys, &pairs.values}) {

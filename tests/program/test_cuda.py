@@ -49,6 +49,18 @@ class Cuda(ProgramTest):
         self.on_gpu(code + "; print('queued')")
         self.assertIn("too large a transfer", self.on_gpu(code + "; y.item()", status=1)[1])
 
+    def test_offsets_past_32_bits(self):
+        """The storage is untouched zeros but for nine elements, so it takes no memory."""
+        code = """
+flat = zeros(2**32 + 9, dtype=uint8)
+x = flat.as_strided((3, 3), (2**31, 2), 1)
+x[:] = arange(9).view(3, 3)
+x[tensor([2, 0])] += 1
+y = x.t().tril_().index_add_(1, tensor([2, 2]), x[:2].t().clone())
+for result in [flat[-9:], x.sum(0), x.argmax(), x.cumsum(0), x @ y, x.sort(0).values, x[x > 3]]:
+    print(result.tolist())"""
+        self.assertEqual(self.on_gpu(code), self.tensorsh("-c", code))
+
     def test_seeded_numbers_are_those_of_the_cpu(self):
         code = "_ = manual_seed(1); x = zeros(4, 9); _ = x[:, ::2].normal_(); print(x, rand(2))"
         self.assertEqual(self.on_gpu(code), self.tensorsh("-c", code))

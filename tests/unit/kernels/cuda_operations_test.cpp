@@ -327,6 +327,18 @@ TEST_CASE("CUDA: operations cover more dimensions than one launch takes", "[cuda
   compare_scatter(random, layout, false);
 }
 
+TEST_CASE("CUDA: a scan carries its sums from one launch to the next", "[cuda]") {
+  Random random(33);
+  Ints sizes(kMaxLaunchRank + 1, 2);
+  sizes[0] = 33;
+  const Ints unmergeable(sizes.size(), 1);
+  compare({GuardedTensor(random, Dtype::kInt8, contiguous_layout(sizes)),
+           small_numbers(random, Dtype::kInt8, contiguous_layout({64}))},
+          [&](Backend& backend, const Views& views) {
+            backend.cumulative_sum(views[0], {views[1].data, Dtype::kInt8, sizes, unmergeable}, 0);
+          });
+}
+
 TEST_CASE("CUDA: many lines are scanned whole", "[cuda]") {
   Random random(32);
   const Layout output = contiguous_layout({33, int64_t{1} << 16});
