@@ -52,9 +52,11 @@ test: configure
 	@cmake --build $(BUILD) --target all test_programs
 	@ctest --test-dir $(BUILD) $(CTEST_FLAGS)
 
+# Instrumented frames are so large that 1,000 calls overflow the usual stack.
 sanitize:
 	@tools/install_packages.sh sanitize
-	@$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(SANITIZE_FLAGS) $(CMAKE_FLAGS)"
+	@ulimit -s 32768 && \
+	  $(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(SANITIZE_FLAGS) $(CMAKE_FLAGS)"
 
 lint: configure
 	@tools/lint.sh check $(BUILD)
