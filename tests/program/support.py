@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TENSORSH = str(Path(os.environ.get("TENSORSH", ROOT / "build/tensorsh")).resolve())
 PATIENCE = 60  # Seconds. Only a test that is failing waits this long.
+SANITIZED = os.environ.get("TENSORSH_SANITIZED") == "1"
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\r\a]")
 
 

@@ -1,13 +1,10 @@
 """Each limit from both sides, with little memory and processor time to spend."""
 
-import os
 import resource
 import unittest
 
-from support import PATIENCE, ProgramTest
+from support import PATIENCE, SANITIZED, ProgramTest
 
-# AddressSanitizer reserves terabytes of address space, so it cannot run under `ulimit -v`.
-SANITIZED = os.environ.get("TENSORSH_SANITIZED") == "1"
 MEBIBYTE = 2**20
 
 
@@ -15,7 +12,7 @@ def limited(mebibytes):
     def apply():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
-        if not SANITIZED:
+        if not SANITIZED:  # AddressSanitizer reserves terabytes of address space.
             resource.setrlimit(resource.RLIMIT_AS, (mebibytes * MEBIBYTE,) * 2)
 
     return apply
@@ -95,6 +92,7 @@ class StatedLimits(LimitTest):
 
 class AwkwardLists(LimitTest):
     def test_one_that_contains_itself(self):
+        self.env["LSAN_OPTIONS"] = "detect_leaks=0"  # Cycles are never collected.
         loops = "a = [1]; a.append(a); b = [1]; b.append(b); "
         self.gives(loops + "print(a, a == a)", "[1, [...]] True")
         self.refuses(loops + "a == b", "RecursionError")

@@ -1,10 +1,11 @@
 import resource
 import unittest
 
-from support import ProgramTest
+from support import SANITIZED, ProgramTest
 
 STACK_BYTES = 512 * 1024
-LINKS = 20_000  # Even a frame of 32 bytes for each would not fit.
+# Recursion would overflow the stack, sooner with the larger frames of instrumented code.
+LINKS = 2_500 if SANITIZED else 20_000
 STEPS = ["y = y * one", "y.mul_(one)", "y = y.view(2)", "y[:1] *= one", "y = y.t()[:].add_(0)"]
 
 
