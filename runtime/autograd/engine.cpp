@@ -234,6 +234,14 @@ Tensor fresh_copy(const Tensor& grad, Layout layout) {
   return copy;
 }
 
+// PyTorch keeps a temporary that has the right strides, and else counts the copy as a write.
+bool could_be_taken_over(const Tensor& grad, const Tensor& wanted) {
+  for (int d = 0; d < grad.rank(); ++d) {
+    if (grad.size(d) == 1 ? grad.stride(d) == 0 : grad.stride(d) != wanted.stride(d)) return false;
+  }
+  return true;
+}
+
 void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
   State& state = state_of(leaf);
   if (!state.requires_grad) return;
@@ -245,6 +253,7 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
     const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
     state.grad =
         fresh_copy(grad, follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes()));
+    if (!grad.is_sparse() && !could_be_taken_over(grad, *state.grad)) bump_version(*state.grad);
   }
 }
 

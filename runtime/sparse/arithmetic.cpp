@@ -21,6 +21,12 @@ Tensor with_values(const Tensor& input, const Tensor& values) {
   return from_parts(tsh::clone(parts.indices), values, input.sizes(), parts.coalesced);
 }
 
+// The same entries, no longer known to be coalesced.
+Tensor unsure_of_order(const Tensor& input) {
+  const Parts& parts = parts_of(input);
+  return from_parts(parts.indices, parts.values, input.sizes(), parts.nnz() < 2);
+}
+
 // Applies `change(values, into)`. In place, the write shows in the values that the tensor shares.
 template <typename Change>
 Tensor map_values(const Tensor& input, const Destination& into, Change change) {
@@ -45,6 +51,13 @@ bool is_one_number(const Operand& operand) {
   return !operand.is_tensor() || (operand.tensor().rank() == 0 && !operand.tensor().is_sparse());
 }
 
+// Unlike div_ and neg_, PyTorch's mul_ gives the tensor new values and forgets that it was
+// coalesced.
+Tensor deliver_product(const Tensor& input, const Tensor& values, const Destination& into) {
+  const Tensor product = with_values(input, values);
+  return deliver(into.is_in_place() ? unsure_of_order(product) : product, into);
+}
+
 // The dense factor broadcasts, and is read only at the entries.
 Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destination& into) {
   require_dense(factor);
@@ -59,7 +72,7 @@ Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destin
   });
   const Parts& parts = parts_of(input);
   const Tensor products = parts.values * values_at(expand(factor, input.sizes()), parts.indices);
-  return recorder.finish(deliver(with_values(input, products), into));
+  return recorder.finish(deliver_product(input, products, into));
 }
 
 Tensor multiply(const Tensor& input, const Operand& factor, const Destination& into) {
@@ -67,8 +80,7 @@ Tensor multiply(const Tensor& input, const Operand& factor, const Destination& i
   Recorder recorder("MulBackward0", {&input, tensor_in(factor)}, into);
   recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b.saved[0]; });
   recorder.derive(1, {counted_indices(input), counted_values(input)}, factor_gradient);
-  // Unlike div_ and neg_, PyTorch's mul_ gives the tensor new values.
-  return recorder.finish(deliver(with_values(input, parts_of(input).values * factor), into));
+  return recorder.finish(deliver_product(input, parts_of(input).values * factor, into));
 }
 
 Tensor divide(const Tensor& input, const Operand& divisor, const Destination& into) {
@@ -122,7 +134,7 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
   check_indices(b.indices, other.sizes());  // So that an error counts within that tensor.
   if (!is_contiguous(a.values.layout()) || !is_contiguous(b.values.layout())) {
     const Tensor listed = from_parts(indices, values, input.sizes(), false);
-    return indices.size(1) > input.numel() ? coalesce(listed) : listed;
+    return indices.size(1) > input.numel() ? unsure_of_order(coalesce(listed)) : listed;
   }
   if (values.dtype() == Dtype::kBool)
     throw NotImplementedError("sparse tensors of bool cannot be added; convert with .int()");
@@ -155,11 +167,11 @@ Tensor combine(const Operand& input, const Operand& other, Scalar alpha, bool su
   recorder.derive(1, {}, [=](const Backward& b) {
     return b.grad * (subtracts ? -alpha.to_double() : alpha.to_double());
   });
-  // The dense operation checks alpha and the dtypes.
+  // The dense operation checks alpha and the dtypes. Adding to -0.0 keeps the sign of a zero.
   const Parts& parts = parts_of(right);
   const Tensor values = as_dtype(parts.values, promote_types(left.dtype(), right.dtype()));
-  const Tensor added = (subtracts ? tsh::sub : tsh::add)(full({}, 0, TensorOptions().like(values)),
-                                                         values, alpha, {});
+  const Tensor added = (subtracts ? tsh::sub : tsh::add)(
+      full({}, -0.0, TensorOptions().like(values)), values, alpha, {});
   return recorder.finish(left.is_sparse() ? deliver(add_to_sparse(left, right, added), into)
                                           : add_to_dense(left, parts.indices, added, into));
 }

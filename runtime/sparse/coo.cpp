@@ -258,6 +258,12 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
         "copy_ cannot mix a sparse tensor and a dense one; convert the source with .{}()",
         source.is_sparse() ? "to_dense" : "to_sparse");
   }
+  if (const Parts& own = parts_of(destination);
+      own.nnz() > 0 && own.sparse_dim() != parts_of(source).sparse_dim()) {
+    throw RuntimeError(
+        "copy_ cannot turn {} sparse dimensions into {} while there are entries; zero_() it first",
+        own.sparse_dim(), parts_of(source).sparse_dim());
+  }
   const Destination into = Destination::in_place(destination);
   Recorder recorder("CopyBackwards", {&destination, &source}, into);
   recorder.derive(1, {}, pass_through);

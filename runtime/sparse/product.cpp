@@ -23,11 +23,12 @@ Tensor row_of(const Tensor& indices, int64_t dim) { return select(indices, 0, di
 void check_factors(const Tensor& left, const Tensor& right) {
   for (const Tensor* factor : {&left, &right}) {
     if (factor->is_sparse() && (factor->rank() != 2 || parts_of(*factor).sparse_dim() != 2)) {
-      throw RuntimeError(
-          "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
-          "sparse\n"
-          "convert with .to_dense()",
-          tuple_text(factor->sizes()), parts_of(*factor).sparse_dim());
+      throw Error(
+          factor->rank() < 2 ? kIndexError : kRuntimeError,
+          fmt::format(
+              "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
+              "sparse\nconvert with .to_dense()",
+              tuple_text(factor->sizes()), parts_of(*factor).sparse_dim()));
     }
     if (factor->rank() != 2) {
       throw Error(factor->rank() < 2 ? kIndexError : kRuntimeError,
@@ -151,6 +152,9 @@ Tensor mm(const Tensor& left, const Tensor& right) {
 
 Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) {
   if (!into.is_fresh()) refuse_sparse();
+  // A dense copy of the vector is no larger than a column of the matrix.
+  if (left.rank() == 1 && right.rank() == 2 && !right.is_sparse())
+    return tsh::matmul(to_dense(left), right);
   if (right.is_sparse() || right.rank() != 1) return recorded("MmBackward0", left, right, false);
   Tensor vector = select(recorded("MmBackward0", left, unsqueeze(right, 1), false), 1, 0);
   if (autograd::Node* node = autograd::grad_fn(vector)) node->name = "MvBackward0";

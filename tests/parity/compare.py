@@ -13,6 +13,7 @@ from program import PRELUDE
 MARK = "@step"
 NO_VALUES = "no values"  # As describe_error prints it.
 NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
+ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
 # Sums and transcendental functions may differ in the last bits.
 INEXACT = re.compile(
     r"sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
@@ -67,7 +68,7 @@ def close(expected, actual, tolerance):
 
 
 def finer_kind(kind, wanted, got, fields):
-    if kind == "values" and re.sub(r"-(?=0\.0\b)", "", wanted) == re.sub(r"-(?=0\.0\b)", "", got):
+    if kind in ("values", "text") and ZERO.sub("0", wanted) == ZERO.sub("0", got):
         return "sign of zero"
     if kind == "strides":
         sizes, theirs, ours = (NUMBER.findall(text) for text in (fields[1], wanted, got))

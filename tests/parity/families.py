@@ -3,6 +3,7 @@
 import re
 
 import gradients
+import sparse
 import spellings
 import templates
 from arguments import DTYPES, FLOATS, INF, NAN, Arguments, Source
@@ -154,4 +155,5 @@ FAMILIES = {
     "printing": printing,
     "derivatives": derivatives,
     "histories": histories,
+    "sparse": sparse.family,
 }

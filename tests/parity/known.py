@@ -58,17 +58,45 @@ KNOWN = {
             "backward_from", "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float(16|32)"
         ),
     ],
-    "the sign of a zero": [Known("clamp|max|min", "sign of zero")],
+    "the sign of a zero": [Known("clamp|max|min|other", "sign of zero")],
     # In corners
     "A call with two faults": [
         Known(r"out=|unflatten\(.*\(\)\)|:-1|:0", OTHER_CLASS),
-        Known(r"index_(copy|add)|repeat_interleave|addmm", OTHER_CLASS),
+        Known(r"index_(copy|add)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
         Known(r"\] = -?(\d{3}|1e|2\*\*|torch)", OTHER_CLASS),
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
     ],
     "strides that are never used": [Known(r"isinf|isfinite|@|matmul", "unused strides")],
     "that PyTorch rejects are accepted": [Known(r"(std|var)\(.*out=", REFUSED, "float16")],
     "`result_type` takes no": [Known(r"result_type\(.*scalar\d?=", ALLOWED)],
+    # In sparse.md
+    "adds at the wrong place": [
+        Known(r"add_\(s", "values", earlier=r"1:\]"),
+        Known(
+            r"to_dense|[+-] s$|add_\(s",
+            "values",
+            earlier=r"view\(\[[^]]*\b1\b.*(permute|expand|::2)",
+        ),
+    ],
+    "The parts of a sum": [
+        Known(r"s\._?(indices|values)\(", "bytes|strides|unused", earlier="other[;,)]"),
+        Known(r"s\.(add|sub)_\(other", "bytes"),
+        Known(r"s\._values\(", ANY, earlier=r"\[\](.*)s\.(add|sub)_\(other"),
+    ],
+    "Scaling keeps entries whose blocks are empty": [
+        Known(r"^s = .*(\* |mul)", "text", earlier=r"sparse_coo_tensor\([^)]*\b0\b"),
+        Known(r"s\._?(indices|values)\(", ANY, earlier=r"sparse_coo_tensor\([^)]*\b0\b.*(\* |mul)"),
+    ],
+    "`copy_` may make a sparse tensor smaller": [
+        Known(r"s\.copy_", REFUSED),
+        Known(r"add_\(s", REFUSED, "expanded|empty"),
+    ],
+    "A sparse vector times a matrix": [
+        Known("s @", "values", earlier=r"coo_tensor\([^)]*\[\d\]\).*(inf|nan)")
+    ],
+    "`mul_` refuses a float factor for integers": [
+        Known(r"s\.mul_\(0.5", ALLOWED, earlier="int64")
+    ],
     # In autograd.md
     "have a sibling's name": [Known(r"squeeze\(dim=|rounding_mode=None", "node")],
     "In a write to overlapping windows": [
@@ -107,6 +135,6 @@ def entry_for(difference):
 
 
 def missing_from_manual():
-    pages = [MANUAL / name for name in ("differences.md", "autograd.md")]
+    pages = [MANUAL / name for name in ("differences.md", "autograd.md", "sparse.md")]
     text = " ".join(word for page in pages for word in page.read_text(encoding="utf-8").split())
     return [f"the manual does not list: {entry}" for entry in KNOWN if entry not in text]

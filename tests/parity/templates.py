@@ -20,7 +20,7 @@ VIEWS = lines("""
 {x}.flatten(start_dim={any_dim})
 {x}.unflatten({dim}, {unflattened})
 {x}.{T|mT|data}
-{x}.{transpose|swapaxes|swapdims|movedim}({any_dim}, {any_dim})
+{x}.{transpose|swapaxes|swapdims|movedim|moveaxis}({any_dim}, {any_dim})
 {x}.movedim({order}, {order})
 {x}.permute({order})
 {x}.narrow({dim}, {position}, {part})
@@ -39,11 +39,13 @@ torch.meshgrid({x}, {twin}, indexing={"ij"|"xy"})
 {x}.{split|chunk|tensor_split}({count}, {dim})
 {x}.{split|split_with_sizes|tensor_split}({parts}, dim={dim})
 {x}.tensor_split([{small}, {small}], {dim})
-{x}.{hsplit|vsplit}({1|2|3|0|[1]|[1, 3]})
+{x}.{hsplit|vsplit|dsplit}({1|2|3|0|[1]|[1, 3]})
 {x}.unbind({dim})
 {x}.contiguous(memory_format={format})
 {x}.is_contiguous(memory_format={format})
-{x}.is_set_to({twin})
+{x}.{is_set_to|is_same_size}({twin})
+{x}.{_is_view|is_signed|is_floating_point|item|dim|numel|element_size}()
+{x}.{ndim|nbytes|itemsize|is_leaf}
 {x}.{size|stride}({dim})
 """)
 
@@ -51,6 +53,7 @@ COPIES = lines("""
 {x}.clone()
 {x}.{clone|to|float}(memory_format={format})
 {x}.to({dtype})
+{x}.{bool|byte|char|short|int|long|half|bfloat16|double}()
 {x}.to({dtype}, copy={flag}, memory_format={format})
 {x}.{to|type_as}({unrelated})
 torch.{zeros|ones|empty}_like({x})
@@ -61,7 +64,7 @@ torch.tensor({x}.tolist())
 copy.{copy|deepcopy}({x})
 torch.cat({joinable}, {dim})
 torch.stack([{x}, {twin}], {new_dim})
-torch.{hstack|vstack}(({x}, {twin}))
+torch.{hstack|vstack|row_stack}(({x}, {twin}))
 {x}.{repeat|tile}({repeats})
 {x}.flip({dims})
 {x}.roll({small})
@@ -122,7 +125,7 @@ INDEXING = lines("""
 {x}.take({flat_indices})
 {x}.masked_select({mask})
 {x}.nonzero(as_tuple={flag})
-torch.where({x})
+torch.{where|argwhere}({x})
 {x}.repeat_interleave({count})
 {x}.repeat_interleave({count}, dim={dim})
 {x}.repeat_interleave({counts}, {dim})
@@ -145,7 +148,7 @@ POINTWISE = [
     ),
     *each(
         "add sub mul div floor_divide remainder fmod pow eq ne lt le gt ge bitwise_and bitwise_or "
-        "bitwise_xor",
+        "bitwise_xor true_divide bitwise_left_shift bitwise_right_shift",
         "{x}.OP{||_}({other})\ntorch.OP({x}, {other}, out={out})",
     ),
     *each("logical_and logical_or logical_xor", "{x}.OP{|_}({y})\ntorch.OP({x}, {y}, out={out})"),
@@ -159,12 +162,14 @@ POINTWISE = [
 {x}.round(decimals={small})
 {x}.clamp{|_}({number}, {number})
 {x}.clamp{|_}({min|max}={other})
-{x}.clamp({y}, {y})
+{x}.{clamp|clip}({y}, {y})
+{x}.clamp_{min|max}{|_}({other})
 torch.{maximum|minimum|max|min}({x}, {y})
 torch.where({mask}, {x}, {other})
 torch.where({mask}, {number}, {other})
 {x}.masked_fill({mask}, {value})
 torch.result_type({x}, {other})
+torch.{promote_types|can_cast}({dtype}, {dtype})
 {int|float|bool|len|list|abs}({x})
 {number} in {x}
 """),
@@ -260,6 +265,7 @@ torch.full({shape}, {number}, dtype={dtype})
 torch.tensor([{number}, {number}])
 torch.tensor([{number}, {number}], dtype={dtype})
 torch.empty_strided({layout})
+{x}.new_empty_strided({layout})
 torch.eye({count}, {count}, dtype={dtype})
 torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5})
 torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5}, dtype={dtype})

@@ -251,7 +251,10 @@ void define_autograd(Module& torch) {
     autograd->define(type->name(), Value(*type));
   }
   const Ref<Module> nn = make_ref<Module>("torch.nn");
-  nn->define("Parameter", Value(parameter_type()));
+  const Ref<Module> parameter = make_ref<Module>("torch.nn.parameter");
+  for (const Ref<Module>& module : {nn, parameter})
+    module->define("Parameter", Value(parameter_type()));
+  nn->define("parameter", parameter);
   torch.define("autograd", autograd);
   torch.define("nn", nn);
 }

@@ -95,7 +95,10 @@ std::string leaves_out(std::string_view what) {
 }
 
 std::string why_not_in(const Module& module, std::string_view name) {
-  const std::vector<std::string_view> present = module.names();
+  std::vector<std::string_view> present = module.names();
+  std::erase_if(present, [&](std::string_view own) {
+    return module.find(Symbol(own)).try_as<Module>() != nullptr;
+  });
   return fmt::format("tensorsh leaves out all of {} but {}{}", module.name(),
                      fmt::join(present, ", "), suggest(name, present));
 }
