@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
 
 #include "interp/explore/text.h"
+#include "interp/syntax/lexer.h"
+#include "interp/values/dict.h"
+#include "interp/values/limits.h"
 #include "interp/values/protocol.h"
+#include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
 
 namespace tsh::interp {
@@ -21,25 +24,27 @@ std::string_view take_last_name(std::string_view& code) {
   return name;
 }
 
-// Where the brackets that are still open stand. Nothing if `code` ends in a string or a comment.
-std::optional<std::vector<size_t>> open_brackets(std::string_view code) {
-  std::vector<size_t> open;
-  char closer = '\0';  // Of the string or comment that we are in.
-  for (size_t i = 0; i < code.size(); ++i) {
-    const char byte = code[i];
-    if (closer != '\0') {
-      if (byte == '\\' && closer != '\n') ++i;
-      if (byte == closer) closer = '\0';
-    } else if (byte == '"' || byte == '\'' || byte == '#') {
-      closer = byte == '#' ? '\n' : byte;
-    } else if (byte == '(' || byte == '[' || byte == '{') {
-      open.push_back(i);
-    } else if ((byte == ')' || byte == ']' || byte == '}') && !open.empty()) {
-      open.pop_back();
+// What is still open where some code ends.
+struct Unclosed {
+  explicit Unclosed(std::string_view code) {
+    for (size_t i = 0; i < code.size(); ++i) {
+      const char byte = code[i];
+      if (closer != '\0') {
+        if (byte == '\\' && closer != '\n') ++i;
+        if (byte == closer) closer = '\0';
+      } else if (byte == '"' || byte == '\'' || byte == '#') {
+        closer = byte == '#' ? '\n' : byte;
+      } else if (byte == '(' || byte == '[' || byte == '{') {
+        brackets.push_back(i);
+      } else if ((byte == ')' || byte == ']' || byte == '}') && !brackets.empty()) {
+        brackets.pop_back();
+      }
     }
   }
-  return closer == '\0' ? std::optional(open) : std::nullopt;
-}
+
+  std::vector<size_t> brackets;
+  char closer = '\0';  // Of the string or comment that the code ends in.
+};
 
 bool ends_in_call_or_subscript(std::string_view code) {
   return code.ends_with(')') || code.ends_with(']');
@@ -53,14 +58,15 @@ class Scope {
   Names names() const {
     Names names = environment_.builtin_names();
     for (const Variable& variable : interpreter_.globals()) names.push_back(variable.name.text());
+    std::ranges::copy(reserved_words(), std::back_inserter(names));
     return names;
   }
 
   // Of the expression that `code` ends in.
   Names attributes(std::string_view code) const {
-    if (ends_in_call_or_subscript(code)) return tensor_type().method_names();
     const Value owner = resolve(code);
-    return owner.present() ? attribute_names(owner) : Names();
+    if (owner.present()) return attribute_names(owner);
+    return ends_in_call_or_subscript(code) ? tensor_type().method_names() : Names();
   }
 
   Names keywords(std::string_view code) const {
@@ -69,35 +75,60 @@ class Scope {
     return callable != nullptr ? callable->keywords() : Names();
   }
 
- private:
-  // The value of the dotted name that `code` ends in, or absent.
-  Value resolve(std::string_view code) const {
-    Names path = {take_last_name(code)};
-    while (code.ends_with('.')) {
-      code.remove_suffix(1);
-      path.push_back(take_last_name(code));
+  // Those that can be typed between quotes as they are.
+  std::vector<std::string> keys(std::string_view code) const {
+    const Value owner = resolve(code);
+    std::vector<std::string> keys;
+    if (!owner.is(Kind::kDict)) return keys;
+    for (const Dict::Entry& entry : owner.as<Dict>().entries()) {
+      if (!entry.key.is(Kind::kStr)) continue;
+      const std::string& key = entry.key.as<Str>().text();
+      if (escape_controls(key).find_first_of("\\'\"") == std::string::npos) keys.push_back(key);
     }
-    if (path.size() == 2 && path.back().empty() && ends_in_call_or_subscript(code)) {
-      const Callable* method = tensor_type().find_method(Symbol(path.front()));
-      return method != nullptr ? Value(*method) : Value();
-    }
+    return keys;
+  }
 
-    const Symbol root(path.back());
-    Value value = interpreter_.find_global(root);
-    if (!value.present()) value = environment_.find_builtin(root);
+ private:
+  // The value of what `code` ends in, if that is a name followed by attributes and str keys.
+  Value resolve(std::string_view code) const {
     try {
-      for (path.pop_back(); !path.empty() && value.present(); path.pop_back()) {
-        value = find_attribute(value, Symbol(path.back()));
+      const NestingGuard nesting;
+      if (code.ends_with("']") || code.ends_with("\"]")) return resolve_item(code);
+      const Symbol name(take_last_name(code));
+      if (!code.ends_with('.')) {
+        const Value value = interpreter_.find_global(name);
+        return value.present() ? value : environment_.find_builtin(name);
       }
+      code.remove_suffix(1);
+      if (const Value owner = resolve(code); owner.present()) return find_attribute(owner, name);
+      const Callable* method = tensor_type().find_method(name);
+      return method != nullptr && ends_in_call_or_subscript(code) ? Value(*method) : Value();
     } catch (const std::exception&) {
       return {};  // A property that refuses, as `mT` of a vector does, has nothing to offer.
     }
-    return value;
+  }
+
+  Value resolve_item(std::string_view code) const {
+    const std::string opener = {'[', code[code.size() - 2]};
+    code.remove_suffix(2);
+    const size_t start = code.rfind(opener);
+    const Value owner = start != std::string_view::npos ? resolve(code.substr(0, start)) : Value();
+    if (!owner.is(Kind::kDict)) return {};
+    return owner.as<Dict>().find(make_str(std::string(code.substr(start + opener.size()))));
   }
 
   const Interpreter& interpreter_;
   Environment& environment_;
 };
+
+Completions complete_string(std::string_view code, char quote, const Scope& scope) {
+  const std::string_view before = code.substr(0, code.rfind(quote));
+  if (!before.ends_with('[')) return {.wants_file_name = true, .word_follows = quote};
+  std::vector<std::string> keys = scope.keys(before.substr(0, before.size() - 1));
+  const std::string_view typed = code.substr(before.size() + 1);
+  std::erase_if(keys, [&](const std::string& key) { return !key.starts_with(typed); });
+  return {.words = std::move(keys), .word_follows = quote};
+}
 
 }  // namespace
 
@@ -106,10 +137,12 @@ bool is_name_byte(char byte) {
   return value >= 0x80 || value == '_' || std::isalnum(value) != 0;
 }
 
-std::vector<std::string> complete_code(std::string_view code, const Interpreter& interpreter,
-                                       Environment& environment) {
-  const auto open = open_brackets(code);
-  if (!open) return {};
+Completions complete_code(std::string_view code, const Interpreter& interpreter,
+                          Environment& environment) {
+  const auto [open, closer] = Unclosed(code);
+  if (closer == '\n') return {};
+  const Scope scope(interpreter, environment);
+  if (closer != '\0') return complete_string(code, closer, scope);
   const std::string_view prefix = take_last_name(code);
 
   std::vector<std::string> matches;
@@ -120,26 +153,26 @@ std::vector<std::string> complete_code(std::string_view code, const Interpreter&
     }
   };
 
-  const Scope scope(interpreter, environment);
   if (code.ends_with('.')) {
     offer(scope.attributes(code.substr(0, code.size() - 1)));
   } else {
-    const bool in_call = !open->empty() && code[open->back()] == '(';
+    const bool in_call = !open.empty() && code[open.back()] == '(';
     if (in_call && (trim(code).ends_with('(') || trim(code).ends_with(','))) {
-      offer(scope.keywords(code.substr(0, open->back())), "=");
+      offer(scope.keywords(code.substr(0, open.back())), "=");
     }
     // Hundreds of names would bury the few keywords.
     if (!prefix.empty() || matches.empty()) offer(scope.names());
-    // torch.dtype must not keep `dt` from becoming `dtype=`.
+    // torch.dtype must not keep `dt` from becoming `dtype=`, nor requires_grad_ its keyword.
     const std::vector<std::string> offered = matches;
     std::erase_if(matches, [&](const std::string& name) {
-      return std::ranges::count(offered, name + '=') > 0 &&
+      const std::string plain = name.substr(0, name.find_last_not_of('_') + 1);
+      return std::ranges::count(offered, plain + '=') > 0 &&
              !interpreter.find_global(Symbol(name)).present();
     });
   }
   std::ranges::sort(matches);
   matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
-  return matches;
+  return {std::move(matches)};
 }
 
 }  // namespace tsh::interp

@@ -10,10 +10,17 @@ namespace tsh::interp {
 
 bool is_name_byte(char byte);
 
-// What could replace the name that `code` ends in, sorted: a variable or builtin, an attribute
-// after a dot, or "keyword=" inside a call. Runs no call and no subscript to find out; what follows
-// one is taken to be a tensor.
-std::vector<std::string> complete_code(std::string_view code, const Interpreter& interpreter,
-                                       Environment& environment);
+// What could replace the word before the cursor.
+struct Completions {
+  std::vector<std::string> words;
+  bool wants_file_name = false;  // Then the editor finds the words.
+  char word_follows = '\0';      // The byte that the word starts after, unless it is a name.
+};
+
+// A variable, builtin or reserved word; an attribute after a dot; "keyword=" inside a call; and in
+// a string, a dict's key or else a file's name. Runs no call, and no subscript but the look-up of a
+// dict's str key; what follows any other is taken to be a tensor.
+Completions complete_code(std::string_view code, const Interpreter& interpreter,
+                          Environment& environment);
 
 }  // namespace tsh::interp

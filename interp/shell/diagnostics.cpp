@@ -68,9 +68,12 @@ std::string render(std::string_view label, Style style, std::string_view message
                    Terminal terminal) {
   const Location location = locate(site);
   const std::string_view headline = message.substr(0, message.find('\n'));
-  std::string text = fmt::format(
-      "{} {} {}\n", paint(position(location) + ':', Style::kBold, terminal.colour),
+  const std::string first_line = fmt::format(
+      "{} {} {}", paint(position(location) + ':', Style::kBold, terminal.colour),
       paint(fmt::format("{}:", label), style, terminal.colour), escape_controls(headline));
+  std::string text;
+  for (const std::string& piece : wrap(first_line, terminal.width - kIndent))
+    text.append(text.empty() ? 0 : kIndent, ' ').append(piece) += '\n';
   if (location.source != nullptr) text += excerpt(site, location, style, terminal);
 
   message.remove_prefix(std::min(headline.size() + 1, message.size()));

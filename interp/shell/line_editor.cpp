@@ -15,7 +15,6 @@
 #include <readline/readline.h>
 
 #include "interp/explore/text.h"
-#include "interp/shell/completion.h"
 #include "interp/shell/console.h"
 #include "interp/shell/history.h"
 #include "kernels/common/interrupt.h"
@@ -27,6 +26,7 @@ constexpr const char* kIndent = "    ";
 
 // Readline's callbacks take no context.
 const Completer* active_completer = nullptr;
+Completions completions;  // For the latest Tab.
 
 std::string_view text_before_cursor() { return {rl_line_buffer, static_cast<size_t>(rl_point)}; }
 
@@ -56,11 +56,12 @@ int read_key(std::FILE* stream) {
   }
 }
 
-// Readline asks for one match after another, starting with `index` 0, and frees each.
-char* next_name(const char* /*prefix*/, int index) {
-  static std::vector<std::string> names;
-  if (index == 0) names = active_completer->names(text_before_cursor());
-  return index < std::ssize(names) ? strdup(names[index].c_str()) : nullptr;
+// Readline asks for one match after another, starting with `tried` 0, and frees each.
+char* next_word(const char* /*prefix*/, int tried) {
+  static size_t index = 0;
+  index = tried == 0 ? 0 : index + 1;
+  const std::vector<std::string>& words = completions.words;
+  return index < words.size() ? strdup(words[index].c_str()) : nullptr;
 }
 
 std::string bytes_between_names() {
@@ -71,10 +72,11 @@ std::string bytes_between_names() {
   return bytes;
 }
 
-char** complete_name(const char* prefix, int /*start*/, int /*end*/) {
+char** complete_word(const char* prefix, int /*start*/, int /*end*/) {
   rl_attempted_completion_over = 1;  // Or it would go on to file names.
   rl_completion_suppress_append = 1;
-  return rl_completion_matches(prefix, next_name);
+  return rl_completion_matches(
+      prefix, completions.wants_file_name ? rl_filename_completion_function : next_word);
 }
 
 int indent_or_complete(int /*count*/, int /*key*/) {
@@ -83,10 +85,12 @@ int indent_or_complete(int /*count*/, int /*key*/) {
     rl_insert_text(kIndent);
     return 0;
   }
-  static const std::string name_breaks = bytes_between_names();
-  const bool file = active_completer->wants_file_name(text);
-  rl_completer_word_break_characters = file ? " " : name_breaks.c_str();
-  rl_attempted_completion_function = file ? nullptr : complete_name;
+
+  static std::string breaks;
+  completions = (*active_completer)(text);
+  breaks = completions.word_follows != '\0' ? std::string(1, completions.word_follows)
+                                            : bytes_between_names();
+  rl_completer_word_break_characters = breaks.c_str();
   return rl_complete_internal('!');  // Lists the matches at once if there are several.
 }
 
@@ -98,6 +102,7 @@ LineEditor::LineEditor(Completer completer) : completer_(std::move(completer)) {
   rl_readline_name = "tensorsh";
   rl_outstream = is_terminal(stdout) ? stdout : stderr;
   rl_getc_function = read_key;
+  rl_attempted_completion_function = complete_word;
   rl_initialize();
   rl_bind_key('\t', indent_or_complete);
   stifle_history(kHistoryLength);

@@ -4,7 +4,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "interp/shell/completion.h"
 
 namespace tsh::interp {
 
@@ -16,11 +17,7 @@ struct Input {
 };
 
 // What Tab offers, given the text before the cursor.
-struct Completer {
-  std::function<bool(std::string_view)> wants_file_name;
-  // Replacements for the name that the text ends in.
-  std::function<std::vector<std::string>(std::string_view)> names;
-};
+using Completer = std::function<Completions(std::string_view)>;
 
 // GNU readline, whose state is global, so there is one editor at a time.
 class LineEditor {

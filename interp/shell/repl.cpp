@@ -77,8 +77,7 @@ class Repl {
   static const std::array<Command, 7> kCommands;
 
   static const Command* find_command(std::string_view name);
-  static bool wants_file_name(std::string_view text);
-  std::vector<std::string> complete(std::string_view text);
+  Completions complete(std::string_view text);
 
   Input read_entry();
   void keep_history(const std::function<void()>& step);
@@ -119,8 +118,7 @@ constexpr std::array<Repl::Command, 7> Repl::kCommands = {{
 }};
 
 Repl::Repl(Session& session)
-    : session_(session),
-      editor_({wants_file_name, [this](std::string_view text) { return complete(text); }}) {
+    : session_(session), editor_([this](std::string_view text) { return complete(text); }) {
   session_.on_success = [this](SourceRange statement, const Value& value) {
     note_success(statement, value);
   };
@@ -153,29 +151,27 @@ const Repl::Command* Repl::find_command(std::string_view name) {
   return found != kCommands.end() ? found : nullptr;
 }
 
-bool Repl::wants_file_name(std::string_view text) {
-  const auto call = as_command(text);
-  const Command* command = call ? find_command(call->name) : nullptr;
-  return command != nullptr && command->parameter == "FILE" && !text.ends_with(command->name);
-}
-
-std::vector<std::string> Repl::complete(std::string_view text) {
+Completions Repl::complete(std::string_view text) {
   const std::string entry = earlier_lines_ + std::string(text);
   const auto call = as_command(entry);
-  std::vector<std::string> matches;
-  if (call && call->argument.empty() && entry.ends_with(call->name)) {
+  if (!call || (call->name == ":time" && !entry.ends_with(call->name)))
+    return complete_code(entry, session_.interpreter(), session_.library());
+
+  std::vector<std::string> words;
+  if (call->argument.empty() && entry.ends_with(call->name)) {
     for (const Command& command : kCommands) {
       if (!command.name.starts_with(call->name)) continue;
-      matches.emplace_back(command.name.substr(1)).append(command.parameter.empty() ? "" : " ");
+      words.emplace_back(command.name.substr(1)).append(command.parameter.empty() ? "" : " ");
     }
-  } else if (call && call->name == ":trace") {
+  } else if (call->name == ":trace") {
     for (const std::string_view word : {"on", "off"}) {
-      if (word.starts_with(call->argument)) matches.emplace_back(word);
+      if (word.starts_with(call->argument)) words.emplace_back(word);
     }
-  } else {
-    matches = complete_code(entry, session_.interpreter(), session_.library());
+  } else if (const Command* command = find_command(call->name);
+             command != nullptr && command->parameter == "FILE") {
+    return {.wants_file_name = true, .word_follows = ' '};
   }
-  return matches;
+  return {std::move(words)};
 }
 
 Input Repl::read_entry() {
@@ -206,6 +202,9 @@ void Repl::run_entry(std::string_view entry) {
   try {
     if (const auto call = as_command(entry)) {
       run_command(*call);
+    } else if ((entry == "exit" || entry == "quit") &&
+               !session_.interpreter().find_global(Symbol(entry)).present()) {
+      exit_status_ = kExitSuccess;
     } else {
       run_code(entry);
     }
@@ -328,7 +327,7 @@ void Repl::help(std::string_view /*argument*/) {
     write_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
   }
   write_row("_", "the last value");
-  write_row("Tab", "complete a name, an attribute or a keyword; or indent");
+  write_row("Tab", "complete a name, a keyword, a dict's key or a path; or indent");
   write_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
   write_row("Ctrl-D", "leave, as exit() does");
   write_output('\n' + session_.explorer().help());

@@ -428,4 +428,6 @@ Tokens tokenize(std::string_view text, uint32_t offset) {
   return Lexer(text, offset).run();
 }
 
+std::span<const std::string_view> reserved_words() { return kKeywords; }
+
 }  // namespace tsh::interp

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,5 +41,7 @@ struct Tokens {
 
 // `text` is normalised and starts at `offset`. Throws ParseError.
 Tokens tokenize(std::string_view text, uint32_t offset);
+
+std::span<const std::string_view> reserved_words();
 
 }  // namespace tsh::interp

@@ -73,6 +73,21 @@ class Repl(ProgramTest):
         self.write("some-script.tsc", "8")
         self.assertEqual(repl.enter(":lo\tsome-s\t"), "8\n")
 
+    def test_completion_of_keywords_keys_and_paths(self):
+        repl = self.open()
+        self.assertEqual(repl.enter("ones(1, requires_g\tTru\t).requires_grad"), "True\n")
+        repl.enter("saved = {'model': {'fc.weight': eye(2), 'fc.bias': [5]}}")
+        self.assertEqual(repl.enter("saved['mo\t][\"fc.b\t].coun\t(5)"), "1\n")
+        repl.enter("torch.save(7, 'epoch 1.pt')")
+        self.assertEqual(repl.enter("torch.load('epo\t)"), "7\n")
+
+    def test_exit_needs_no_brackets(self):
+        repl = self.open()
+        repl.enter("quit = 3")
+        self.assertEqual(repl.enter("quit"), "3\n")
+        repl.send("exit\r")
+        self.assertEqual(repl.wait(), 0)
+
     def test_completion_runs_no_call(self):
         repl = self.open()
         repl.enter("items = [[1]]")

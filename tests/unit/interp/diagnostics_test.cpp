@@ -67,6 +67,12 @@ TEST_CASE("a message's further lines are indented and wrapped", "[shell]") {
         Lines{"  the way out, which is longer than one", "  line"});
 }
 
+TEST_CASE("a long first line is wrapped between words", "[shell]") {
+  const Lines lines = warning_at("x", "x", "what happened takes many words");
+  CHECK(Lines(lines.begin(), lines.begin() + 2) ==
+        Lines{"a:1:1: warning[tag]: what happened", "  takes many words"});
+}
+
 TEST_CASE("repeated calls are listed once", "[shell]") {
   const Source& source = add_source("a", "fail\nping()\npong()\nstart()\n");
   std::vector<SourceRange> trace = {range_of(source, "fail")};
