@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxRows = 60;
 constexpr size_t kMaxStorages = 20;
+constexpr size_t kMaxLoners = 12;
 // Relations are worked out against at most this many tensors of a storage.
 constexpr size_t kMaxCompared = 500;
 
@@ -27,22 +28,46 @@ std::vector<Group> by_storage(std::span<const Named> tensors) {
   return groups;
 }
 
+// A storage's tensors, each once under its first name.
+struct Members {
+  explicit Members(Group group) {
+    std::ranges::stable_partition(group, [](const Named& named) { return !named.tensor.base(); });
+    for (Named& named : group) {
+      const auto [found, is_new] = other_names.try_emplace(&named.tensor.impl());
+      if (is_new) {
+        tensors.push_back(std::move(named));
+      } else {
+        found->second.push_back(shown_name(named.name));
+      }
+    }
+  }
+
+  Group tensors;  // Views come last, after what they were taken from.
+  std::unordered_map<const TensorImpl*, std::vector<std::string>> other_names;
+};
+
 std::string elements_relation(const Tensor& tensor, std::span<const Named> group, bool complete) {
   if (!tensor.fits_storage()) return "reaches past the storage, which has shrunk";
   if (tensor.numel() == 0) return "empty";
   std::array<std::vector<std::string>, 3> names;  // By Answer.
-  for (const Named& named : group) {
+  std::vector<std::string> identical;
+  for (const auto& [name, other] : group) {
     // That a view overlaps what it was taken from goes without saying.
-    const Tensor& other = named.tensor;
     if (other.is(tensor) || steps_from(other, tensor) || steps_from(tensor, other)) continue;
-    names[static_cast<size_t>(find_overlap(tensor.footprint(), other.footprint()).answer)]
-        .push_back(shown_name(named.name));
+    if (address_alike(tensor, other)) {
+      identical.push_back(shown_name(name));
+    } else {
+      const Answer answer = find_overlap(tensor.footprint(), other.footprint()).answer;
+      names[static_cast<size_t>(answer)].push_back(shown_name(name));
+    }
   }
   const auto& [disjoint, overlapping, undecided] = names;
+  const std::string_view hedge = complete ? "" : " at least";
   std::vector<std::string> parts;
+  if (!identical.empty())
+    parts.push_back(fmt::format("identical to {}{}", listed(identical, 4), hedge));
   if (!overlapping.empty())
-    parts.push_back(
-        fmt::format("overlaps {}{}", listed(overlapping, 4), complete ? "" : " at least"));
+    parts.push_back(fmt::format("overlaps {}{}", listed(overlapping, 4), hedge));
   if (!undecided.empty()) parts.push_back("undecided with " + listed(undecided, 4));
   if (parts.empty() && !disjoint.empty() && complete)
     parts.push_back("disjoint from " + (disjoint.size() > 3 ? counted(std::ssize(disjoint), "other")
@@ -50,14 +75,12 @@ std::string elements_relation(const Tensor& tensor, std::span<const Named> group
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-std::string relation(const Named& named, const Group& group) {
-  const Tensor& tensor = named.tensor;
-  const auto first_name =
-      std::ranges::find_if(group, [&](const Named& other) { return other.tensor.is(tensor); });
-  if (&*first_name != &named) return "the same tensor as " + shown_name(first_name->name);
-
+std::string relation(const Tensor& tensor, const Members& members) {
+  const Group& group = members.tensors;
   const std::span compared = std::span(group).first(std::min(group.size(), kMaxCompared));
   std::vector<std::string> parts;
+  if (const auto& names = members.other_names.at(&tensor.impl()); !names.empty())
+    parts.push_back("the same tensor as " + listed(names, 4));
   if (const Named* source = nearest_source(compared, tensor)) {
     const bool counts_alone = tensor.impl().counter != source->tensor.impl().counter;
     parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias",
@@ -104,7 +127,8 @@ std::string idle_text(const Group& group, bool everything) {
                      reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
 }
 
-void add_group(Report& report, const Group& group, const std::string& idle) {
+void add_group(Report& report, const Members& members, const std::string& idle) {
+  const Group& group = members.tensors;
   report.heading(storage_text(group.front().tensor.storage()));
   const std::span shown = std::span(group).first(std::min(group.size(), kMaxRows));
   const bool mixed = std::ranges::any_of(group, [&](const Named& named) {
@@ -117,7 +141,7 @@ void add_group(Report& report, const Group& group, const std::string& idle) {
     std::vector<std::string> fields = layout_fields(named.tensor);
     if (mixed) fields.emplace_back(name_of(named.tensor.dtype()));
     std::string text = fmt::to_string(fmt::join(fields, "  "));
-    if (const std::string related = relation(named, group); !related.empty()) {
+    if (const std::string related = relation(named.tensor, members); !related.empty()) {
       const bool fits =
           name_width + display_width(text) + display_width(related) + 6 <= report.width();
       text += (fits ? "  " : "\n") + related;
@@ -142,7 +166,7 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
     if (group.size() == 1 && idle.empty() && group.front().tensor.fits_storage()) {
       loners.push_back(shown_name(group.front().name));
     } else if (++notable <= kMaxStorages) {
-      add_group(report, group, idle);
+      add_group(report, Members(group), idle);
     }
   }
   if (notable > kMaxStorages)
@@ -150,8 +174,12 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
         fmt::format("and {} more storages that are shared or partly idle; ask with aliases(x)",
                     notable - kMaxStorages));
   if (!loners.empty()) {
-    report.line(fmt::format("not shared with another {}: {}", everything ? "name" : "entry",
-                            listed(loners, 12)));
+    // A few of a state dict's many long names would tell nothing.
+    report.line(fmt::format(
+        "not shared with another {}: {}", everything ? "name" : "entry",
+        loners.size() <= kMaxLoners
+            ? listed(loners, kMaxLoners)
+            : fmt::format("{} {} tensors", notable > 0 ? "the other" : "all", loners.size())));
   }
   return report.text();
 }

@@ -135,7 +135,7 @@ class CheckpointReport {
         by_cause[tensor.dtype->computable ? tensor.kind : tensor.dtype->name].push_back(i);
     }
     if (by_cause.empty() && catalog_.unknown_classes.empty()) return;
-    start_section("What tensorsh cannot compute in or make");
+    start_section("These load as placeholders");
     for (const auto& [cause, entries] : by_cause) report_.row({std::string(cause), names(entries)});
     std::vector<std::string> classes;
     for (const std::string& name : catalog_.unknown_classes) classes.push_back(shown(name));

@@ -2,6 +2,7 @@
 
 #include "interp/explore/help.h"
 #include "interp/explore/reports.h"
+#include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/dict.h"
 #include "runtime/print/print.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr size_t kMaxSharers = 5;
 constexpr size_t kMaxPieces = 8;
+constexpr size_t kMaxOutlined = 20;
 // The echo runs after every statement, so its cost must not grow with the script.
 constexpr int64_t kSearchBudget = 2000;
 constexpr int kSummaryWidth = 200;
@@ -18,6 +20,10 @@ constexpr int kSummaryWidth = 200;
 std::string placeholder(std::string_view excuse, Terminal terminal) {
   return fmt::to_string(
       fmt::join(wrap(fmt::format("tensor({}) {}", kEllipsisMark, excuse), terminal.width), "\n"));
+}
+
+double most_echoed_elements() {
+  return std::max(print_options.threshold, PrintOptions().threshold);
 }
 
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
@@ -28,9 +34,9 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
   PrintOptions options = print_options;
   if (options.line_width == PrintOptions().line_width)
     options.line_width = std::min<int64_t>(options.line_width, terminal.width);
-  const double most = std::max(options.threshold, PrintOptions().threshold);
+
   const auto is_short = [&] {
-    return static_cast<double>(printed_element_count(tensor, options)) <= most;
+    return static_cast<double>(printed_element_count(tensor, options)) <= most_echoed_elements();
   };
   while (!is_short() && options.edge_items > 1)
     options.edge_items = std::min<int64_t>(options.edge_items - 1, 3);
@@ -107,17 +113,63 @@ std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
   return text;
 }
 
-// For the pieces of a split and the like, where it matters which storage each lies in.
-std::string layouts_of_items(std::span<const Value> items, Terminal terminal) {
-  Report report(terminal);
-  for (size_t i = 0; i < std::min(items.size(), kMaxPieces); ++i) {
-    const Tensor tensor = as_tensor(items[i]);
-    report.row({fmt::format("[{}]", i), fmt::format("{}  {}", fmt::join(shape_fields(tensor), "  "),
-                                                    storage_labels(tensor))});
+struct Item {
+  std::string subscript;  // As it is shown, such as `[0]` or `['bias']`.
+  Value value;
+};
+
+// The first items of a list, a tuple or a dict.
+std::vector<Item> first_items(const Value& container, size_t most) {
+  std::vector<Item> items;
+  const auto add = [&](const Value& key, const Value& value) {
+    items.push_back({shown_name('[' + repr(key) + ']'), value});
+  };
+  if (const auto sequence = sequence_items(container)) {
+    for (const Value& value : sequence->first(std::min(sequence->size(), most)))
+      add(Value::integer(std::ssize(items)), value);
+  } else {
+    for (const Dict::Entry& entry : container.as<Dict>().entries()) {
+      if (items.size() == most) break;
+      if (entry.key.present()) add(entry.key, entry.item);
+    }
   }
-  if (items.size() > kMaxPieces)
-    report.line(fmt::format("  and {} more", items.size() - kMaxPieces));
-  return report.text();
+  return items;
+}
+
+// print summarises each tensor on its own, so a state dict would run to thousands of lines; and
+// even in a small one, the keys would be lost among the elements.
+bool needs_outline(const Value& container) {
+  const std::vector<Named> found = NameSearch{.budget = kSearchBudget}.inside("", container);
+  if (container.is(Kind::kDict) && found.size() > kMaxPieces) return true;
+  double count = 0;
+  for (const auto& [name, tensor] : found) {
+    if (tensor.device() != Device::kMeta)
+      count += static_cast<double>(printed_element_count(tensor, print_options));
+  }
+  return count > most_echoed_elements();
+}
+
+std::string echo_container(const Value& container, Terminal terminal) {
+  const bool outlined = needs_outline(container);
+  const std::vector<Item> items = first_items(container, outlined ? kMaxOutlined : kMaxPieces);
+  std::string text;
+  Report report(terminal);
+  if (outlined) {
+    report.line(summarise_value(container) + ", in outline; print shows the elements");
+    for (const auto& [subscript, value] : items) report.row({subscript, summarise_value(value)});
+  } else {
+    text = repr(container) + '\n';
+    if (!std::ranges::all_of(items, is_tensor, &Item::value)) return text;
+    // For the pieces of a split and the like, where it matters which storage each lies in.
+    for (const auto& [subscript, value] : items) {
+      const Tensor tensor = as_tensor(value);
+      report.row({subscript, fmt::format("{}  {}", fmt::join(shape_fields(tensor), "  "),
+                                         storage_labels(tensor))});
+    }
+  }
+  if (const int64_t rest = length(container) - std::ssize(items); rest > 0)
+    report.line(fmt::format("  and {} more", rest));
+  return text + report.text();
 }
 
 }  // namespace
@@ -129,11 +181,8 @@ std::string echo_value(const Value& value, const Scope& scope) {
     const auto tool = std::ranges::find(explorer_tools(), value.as<Callable>().name(), &Tool::name);
     if (tool != explorer_tools().end()) return help_on(tool->name, scope.terminal);
   }
-  const std::string text = repr(value) + '\n';
-  const auto items = sequence_items(value);
-  return items && std::ranges::all_of(*items, is_tensor)
-             ? text + layouts_of_items(*items, scope.terminal)
-             : text;
+  if (sequence_items(value) || value.is(Kind::kDict)) return echo_container(value, scope.terminal);
+  return repr(value) + '\n';
 }
 
 std::string summarise_value(const Value& value) {
@@ -149,8 +198,9 @@ std::string summarise_value(const Value& value) {
       items && items->size() <= kMaxPieces && std::ranges::all_of(*items, &Value::is_number);
   if (is_container && !is_plain)
     return fmt::format("{} of {}", type_name(value), counted(length(value), "item"));
-  const bool prints_in_brief =
-      is_plain || !value.is(Kind::kOther) || value.try_as<Module>() != nullptr || find_dtype(value);
+  const bool prints_in_brief = is_plain || !value.is(Kind::kOther) ||
+                               value.try_as<Module>() != nullptr ||
+                               value.try_as<Placeholder>() != nullptr || find_dtype(value);
   return prints_in_brief ? truncate_to_width(escape_controls(repr(value)), kSummaryWidth)
                          : std::string(type_name(value));
 }

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "interp/explore/checkpoint_report.h"
 #include "interp/explore/draw.h"
 #include "interp/explore/help.h"
 #include "interp/explore/trace.h"
@@ -16,6 +17,7 @@ namespace tsh::interp {
 namespace {
 
 constexpr int kQuoteWidth = 60;
+constexpr size_t kMaxReports = 10;
 
 Quote quote(Site site) { return {locate(site).line, shown_code(site, kQuoteWidth)}; }
 
@@ -53,7 +55,7 @@ class Question {
 
   // A tensor, or those inside a list, tuple or dict.
   std::vector<Named> all_named(const Value& value, size_t position) const {
-    if (!is_tensor(value) && !sequence_items(value) && !value.is(Kind::kDict))
+    if (!is_tensor(value) && !may_hold_tensors(value))
       refuse("a tensor, or a list or dict of them", value);
     // The items of a literal are best known by their keys alone.
     const std::string name = label(value, position);
@@ -150,10 +152,29 @@ Value ask_overlaps_itself(const Question& question, const Bound& args) {
 }
 
 template <std::string (*Report)(const Named&, const Scope&)>
-Value ask_of_each_part(const Question& question, const Bound& args) {
+Value ask_of_each(const Question& question, const Bound& args) {
+  std::vector<Named> subjects;
+  const auto add = [&](const Value& value, size_t position) {
+    std::ranges::move(
+        is_tensor(value) ? question.parts(value, position) : question.all_named(value, position),
+        std::back_inserter(subjects));
+  };
+  add(args[0], 0);
+  for (size_t i = 0; i < args.rest.positional.size(); ++i) add(args.rest.positional[i], i + 1);
+  if (subjects.empty()) question.refuse("at least one tensor", {});
+
   std::string text;
-  for (const Named& part : question.parts(args[0], 0)) text += Report(part, question.scope());
+  for (const Named& subject : std::span(subjects).first(std::min(subjects.size(), kMaxReports)))
+    text += Report(subject, question.scope());
+  if (subjects.size() > kMaxReports)
+    text += fmt::format("and {} more; ask about those by name\n", subjects.size() - kMaxReports);
   return print(text);
+}
+
+Value ask_inspect(const Question& question, const Bound& args) {
+  if (!args[0].is(Kind::kStr)) question.refuse("a file's name", args[0]);
+  const std::string& path = args[0].as<Str>().text();
+  return print(checkpoint_report(path, io::survey_file(path), question.scope().terminal));
 }
 
 Value ask_help(const Question& question, const Bound& args) {
@@ -171,18 +192,19 @@ struct Function {
   Value (*answer)(const Question&, const Bound&);
 };
 
-constexpr std::array<Function, 9> kFunctions = {{
+constexpr std::array<Function, 10> kFunctions = {{
     {"info", "x",
      [](const Question& q, const Bound& args) {
        return print(report_info(q.named(args[0], 0), q.scope()));
      }},
-    {"why", "x", ask_of_each_part<report_why>},
-    {"writes", "x", ask_of_each_part<report_writes>},
+    {"why", "x, *others", ask_of_each<report_why>},
+    {"writes", "x, *others", ask_of_each<report_writes>},
     {"overlap", "a, b", ask_overlap},
     {"overlaps_itself", "x", ask_overlaps_itself},
     {"shares_memory", "a, b", ask_shares_memory},
     {"aliases", "x=", ask_aliases},
     {"draw", "*tensors, file=None", ask_draw},
+    {"inspect", "filename", ask_inspect},
     {"help", "name=", ask_help},
 }};
 

@@ -13,12 +13,12 @@
 namespace tsh::interp {
 namespace {
 
-constexpr std::array<Tool, 9> kTools = {{
+constexpr std::array<Tool, 10> kTools = {{
     {"info", "info(x)", "Everything about one tensor: layout, pointers, base and version.",
      "info(ones(2, 3).t())"},
-    {"why", "why(x)", "The lines that made x, each a view or a copy, and the reason.",
+    {"why", "why(x, ...)", "The lines that made x, each a view or a copy, and the reason.",
      "why(ones(2, 3).t().reshape(6))"},
-    {"writes", "writes(x)", "The recent writes to x's storage, and whether they touched x.",
+    {"writes", "writes(x, ...)", "The recent writes to x's storage, and whether they touched x.",
      "x = zeros(4); y = x[2:]; x[3] = 1; writes(y)"},
     {"aliases", "aliases(), aliases(x), aliases(a_dict)",
      "Names grouped by storage, how they relate, and bytes that no name reaches.",
@@ -32,6 +32,8 @@ constexpr std::array<Tool, 9> kTools = {{
      "x = zeros(6); shares_memory(x[::2], x[1::2])"},
     {"overlaps_itself", "overlaps_itself(x)", "True exactly when two indices address one element.",
      "overlaps_itself(arange(5).unfold(0, 3, 1))"},
+    {"inspect", "inspect(filename)", "A checkpoint's tensors and sharing, from its headers alone.",
+     R"(x = eye(2); torch.save({"x": x, "row": x[0]}, "x.pt"); inspect("x.pt"))"},
     {"help", "help(), help(name)", "This overview, or the page of an operation or a warning.",
      "help(reshape)"},
 }};

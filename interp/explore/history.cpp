@@ -15,14 +15,31 @@ constexpr size_t kMaxRoutes = 4;
 constexpr size_t kOldestShown = 4;
 constexpr size_t kNewestShown = 12;
 
-// A step in a chain such as `x.t().reshape(12)` is shown as its own part alone.
-Site own_part(const Step& step) {
+// A step in a chain such as `x.t().reshape(12)` is shown as its own part alone. Other code that is
+// too long loses its input, which the row above shows, before it loses the operation.
+std::string own_code(const Step& step) {
   const Site site = step.facts.site;
-  if (!step.parent) return site;
-  const Site before = step.parent->facts.site;
-  const bool extends = before.begin == site.begin && before.end < site.end;
-  const std::string_view rest = extends ? text_of({before.end, site.end}) : "";
-  return rest.starts_with('.') || rest.starts_with('[') ? Site{before.end, site.end} : site;
+  const Site input = step.parent ? step.parent->facts.site : Site{};
+  const bool holds_input = step.parent && site.contains(input) && site != input;
+  if (holds_input && input.begin == site.begin) {
+    const Site rest = {input.end, site.end};
+    if (text_of(rest).starts_with('.') || text_of(rest).starts_with('['))
+      return shown_code(rest, kCodeWidth);
+  }
+  const std::string_view code = text_of(site);
+  if (display_width(code) <= kCodeWidth) return shown_code(site, kCodeWidth);
+  if (holds_input) {
+    return truncate_to_width(
+        shown_code({site.begin, input.begin}, kCodeWidth).append(kEllipsisMark) +
+            shown_code({input.end, site.end}, kCodeWidth),
+        kCodeWidth);
+  }
+  const std::string call = fmt::format(".{}(", step.facts.operation.name);
+  const size_t method = code.rfind(call);
+  if (method == std::string_view::npos || method + call.size() < kCodeWidth)
+    return shown_code(site, kCodeWidth);
+  return std::string(kEllipsisMark) +
+         shown_code({site.begin + static_cast<uint32_t>(method), site.end}, kCodeWidth - 1);
 }
 
 std::string move_text(const Storage& storage, const WriteLog::Move& move) {
@@ -181,8 +198,10 @@ std::string report_why(const Named& subject, const Scope& scope) {
       continue;
     }
     if (skipped > 0) rows.row({"", std::string(kEllipsisMark), counted(skipped, "more step")});
-    const Site code = std::exchange(skipped, 0) > 0 ? step.facts.site : own_part(step);
-    rows.row({shown_line(step.facts.site), shown_code(code, kCodeWidth), describe_step(step)});
+    const Site site = step.facts.site;
+    const bool follows_gap = std::exchange(skipped, 0) > 0;
+    rows.row({shown_line(site), follows_gap ? shown_code(site, kCodeWidth) : own_code(step),
+              describe_step(step)});
   }
   if (const WriteLog::Move* move = later_move(tensor, steps)) {
     rows.row({shown_line(move->site), shown_code(move->site, kCodeWidth),

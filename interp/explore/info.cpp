@@ -34,6 +34,14 @@ std::string reach_text(const Tensor& tensor) {
   return text;
 }
 
+std::string density_text(const Tensor& tensor) {
+  if (is_dense(tensor.layout())) return "yes: no gaps and no repeats";
+  const Answer repeats = find_self_overlap(tensor.footprint()).answer;
+  return fmt::format("no: it has {}", repeats == Answer::kYes  ? "repeats"
+                                      : repeats == Answer::kNo ? "gaps"
+                                                               : "gaps or repeats");
+}
+
 std::string self_overlap_text(const Tensor& tensor) {
   const Overlap overlap = find_self_overlap(tensor.footprint());
   if (overlap.answer == Answer::kUndecided) return "undecided: the search ran past its budget";
@@ -95,17 +103,6 @@ std::string collision_text(const Named& a, const Named& b, const Overlap& overla
       std::max(element * a.tensor.element_size(),
                b.tensor.layout().offset_of(overlap.second) * b.tensor.element_size());
   return fmt::format("{} and {} both hold byte {}", first, second, byte);
-}
-
-// Strides of dimensions of size 1 address nothing.
-bool address_alike(const Tensor& a, const Tensor& b) {
-  if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
-      a.element_size() != b.element_size())
-    return false;
-  for (int d = 0; d < a.rank(); ++d) {
-    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
-  }
-  return true;
 }
 
 // Empty unless the bytes of one are all among those of the other.
@@ -185,6 +182,17 @@ std::string sparse_info(const Named& subject, const Scope& scope) {
 
 }  // namespace
 
+// Strides of dimensions of size 1 address nothing.
+bool address_alike(const Tensor& a, const Tensor& b) {
+  if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
+      a.element_size() != b.element_size())
+    return false;
+  for (int d = 0; d < a.rank(); ++d) {
+    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
+  }
+  return true;
+}
+
 bool decided(const Overlap& overlap) {
   if (overlap.answer != Answer::kUndecided) return overlap.answer == Answer::kYes;
   throw RuntimeError(
@@ -223,8 +231,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"contiguous", yes_or_no(is_contiguous(layout))});
   report.row({"channels-last", yes_or_no(is_contiguous(layout, MemoryFormat::kChannelsLast) ||
                                          is_contiguous(layout, MemoryFormat::kChannelsLast3d))});
-  report.row(
-      {"dense", is_dense(layout) ? "yes: no gaps and no repeats" : "no: it has gaps or repeats"});
+  report.row({"dense", density_text(tensor)});
   report.row({"self-overlapping", self_overlap_text(tensor)});
   report.row({"base", base_text(tensor, others)});
   report.row({"version", version_text(tensor, others)});

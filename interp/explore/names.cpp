@@ -5,8 +5,10 @@
 #include <unordered_set>
 
 #include "interp/explore/report.h"
+#include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/dict.h"
+#include "interp/values/str.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/sparse/coo.h"
 
@@ -30,6 +32,11 @@ class Finder {
   std::vector<Named> found;
 
  private:
+  struct Key {
+    Value value;
+    bool is_attribute;
+  };
+
   bool done() const { return found.size() >= search_.most || budget_ <= 0; }
 
   void visit(const Value& value) {
@@ -43,14 +50,16 @@ class Finder {
       return;
     }
     const auto items = sequence_items(value);
-    const auto* dict = value.try_as<Dict>();
+    const auto* object = value.try_as<Placeholder>();
+    const Dict* dict = object != nullptr ? object->attributes.get() : value.try_as<Dict>();
     if ((!items && dict == nullptr) || keys_.size() == kMaxDepth ||
         !seen_.insert(value.counted()).second)
       return;
     const size_t count = items ? items->size() : dict->entries().size();
     for (size_t i = 0; i < count && !done(); ++i) {
-      keys_.push_back(items ? Value::integer(static_cast<int64_t>(i)) : dict->entries()[i].key);
-      if (keys_.back().present()) visit(items ? (*items)[i] : dict->entries()[i].item);
+      keys_.push_back({items ? Value::integer(static_cast<int64_t>(i)) : dict->entries()[i].key,
+                       object != nullptr});
+      if (keys_.back().value.present()) visit(items ? (*items)[i] : dict->entries()[i].item);
       keys_.pop_back();
     }
   }
@@ -68,14 +77,17 @@ class Finder {
 
   std::string path() const {
     std::string text(root_);
-    for (const Value& key : keys_) text += '[' + repr(key) + ']';
+    for (const auto& [key, is_attribute] : keys_) {
+      text +=
+          is_attribute && key.is(Kind::kStr) ? '.' + key.as<Str>().text() : '[' + repr(key) + ']';
+    }
     return text;
   }
 
   const NameSearch& search_;
   int64_t budget_;
   std::string_view root_;
-  std::vector<Value> keys_;
+  std::vector<Key> keys_;
   std::unordered_set<const RefCounted*> seen_;
 };
 
@@ -87,6 +99,10 @@ const Step* earlier_own_step(const Step& step) {
 }
 
 }  // namespace
+
+bool may_hold_tensors(const Value& value) {
+  return sequence_items(value) || value.is(Kind::kDict) || value.try_as<Placeholder>() != nullptr;
+}
 
 std::vector<Named> dense_parts(const Named& named) {
   if (!named.tensor.is_sparse()) return {named};

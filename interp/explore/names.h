@@ -26,8 +26,11 @@ std::vector<Named> dense_parts(const Named& named);
 // Whether the code at `site` has `name` as a whole word.
 bool mentions(Site site, std::string_view name);
 
-// Finds tensors in variables, inside their lists, tuples and dicts, and in their .grad. A sparse
-// tensor is found as its dense parts.
+// A list, a tuple, a dict, or the placeholder for an object from a checkpoint.
+bool may_hold_tensors(const Value& value);
+
+// Finds tensors in variables, inside what may hold them, and in their .grad. A sparse tensor is
+// found as its dense parts.
 struct NameSearch {
   // Names are spelt only for the tensors that pass.
   std::function<bool(const Tensor&)> wanted = [](const Tensor& /*tensor*/) { return true; };

@@ -22,6 +22,8 @@ std::string summarise_value(const Value& value);
 // info.cpp
 std::string report_info(const Named& subject, const Scope& scope);
 std::string report_overlap(const Named& a, const Named& b, const Scope& scope);
+// Whether each index of two tensors on one storage is the same element in both.
+bool address_alike(const Tensor& a, const Tensor& b);
 // Raises where the solver's answer is undecided.
 bool decided(const Overlap& overlap);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -12,12 +14,23 @@
 #include "interp/shell/signals.h"
 #include "interp/system/files.h"
 #include "kernels/common/interrupt.h"
-#include "runtime/io/catalog.h"
 
 namespace tsh::interp {
 namespace {
 
+bool is_checkpoint_name(std::string_view path) {
+  constexpr std::array kExtensions = {".safetensors", ".index.json", ".pt", ".pth",
+                                      ".ckpt",        ".bin",        ".npy"};
+  return std::ranges::any_of(kExtensions, [&](const char* end) { return path.ends_with(end); });
+}
+
 const Source& read_script(const RunCommand& command) {
+  if (command.file && is_checkpoint_name(*command.file)) {
+    throw UsageError(
+        fmt::format("'{0}' is named like a checkpoint, not a script\nto see what it holds, run: "
+                    "tensorsh inspect {0}",
+                    *command.file));
+  }
   try {
     if (command.code) return add_source("<string>", *command.code);
     if (command.file && *command.file != "-") {
@@ -46,9 +59,7 @@ int execute(const TestCommand& command, const Options& options) {
 }
 
 int execute(const InspectCommand& command, const Options& options) {
-  io::Catalog catalog = io::read_catalog(io::Input::open(command.file));
-  const io::Survey survey =
-      naming_file(command.file, kRuntimeError, [&] { return io::Survey(std::move(catalog)); });
+  const io::Survey survey = io::survey_file(command.file);
   write_output(command.json ? checkpoint_json(command.file, survey)
                             : checkpoint_report(command.file, survey, output_terminal(options)));
   return kExitSuccess;

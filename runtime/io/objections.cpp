@@ -153,8 +153,8 @@ std::vector<Objection> objections_to(Tensors tensors, std::span<const SharedStor
   review.object(
       "non-contiguous", tripped ? kRuntimeError : kValueError, gapped,
       fmt::format("safetensors records no strides, so each tensor must be contiguous\n{}\n"
-                  "save .contiguous() of {}, which is a packed copy",
-                  layouts, gapped.size() == 1 ? "it" : "each"));
+                  "save packed copies: {{k: v.contiguous() for k, v in tensors.items()}}",
+                  layouts));
 
   const Group meta = review.those([](const NamedTensor& it) { return !it.has_data(); });
   review.object("meta", kNotImplementedError, meta,

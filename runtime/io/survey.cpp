@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/backend.h"
+#include "runtime/io/catalog.h"
 #include "runtime/io/errors.h"
 #include "runtime/sparse/coo.h"
 
@@ -95,8 +96,8 @@ void add_objections_to_contents(Survey& survey) {
       {"not-flat",
        &kValueError,
        {},
-       "the file holds more than a dict of names and tensors\nsave one such dict from it, or "
-       "make one with the names above; other values can go in metadata=, as text"});
+       "it takes one flat dict of names and tensors, which this file is not\nsave one such dict "
+       "from it, or make one with the names above; other values can go in metadata=, as text"});
 }
 
 }  // namespace
@@ -114,6 +115,11 @@ Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
   objections = objections_to(tensors, sharing);
   add_objections_to_contents(*this);
   draws_warning = objections.empty() && !sharing.empty();
+}
+
+Survey survey_file(const std::string& path) {
+  Catalog catalog = read_catalog(Input::open(path));
+  return naming_file(path, kRuntimeError, [&] { return Survey(std::move(catalog)); });
 }
 
 }  // namespace tsh::io

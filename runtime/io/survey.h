@@ -34,4 +34,7 @@ struct Survey {
   bool draws_warning = false;         // It would save them with warning[shared-storage].
 };
 
+// Reads headers only. Errors name the file.
+Survey survey_file(const std::string& path);
+
 }  // namespace tsh::io

@@ -141,6 +141,16 @@ class Reading(CheckpointTest):
             self.assertEqual(classes, ["argparse.Namespace", "posix.mkdir"])
         self.assertEqual(self.names(), ["m.pt"])
 
+    def test_the_explorer_looks_inside_a_placeholder(self):
+        self.run_code("x = ones(2); torch.save({'a': x, 'b': x}, 'm.pt')")
+        records = records_of(self.folder / "m.pt")
+        # The same dict, as the state of an object.
+        state = records["data.pkl"][2:-1]
+        records["data.pkl"] = b"\x80\x02cmodels\nNet\n)\x81" + state + b"b."
+        self.put("m.pt", archive(records))
+        output = self.run_code("net = torch.load('m.pt'); aliases(net)")[0]
+        self.assertRegex(output, r"net\.a .* the same tensor as net\.b\n")
+
     def test_an_archive_that_was_zipped_again(self):
         original = SAMPLES / "parameters_and_views.pt"
         expected = self.run_code(f"print(torch.load({str(original)!r}))")
@@ -192,6 +202,10 @@ class Inspecting(CheckpointTest):
         self.assertRegex(text, r"d +float32 +\(2,\) +\(1,\) +4 +#2\n")
         self.assertIn("holds 4000 B, and e and f reach 12 B", text)
         self.assertIn("drop 'b'", text)
+
+    def test_a_checkpoint_given_as_a_script(self):
+        self.tensorsh("-c", "torch.save(ones(2), 'model.pt')")
+        self.assertIn("tensorsh inspect model.pt", self.tensorsh("model.pt", status=2)[1])
 
     def test_nested_names(self):
         facts = self.facts(SAMPLES / "training_checkpoint.pt")
