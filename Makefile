@@ -7,7 +7,7 @@
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
 #   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels sparse"
-#   make docs       rewrite docs/operations.md from the declarations
+#   make docs       rewrite docs/operations.md, and the output in the manual's transcripts
 #   make torch      install PyTorch into build-torch with micromamba, for bench and parity
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
@@ -65,8 +65,9 @@ format:
 	@tools/lint.sh format $(BUILD)
 
 docs: configure
-	@cmake --build $(BUILD) --target operations_page
+	@cmake --build $(BUILD) --target operations_page tensorsh
 	@$(BUILD)/operations_page > docs/operations.md
+	@TENSORSH=$(BUILD)/tensorsh UPDATE_MANUAL=1 python3 -B tests/program/test_manual.py
 
 torch:
 	@[ -x build-torch/bin/python ] || micromamba create --quiet --yes --prefix $(CURDIR)/build-torch \
