@@ -55,11 +55,6 @@ constexpr std::array<Tool, 5> kWarnings = {{
      R"(x = arange(4); save_file({"a": x[:2], "b": x[2:]}, "halves.safetensors"))"},
 }};
 
-struct NatureText {
-  std::string_view mark;
-  std::string_view sentence;
-};
-
 // By Nature.
 constexpr std::array<NatureText, 12> kNatures = {{
     {"new", "It makes a new storage."},
@@ -76,10 +71,6 @@ constexpr std::array<NatureText, 12> kNatures = {{
     {"reads", "It changes no tensor. The file is replaced whole, or not at all."},
     {"new", "It maps the file: a write to a loaded tensor never reaches it."},
 }};
-
-const NatureText& nature_of(const Op& op) {
-  return kNatures[static_cast<size_t>(op.declaration.nature)];
-}
 
 bool has_in_place_form(const Op& op) { return (op.declaration.forms & kInPlace) != 0; }
 
@@ -120,31 +111,13 @@ void add_op(Report& report, const Op& op, std::string_view topic,
   report.line(fmt::format("  example: {}", op.declaration.example));
 }
 
-std::string forms_text(const Op& op) {
-  std::vector<std::string_view> forms;
-  for (const auto& [form, text] : {std::pair{kProperty, "`x.f`"},
-                                   {kMethod, "`x.f()`"},
-                                   {kFunction, "`torch.f()`"},
-                                   {kBare, "`f()`"},
-                                   {kInPlace, "`x.f_()`"},
-                                   {kOut, "`out=`"}}) {
-    if ((op.declaration.forms & form) != 0) forms.emplace_back(text);
-  }
-  return fmt::to_string(fmt::join(forms, " "));
-}
-
-std::string table_cell(std::string_view text) {
-  std::string cell;
-  for (const char character : text) {
-    if (character == '|' || character == '*' || character == '<' || character == '~') cell += '\\';
-    cell += character;
-  }
-  return cell;
-}
-
 }  // namespace
 
 std::span<const Tool> explorer_tools() { return kTools; }
+
+const NatureText& nature_of(const Op& op) {
+  return kNatures[static_cast<size_t>(op.declaration.nature)];
+}
 
 std::string help_overview(Terminal terminal) {
   Report report(terminal);
@@ -206,33 +179,6 @@ std::string help_on(std::string_view topic, Terminal terminal) {
                    reason.empty()
                        ? "help() lists the operations, the explorer's functions and the warnings"
                        : reason);
-}
-
-std::string operations_page() {
-  std::string page =
-      "# Operations\n\n"
-      "`make docs` writes this page from the declarations in `interp/library/torch/ops`. At the "
-      "prompt,\n"
-      "`help(name)` gives the same with every signature and an example.\n\n"
-      "**Memory** says what the plain form does. The `_` form of a view changes the tensor's own "
-      "layout,\n"
-      "and that of any other operation writes to its elements. Each method and `torch` function is "
-      "also a\n"
-      "bare name, unless Python has a builtin of that name.\n";
-  std::string_view family;
-  for (const Op& op : op_table().ops()) {
-    if (std::exchange(family, op.family) != op.family) {
-      page += fmt::format(
-          "\n## {}\n\n| Name | Parameters | Forms | Memory | Does |\n| --- | --- | --- | --- | --- "
-          "|\n",
-          family);
-    }
-    const std::string_view signature = op.declaration.signature;
-    page += fmt::format("| `{}` | {} | {} | {} | {} |\n", fmt::join(op.names(), "` `"),
-                        signature.empty() ? "" : fmt::format("`{}`", signature), forms_text(op),
-                        nature_of(op).mark, table_cell(op.declaration.summary));
-  }
-  return page;
 }
 
 }  // namespace tsh::interp

@@ -4,7 +4,6 @@
 #include "runtime/alias/hazards.h"
 #include "runtime/alias/reach.h"
 #include "runtime/autograd/graph.h"
-#include "runtime/core/error.h"
 #include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
@@ -93,54 +92,6 @@ std::string autograd_text(const Tensor& tensor) {
   return text;
 }
 
-std::string collision_text(const Named& a, const Named& b, const Overlap& overlap) {
-  const std::string first = shown_name(a.name) + index_text(overlap.first);
-  const std::string second = shown_name(b.name) + index_text(overlap.second);
-  const int64_t element = a.tensor.layout().offset_of(overlap.first);
-  if (a.tensor.element_size() == b.tensor.element_size())
-    return fmt::format("{} and {} are both element {}", first, second, element);
-  const int64_t byte =
-      std::max(element * a.tensor.element_size(),
-               b.tensor.layout().offset_of(overlap.second) * b.tensor.element_size());
-  return fmt::format("{} and {} both hold byte {}", first, second, byte);
-}
-
-// Empty unless the bytes of one are all among those of the other.
-std::string containment_text(const Named& a, const Named& b) {
-  if (!a.tensor.fits_storage() || !b.tensor.fits_storage()) return "";
-  const Reach together = bytes_reached(std::array{a.tensor, b.tensor});
-  const auto covers = [&](const Named& one) {
-    return bytes_reached({&one.tensor, 1}).least == together.most;
-  };
-  if (covers(a) && covers(b)) return "  they cover the same bytes, under different indices";
-  if (!covers(a) && !covers(b)) return "";
-  return fmt::format("  {} lies wholly within {}", shown_name(covers(a) ? b.name : a.name),
-                     shown_name(covers(a) ? a.name : b.name));
-}
-
-std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
-  switch (pytorch_verdict(a.tensor, b.tensor)) {
-    case PyTorchVerdict::kNone:
-      return "finds no overlap, and allows a write from one to the other";
-    case PyTorchVerdict::kFull:
-      return "finds a full overlap, and allows a pointwise write from one to the other";
-    case PyTorchVerdict::kPartial:
-      return "finds a partial overlap, and refuses a write from one to the other";
-    case PyTorchVerdict::kGivesUp:
-      break;
-  }
-  if (const Named& repeating = is_expanded(a.tensor.layout()) ? a : b;
-      is_expanded(repeating.tensor.layout())) {
-    return fmt::format(
-        "refuses most writes to {0}, which is expanded, but gives up on a write from {0} and lets "
-        "it pass",
-        shown_name(repeating.name));
-  }
-  return fmt::format("gives up, as {} is not dense, and lets a write from one to the other pass{}",
-                     shown_name(is_dense(a.tensor.layout()) ? b.name : a.name),
-                     overlapping ? ", which can corrupt it in silence" : "");
-}
-
 // The stored part shares its source's counter, which no script can see, as _version on the sparse
 // tensor and on all that it hands out reads the sparse tensor's own.
 std::string part_text(const Tensor& stored, const Named& seen, const Scope& scope) {
@@ -182,25 +133,6 @@ std::string sparse_info(const Named& subject, const Scope& scope) {
 
 }  // namespace
 
-// Strides of dimensions of size 1 address nothing.
-bool address_alike(const Tensor& a, const Tensor& b) {
-  if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
-      a.element_size() != b.element_size())
-    return false;
-  for (int d = 0; d < a.rank(); ++d) {
-    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
-  }
-  return true;
-}
-
-bool decided(const Overlap& overlap) {
-  if (overlap.answer != Answer::kUndecided) return overlap.answer == Answer::kYes;
-  throw RuntimeError(
-      "the overlap is undecided: the search ran past its budget of {} steps\n"
-      "these strides amount to a subset-sum problem; ask about slices with fewer dimensions",
-      kOverlapBudget);
-}
-
 std::string report_info(const Named& subject, const Scope& scope) {
   const Tensor& tensor = subject.tensor;
   if (tensor.is_sparse()) return sparse_info(subject, scope);
@@ -237,42 +169,6 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"version", version_text(tensor, others)});
   report.row({"autograd", autograd_text(tensor)});
   report.row({"latest step", fmt::format("{}: {}", shown_line(made), shown_code(made, 40))});
-  return report.text();
-}
-
-std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
-  const std::string both = fmt::format("{} and {}", shown_name(a.name), shown_name(b.name));
-  const std::string storage = storage_label(a.tensor.storage().id());
-  Report report(scope.terminal);
-  if (!a.tensor.shares_storage(b.tensor)) {
-    report.heading(fmt::format("{} have separate storages, {} and {}", both, storage,
-                               storage_label(b.tensor.storage().id())));
-    report.line("  no write to one can change the other");
-    return report.text();
-  }
-  const Overlap overlap = find_overlap(a.tensor.footprint(), b.tensor.footprint());
-  const bool overlapping = decided(overlap);
-  const bool identical = overlapping && address_alike(a.tensor, b.tensor);
-  report.heading(
-      identical     ? fmt::format("{} are identical: each index is the same element of storage {}",
-                                  both, storage)
-      : overlapping ? fmt::format("{} have a partial overlap in storage {}", both, storage)
-                    : fmt::format("{} are disjoint: they share storage {}, but no byte of it", both,
-                                  storage));
-  for (const Named* named : {&a, &b})
-    report.row(
-        {shown_name(named->name), fmt::to_string(fmt::join(layout_fields(named->tensor), "  "))});
-  if (overlapping) {
-    if (const std::string text = containment_text(a, b); !identical && !text.empty())
-      report.line(text);
-    // Two different indices show the danger best.
-    const bool comparable = !identical && same(a.tensor.sizes(), b.tensor.sizes());
-    const Overlap across =
-        comparable ? find_overlap_across_indices(a.tensor.footprint(), b.tensor.footprint())
-                   : overlap;
-    report.line("  " + collision_text(a, b, across.answer == Answer::kYes ? across : overlap));
-  }
-  report.line("  PyTorch's own check " + pytorch_text(a, b, overlapping && !identical));
   return report.text();
 }
 

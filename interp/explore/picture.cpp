@@ -6,7 +6,7 @@
 #include <functional>
 #include <numeric>
 
-#include "interp/explore/text.h"
+#include "interp/explore/report.h"
 
 namespace tsh::interp {
 namespace {
@@ -22,24 +22,7 @@ constexpr size_t kMostListed = 3;
 // Steps of search for one column or bin, over all tensors. It keeps any picture to milliseconds.
 constexpr int64_t kColumnBudget = 1 << 14;
 
-// Keeps both ends, as long names such as `cache['layers'][11]` tend to differ last.
-std::string shorten(const std::string& name, int width) {
-  if (display_width(name) <= width) return name;
-  size_t tail = name.size() - width / 3;
-  while (tail < name.size() && (name[tail] & 0xc0) == 0x80) ++tail;
-  const std::string ending = name.substr(tail);
-  return truncate_to_width(name, width - display_width(ending)) + ending;
-}
-
-// "a", "a and b", or "a, b, c and 7 more".
-std::string list_text(std::vector<std::string> names) {
-  if (names.size() > kMostListed + 1) {
-    names[kMostListed] = fmt::format("{} more", names.size() - kMostListed);
-    names.resize(kMostListed + 1);
-  }
-  if (names.size() == 1) return names.front();
-  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
-}
+std::string list_text(std::span<const std::string> names) { return listed(names, kMostListed + 1); }
 
 std::string count_text(int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
@@ -64,8 +47,8 @@ class Composer {
     picture_.label_width = display_width("element");
     const int widest_label = std::max(picture_.label_width, page.width / 4);
     for (const auto* named : tensors) {
-      const Row& row = picture_.rows.emplace_back(
-          Row{shorten(escape_controls(named->name), widest_label), named->tensor});
+      const Row& row =
+          picture_.rows.emplace_back(Row{shown_name(named->name, widest_label), named->tensor});
       picture_.label_width = std::max(picture_.label_width, display_width(row.label));
       picture_.cell_size = std::gcd(picture_.cell_size, row.tensor.element_size());
       picture_.counts_bytes |= row.tensor.dtype() != first.dtype();
@@ -213,7 +196,7 @@ class Composer {
     }
     const bool whole = lay_out(cells, kMostCloseLines) && cells.back() == covered.back();
     picture_.bands_caption =
-        fmt::format("close-up of {}{}", list_text(std::move(names)), whole ? "" : ", cut short");
+        fmt::format("close-up of {}{}", list_text(names), whole ? "" : ", cut short");
     return whole && all_shown;
   }
 

@@ -11,7 +11,6 @@
 namespace tsh::interp {
 namespace {
 
-constexpr int kMaxNameWidth = 64;
 // A last column narrower than this goes on lines of its own.
 constexpr int kMinWrapWidth = 38;
 
@@ -130,16 +129,14 @@ std::string Report::text() {
   return std::move(text_);
 }
 
-std::string shown_name(std::string_view name) {
+std::string shown_name(std::string_view name, int width) {
   std::string text = escape_controls(name);
-  if (display_width(text) <= kMaxNameWidth) return text;
+  if (display_width(text) <= width) return text;
   // The keys of a state dict differ at their ends.
-  const auto continues_character = [&](size_t at) {
-    return (static_cast<uint8_t>(text[at]) & 0xC0) == 0x80;
-  };
-  size_t tail = text.size() - kMaxNameWidth * 2 / 3;
-  while (continues_character(tail)) ++tail;
-  return truncate_to_width(text, kMaxNameWidth / 3) + text.substr(tail);
+  size_t tail = text.size() - width * 2 / 3;
+  while ((static_cast<uint8_t>(text[tail]) & 0xC0) == 0x80) ++tail;
+  const std::string ending = text.substr(tail);
+  return truncate_to_width(text, width - display_width(ending)) + ending;
 }
 
 std::string shown_code(Site site, int width) {

@@ -46,7 +46,7 @@ class Report {
 };
 
 // Escaped and cut short. A long name keeps both its ends.
-std::string shown_name(std::string_view name);
+std::string shown_name(std::string_view name, int width = 64);
 // The source text of a site, on one line, escaped and cut to `width`.
 std::string shown_code(Site site, int width);
 // "line 3", with the file's name if that is not the one now running.

@@ -10,6 +10,9 @@
 
 namespace tsh::interp {
 
+// Of the column of source text in a report.
+inline constexpr int kCodeWidth = 26;
+
 struct Scope {
   const Interpreter& interpreter;
   Terminal terminal;
@@ -21,6 +24,8 @@ std::string summarise_value(const Value& value);
 
 // info.cpp
 std::string report_info(const Named& subject, const Scope& scope);
+
+// overlap.cpp
 std::string report_overlap(const Named& a, const Named& b, const Scope& scope);
 // Whether each index of two tensors on one storage is the same element in both.
 bool address_alike(const Tensor& a, const Tensor& b);
@@ -30,10 +35,12 @@ bool decided(const Overlap& overlap);
 // aliases.cpp. `everything` says that these are all the names there are on their storages.
 std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope);
 
-// history.cpp
+// why.cpp
 std::string report_why(const Named& subject, const Scope& scope);
-std::string report_writes(const Named& subject, const Scope& scope);
 // "z is a copy of x, in storage #2".
 std::string origin_in_brief(const Named& subject, const StepOwners& owners);
+
+// writes.cpp
+std::string report_writes(const Named& subject, const Scope& scope);
 
 }  // namespace tsh::interp

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "interp/explore/text.h"
+#include "interp/explore/report.h"
 #include "interp/shell/completion.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
@@ -284,7 +284,7 @@ void Repl::load(std::string_view argument) {
 
 void Repl::save(std::string_view argument) {
   const std::string path = as_path(argument);
-  const size_t count = journal_.size();
+  const int64_t count = std::ssize(journal_);
   if (count == 0) throw ValueError("there is nothing to save, as no statement has succeeded yet");
   if (!may_write(path)) {
     write_output("not saved\n");
@@ -292,8 +292,7 @@ void Repl::save(std::string_view argument) {
   }
   write_file_atomically(path, journal_.script());
   saved_path_ = path;
-  write_output(fmt::format("saved {} statement{} to {}\n", count, count == 1 ? "" : "s",
-                           escape_controls(path)));
+  write_output(fmt::format("saved {} to {}\n", counted(count, "statement"), escape_controls(path)));
 }
 
 void Repl::trace(std::string_view argument) {

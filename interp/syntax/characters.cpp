@@ -109,7 +109,7 @@ Symbol intern_name(std::string_view spelling) {
   return Symbol(reinterpret_cast<const char*>(normal.get()));
 }
 
-bool append_code_point(std::string& text, uint32_t code_point) {
+bool try_append_code_point(std::string& text, uint32_t code_point) {
   const auto number = static_cast<int32_t>(code_point);
   if (!utf8proc_codepoint_valid(number)) return false;
   std::array<uint8_t, 4> bytes{};

@@ -22,7 +22,7 @@ size_t name_length(std::string_view text);
 Symbol intern_name(std::string_view spelling);
 
 // False for a surrogate or a number past the last code point.
-bool append_code_point(std::string& text, uint32_t code_point);
+bool try_append_code_point(std::string& text, uint32_t code_point);
 
 // The error message for the character that `text` starts with, which can begin no token.
 std::string describe_stray_character(std::string_view text);

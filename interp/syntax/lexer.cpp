@@ -354,7 +354,7 @@ class Lexer {
       const uint32_t code = read_numeric_escape(begin);
       if (style.bytes) {
         value += static_cast<char>(code);
-      } else if (!append_code_point(value, code)) {
+      } else if (!try_append_code_point(value, code)) {
         fail(begin, fmt::format("{} is not a Unicode character", since(begin)));
       }
     } else if (!style.bytes && accept("N")) {

@@ -1,8 +1,8 @@
 """The manual's transcripts are what the program prints today.
 
-A transcript is a fenced block without a language that starts with a prompt. One at `>>> ` is a fresh
-REPL. One at `$ ` is a series of shell commands, in which `cat NAME` makes the file that it shows.
-UPDATE_MANUAL=1 writes the present output into the pages.
+A transcript is a fenced block without a language that starts with a prompt. One at `>>> ` is a
+fresh REPL. One at `$ ` is a series of shell commands, in which `cat NAME` makes the file that it
+shows. UPDATE_MANUAL=1 writes the present output into the pages.
 """
 
 import os
