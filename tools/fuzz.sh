@@ -9,11 +9,12 @@ work=$build/fuzz/$name
 
 # The files that a target starts from, among those of tests/ and scripts/.
 case $name in
-  parser | evaluator) seeds='*.tsc' ;;
-  *) seeds="*.$name" ;;
+  parser | evaluator) seeds='*.tsc' longest=4096 ;;
+  *) seeds="*.$name" longest=16384 ;;
 esac
 
 mkdir -p "$work/corpus"
 find tests scripts -name "$seeds" | while read -r seed; do cp "$seed" "$work/corpus/${seed//\//-}"; done
 cd "$work"
-exec "$build/fuzz_$name" corpus -max_len=4096 -timeout=20 -close_fd_mask=3 -print_final_stats=1 "${@:3}"
+exec "$build/fuzz_$name" corpus -max_len="$longest" -timeout=20 -close_fd_mask=3 \
+  -print_final_stats=1 "${@:3}"

@@ -50,11 +50,10 @@ std::string collision_text(Group group, Tensors tensors) {
     return end - begin;
   });
   const Tensor& kept = tensors[*keeper].tensor;
-  const auto [begin, end] = byte_range(kept);
-  const bool covers_all = is_dense(kept.layout()) &&
-                          std::ranges::all_of(group, [&, begin = begin, end = end](size_t i) {
+  const ByteRange whole = byte_range(kept);
+  const bool covers_all = is_dense(kept.layout()) && std::ranges::all_of(group, [&](size_t i) {
                             const ByteRange range = byte_range(tensors[i].tensor);
-                            return range.begin >= begin && range.end <= end;
+                            return range.begin >= whole.begin && range.end <= whole.end;
                           });
 
   const std::string storage = fmt::format("storage {} ({})", storage_label(kept.storage().id()),
