@@ -60,7 +60,7 @@ std::string collision_text(Group group, Tensors tensors) {
                                           bytes_text(kept.storage().nbytes()));
   const std::string facts =
       tied ? fmt::format("{} are tied: each covers bytes [{}, {}) of {}",
-                         names_text(group, tensors), begin, end, storage)
+                         names_text(group, tensors), whole.begin, whole.end, storage)
            : fmt::format("these overlap in {}:\n  {}", storage, ranges_text(group, tensors));
   const std::string kept_name = in_quotes(tensors[*keeper].name);
   group.erase(keeper);
