@@ -167,7 +167,8 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
   const Tensor addend = apart_from(into, input);
   const std::array inputs = {&addend, &left, &right};
   return recorder.finish(
-      finish_with(kFunctor<k::Add>, {term(widened(addend, dtype), beta), term(product, alpha)},
+      finish_with(kFunctor<k::Add>,
+                  {term(widened(addend, dtype), beta), term(product, left.size(1) > 0 ? alpha : 0)},
                   into, {contiguous_layout(product.sizes()), dtype, common_device(inputs)},
                   {Effect::kMixing, inputs, Refuses::kNothing}));
 }

@@ -317,7 +317,7 @@ Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optio
                             : full({}, repeats.number(), {std::nullopt, Device::kCpu});
   require_dense(counts);
   require_values(counts);
-  if (counts.dtype() != Dtype::kUInt8)
+  if (!kIntegers.contains(counts.dtype()))
     check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
   if (counts.rank() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
     throw RuntimeError(

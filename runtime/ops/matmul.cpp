@@ -15,11 +15,14 @@ namespace {
 
 void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int right_rank) {
   if (left.rank() == left_rank && right.rank() == right_rank) return;
-  throw RuntimeError(
-      "{} needs a {}-d and a {}-d tensor, but got sizes {} and {}\nmatmul and @ take "
-      "any ranks",
-      current_operation.name, left_rank, right_rank, tuple_text(left.sizes()),
-      tuple_text(right.sizes()));
+  // PyTorch's mv asks for the first size before it checks anything.
+  const bool asks_too_soon = left_rank > right_rank && left.rank() == 0;
+  throw Error(
+      asks_too_soon ? kIndexError : kRuntimeError,
+      fmt::format(
+          "{} needs a {}-d and a {}-d tensor, but got sizes {} and {}\nmatmul and @ take any ranks",
+          current_operation.name, left_rank, right_rank, tuple_text(left.sizes()),
+          tuple_text(right.sizes())));
 }
 
 IntSpan batch_sizes(const Layout& matrices) { return matrices.sizes().first(matrices.rank() - 2); }

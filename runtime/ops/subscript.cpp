@@ -202,7 +202,8 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
   // One mask and one value is a masked fill, which converts the value and may overlap the mask.
   if (const auto& [mask, dim, dropped] = indices.front();
       indices.size() == 1 && is_mask(mask) && !accumulate && values.numel() == 1 &&
-      values.device() == Device::kCpu && mask.device() == input.device()) {
+      (values.device() == Device::kCpu || values.device() == input.device()) &&
+      mask.device() == input.device()) {
     check_mask_sizes(indices.front(), input.sizes());
     Layout aligned = mask.layout();
     while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
@@ -210,7 +211,8 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     Recorder recorder("IndexPutBackward0", {&input, &values}, into);
     derive_masked_fill(recorder, picked);
     const Tensor destination = into.is_fresh() ? clone(input) : input;
-    masked_fill(destination, picked, item(values), Destination::in_place(destination));
+    masked_fill(destination, picked, fill_value(tsh::view(values, {}), input.device()),
+                Destination::in_place(destination));
     return recorder.finish(into.is_fresh() ? as_unwritten(destination) : destination);
   }
   const Advanced advanced(input, indices);
@@ -244,7 +246,8 @@ Tensor without_leading_ones(const Tensor& value) {
 void assign_tensor(const Tensor& view, const Tensor& value) {
   if (same(view.sizes(), value.sizes())) {
     copy_into(view, value);
-  } else if (value.rank() == 0 && value.device() == Device::kCpu) {
+  } else if (value.rank() == 0 &&
+             (value.device() == Device::kCpu || value.device() == view.device())) {
     fill(view, value);
   } else {
     // Broadcasting first makes the value an expanded tensor, which PyTorch's overlap check skips.

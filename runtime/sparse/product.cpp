@@ -153,7 +153,7 @@ Tensor mm(const Tensor& left, const Tensor& right) {
 Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) {
   if (!into.is_fresh()) refuse_sparse();
   // A dense copy of the vector is no larger than a column of the matrix.
-  if (left.rank() == 1 && right.rank() == 2 && !right.is_sparse())
+  if (left.rank() == 1 && right.rank() >= 2 && !right.is_sparse())
     return tsh::matmul(to_dense(left), right);
   if (right.is_sparse() || right.rank() != 1) return recorded("MmBackward0", left, right, false);
   Tensor vector = select(recorded("MmBackward0", left, unsqueeze(right, 1), false), 1, 0);

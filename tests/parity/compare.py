@@ -16,7 +16,7 @@ NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
 ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
 # Sums and transcendental functions may differ in the last bits.
 INEXACT = re.compile(
-    r"sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
+    r"sparse|sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
     r"exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
 )
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}

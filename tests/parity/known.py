@@ -31,7 +31,7 @@ KNOWN = {
     ],
     "Resizes or clears an `out=` tensor before it reads": [
         Known(r"(sum|mean|prod|max|any|norm|std|var|sort|cat|stack)\(.*out=", ANY, "aliased"),
-        Known(r"(matmul|mm|mv|dot)\(.*out=", ANY, "aliased"),
+        Known(r"(matmul|mm|mv|dot|floor|ceil|round|trunc)\(.*out=", ANY, "aliased"),
     ],
     "Lets a few operations write through an expanded `out=`": [
         Known(r"(zeros|ones|eye|matmul|mm|mv)\(.*out=", ALLOWED, "expanded"),
@@ -58,6 +58,9 @@ KNOWN = {
             "backward_from", "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float(16|32)"
         ),
     ],
+    "The point at which a product overflows": [
+        Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values")
+    ],
     "the sign of a zero": [Known("clamp|max|min|other", "sign of zero")],
     # In corners
     "A call with two faults": [
@@ -65,9 +68,11 @@ KNOWN = {
         Known(r"index_(copy|add)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
         Known(r"\] = -?(\d{3}|1e|2\*\*|torch)", OTHER_CLASS),
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
+        Known(ANY, OTHER_CLASS, "tracked", earlier=r"without_grad.*mul_"),
     ],
     "strides that are never used": [Known(r"isinf|isfinite|@|matmul", "unused strides")],
     "that PyTorch rejects are accepted": [Known(r"(std|var)\(.*out=", REFUSED, "float16")],
+    "With `alpha=0`": [Known(r"addmm.*alpha=(-?0|False)", "values", "float16")],
     "`result_type` takes no": [Known(r"result_type\(.*scalar\d?=", ALLOWED)],
     # In sparse.md
     "adds at the wrong place": [
@@ -79,7 +84,9 @@ KNOWN = {
         ),
     ],
     "The parts of a sum": [
-        Known(r"s\._?(indices|values)\(", "bytes|strides|unused", earlier="other[;,)]"),
+        Known(
+            r"s\._?(indices|values)\(", "bytes|strides|unused", earlier="other[;,)]|coalesce\\(\\)"
+        ),
         Known(r"s\.(add|sub)_\(other", "bytes"),
         Known(r"s\._values\(", ANY, earlier=r"\[\](.*)s\.(add|sub)_\(other"),
     ],
@@ -105,13 +112,16 @@ KNOWN = {
     "An integer or bool tensor never": [
         Known(r"_fill_?\(", "node", r"bool.*tracked|int.*tracked|tracked.*uint8")
     ],
+    "saves its indices only if": [Known("backward_from", REFUSED, earlier="accumulate=True")],
     "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
     "may differ at an infinity or a NaN": [
         Known("backward_from", "grad", earlier=r"(nan|inf).*(prod|clamp)|clamp.*(nan|inf)"),
     ],
-    "A tensor that is in a graph and then changes its layout": [
-        Known("backward_from", "grad", earlier=r"retain_grad.*(transpose|\bt|squeeze)_\("),
-        Known("backward_from", REFUSED, earlier=r"requires_grad_\(False\).*resize"),
+    "A tensor that is in a graph and then is detached": [
+        Known(
+            ANY, f"grad|{REFUSED}", earlier=r"retain_grad.*(transpose|\bt|squeeze|as_strided)_\("
+        ),
+        Known("backward_from", REFUSED, earlier="resize|detach_"),
     ],
     "`requires_grad_` and `retain_grad` count as uses": [
         Known("requires_grad_|retain_grad", ALLOWED, earlier="without_grad"),

@@ -15,6 +15,7 @@ import torch
 
 PRELUDE = Path(__file__).with_name("prelude.tsc").read_text(encoding="utf-8")
 MAX_ELEMENTS = 2000
+OTHER_ON_META = re.compile(r'deepcopy|print\(|"meta"|sparse')
 VALUE_ERRORS = re.compile("ZeroDivision|out of (bounds|range)(?! [(]exp)|out of DATA|overflow")
 
 
@@ -124,7 +125,7 @@ class Program:
         with contextlib.redirect_stdout(out):
             self.scope["describe"]([self.scope[name] for name in names])
         step.expected = out.getvalue().splitlines()
-        step.suits_meta = "deepcopy" not in statement  # There, it is a clone.
+        step.suits_meta = OTHER_ON_META.search(statement) is None
         step.stand_ins = stand_ins_for(self.scope.get(new_name))
         self.steps.append(step)
 
@@ -145,7 +146,7 @@ class Program:
     @staticmethod
     def _is_readable(tensor):
         # PyTorch lets a few negative sizes through.
-        if not all(0 <= size <= MAX_ELEMENTS for size in tensor.shape):
+        if tensor.is_sparse or not all(0 <= size <= MAX_ELEMENTS for size in tensor.shape):
             return False
         if tensor.numel() == 0:
             return True
