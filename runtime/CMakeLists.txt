@@ -10,6 +10,6 @@ target_link_libraries(tensorsh_runtime
 set_source_files_properties(io/zip.cpp PROPERTIES INCLUDE_DIRECTORIES "${minizip_INCLUDE_DIRS}")
 
 if(TENSORSH_SANITIZE)
-  set_source_files_properties(core/ref.cpp PROPERTIES COMPILE_DEFINITIONS TENSORSH_SANITIZE)
+  set_source_files_properties(core/pool.cpp PROPERTIES COMPILE_DEFINITIONS TENSORSH_SANITIZE)
 endif()
 precompile_common_headers(tensorsh_runtime core/tensor.h)

@@ -89,7 +89,7 @@ void Frame::execute_assign(const ast::Assign& statement) {
   if (last.kind == ExprKind::kDisplay && try_parallel_assign(statement)) return;
   Value value = evaluate(*statement.value);
   for (size_t i = 0; i + 1 < statement.targets.size(); ++i) {
-    assign(*statement.targets[i], value, statement.range);
+    assign(*statement.targets[i], Value(value), statement.range);
   }
   assign(last, std::move(value), statement.range);
 }

@@ -47,7 +47,7 @@ class Frame {
   Ref<Iterator> evaluate_iterator(const ast::Expr& iterable);
 
   // A store that fails, or that writes to a tensor, is attributed to `site`.
-  void assign(const ast::Expr& target, Value value, SourceRange site) {
+  void assign(const ast::Expr& target, Value&& value, SourceRange site) {
     if (target.kind != ast::ExprKind::kName) return assign_compound(target, std::move(value), site);
     variable(target.as<ast::Name>()) = std::move(value);
   }
@@ -94,11 +94,12 @@ class Frame {
 
   // postfix.cpp
   Value evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes);
+  Value evaluate_suffix(Value&& operand, const ast::Suffix& suffix);
   Value evaluate_attribute(const Value& owner, const ast::Suffix& suffix);
   Value evaluate_subscript(const Value& container, const ast::Suffix& suffix);
-  Value evaluate_method_call(Value receiver, const ast::Suffix& suffix);
+  Value evaluate_method_call(Value&& receiver, const ast::Suffix& suffix);
   Value evaluate_call(const Value& callee, const ast::Suffix& suffix);
-  Value call_with(const Callable& callee, Value receiver, const ast::Suffix& suffix);
+  Value call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
   Value call_with_spread(const Callable& callee, Value receiver, const ast::Suffix& suffix);
 
   // assignments.cpp

@@ -37,6 +37,7 @@ const Type& Function::class_type() { return the_type<FunctionType>(); }
 
 Function::Function(const ast::Function& code, Frame& enclosing)
     : machine_(enclosing.machine()), code_(code), defaults_(code.named_count()) {
+  is_script_function_ = true;
   for (size_t i = 0; i < defaults_.size(); ++i) {
     if (const ast::Expr* value = code.parameters[i].default_value) {
       defaults_[i] = enclosing.evaluate(*value);

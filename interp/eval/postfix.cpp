@@ -15,7 +15,7 @@ namespace {
 Value invoke(const Callable& callee, std::span<Value> values, std::span<const Symbol> keywords) {
   const std::span<Value> positional = values.first(values.size() - keywords.size());
   const std::span<Value> keyword_values = values.last(keywords.size());
-  if (&callee.type() == &Function::class_type()) {
+  if (callee.is_script_function()) {
     return static_cast<const Function&>(callee).call_consuming(
         {positional, keywords, keyword_values});
   }
@@ -24,25 +24,19 @@ Value invoke(const Callable& callee, std::span<Value> values, std::span<const Sy
 
 }  // namespace
 
-Value Frame::evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes) {
+[[gnu::flatten]] Value Frame::evaluate_postfix(const ast::Expr& first,
+                                               std::span<const ast::Suffix> suffixes) {
   Value value = evaluate(first);
-  for (const ast::Suffix& suffix : suffixes) {
-    switch (suffix.kind) {
-      case ast::Suffix::Kind::kAttribute:
-        value = evaluate_attribute(value, suffix);
-        break;
-      case ast::Suffix::Kind::kSubscript:
-        value = evaluate_subscript(value, suffix);
-        break;
-      case ast::Suffix::Kind::kCall:
-        value = evaluate_call(value, suffix);
-        break;
-      case ast::Suffix::Kind::kMethodCall:
-        value = evaluate_method_call(std::move(value), suffix);
-        break;
-    }
-  }
+  for (const ast::Suffix& suffix : suffixes) value = evaluate_suffix(std::move(value), suffix);
   return value;
+}
+
+Value Frame::evaluate_suffix(Value&& operand, const ast::Suffix& suffix) {
+  using enum ast::Suffix::Kind;
+  if (suffix.kind == kMethodCall) return evaluate_method_call(std::move(operand), suffix);
+  if (suffix.kind == kSubscript) return evaluate_subscript(operand, suffix);
+  return suffix.kind == kCall ? evaluate_call(operand, suffix)
+                              : evaluate_attribute(operand, suffix);
 }
 
 // A property such as `x.T` makes a view, whose site is the whole expression. Only when there is no
@@ -59,7 +53,7 @@ Value Frame::evaluate_subscript(const Value& container, const ast::Suffix& suffi
   return Subscription(*this, container, suffix).get(suffix.range);
 }
 
-Value Frame::evaluate_method_call(Value receiver, const ast::Suffix& suffix) {
+Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
   if (const Callable* method = type_of(receiver).find_method(suffix.name)) {
     return call_with(*method, std::move(receiver), suffix);
   }
@@ -73,18 +67,19 @@ Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
 }
 
 // `receiver` is absent unless `callee` is a method.
-Value Frame::call_with(const Callable& callee, Value receiver, const ast::Suffix& suffix) {
+Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix) {
   if (suffix.spreads) return call_with_spread(callee, std::move(receiver), suffix);
   size_t next = receiver.present() ? 1 : 0;
   const ValueWindow values(machine_.values, next + suffix.arguments.size());
-  if (receiver.present()) values[0] = std::move(receiver);
-  for (const ast::Expr* argument : suffix.arguments) values[next++] = evaluate(*argument);
+  if (receiver.present()) values[0].fill(std::move(receiver));
+  for (const ast::Expr* argument : suffix.arguments) values[next++].fill(evaluate(*argument));
   current_site = suffix.range;
   machine_.latest_call = &suffix;
   return invoke(callee, values.items(), suffix.keywords);
 }
 
-Value Frame::call_with_spread(const Callable& callee, Value receiver, const ast::Suffix& suffix) {
+[[gnu::noinline]] Value Frame::call_with_spread(const Callable& callee, Value receiver,
+                                                const ast::Suffix& suffix) {
   const size_t positional_count = suffix.arguments.size() - suffix.keywords.size();
   std::vector<Value> values;
   if (receiver.present()) values.push_back(std::move(receiver));

@@ -52,16 +52,16 @@ class Frame::Subscription {
 
   Subscription(Frame& frame, const Value& container, const ast::Expr& index, Parts parts)
       : container_(container), parts_(frame.machine_.subscripts, parts.size()) {
-    if (parts.empty()) key_ = frame.evaluate(index);
+    if (parts.empty()) key_.fill(frame.evaluate(index));
     for (size_t i = 0; i < parts.size(); ++i) {
       if (parts[i]->kind != ast::ExprKind::kSlice) {
-        parts_[i].item = frame.evaluate(*parts[i]);
+        parts_[i].item.fill(frame.evaluate(*parts[i]));
         continue;
       }
       const auto& slice = parts[i]->as<ast::Slice>();
-      if (slice.start != nullptr) parts_[i].start = frame.evaluate(*slice.start);
-      if (slice.stop != nullptr) parts_[i].stop = frame.evaluate(*slice.stop);
-      if (slice.step != nullptr) parts_[i].step = frame.evaluate(*slice.step);
+      if (slice.start != nullptr) parts_[i].start.fill(frame.evaluate(*slice.start));
+      if (slice.stop != nullptr) parts_[i].stop.fill(frame.evaluate(*slice.stop));
+      if (slice.step != nullptr) parts_[i].step.fill(frame.evaluate(*slice.step));
     }
   }
 

@@ -29,6 +29,12 @@ class Callable : public Object {
 
   // The keywords that it accepts, for completion.
   virtual std::vector<std::string_view> keywords() const { return {}; }
+
+  // Made by `def` or `lambda`. Every call asks, so this is no virtual function.
+  bool is_script_function() const { return is_script_function_; }
+
+ protected:
+  bool is_script_function_ = false;
 };
 
 }  // namespace tsh::interp

@@ -1,25 +1,14 @@
 #include "interp/values/limits.h"
 
-#include <vector>
-
 #include "interp/values/errors.h"
 #include "kernels/common/interrupt.h"
 
 namespace tsh::interp {
 namespace {
 
-constexpr int kMaxDestructorDepth = 64;
-
 int nesting_depth = 0;
-int destructor_depth = 0;
-const ReprGuard* innermost_repr = nullptr;
-std::vector<Object*> postponed;  // Unreferenced, and waiting for the stack to unwind.
 
-void destroy_now(Object* object) {
-  void* memory = dynamic_cast<void*>(object);
-  object->~Object();
-  ::operator delete(memory);
-}
+const ReprGuard* innermost_repr = nullptr;
 
 bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {
   uint64_t total = 0;
@@ -29,21 +18,6 @@ bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {
 double product(uint64_t a, uint64_t b) { return static_cast<double>(a) * static_cast<double>(b); }
 
 }  // namespace
-
-void Object::operator delete(Object* object, std::destroying_delete_t) {
-  if (destructor_depth == kMaxDestructorDepth) [[unlikely]] {
-    postponed.push_back(object);
-    return;
-  }
-  ++destructor_depth;
-  destroy_now(object);
-  while (destructor_depth == 1 && !postponed.empty()) {
-    Object* next = postponed.back();
-    postponed.pop_back();
-    destroy_now(next);
-  }
-  --destructor_depth;
-}
 
 void check_item_count(uint64_t count, uint64_t times) {
   if (!exceeds(count, times, kMaxItems)) return;

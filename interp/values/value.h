@@ -1,9 +1,7 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <new>
 #include <utility>
 
 #include "runtime/core/ref.h"
@@ -38,12 +36,6 @@ class Object : public RefCounted {
 
   virtual const Type& type() const = 0;
   virtual Kind kind() const { return kKind; }
-
-  // Deleting an object runs its destructor now, or, deep inside other destructors, once those have
-  // returned. So a chain of any length, be it of lists or of closures, is freed on a short stack.
-  static void operator delete(Object* object, std::destroying_delete_t);
-  static void* operator new(size_t size) { return ::operator new(size); }
-  static void operator delete(void* memory) { ::operator delete(memory); }
 };
 
 // Any value of the language, in two words. Numbers are held in place.
@@ -67,12 +59,18 @@ class Value {
   }
   Value(Value&& other) noexcept
       : kind_(std::exchange(other.kind_, Kind::kAbsent)), payload_(other.payload_) {}
+  // The old value is dropped last, as it may own the new one.
   Value& operator=(Value other) noexcept {
     std::swap(kind_, other.kind_);
     std::swap(payload_, other.payload_);
     return *this;
   }
-  ~Value() {
+  // Assignment to a value that is known to be absent.
+  void fill(Value&& other) noexcept {
+    kind_ = std::exchange(other.kind_, Kind::kAbsent);
+    payload_ = other.payload_;
+  }
+  [[gnu::always_inline]] ~Value() {
     if (is_counted()) payload_.counted->release();
   }
 

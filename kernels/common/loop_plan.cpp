@@ -65,6 +65,33 @@ void merge_neighbours(LoopPlan& plan) {
   plan.rank = last + 1;
 }
 
+// Most loops are over a contiguous output, with inputs that lie like it or are one number.
+bool try_flat_plan(const StridedView& output, std::span<const StridedView> inputs, LoopPlan& plan) {
+  const size_t rank = output.sizes.size();
+  int64_t count = 1;
+  for (size_t d = rank; d-- > 0; count *= output.sizes[d]) {
+    if (output.strides[d] != count) return false;
+  }
+  Dimension& dim = plan.dims[0];
+  dim = {count, {count > 1 ? element_size(output.dtype) : 0}};
+  plan.operands[0] = {output.data, output.dtype, false};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const StridedView& input = inputs[i];
+    plan.operands[i + 1] = {input.data, input.dtype, input.host_scalar};
+    if (input.sizes.empty() || count == 1) continue;
+    if (input.sizes.size() != rank) return false;
+    for (size_t d = 0; d < rank; ++d) {
+      if (input.sizes[d] != output.sizes[d] || input.strides[d] != output.strides[d]) return false;
+    }
+    dim.strides[i + 1] = element_size(input.dtype);
+  }
+  plan.operand_count = 1 + static_cast<int>(inputs.size());
+  plan.rank = 1;
+  plan.count = count;
+  plan.sequential = false;
+  return true;
+}
+
 void plan_in_storage_order(const StridedView& output, std::span<const StridedView> inputs,
                            LoopPlan& plan) {
   broadcast(output, inputs, plan);
@@ -76,7 +103,7 @@ void plan_in_storage_order(const StridedView& output, std::span<const StridedVie
 
 LoopPlan plan_loop(const StridedView& output, std::span<const StridedView> inputs) {
   LoopPlan plan;
-  plan_in_storage_order(output, inputs, plan);
+  if (!try_flat_plan(output, inputs, plan)) plan_in_storage_order(output, inputs, plan);
   return plan;
 }
 

@@ -64,6 +64,10 @@ void fill_with(const LoopPlan& plan, T value) {
     for_each_tile(plan, [&](const Tile& tile) { vectorized<fill_where<T>>()(tile, value); });
     return;
   }
+  if (plan.count == 1) {
+    *reinterpret_cast<T*>(plan.operands[0].data) = value;
+    return;
+  }
   const Plane everywhere = {reinterpret_cast<std::byte*>(&value), 0, 0};
   const auto move = outgrows_cache(plan) ? stream_plane : copy_plane;
   for_each_tile(

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "kernels/common/element.h"
 #include "kernels/cpu/cache.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/tiles.h"
@@ -14,6 +15,8 @@ namespace {
 
 // Shorter rows share a block, even if that means gathering them.
 constexpr int64_t kLongRow = 32;
+// A whole loop of this many elements is spared the blocks.
+constexpr int64_t kShortRow = 64;
 
 // A tensor that outgrows the cache is taken in small blocks, each of which prefetches a later one,
 // so that memory is never idle while a block is computed or scattered.
@@ -147,9 +150,43 @@ class TileMapper {
   std::array<Gathered, kMaxOperands> gathered_;
 };
 
+// For a short row that needs no conversion, setting up tiles and blocks would be most of the work.
+template <typename T>
+void map_short_row(const LoopPlan& plan, const DenseLoop& loop) {
+  std::array<std::array<T, kShortRow>, kMaxOperands> buffers;
+  const int64_t count = plan.count;
+  const auto element = [&](int operand, int64_t x) {
+    return reinterpret_cast<T*>(plan.operands[operand].data + x * plan.dims[0].strides[operand]);
+  };
+  const auto is_dense = [&](int operand) { return plan.dims[0].strides[operand] == sizeof(T); };
+  DenseInputs inputs = {};
+  for (int i = 1; i < plan.operand_count; ++i) {
+    if (plan.dims[0].strides[i] == 0) {
+      std::fill_n(buffers[i].begin(), count, *element(i, 0));
+    } else if (!is_dense(i)) {
+      for (int64_t x = 0; x < count; ++x) buffers[i][x] = *element(i, x);
+    }
+    inputs[i - 1] = reinterpret_cast<std::byte*>(is_dense(i) ? element(i, 0) : buffers[i].data());
+  }
+  if (is_dense(0)) return loop.run(plan.operands[0].data, inputs, count);
+  loop.run(reinterpret_cast<std::byte*>(buffers[0].data()), inputs, count);
+  for (int64_t x = 0; x < count; ++x) *element(0, x) = buffers[0][x];
+}
+
+bool is_short_row(const LoopPlan& plan, const DenseLoop& loop) {
+  bool suits =
+      plan.rank == 1 && plan.count <= kShortRow && !plan.sequential && loop.writes == loop.reads;
+  for (int i = 0; suits && i < plan.operand_count; ++i)
+    suits = plan.operands[i].dtype == loop.reads;
+  return suits;
+}
+
 }  // namespace
 
 void map_elements(const LoopPlan& plan, const DenseLoop& loop) {
+  if (is_short_row(plan, loop))
+    return visit_width(element_size(loop.reads),
+                       [&]<typename T>(T) { map_short_row<T>(plan, loop); });
   for_each_tile(plan, [&](const Tile& tile) { TileMapper(plan, loop, tile).run(); });
 }
 

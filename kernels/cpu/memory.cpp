@@ -103,7 +103,8 @@ class MappingCache {
 
 constinit MappingCache cache;
 
-std::byte* cleared(void* data, size_t bytes, Contents contents) {
+// Not inlined, or GCC turns malloc and this into calloc, which bypasses malloc's own cache.
+[[gnu::noinline]] std::byte* cleared(void* data, size_t bytes, Contents contents) {
   if (data != nullptr && contents == Contents::kZeros) std::memset(data, 0, bytes);
   return static_cast<std::byte*>(data);
 }

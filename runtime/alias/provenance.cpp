@@ -13,7 +13,7 @@ constexpr int kMaxDepth = 64;
 constexpr int kKeptOldest = 8;
 constexpr int kKeptNewest = 16;
 
-Ref<Step> without_middle(Step* newest) {
+[[gnu::noinline]] Ref<Step> without_middle(Step* newest) {
   std::array<const Step*, kKeptNewest> recent{};
   Step* step = newest;
   for (size_t i = recent.size(); i-- > 0; step = step->parent.get()) recent[i] = step;
@@ -45,7 +45,7 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
       parent(previous),
       depth(previous != nullptr ? previous->depth + 1 : 1) {}
 
-void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+[[gnu::flatten]] void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
   if (source != nullptr && source->history().depth >= kMaxDepth) {
     source->impl().history = without_middle(source->impl().history.get());
   }

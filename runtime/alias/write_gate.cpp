@@ -68,7 +68,7 @@ void refuse_sparse_operands(const Tensor* destination, const Write& write) {
   for (const Tensor* input : write.inputs) require_dense(*input);
 }
 
-void log_write(const Tensor& destination, Coverage coverage) {
+void log_write(const Tensor& destination, Coverage&& coverage) {
   bump_version(destination);
   WriteRecord record = {destination.impl().history, std::move(coverage)};
   if (write_observer) write_observer(record);
@@ -143,6 +143,7 @@ void WriteGate::refuse_hazards(const Tensor& destination) const {
       throw_mixed_devices(destination.device(), input->device());
     }
     if (!input->shares_storage(destination)) continue;
+    if (input->is(destination) && write_.refuses != Refuses::kAnyOverlap) continue;
     input->require_in_bounds();
     refuse_overlapping_input(destination, *input, write_.refuses);
   }
@@ -171,7 +172,8 @@ void WriteGate::admit(const Tensor& destination) {
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
-  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  overlaps_itself_ = !fills && !is_contiguous(destination.layout()) &&
+                     find_self_overlap(destination.footprint()).answer != Answer::kNo;
   if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
 
   const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
@@ -183,6 +185,7 @@ void WriteGate::admit(const Tensor& destination) {
     warned = warned || warn_if_input_is_overwritten(destination, input, write_);
     if (write_.effect != Effect::kMixing) replace_input(i, snapshot(input));
   }
+  if (write_.stores.everywhere()) return;
   // Before the kernel runs, as the mask may be the destination. The log never waits for the GPU.
   const Selection* selection = write_.stores.selection;
   const bool is_local =
@@ -222,7 +225,7 @@ kernels::StridedView WriteGate::input(size_t position) const {
   return view;
 }
 
-void WriteGate::deliver() {
+[[gnu::noinline]] void WriteGate::deliver() {
   const Tensor& destination = *destination_;
   if (!same(destination.sizes(), target_->sizes())) {
     change_layout_unversioned(destination, {target_->layout(), destination.offset()});
@@ -235,7 +238,7 @@ void WriteGate::deliver() {
                                             : kernels::plan_loop(output, {&values, 1}));
 }
 
-Tensor WriteGate::commit() {
+[[gnu::flatten]] Tensor WriteGate::commit() {
   if (host_mirror_) write_back(*host_mirror_, *target_);
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();

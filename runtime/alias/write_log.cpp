@@ -4,18 +4,26 @@
 
 namespace tsh {
 
-void WriteLog::add(WriteRecord record) {
+namespace {
+
+[[gnu::noinline]] void bring_site_last(std::vector<WriteLog::Entry>& entries) {
+  const auto found = std::ranges::find(entries, current_site, &WriteLog::Entry::site);
+  if (found != entries.end()) {
+    std::rotate(found, found + 1, entries.end());
+    return;
+  }
+  if (entries.size() == WriteLog::kMaxSites) entries.erase(entries.begin());
+  entries.push_back({current_site});
+}
+
+}  // namespace
+
+void WriteLog::add(WriteRecord&& record) {
   if (record.coverage.offsets.size() > kMaxListedOffsets) {
     record.coverage = {Coverage::Kind::kUnknown};
   }
   record.number = ++total_;
-  const auto found = std::ranges::find(entries_, current_site, &Entry::site);
-  if (found == entries_.end()) {
-    if (entries_.size() == kMaxSites) entries_.erase(entries_.begin());
-    entries_.push_back({current_site});
-  } else if (&*found != &entries_.back()) {
-    std::rotate(found, found + 1, entries_.end());
-  }
+  if (entries_.empty() || entries_.back().site != current_site) bring_site_last(entries_);
   Entry& entry = entries_.back();
   entry.operation = current_operation;
   if (entry.records.size() < kMaxRecordsPerSite) {

@@ -57,7 +57,7 @@ class WriteLog {
   };
 
   // Files it under current_site.
-  void add(WriteRecord record);
+  void add(WriteRecord&& record);
 
   const std::vector<Entry>& entries() const { return entries_; }  // The latest is last.
   int64_t total() const { return total_; }

@@ -52,22 +52,8 @@ Ref<Node> make_node(std::string_view name, Inputs... inputs) {
 Node::Node(std::string_view node_name, std::vector<Input> node_inputs)
     : name(node_name), sequence(++last_sequence), inputs(std::move(node_inputs)) {}
 
-// A chain of any length is freed in a loop: the outermost destructor takes over the others' work.
 Node::~Node() {
-  static std::vector<Ref<Node>>* orphans = nullptr;
   if (leaf && state_of(*leaf).accumulator == this) state_of(*leaf).accumulator = nullptr;
-  std::vector<Ref<Node>> own;
-  const bool outermost = orphans == nullptr;
-  if (outermost) orphans = &own;
-  for (Input& input : inputs) {
-    if (input.node) orphans->push_back(std::move(input.node));
-  }
-  if (!outermost) return;
-  while (!own.empty()) {
-    const Ref<Node> next = std::move(own.back());
-    own.pop_back();
-  }
-  orphans = nullptr;
 }
 
 void Node::describes(const Tensor& tensor) {

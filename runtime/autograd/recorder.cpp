@@ -11,6 +11,12 @@ using autograd::SavedTensor;
 
 void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
                      const Destination& into) {
+  const auto is_tracked = [](const Tensor* input) {
+    return input != nullptr && autograd::requires_grad(*input);
+  };
+  const bool needed =
+      std::ranges::any_of(inputs, is_tracked) || (into.is_out() && is_tracked(&into.tensor()));
+  if (!needed || !autograd::is_recording()) return;
   if (into.is_out()) {
     throw RuntimeError(
         "{} cannot take out= while one of its tensors requires grad, as out= records no history\n"

@@ -45,15 +45,13 @@ class Recorder {
  public:
   // `name` is that of PyTorch's node. A null input is a number. In place, input 0 is the
   // destination.
-  Recorder(std::string_view name, std::span<const Tensor* const> inputs,
-           const Destination& into = {}) {
-    const auto is_tracked = [](const Tensor* input) {
-      return input != nullptr && autograd::requires_grad(*input);
-    };
-    if (autograd::is_recording() && (std::ranges::any_of(inputs, is_tracked) ||
-                                     (into.is_out() && is_tracked(&into.tensor())))) {
-      start(name, inputs, into);
-    }
+  [[gnu::always_inline]] Recorder(std::string_view name, std::span<const Tensor* const> inputs,
+                                  const Destination& into = {}) {
+    bool involved = into.is_out();
+    for (const Tensor* input : inputs)
+      involved |= input != nullptr &&
+                  (input->impl().autograd || (input->impl().base && input->impl().base->autograd));
+    if (involved) start(name, inputs, into);
   }
   Recorder(std::string_view name, std::initializer_list<const Tensor*> inputs,
            const Destination& into = {})
@@ -94,6 +92,7 @@ class Recorder {
     autograd::Use use;
   };
 
+  // Does nothing unless recording, and some tensor requires a gradient.
   void start(std::string_view name, std::span<const Tensor* const> inputs, const Destination& into);
   void attach(const Tensor& result);
 

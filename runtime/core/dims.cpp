@@ -47,7 +47,10 @@ DimSet wrap_dims(IntSpan dims, int rank) {
   return set;
 }
 
-int64_t element_count(IntSpan sizes) {
+namespace {
+
+// For sizes of which one is 0 or negative, or whose product overflows.
+[[gnu::noinline]] int64_t count_with_care(IntSpan sizes) {
   int64_t count = 1;
   bool overflows = false;
   bool empty = false;
@@ -62,6 +65,16 @@ int64_t element_count(IntSpan sizes) {
   if (overflows && !empty) {
     throw RuntimeError("sizes {} are too large: their product overflows 64 bits",
                        tuple_text(sizes));
+  }
+  return count;
+}
+
+}  // namespace
+
+int64_t element_count(IntSpan sizes) {
+  int64_t count = 1;
+  for (const int64_t size : sizes) {
+    if (size <= 0 || __builtin_mul_overflow(count, size, &count)) return count_with_care(sizes);
   }
   return count;
 }

@@ -122,11 +122,13 @@ int64_t Layout::offset_of(IntSpan index) const {
 
 Layout contiguous_layout(IntSpan sizes) {
   element_count(sizes);
-  Layout layout = SizesAndStrides(sizes.size());
+  Layout layout(sizes.size());
+  const std::span<int64_t> own_sizes = layout.sizes();
+  const std::span<int64_t> strides = layout.strides();
   int64_t stride = 1;
   for (size_t d = sizes.size(); d-- > 0;) {
-    layout.sizes()[d] = sizes[d];
-    layout.strides()[d] = stride;
+    own_sizes[d] = sizes[d];
+    strides[d] = stride;
     if (d > 0) stride = checked_mul(stride, std::max<int64_t>(sizes[d], 1));
   }
   return layout;
@@ -190,6 +192,7 @@ bool is_contiguous(const Layout& layout, MemoryFormat format) {
 
 bool is_dense(const Layout& layout) {
   if (is_contiguous(layout)) return true;
+  if (layout.rank() == 1) return false;
   DimVector order = last_to_first(layout.rank());
   std::ranges::sort(order, {}, [&](int64_t dim) { return layout.strides()[dim]; });
   return is_packed_in_order(layout, order);

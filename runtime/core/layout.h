@@ -13,6 +13,7 @@ namespace tsh {
 // Strides and offset count elements, and none is negative.
 struct Layout : SizesAndStrides {
   Layout() = default;
+  explicit Layout(size_t rank) : SizesAndStrides(rank) {}
   Layout(SizesAndStrides dims, int64_t first = 0)
       : SizesAndStrides(std::move(dims)), offset(first) {}
 
@@ -23,6 +24,26 @@ struct Layout : SizesAndStrides {
   // One past the last element addressed; 0 if there is none, as an empty view may sit anywhere.
   int64_t end_offset() const;
   int64_t offset_of(IntSpan index) const;
+
+  struct Measures {
+    int64_t element_count;
+    int64_t end_offset;
+  };
+  // Both in one pass, unless the layout is empty or in error.
+  Measures measure() const {
+    const IntSpan all_sizes = sizes();
+    const IntSpan all_strides = strides();
+    Measures total = {1, 0};
+    bool unusual = __builtin_add_overflow(offset, 1, &total.end_offset);
+    for (size_t d = 0; d < all_sizes.size() && !unusual; ++d) {
+      int64_t span = 0;
+      unusual = all_sizes[d] <= 0 ||
+                __builtin_mul_overflow(total.element_count, all_sizes[d], &total.element_count) ||
+                __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span) ||
+                __builtin_add_overflow(total.end_offset, span, &total.end_offset);
+    }
+    return unusual ? Measures{element_count(all_sizes), end_offset()} : total;
+  }
 
   bool operator==(const Layout&) const = default;
 

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "runtime/core/pool.h"
+
 namespace tsh {
 
 // The base of counted objects. The count lives in the object, so a handle is one pointer, and it is
@@ -16,9 +18,9 @@ class RefCounted {
   RefCounted& operator=(const RefCounted&) = delete;
   virtual ~RefCounted() = default;
 
-  // From free lists by size, as malloc would be the larger part of making a view.
-  static void* operator new(size_t size);  // NOLINT(misc-new-delete-overloads): delete is sized.
-  static void operator delete(void* block, size_t size);
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the matching delete is the sized one.
+  static void* operator new(size_t size) { return pool::allocate(size); }
+  static void operator delete(void* block, size_t size) { pool::free(block, size); }
 
   void retain() const noexcept { ++use_count_; }
   void release() const noexcept {
@@ -27,7 +29,8 @@ class RefCounted {
   int64_t use_count() const noexcept { return use_count_; }
 
  private:
-  // Out of line, to keep the code at each of the many release sites small.
+  // Runs the destructor now or, deep inside other destructors, once those have returned. So a chain
+  // of any length, be it of lists or of closures, is freed on a short stack.
   void destroy() const noexcept;
 
   mutable int64_t use_count_ = 0;

@@ -4,12 +4,25 @@
 #include <cassert>
 
 #include "runtime/core/dims.h"
+#include "runtime/core/pool.h"
 
 namespace tsh {
+namespace {
 
-SizesAndStrides::SizesAndStrides(size_t rank) : rank_(rank) {
-  if (rank > kMaxRank) throw_too_many_dims(rank);
-  if (on_heap()) block_.heap = new int64_t[2 * rank]();
+int64_t* new_block(size_t rank) {
+  return static_cast<int64_t*>(pool::allocate(2 * rank * sizeof(int64_t)));
+}
+
+}  // namespace
+
+void SizesAndStrides::free_heap_block() const {
+  pool::free(block_.heap, 2 * rank_ * sizeof(int64_t));
+}
+
+void SizesAndStrides::make_heap_block() {
+  if (rank_ > kMaxRank) throw_too_many_dims(rank_);
+  block_.heap = new_block(rank_);
+  std::fill_n(block_.heap, 2 * rank_, 0);
 }
 
 SizesAndStrides::SizesAndStrides(IntSpan new_sizes, IntSpan new_strides)
@@ -20,7 +33,7 @@ SizesAndStrides::SizesAndStrides(IntSpan new_sizes, IntSpan new_strides)
 
 void SizesAndStrides::copy_heap_block() {
   const int64_t* original = block_.heap;
-  block_.heap = new int64_t[2 * rank_];
+  block_.heap = new_block(rank_);
   std::copy_n(original, 2 * rank_, block_.heap);
 }
 
@@ -66,7 +79,8 @@ void SizesAndStrides::erase(int dim) {
     all_sizes[d - 1] = all_sizes[d];
     all_strides[d - 1] = all_strides[d];
   }
-  resize(rank_ - 1);
+  if (on_heap()) return resize(rank_ - 1);
+  --rank_;
 }
 
 bool SizesAndStrides::operator==(const SizesAndStrides& other) const {

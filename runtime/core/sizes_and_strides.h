@@ -18,7 +18,9 @@ class SizesAndStrides {
 
   SizesAndStrides() = default;
   // Every size and stride starts as 0.
-  explicit SizesAndStrides(size_t rank);
+  explicit SizesAndStrides(size_t rank) : rank_(rank) {
+    if (on_heap()) make_heap_block();
+  }
   SizesAndStrides(IntSpan sizes, IntSpan strides);
 
   SizesAndStrides(const SizesAndStrides& other) : rank_(other.rank_), block_(other.block_) {
@@ -33,7 +35,7 @@ class SizesAndStrides {
     return *this;
   }
   ~SizesAndStrides() {
-    if (on_heap()) delete[] block_.heap;
+    if (on_heap()) free_heap_block();
   }
 
   int rank() const { return static_cast<int>(rank_); }
@@ -65,7 +67,9 @@ class SizesAndStrides {
   size_t capacity() const { return on_heap() ? rank_ : kInlineRank; }
   const int64_t* data() const { return on_heap() ? block_.heap : block_.in_place.data(); }
   int64_t* data() { return on_heap() ? block_.heap : block_.in_place.data(); }
+  void make_heap_block();
   void copy_heap_block();
+  void free_heap_block() const;
 
   size_t rank_ = 0;
   Block block_{};

@@ -32,11 +32,12 @@ Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
 
 }  // namespace
 
-Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
-                        StepKind kind, const Tensor* source) {
-  auto storage = make_ref<Storage>(bytes_needed(layout, dtype), device, contents);
-  Tensor tensor(make_ref<TensorImpl>(std::move(storage), std::move(layout), dtype,
-                                     make_ref<VersionCounter>()));
+[[gnu::flatten]] Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device,
+                                         kernels::Contents contents, StepKind kind,
+                                         const Tensor* source) {
+  Tensor tensor(
+      make_ref<TensorImpl>(Ref<Storage>(), std::move(layout), dtype, make_ref<VersionCounter>()));
+  tensor.impl().storage = make_ref<Storage>(tensor.impl().bytes_needed, device, contents);
   record_step(tensor, kind, source);
   return tensor;
 }
@@ -53,27 +54,11 @@ std::optional<Tensor> Tensor::base() const {
   return Tensor(impl_->base);
 }
 
-bool Tensor::coincides_with(const Tensor& other) const {
-  return shares_storage(other) && dtype() == other.dtype() && layout() == other.layout();
-}
-
 uint64_t Tensor::shown_address() const {
   return numel() == 0 ? 0 : storage().shown_address() + offset() * element_size();
 }
 
-kernels::StridedView Tensor::checked_view() const {
-  require_dense(*this);
-  require_in_bounds();
-  std::byte* data = storage().data();
-  const bool has_data = data != nullptr && numel() > 0;
-  return {has_data ? data + offset() * element_size() : nullptr, dtype(), sizes(), strides()};
-}
-
-void Tensor::require_in_bounds() const {
-  if (!fits_storage()) check_bounds(layout(), dtype(), storage());
-}
-
-void refuse_sparse() {
+[[gnu::noinline]] void refuse_sparse() {
   // PyTorch checks in these, and merely lacks a kernel for the rest.
   constexpr std::array<std::string_view, 9> kChecked = {"reshape",  "reshape_as", "flatten",
                                                         "ravel",    "expand",     "contiguous",
@@ -85,7 +70,7 @@ void refuse_sparse() {
                           name));
 }
 
-void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
+[[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   const int64_t needed = bytes_needed(layout, dtype);
   if (needed <= storage.nbytes()) return;
   throw RuntimeError(
@@ -96,7 +81,7 @@ void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
       name_of(dtype), storage.nbytes(), shrinking_text(storage), layout.end_offset() - 1, needed);
 }
 
-Tensor make_view(const Tensor& of, Layout&& layout) {
+[[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {
   require_dense(of);
   TensorImpl& parent = of.impl();
   Tensor view(

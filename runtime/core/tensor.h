@@ -44,8 +44,9 @@ struct TensorImpl final : RefCounted {
 
   // Call after a change to the layout or the dtype.
   void measure() {
-    numel = element_count(layout.sizes());
-    bytes_needed = checked_mul(layout.end_offset(), element_size(dtype));
+    const auto [count, end] = layout.measure();
+    numel = count;
+    bytes_needed = checked_mul(end, element_size(dtype));
   }
 
   Ref<Storage> storage;
@@ -65,6 +66,11 @@ struct TensorImpl final : RefCounted {
 };
 
 static_assert(sizeof(TensorImpl) <= 184);
+
+[[noreturn]] void refuse_sparse();
+
+// Refuses a layout that reaches past the storage as it is now.
+void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 
 // A counted handle. Like a pointer, a const Tensor still lets its elements be written.
 class Tensor {
@@ -100,7 +106,10 @@ class Tensor {
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
   bool shares_storage(const Tensor& other) const { return impl_->storage == other.impl_->storage; }
   // Whether both see the same bytes as the same elements.
-  bool coincides_with(const Tensor& other) const;
+  bool coincides_with(const Tensor& other) const {
+    return is(other) ||
+           (shares_storage(other) && dtype() == other.dtype() && layout() == other.layout());
+  }
 
   // As data_ptr() shows it: 0 for an empty tensor.
   uint64_t shown_address() const;
@@ -110,9 +119,17 @@ class Tensor {
   // Checking when a view is made is not enough. Any alias can later move or shrink the buffer, and
   // other views are not told. So a tensor keeps an offset, never a pointer, and kernels get their
   // pointers only here. To write through the result, go through the write gate.
-  kernels::StridedView checked_view() const;
+  kernels::StridedView checked_view() const {
+    if (is_sparse()) refuse_sparse();
+    require_in_bounds();
+    std::byte* data = storage().data();
+    const bool has_data = data != nullptr && numel() > 0;
+    return {has_data ? data + offset() * element_size() : nullptr, dtype(), sizes(), strides()};
+  }
   bool fits_storage() const { return impl_->bytes_needed <= storage().nbytes(); }
-  void require_in_bounds() const;
+  void require_in_bounds() const {
+    if (!fits_storage()) check_bounds(layout(), dtype(), storage());
+  }
 
   TensorImpl& impl() const { return *impl_; }
   [[nodiscard]] TensorImpl* leak() && { return impl_.leak(); }
@@ -121,15 +138,10 @@ class Tensor {
   Ref<TensorImpl> impl_;
 };
 
-[[noreturn]] void refuse_sparse();
-
 // For whatever takes a tensor's layout for the place of its elements.
 inline void require_dense(const Tensor& tensor) {
   if (tensor.is_sparse()) refuse_sparse();
 }
-
-// Refuses a layout that reaches past the storage as it is now.
-void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 
 // The view constructor: the one place that sets a view's base, counter and provenance.
 Tensor make_view(const Tensor& of, Layout&& layout);

@@ -45,8 +45,10 @@ Scalar fill_value(const Operand& value, Device device) {
 }
 
 void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits) {
+  if (view.data == nullptr) return;
+  if (std::ranges::count(view.strides, 0) == 0) return backend.fill(kernels::plan_loop(view), bits);
   const Layout distinct = without_repeats({{view.sizes, view.strides}});
-  if (!distinct.empty()) backend.fill(kernels::plan_loop(part_of(view, distinct)), bits);
+  backend.fill(kernels::plan_loop(part_of(view, distinct)), bits);
 }
 
 Tensor fill(const Tensor& destination, const Operand& value) {
@@ -68,7 +70,7 @@ Tensor fill_zeros(const Tensor& destination) {
                                                  : fill(destination, 0));
 }
 
-Tensor assign_number(const Tensor& destination, Scalar value) {
+[[gnu::flatten]] Tensor assign_number(const Tensor& destination, Scalar value) {
   Recorder recorder(destination.rank() == 0 ? "CopyBackwards" : "FillBackward3", {&destination},
                     Destination::in_place(destination));
   return recorder.finish(

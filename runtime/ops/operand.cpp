@@ -8,6 +8,10 @@
 namespace tsh {
 
 Dtype result_type(std::span<const Operand> operands) {
+  const Dtype first = operands.front().dtype();
+  if (std::ranges::all_of(operands.subspan(1),
+                          [&](const Operand& other) { return other.dtype() == first; }))
+    return first;
   std::array<std::optional<Dtype>, 3> by_standing;
   for (const Operand& operand : operands) {
     size_t standing = 0;

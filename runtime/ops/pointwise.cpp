@@ -55,7 +55,16 @@ void check_divisor(const Operand& divisor, Dtype dtype) {
   }
 }
 
-Layout result_layout(const Call& call, IntSpan sizes) {
+// Contiguous, and without the sizes 0 and 1, whose strides the vote decides.
+bool is_plainly_packed(const Layout& layout) {
+  int64_t expected = 1;
+  for (int d = layout.rank(); d-- > 0; expected *= layout.size(d)) {
+    if (layout.stride(d) != expected || layout.size(d) <= 1) return false;
+  }
+  return true;
+}
+
+[[gnu::noinline]] Layout voted_layout(const Call& call, IntSpan sizes) {
   static const Layout number;
   std::array<std::optional<Layout>, kMaxInputs> converted;
   std::array<const Layout*, kMaxInputs> layouts{};
@@ -72,6 +81,17 @@ Layout result_layout(const Call& call, IntSpan sizes) {
     }
   }
   return layout_following(sizes, {layouts.data(), count});
+}
+
+// The vote is a foregone conclusion if every tensor is contiguous.
+Layout result_layout(const Call& call, IntSpan sizes) {
+  for (const Operand& operand : call.operands) {
+    if (!operand.is_tensor()) continue;
+    const Layout& layout = operand.tensor().layout();
+    if (!same(layout.sizes(), sizes) || !is_plainly_packed(layout))
+      return voted_layout(call, sizes);
+  }
+  return contiguous_layout(sizes);
 }
 
 Tensor run(const Call& call, const Destination& into) {

@@ -98,6 +98,30 @@ Sliced apply_basic_items(const Layout& input, Items items) {
   return sliced;
 }
 
+// Nearly every subscript is integers and slices, no more of them than dimensions. Picking those
+// needs none of the bookkeeping above, unless autograd is to record it.
+bool is_plain(const Tensor& input, Items items) {
+  return std::ssize(items) <= input.rank() && !autograd::requires_grad(input) &&
+         std::ranges::all_of(items, [](const Item& item) {
+           return std::holds_alternative<int64_t>(item) ||
+                  std::holds_alternative<subscript::Slice>(item);
+         });
+}
+
+Tensor plain_view(const Tensor& input, Items items) {
+  Layout layout = input.layout();
+  int dim = 0;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (const auto* slice = std::get_if<subscript::Slice>(&items[i])) {
+      slice_in(layout, dim++, slice->start, slice->stop, slice->step);
+    } else {
+      select_in(layout, dim,
+                wrap_index(std::get<int64_t>(items[i]), layout.size(dim), static_cast<int>(i)));
+    }
+  }
+  return make_view(input, std::move(layout));
+}
+
 Tensor view_of(const Tensor& input, Items items, Sliced& sliced, std::string_view node) {
   Recorder recorder(node, {&input});
   if (recorder.needs(0))
@@ -261,6 +285,7 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
 }  // namespace
 
 Tensor index(const Tensor& input, Items items) {
+  if (is_plain(input, items)) return plain_view(input, items);
   Sliced sliced = apply_basic_items(input.layout(), items);
   if (sliced.indices.empty()) {
     const bool one_slice = items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0]);
@@ -284,6 +309,12 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
         ".to_dense()");
   if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
     if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    return;
+  }
+  const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
+  if (!value.is_tensor() && is_plain(destination, items) &&
+      std::ranges::any_of(items, is_position)) {
+    assign_number(plain_view(destination, items), value.number());
     return;
   }
   Sliced sliced = apply_basic_items(destination.layout(), items);

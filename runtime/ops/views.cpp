@@ -9,8 +9,8 @@
 namespace tsh {
 namespace {
 
-Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0, int64_t dim1,
-                 const Destination& into) {
+[[gnu::flatten]] Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0,
+                                  int64_t dim1, const Destination& into) {
   const int a = wrap_dim(dim0, input.rank());
   const int b = wrap_dim(dim1, input.rank());
   if (input.is_sparse()) return sparse::transpose(node, input, a, b, into);
@@ -51,7 +51,14 @@ Layout expanded(const Layout& old, IntSpan sizes) {
   return layout;
 }
 
-void skip_elements(Layout& layout, int dim, int64_t count) {
+[[noreturn, gnu::noinline]] void refuse_step(int64_t step, int dim) {
+  throw ValueError(
+      "a slice's step must be positive, not {}{}", step,
+      step < 0 ? fmt::format("\nstrides are never negative; flip({}) makes a reversed copy", dim)
+               : "");
+}
+
+inline void skip_elements(Layout& layout, int dim, int64_t count) {
   layout.offset = checked_add(layout.offset, checked_mul(count, layout.stride(dim)));
 }
 
@@ -171,13 +178,7 @@ void select_in(Layout& layout, int dim, int64_t index) {
 
 void slice_in(Layout& layout, int dim, std::optional<int64_t> start, std::optional<int64_t> stop,
               int64_t step) {
-  if (step <= 0) {
-    throw ValueError("a slice's step must be positive, not {}{}", step,
-                     step < 0 ? fmt::format("\nstrides are never negative; flip({}) makes a "
-                                            "reversed copy",
-                                            dim)
-                              : "");
-  }
+  if (step <= 0) refuse_step(step, dim);
   const int64_t size = layout.size(dim);
   const auto clamp = [&](int64_t at) {
     return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size);
@@ -185,7 +186,9 @@ void slice_in(Layout& layout, int dim, std::optional<int64_t> start, std::option
   const int64_t first = clamp(start.value_or(0));
   const int64_t length = clamp(stop.value_or(size)) - first;
   skip_elements(layout, dim, first);
-  layout.sizes()[dim] = length <= 0 ? 0 : 1 + (length - 1) / step;
+  layout.sizes()[dim] = std::max<int64_t>(length, 0);
+  if (step == 1) return;
+  if (length > 0) layout.sizes()[dim] = 1 + (length - 1) / step;
   layout.strides()[dim] = checked_mul(layout.stride(dim), step);
 }
 

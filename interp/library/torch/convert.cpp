@@ -20,7 +20,7 @@ bool is_list_of(const Value& value) {
 }
 
 template <typename Range>
-Value tuple_of(const Range& range) {
+[[gnu::flatten]] Value tuple_of(const Range& range) {
   std::vector<Value> items;
   items.reserve(range.size());
   for (const auto& item : range) items.push_back(to_value(item));
@@ -56,8 +56,9 @@ bool Parameter<IntSpan>::accepts(const Value& value) { return is_list_of<int64_t
 
 DimVector Parameter<IntSpan>::from(Given given) {
   const Given items = items_of(given);
-  DimVector numbers(items.size(), 0);
-  for (size_t i = 0; i < items.size(); ++i) numbers[i] = Parameter<int64_t>::from(items.subspan(i));
+  if (items.size() > kMaxRank) throw_too_many_dims(items.size());
+  DimVector numbers;
+  for (const Value& item : items) numbers.push_back(Parameter<int64_t>::from({&item, 1}));
   return numbers;
 }
 

@@ -30,8 +30,7 @@ Tensor index_from_list(const Value& list) {
              : natural;
 }
 
-Item item_of(const Value& value) {
-  if (value.is(Kind::kInt)) return value.as_int();
+[[gnu::noinline]] Item rarer_item_of(const Value& value) {
   if (value.is_none()) return subscript::NewAxis();
   if (value.is(Kind::kEllipsis)) return subscript::Ellipsis();
   if (value.is(Kind::kBool)) return value.as_int() != 0;
@@ -43,6 +42,10 @@ Item item_of(const Value& value) {
               fmt::format("a tensor cannot be indexed by {}\nuse an int, a slice, None, ..., a "
                           "list, or an integer or bool tensor",
                           type_name(value)));
+}
+
+Item item_of(const Value& value) {
+  return value.is(Kind::kInt) ? value.as_int() : rarer_item_of(value);
 }
 
 Item item_of(const Subscript& part) {
@@ -95,16 +98,18 @@ void write(const Value& tensor, std::span<const Part> parts, const Value& value)
 
 }  // namespace
 
-Value index_tensor(const Value& tensor, std::span<const Subscript> subscripts) {
+[[gnu::flatten]] Value index_tensor(const Value& tensor, std::span<const Subscript> subscripts) {
   return read(tensor, subscripts);
 }
 
-void assign_to_tensor(const Value& tensor, std::span<const Subscript> subscripts,
-                      const Value& item) {
+[[gnu::flatten]] void assign_to_tensor(const Value& tensor, std::span<const Subscript> subscripts,
+                                       const Value& item) {
   write(tensor, subscripts, item);
 }
 
-Value index_by_key(const Value& tensor, const Value& key) { return read(tensor, parts_of(key)); }
+[[gnu::flatten]] Value index_by_key(const Value& tensor, const Value& key) {
+  return read(tensor, key.is(Kind::kInt) ? std::span(&key, 1) : parts_of(key));
+}
 
 void assign_by_key(const Value& tensor, const Value& key, const Value& item) {
   write(tensor, parts_of(key), item);

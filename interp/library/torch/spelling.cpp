@@ -78,17 +78,17 @@ struct Spelling::Attempt {
   bool wants_gradient = false;
 
   // Only a call that has failed against every signature is matched again with this set.
-  bool explains = false;
-  std::string complaint;
+  std::string* complaint = nullptr;
   size_t progress = 0;
 
   template <typename Complaint>
-  bool fail(Complaint complain) {
-    if (explains) complaint = complain();
+  [[gnu::noinline]] bool fail(Complaint complain) const {
+    if (complaint != nullptr) *complaint = complain();
     return false;
   }
 
-  bool check(const Implementation::Slot& slot, std::string_view name, const Value& value) {
+  [[gnu::noinline]] bool check(const Implementation::Slot& slot, std::string_view name,
+                               const Value& value) {
     if (!slot.accepts(value)) {
       return fail([&] {
         return fmt::format("needs {} for '{}', but got {}", slot.expected, name,
@@ -156,7 +156,9 @@ bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value&
   return attempt.check(overload.implementation.slots[*position], text, value);
 }
 
-bool Spelling::match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const {
+[[gnu::always_inline]] inline bool Spelling::match(const Overload& overload,
+                                                   const Arguments& arguments,
+                                                   Attempt& attempt) const {
   const Signature& signature = overload.signature();
   const auto slots = overload.implementation.slots;
   Given positional = arguments.positional;
@@ -170,11 +172,13 @@ bool Spelling::match(const Overload& overload, const Arguments& arguments, Attem
   if (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last])) {
     const Given spread = positional.subspan(last);
     for (const Value& item : spread) {
-      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts;
-      if (!attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
-                         signature.parameters[last].name.text(), item)) {
-        return false;
+      if (slots[last].accepts_spread(item)) {
+        ++attempt.progress;
+        continue;
       }
+      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts;
+      return attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
+                           signature.parameters[last].name.text(), item);
     }
     attempt.call.given[last] = spread;
     positional = positional.first(last);
@@ -243,13 +247,17 @@ Value Spelling::call(const Arguments& arguments) const {
 }
 
 void Spelling::refuse(const Arguments& arguments) const {
-  std::optional<Attempt> nearest;
+  std::string nearest;
+  std::optional<size_t> furthest;
   for (const Overload& overload : op_.overloads) {
-    Attempt attempt = {.explains = true};
+    std::string complaint;
+    Attempt attempt = {.complaint = &complaint};
     match(overload, arguments, attempt);
-    if (!nearest || attempt.progress > nearest->progress) nearest = std::move(attempt);
+    if (attempt.progress <= furthest) continue;
+    furthest = attempt.progress;
+    nearest = std::move(complaint);
   }
-  throw TypeError("{}() {}\ncall it as {}", name_, nearest->complaint,
+  throw TypeError("{}() {}\ncall it as {}", name_, nearest,
                   fmt::to_string(fmt::join(usage(), "\n        or ")));
 }
 

@@ -100,7 +100,7 @@ TEST_CASE("a tensor has four identities", "[tensor]") {
   CHECK(Ints{root.version(), data.version()} == Ints{1, 1});
 }
 
-TEST_CASE("a view of rank 5 or less costs one allocation", "[tensor]") {
+TEST_CASE("a view of rank 5 or less is two blocks from the pool", "[tensor]") {
   const Tensor x = counting({2, 3, 4, 5});
   const Tensor five = unsqueeze(x, 0);
   const std::array<subscript::Item, 3> items = {int64_t{1}, subscript::NewAxis(),
@@ -124,16 +124,18 @@ TEST_CASE("a view of rank 5 or less costs one allocation", "[tensor]") {
       [&] { return index(x, items); },
   };
   const auto cost = [](const std::function<Tensor()>& make) {
-    make();  // The pool of steps may have to grow.
+    make();  // The pool may have to grow.
     const int64_t before = allocations;
     make();
     return allocations - before;
   };
+  const int64_t unpooled = pool::kEnabled ? 0 : 2;  // The tensor and its step.
   for (size_t i = 0; i < makers.size(); ++i) {
     CAPTURE(i);
-    CHECK(cost(makers[i]) == 1);
+    CHECK(cost(makers[i]) == unpooled);
   }
-  CHECK(cost([&] { return unsqueeze(five, 0); }) > 1);
+  const Tensor deep = counting(Ints(20, 1));
+  CHECK(cost([&] { return alias(deep); }) > unpooled);
 }
 
 TEST_CASE("tril_ and triu_ work in place on any strides", "[tensor]") {
