@@ -13,13 +13,13 @@ save_file(weights, "model.safetensors")
 torch.save(weights, "model.pt")
 """
 PEERS = {
-    "model.safetensors": "import safetensors; safetensors.safe_open('model.safetensors', 'np').keys()",
+    "model.safetensors": "import safetensors as s; s.safe_open('model.safetensors', 'np').keys()",
     "model.pt": "import torch; torch.load('model.pt', map_location='meta', mmap=True)",
 }
 
 
 def measure(command: list[str], folder: str) -> tuple[float, float]:
-    """The milliseconds and peak resident megabytes of one run."""
+    """The milliseconds and peak megabytes of one run. The peak is at least this process's own."""
     start = time.perf_counter()
     child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -28,7 +28,7 @@ def measure(command: list[str], folder: str) -> tuple[float, float]:
     return (time.perf_counter() - start) * 1e3, usage.ru_maxrss / 1e3
 
 
-def main(binary: str) -> None:
+def time_inspect(binary: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([binary, "-c", WRITE], cwd=folder, check=True)
         print(f"\n{'inspect, 2 GB':24}{'tensorsh':>20}{'Python':>20}{'/Python':>10}")
@@ -37,7 +37,3 @@ def main(binary: str) -> None:
             ours, theirs = (min(measure(c, folder) for _ in range(REPEATS)) for c in commands)
             cells = "".join(f"{ms:9.1f} ms{mb:5.0f} MB" for ms, mb in (ours, theirs))
             print(f"{name:24}{cells}{theirs[0] / ours[0]:10.2f}")
-
-
-if __name__ == "__main__":
-    main(os.path.realpath(sys.argv[1]))

@@ -1,6 +1,8 @@
 """Time tensorsh beside PyTorch and NumPy in one run, on the CPU. `make bench` runs this.
 
 A ratio is the peer's time over ours, so above 1 is ahead. Each time is the best of five repeats.
+"of copy" is the memory traffic that a row needs, per second, as a share of that of the fastest
+plain copy in the run.
 """
 
 import argparse
@@ -14,7 +16,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from workloads import SUITES, Suite
+from checkpoints import time_inspect
+from workloads import KERNELS, SUITES, Suite
 
 RUN_TORCH = Path(__file__).resolve().parent.parent / "tools" / "run_torch.py"
 REPEATS = 5
@@ -98,23 +101,32 @@ def cell(seconds: float | None) -> str:
     return f"{seconds * scale:8.1f} {unit}"
 
 
-def report(suite: str, results: Results) -> None:
+def copy_bandwidth(binary: str) -> float:
+    """MiB read and written per second, by whoever copies fastest."""
+    copy = next(row for row in KERNELS.rows if row.name == "copy_")
+    results = time_suite(KERNELS._replace(rows=[copy]), binary)
+    return copy.traffic / min(times[copy.name] for times in results)
+
+
+def report(suite: str, results: Results, least_seconds: Times) -> None:
     ours, torch, numpy = results
     over_torch = {row: torch[row] / ours[row] for row in ours}
     over_best = {row: min(torch[row], numpy.get(row, torch[row])) / ours[row] for row in ours}
     show_progress("")
     print(
         f"\n{suite:24}{'tensorsh':>11}{'PyTorch':>11}{'NumPy':>11}{'/PyTorch':>10}{'/faster':>10}"
+        + (f"{'of copy':>9}" if least_seconds else "")
     )
     for row in ours:
         times = "".join(cell(each.get(row)) for each in results)
-        print(f"{row:24}{times}{over_torch[row]:10.2f}{over_best[row]:10.2f}")
+        share = f"{least_seconds[row] / ours[row]:9.0%}" if row in least_seconds else ""
+        print(f"{row:24}{times}{over_torch[row]:10.2f}{over_best[row]:10.2f}{share}")
     means = [statistics.geometric_mean(ratios.values()) for ratios in (over_torch, over_best)]
     print(f"{'geometric mean':57}{means[0]:10.2f}{means[1]:10.2f}", flush=True)
 
 
 def main() -> None:
-    known = ["startup", *SUITES]
+    known = ["startup", *SUITES, "inspect"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
@@ -124,9 +136,20 @@ def main() -> None:
 
     torch, numpy = map(importlib.metadata.version, ["torch", "numpy"])
     print(f"PyTorch {torch}, NumPy {numpy}, {len(os.sched_getaffinity(0))} cores", flush=True)
+    bandwidth = 0.0
     for name in args.suites:
-        suite = SUITES.get(name)
-        report(name, time_suite(suite, args.binary) if suite else time_startup(args.binary))
+        if name == "startup":
+            report(name, time_startup(args.binary), {})
+        elif name == "inspect":
+            time_inspect(os.path.realpath(args.binary))
+        else:
+            bound = [row for row in SUITES[name].rows if row.traffic]
+            if bound and not bandwidth:
+                bandwidth = copy_bandwidth(args.binary)
+                show_progress("")
+                print(f"\nA plain copy moves {bandwidth / 1024:.1f} GiB/s, read and written.")
+            least_seconds = {row.name: row.traffic / bandwidth for row in bound}
+            report(name, time_suite(SUITES[name], args.binary), least_seconds)
 
 
 if __name__ == "__main__":
