@@ -30,16 +30,17 @@ std::vector<Group> by_storage(std::span<const Named> tensors) {
 
 // A storage's tensors, each once under its first name.
 struct Members {
-  explicit Members(Group group) {
-    std::ranges::stable_partition(group, [](const Named& named) { return !named.tensor.base(); });
-    for (Named& named : group) {
+  explicit Members(const Group& group) {
+    Group views;
+    for (const Named& named : group) {
       const auto [found, is_new] = other_names.try_emplace(&named.tensor.impl());
       if (is_new) {
-        tensors.push_back(std::move(named));
+        (named.tensor.base() ? views : tensors).push_back(named);
       } else {
         found->second.push_back(shown_name(named.name));
       }
     }
+    std::ranges::move(views, std::back_inserter(tensors));
   }
 
   Group tensors;  // Views come last, after what they were taken from.

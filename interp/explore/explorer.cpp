@@ -57,10 +57,10 @@ class Question {
   std::vector<Named> all_named(const Value& value, size_t position) const {
     if (!is_tensor(value) && !may_hold_tensors(value))
       refuse("a tensor, or a list or dict of them", value);
-    // The items of a literal are best known by their keys alone.
+    // The items of a literal, or of a call's result, are best known by their keys alone.
     const std::string name = label(value, position);
-    return NameSearch().inside(!is_tensor(value) && name.find_first_of("[({") == 0 ? "" : name,
-                               value);
+    const bool is_nameless = name.find_first_of("[({") == 0 || name.ends_with(')');
+    return NameSearch().inside(!is_tensor(value) && is_nameless ? "" : name, value);
   }
 
  private:
@@ -230,9 +230,11 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
   quote_site = quote;
   describe_route = [&interpreter](const Step& step, Site site) {
     // Of several names for one tensor, the one that the line uses.
-    std::vector<Named> names = NameSearch().in_scope(interpreter);
-    std::ranges::stable_partition(names,
-                                  [&](const Named& named) { return mentions(site, named.name); });
+    const std::vector<Named> all = NameSearch().in_scope(interpreter);
+    std::vector<Named> names;
+    std::ranges::copy_if(all, std::back_inserter(names),
+                         [&](const Named& named) { return mentions(site, named.name); });
+    names.insert(names.end(), all.begin(), all.end());
     return StepOwners(names).route_of(step, site);
   };
   for (const Function& function : kFunctions) {
