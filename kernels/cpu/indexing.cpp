@@ -1,20 +1,67 @@
 #include "kernels/cpu/indexing.h"
 
+#include <atomic>
+#include <cstring>
+
 #include "kernels/common/element.h"
 #include "kernels/common/index_steps.h"
 #include "kernels/cpu/in_order.h"
+#include "kernels/cpu/parallel.h"
 
 namespace tsh::kernels::cpu {
 
+namespace {
+
+// Calls `visit(first, count)` on threads, for runs along dimension 0. Unlike a tile, a run is never
+// staged in a buffer, so an operand's pointer may be used to reach other elements.
+template <typename Visitor>
+void for_each_run(const LoopPlan& plan, Visitor visit) {
+  constexpr int64_t kRunLength = 16384;
+  Nest runs;
+  runs.add(in_blocks(plan.dims[0], kRunLength));
+  for (int d = 1; d < plan.rank; ++d) runs.add(plan.dims[d]);
+  parallel_for(runs.count(), plan.count, [&](int64_t begin, int64_t end) {
+    Cursor cursor(runs, begin);
+    for (int64_t run = begin; run < end; ++run, cursor.advance()) {
+      Pointers first = {};
+      for (int i = 0; i < plan.operand_count; ++i)
+        first[i] = plan.operands[i].data + cursor.offset(i);
+      visit(first, block_length(plan.dims[0].size, kRunLength, cursor.index(0)));
+    }
+  });
+}
+
+template <typename T>
+void gather_run(Pointers at, int64_t count, Dimension dim) {
+  const auto [output_step, source_step, offset_step, unused] = dim.strides;
+  if (offset_step == 0 && output_step == sizeof(T) && source_step == sizeof(T)) {
+    std::memcpy(at[0], &element<T>(at[1]) + element<int64_t>(at[2]), count * sizeof(T));
+    return;
+  }
+  for (int64_t x = 0; x < count; ++x) {
+    const T* origin = &element<T>(at[1] + x * source_step);
+    element<T>(at[0] + x * output_step) = origin[element<int64_t>(at[2] + x * offset_step)];
+  }
+}
+
+}  // namespace
+
 bool add_offsets(const StridedView& offsets, const StridedView& index,
                  const IndexedDimension& dim) {
-  bool in_range = true;
-  for_each_element(plan_loop(offsets, {&index, 1}), [&in_range, dim](const Pointers& at) {
-    const int64_t entry = element<int64_t>(at[1]);
-    if (dim.admits(entry)) {
-      element<int64_t>(at[0]) = add_offset(element<int64_t>(at[0]), entry, dim);
-    } else {
-      in_range = false;
+  const LoopPlan plan = plan_loop(offsets, {&index, 1});
+  std::atomic<bool> in_range = true;
+  for_each_run(plan, [&in_range, dim, steps = plan.dims[0].strides](Pointers at, int64_t count) {
+    const IndexedDimension range = dim;  // In registers: a store to an offset could alias `dim`.
+    const int64_t offset_step = steps[0];
+    const int64_t index_step = steps[1];
+    for (int64_t x = 0; x < count; ++x) {
+      const int64_t entry = element<int64_t>(at[1] + x * index_step);
+      auto& offset = element<int64_t>(at[0] + x * offset_step);
+      if (range.admits(entry)) {
+        offset = add_offset(offset, entry, range);
+      } else {
+        in_range.store(false, std::memory_order_relaxed);
+      }
     }
   });
   return in_range;
@@ -23,9 +70,7 @@ bool add_offsets(const StridedView& offsets, const StridedView& index,
 void gather(const StridedView& output, const StridedView& source, const StridedView& offsets) {
   const LoopPlan plan = plan_loop(output, std::array{source, offsets});
   visit_width(element_size(output.dtype), [&]<typename T>(T) {
-    for_each_element(plan, [](const Pointers& at) {
-      element<T>(at[0]) = (&element<T>(at[1]))[element<int64_t>(at[2])];
-    });
+    for_each_run(plan, [&](Pointers at, int64_t count) { gather_run<T>(at, count, plan.dims[0]); });
   });
 }
 

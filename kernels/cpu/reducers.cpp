@@ -6,6 +6,7 @@
 
 #include "kernels/common/element.h"
 #include "kernels/common/functors.h"
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/lanes.h"
 
@@ -20,14 +21,22 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
 
+// The hardware's prefetching stops at each page, and at each pause between lines.
+constexpr int64_t kBytesAhead = 4096;
+
 // Joins values of type T into totals of type Total.
 template <typename Join, typename T, typename Total = T>
 struct Fold {
   static constexpr Total kIdentity = identity_of<Join, Total>();
 
   static Total total_of(const T* values, int64_t count) {
-    const auto step = [=](Total total, int64_t i) { return Join{}(total, Total{values[i]}); };
-    return fold_in_lanes(count, kIdentity, step, Join{});
+    // A line of bytes is too short to overflow 32 bits, of which a vector holds more.
+    using Partial = std::conditional_t<sizeof(T) == 1 && sizeof(Total) == 8, int32_t, Total>;
+    const auto step = [=](Partial total, int64_t i) { return Join{}(total, Partial{values[i]}); };
+    const auto look_ahead = [=](int64_t i) {
+      prefetch(reinterpret_cast<const std::byte*>(values + i) + kBytesAhead, kLanes * sizeof(T));
+    };
+    return fold_in_lanes(count, static_cast<Partial>(kIdentity), step, Join{}, look_ahead);
   }
 
   static void start(Totals& totals, int64_t count) {
@@ -170,6 +179,8 @@ Reducer reducer_for(Reduction reduction, Dtype input) {
   switch (reduction) {
     case Reduction::kSum:
     case Reduction::kMean:
+      if (input == Dtype::kInt8) return Fold<Add, int8_t, int64_t>::reducer();
+      if (element_size(input) == 1) return Fold<Add, uint8_t, int64_t>::reducer();
       return arithmetic_reducer<Add, double>(input);
     case Reduction::kProduct:  // In float32 it overflows where PyTorch's does.
       return arithmetic_reducer<Multiply, float>(input);
