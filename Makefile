@@ -6,7 +6,7 @@
 #   make sanitize   the same tests under AddressSanitizer and UBSan
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
-#   make bench      timings beside PyTorch and NumPy; SUITES="startup overhead kernels sparse"
+#   make bench      all timings, or SUITES="startup overhead kernels variety sparse inspect"
 #   make docs       rewrite docs/operations.md, and the output in the manual's transcripts
 #   make torch      install PyTorch into build-torch with micromamba, for bench and parity
 #   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
@@ -75,6 +75,11 @@ torch:
 
 bench: all
 	@tools/torch_python.sh bench/compare.py $(BUILD)/tensorsh $(SUITES)
+ifeq ($(SUITES),)
+	@cmake --build $(BUILD) --target layout_bench overlap_bench
+	@$(BUILD)/layout_bench --benchmark-samples 30
+	@$(BUILD)/overlap_bench
+endif
 
 parity: all
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)

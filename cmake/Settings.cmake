@@ -52,3 +52,17 @@ function(precompile_common_headers target)
       <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
   endif()
 endfunction()
+
+# find_small_library(NAME PKG_CONFIG_NAME...)
+# Defines PkgConfig::NAME and NAME_LINK_LIBRARIES, with static archives where there are any. Loading
+# the small libraries as shared ones would cost an eighth of start-up.
+function(find_small_library name)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
+  foreach(library ${${name}_STATIC_LIBRARIES})
+    find_library(${library}_FILE NAMES lib${library}.a ${library} HINTS ${${name}_LIBRARY_DIRS} REQUIRED)
+    list(APPEND files ${${library}_FILE})
+  endforeach()
+  set_target_properties(PkgConfig::${name} PROPERTIES INTERFACE_LINK_LIBRARIES "${files}")
+  set(${name}_LINK_LIBRARIES ${files} PARENT_SCOPE)
+endfunction()

@@ -1,6 +1,5 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(readline REQUIRED IMPORTED_TARGET readline)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+find_small_library(readline readline)
+find_small_library(utf8proc libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "shell/main\\.cpp$")

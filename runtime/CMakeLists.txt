@@ -1,6 +1,5 @@
 find_package(nlohmann_json 3.10 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(minizip REQUIRED minizip zlib)
+find_small_library(minizip minizip zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(tensorsh_runtime STATIC ${sources})
