@@ -273,6 +273,8 @@ Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
   const Dtype common = result_type(operands);
   const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
   if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
+    if (op.functor == kFunctor<k::Negate>)
+      check_accepted(op, common);  // Its first check in PyTorch.
     require_out_dtype(into, common);
   }
   return recorded(op, operands, into, [&] {

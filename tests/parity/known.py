@@ -110,7 +110,7 @@ KNOWN = {
         Known("backward_from", "grad", earlier=r"(as_strided|unfold)\(.*(_\(|\] \S?= )"),
     ],
     "An integer or bool tensor never": [
-        Known(r"_fill_?\(", "node", r"bool.*tracked|int.*tracked|tracked.*uint8")
+        Known(r"_fill_?\(", f"node|{REFUSED}", r"int.*tracked|tracked.*uint8|bool.*tracked")
     ],
     "saves its indices only if": [Known("backward_from", REFUSED, earlier="accumulate=True")],
     "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
