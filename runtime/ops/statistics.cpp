@@ -21,9 +21,9 @@ namespace k = kernels;
 // The dimensions of one input that a statistic is taken over.
 class Over {
  public:
-  Over(const Tensor& input, ReducedDims dims) {
+  Over(const Tensor& input, ReducedDims dims) : named_(dims && !dims->empty()) {
     require_dense(input);
-    const DimSet set = dims && !dims->empty() ? wrap_dims(*dims, input.rank()) : DimSet().set();
+    const DimSet set = named_ ? wrap_dims(*dims, input.rank()) : DimSet().set();
     for (int d = 0; d < input.rank(); ++d) {
       kept_sizes_.push_back(set[d] ? 1 : input.size(d));
       if (!set[d]) continue;
@@ -34,10 +34,12 @@ class Over {
 
   IntSpan dims() const { return dims_; }
   double count() const { return count_; }
+  bool are_named() const { return named_; }
   // So that a result, or its gradient, broadcasts with the input.
   Tensor aligned(const Tensor& reduced) const { return reshape(reduced, kept_sizes_); }
 
  private:
+  bool named_;
   std::vector<int64_t> dims_;
   std::vector<int64_t> kept_sizes_;
   double count_ = 1;
@@ -71,7 +73,9 @@ Tensor exact_variance(const Tensor& input, const Over& over, double correction, 
 Tensor through_variance(const Tensor& grad, const Tensor& input, const Over& over,
                         double correction) {
   const double freedom = over.count() - correction;
-  if (freedom > 0) return 2 / freedom * over.aligned(grad) * centered(input, over);
+  // PyTorch has a rule of its own for a whole tensor without degrees of freedom.
+  if (freedom > 0 || (over.are_named() && input.rank() > 0))
+    return 2 / freedom * over.aligned(grad) * centered(input, over);
   using Limits = std::numeric_limits<double>;
   return over.aligned(grad) *
          where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());

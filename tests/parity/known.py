@@ -27,7 +27,7 @@ KNOWN = {
     # On purpose
     "Refuses some expanded batches": [Known(r"tri[lu]_?\(", REFUSED, "expanded")],
     "Leaves part of some permuted `out=` tensors unwritten": [
-        Known(r"tri[lu]\(.*out=", "values", "strided"),
+        Known(r"tri[lu]\(.*out=", "values", earlier=r"permute|transpose|swap|move|\.m?T|\.t_?\("),
     ],
     "Resizes or clears an `out=` tensor before it reads": [
         Known(r"(sum|mean|prod|max|any|norm|std|var|sort|cat|stack)\(.*out=", ANY, "aliased"),
@@ -44,6 +44,7 @@ KNOWN = {
     ],
     "Skips a check, or raises another class, when a tensor is empty": [
         Known(INDEXED + r"|@|matmul|mm_?\(", ".*raises=", "empty"),
+        Known("sparse.mm|s @", ALLOWED, earlier=r"tensor\(\[\[\]"),
     ],
     "Gives a wrong gradient": [
         Known("backward_from", "grad", earlier=r"(std|var)\(\(\)"),
@@ -59,7 +60,8 @@ KNOWN = {
         ),
     ],
     "The point at which a product overflows": [
-        Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values")
+        Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values"),
+        Known(r"prod\(", "values", earlier=r"view\(\[[^]]*\d\d"),
     ],
     "the sign of a zero": [Known("clamp|max|min|other", "sign of zero")],
     # In corners
@@ -70,7 +72,9 @@ KNOWN = {
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
         Known(ANY, OTHER_CLASS, "tracked", earlier=r"without_grad.*mul_"),
     ],
-    "strides that are never used": [Known(r"isinf|isfinite|@|matmul", "unused strides")],
+    "strides that are never used": [
+        Known(r"isinf|isfinite|@|matmul|s\._?(indices|values)", "unused strides")
+    ],
     "that PyTorch rejects are accepted": [Known(r"(std|var)\(.*out=", REFUSED, "float16")],
     "With `alpha=0`": [Known(r"addmm.*alpha=(-?0|False)", "values", "float16")],
     "`result_type` takes no": [Known(r"result_type\(.*scalar\d?=", ALLOWED)],
@@ -80,13 +84,11 @@ KNOWN = {
         Known(
             r"to_dense|[+-] s$|add_\(s",
             "values",
-            earlier=r"view\(\[[^]]*\b1\b.*(permute|expand|::2)",
+            earlier=r"(view\(\[[^]]*\b1\b|tensor\(\[\[\d\]).*(permute|expand|::2)",
         ),
     ],
     "The parts of a sum": [
-        Known(
-            r"s\._?(indices|values)\(", "bytes|strides|unused", earlier="other[;,)]|coalesce\\(\\)"
-        ),
+        Known(r"s\._?(indices|values)\(", "bytes|strides", earlier="other[;,)]|coalesce\\(\\)"),
         Known(r"s\.(add|sub)_\(other", "bytes"),
         Known(r"s\._values\(", ANY, earlier=r"\[\](.*)s\.(add|sub)_\(other"),
     ],
