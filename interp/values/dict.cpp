@@ -123,7 +123,7 @@ class DictViewType final : public Type {
 };
 
 template <Part part, bool IsOrderedDict = false>
-Value make_view(const Bound& args) {
+Value make_dict_view(const Bound& args) {
   constexpr std::array kNames = {"odict_keys", "odict_values", "odict_items"};
   constexpr std::string_view kName = kNames[static_cast<size_t>(part)] + (IsOrderedDict ? 0 : 1);
   static const Type& type = make_immortal<DictViewType>(kName, part);
@@ -166,8 +166,9 @@ Value construct_dict(const Bound& args) {
   return dict;
 }
 
+template <bool IsOrderedDict>
 Value dict_from_keys(const Bound& args) {
-  const Ref<Dict> dict = make_ref<Dict>();
+  const Ref<Dict> dict = make_ref<Dict>(IsOrderedDict);
   for (const Value& key : Each::to_keep(args[0])) dict->set(key, args[1]);
   return dict;
 }
@@ -198,6 +199,11 @@ Value dict_popitem(const Bound& args) {
 
 bool equal_dicts(const Dict& a, const Dict& b) {
   const NestingGuard guard;
+  if (a.is_ordered_dict() && b.is_ordered_dict()) {
+    return std::ranges::equal(a.items(), b.items(), [](const auto& x, const auto& y) {
+      return equal(x.first, y.first) && equal(x.second, y.second);
+    });
+  }
   return a.size() == b.size() &&
          std::all_of(a.entries().begin(), a.entries().end(), [&](const Dict::Entry& entry) {
            if (!entry.key.present()) return true;
@@ -211,9 +217,9 @@ class DictType : public Type {
   DictType() : Type("dict") {
     set_constructor("source=, /, **items", construct_dict<false>);
     add_methods({
-        {"keys", "self", make_view<Part::kKeys>},
-        {"values", "self", make_view<Part::kValues>},
-        {"items", "self", make_view<Part::kItems>},
+        {"keys", "self", make_dict_view<Part::kKeys>},
+        {"values", "self", make_dict_view<Part::kValues>},
+        {"items", "self", make_dict_view<Part::kItems>},
         {"get", "self, key, default=None, /", dict_get},
         {"setdefault", "self, key, default=None, /", dict_setdefault},
         {"pop", "self, key, default=, /", dict_pop},
@@ -251,7 +257,11 @@ class DictType : public Type {
 
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
     if (op != BinaryOp::kOr || left.kind() != right.kind()) return {};
-    return binary_in_place(op, copy_dict(left), right);
+    const Ref<Dict> both =
+        make_ref<Dict>(left.as<Dict>().is_ordered_dict() || right.as<Dict>().is_ordered_dict());
+    merge(*both, left);
+    merge(*both, right);
+    return both;
   }
 
   Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
@@ -293,7 +303,8 @@ class DictType : public Type {
 
   Value get_class_property(Symbol name) const override {
     if (name.text() != "fromkeys") return {};
-    return make_native("fromkeys", "iterable, value=None, /", dict_from_keys);
+    return make_native("fromkeys", "iterable, value=None, /",
+                       this == &dict_type() ? dict_from_keys<false> : dict_from_keys<true>);
   }
 
   Value deep_copy(const Value& self, const Value& memo) const override {
@@ -312,9 +323,9 @@ class DictType : public Type {
 struct OrderedDictType final : DictType {
   OrderedDictType() : DictType("collections.OrderedDict") {
     set_constructor("source=, /, **items", construct_dict<true>);
-    add_methods({{"keys", "self", make_view<Part::kKeys, true>},
-                 {"values", "self", make_view<Part::kValues, true>},
-                 {"items", "self", make_view<Part::kItems, true>}});
+    add_methods({{"keys", "self", make_dict_view<Part::kKeys, true>},
+                 {"values", "self", make_dict_view<Part::kValues, true>},
+                 {"items", "self", make_dict_view<Part::kItems, true>}});
   }
 
   std::string repr(const Value& self) const override {

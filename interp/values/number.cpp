@@ -264,10 +264,10 @@ int64_t parse_int(std::string_view text, int64_t base) {
     throw ValueError("the base must be from 2 to 36, or 0, but is {}", base);
   }
   Numeral numeral(text);
+  const int prefixed = base_of_prefix(numeral.body);
   numeral.drop_underscores(std::isalnum);
   std::string_view digits = numeral.body;
   int radix = base == 0 ? 10 : static_cast<int>(base);
-  const int prefixed = base_of_prefix(digits);
   if (prefixed != 0 && (base == 0 || base == prefixed)) {
     radix = prefixed;
     digits.remove_prefix(2);

@@ -198,6 +198,7 @@ Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes) {
 }
 
 Tensor view_as_dtype(const Tensor& input, Dtype dtype) {
+  require_dense(input);
   const int64_t old_width = input.element_size();
   const int64_t new_width = element_size(dtype);
   Layout layout = input.layout();

@@ -135,6 +135,10 @@ class StorageType : public Type {
       return Value::integer(static_cast<int64_t>(object(self).storage->id()));
     return name.text() == "dtype" && object(self).dtype ? to_value(object(self).dtype) : Value();
   }
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    if (!object(self).dtype) return {"device", "is_cuda"};
+    return {"device", "is_cuda", "dtype"};
+  }
 };
 
 struct UntypedStorageType final : StorageType {
