@@ -36,6 +36,10 @@ bool is_one_of(char character, std::string_view set) {
   return set.find(character) != std::string_view::npos;
 }
 
+bool is_keyword(std::string_view word) {
+  return std::ranges::find(kKeywords, word) != kKeywords.end();
+}
+
 struct StringStyle {
   bool raw = false;
   bool bytes = false;
@@ -146,8 +150,7 @@ class Lexer {
       if (const auto style = style_of_prefix(word)) return read_string(*style, begin);
     }
     if (word.empty()) return read_punctuation();
-    const bool is_keyword = std::find(kKeywords.begin(), kKeywords.end(), word) != kKeywords.end();
-    emit(is_keyword ? TokenKind::kFixed : TokenKind::kName, begin);
+    emit(is_keyword(word) ? TokenKind::kFixed : TokenKind::kName, begin);
   }
 
   void read_punctuation() {
@@ -186,9 +189,7 @@ class Lexer {
     const TokenKind kind = read_radix_integer() ? TokenKind::kInteger : read_decimal();
     // Python still reads `1if c else 2`.
     const std::string_view tail = rest().substr(0, name_length(rest()));
-    const bool keyword_follows =
-        std::find(kKeywords.begin(), kKeywords.end(), tail) != kKeywords.end();
-    if (!keyword_follows && (!tail.empty() || is_one_of(peek(), kDecimalDigits))) {
+    if (!is_keyword(tail) && (!tail.empty() || is_one_of(peek(), kDecimalDigits))) {
       position_ += std::max<size_t>(tail.size(), 1);
       fail(begin, tail == "j" || tail == "J"
                       ? "tensorsh leaves out complex numbers\n"

@@ -7,7 +7,6 @@ namespace tsh::interp {
 namespace {
 
 int nesting_depth = 0;
-
 const ReprGuard* innermost_repr = nullptr;
 
 bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {

@@ -121,8 +121,7 @@ class Entries {
         covers && free_dim < 0 && tensor.rank() > 0 && other.rank() < index.rank();
     throw Error(runs_out ? kIndexError : kRuntimeError,
                 fmt::format("an index of sizes {} does not fit a {} of sizes {}\nit needs as many "
-                            "dimensions, and may "
-                            "be no larger{}",
+                            "dimensions, and may be no larger{}",
                             tuple_text(index.sizes()), role, tuple_text(tensor.sizes()),
                             free_dim < 0 ? "" : fmt::format(" but in dim {}", free_dim)));
   }

@@ -246,7 +246,8 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
   const std::array<Operand, 3> all = {input, low ? *low : *high, high ? *high : *low};
   const std::span operands = std::span(all).first(low && high ? 3 : 2);
   const Dtype common = result_type(operands);
-  if (!all[1].is_tensor() && !all[2].is_tensor()) {
+  const bool by_numbers = !all[1].is_tensor() && !all[2].is_tensor();
+  if (by_numbers) {
     check_accepted(kPointwiseOp<k::Clamp>, common);
     require_out_dtype(into.is_out() ? into : Destination(), common);
     check_numbers_fit(operands, common);
@@ -259,7 +260,6 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::array<Operand, 3> bounded = {input, low.value_or(-kInfinity),
                                           high.value_or(kInfinity)};
-  const bool by_numbers = !all[1].is_tensor() && !all[2].is_tensor();
   return recorded(kPointwiseOp<k::Clamp>, bounded, into, forward,
                   by_numbers ? nodes.by_numbers : nodes.by_tensors);
 }

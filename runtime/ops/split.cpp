@@ -69,7 +69,7 @@ void mark_as_one_of_many(std::string_view node, const Tensor& view) {
 }
 
 std::vector<Tensor> split(const Tensor& input, int64_t piece_size, int64_t dim) {
-  dim_to_cut(input, 0);
+  dim_to_cut(input, 0);  // PyTorch checks the rank, then the size, and only then `dim`.
   if (piece_size < 0) throw RuntimeError("a piece cannot have size {}; give 1 or more", piece_size);
   const int d = dim_to_cut(input, dim);
   if (piece_size == 0 && input.size(d) != 0) {

@@ -311,6 +311,7 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
     return;
   }
+  // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
   const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
   if (!value.is_tensor() && is_plain(destination, items) &&
       std::ranges::any_of(items, is_position)) {
