@@ -92,13 +92,15 @@ void run(std::string_view text) {
   Session session({.stable = true, .trace = variant == 0, .strict = variant == 1, .threads = 1},
                   {"fuzz"});
   const Bounds bounds;
-  const char* entry = text.data();
+  size_t entry = 0;
   for (const std::string_view line : split_lines(text)) {
     if (!starts_statement(line)) continue;
-    session.run(add_source("fuzz", {std::exchange(entry, line.data()), line.data()}));
+    const size_t next = line.data() - text.data();
+    session.run(add_source("fuzz", text.substr(entry, next - entry)));
+    entry = next;
     if (out_of_time != 0) break;
   }
-  session.run(add_source("fuzz", {entry, text.data() + text.size()}));
+  session.run(add_source("fuzz", text.substr(entry)));
   session.reset();
 }
 
