@@ -40,7 +40,7 @@ KNOWN = {
         Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", "strided"),
     ],
     "Orders equal elements as its sorting algorithm happens to": [
-        Known(r"topk\(|sort\((?!.*stable=True)", "values", "ties"),
+        Known(r"topk\(|sort\((?!.*stable=True)", "values|sign of zero", "ties"),
     ],
     "Skips a check, or raises another class, when a tensor is empty": [
         Known(INDEXED + r"|@|matmul|mm_?\(", ".*raises=", "empty"),
@@ -101,7 +101,8 @@ KNOWN = {
         Known(r"add_\(s", REFUSED, "expanded|empty"),
     ],
     "A sparse vector times a matrix": [
-        Known("s @", "values", earlier=r"coo_tensor\([^)]*\[\d\]\).*(inf|nan)")
+        Known("s @", "values", earlier=r"coo_tensor\([^)]*\[\d\]\).*(inf|nan)"),
+        Known("s @", REFUSED, earlier=r"coo_tensor\([^)]*\[\d\]\)"),
     ],
     "`mul_` refuses a float factor for integers": [
         Known(r"s\.mul_\(0.5", ALLOWED, earlier="int64")
@@ -112,7 +113,7 @@ KNOWN = {
         Known("backward_from", "grad", earlier=r"(as_strided|unfold)\(.*(_\(|\] \S?= )"),
     ],
     "An integer or bool tensor never": [
-        Known(r"_fill_?\(", f"node|{REFUSED}", r"int.*tracked|tracked.*uint8|bool.*tracked")
+        Known(r"fill_?\(", f"node|{REFUSED}", r"int.*tracked|tracked.*uint8|bool.*tracked")
     ],
     "saves its indices only if": [Known("backward_from", REFUSED, earlier="accumulate=True")],
     "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
