@@ -68,7 +68,7 @@ KNOWN = {
     "A call with two faults": [
         Known(r"out=|unflatten\(.*\(\)\)|:-1|:0", OTHER_CLASS),
         Known(r"index_(copy|add)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
-        Known(r"\] = -?(\d{3}|1e|2\*\*|torch)", OTHER_CLASS),
+        Known(r"\] = -?(\d{3}|1e|2\*\*|torch)|False.*\] .?= ", OTHER_CLASS),
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
         Known(ANY, OTHER_CLASS, "tracked", earlier=r"without_grad.*mul_"),
     ],
@@ -77,6 +77,9 @@ KNOWN = {
     ],
     "that PyTorch rejects are accepted": [Known(r"(std|var)\(.*out=", REFUSED, "float16")],
     "With `alpha=0`": [Known(r"addmm.*alpha=(-?0|False)", "values", "float16")],
+    "`matmul` writes to an `out=` tensor where it lies": [
+        Known(r"matmul\(.*out=", f"strides|{REFUSED}", "strided")
+    ],
     "`result_type` takes no": [Known(r"result_type\(.*scalar\d?=", ALLOWED)],
     # In sparse.md
     "adds at the wrong place": [
@@ -104,6 +107,9 @@ KNOWN = {
         Known("s @", "values", earlier=r"coo_tensor\([^)]*\[\d\]\).*(inf|nan)"),
         Known("s @", REFUSED, earlier=r"coo_tensor\([^)]*\[\d\]\)"),
     ],
+    "A dense factor cannot make a sparse tensor larger": [
+        Known(r"s\.mul_?\(t\d", ALLOWED, earlier=r"\.t_?\(|transpose|cat")
+    ],
     "`mul_` refuses a float factor for integers": [
         Known(r"s\.mul_\(0.5", ALLOWED, earlier="int64")
     ],
@@ -118,13 +124,16 @@ KNOWN = {
     "saves its indices only if": [Known("backward_from", REFUSED, earlier="accumulate=True")],
     "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
     "may differ at an infinity or a NaN": [
-        Known("backward_from", "grad", earlier=r"(nan|inf).*(prod|clamp)|clamp.*(nan|inf)"),
+        Known("backward_from", "grad", earlier=r"(nan|inf).*(prod|clamp|norm)|clamp.*(nan|inf)"),
     ],
     "A tensor that is in a graph and then is detached": [
         Known(
             ANY, f"grad|{REFUSED}", earlier=r"retain_grad.*(transpose|\bt|squeeze|as_strided)_\("
         ),
         Known("backward_from", REFUSED, earlier="resize|detach_"),
+    ],
+    "saves nothing for such a view": [
+        Known("backward_from", REFUSED, earlier=r"without_grad\(lambda: t\d+\S*\[")
     ],
     "`requires_grad_` and `retain_grad` count as uses": [
         Known("requires_grad_|retain_grad", ALLOWED, earlier="without_grad"),
