@@ -107,7 +107,8 @@ Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Desti
   if (weight.is_tensor()) {
     recorder.derive(0, {weight}, [](const Backward& b) { return b.grad * (1.0 - b[0]); });
     recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b[0]; });
-    recorder.derive(2, {start, end}, [](const Backward& b) { return b.grad * (b[1] - b[0]); });
+    recorder.derive(2, {start, end, only_checked(weight)},
+                    [](const Backward& b) { return b.grad * (b[1] - b[0]); });
   } else {
     const double w = weight.number().to_double();
     recorder.derive(0, {}, [w](const Backward& b) { return b.grad * (1 - w); });

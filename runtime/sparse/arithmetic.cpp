@@ -72,7 +72,7 @@ Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destin
   });
   const Parts& parts = parts_of(input);
   const Tensor products = parts.values * values_at(expand(factor, input.sizes()), parts.indices);
-  return recorder.finish(deliver_product(input, products, into));
+  return recorder.finish(deliver_product(input, contiguous(products), into));
 }
 
 Tensor multiply(const Tensor& input, const Operand& factor, const Destination& into) {

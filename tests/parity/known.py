@@ -68,7 +68,7 @@ KNOWN = {
     "A call with two faults": [
         Known(r"out=|unflatten\(.*\(\)\)|:-1|:0", OTHER_CLASS),
         Known(r"index_(copy|add)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
-        Known(r"\] = -?(\d{3}|1e|2\*\*|torch)|False.*\] .?= ", OTHER_CLASS),
+        Known(r"\] = -?(\d{3}|2\.3|1e|2\*\*|torch)|False.*\] .?= ", OTHER_CLASS),
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
         Known(ANY, OTHER_CLASS, "tracked", earlier=r"without_grad.*mul_"),
     ],
@@ -111,7 +111,7 @@ KNOWN = {
         Known(r"s\.mul_?\(t\d", ALLOWED, earlier=r"\.t_?\(|transpose|cat")
     ],
     "`mul_` refuses a float factor for integers": [
-        Known(r"s\.mul_\(0.5", ALLOWED, earlier="int64")
+        Known(r"s\.mul_\((0.5|t\d)", ALLOWED, earlier="int64.*float|long|int64.*int64")
     ],
     # In autograd.md
     "have a sibling's name": [Known(r"squeeze\(dim=|rounding_mode=None", "node")],
@@ -124,7 +124,11 @@ KNOWN = {
     "saves its indices only if": [Known("backward_from", REFUSED, earlier="accumulate=True")],
     "The gradient of a 0-norm": [Known("backward_from", "grad", earlier=r"norm\((t\d+, p=)?0\b")],
     "may differ at an infinity or a NaN": [
-        Known("backward_from", "grad", earlier=r"(nan|inf).*(prod|clamp|norm)|clamp.*(nan|inf)"),
+        Known(
+            "backward_from",
+            "grad",
+            earlier=r"(nan|inf).*(prod|clamp|clip|norm)|(clamp|clip).*(nan|inf)",
+        ),
     ],
     "A tensor that is in a graph and then is detached": [
         Known(
@@ -132,11 +136,14 @@ KNOWN = {
         ),
         Known("backward_from", REFUSED, earlier="resize|detach_"),
     ],
+    "`matmul` saves its operands themselves": [
+        Known("backward_from", ALLOWED, earlier=r"(@|matmul).*mul_")
+    ],
     "saves nothing for such a view": [
         Known("backward_from", REFUSED, earlier=r"without_grad\(lambda: t\d+\S*\[")
     ],
     "`requires_grad_` and `retain_grad` count as uses": [
-        Known("requires_grad_|retain_grad", ALLOWED, earlier="without_grad"),
+        Known("requires_grad_|retain_grad", ALLOWED, earlier="without_grad|chunk|split|unbind"),
     ],
 }
 
