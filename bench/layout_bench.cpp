@@ -34,7 +34,8 @@ void time_dims(std::string_view name, size_t rank) {
   BENCHMARK(fmt::format("{} copy, rank {}", name, rank)) { return Dims(dims); };
   BENCHMARK(fmt::format("{} read, rank {}", name, rank)) {
     Catch::Benchmark::keep_memory(&dims);
-    return std::inner_product(dims.sizes().begin(), dims.sizes().end(), dims.strides().begin(), int64_t{0});
+    return std::inner_product(dims.sizes().begin(), dims.sizes().end(), dims.strides().begin(),
+                              int64_t{0});
   };
 }
 
@@ -49,7 +50,7 @@ TEST_CASE("SizesAndStrides") {
 }  // namespace tsh
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  fmt::print("\nsizeof(SizesAndStrides) = {}, sizeof(TensorImpl) = {}\n", sizeof(tsh::SizesAndStrides),
-             sizeof(tsh::TensorImpl));
+  fmt::print("\nsizeof(SizesAndStrides) = {}, sizeof(TensorImpl) = {}\n",
+             sizeof(tsh::SizesAndStrides), sizeof(tsh::TensorImpl));
   return Catch::Session().run(argc, argv);
 }
