@@ -103,7 +103,8 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
     sizes = broadcast_sizes(sizes, index.sizes());
     if (index.device() != Device::kCpu && device != Device::kMeta) device = index.device();
   }
-  Tensor offsets = zeros(contiguous_layout(sizes), {Dtype::kInt64, device});
+  // Unlike zeros, this can reuse a freed block, and so takes no page faults.
+  Tensor offsets = full(contiguous_layout(sizes), 0, {Dtype::kInt64, device});
   for (const auto& [index, dim, dropped] : indices) {
     if (layout.size(dim) > 0 || offsets.numel() == 0) continue;
     throw Error(rules.out_of_range,

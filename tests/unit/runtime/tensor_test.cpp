@@ -138,6 +138,24 @@ TEST_CASE("a view of rank 5 or less is two blocks from the pool", "[tensor]") {
   CHECK(cost([&] { return alias(deep); }) > unpooled);
 }
 
+TEST_CASE("a write in place makes a temporary only for a hazard", "[tensor]") {
+  const Tensor x = counting({40, 40});
+  const Tensor other = transpose(counting({40, 40}), 0, 1);
+  const Tensor left = narrow(x, 1, 0, 20);
+  const Tensor right = narrow(x, 1, 20, 20);
+  const auto temporaries = [](const std::function<void()>& write) {
+    const uint64_t probe = next_storage_id();
+    write();
+    return next_storage_id() - probe - 1;
+  };
+  CHECK(temporaries([&] { add(x, other, 2, Destination::in_place(x)); }) == 0);
+  CHECK(temporaries([&] { add(x, x, 1, Destination::in_place(x)); }) == 0);
+  CHECK(temporaries([&] { add(left, right, 1, Destination::in_place(left)); }) == 0);
+  CHECK(temporaries([&] { copy_into(left, right); }) == 0);
+  CHECK(temporaries([&] { fill(right, 7); }) == 0);
+  CHECK(temporaries([&] { copy_into(left, narrow(x, 1, 1, 20)); }) == 1);
+}
+
 TEST_CASE("tril_ and triu_ work in place on any strides", "[tensor]") {
   Random random(2);
   for (int round = 0; round < 600; ++round) {
