@@ -88,6 +88,9 @@ struct Sin : Functor<1, kFloats> {
 struct Cos : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::cos(a); }
 };
+struct Tan : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tan(a); }
+};
 struct Tanh : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tanh(a); }
 };
@@ -322,9 +325,9 @@ struct TypeList {
 };
 
 using Functors =
-    TypeList<Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos, Tanh, Sigmoid,
-             Floor, Ceil, Trunc, Round, RoundScaled, Add, Subtract, Multiply, AddScaled, Divide,
-             TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
+    TypeList<Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos, Tan, Tanh,
+             Sigmoid, Floor, Ceil, Trunc, Round, RoundScaled, Add, Subtract, Multiply, AddScaled,
+             Divide, TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
              Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
              ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
              LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite>;

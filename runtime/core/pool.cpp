@@ -1,20 +1,22 @@
 #include "runtime/core/pool.h"
 
 namespace tsh::pool {
+namespace {
 
 #ifdef TENSORSH_SANITIZE
-const bool kEnabled = false;
+constexpr size_t kBlocksPerList = 0;
 #else
-const bool kEnabled = true;
+constexpr size_t kBlocksPerList = 256;
 #endif
 
-void* allocate_slowly(size_t size) {
-  if (!kEnabled) return ::operator new(size);
-  constexpr size_t kSlabBytes = 16384;
-  auto* slab = static_cast<std::byte*>(::operator new(kSlabBytes));
-  const size_t step = grains_in(size) * kGrain;
-  for (size_t i = kSlabBytes / step - 1; i > 0; --i) free(slab + i * step, size);
-  return slab;
-}
+}  // namespace
+
+constinit decltype(free_lists) free_lists = [] {
+  decltype(free_lists) lists = {};
+  lists.fill({nullptr, kBlocksPerList});
+  return lists;
+}();
+
+bool is_enabled() { return kBlocksPerList > 0; }
 
 }  // namespace tsh::pool

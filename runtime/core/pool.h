@@ -1,5 +1,5 @@
-// Free lists by size for small objects, as malloc would be the larger part of making a view. Slabs
-// are never given back: each list is as long as the most objects that were alive at once.
+// Recently freed small blocks, kept by size, as malloc would be the larger part of making a view.
+// The lists are short, so that what a script frees goes back to malloc and can serve any purpose.
 
 #pragma once
 
@@ -10,32 +10,35 @@
 
 namespace tsh::pool {
 
-inline constexpr size_t kGrain = alignof(std::max_align_t);
+inline constexpr size_t kGrain = 8;
 inline constexpr size_t kLargest = 256;
 
 struct FreeBlock {
   FreeBlock* next;
 };
 
-inline std::array<FreeBlock*, kLargest / kGrain + 1> free_lists;
+struct FreeList {
+  FreeBlock* first;
+  size_t room;  // Always 0 under AddressSanitizer, from which reuse would hide a use after free.
+};
 
-// False under AddressSanitizer, from which a reused block would hide a use after free.
-extern const bool kEnabled;
-
-constexpr size_t grains_in(size_t size) { return (size + kGrain - 1) / kGrain; }
-
-void* allocate_slowly(size_t size);
+// By size, in grains. Every size is a whole number of them, and at least one.
+extern std::array<FreeList, kLargest / kGrain + 1> free_lists;
 
 inline void* allocate(size_t size) {
-  if (size > kLargest) return ::operator new(size);
-  FreeBlock*& first = free_lists[grains_in(size)];
-  return first != nullptr ? std::exchange(first, first->next) : allocate_slowly(size);
+  if (size > kLargest || free_lists[size / kGrain].first == nullptr) return ::operator new(size);
+  FreeList& list = free_lists[size / kGrain];
+  ++list.room;
+  return std::exchange(list.first, list.first->next);
 }
 
 inline void free(void* block, size_t size) {
-  if (size > kLargest || !kEnabled) return ::operator delete(block);
-  FreeBlock*& first = free_lists[grains_in(size)];
-  first = ::new (block) FreeBlock{first};
+  if (size > kLargest || free_lists[size / kGrain].room == 0) return ::operator delete(block);
+  FreeList& list = free_lists[size / kGrain];
+  --list.room;
+  list.first = ::new (block) FreeBlock{list.first};
 }
+
+bool is_enabled();
 
 }  // namespace tsh::pool

@@ -104,6 +104,7 @@ std::array<Rule, k::Functors::kSize> make_rules() {
   rule(k::Exp(), {"ExpBackward0", {{{kR, [](T t) { return t.g * t.r; }}}}});
   rule(k::Log(), {"LogBackward0", {{{kA, [](T t) { return t.g / t.a; }}}}});
   rule(k::Sin(), {"SinBackward0", {{{kA, [](T t) { return t.g * of<k::Cos>(t.a); }}}}});
+  rule(k::Tan(), {"TanBackward0", {{{kR, [](T t) { return t.g * (t.r * t.r + 1); }}}}});
   rule(k::Cos(), {"CosBackward0", {{{kA, [](T t) { return t.g * -of<k::Sin>(t.a); }}}}});
   rule(k::Tanh(), {"TanhBackward0", {{{kR, [](T t) { return t.g * (1 - t.r * t.r); }}}}});
   rule(k::Sigmoid(), {"SigmoidBackward0", {{{kR, [](T t) { return t.g * (1 - t.r) * t.r; }}}}});

@@ -51,7 +51,7 @@ constexpr std::array<Gap, 14> kGaps = {{
      "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "
 "ctypes hash_tensor legacy_contiguous_format "},
     {"this function",
-     "acos acosh asin asinh atan atan2 atanh arc* cosh sinh tan sinc deg2rad rad2deg erf erfc erfinv exp2 expm1 "
+     "acos acosh asin asinh atan atan2 atanh arc* cosh sinh sinc deg2rad rad2deg erf erfc erfinv exp2 expm1 "
      "log2 log10 log1p logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
      "gcd lcm copysign nextafter heaviside sgn signbit positive rsub nan_to_num isneginf isposinf "},
     {"this operation",

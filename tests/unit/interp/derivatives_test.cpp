@@ -126,6 +126,7 @@ constexpr Entry kEntries[] = {
     {"a.pow(b)"}, {"a.pow(3)"}, {"a.pow(-0.5)"}, {"a.pow(0)"}, {"2 ** a"},
     {"a.neg()"}, {"a.abs()"}, {"(a - b).abs()"}, {"a.sign()"}, {"a.square()"}, {"a.sqrt()"},
     {"a.rsqrt()"}, {"a.reciprocal()"}, {"a.exp()"}, {"a.log()"}, {"a.sin()"}, {"a.cos()"},
+    {"a.tan()"},
     {"a.tanh()"}, {"a.sigmoid()"}, {"a.relu()"}, {"(a - b).relu()"}, {"a.floor()"}, {"a.ceil()"},
     {"a.trunc()"}, {"a.round()"}, {"a.round(decimals=1)"},
     {"a.clamp(0.8, 1.6)"}, {"a.clamp(b, c)"}, {"a.clamp(max=b)"}, {"a.clamp_min(b)"}, {"a.clamp_max(1)"},

@@ -34,7 +34,7 @@ constexpr bool kIsOneOf = (std::is_same_v<F, Others> || ...);
 template <typename... F>
 std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
   return {{F::kArity, F::kAccepted, F::kPredicate,
-           kIsOneOf<F, Exp, Log, Sin, Cos, Tanh, Sigmoid, Power>}...};
+           kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power>}...};
 }
 
 // The host driver, with a bug planted in each launch of one kernel.

@@ -129,7 +129,7 @@ TEST_CASE("a view of rank 5 or less is two blocks from the pool", "[tensor]") {
     make();
     return allocations - before;
   };
-  const int64_t unpooled = pool::kEnabled ? 0 : 2;  // The tensor and its step.
+  const int64_t unpooled = pool::is_enabled() ? 0 : 2;  // The tensor and its step.
   for (size_t i = 0; i < makers.size(); ++i) {
     CAPTURE(i);
     CHECK(cost(makers[i]) == unpooled);
@@ -202,7 +202,7 @@ int64_t peak_blocks(int rounds, uint32_t sites, const std::function<void()>& bod
   return peak;
 }
 
-// One block in every few hundred rounds would show, as would a slab of steps.
+// One block in every few hundred rounds would show.
 void check_constant_memory(uint32_t sites, const std::function<void()>& body) {
   const int64_t early = peak_blocks(2'000, sites, body);
   const int64_t late = peak_blocks(20'000, sites, body);

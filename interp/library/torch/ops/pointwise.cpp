@@ -89,6 +89,7 @@ void declare_functions(OpTable& table) {
             {"log", kOne, kComputes, kAll, "The natural logarithm.", "arange(3).log()"});
   table.add(unary<k::Sin>, {"sin", kOne, kComputes, kAll, "The sine.", "arange(3).sin()"});
   table.add(unary<k::Cos>, {"cos", kOne, kComputes, kAll, "The cosine.", "arange(3).cos()"});
+  table.add(unary<k::Tan>, {"tan", kOne, kComputes, kAll, "The tangent.", "arange(3).tan()"});
   table.add(unary<k::Tanh>,
             {"tanh", kOne, kComputes, kAll, "The hyperbolic tangent.", "arange(3).tanh()"});
   table.add(unary<k::Sigmoid>,
