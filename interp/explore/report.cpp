@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "interp/syntax/source.h"
+#include "runtime/core/utf8.h"
 #include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
@@ -134,7 +135,7 @@ std::string shown_name(std::string_view name, int width) {
   if (display_width(text) <= width) return text;
   // The keys of a state dict differ at their ends.
   size_t tail = text.size() - width * 2 / 3;
-  while ((static_cast<uint8_t>(text[tail]) & 0xC0) == 0x80) ++tail;
+  while (is_continuation(text[tail])) ++tail;
   const std::string ending = text.substr(tail);
   return truncate_to_width(text, width - display_width(ending)) + ending;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "interp/library/files/functions.h"
 #include "interp/library/files/safetensors.h"
 #include "interp/library/python/python.h"
 #include "interp/library/torch/missing.h"

@@ -7,6 +7,7 @@
 
 #include "interp/syntax/transcript.h"
 #include "runtime/core/error.h"
+#include "runtime/core/utf8.h"
 
 namespace tsh::interp {
 namespace {
@@ -37,7 +38,7 @@ size_t next_offset() {
   return last.offset + last.text.size() + 1;
 }
 
-bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
+bool starts_code_point(char byte) { return !is_continuation(byte); }
 
 // Also drops a byte-order mark.
 std::string with_plain_line_ends(std::string_view text) {

@@ -6,11 +6,10 @@
 #include <array>
 
 #include "runtime/core/error.h"
+#include "runtime/core/utf8.h"
 
 namespace tsh::interp {
 namespace {
-
-bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 utf8proc_int32_t narrow(char32_t c) { return static_cast<utf8proc_int32_t>(c); }
 

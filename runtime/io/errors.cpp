@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "runtime/core/utf8.h"
+
 namespace tsh {
 namespace {
 
@@ -28,8 +30,8 @@ std::string in_quotes(std::string_view name) {
   std::string text = "'";
   for (const char character : name) {
     const auto byte = static_cast<unsigned char>(character);
-    const bool starts_character = (byte & 0xC0) != 0x80;
-    if (text.size() > kMaxQuotedBytes + (starts_character ? 0 : 3)) return text + "…'";
+
+    if (text.size() > kMaxQuotedBytes + (is_continuation(character) ? 3 : 0)) return text + "…'";
     if (byte < ' ') {
       text += fmt::format("\\x{:02x}", byte);
     } else {

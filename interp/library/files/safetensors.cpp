@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "interp/library/files/functions.h"
 #include "interp/library/files/placeholder.h"
-#include "interp/library/torch/spelling.h"
+#include "interp/library/torch/convert.h"
 #include "interp/values/exception.h"
 #include "runtime/io/safetensors.h"
 #include "runtime/print/print.h"
@@ -216,17 +217,6 @@ Ref<Module> make_safetensors_module() {
   module->define("torch", for_torch);
   module->define("SafetensorError", Value(exception_type(kSafetensorError)));
   return module;
-}
-
-const Module& file_functions() {
-  static const Module& functions = *[] {
-    auto& module = make_immortal<Module>("files");
-    for_each_spelling(kBare, [&](Symbol name, Ref<Spelling> function) {
-      module.define(name.text(), std::move(function));
-    });
-    return &module;
-  }();
-  return functions;
 }
 
 }  // namespace tsh::interp

@@ -15,7 +15,4 @@ Value safe_open(io::Input input, Device device);
 // `safetensors`, with `safetensors.torch` in it.
 Ref<Module> make_safetensors_module();
 
-// save_file, load_npy and the like, which scripts have without an import.
-const Module& file_functions();
-
 }  // namespace tsh::interp

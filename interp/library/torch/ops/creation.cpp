@@ -2,6 +2,7 @@
 
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
+#include "interp/library/torch/ops/like.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/views.h"
@@ -16,11 +17,6 @@ using Maker = Tensor (*)(Layout, const TensorOptions&);
 
 Tensor ones(Layout layout, const TensorOptions& options) {
   return full(std::move(layout), 1, {options.dtype_or_float(), options.device});
-}
-
-Layout layout_of(const Tensor& model, Format format) {
-  require_dense(model);
-  return layout_like(model.layout(), format.value_or(MemoryFormat::kPreserve));
 }
 
 // The three ways in which most creating operations learn their sizes and options.

@@ -1,5 +1,6 @@
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/op_table.h"
+#include "interp/library/torch/ops/like.h"
 
 namespace tsh::interp {
 namespace {
@@ -7,10 +8,6 @@ namespace {
 using enum Nature;
 using Format = std::optional<MemoryFormat>;
 using Draw = Tensor (*)(Layout, const TensorOptions&, RandomStream&);
-
-Layout layout_of(const Tensor& model, Format format) {
-  return layout_like(model.layout(), format.value_or(MemoryFormat::kPreserve));
-}
 
 template <Draw Make>
 Tensor sized(IntSpan size, RandomStream& stream, const TensorOptions& options) {
