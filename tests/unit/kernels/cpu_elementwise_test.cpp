@@ -213,7 +213,7 @@ auto reference(T first, More... more) {
   if constexpr (kFloat && std::is_same_v<F, Sigmoid>) {
     return 1 / (1 + reference<Exp>(-first));
   } else if constexpr (kFloat &&
-                       requires { TypeList<Exp, Log, Sin, Cos, Tan, Tanh, Power>::kIndexOf<F>; }) {
+                       requires { TypeList<Exp, Log, Sin, Cos, Tanh, Power>::kIndexOf<F>; }) {
     return static_cast<float>(F{}(double{first}, double{more}...));
   } else {
     return F{}(first, more...);
