@@ -26,7 +26,8 @@ class Known(NamedTuple):
 KNOWN = {
     # On purpose
     "Refuses some expanded batches": [Known(r"tri[lu]_?\(", REFUSED, "expanded")],
-    "Leaves part of some permuted `out=` tensors unwritten": [
+    "Leaves part of some strided `out=` tensors unwritten": [
+        Known(r"tri[lu]\(.*out=", "values", "strided"),
         Known(r"tri[lu]\(.*out=", "values", earlier=r"permute|transpose|swap|move|\.m?T|\.t_?\("),
     ],
     "Resizes or clears an `out=` tensor before it reads": [
@@ -67,7 +68,7 @@ KNOWN = {
     # In corners
     "A call with two faults": [
         Known(r"out=|unflatten\(.*\(\)\)|:-1|:0", OTHER_CLASS),
-        Known(r"index_(copy|add)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
+        Known(r"index_(copy|add|put)|repeat_interleave|addmm|sparse.mm|s @|cat\(\[s", OTHER_CLASS),
         Known(r"\] = -?(\d{3}|2\.3|1e|2\*\*|torch)|False.*\] .?= ", OTHER_CLASS),
         Known(WRITE + "|dtype=torch.bool", OTHER_CLASS, "tracked"),
         Known(ANY, OTHER_CLASS, "tracked", earlier=r"without_grad.*mul_"),
@@ -116,7 +117,7 @@ KNOWN = {
     # In autograd.md
     "have a sibling's name": [Known(r"squeeze\(dim=|rounding_mode=None", "node")],
     "In a write to overlapping windows": [
-        Known("backward_from", "grad", earlier=r"(as_strided|unfold)\(.*(_\(|\] \S?= )"),
+        Known("backward_from", "grad", earlier=r"(as_strided|unfold|expand)\(.*(_\(|\] \S?= )"),
     ],
     "An integer or bool tensor never": [
         Known(r"fill_?\(", f"node|{REFUSED}", r"int.*tracked|tracked.*uint8|bool.*tracked")
