@@ -18,10 +18,10 @@ constexpr int64_t kLongRow = 32;
 // A whole loop of this many elements is spared the blocks.
 constexpr int64_t kShortRow = 64;
 
-// A tensor that outgrows the cache is taken in small blocks, each of which prefetches a later one,
-// so that memory is never idle while a block is computed or scattered.
-constexpr int64_t kPacedBlockBytes = 1024;
-constexpr int64_t kElementsAhead = 1024;
+// An output that is streamed is computed in small blocks, each of which prefetches a later one, so
+// that memory is never idle. Any other loop is faster when the hardware prefetches alone.
+constexpr int64_t kPacedBlockBytes = 2048;
+constexpr int64_t kElementsAhead = 2048;
 
 class TileMapper {
  public:
@@ -29,7 +29,8 @@ class TileMapper {
       : plan_(plan), loop_(loop), tile_(tile) {}
 
   void run() {
-    if (tile_.extent.width >= elements_in(kPacedBlockBytes) / 2 && outgrows_cache(plan_)) {
+    if (tile_.extent.width >= elements_in(kPacedBlockBytes) / 4 && outgrows_cache(plan_) &&
+        should_stream()) {
       run_paced();
       return;
     }
@@ -97,18 +98,18 @@ class TileMapper {
     const auto [width, height] = tile_.extent;
     const int64_t block = elements_in(kPacedBlockBytes);
     const int64_t rows_ahead = kElementsAhead / width;
-    const bool stream = should_stream();
+
     for (int64_t y = 0; y < height; ++y) {
       for (int64_t x = 0; x < width; x += block) {
         const int64_t later = rows_ahead > 0 ? x : x + kElementsAhead;
-        for (int i = stream ? 1 : 0; i < plan_.operand_count; ++i) {
+        for (int i = 1; i < plan_.operand_count; ++i) {
           if (later < width) {
             prefetch_block(i, later, y + rows_ahead, block);
           } else {
             prefetch_block(i, later - width, y + 1, block);
           }
         }
-        run_block(x, y, {std::min(block, width - x), 1}, stream);
+        run_block(x, y, {std::min(block, width - x), 1}, true);
       }
     }
   }

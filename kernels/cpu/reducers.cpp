@@ -21,8 +21,8 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
 
-// The hardware's prefetching stops at each page, and at each pause between lines.
-constexpr int64_t kBytesAhead = 4096;
+// A little help keeps memory busy through the pauses between lines.
+constexpr int64_t kBytesAhead = 1024;
 
 // Joins values of type T into totals of type Total.
 template <typename Join, typename T, typename Total = T>
