@@ -1,6 +1,7 @@
 """Time tensorsh beside PyTorch and NumPy in one run, on the CPU. `make bench` runs this.
 
-A ratio is the peer's time over ours, so above 1 is ahead. Each time is the best of five repeats.
+A ratio is the peer's time over ours, so above 1 is ahead. The three take turns for three rounds,
+and each time is the best of all its repeats, as a shared machine changes speed by the second.
 "of copy" is the memory traffic that a row needs, per second, as a share of that of the fastest
 plain copy in the run.
 """
@@ -13,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +23,7 @@ from checkpoints import time_inspect
 from workloads import KERNELS, SUITES, Suite
 
 RUN_TORCH = Path(__file__).resolve().parent.parent / "tools" / "run_torch.py"
+ROUNDS = 3
 REPEATS = 5
 TIMED = """
 best = 1e9
@@ -94,17 +98,29 @@ def time_startup(binary: str) -> Results:
     )
 
 
+def best_of_rounds(measure: Callable[[], Results]) -> Results:
+    rounds = [measure() for _ in range(ROUNDS)]
+    return Results(
+        *(
+            {row: min(run[row] for run in runs) for row in runs[0]}
+            for runs in zip(*rounds, strict=True)
+        )
+    )
+
+
 def cell(seconds: float | None) -> str:
     if seconds is None:
         return f"{'-':>11}"
-    scale, unit = (1e3, "ms") if seconds >= 1e-4 else (1e9, "ns")
+    scale, unit = (
+        (1e3, "ms") if seconds >= 1e-3 else (1e6, "us") if seconds >= 1e-5 else (1e9, "ns")
+    )
     return f"{seconds * scale:8.1f} {unit}"
 
 
 def copy_bandwidth(binary: str) -> float:
     """MiB read and written per second, by whoever copies fastest."""
     copy = next(row for row in KERNELS.rows if row.name == "copy_")
-    results = time_suite(KERNELS._replace(rows=[copy]), binary)
+    results = best_of_rounds(partial(time_suite, KERNELS._replace(rows=[copy]), binary))
     return copy.traffic / min(times[copy.name] for times in results)
 
 
@@ -139,7 +155,7 @@ def main() -> None:
     bandwidth = 0.0
     for name in args.suites:
         if name == "startup":
-            report(name, time_startup(args.binary), {})
+            report(name, best_of_rounds(partial(time_startup, args.binary)), {})
         elif name == "inspect":
             time_inspect(os.path.realpath(args.binary))
         else:
@@ -149,7 +165,8 @@ def main() -> None:
                 show_progress("")
                 print(f"\nA plain copy moves {bandwidth / 1024:.1f} GiB/s, read and written.")
             least_seconds = {row.name: row.traffic / bandwidth for row in bound}
-            report(name, time_suite(SUITES[name], args.binary), least_seconds)
+            results = best_of_rounds(partial(time_suite, SUITES[name], args.binary))
+            report(name, results, least_seconds)
 
 
 if __name__ == "__main__":
