@@ -17,6 +17,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 class ManualTest(ProgramTest):
     maxDiff = None
 
@@ -79,6 +84,16 @@ class ManualTest(ProgramTest):
         if os.environ.get("UPDATE_MANUAL"):
             picture.write_text(self.read("draw.svg"), "utf-8")
         self.assertEqual(picture.read_text("utf-8"), self.read("draw.svg"))
+
+    def test_links(self):
+        for page in PAGES:
+            prose = re.sub(r"`[^`\n]*`", "", FENCED.sub("", page.read_text("utf-8")))
+            for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page=page.name, link=f"{path}#{anchor}"):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
 
 
 if __name__ == "__main__":
