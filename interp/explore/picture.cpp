@@ -1,6 +1,6 @@
 #include "interp/explore/picture.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,7 @@
 #include "interp/shell/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
