@@ -219,6 +219,7 @@ Outcome attempt(const Trial& trial, bool strict) {
     outcome.refusal = "strict";
   }
   warning_handler = nullptr;
+  current_operation = {};  // Or later tests' steps would count as parts of this call.
   return outcome;
 }
 
