@@ -32,11 +32,13 @@ add_test(NAME golden COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test tests/gol
 add_test(NAME conformance
          COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet tests/conformance)
 
-# The same scripts on the host driver's stand-in for a GPU, but for those that name the CPU.
+# The same scripts on the host driver's stand-in for a GPU, but for those that name the CPU
+# or show its order of ties.
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
 list(REMOVE_ITEM portable_scripts
-     conformance/files/load_training_checkpoint.tsc
+     conformance/extended/order_of_ties.tsc
+    conformance/files/load_training_checkpoint.tsc
      conformance/files/values_and_storages.tsc
      conformance/language/tensor_companions.tsc
      conformance/printing/default_device.tsc

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -24,6 +25,15 @@ std::string forms_text(const Op& op) {
   return fmt::to_string(fmt::join(forms, " "));
 }
 
+std::string signatures_text(const Op& op) {
+  std::vector<std::string> distinct;
+  for (const Overload& overload : op.overloads) {
+    const std::string code = fmt::format("`{}`", overload.text);
+    if (!overload.text.empty() && std::ranges::count(distinct, code) == 0) distinct.push_back(code);
+  }
+  return fmt::to_string(fmt::join(distinct, "<br>"));
+}
+
 std::string table_cell(std::string_view text) {
   std::string cell;
   for (const char character : text) {
@@ -38,7 +48,7 @@ std::string operations_page() {
       "# Operations\n\n"
       "`make docs` writes this page from the declarations in `interp/library/torch/ops`. At the "
       "prompt,\n"
-      "`help(name)` gives the same with every signature and an example.\n\n"
+      "`help(name)` gives the same with an example.\n\n"
       "**Memory** says what the plain form does. The `_` form of a view changes the tensor's own "
       "layout,\n"
       "and that of any other operation writes to its elements. Each method and `torch` function is "
@@ -52,10 +62,10 @@ std::string operations_page() {
           "|\n",
           family);
     }
-    const std::string_view signature = op.declaration.signature;
+
     page += fmt::format("| `{}` | {} | {} | {} | {} |\n", fmt::join(op.names(), "` `"),
-                        signature.empty() ? "" : fmt::format("`{}`", signature), forms_text(op),
-                        nature_of(op).mark, table_cell(op.declaration.summary));
+                        signatures_text(op), forms_text(op), nature_of(op).mark,
+                        table_cell(op.declaration.summary));
   }
   return page;
 }

@@ -20,7 +20,7 @@ namespace tsh::interp {
 
 // A call's arguments, matched with the parameters.
 struct Bound {
-  static constexpr size_t kMaxParameters = 9;
+  static constexpr size_t kMaxParameters = 10;
 
   // The named parameters, in the signature's order; starred ones are not counted.
   const Value& operator[](size_t position) const { return *named[position]; }

@@ -11,6 +11,7 @@
 namespace tsh::kernels {
 
 enum class Reduction : uint8_t;  // In reduction.h.
+struct Ordering;                 // In sort_key.h.
 struct Sequence;                 // In sequence.h.
 
 // What a device must offer. An input is either the very same elements as the output, index for
@@ -81,10 +82,10 @@ class Backend {
   virtual void list_true(const StridedView& output, const StridedView& mask) = 0;
 
   // Writes, for each line of `input` along `dim`, the int64 positions of its elements in the order
-  // of their sort_key. Equal elements keep their order. Along `dim`, `positions` may be the
+  // of their sort_key. Along `dim`, `positions` may be the
   // shorter, and then gets the first positions alone.
   virtual void sort_positions(const StridedView& positions, const StridedView& input, int dim,
-                              bool descending) = 0;
+                              const Ordering& ordering) = 0;
 
   // Both take any number of keys, from 0 to below `limit`, in the device's memory, and return how
   // many groups they made. In the first, equal keys form a group, and the groups ascend. The second

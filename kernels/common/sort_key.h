@@ -10,6 +10,15 @@
 
 namespace tsh::kernels {
 
+// The CPU takes the same steps as PyTorch's, as they decide the order of equal elements. A GPU
+// always sorts stably.
+enum class SortMethod : uint8_t { kStable, kUnstable, kSelect, kSelectUnsorted };
+
+struct Ordering {
+  bool descending;
+  SortMethod method;
+};
+
 // An unsigned number that is ordered as the element is, with -0 equal to 0 and NaN the greatest.
 template <typename T>
 TSH_HOST_DEVICE uint64_t sort_key(T element) {

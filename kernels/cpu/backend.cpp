@@ -78,8 +78,8 @@ class CpuBackend final : public Backend {
   }
 
   void sort_positions(const StridedView& positions, const StridedView& input, int dim,
-                      bool descending) override {
-    cpu::sort_positions(positions, input, dim, descending);
+                      const Ordering& ordering) override {
+    cpu::sort_positions(positions, input, dim, ordering);
   }
 
   int64_t group_by_sorting(IntSpan keys, int64_t /*limit*/, const Grouping& grouping) override {

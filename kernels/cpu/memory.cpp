@@ -109,12 +109,24 @@ constinit MappingCache cache;
   return static_cast<std::byte*>(data);
 }
 
+// Aligned by hand, as posix_memalign bypasses that cache too. The byte before tells by how much.
+std::byte* allocate_small(size_t bytes) {
+  auto* start = static_cast<std::byte*>(std::malloc(bytes + kCacheLine));
+  if (start == nullptr) return nullptr;
+  const size_t lead = kCacheLine - reinterpret_cast<uintptr_t>(start) % kCacheLine;
+  start[lead - 1] = static_cast<std::byte>(lead);
+  ASAN_POISON_MEMORY_REGION(start, lead);
+  ASAN_POISON_MEMORY_REGION(start + lead + bytes, kCacheLine - lead);
+  return start + lead;
+}
+
+void free_small(std::byte* data) {
+  ASAN_UNPOISON_MEMORY_REGION(data - 1, 1);
+  std::free(data - static_cast<size_t>(data[-1]));
+}
+
 std::byte* try_allocate(size_t bytes, Contents contents) {
-  if (bytes <= kTinyBytes) return cleared(std::malloc(bytes), bytes, contents);
-  if (bytes < kMappedBytes) {
-    void* data = nullptr;
-    return posix_memalign(&data, kCacheLine, bytes) == 0 ? cleared(data, bytes, contents) : nullptr;
-  }
+  if (bytes < kMappedBytes) return cleared(allocate_small(bytes), bytes, contents);
   if (bytes > block_limit) return nullptr;
   const size_t size = mapped_size(bytes);
   const bool may_reuse = contents == Contents::kAnything || bytes <= kMaxClearedBytes;
@@ -135,10 +147,7 @@ std::byte* allocate_block(size_t bytes, Contents contents) {
 }
 
 void free_block(std::byte* data, size_t bytes) noexcept {
-  if (bytes < kMappedBytes) {
-    std::free(data);
-    return;
-  }
+  if (bytes < kMappedBytes) return free_small(data);
   const size_t size = mapped_size(bytes);
   ASAN_UNPOISON_MEMORY_REGION(data + bytes, size - bytes);
   if (size <= MappingCache::kCapacity) {

@@ -9,12 +9,10 @@
 
 namespace tsh::kernels::cpu {
 
-// Blocks larger than this start on a cache line.
-inline constexpr size_t kTinyBytes = 1024;
-
 // Larger blocks are refused. The fuzzers lower this.
 inline constinit size_t block_limit = PTRDIFF_MAX;
 
+// Every block starts on a cache line, as PyTorch's do.
 std::byte* allocate_block(size_t bytes, Contents contents);
 void free_block(std::byte* data, size_t bytes) noexcept;
 

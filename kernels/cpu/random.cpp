@@ -108,7 +108,14 @@ void Generator::normal(const StridedView& output, double mean, double deviation,
 
 void Generator::integers(const StridedView& output, int64_t low, int64_t high) {
   const uint64_t range = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
-  const bool wide = range >= uint64_t{1} << 28;
+  fill_integers(output, low, range, range >= uint64_t{1} << 28);
+}
+
+void Generator::natural_numbers(const StridedView& output, uint64_t greatest) {
+  fill_integers(output, 0, greatest + 1, element_size(output.dtype) == 8);
+}
+
+void Generator::fill_integers(const StridedView& output, int64_t low, uint64_t range, bool wide) {
   visit_dtype(output.dtype, [&]<typename T>(T) {
     fill_with_draws<T>(plan_loop(output), [&] {
       return static_cast<int64_t>((wide ? draw_64_bits() : engine_()) % range +

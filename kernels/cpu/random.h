@@ -18,10 +18,12 @@ class Generator {
   // PyTorch has one method for a contiguous tensor of 16 or more elements, another for the rest.
   void normal(const StridedView& output, double mean, double deviation, bool contiguous);
   void integers(const StridedView& output, int64_t low, int64_t high);
+  void natural_numbers(const StridedView& output, uint64_t greatest);
   void permutation(std::byte* data, Dtype dtype, int64_t count);
 
  private:
   uint64_t draw_64_bits();
+  void fill_integers(const StridedView& output, int64_t low, uint64_t range, bool wide);
   template <typename Real>
   Real draw_unit();
   double draw_normal();

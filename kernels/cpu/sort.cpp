@@ -1,8 +1,9 @@
 #include "kernels/cpu/sort.h"
 
+#include <algorithm>
 #include <memory>
 
-#include "kernels/common/sort_key.h"
+#include "kernels/common/interrupt.h"
 #include "kernels/cpu/lines.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/radix_sort.h"
@@ -10,8 +11,8 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// A heap of the best so far beats sorting everything, if no more than this share is wanted.
-constexpr size_t kSelectedShare = 32;
+// PyTorch selects with a heap if no more than this share is wanted.
+constexpr int64_t kHeapShare = 64;
 
 void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64_t stride,
                bool descending) {
@@ -23,32 +24,39 @@ void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64
   });
 }
 
-void select_first(std::span<Keyed> items, int64_t count) {
-  std::partial_sort(items.begin(), items.begin() + count, items.end(),
-                    [](const Keyed& a, const Keyed& b) {
-                      return a.key != b.key ? a.key < b.key : a.entry < b.entry;
-                    });
+void order_first(std::span<Keyed> items, int64_t count, SortMethod method) {
+  const auto less = [](const Keyed& a, const Keyed& b) {
+    throw_if_interrupted();
+    return a.key < b.key;
+  };
+  const auto first = items.begin();
+  if (method == SortMethod::kUnstable) return std::sort(first, items.end(), less);
+  if (count <= std::ssize(items) / kHeapShare)
+    return std::partial_sort(first, first + count, items.end(), less);
+  std::nth_element(first, first + count - 1, items.end(), less);
+  if (method == SortMethod::kSelect) std::sort(first, first + count - 1, less);
 }
 
 }  // namespace
 
 void sort_positions(const StridedView& positions, const StridedView& input, int dim,
-                    bool descending) {
+                    const Ordering& ordering) {
   const LoopPlan starts = plan_line_starts(positions, input, dim);
   Nest nest;
   for (int d = 0; d < starts.rank; ++d) nest.add(starts.dims[d]);
   const int64_t length = input.sizes[dim];
   const int64_t wanted = positions.sizes[dim];
-  const bool selects = static_cast<size_t>(wanted) <= length / kSelectedShare;
+  const bool is_stable = ordering.method == SortMethod::kStable;
 
   parallel_for(nest.count(), nest.count() * length, [&](int64_t begin, int64_t end) {
     const auto memory = std::make_unique_for_overwrite<Keyed[]>(length);
-    const auto scratch = std::make_unique_for_overwrite<Keyed[]>(selects ? 0 : length);
+    const auto scratch = std::make_unique_for_overwrite<Keyed[]>(is_stable ? length : 0);
     const std::span<Keyed> items(memory.get(), length);
     Cursor cursor(nest, begin);
     for (int64_t line = begin; line < end; ++line, cursor.advance()) {
-      load_keys(items, input.data + cursor.offset(1), input.dtype, input.strides[dim], descending);
-      selects ? select_first(items, wanted) : radix_sort(items, scratch.get());
+      load_keys(items, input.data + cursor.offset(1), input.dtype, input.strides[dim],
+                ordering.descending);
+      is_stable ? radix_sort(items, scratch.get()) : order_first(items, wanted, ordering.method);
       auto* sorted = reinterpret_cast<int64_t*>(positions.data + cursor.offset(0));
       for (int64_t i = 0; i < wanted; ++i) sorted[i * positions.strides[dim]] = items[i].entry;
     }

@@ -54,7 +54,7 @@ class CudaBackend final : public Backend {
 
   // sort.cpp
   void sort_positions(const StridedView& positions, const StridedView& input, int dim,
-                      bool descending) override;
+                      const Ordering& ordering) override;
   int64_t group_by_sorting(IntSpan keys, int64_t limit, const Grouping& grouping) override;
   int64_t group_by_merging(IntSpan keys, int64_t limit, int64_t split,
                            const Grouping& grouping) override;

@@ -33,7 +33,7 @@ void CudaBackend::sort_pairs(Scratch& keys, Scratch& values, int first_bit, int 
 // An element's place is its line in the high bits and its position in the low ones. Sorting all
 // elements by key, and then stably by line, sorts each line.
 void CudaBackend::sort_positions(const StridedView& positions, const StridedView& input, int dim,
-                                 bool descending) {
+                                 const Ordering& ordering) {
   Ints order(input.sizes.size());
   std::iota(order.begin(), order.end(), 0);
   std::rotate(order.begin() + dim, order.begin() + dim + 1, order.end());
@@ -44,7 +44,8 @@ void CudaBackend::sort_positions(const StridedView& positions, const StridedView
 
   Scratch keys(*this, Dtype::kInt64, lines.sizes);
   Scratch places(*this, Dtype::kInt64, lines.sizes);
-  launch_loop(SortKeys{.flipped_bits = descending ? ~uint64_t{0} : 0}, loop_over(keys, lines));
+  launch_loop(SortKeys{.flipped_bits = ordering.descending ? ~uint64_t{0} : 0},
+              loop_over(keys, lines));
   Ints padded = lines.sizes;
   padded.back() = int64_t{1} << position_bits;
   enumerate(loop_over(places, View::contiguous(nullptr, Dtype::kInt8, padded)));

@@ -51,9 +51,7 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
 // An operation with a derivative has a Recorder, which pauses the recording before it comes here.
 // Any other would cut the graph in silence.
 void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& write) {
-  const auto is_tracked = [](const Tensor* tensor) {
-    return tensor != nullptr && autograd::requires_grad(*tensor);
-  };
+  using autograd::is_tracked;
   if (!autograd::is_recording() || !is_floating(dtype) ||
       (!is_tracked(destination) && std::ranges::none_of(write.inputs, is_tracked)))
     return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/interrupt.h"
+#include "runtime/alias/write_log.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"
 #include "runtime/autograd/strided.h"
@@ -59,6 +60,56 @@ void require_still_leaf(const Tensor& leaf) {
       node->operation, place_of(node->site));
 }
 
+void require_floats(const Node& node) {
+  if (is_floating(node.dtype)) return;
+  throw RuntimeError(
+      "no gradient can pass through a tensor of {}, which was given a history by {}{}\n.detach() "
+      "what is written there, or make that tensor of floats",
+      name_of(node.dtype), node.operation, place_of(node.site));
+}
+
+// A new gradient has no past that would mean anything to the user.
+Tensor fresh_copy(const Tensor& grad, Layout layout) {
+  if (grad.is_sparse()) return clone(grad);
+  Tensor copy = copy_as(grad, std::move(layout), grad.dtype());
+  record_step(copy, StepKind::kNew, nullptr);
+  return copy;
+}
+
+bool is_only_handle(const Tensor& tensor) {
+  return !tensor.is_sparse() && tensor.impl().use_count() == 1;
+}
+
+bool is_private(const Tensor& tensor) {
+  return is_only_handle(tensor) && tensor.storage().use_count() == 1;
+}
+
+bool has_strides_of(const Layout& own, const Layout& wanted) {
+  for (int d = 0; d < own.rank(); ++d) {
+    if (own.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
+  }
+  return true;
+}
+
+// The first .grad of a leaf. PyTorch takes over a tensor that has the leaf's strides and no other
+// handle. That may be a view, and then .grad shares memory with another gradient.
+Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
+  const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
+  Layout layout = follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes());
+  if (!is_only_handle(grad) ||
+      !(follows_leaf ? has_strides_of(grad.layout(), layout) : is_contiguous(grad.layout()))) {
+    Tensor copy = fresh_copy(grad, std::move(layout));
+    if (follows_leaf && !grad.is_sparse()) bump_version(copy);
+    return copy;
+  }
+  if (!is_private(grad)) return shallow_copy(grad, Counter::kShared);
+  grad.storage().write_log() = {};
+  record_step(grad, StepKind::kNew, nullptr);
+  return grad;
+}
+
+enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
+
 // One walk from the outputs towards the leaves.
 class Pass {
  public:
@@ -72,13 +123,19 @@ class Pass {
     check();
   }
 
-  void run() {
+  void run(Goal goal) {
     for (size_t i = 0; i < roots_.size(); ++i) deliver(*roots_[i], first_gradients_[i]);
+    if (goal == Goal::kFillLeaves) {
+      for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
+    }
     for (size_t i = slots_.size(); i-- > 0;) {
       Slot& slot = slots_[i];
       kernels::throw_if_interrupted();
       if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
       if (!slot.wanted) slot.gradient.reset();
+      for (const Node::Input& input : slot.node->inputs) {
+        if (goal == Goal::kFillLeaves && input.node) settle(*input.node, i);
+      }
     }
   }
 
@@ -90,7 +147,6 @@ class Pass {
     }
   }
 
-  bool reaches(const Node& node) const { return node.visited_in == number_; }
   std::optional<Tensor> gradient_of(const Node& node) const {
     return reaches(node) ? slots_[node.position].gradient : std::nullopt;
   }
@@ -106,10 +162,13 @@ class Pass {
   struct Slot {
     Node* node;
     std::optional<Tensor> gradient;
+    std::optional<size_t> last_giver;  // Where the last part of the gradient comes from.
     bool wanted = false;
     bool runs = false;   // Some input leads to a wanted gradient.
     bool owned = false;  // `gradient` is contiguous and ours alone, so it can be added to in place.
   };
+
+  bool reaches(const Node& node) const { return node.visited_in == number_; }
 
   // In the order of their making, which puts each node after its inputs.
   void collect() {
@@ -123,7 +182,15 @@ class Pass {
       for (const Node::Input& input : node.inputs) visit(input.node.get());
     }
     std::ranges::sort(slots_, {}, [](const Slot& slot) { return slot.node->sequence; });
-    for (size_t i = 0; i < slots_.size(); ++i) slots_[i].node->position = i;
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      slots_[i].node->position = i;
+      slots_[i].last_giver = slots_.size();
+      for (const Node::Input& input : slots_[i].node->inputs) {
+        if (!input.node) continue;
+        std::optional<size_t>& giver = slots_[input.node->position].last_giver;
+        giver = std::min(giver, std::optional(i));
+      }
+    }
   }
 
   void choose(std::span<const Ref<Node>> targets) {
@@ -158,6 +225,7 @@ class Pass {
   void check() const {
     for (const Slot& slot : slots_) {
       if (slot.wanted && slot.node->leaf) require_still_leaf(*slot.node->leaf);
+      if (slot.runs) require_floats(*slot.node);
       if (!slot.runs || !slot.node->spent) continue;
       throw RuntimeError(
           "this graph has been through backward already, which freed what {} saved{}\n"
@@ -179,7 +247,10 @@ class Pass {
     for (const Node::Input& input : node.inputs) {
       if (!is_needed(input)) continue;
       if (input.part) {
-        add_to_part(own_gradient(*input.node), *input.part, grad);
+        const bool is_first = !slots_[input.node->position].gradient;
+        const Tensor& whole = own_gradient(*input.node);
+        add_to_part(whole, *input.part, grad);
+        if (is_first) as_unwritten(whole);
       } else if (input.derivative) {
         std::vector<Operand> saved;
         for (const auto& one : input.saved) {
@@ -187,11 +258,20 @@ class Pass {
           saved.push_back(tensor != nullptr ? Operand(tensor->get())
                                             : Operand(std::get<Scalar>(one)));
         }
-        deliver(*input.node, input.derivative({grad, input.node->shape.sizes(), saved}));
+        if (const auto given = input.derivative({grad, input.node->shape.sizes(), saved}))
+          deliver(*input.node, *given);
       } else {
         own_gradient(*input.node);
       }
     }
+  }
+
+  // Who else holds a leaf's gradient counts at the moment when that is complete.
+  void settle(const Node& node, size_t giver) {
+    Slot& slot = slots_[node.position];
+    if (!node.leaf || slot.last_giver != giver || !slot.gradient) return;
+    slot.last_giver.reset();
+    if (!state_of(*node.leaf).grad) slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
   }
 
   // With this, the views of one tensor cost their own size each, and not that of the tensor.
@@ -213,7 +293,7 @@ class Pass {
     Slot& slot = slots_[node.position];
     if (!slot.gradient) {
       slot.gradient = std::move(grad);
-    } else if (slot.owned) {
+    } else if (slot.owned || (is_private(*slot.gradient) && is_dense(slot.gradient->layout()))) {
       add(*slot.gradient, grad, 1, Destination::in_place(*slot.gradient));
     } else {
       slot.gradient = sum_of(*slot.gradient, grad);
@@ -226,34 +306,15 @@ class Pass {
   std::vector<Slot> slots_;
 };
 
-// A new gradient has no past that would mean anything to the user.
-Tensor fresh_copy(const Tensor& grad, Layout layout) {
-  if (grad.is_sparse()) return clone(grad);
-  Tensor copy = copy_as(grad, std::move(layout), grad.dtype());
-  record_step(copy, StepKind::kNew, nullptr);
-  return copy;
-}
-
-// PyTorch keeps a temporary that has the right strides, and else counts the copy as a write.
-bool could_be_taken_over(const Tensor& grad, const Tensor& wanted) {
-  for (int d = 0; d < grad.rank(); ++d) {
-    if (grad.size(d) == 1 ? grad.stride(d) == 0 : grad.stride(d) != wanted.stride(d)) return false;
-  }
-  return true;
-}
-
 void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
   State& state = state_of(leaf);
   if (!state.requires_grad) return;
-  if (state.grad && state.grad->is_sparse() && !grad.is_sparse()) {
+  if (!state.grad) {
+    state.grad = grad;
+  } else if (state.grad->is_sparse() && !grad.is_sparse()) {
     state.grad = sum_of(*state.grad, grad);
-  } else if (state.grad) {
-    add(*state.grad, grad, 1, Destination::in_place(*state.grad));
   } else {
-    const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
-    state.grad =
-        fresh_copy(grad, follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes()));
-    if (!grad.is_sparse() && !could_be_taken_over(grad, *state.grad)) bump_version(*state.grad);
+    add(*state.grad, grad, 1, Destination::in_place(*state.grad));
   }
 }
 
@@ -266,7 +327,12 @@ void add_to_retainer(const Node& node, const Tensor& grad) {
 
 std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
   std::vector<Ref<Node>> nodes;
-  for (const Tensor& input : inputs) nodes.push_back(node_of(input, "input", nodes.size()));
+  for (const Tensor& input : inputs) {
+    // A view that was made under no_grad requires a gradient, though none can reach it.
+    const bool is_cut_off = requires_grad(input) && !gradient_node(input);
+    nodes.push_back(is_cut_off ? make_ref<Node>("", std::vector<Node::Input>())
+                               : node_of(input, "input", nodes.size()));
+  }
   return nodes;
 }
 
@@ -277,7 +343,7 @@ void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool 
   const std::vector<Ref<Node>> targets = nodes_of(inputs);
   Pass pass(seeds, targets);
   for (const Tensor& input : inputs) retain_grad(input);
-  pass.run();
+  pass.run(Goal::kFillLeaves);
   pass.for_each_result([](const Node& node, const Tensor& grad) {
     if (node.leaf) add_to_leaf(*node.leaf, grad);
     add_to_retainer(node, grad);
@@ -288,17 +354,17 @@ void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool 
 std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
                                              std::span<const Tensor> inputs, bool retain_graph,
                                              bool allow_unused) {
-  if (inputs.empty()) throw ValueError("autograd.grad needs at least one input");
+  if (inputs.empty()) throw RuntimeError("autograd.grad needs at least one input");
   const Pause pause;
   const std::vector<Ref<Node>> targets = nodes_of(inputs);
   Pass pass(seeds, targets);
+  pass.run(Goal::kReturnGradients);
   for (size_t i = 0; i < targets.size() && !allow_unused; ++i) {
-    if (!pass.reaches(*targets[i]))
+    if (!pass.gradient_of(*targets[i]))
       throw RuntimeError(
           "input {} was not used to compute the outputs; pass allow_unused=True to get None for it",
           i);
   }
-  pass.run();
   pass.for_each_result(add_to_retainer);
   std::vector<std::optional<Tensor>> results;
   for (const Ref<Node>& target : targets) results.push_back(pass.gradient_of(*target));

@@ -6,6 +6,8 @@
 namespace tsh::autograd {
 namespace {
 
+constexpr std::string_view kCopySlices = "CopySlices";
+
 uint64_t last_sequence = 0;
 
 std::string made_at(const Tensor& tensor) {
@@ -36,6 +38,14 @@ void refuse_special_view(const Tensor& view, Event event) {
   }
 }
 
+[[noreturn]] void refuse_outdated_view(const Tensor& view) {
+  throw RuntimeError(
+      "{} cannot write in place to a view that PyTorch mistakes for a leaf that requires grad{}\n"
+      "its base had no history then, and has one since {}\n"
+      "take the view again after that write; for view[:] += y, write view += y",
+      current_operation.name, made_at(view), writer_text(view.impl().counter->last_writer));
+}
+
 Node::Input input_from(Ref<Node> node, Derivative derivative) {
   return {std::move(node), std::move(derivative)};
 }
@@ -45,6 +55,23 @@ Ref<Node> make_node(std::string_view name, Inputs... inputs) {
   std::vector<Node::Input> all;
   (all.push_back(std::move(inputs)), ...);
   return make_ref<Node>(name, std::move(all));
+}
+
+// Leads from a view straight to its base, past the views between them.
+Ref<Node> node_from_base(const Tensor& view, const Tensor& base) {
+  const Layout& whole = base.layout();
+  const Layout& seen = view.layout();
+  Node::Input input = {gradient_node(base)};
+  if (is_contiguous(whole) && lies_within(seen, whole)) {
+    input.part = std::make_unique<Layout>(seen, seen.offset - whole.offset);
+  } else {
+    input.derivative = [whole, seen](const Backward& b) {
+      return as_strided_gradient(b.grad, whole, seen);
+    };
+  }
+  Ref<Node> node = make_node("AsStridedBackward0", std::move(input));
+  node->describes(view);
+  return node;
 }
 
 }  // namespace
@@ -90,11 +117,7 @@ Node* grad_fn(const Tensor& tensor) {
   if (tensor.impl().view_version == static_cast<uint32_t>(tensor.version())) return known;
 
   refuse_special_view(tensor, Event::kUseAfterWrite);
-  const auto derivative = [of = base->layout(), seen = tensor.layout()](const Backward& b) {
-    return as_strided_gradient(b.grad, of, seen);
-  };
-  set_grad_fn(tensor,
-              make_node("AsStridedBackward0", input_from(gradient_node(*base), derivative)));
+  set_grad_fn(tensor, node_from_base(tensor, *base));
   return state_of(tensor).grad_fn.get();
 }
 
@@ -103,8 +126,7 @@ Ref<Node> gradient_node(const Tensor& tensor) {
   State* state = state_if_any(tensor);
   if (state == nullptr || !state->requires_grad) return {};
   if (const Node* known = state->accumulator;
-      known != nullptr && same(known->shape.sizes(), tensor.sizes()) &&
-      known->dtype == tensor.dtype() && known->device == tensor.device()) {
+      known != nullptr && known->dtype == tensor.dtype() && known->device == tensor.device()) {
     return Ref(state->accumulator);
   }
   Ref<Node> node = make_node("AccumulateGrad");
@@ -114,12 +136,35 @@ Ref<Node> gradient_node(const Tensor& tensor) {
   return node;
 }
 
+Ref<Node> node_for_input(const Tensor& tensor) {
+  Ref<Node> node = gradient_node(tensor);
+  if (!node || same(node->shape.sizes(), tensor.sizes())) return node;
+  node = make_node("AliasBackward0",
+                   input_from(std::move(node), [](const Backward& b) { return b.grad; }));
+  node->describes(tensor);
+  return node;
+}
+
+std::vector<Node*> next_nodes(const Node& node) {
+  std::vector<Node*> nodes;
+  std::span<const Node::Input> inputs = node.inputs;
+  // PyTorch keeps the write inside this node, and gives it that one's other edges.
+  if (node.name == kCopySlices) {
+    nodes.push_back(inputs[0].node.get());
+    inputs = std::span(inputs[1].node->inputs).subspan(1);
+  }
+  for (const Node::Input& input : inputs) {
+    if (input.is_listed) nodes.push_back(input.node.get());
+  }
+  return nodes;
+}
+
 void set_requires_grad(const Tensor& tensor, bool wanted) {
-  if (!is_leaf(tensor)) {
+  if (!passes_for_leaf(tensor)) {
     throw RuntimeError(
         "requires_grad can be changed only on a leaf, but this tensor was made by {}\nuse "
         "x.detach() for one without history",
-        grad_fn(tensor)->operation);
+        state_of(tensor).grad_fn->operation);
   }
   if (wanted && !is_floating(tensor.dtype())) {
     throw RuntimeError("only floats can require a gradient, not {}; convert with .float()",
@@ -131,6 +176,9 @@ void set_requires_grad(const Tensor& tensor, bool wanted) {
 void set_grad(const Tensor& tensor, std::optional<Tensor> grad) {
   if (grad && grad->is(tensor))
     throw RuntimeError("a tensor cannot be its own gradient; assign a .clone()");
+  if (grad && tensor.is_sparse() && !grad->is_sparse())
+    throw RuntimeError(
+        "a sparse tensor cannot be given a dense gradient; convert with .to_sparse()");
   if (grad && (!same(grad->sizes(), tensor.sizes()) || grad->dtype() != tensor.dtype() ||
                grad->device() != tensor.device())) {
     throw RuntimeError(
@@ -147,8 +195,8 @@ void retain_grad(const Tensor& tensor) {
     throw RuntimeError(
         "this tensor requires no gradient, so there is none to retain; call requires_grad_() on "
         "its source");
+  if (passes_for_leaf(tensor)) return;
   Node* node = grad_fn(tensor);
-  if (node == nullptr) return;
   node->retainer = &state_of(tensor);
   node->retainer->retains_grad = true;
 }
@@ -172,7 +220,11 @@ void detach_in_place(const Tensor& tensor) {
 void check_writable(const Tensor& tensor) {
   const std::optional<Tensor> base = tensor.base();
   if (base) refuse_special_view(tensor, Event::kWrite);
-  if (!requires_grad(tensor) || !is_leaf(base.value_or(tensor))) return;
+  if (!requires_grad(tensor)) return;
+  if (!is_leaf(base.value_or(tensor))) {
+    if (passes_for_leaf(tensor)) refuse_outdated_view(tensor);
+    return;
+  }
   const bool itself = is_leaf(tensor);
   throw RuntimeError(
       "{} cannot write in place to {} leaf that requires grad{}\n"
@@ -186,6 +238,8 @@ void rebase(const Tensor& tensor, Ref<Node> node) {
   const std::optional<Tensor> base = tensor.base();
   if (!base) return set_grad_fn(tensor, std::move(node));
   node->describes(tensor);
+  if (Ref<Node>& before = node->inputs[0].node) before = node_from_base(tensor, *base);
+  node->sequence = ++last_sequence;
   const Layout& whole = base->layout();
   const Layout& part = tensor.layout();
   Node::Input rest = input_from(gradient_node(*base), [whole, part](const Backward& b) {
@@ -195,9 +249,8 @@ void rebase(const Tensor& tensor, Ref<Node> node) {
     return gradient_inside(b.grad, whole, part);
   });
   written.saved.emplace_back(Scalar());  // As in PyTorch, a second pass needs retain_graph.
-  set_grad_fn(*base, make_node("CopySlices", std::move(rest), std::move(written)));
-  // The view takes its own node from the base when that is next asked for.
-  tensor.impl().view_version = static_cast<uint32_t>(tensor.version() - 1);
+  set_grad_fn(*base, make_node(kCopySlices, std::move(rest), std::move(written)));
+  set_grad_fn(tensor, node_from_base(tensor, *base));
 }
 
 }  // namespace tsh::autograd

@@ -26,8 +26,8 @@ struct Backward {
 };
 
 // Gives one input's gradient, in ordinary operations. The engine sums what was broadcast, and
-// converts the dtype and the device.
-using Derivative = std::function<Tensor(const Backward&)>;
+// converts the dtype and the device. No gradient differs from a zero one: it leaves .grad None.
+using Derivative = std::function<std::optional<Tensor>(const Backward&)>;
 
 struct State;
 
@@ -39,6 +39,7 @@ struct Node final : RefCounted {
     // For a view: where its elements would lie in a contiguous input.
     std::unique_ptr<Layout> part;
     std::vector<std::variant<Scalar, SavedTensor>> saved;
+    bool is_listed = true;  // Whether PyTorch's node has an edge for it, be it to None.
   };
 
   Node(std::string_view node_name, std::vector<Input> node_inputs);
@@ -58,6 +59,10 @@ struct Node final : RefCounted {
 
   std::optional<Tensor> leaf;  // For AccumulateGrad.
   State* retainer = nullptr;   // After retain_grad().
+
+  // PyTorch has one node for all the pieces of a split. The first piece's stands for it.
+  Ref<Node> first_piece;
+  int64_t piece = 0;
 
   // The engine's, during one pass.
   uint64_t visited_in = 0;
@@ -91,6 +96,9 @@ inline bool requires_grad(const Tensor& tensor) {
   return tracks(tensor.impl()) || (tensor.impl().base && tracks(*tensor.impl().base));
 }
 
+// For an input that may be a number.
+inline bool is_tracked(const Tensor* input) { return input != nullptr && requires_grad(*input); }
+
 inline bool is_parameter(const Tensor& tensor) {
   return state_if_any(tensor) != nullptr && state_if_any(tensor)->is_parameter;
 }
@@ -98,8 +106,16 @@ inline bool is_parameter(const Tensor& tensor) {
 // Null for a leaf. After a write, a view's is derived anew from its base, which may be refused.
 Node* grad_fn(const Tensor& tensor);
 inline bool is_leaf(const Tensor& tensor) { return grad_fn(tensor) == nullptr; }
+// As is_leaf, but without bringing a view up to date. PyTorch's own checks ask in this way, so a
+// view passes for a leaf until it is first used after its base was given a history.
+inline bool passes_for_leaf(const Tensor& tensor) {
+  return state_if_any(tensor) == nullptr || !state_if_any(tensor)->grad_fn;
+}
 // Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
 Ref<Node> gradient_node(const Tensor& tensor);
+
+// The nodes of next_functions.
+std::vector<Node*> next_nodes(const Node& node);
 
 void set_requires_grad(const Tensor& tensor, bool wanted);
 void set_grad(const Tensor& tensor, std::optional<Tensor> grad);
@@ -109,6 +125,9 @@ std::string state_text(const Tensor& tensor);
 void detach_in_place(const Tensor& tensor);
 
 // For the recorder.
+// As gradient_node, but with the sizes that the tensor has now. If .data or a change under no_grad
+// gave it others, backward finds that they do not fit, as PyTorch's does.
+Ref<Node> node_for_input(const Tensor& tensor);
 void set_grad_fn(const Tensor& tensor, Ref<Node> node);
 // Refuses to write to `tensor` while recording, if that would lose or falsify history.
 void check_writable(const Tensor& tensor);

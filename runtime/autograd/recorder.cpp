@@ -9,34 +9,28 @@ using autograd::Node;
 using autograd::Role;
 using autograd::SavedTensor;
 
-void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
-                     const Destination& into) {
-  const auto is_tracked = [](const Tensor* input) {
-    return input != nullptr && autograd::requires_grad(*input);
-  };
-  const bool needed =
-      std::ranges::any_of(inputs, is_tracked) || (into.is_out() && is_tracked(&into.tensor()));
-  if (!needed || !autograd::is_recording()) return;
+bool check_recording(std::span<const Tensor* const> inputs, const Destination& into) {
+  const bool needed = std::ranges::any_of(inputs, autograd::is_tracked) ||
+                      (into.is_out() && autograd::requires_grad(into.tensor()));
+  if (!needed || !autograd::is_recording()) return false;
   if (into.is_out()) {
     throw RuntimeError(
         "{} cannot take out= while one of its tensors requires grad, as out= records no history\n"
         "use the result that it returns, or call it under `with torch.no_grad():`",
         current_operation.name);
   }
-  if (into.is_in_place()) {
-    written_ = inputs[0];
-    if (is_floating(written_->dtype())) autograd::check_writable(*written_);
-  }
+  if (into.is_in_place()) autograd::check_writable(into.tensor());
+  return true;
+}
+
+void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
+                     const Destination& into) {
+  if (!check_recording(inputs, into)) return;
+  if (into.is_in_place()) written_ = inputs[0];
   std::vector<Node::Input> edges(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] == nullptr) continue;
-    edges[i].node = autograd::gradient_node(*inputs[i]);
-    if (edges[i].node && !same(edges[i].node->shape.sizes(), inputs[i]->sizes())) {
-      throw RuntimeError(
-          "autograd knows this tensor with sizes {}, but it has {} now\nits layout was changed "
-          "under no_grad or through .data; make it again",
-          tuple_text(edges[i].node->shape.sizes()), tuple_text(inputs[i]->sizes()));
-    }
+    edges[i].is_listed = inputs[i] != nullptr;
+    if (inputs[i] != nullptr) edges[i].node = autograd::node_for_input(*inputs[i]);
   }
   node_ = make_ref<Node>(name, std::move(edges));
   pause_.emplace();
@@ -66,7 +60,7 @@ void Recorder::derive_view(Layout part) {
 void Recorder::derive_nothing() {
   if (!node_) return;
   for (Node::Input& edge : node_->inputs) {
-    edge.derivative = [operation = node_->operation](const Backward&) -> Tensor {
+    edge.derivative = [operation = node_->operation](const Backward&) -> std::optional<Tensor> {
       throw RuntimeError("{} has no derivative, in PyTorch either; .detach() its inputs",
                          operation);
     };
@@ -75,7 +69,13 @@ void Recorder::derive_nothing() {
 
 void Recorder::attach(const Tensor& result) {
   pause_.reset();
-  if (!is_floating(result.dtype())) return;
+  // As in PyTorch, a write in place escapes this check, and backward refuses instead.
+  if (!is_floating(result.dtype()) && written_ == nullptr) {
+    throw RuntimeError(
+        "{} would give {}, which can have no gradient, from a tensor that requires one\n.detach() "
+        "that tensor first",
+        node_->operation, name_of(result.dtype()));
+  }
   for (const auto& [input, position, use] : result_places_)
     node_->inputs[input].saved[position] = SavedTensor(result, Role::kResult, use);
   if (written_ != nullptr) {

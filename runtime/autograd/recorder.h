@@ -35,10 +35,20 @@ struct ToSave {
 
 inline const ToSave kResult;
 
+// PyTorch's node for an operation that it records but cannot differentiate.
+inline constexpr std::string_view kNoDerivative = "NotImplemented";
+
 // For what PyTorch saves, and so refuses to see changed, although the derivative does not read it.
 inline ToSave only_checked(ToSave saved) {
   saved.use = autograd::Use::kOnlyChecked;
   return saved;
+}
+
+// Whether an operation on `inputs` is to be recorded. Refuses a write that autograd cannot follow.
+// PyTorch does so before any other check, so call this ahead of those that precede the Recorder.
+bool check_recording(std::span<const Tensor* const> inputs, const Destination& into);
+inline bool check_recording(std::initializer_list<const Tensor*> inputs, const Destination& into) {
+  return check_recording(std::span(inputs.begin(), inputs.size()), into);
 }
 
 class Recorder {
@@ -63,6 +73,11 @@ class Recorder {
     if (node_) node_->name = name;
   }
 
+  // Whether next_functions shows an input. By default it shows the tensors.
+  void list(size_t input, bool is_listed) {
+    if (node_) node_->inputs[input].is_listed = is_listed;
+  }
+
   // Call before the forward code. `saved` is kept only if this input needs its gradient. An input
   // that is given no derivative gets zeros.
   template <typename Function>
@@ -72,7 +87,7 @@ class Recorder {
   void add_derivative(size_t input, std::span<const ToSave> saved, autograd::Derivative derivative);
   // For a view, whose elements would lie at `part` if the input were contiguous.
   void derive_view(Layout part);
-  // For an operation that PyTorch records but cannot differentiate.
+  // For a kNoDerivative node.
   void derive_nothing();
 
   Tensor finish(Tensor result) {
@@ -92,7 +107,6 @@ class Recorder {
     autograd::Use use;
   };
 
-  // Does nothing unless recording, and some tensor requires a gradient.
   void start(std::string_view name, std::span<const Tensor* const> inputs, const Destination& into);
   void attach(const Tensor& result);
 
@@ -104,6 +118,11 @@ class Recorder {
 
 inline const Tensor* tensor_in(const Operand& operand) {
   return operand.is_tensor() ? &operand.tensor() : nullptr;
+}
+
+// The input of a conversion, as a Recorder is to see it: one to integers cuts the graph.
+inline const Tensor* if_floating(Dtype result, const Tensor& input) {
+  return is_floating(result) ? &input : nullptr;
 }
 
 // The derivative of an operation that passes its input on unchanged.

@@ -69,7 +69,8 @@ Tensor sum_to(const Tensor& grad, IntSpan sizes) {
   for (int d = 0; d < grad.rank(); ++d) {
     if (d < added || sizes[d - added] != grad.size(d)) dims.push_back(d);
   }
-  return view(sum(grad, dims, true), sizes);
+  const Tensor sums = sum(grad, dims, !sizes.empty());
+  return same(sums.sizes(), sizes) ? sums : view(sums, sizes);
 }
 
 void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
@@ -95,7 +96,7 @@ Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout
 }
 
 Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
-  if (!part.empty() && !same(without_repeats(part).sizes(), part.sizes())) {
+  if (is_expanded(part)) {
     throw RuntimeError(
         "backward cannot pass through a write to an expanded view, of sizes {} and strides {}\n"
         "write to the tensor before expanding it, or to a .clone() of the view",
@@ -108,9 +109,16 @@ Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& p
 }
 
 Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& part) {
-  if (same(grad.strides(), whole.strides()) && is_dense(whole) && part.offset >= whole.offset &&
-      part.end_offset() <= whole.end_offset()) {
-    return shared_out(make_view(grad, {part, grad.offset() + part.offset - whole.offset}));
+  if (!lies_within(part, whole)) {
+    throw RuntimeError(
+        "backward cannot pass through a write to a view that leaves its base: sizes {}, strides {} "
+        "and offset {}, against {}, {} and {}\nwrite to a .clone() of the view",
+        tuple_text(part.sizes()), tuple_text(part.strides()), part.offset,
+        tuple_text(whole.sizes()), tuple_text(whole.strides()), whole.offset);
+  }
+  if (same(grad.strides(), whole.strides()) && is_dense(whole)) {
+    const Tensor inside = make_view(grad, {part, grad.offset() + part.offset - whole.offset});
+    return overlaps_itself(part) ? shared_out(inside) : clone(inside, MemoryFormat::kContiguous);
   }
   const Stretch stretch(whole, part, grad);
   copy_into(stretch[whole], grad);

@@ -124,7 +124,12 @@ Tensor SafetensorsReader::load(size_t entry, Device device) {
     });
     storage->resizable = storage->nbytes() == 0;
   }
-  return on_device(Tensor::on(*storage, stored.layout, dtype), device);
+  const Tensor tensor = Tensor::on(*storage, stored.layout, dtype);
+  // safetensors reshapes a vector, which so becomes the base.
+  tensor.impl().base = Ref(
+      &shallow_copy(tensor, Counter::kShared, contiguous_layout(DimVector{tensor.numel()}), dtype)
+           .impl());
+  return on_device(tensor, device);
 }
 
 void save_safetensors(std::span<const NamedTensor> tensors, std::optional<Metadata> metadata,

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "kernels/common/backend.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 
@@ -15,6 +16,13 @@ Tensor finish_with(const Tensor& values, const Destination& into, Result result,
   return produce(into, std::move(result), write, [&](const WriteGate& gate) {
     copy_elements(gate.backend(), gate.output(), gate.input(inputs.size() - 1));
   });
+}
+
+Tensor store_result(const Tensor& result, const Destination& into, const Write& write) {
+  if (into.is_fresh()) return result;
+  check_recording({&result}, into);
+  require_out_dtype(into, result.dtype());
+  return finish_with(result, into, {result.layout(), result.dtype(), result.device()}, write);
 }
 
 Tensor finish_with(int functor, std::initializer_list<Operand> terms, const Destination& into,

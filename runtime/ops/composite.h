@@ -15,6 +15,11 @@ namespace tsh {
 // Stores `values`, converted to the result's dtype.
 Tensor finish_with(const Tensor& values, const Destination& into, Result result, Write write);
 
+// For a `result` that is finished as a tensor of its own: itself, or a copy in an out= tensor of
+// the same dtype.
+Tensor store_result(const Tensor& result, const Destination& into,
+                    const Write& write = {Effect::kMixing});
+
 // Stores a functor of `terms`, computed in the arithmetic dtype of the result's.
 Tensor finish_with(int functor, std::initializer_list<Operand> terms, const Destination& into,
                    Result result, Write write);

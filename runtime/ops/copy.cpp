@@ -22,7 +22,9 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 
 Tensor copy_into(const Tensor& destination, const Tensor& source) {
   if (destination.is_sparse() || source.is_sparse()) return sparse::copy_into(destination, source);
-  Recorder recorder("CopyBackwards", {&destination, &source}, Destination::in_place(destination));
+  const Dtype dtype = destination.dtype();
+  Recorder recorder("CopyBackwards", {if_floating(dtype, destination), if_floating(dtype, source)},
+                    Destination::in_place(destination));
   recorder.derive(1, {}, pass_through);
   if (source.coincides_with(destination)) return recorder.finish(count_write(destination));
   if (!broadcasts_to(source.sizes(), destination.sizes())) {
@@ -38,19 +40,12 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
 
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
   const std::array inputs = {&input};
-  Recorder recorder(dtype == input.dtype() ? "CloneBackward0" : "ToCopyBackward0", inputs);
+  const bool converts = dtype != input.dtype();
+  Recorder recorder(converts ? "ToCopyBackward0" : "CloneBackward0",
+                    {converts ? if_floating(dtype, input) : &input});
   recorder.derive(0, {}, pass_through);
   return recorder.finish(produce({}, {std::move(layout), dtype, input.device(), kind},
                                  {Effect::kCopy, inputs}, copy_input));
-}
-
-Tensor store_result(const Tensor& result, const Tensor& out) {
-  const Destination into = Destination::out(out);
-  require_out_dtype(into, result.dtype());
-  const std::array inputs = {&result};
-  const Recorder refuses_history("", inputs, into);
-  return produce(into, {result.layout(), result.dtype(), result.device()},
-                 {Effect::kMixing, inputs}, copy_input);
 }
 
 Tensor clone(const Tensor& input, MemoryFormat format) {
@@ -83,7 +78,7 @@ Tensor to(const Tensor& input, const Conversion& conversion) {
   if (dtype == input.dtype() && device == input.device() && format_fits && !conversion.copy) {
     return unchanged(input);
   }
-  Recorder recorder("ToCopyBackward0", {&input});
+  Recorder recorder("ToCopyBackward0", {if_floating(dtype, input)});
   recorder.derive(0, {}, pass_through);
   return recorder.finish(copy_as(on_device(input, device),
                                  layout_like(input.layout(), conversion.format), dtype,

@@ -11,9 +11,6 @@ namespace tsh {
 // copy_: `source` broadcasts to `destination`, and may have another dtype or device.
 Tensor copy_into(const Tensor& destination, const Tensor& source);
 
-// Delivers a finished `result` to an out= tensor of the same dtype.
-Tensor store_result(const Tensor& result, const Tensor& out);
-
 Tensor clone(const Tensor& input, MemoryFormat format = MemoryFormat::kPreserve);
 // A copy with the given dense layout, of the input's sizes.
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind = StepKind::kCopy);

@@ -71,8 +71,9 @@ Tensor fill_zeros(const Tensor& destination) {
 }
 
 [[gnu::flatten]] Tensor assign_number(const Tensor& destination, Scalar value) {
-  Recorder recorder(destination.rank() == 0 ? "CopyBackwards" : "FillBackward3", {&destination},
-                    Destination::in_place(destination));
+  Recorder recorder(destination.rank() == 0 ? "CopyBackwards" : "FillBackward3",
+                    {&destination, nullptr}, Destination::in_place(destination));
+  recorder.list(1, true);
   return recorder.finish(
       fill_with(destination, fill_element(value, destination.dtype(), 1), false));
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "runtime/alias/hazards.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
@@ -144,32 +145,47 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
     return add(times(input, beta), mm(left, right), alpha, into);
   Recorder recorder("AddmmBackward0", {&input, &left, &right}, into);
   recorder.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
-  recorder.derive(1, {right}, [=](const Backward& b) {
-    return times(mm(b.grad, transpose_matrix(b[0])), alpha);
-  });
-  recorder.derive(2, {left}, [=](const Backward& b) {
-    return times(mm(transpose_matrix(b[0]), b.grad), alpha);
-  });
+  derive_matrix_product(recorder, 1, left, right, alpha);
 
   require_same_dtype(input, left, "mat1");
   require_same_dtype(input, right, "mat2");
   const Dtype dtype = input.dtype();
   require_out_dtype(into, dtype);
+  if (left.rank() != 2 || right.rank() != 2) {
+    throw RuntimeError(
+        "addmm needs two matrices, but got sizes {} and {}\nmatmul and @ take any ranks",
+        tuple_text(left.sizes()), tuple_text(right.sizes()));
+  }
+  const DimVector sizes = {left.size(0), right.size(1)};
+
+  if (into.is_in_place() ? !same(input.sizes(), sizes) : !broadcasts_to(input.sizes(), sizes)) {
+    throw RuntimeError("an input of sizes {} does not {} the product's sizes {}",
+                       tuple_text(input.sizes()), into.is_in_place() ? "have" : "broadcast to",
+                       tuple_text(sizes));
+  }
+  if (dtype == Dtype::kBool && into.is_out() && same(into.tensor().sizes(), sizes))
+    refuse_expanded_destination(into.tensor());
   const bool widens = is_floating(dtype);
   const Tensor product = widens ? mm(widened(left, dtype), widened(right, dtype)) : mm(left, right);
-  if (!broadcasts_to(input.sizes(), product.sizes())) {
-    throw RuntimeError("an input of sizes {} does not broadcast to the product's sizes {}",
-                       tuple_text(input.sizes()), tuple_text(product.sizes()));
-  }
-  const auto term = [&](const Tensor& tensor, Scalar factor) {
+  // A factor of 0 hides the NaNs of its term, but for the product of 16-bit floats.
+  const auto term = [&](const Tensor& tensor, Scalar factor, bool keeps_nans) {
+    if (product.numel() == 0) return Operand(0);
     const Scalar own = factor_for(factor, dtype);
-    return own.equals(0) ? Operand(0) : times(tensor, own);
+    return own.equals(0) && !keeps_nans ? Operand(0) : times(tensor, own);
   };
+  const bool has_terms = left.size(1) > 0;
+  // Without any, PyTorch scales the input as mul_ would.
+  if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
+      !can_cast(beta.natural_dtype(), dtype)) {
+    throw RuntimeError("beta={} does not suit a result of {}; convert with .float()", beta.text(),
+                       name_of(dtype));
+  }
   const Tensor addend = apart_from(into, input);
   const std::array inputs = {&addend, &left, &right};
   return recorder.finish(
       finish_with(kFunctor<k::Add>,
-                  {term(widened(addend, dtype), beta), term(product, left.size(1) > 0 ? alpha : 0)},
+                  {term(widened(addend, dtype), beta, false),
+                   term(product, has_terms ? alpha : 0, is_16_bit_float(dtype))},
                   into, {contiguous_layout(product.sizes()), dtype, common_device(inputs)},
                   {Effect::kMixing, inputs, Refuses::kNothing}));
 }

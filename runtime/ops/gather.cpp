@@ -1,13 +1,13 @@
 #include "runtime/ops/gather.h"
 
+#include "runtime/alias/hazards.h"
 #include "runtime/core/transfer.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
-#include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
-#include "runtime/ops/scan.h"
 #include "runtime/ops/selection.h"
 #include "runtime/ops/subscript.h"
 #include "runtime/ops/views.h"
@@ -44,59 +44,102 @@ Tensor number_like(const Tensor& input, Scalar value) {
   return full({}, value, {input.dtype(), Device::kCpu});
 }
 
-// Whole slices along one dimension.
+void require_vector(const Tensor& index, const ErrorClass& error) {
+  if (index.rank() <= 1) return;
+  throw Error(
+      error,
+      fmt::format("{} needs a vector of indices, but got sizes {}\nflatten it, or use x[index]",
+                  current_operation.name, tuple_text(index.sizes())));
+}
+
+void refuse_hazards(const Destination& into, const Tensor& index, const Tensor* source) {
+  if (!into.is_fresh()) refuse_expanded_destination(into.tensor());
+  refuse_overlaps(into, {&index, 1}, source);
+}
+
+Tensor store_apart(const Tensor& result, const Destination& into, const Tensor& input,
+                   const Tensor& index) {
+  return store_result(result, into,
+                      {Effect::kMixing, std::array{&input, &index}, Refuses::kAnyOverlap});
+}
+
+// The same, for the operations whose out= tensor PyTorch checks before it resizes that.
+template <typename Read>
+Tensor read_into(const Destination& into, const Tensor& input, const Tensor& index, Read read) {
+  const std::array inputs = {&input, &index};
+  if (into.is_fresh()) return read();
+  check_recording(inputs, into);
+  require_out_dtype(into, input.dtype());
+  refuse_hazards(into, index, &input);
+  return store_result(read(), into, {Effect::kMixing, inputs, Refuses::kNothing});
+}
+
+// The sizes of `tensor` but for dimension `dim`.
+DimVector sizes_of_slice(const Tensor& tensor, int dim) {
+  DimVector sizes;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d != dim) sizes.push_back(tensor.size(d));
+  }
+  return sizes;
+}
+
+// Whole slices along one dimension, one for each entry of a vector.
 class Slices {
  public:
-  Slices(const Tensor& input, int64_t dim, const Tensor& index, const ErrorClass& not_a_vector,
-         IndexRules rules)
-      : index_{index, wrap_dim(dim, input.rank())}, count_(index.numel()), rules_(rules) {
-    if (index.rank() > 1) {
-      throw Error(
-          not_a_vector,
-          fmt::format("{} needs a vector of indices, but got sizes {}\nflatten it, or use x[index]",
-                      current_operation.name, tuple_text(index.sizes())));
-    }
+  Slices(const Tensor& input, int dim, const Tensor& index, IndexRules rules)
+      : index_{index, dim}, rules_(rules) {
     Layout aligned = at_least_vector(index.layout());
-    while (aligned.rank() < input.rank() - index_.dim) aligned.push_back(1, 0);
+    while (aligned.rank() < input.rank() - dim) aligned.push_back(1, 0);
     index_.index = make_view(index, std::move(aligned));
   }
 
-  Layout strided(const Layout& layout) const {
+  static Layout strided(const Layout& layout, int dim, const Tensor& index) {
     Layout result = at_least_vector(layout);
-    result.sizes()[index_.dim] = count_;
-    result.strides()[index_.dim] = 0;
+    result.sizes()[dim] = index.numel();
+    result.strides()[dim] = 0;
     return result;
   }
 
   Selection operator()(const Layout& layout) const {
-    return select_elements(at_least_vector(layout), strided(layout), {&index_, 1}, rules_);
-  }
-
-  // index_copy and index_add each raise IndexError for other ways in which a source can miss.
-  void check_source(const Tensor& input, const Tensor& source, Combine combine) const {
-    const bool copies = combine == Combine::kReplace;
-    const Layout wanted = strided(input.layout());
-    Layout given = at_least_vector(source.layout());
-    const bool other_rank = input.rank() != source.rank();
-    if (same(given.sizes(), wanted.sizes()) && (copies || !other_rank))
-      return check_source_dtype(input, source);
-    if (index_.dim < given.rank()) given.sizes()[index_.dim] = count_;
-    const bool is_index_error =
-        source.rank() == 0
-            ? count_ != 1 && (copies || index_.dim == 0)
-            : copies && ((other_rank && input.rank() > 0) || same(given.sizes(), wanted.sizes()));
-    throw Error(is_index_error ? kIndexError : kRuntimeError,
-                fmt::format("{} indices along dim {} of sizes {} need a source of sizes {}, not {}",
-                            count_, index_.dim, tuple_text(input.sizes()),
-                            tuple_text(input.rank() == 0 ? IntSpan() : wanted.sizes()),
-                            tuple_text(source.sizes())));
+    return select_elements(at_least_vector(layout), strided(layout, index_.dim, index_.index),
+                           {&index_, 1}, rules_);
   }
 
  private:
   DimIndex index_;
-  int64_t count_;
   IndexRules rules_;
 };
+
+[[noreturn]] void refuse_source(const ErrorClass& error, const Tensor& input, int dim,
+                                const Tensor& index, const Tensor& source) {
+  const Layout wanted = Slices::strided(input.layout(), dim, index);
+  throw Error(error,
+              fmt::format("{} indices along dim {} of sizes {} need a source of sizes {}, not {}",
+                          index.numel(), dim, tuple_text(input.sizes()),
+                          tuple_text(input.rank() == 0 ? IntSpan() : wanted.sizes()),
+                          tuple_text(source.sizes())));
+}
+
+// index_copy and index_fill first lay a view over the slices. If the tensor is empty, PyTorch finds
+// that view out of bounds before it gets to the index.
+const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& index,
+                                  const Destination& into) {
+  const int64_t room = into.is_fresh() ? 0 : input.storage().nbytes() / input.element_size();
+  const bool fits =
+      input.numel() > 0 || Slices::strided(input.layout(), dim, index).end_offset() <= room;
+  return fits ? kIndexError : kRuntimeError;
+}
+
+// PyTorch adds nothing to an empty matrix, and so reads no index until backward.
+Tensor add_nothing(const Tensor& input, int dim, const Tensor& index, const Tensor& source,
+                   const Destination& into) {
+  Recorder recorder("IndexAddBackward0", {&input, &source}, into);
+  recorder.derive(0, {}, pass_through);
+  recorder.derive(1, {index, only_checked(source)},
+                  [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
+  return recorder.finish(into.is_fresh() ? clone(input, MemoryFormat::kContiguous)
+                                         : count_write(input));
+}
 
 // Single elements, one for each entry of the index.
 class Entries {
@@ -144,32 +187,45 @@ class Entries {
   DimIndex index_;
 };
 
-Tensor scatter_entries(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
-                       Combine combine, const Destination& into) {
+// The part of the source that the index covers. PyTorch's derivative takes it for the whole.
+Tensor covered_part(const Tensor& source, Layout corner) {
+  Recorder recorder("SliceBackward0", {same(source.sizes(), corner.sizes()) ? nullptr : &source});
+  recorder.derive(0, {}, [](const Backward& b) {
+    if (broadcasts_to(b.sizes, b.grad.sizes())) return b.grad;
+    throw RuntimeError(
+        "a scatter has no gradient for a source of sizes {} with an index of sizes {}\nslice the "
+        "source to the sizes of the index",
+        tuple_text(b.sizes), tuple_text(b.grad.sizes()));
+  });
+  return same(source.sizes(), corner.sizes())
+             ? source
+             : recorder.finish(make_view(source, std::move(corner)));
+}
+
+Tensor scatter_entries(std::string_view node, const Tensor& input, int64_t dim, const Tensor& index,
+                       const Tensor& source, Combine combine, const Destination& into) {
+  check_recording({&input, &source}, into);
   const Entries entries(input, dim, index);
   check_source_dtype(input, source);
   if (index.numel() > 0) entries.check_covers(source, "source", -1);
-  const Tensor values = view_by("SliceBackward0", source,
-                                [&](Layout& layout) { layout = entries.corner_of(layout); });
+  refuse_hazards(into, index, &source);
   return write_selection(
-      {combine == Combine::kAdd ? "ScatterAddBackward0" : "ScatterBackward0", {index}}, input,
-      {entries, values, combine, {index, source}}, into);
+      {node, {index}}, input,
+      {entries, covered_part(source, entries.corner_of(source.layout())), combine}, into);
 }
 
-}  // namespace
-
-Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
-  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
-  const bool special = input.rank() > 1 && (wrap_dim(dim, input.rank()) == 1 || input.numel() == 0);
-  const Slices slices(input, dim, index, kIndexError,
-                      {false, special ? kRuntimeError : kIndexError});
+Tensor read_slices(const Tensor& input, int d, const Tensor& index) {
   check_index(input, index, Width::kInt64OrInt32);
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
   }
+  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
+  const bool special = input.rank() > 1 && (d == 1 || input.numel() == 0);
   const auto read = [&] {
-    return read_selection({"IndexSelectBackward0", {index}}, input, slices,
-                          contiguous_layout(slices.strided(input.layout()).sizes()));
+    return read_selection(
+        {"IndexSelectBackward0", {index}}, input,
+        Slices(input, d, index, {false, special ? kRuntimeError : kIndexError, true}),
+        contiguous_layout(Slices::strided(input.layout(), d, index).sizes()));
   };
   if (input.rank() > 0) return read();
   Recorder recorder("IndexSelectBackward0", {&input});
@@ -177,26 +233,54 @@ Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index) {
   return recorder.finish(without_base(view(read(), {})));
 }
 
+}  // namespace
+
+Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
+  const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kIndexError);
+  require_out_dtype(into, input.dtype());
+  return store_apart(read_slices(input, d, index), into, input, index);
+}
+
 Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                   Destination into) {
-  const Slices slices(input, dim, index, kIndexError, {false, kIndexError});
+  check_recording({&input, &source}, into);
+  const int d = wrap_dim(dim, input.rank());
+  refuse_hazards(into, index, &source);
+  require_vector(index, kIndexError);
+  const auto require = [&](bool holds, const ErrorClass& error) {
+    if (!holds) refuse_source(error, input, d, index, source);
+  };
+  require(
+      source.rank() == 0 ? index.numel() == 1 : input.rank() == 0 || source.rank() == input.rank(),
+      kIndexError);
   check_index(input, index, Width::kInt64);
-  slices.check_source(input, source, Combine::kReplace);
-  return write_selection({"IndexCopyBackward0", {index}, &source}, input,
-                         {slices, source, Combine::kReplace, {index, source}}, into);
+  check_source_dtype(input, source);
+  require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
+  require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
+  const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
+  return write_selection({"IndexCopyBackward0", {index}, &source}, input, {slices, source}, into);
 }
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Destination into) {
-  // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
+  check_recording({&input, &source}, into);
   const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kIndexError);
+  check_index(input, index, Width::kInt64OrInt32);
+  check_source_dtype(input, source);
+  if (source.rank() != input.rank() || !same(at_least_vector(source.layout()).sizes(),
+                                             Slices::strided(input.layout(), d, index).sizes())) {
+    const bool lacks_dim = source.rank() == 0 && d == 0 && index.numel() != 1;
+    refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, d, index, source);
+  }
+  refuse_hazards(into, index, &source);
+  if (input.rank() > 1 && input.numel() == 0) return add_nothing(input, d, index, source, into);
+  // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
   const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
                           alpha.equals(1) && index.dtype() == Dtype::kInt64;
-  const Slices slices(input, dim, index, kIndexError,
-                      {false, as_scatter ? kRuntimeError : kIndexError});
-  check_index(input, index, Width::kInt64OrInt32);
-  slices.check_source(input, source, Combine::kAdd);
-  Scatter scatter = {slices, source, Combine::kAdd, {index, source}};
+  Scatter scatter = {Slices(input, d, index, {false, as_scatter ? kRuntimeError : kIndexError}),
+                     source, Combine::kAdd};
   if (!alpha.equals(1)) {
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
     scatter.unscaled = &source;
@@ -206,11 +290,15 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
                   Destination into) {
-  const Scalar number = fill_value(value, input.device());
-  check_index(input, index, Width::kInt64, kIndexError);
-  const Slices slices(input, dim, index, kRuntimeError, {true, kIndexError});
   Recorder recorder(value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0",
                     {&input, tensor_in(value)}, into);
+  const Scalar number = fill_value(value, input.device());
+  check_index(input, index, Width::kInt64, kIndexError);
+  refuse_overlaps(into, {&index, 1}, nullptr);
+  const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kRuntimeError);
+  const Slices slices(input, d, index, {true, bad_index_error(input, d, index, into)});
+
   recorder.derive(0, {index},
                   [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
   // By way of a mask, so that a repeated index counts once.
@@ -218,19 +306,17 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
     const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
     return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
   });
-  return recorder.finish(write_selection({}, input,
-                                         {slices,
-                                          number_like(input, number),
-                                          Combine::kReplace,
-                                          {index},
-                                          true,
-                                          MemoryFormat::kPreserve},
-                                         into));
+  return recorder.finish(write_selection(
+      {}, input,
+      {slices, number_like(input, number), Combine::kReplace, true, MemoryFormat::kPreserve},
+      into));
 }
 
-Tensor gather(const Tensor& input, int64_t dim, const Tensor& index) {
-  return read_selection({"GatherBackward0", {index}, &input}, input, Entries(input, dim, index),
-                        contiguous_layout(index.sizes()));
+Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
+  const Tensor result =
+      read_selection({"GatherBackward0", {index}, &input}, input, Entries(input, dim, index),
+                     contiguous_layout(index.sizes()));
+  return store_apart(result, into, input, index);
 }
 
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
@@ -241,21 +327,23 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
   const Combine combine = !reduce           ? Combine::kReplace
                           : reduce == "add" ? Combine::kAdd
                                             : Combine::kMultiply;
-  if (source.is_tensor()) return scatter_entries(input, dim, index, source.tensor(), combine, into);
-  return write_selection({"ScatterBackward1", {index}}, input,
-                         {Entries(input, dim, index),
-                          number_like(input, index.numel() > 0 ? source.number() : 0),
-                          combine,
-                          {index}},
-                         into);
+  if (source.is_tensor())
+    return scatter_entries(reduce ? kNoDerivative : "ScatterBackward0", input, dim, index,
+                           source.tensor(), combine, into);
+  check_recording({&input}, into);
+  const Entries entries(input, dim, index);
+  refuse_hazards(into, index, nullptr);
+  return write_selection(
+      {reduce ? kNoDerivative : "ScatterBackward1", {index}}, input,
+      {entries, number_like(input, index.numel() > 0 ? source.number() : 0), combine}, into);
 }
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into) {
-  return scatter_entries(input, dim, index, source, Combine::kAdd, into);
+  return scatter_entries("ScatterAddBackward0", input, dim, index, source, Combine::kAdd, into);
 }
 
-Tensor take(const Tensor& input, const Tensor& index) {
+Tensor take(const Tensor& input, const Tensor& index, Destination into) {
   check_index(input, index, Width::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
@@ -263,19 +351,24 @@ Tensor take(const Tensor& input, const Tensor& index) {
     return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
                            {&positions, 1}, {true, kIndexError});
   };
-  return read_selection({"TakeBackward0", {index}, &input}, line, select,
-                        contiguous_layout(index.sizes()));
+  return read_into(into, input, index, [&] {
+    return read_selection({"TakeBackward0", {index}, &input}, line, select,
+                          into.is_fresh()
+                              ? contiguous_layout(index.sizes())
+                              : layout_following(index.sizes(), std::array{&index.layout()}));
+  });
 }
 
-Tensor masked_select(const Tensor& input, const Tensor& mask) {
+Tensor masked_select(const Tensor& input, const Tensor& mask, Destination into) {
   check_mask(mask);
-  Recorder recorder("MaskedSelectBackward0", {&input});
+  Recorder recorder("MaskedSelectBackward0", {&input}, into);
   recorder.derive(0, {mask, only_checked(input)}, [](const Backward& b) {
     return masked_scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), b[0],
                           b.grad, {});
   });
   const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
-  return recorder.finish(index(both[0], std::array{subscript::Item(both[1])}));
+  return recorder.finish(read_into(
+      into, input, mask, [&] { return index(both[0], std::array{subscript::Item(both[1])}); }));
 }
 
 Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,
@@ -302,49 +395,6 @@ Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& sou
   write_selection({"MaskedScatterBackward0", {mask}}, destination, {select, values},
                   Destination::in_place(destination));
   return into.is_fresh() ? as_unwritten(destination) : destination;
-}
-
-Tensor repeat_interleave(const Tensor& input, const Operand& repeats, std::optional<int64_t> dim) {
-  if (!repeats.is_tensor() && repeats.dtype() != Dtype::kInt64) {
-    throw TypeError("repeats must be an int or a tensor, not {}", repeats.number().text());
-  }
-  const Tensor source = dim ? input : reshape(input, DimVector{input.numel()});
-  const int d = wrap_real_dim(dim.value_or(0), source.rank());
-  const int64_t size = source.size(d);
-  const Tensor counts = repeats.is_tensor()
-                            ? repeats.tensor()
-                            : full({}, repeats.number(), {std::nullopt, Device::kCpu});
-  require_dense(counts);
-  require_values(counts);
-  if (!kIntegers.contains(counts.dtype()))
-    check_index(counts, counts, Width::kInt64OrInt32, kNotImplementedError);
-  if (counts.rank() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
-    throw RuntimeError(
-        "dim {} has size {}, so repeats must be one number or a vector of {}, not sizes {}", d,
-        size, size, tuple_text(counts.sizes()));
-  }
-  const int64_t fewest = counts.numel() == 0 ? 0 : item(least(counts)).to_int();
-  if (fewest < 0)
-    throw RuntimeError("an element cannot be repeated {} times; give 0 or more", fewest);
-  if (repeats.is_tensor())
-    return index_select(source, d,
-                        repeated_positions(expand(counts, DimVector{size}), source.device()));
-  const Tensor repeated =
-      view_by("ExpandBackward0", source, [&](Layout& layout) { layout.insert(d + 1, fewest, 0); });
-  return flatten(clone(repeated, MemoryFormat::kContiguous), d, d + 1);
-}
-
-// An element's position is the number of runs that have ended by then.
-Tensor repeated_positions(const Tensor& counts, Device device) {
-  if (counts.numel() == 0) return zeros(contiguous_layout(counts.sizes()), {Dtype::kInt64, device});
-  if (const double about = item(sum(counts, {}, false, Dtype::kFloat64)).to_double();
-      about >= 0x1p62) {
-    throw RuntimeError("the repeats add up to {:.3g} elements, which no tensor can hold", about);
-  }
-  const int64_t total = item(sum(counts, {}, false)).to_int();
-  const Tensor ended = zeros(contiguous_layout(DimVector{total + 1}), {Dtype::kInt64, device});
-  scatter(ended, 0, on_device(cumsum(counts, 0), device), 1, Destination::in_place(ended), "add");
-  return cumsum(narrow(ended, 0, 0, total), 0);
 }
 
 }  // namespace tsh

@@ -81,6 +81,14 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
   });
 }
 
+// The gate would see out= only as it is after resizing, and so miss an empty one.
+void refuse_input_as_out(TensorSpan tensors, const Destination& into) {
+  for (const Tensor& tensor : tensors) {
+    if (into.is_out() && tensor.is(into.tensor()))
+      refuse_overlapping_input(tensor, tensor, Refuses::kAnyOverlap);
+  }
+}
+
 Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps_format) {
   if (tensors.empty()) throw ValueError("cat needs at least one tensor");
   std::vector<const Tensor*> inputs;
@@ -109,12 +117,11 @@ Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps
   // Each input's gradient is its own stretch of the result's. No input is saved.
   Recorder recorder("CatBackward0", inputs, into);
   for (int64_t i = 0, start = 0; recorder && i < std::ssize(tensors); ++i) {
-    if (tensors[i].numel() > 0) {
-      recorder.derive(i, {},
-                      [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
-    }
-    if (!is_skipped(tensors[i])) start += tensors[i].size(d);
+    if (is_skipped(tensors[i])) continue;
+    recorder.derive(i, {}, [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
+    start += tensors[i].size(d);
   }
+  if (!all_skipped) refuse_input_as_out(tensors, into);
   std::vector<Tensor> stand_ins;
   if (into.is_out() && same(into.tensor().sizes(), sizes)) {
     stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
@@ -123,7 +130,8 @@ Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps
 
   return recorder.finish(
       produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
-              {Effect::kMixing, inputs, Refuses::kAnyOverlap}, [&](const WriteGate& gate) {
+              {Effect::kMixing, inputs, all_skipped ? Refuses::kNothing : Refuses::kAnyOverlap},
+              [&](const WriteGate& gate) {
                 Layout part = layout;
                 for (size_t i = 0; i < tensors.size(); ++i) {
                   if (tensors[i].numel() == 0) continue;
@@ -163,6 +171,7 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
     sizes.append(tensors[0].sizes().subspan(d));
     return recorder.finish(without_base(view(cat(tensors, d), sizes)));
   }
+  if (d < tensors[0].rank()) refuse_input_as_out(tensors, into);
   const auto parts = each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); });
   return recorder.finish(join(parts, d, into, d == tensors[0].rank()));
 }

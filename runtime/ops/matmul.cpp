@@ -4,6 +4,7 @@
 #include "runtime/alias/write_gate.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
+#include "runtime/ops/copy.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
@@ -49,16 +50,8 @@ void multiply_batches(kernels::Backend& backend, const std::array<kernels::Strid
   });
 }
 
-// The last step of the way in which PyTorch reduces a product of these ranks to a plain one.
-std::string_view node_of_matmul(const Tensor& left, const Tensor& right) {
-  if (left.rank() == 1 && right.rank() <= 2)
-    return right.rank() == 1 ? "DotBackward0" : "SqueezeBackward4";
-  if (left.rank() != 2) return "UnsafeViewBackward0";
-  if (right.rank() <= 2) return right.rank() == 1 ? "MvBackward0" : "MmBackward0";
-  return autograd::requires_grad(left) ? "CloneBackward0" : "UnsafeViewBackward0";
-}
-
 void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right) {
+  if (left.rank() == 2 && right.rank() == 2) return derive_matrix_product(recorder, 0, left, right);
   const bool row = left.rank() == 1;
   const bool column = right.rank() == 1;
   const auto as_matrices = [=](Tensor grad) {
@@ -77,55 +70,71 @@ void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right)
   });
 }
 
+// A vector is a row on the left and a column on the right.
+struct Factors {
+  Factors(const Tensor& left, const Tensor& right) : a(left.layout(), 0), b(right.layout(), 0) {
+    if (left.rank() == 0 || right.rank() == 0) {
+      throw RuntimeError(
+          "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse * to "
+          "scale",
+          tuple_text(left.sizes()), tuple_text(right.sizes()));
+    }
+    if (left.rank() == 1) a.insert(0, 1, 0);
+    if (right.rank() == 1) b.push_back(1, 0);
+    if (a.size(a.rank() - 1) != b.size(b.rank() - 2)) {
+      throw RuntimeError(
+          "cannot multiply sizes {} by {}: the inner sizes {} and {} differ\n.mT "
+          "transposes a matrix, and * multiplies element by element",
+          tuple_text(left.sizes()), tuple_text(right.sizes()), a.size(a.rank() - 1),
+          b.size(b.rank() - 2));
+    }
+
+    sizes = batch = broadcast_sizes(batch_sizes(a), batch_sizes(b));
+    if (left.rank() > 1) sizes.push_back(rows());
+    if (right.rank() > 1) sizes.push_back(columns());
+  }
+
+  int64_t rows() const { return a.size(a.rank() - 2); }
+  int64_t inner() const { return a.size(a.rank() - 1); }
+  int64_t columns() const { return b.size(b.rank() - 1); }
+  DimVector batch_of(int64_t height, int64_t width) const {
+    DimVector all = batch;
+    all.append(DimVector{height, width});
+    return all;
+  }
+
+  Layout a;
+  Layout b;
+  DimVector batch;
+  DimVector sizes;  // Of the product.
+};
+
 Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into) {
-  if (left.rank() == 0 || right.rank() == 0) {
-    throw RuntimeError(
-        "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse "
-        "* to scale",
-        tuple_text(left.sizes()), tuple_text(right.sizes()));
-  }
-  // A vector is a row on the left and a column on the right.
-  Layout a(left.layout(), 0);
-  Layout b(right.layout(), 0);
-  if (left.rank() == 1) a.insert(0, 1, 0);
-  if (right.rank() == 1) b.push_back(1, 0);
-  if (a.size(a.rank() - 1) != b.size(b.rank() - 2)) {
-    throw RuntimeError(
-        "cannot multiply sizes {} by {}: the inner sizes {} and {} differ\n.mT "
-        "transposes a matrix, and * multiplies element by element",
-        tuple_text(left.sizes()), tuple_text(right.sizes()), a.size(a.rank() - 1),
-        b.size(b.rank() - 2));
-  }
-  if (left.dtype() != right.dtype()) {
+  const Factors factors(left, right);
+  // With nothing to multiply, PyTorch's bmm never compares the dtypes.
+  if (left.dtype() != right.dtype() &&
+      !(left.rank() == 3 && right.rank() == 3 && (left.numel() == 0 || right.numel() == 0))) {
     throw RuntimeError(
         "a matrix product needs one dtype, but got {} and {}; convert one with .to(dtype)",
         name_of(left.dtype()), name_of(right.dtype()));
   }
-  require_out_dtype(into, left.dtype());
-  const DimVector batch = broadcast_sizes(batch_sizes(a), batch_sizes(b));
-  const DimVector matrix = {a.size(a.rank() - 2), b.size(b.rank() - 1)};
-  DimVector sizes = batch;
-  if (left.rank() > 1) sizes.push_back(matrix[0]);
-  if (right.rank() > 1) sizes.push_back(matrix[1]);
-  if (left.dtype() == Dtype::kBool && left.numel() > 0 && right.numel() > 0) {
+  const std::array inputs = {&left, &right};
+  Result result = {contiguous_layout(factors.sizes), right.dtype(), common_device(inputs)};
+  // PyTorch checks no out= tensor of a product with a vector.
+  const Write write = {Effect::kMixing, inputs, Refuses::kNothing,
+                       left.rank() == 1 || right.rank() == 1};
+  require_out_dtype(into, result.dtype);
+  if (left.dtype() == Dtype::kBool &&
+      (factors.sizes.empty() || (left.numel() > 0 && right.numel() > 0))) {
     throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
   }
-
-  const std::array inputs = {&left, &right};
-  const Write write = {.effect = Effect::kMixing, .inputs = inputs, .refuses = Refuses::kNothing};
-  Tensor product =
-      produce(into, {contiguous_layout(sizes), left.dtype(), common_device(inputs)}, write,
-              [&](const WriteGate& gate) {
-                if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
-                DimVector padded = batch;
-                padded.append(matrix);
-                multiply_batches(gate.backend(), {gate.output(), gate.input(0), gate.input(1)},
-                                 {over_batch(contiguous_layout(padded), batch),
-                                  over_batch(a, batch), over_batch(b, batch)});
-              });
-  // PyTorch makes a row of the vector, and squeezes the product in place.
-  if (left.rank() == 1 && right.rank() == 2) bump_version(product);
-  return product;
+  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+    if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+    const Layout product = contiguous_layout(factors.batch_of(factors.rows(), factors.columns()));
+    multiply_batches(gate.backend(), {gate.output(), gate.input(0), gate.input(1)},
+                     {over_batch(product, factors.batch), over_batch(factors.a, factors.batch),
+                      over_batch(factors.b, factors.batch)});
+  });
 }
 
 Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
@@ -135,11 +144,90 @@ Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
   return recorder.finish(multiply(left, right, into));
 }
 
+// A product with a batch, in PyTorch's steps. They decide the nodes, and whether backward keeps an
+// operand itself or a copy, which no later write can spoil.
+Tensor product_in_steps(const Tensor& left, const Tensor& right) {
+  const Factors factors(left, right);
+  using autograd::requires_grad;
+  if (right.rank() <= 2 && (requires_grad(right) || has_evenly_spaced_rows(left)))
+    return folded_product(left, right);
+  if (left.rank() <= 2) {
+    const Tensor turned = transpose_last_two(right);
+    if (left.rank() == 1 && (requires_grad(left) || has_evenly_spaced_rows(turned)))
+      return folded_product(turned, left);
+    if (requires_grad(left))
+      return contiguous(transpose_last_two(folded_product(turned, transpose_matrix(left))));
+  }
+  if (left.rank() == 3 && right.rank() == 3 && left.size(0) != right.size(0)) {
+    if (left.size(0) == 1 && requires_grad(left)) return product_in_steps(squeeze(left, 0), right);
+    if (right.size(0) == 1 && requires_grad(right))
+      return product_in_steps(left, squeeze(right, 0));
+  }
+  const auto as_one_batch = [&](const Tensor& matrices, int64_t height, int64_t width) {
+    return reshape(expand(matrices, factors.batch_of(height, width)),
+                   DimVector{element_count(factors.batch), height, width});
+  };
+  const Tensor a = as_one_batch(left, factors.rows(), factors.inner());
+  const Tensor b = as_one_batch(right.rank() == 1 ? unsqueeze(right, 1) : right, factors.inner(),
+                                factors.columns());
+  return view_of_temporary(bmm(a, b), factors.sizes);
+}
+
+// PyTorch makes a row of the vector, and squeezes the product in place.
+Tensor row_product(const Tensor& vector, const Tensor& matrix, const Destination& into) {
+  const Factors checked(vector, matrix);
+  const Tensor row = mm(unsqueeze(vector, 0), matrix, into);
+  return squeeze(row, 0, Destination::in_place(row));
+}
+
 }  // namespace
+
+bool has_evenly_spaced_rows(const Tensor& batch) {
+  for (int d = 0; d + 2 < batch.rank(); ++d) {
+    if (batch.stride(d) != checked_mul(batch.stride(d + 1), batch.size(d + 1)))
+      return batch.numel() == 0;
+  }
+  return true;
+}
+
+Tensor folded_product(const Tensor& batch, const Tensor& other) {
+  DimVector sizes = batch.sizes().first(batch.rank() - 1);
+  const Tensor rows = reshape(batch, DimVector{element_count(sizes), batch.sizes().back()});
+  sizes.append(other.sizes().subspan(1));
+  return view_of_temporary(matmul(rows, other), sizes);
+}
+
+void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
+                           const Tensor& right, Scalar scale) {
+  // A factor that lies by columns gets a gradient that does too.
+  const auto product_like = [scale](const Tensor& factor) {
+    const bool by_columns =
+        factor.rank() == 2 && factor.stride(0) == 1 && factor.stride(1) == factor.size(0);
+    return [=](const Tensor& a, const Tensor& b) {
+      const Tensor product =
+          by_columns ? transpose_matrix(mm(transpose_matrix(b), transpose_matrix(a))) : mm(a, b);
+      return scale.equals(1) ? product : binary<kernels::Multiply>(product, scale);
+    };
+  };
+  recorder.derive(first, {right}, [times = product_like(left)](const Backward& b) {
+    return times(b.grad, transpose_matrix(b[0]));
+  });
+  recorder.derive(first + 1, {left}, [times = product_like(right)](const Backward& b) {
+    return times(transpose_matrix(b[0]), b.grad);
+  });
+}
 
 Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
   if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
-  return recorded(node_of_matmul(left, right), left, right, into);
+  if (left.rank() == 1 && right.rank() == 2) return row_product(left, right, into);
+  const bool has_batch = left.rank() > 2 || right.rank() > 2;
+  const bool steps_show = autograd::requires_grad(left) || autograd::requires_grad(right) ||
+                          left.dtype() != right.dtype();
+  if (has_batch && steps_show && into.is_fresh()) return product_in_steps(left, right);
+  return recorded(right.rank() > 1  ? "MmBackward0"
+                  : left.rank() > 1 ? "MvBackward0"
+                                    : "DotBackward0",
+                  left, right, into);
 }
 
 Tensor dot(const Tensor& left, const Tensor& right, Destination into) {

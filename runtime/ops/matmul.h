@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/alias/write.h"
+#include "runtime/autograd/recorder.h"
 
 namespace tsh {
 
@@ -13,5 +13,14 @@ Tensor mm(const Tensor& left, const Tensor& right, Destination into = {});
 Tensor bmm(const Tensor& left, const Tensor& right, Destination into = {});
 
 Tensor outer(const Tensor& left, const Tensor& right, Destination into = {});
+
+// For scale * mm(left, right), where those are the recorder's inputs `first` and the next.
+void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
+                           const Tensor& right, Scalar scale = 1);
+
+// Whether the matrices of a batch lie in memory as one tall matrix.
+bool has_evenly_spaced_rows(const Tensor& batch);
+// That tall matrix, or a copy that is one, times a matrix or a vector.
+Tensor folded_product(const Tensor& batch, const Tensor& other);
 
 }  // namespace tsh

@@ -1,6 +1,7 @@
 #include "runtime/ops/pointwise.h"
 
 #include <cmath>
+#include <vector>
 
 #include "kernels/common/backend.h"
 #include "runtime/core/error.h"
@@ -156,11 +157,11 @@ std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> ope
 template <typename Forward>
 Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
                 Forward forward, std::string_view node = {}) {
-  if (op.predicate && !(into.is_in_place() && is_floating(into.tensor().dtype()))) {
+  if (op.predicate && !(op.compares && into.is_in_place())) {
     const autograd::Pause pause;
     return forward();
   }
-  Recorder recorder("NotImplemented",
+  Recorder recorder(kNoDerivative,
                     std::span<const Tensor* const>(tensors_among(operands).data(), operands.size()),
                     into);
   if (recorder) derive_pointwise(recorder, op.functor, operands);
@@ -185,6 +186,7 @@ Tensor add_scaled(std::string_view node, const Operand& input, const Operand& ot
   Recorder recorder(node, {tensor_in(input), tensor_in(other)}, into);
   recorder.derive(0, {}, pass_through);
   recorder.derive(1, {}, [=](const Backward& b) { return b.grad * alpha; });
+  recorder.list(1, true);
   const std::array<Operand, 3> operands = {input, other, alpha};
   const Dtype common = result_type(std::span(operands).first(2));
   if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
@@ -253,15 +255,30 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
     check_numbers_fit(operands, common);
   }
   const PointwiseOp& one_sided = low ? kPointwiseOp<k::Maximum> : kPointwiseOp<k::Minimum>;
-  const auto forward = [&] {
-    return run({low && high ? kPointwiseOp<k::Clamp> : one_sided, operands, common, 1}, into);
-  };
-  // For the derivative, a missing bound is an infinite one.
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const std::array<Operand, 3> bounded = {input, low.value_or(-kInfinity),
-                                          high.value_or(kInfinity)};
-  return recorded(kPointwiseOp<k::Clamp>, bounded, into, forward,
-                  by_numbers ? nodes.by_numbers : nodes.by_tensors);
+  const PointwiseOp& op = low && high ? kPointwiseOp<k::Clamp> : one_sided;
+  return recorded(
+      op, operands, into, [&] { return run({op, operands, common, 1}, into); },
+      by_numbers ? nodes.by_numbers : nodes.by_tensors);
+}
+
+// PyTorch builds some tests of other operations, whose last result gives `layout`.
+template <typename Test>
+Tensor test_elements(const Tensor& input, const Layout& layout) {
+  const autograd::Pause pause;
+  const Tensor result = unary<Test>(input);
+  return result.layout() == layout ? result
+                                   : copy_as(result, layout, Dtype::kBool, StepKind::kComputed);
+}
+
+Layout following(std::initializer_list<Layout> operands) {
+  std::vector<const Layout*> voters;
+  for (const Layout& operand : operands) voters.push_back(&operand);
+  return layout_following(operands.begin()->sizes(), voters);
+}
+
+// That of `abs(x) == number`.
+Layout layout_of_magnitude_test(const Layout& input) {
+  return following({following({input}), Layout()});
 }
 
 }  // namespace
@@ -292,6 +309,7 @@ Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination
 Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
   if (sparse::is_sparse(input) || sparse::is_sparse(other))
     return sparse::sub(input, other, alpha, into);
+  if (!into.is_fresh()) check_recording({tensor_in(input), tensor_in(other)}, into);
   for (const Operand* operand : {&input, &other})
     check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
   if (is_plain_one(alpha)) {
@@ -309,8 +327,13 @@ Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination
 
 Tensor div(const Operand& input, const Operand& other,
            std::optional<std::string_view> rounding_mode, Destination into) {
-  if (!rounding_mode) return binary<k::Divide>(input, other, into);
+  if (!rounding_mode) {
+    return recorded(
+        kPointwiseOp<k::Divide>, std::array{input, other}, into,
+        [&] { return binary<k::Divide>(input, other, into); }, "DivBackward2");
+  }
   Recorder recorder("DivBackward2", {tensor_in(input), tensor_in(other)}, into);
+  recorder.list(1, true);
   recorder.derive(0, {only_checked(other)}, autograd::Derivative());
   recorder.derive(1, {only_checked(input), only_checked(other)}, autograd::Derivative());
   if (rounding_mode == "trunc") return recorder.finish(binary<k::TruncDivide>(input, other, into));
@@ -372,6 +395,20 @@ Tensor bitwise_not(const Tensor& input, Destination into) {
   require_out_dtype(into, input.dtype());
   return input.dtype() == Dtype::kBool ? unary<k::LogicalNot>(input, into)
                                        : unary<k::BitwiseNot>(input, into);
+}
+
+Tensor isinf(const Tensor& input) {
+  const Layout& own = input.layout();
+  return test_elements<k::IsInf>(
+      input, is_floating(input.dtype()) ? layout_of_magnitude_test(own) : layout_like(own));
+}
+
+Tensor isfinite(const Tensor& input) {
+  const Layout& own = input.layout();
+  return test_elements<k::IsFinite>(
+      input, is_floating(input.dtype())
+                 ? following({following({own}), layout_of_magnitude_test(own)})
+                 : layout_like(own));
 }
 
 Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {

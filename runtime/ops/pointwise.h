@@ -19,6 +19,9 @@ struct PointwiseOp {
   int functor;
   DtypeSet accepted;
   bool predicate;
+  // A predicate that PyTorch records when it works in place.
+  bool compares;
+
   bool idempotent;
   // The second operand is a divisor, and an integer one must not be zero.
   bool divides;
@@ -36,6 +39,7 @@ inline constexpr PointwiseOp kPointwiseOp = [] {
       .functor = Functors::kIndexOf<F>,
       .accepted = F::kAccepted,
       .predicate = F::kPredicate,
+      .compares = kIsOneOf<F, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>,
       .idempotent = kIsOneOf<F, Abs, Sign, Relu, Floor, Ceil, Trunc, Round, Maximum, Minimum, Clamp,
                              BitwiseAnd, BitwiseOr, LogicalAnd, LogicalOr>,
       .divides = kIsOneOf<F, TruncDivide, FloorDivide, Remainder, Fmod>,
@@ -61,7 +65,7 @@ Tensor binary(const std::type_identity_t<Left>& input, const std::type_identity_
 Tensor add(const Operand& input, const Operand& other, Scalar alpha = 1, Destination into = {});
 Tensor sub(const Operand& input, const Operand& other, Scalar alpha = 1, Destination into = {});
 Tensor div(const Operand& input, const Operand& other,
-           std::optional<std::string_view> rounding_mode = {}, Destination into = {});
+           std::optional<std::string_view> rounding_mode, Destination into = {});
 Tensor pow(const Operand& input, const Operand& exponent, Destination into = {});
 Tensor square(const Tensor& input, Destination into = {});
 Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into = {});
@@ -73,6 +77,8 @@ Tensor where(const Tensor& condition, const Operand& input, const Operand& other
              Destination into = {});
 Tensor bitwise_not(const Tensor& input, Destination into = {});
 
+Tensor isinf(const Tensor& input);
+Tensor isfinite(const Tensor& input);
 Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan);
 
 }  // namespace tsh

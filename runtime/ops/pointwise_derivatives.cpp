@@ -48,23 +48,16 @@ Tensor of(const Operand& operand) {
 constexpr Partial kSame = {0, [](const Terms& t) { return t.g; }};
 constexpr Partial kNegated = {0, [](const Terms& t) { return -t.g; }};
 
-// Equal operands of maximum and minimum share the gradient.
-Tensor unless(const Tensor& loses, const Terms& t) {
-  return where(loses, 0, where(eq(t.a, t.b), t.g / 2, t.g));
+// The gradient of one operand of maximum or minimum. Two tensors share it on a tie, but a bound
+// that is a number leaves none to an element that lies on it.
+Tensor if_greater(const Operand& greater, const Operand& lesser, const Terms& t) {
+  if (!t.b.is_tensor()) return where(lt(lesser, greater), t.g, 0);
+  return where(lt(greater, lesser), 0, where(eq(t.a, t.b), t.g / 2, t.g));
 }
 
-// Bounds that are numbers leave no gradient to an element that lies on one.
 Tensor clamp_by_input(const Terms& t) {
-  const auto is_missing = [](const Operand& bound) {
-    return std::isinf(bound.number().to_double());
-  };
-  if (!t.b.is_tensor() && !t.c.is_tensor()) {
-    return where(is_missing(t.b)   ? lt(t.a, t.c)
-                 : is_missing(t.c) ? lt(t.b, t.a)
-                                   : both(lt(t.b, t.a), lt(t.a, t.c)),
-                 t.g, 0);
-  }
-  const Tensor on_one_bound = binary<k::LogicalXor>(eq(t.a, t.b), eq(t.a, t.c));
+  if (!t.b.is_tensor() && !t.c.is_tensor()) return where(both(lt(t.b, t.a), lt(t.a, t.c)), t.g, 0);
+  const Tensor on_one_bound = both(either(eq(t.a, t.b), eq(t.a, t.c)), lt(t.b, t.c));
   return where(either(lt(t.a, t.b), lt(t.c, t.a)), 0, where(on_one_bound, t.g / 2, t.g));
 }
 
@@ -131,21 +124,22 @@ std::array<Rule, k::Functors::kSize> make_rules() {
       {kA | kB, power_by_base}, {kA | kB | kR, power_by_exponent}}}, "PowBackward0", true});
 
   rule(k::Maximum(), {"MaximumBackward0", {{
-      {kA | kB, [](T t) { return unless(lt(t.a, t.b), t); }},
-      {kA | kB, [](T t) { return unless(lt(t.b, t.a), t); }}}}});
+      {kA | kB, [](T t) { return if_greater(t.a, t.b, t); }},
+      {kA | kB, [](T t) { return if_greater(t.b, t.a, t); }}}}});
   rule(k::Minimum(), {"MinimumBackward0", {{
-      {kA | kB, [](T t) { return unless(lt(t.b, t.a), t); }},
-      {kA | kB, [](T t) { return unless(lt(t.a, t.b), t); }}}}});
+      {kA | kB, [](T t) { return if_greater(t.b, t.a, t); }},
+      {kA | kB, [](T t) { return if_greater(t.a, t.b, t); }}}}});
   rule(k::Clamp(), {"ClampBackward0", {{
       {kA | kB | kC, clamp_by_input},
       {kA | kB | kC, [](T t) { return share_of(t.b, both(lt(t.a, t.b), le(t.b, t.c)), t); }},
-      {kA | kB | kC, [](T t) { return share_of(t.c, either(lt(t.c, t.a), lt(t.c, t.b)), t); }}}}});
+      {kA | kB | kC, [](T t) {
+        return share_of(t.c, either(both(lt(t.c, t.a), le(t.b, t.c)), lt(t.c, t.b)), t); }}}}});
   rule(k::Where(), {"WhereBackward0", {{
       {},
       {kA, [](T t) { return where(t.a.tensor(), t.g, 0); }},
       {kA, [](T t) { return where(t.a.tensor(), 0, t.g); }}}}});
 
-  // These are recorded only when they overwrite a float tensor in place.
+  // These are recorded only when they work in place.
   rule(k::Equal(), {"EqBackward1", {}, "EqBackward0"});
   rule(k::NotEqual(), {"NeBackward1", {}, "NeBackward0"});
   rule(k::Less(), {"LtBackward1", {}, "LtBackward0"});
@@ -170,8 +164,16 @@ Tensor evaluate(const Partial& partial, const Backward& b) {
 void derive_pointwise(Recorder& recorder, int functor, std::span<const Operand> operands) {
   static const std::array<Rule, k::Functors::kSize> rules = make_rules();
   const Rule& rule = rules[functor];
-  // PyTorch has no derivative for `number % x`.
-  const bool of_number = functor == k::Functors::kIndexOf<k::Remainder> && !operands[0].is_tensor();
+  // PyTorch makes a tensor of a number for these, and so has an edge for it. A condition has none.
+  const auto is = [&]<typename... F>(F...) {
+    return ((functor == k::Functors::kIndexOf<F>) || ...);
+  };
+  if (is(k::Add(), k::Subtract(), k::Multiply(), k::Divide(), k::Where())) {
+    for (size_t i = 1; i < operands.size(); ++i) recorder.list(i, true);
+  }
+  if (is(k::Where())) recorder.list(0, false);
+  // It has no derivative for `number % x`.
+  const bool of_number = is(k::Remainder()) && !operands[0].is_tensor();
   if (rule.node.empty() || of_number) return recorder.derive_nothing();
   const bool by_number = !rule.node_for_number.empty() && !operands[1].is_tensor();
   recorder.rename(by_number ? rule.node_for_number : rule.node);

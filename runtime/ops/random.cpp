@@ -31,6 +31,23 @@ void check_range(int64_t low, int64_t high, Dtype dtype) {
   }
 }
 
+uint64_t greatest_consecutive(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::kBFloat16:
+      return uint64_t{1} << 8;
+    case Dtype::kFloat16:
+      return uint64_t{1} << 11;
+    case Dtype::kFloat32:
+      return uint64_t{1} << 24;
+    case Dtype::kFloat64:
+      return uint64_t{1} << 53;
+    case Dtype::kInt64:
+      return INT64_MAX;
+    default:
+      return static_cast<uint64_t>(highest_value(dtype));
+  }
+}
+
 template <typename Kernel>
 Tensor overwrite(std::string_view node, const Tensor& destination, Kernel kernel) {
   Recorder recorder(node, {&destination}, Destination::in_place(destination));
@@ -111,10 +128,18 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
   });
 }
 
-Tensor fill_integers(const Tensor& destination, int64_t low, int64_t high, RandomStream& stream) {
-  check_range(low, high, destination.dtype());
-  return overwrite("RandomBackward0", destination, [&](const WriteGate& gate) {
-    stream.numbers().integers(gate.output(), low, high);
+Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low, int64_t high,
+                     RandomStream& stream) {
+  check_range(low.value_or(0), high, destination.dtype());
+  return overwrite(low ? "RandomBackward0" : "RandomBackward1", destination,
+                   [&](const WriteGate& gate) {
+                     stream.numbers().integers(gate.output(), low.value_or(0), high);
+                   });
+}
+
+Tensor fill_natural_numbers(const Tensor& destination, RandomStream& stream) {
+  return overwrite("RandomBackward2", destination, [&](const WriteGate& gate) {
+    stream.numbers().natural_numbers(gate.output(), greatest_consecutive(destination.dtype()));
   });
 }
 

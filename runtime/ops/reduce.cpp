@@ -1,10 +1,13 @@
 #include "runtime/ops/reduce.h"
 
+#include <limits>
+
 #include "kernels/common/backend.h"
 #include "kernels/common/reduction.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
@@ -39,12 +42,9 @@ Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool
       without.push_back(input.size(d));
   }
   const std::array inputs = {&input};
-  const Write write = {.effect = Effect::kMixing,
-                       .inputs = inputs,
-                       .refuses = Refuses::kNothing,
-                       .allows_expanded = true};
+
   return produce(into, {contiguous_layout(keepdim ? with_ones : without), dtype, input.device()},
-                 write, [&](const WriteGate& gate) {
+                 reducing_write(inputs), [&](const WriteGate& gate) {
                    gate.backend().reduce(reduction,
                                          part_of(gate.output(), contiguous_layout(with_ones)),
                                          gate.input(0));
@@ -62,19 +62,32 @@ Tensor count_along(const Tensor& mask, const DimSet& dims) {
   return reduce(Reduction::kSum, mask, dims, true, Dtype::kInt64);
 }
 
-// The product of the other elements, found without dividing by zero.
+// The product of the other elements, found without dividing by a zero, an infinity or a NaN.
 Tensor product_of_others(const Tensor& input, const DimSet& dims) {
-  const Tensor is_zero = eq(input, 0);
-  const Tensor nonzero = where(is_zero, 1, input);
-  const Tensor others = reduce(Reduction::kProduct, nonzero, dims, true, input.dtype()) / nonzero;
-  return where(eq(count_along(is_zero, dims), is_zero), others, 0);
+  using Limits = std::numeric_limits<double>;
+  const std::array<std::pair<Tensor, double>, 3> specials = {
+      {{eq(input, 0), 0.0},
+       {isinf(input), Limits::infinity()},
+       {unary<kernels::IsNan>(input), Limits::quiet_NaN()}}};
+  Tensor plain = input;
+  for (const auto& [mask, value] : specials) plain = where(mask, where(lt(input, 0), -1, 1), plain);
+  Tensor others = reduce(Reduction::kProduct, plain, dims, true, input.dtype()) / plain;
+  for (const auto& [mask, value] : specials)
+    others = where(eq(count_along(mask, dims), mask), others, others * value);
+  return others;
 }
 
 void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& input,
                          const DimSet& dims) {
+  if (reduction == Reduction::kProduct && input.rank() == 0)
+    return recorder.derive(0, {only_checked(input), only_checked(kResult)}, pass_through);
   if (reduction == Reduction::kProduct) {
-    return recorder.derive(0, {input, only_checked(kResult)}, [=](const Backward& b) {
-      return unreduced(b.grad, b.sizes, dims) * product_of_others(b[0], dims);
+    // As in PyTorch, the result is divided by each element unless some element is zero.
+    return recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+      const Tensor factors = as_dtype(b[0], b.grad.dtype());
+      const Tensor quotients = unreduced(b[1], b.sizes, dims) / factors;
+      return unreduced(b.grad, b.sizes, dims) *
+             where(all(factors, {}, false), quotients, product_of_others(factors, dims));
     });
   }
   recorder.derive(0, {}, [=](const Backward& b) {
@@ -93,13 +106,9 @@ Tensor accumulate(std::string_view node, Reduction reduction, const Tensor& inpu
   require_out_dtype(into, dtype);
   const DimSet reduced = dim_set(input, dims);
   Recorder recorder(node, {&input}, into);
-  if (recorder && !is_floating(dtype)) {
-    throw RuntimeError("{} of a tensor that requires grad cannot be {}; .detach() it first",
-                       current_operation.name, name_of(dtype));
-  }
   if (dtype == Dtype::kBool) {
-    return reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll, input, reduced,
-                  keepdim, dtype, into);
+    return recorder.finish(reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll,
+                                  input, reduced, keepdim, dtype, into));
   }
   derive_accumulation(recorder, reduction, input, reduced);
   return recorder.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype),
@@ -137,10 +146,11 @@ Tensor extreme(std::string_view node, Reduction reduction, const Tensor& input, 
   return recorder.finish(reduce(reduction, input, reduced, keepdim, input.dtype(), into));
 }
 
-Tensor position(Reduction reduction, const Tensor& input, std::optional<int64_t> dim,
-                bool keepdim) {
-  return reduce(reduction, input, nonempty_dims(input, as_list(dim), kIndexError), keepdim,
-                Dtype::kInt64);
+Tensor position(Reduction reduction, const Tensor& input, std::optional<int64_t> dim, bool keepdim,
+                const Destination& into = {}) {
+  const DimSet reduced = nonempty_dims(input, as_list(dim), kIndexError);
+  require_out_dtype(into, Dtype::kInt64);
+  return reduce(reduction, input, reduced, keepdim, Dtype::kInt64, into);
 }
 
 // The element at each index takes all the gradient.
@@ -161,10 +171,16 @@ Tensor not_bool(const Tensor& input) {
   throw RuntimeError("{} is not defined for bool; convert with .int()", current_operation.name);
 }
 
-Tensor test(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim) {
+// The result is bool or uint8. For a uint8 out=, PyTorch converts the input to that first.
+Tensor test(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim,
+            const Destination& into) {
+  const bool in_bytes = (into.is_fresh() ? input : into.tensor()).dtype() == Dtype::kUInt8;
+  const Dtype dtype = in_bytes ? Dtype::kUInt8 : Dtype::kBool;
+  require_out_dtype(into, dtype);
   const DimSet reduced = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
-  const Tensor result = reduce(reduction, input, reduced, keepdim, Dtype::kBool);
-  return as_dtype(result, input.dtype() == Dtype::kUInt8 ? Dtype::kUInt8 : Dtype::kBool);
+  const Tensor result =
+      reduce(reduction, in_bytes ? as_dtype(input, dtype) : input, reduced, keepdim, Dtype::kBool);
+  return store_result(as_dtype(result, dtype), into, reducing_write(std::array{&input}));
 }
 
 bool all_true(const Tensor& mask) { return !item(all(mask, {}, false)).equals(0); }
@@ -184,8 +200,10 @@ Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<D
     throw RuntimeError("mean needs floats, but got {}; use x.float().mean() or dtype=torch.float32",
                        name_of(given));
   }
-  if (!into.is_fresh() && !is_floating(into.tensor().dtype()))
+  if (!into.is_fresh() && !is_floating(into.tensor().dtype())) {
+    dim_set(input, dims);  // PyTorch finds a bad one first.
     require_out_dtype(into, input.dtype());
+  }
   return accumulate(dims ? "MeanBackward1" : "MeanBackward0", Reduction::kMean, input, dims,
                     keepdim, dtype, into);
 }
@@ -204,20 +222,20 @@ Tensor amin(const Tensor& input, ReducedDims dims, bool keepdim, Destination int
   return extreme("AminBackward0", Reduction::kMin, input, dims, keepdim, into);
 }
 
-Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim) {
-  return position(Reduction::kArgMax, not_bool(input), dim, keepdim);
+Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into) {
+  return position(Reduction::kArgMax, not_bool(input), dim, keepdim, into);
 }
 
-Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim) {
-  return position(Reduction::kArgMin, not_bool(input), dim, keepdim);
+Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into) {
+  return position(Reduction::kArgMin, not_bool(input), dim, keepdim, into);
 }
 
-Tensor any(const Tensor& input, ReducedDims dims, bool keepdim) {
-  return test(Reduction::kAny, input, dims, keepdim);
+Tensor any(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
+  return test(Reduction::kAny, input, dims, keepdim, into);
 }
 
-Tensor all(const Tensor& input, ReducedDims dims, bool keepdim) {
-  return test(Reduction::kAll, input, dims, keepdim);
+Tensor all(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
+  return test(Reduction::kAll, input, dims, keepdim, into);
 }
 
 Tensor count_nonzero(const Tensor& input, ReducedDims dims) {

@@ -10,6 +10,11 @@ namespace tsh {
 // No list, or an empty one, means every dimension; but for any and all, an empty one means none.
 using ReducedDims = std::optional<IntSpan>;
 
+// PyTorch checks the out= tensor of a reduction for no overlap at all.
+inline Write reducing_write(std::span<const Tensor* const> inputs) {
+  return {Effect::kMixing, inputs, Refuses::kNothing, true};
+}
+
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
            Destination into = {});
 Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
@@ -18,10 +23,10 @@ Tensor prod(const Tensor& input, std::optional<int64_t> dim, bool keepdim,
             std::optional<Dtype> dtype = {}, Destination into = {});
 Tensor amax(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
 Tensor amin(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
-Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim);
-Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim);
-Tensor any(const Tensor& input, ReducedDims dims, bool keepdim);
-Tensor all(const Tensor& input, ReducedDims dims, bool keepdim);
+Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into = {});
+Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into = {});
+Tensor any(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
+Tensor all(const Tensor& input, ReducedDims dims, bool keepdim, Destination into = {});
 
 Tensor count_nonzero(const Tensor& input, ReducedDims dims);
 

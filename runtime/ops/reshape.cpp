@@ -126,8 +126,6 @@ std::string origin_of_strides(const Tensor& tensor, Seam seam) {
   return text;
 }
 
-Tensor reshape_back(const Backward& b) { return reshape(b.grad, b.sizes); }
-
 Tensor reshaped_view(std::string_view node, const Tensor& input, Layout&& layout) {
   Recorder recorder(node, {&input});
   recorder.derive(0, {}, reshape_back);
@@ -135,6 +133,8 @@ Tensor reshaped_view(std::string_view node, const Tensor& input, Layout&& layout
 }
 
 }  // namespace
+
+Tensor reshape_back(const Backward& b) { return reshape(b.grad, b.sizes); }
 
 std::string why_no_view(const Layout& layout, IntSpan sizes) {
   const auto outcome = view_layout(layout, sizes);
@@ -166,6 +166,12 @@ Tensor reshape(const Tensor& input, IntSpan sizes) {
   Recorder recorder("UnsafeViewBackward0", {&input});
   recorder.derive(0, {}, reshape_back);
   return recorder.finish(reshaped_copy(input, wanted, StepKind::kForcedCopy));
+}
+
+Tensor view_of_temporary(const Tensor& temporary, IntSpan sizes) {
+  Recorder recorder("UnsafeViewBackward0", {&temporary});
+  recorder.derive(0, {}, reshape_back);
+  return recorder.finish(without_base(view(temporary, sizes)));
 }
 
 Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {

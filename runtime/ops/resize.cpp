@@ -13,7 +13,7 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
     throw RuntimeError("set_ cannot point a tensor on {} at a storage on {}; use .to(device) first",
                        name_of(tensor.device()), name_of(storage.device()));
   }
-  Recorder recorder("NotImplemented", {&tensor, giver}, Destination::in_place(tensor));
+  Recorder recorder(kNoDerivative, {&tensor, giver}, Destination::in_place(tensor));
   recorder.derive_nothing();
   rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
   bump_version(tensor);
@@ -23,6 +23,7 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
 }  // namespace
 
 Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
+  require_dense(tensor);
   if (autograd::requires_grad(tensor)) {
     throw RuntimeError(
         "a tensor that requires grad cannot be resized; use reshape, or resize its .detach()");

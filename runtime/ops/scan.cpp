@@ -10,15 +10,13 @@
 namespace tsh {
 
 Tensor cumsum(const Tensor& input, int64_t dim, std::optional<Dtype> wanted, Destination into) {
+  check_recording({&input}, into);
   const int d = wrap_dim(dim, input.rank());
   const Dtype natural = is_floating(input.dtype()) ? input.dtype() : Dtype::kInt64;
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
   require_out_dtype(into, dtype);
   Recorder recorder("CumsumBackward0", {&input}, into);
-  if (recorder && !is_floating(dtype)) {
-    throw RuntimeError("cumsum of a tensor that requires grad cannot be {}; .detach() it first",
-                       name_of(dtype));
-  }
+
   recorder.derive(0, {}, [d](const Backward& b) {
     return flip(cumsum(flip(b.grad, DimVector{d}), d), DimVector{d});
   });

@@ -76,9 +76,12 @@ std::vector<ToSave> to_save_for_source(const Tracking& tracking) {
 // `plain` is the selection for a contiguous layout.
 void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selection& plain,
                     Combine combine) {
-  if (combine == Combine::kMultiply) return recorder.derive_nothing();
-  if (combine == Combine::kAdd) {
-    recorder.derive(0, {}, pass_through);
+  if (tracking.node == kNoDerivative) return recorder.derive_nothing();
+  if (recorder.needs(0) && combine == Combine::kAdd) {
+    std::vector<ToSave> unread;
+    if (tracking.always_saves)
+      std::ranges::transform(tracking.saved, std::back_inserter(unread), only_checked);
+    recorder.add_derivative(0, unread, pass_through);
   } else if (recorder.needs(0)) {
     recorder.add_derivative(0, to_save(tracking), [plain](const Backward& b) {
       Tensor rest = clone(b.grad, MemoryFormat::kContiguous);
@@ -95,6 +98,14 @@ void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selectio
 
 }  // namespace
 
+void refuse_empty_dims(IntSpan sizes, std::span<const DimIndex> indices, const ErrorClass& error) {
+  for (const auto& [index, dim, dropped] : indices) {
+    if (sizes[dim] > 0) continue;
+    throw Error(error,
+                fmt::format("dim {} is empty, so every index is out of range", dim + dropped));
+  }
+}
+
 Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
                           const IndexRules& rules) {
   DimVector sizes;
@@ -105,13 +116,10 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
   }
   // Unlike zeros, this can reuse a freed block, and so takes no page faults.
   Tensor offsets = full(contiguous_layout(sizes), 0, {Dtype::kInt64, device});
-  for (const auto& [index, dim, dropped] : indices) {
-    if (layout.size(dim) > 0 || offsets.numel() == 0) continue;
-    throw Error(rules.out_of_range,
-                fmt::format("dim {} is empty, so every index is out of range", dim + dropped));
-  }
-  if (device == Device::kMeta || offsets.numel() == 0)
+  if (offsets.numel() == 0 || (strided.empty() && !rules.checks_unused))
     return {std::move(strided), std::move(offsets)};
+  refuse_empty_dims(layout.sizes(), indices, rules.out_of_range);
+  if (device == Device::kMeta) return {std::move(strided), std::move(offsets)};
 
   for (const auto& [index, dim, dropped] : indices) {
     const kernels::IndexedDimension range = {layout.size(dim), layout.stride(dim),
@@ -119,7 +127,7 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
     const bool in_range = offsets.storage().backend()->add_offsets(
         offsets.checked_view(), as_dtype(on_device(index, device), Dtype::kInt64).checked_view(),
         range);
-    if (in_range || strided.empty()) continue;
+    if (in_range) continue;
     throw Error(rules.out_of_range,
                 fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
                             first_out_of_range(index, range), dim + dropped, range.size,
@@ -155,6 +163,14 @@ void store_selection(const Tensor& destination, const Selection& selection, cons
       });
 }
 
+void refuse_overlaps(const Destination& into, std::span<const Tensor> indices,
+                     const Tensor* source) {
+  if (into.is_fresh()) return;
+  for (const Tensor& index : indices)
+    refuse_overlapping_input(into.tensor(), index, Refuses::kAnyOverlap, "index");
+  if (source != nullptr) refuse_overlapping_input(into.tensor(), *source, Refuses::kAnyOverlap);
+}
+
 Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
                        const Destination& into) {
   Recorder recorder(tracking.node, {&input, &scatter.values}, into);
@@ -165,14 +181,6 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
   if (has_values) require_values(selection.offsets);
-  const auto is_index = [&](const Tensor& argument) {
-    return std::ranges::any_of(tracking.saved,
-                               [&](const Tensor& index) { return index.is(argument); });
-  };
-  for (const Tensor& argument : scatter.arguments) {
-    refuse_overlapping_input(destination, argument, Refuses::kAnyOverlap,
-                             is_index(argument) ? "index" : "source");
-  }
   const bool overlapping = has_values && may_overlap_itself(destination.layout());
   std::optional<Tensor> origins;
   if (overlapping && destination.numel() <= StoreWalk::kLimit)

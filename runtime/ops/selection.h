@@ -24,7 +24,10 @@ struct DimIndex {
 struct IndexRules {
   bool allows_negative;
   const ErrorClass& out_of_range;
+  bool checks_unused = false;  // Even if the indices pick nothing, as other dimensions are empty.
 };
+
+void refuse_empty_dims(IntSpan sizes, std::span<const DimIndex> indices, const ErrorClass& error);
 
 // Checks the indices, and sums them into offsets for `layout`, on the GPU if any index is there.
 Selection select_elements(const Layout& layout, Layout strided, std::span<const DimIndex> indices,
@@ -40,6 +43,7 @@ struct Tracking {
   std::vector<Tensor> saved;
   // Saved unread, for the gradient of the tensor that elements are taken from.
   const Tensor* checked = nullptr;
+  bool always_saves = false;  // Even for a gradient that is only passed on.
 };
 
 Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
@@ -55,13 +59,17 @@ struct Scatter {
   Selector select;
   Tensor values;  // Of the destination's dtype; broadcasts to the selection.
   Combine combine = Combine::kReplace;
-  // The arguments as the user gave them. None may overlap the destination, if both are dense.
-  std::vector<Tensor> arguments;
+
   bool allows_expanded = false;
   MemoryFormat format = MemoryFormat::kContiguous;  // Of a fresh result.
   // What `values` were computed from, element by element. PyTorch reads it as it writes.
   const Tensor* unscaled = nullptr;
 };
+
+// Neither an index nor the source may overlap the destination, if both are dense. The operations
+// check this at different points, which decides the error for a call with two faults.
+void refuse_overlaps(const Destination& into, std::span<const Tensor> indices,
+                     const Tensor* source);
 
 // Writes to `input` in place, or to a clone of it.
 Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,

@@ -1,6 +1,7 @@
 #include "runtime/ops/sort.h"
 
 #include "kernels/common/backend.h"
+#include "kernels/common/sort_key.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -10,14 +11,16 @@
 namespace tsh {
 namespace {
 
+using kernels::SortMethod;
+
 // As many of the sorted positions along `dim` as `layout` has room for.
-Tensor first_positions(const Tensor& input, int dim, bool descending, Layout layout) {
+Tensor first_positions(const Tensor& input, int dim, kernels::Ordering ordering, Layout layout) {
   const std::array inputs = {&input};
   const Write write = {.effect = Effect::kMixing, .inputs = inputs};
   return produce({}, {std::move(layout), Dtype::kInt64, input.device()}, write,
                  [&](const WriteGate& gate) {
                    if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
-                   gate.backend().sort_positions(gate.output(), gate.input(0), dim, descending);
+                   gate.backend().sort_positions(gate.output(), gate.input(0), dim, ordering);
                  });
 }
 
@@ -37,17 +40,22 @@ Extremes with_values(std::string_view node, const Tensor& input, int64_t dim,
 
 }  // namespace
 
-Tensor argsort(const Tensor& input, int64_t dim, bool descending) {
-  return first_positions(input, wrap_dim(dim, input.rank()), descending,
+Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable) {
+  // PyTorch gives a long vector of integers to a radix sort, which is stable.
+  constexpr int64_t kLong = 32768;
+  stable |= input.rank() == 1 && input.numel() >= kLong && !descending &&
+            kIntegers.contains(input.dtype());
+  return first_positions(input, wrap_dim(dim, input.rank()),
+                         {descending, stable ? SortMethod::kStable : SortMethod::kUnstable},
                          layout_like(input.layout()));
 }
 
-Extremes sort(const Tensor& input, int64_t dim, bool descending, bool says_stable) {
-  return with_values(says_stable ? "SortBackward1" : "SortBackward0", input, dim,
-                     argsort(input, dim, descending));
+Extremes sort(const Tensor& input, int64_t dim, bool descending, std::optional<bool> stable) {
+  return with_values(stable.has_value() ? "SortBackward1" : "SortBackward0", input, dim,
+                     argsort(input, dim, descending, stable.value_or(false)));
 }
 
-Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest) {
+Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted) {
   const int d = wrap_dim(dim, input.rank());
   const int64_t length = input.rank() == 0 ? 1 : input.size(d);
   if (count < 0 || count > length) {
@@ -58,8 +66,11 @@ Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest) {
     throw RuntimeError("topk is not defined for bool; convert with .int()");
   DimVector sizes = input.sizes();
   if (input.rank() > 0) sizes[d] = count;
-  return with_values("TopkBackward0", input, dim,
-                     first_positions(input, d, largest, contiguous_layout(sizes)));
+  return with_values(
+      "TopkBackward0", input, dim,
+      first_positions(input, d,
+                      {largest, sorted ? SortMethod::kSelect : SortMethod::kSelectUnsorted},
+                      contiguous_layout(sizes)));
 }
 
 }  // namespace tsh

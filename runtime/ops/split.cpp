@@ -40,7 +40,13 @@ std::vector<Tensor> consecutive_pieces(const Tensor& input, int dim, int64_t cou
 }
 
 std::vector<Tensor> made_together(std::string_view node, std::vector<Tensor> views) {
-  for (const Tensor& view : views) mark_as_one_of_many(node, view);
+  for (int64_t i = 0; i < std::ssize(views); ++i) {
+    mark_as_one_of_many(node, views[i]);
+    autograd::Node* own = autograd::grad_enabled && i > 0 ? autograd::grad_fn(views[i]) : nullptr;
+    if (own == nullptr) continue;
+    own->first_piece = Ref(autograd::grad_fn(views[0]));
+    own->piece = i;
+  }
   return views;
 }
 

@@ -55,7 +55,7 @@ Tensor finish_statistic(const Tensor& values, const Tensor& input, Dtype dtype,
                         const Destination& into) {
   const std::array inputs = {&input};
   return finish_with(values, into, {contiguous_layout(values.sizes()), dtype, input.device()},
-                     {Effect::kMixing, inputs, Refuses::kNothing, true});
+                     reducing_write(inputs));
 }
 
 Tensor centered(const Tensor& input, const Over& over) {
@@ -81,10 +81,21 @@ Tensor through_variance(const Tensor& grad, const Tensor& input, const Over& ove
          where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());
 }
 
-Dtype dtype_of_spread(const Tensor& input, const Destination& into) {
-  require_floats(input.dtype());
-  return into.is_out() && is_floating(into.tensor().dtype()) ? into.tensor().dtype()
-                                                             : input.dtype();
+Dtype dtype_of_spread(const Tensor& input, const Over& over, const Destination& into) {
+  if (into.is_fresh() || !is_floating(into.tensor().dtype())) return input.dtype();
+  const Dtype wanted = into.tensor().dtype();
+  // For a single wide result, PyTorch takes a kernel that lacks the 16-bit floats.
+  const bool is_single = input.numel() > 0 && over.count() == static_cast<double>(input.numel());
+  if (is_single && !is_16_bit_float(wanted) && is_16_bit_float(input.dtype()))
+    require_out_dtype(into, input.dtype());
+  return wanted;
+}
+
+bool leaves_none(const Tensor& input, ReducedDims dims) {
+  if (input.numel() > 0) return false;
+  return !dims || dims->empty() || std::ranges::any_of(*dims, [&](int64_t dim) {
+    return input.size(wrap_dim(dim, input.rank())) == 0;
+  });
 }
 
 Tensor norm_of(const Tensor& input, double p, const Over& over, bool keepdim) {
@@ -107,8 +118,8 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
     const Tensor chosen = either(eq(magnitudes, result), unary<k::IsNan>(input));
     return signs * (grad / sum(chosen, over.dims(), true) * chosen);
   }
-  const Tensor slope = signs * pow(magnitudes / result, p - 1);
-  return grad * where(either(eq(input, 0), eq(result, 0)), 0, slope);
+  return where(eq(input, 0), 0, signs * pow(magnitudes, p - 1)) *
+         where(eq(result, 0), 0, grad * pow(result, 1 - p));
 }
 
 // The greatest element is taken off first, so that exp cannot overflow.
@@ -148,8 +159,9 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
 
 Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                 Destination into) {
-  const Dtype dtype = dtype_of_spread(input, into);
+  require_floats(input.dtype());
   const Over over(input, dims);
+  const Dtype dtype = dtype_of_spread(input, over, into);
   Recorder recorder("VarBackward0", {&input}, into);
   recorder.derive(0, {input}, [=](const Backward& b) {
     return through_variance(b.grad, b[0], over, correction);
@@ -160,8 +172,9 @@ Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool k
 
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                           Destination into) {
-  const Dtype dtype = dtype_of_spread(input, into);
+  require_floats(input.dtype());
   const Over over(input, dims);
+  const Dtype dtype = dtype_of_spread(input, over, into);
   Recorder recorder("StdBackward0", {&input}, into);
   recorder.derive(0, {input, kResult}, [=](const Backward& b) {
     return through_variance(where(eq(b[1], 0), 0, b.grad / (b[1] * 2)), b[0], over, correction);
@@ -178,16 +191,17 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
     throw RuntimeError("norm may widen {} but not turn it into {}; convert the result instead",
                        name_of(input.dtype()), name_of(dtype));
   }
-  const Over over(input, dims);
-  if (over.count() == 0 && (p < 0 || std::isinf(p))) {
+  if ((p < 0 || std::isinf(p)) && leaves_none(input, dims)) {
     throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
                        tuple_text(input.sizes()));
   }
+  const Over over(input, dims);
   require_out_dtype(into, dtype);
   Recorder recorder("LinalgVectorNormBackward0", {&input}, into);
   recorder.derive(0, {input, kResult}, [=](const Backward& b) {
-    return p == 0 ? zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad))
-                  : through_norm(over.aligned(b.grad), b[0], over.aligned(b[1]), p, over);
+    return p == 0 ? std::nullopt
+                  : std::optional(
+                        through_norm(over.aligned(b.grad), b[0], over.aligned(b[1]), p, over));
   });
   return recorder.finish(
       finish_statistic(norm_of(widened(input, dtype), p, over, keepdim), input, dtype, into));

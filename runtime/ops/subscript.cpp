@@ -30,6 +30,12 @@ int dims_taken_by(const Item& item) {
              : 0;
 }
 
+int64_t dims_taken_by(Items items) {
+  int64_t taken = 0;
+  for (const Item& item : items) taken += dims_taken_by(item);
+  return taken;
+}
+
 [[noreturn]] void throw_too_many_indices(int64_t count, IntSpan sizes) {
   throw IndexError("too many indices: {} for a tensor of {} dimensions, sizes {}{}", count,
                    sizes.size(), tuple_text(sizes),
@@ -41,11 +47,13 @@ struct Sliced {
   Layout layout;
   std::vector<DimIndex> indices;
   std::string_view node;  // PyTorch's for the last item that picked anything; else empty.
+  bool picks_part = false;
 };
 
 Sliced apply_basic_items(const Layout& input, Items items) {
-  int64_t taken = 0;
-  for (const Item& item : items) taken += dims_taken_by(item);
+  if (const auto* only = items.size() == 1 ? std::get_if<subscript::Slice>(items.data()) : nullptr)
+    check_step(only->step, 0);
+  const int64_t taken = dims_taken_by(items);
   if (taken > input.rank()) throw_too_many_indices(taken, input.sizes());
 
   Sliced sliced = {input};
@@ -65,6 +73,7 @@ Sliced apply_basic_items(const Layout& input, Items items) {
   const auto select_at = [&](int64_t position) {
     require_dims(1);
     sliced.node = "SelectBackward0";
+    sliced.picks_part = true;
     select_in(layout, dim, wrap_index(position, layout.size(dim), dim + dropped++));
   };
   for (const Item& item : items) {
@@ -73,8 +82,10 @@ Sliced apply_basic_items(const Layout& input, Items items) {
     } else if (const auto* slice = std::get_if<subscript::Slice>(&item)) {
       require_dims(1);
       const int64_t size = layout.size(dim);
-      if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1)
+      if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1) {
         sliced.node = "SliceBackward0";
+        sliced.picks_part = true;
+      }
       slice_in(layout, dim++, slice->start, slice->stop, slice->step);
     } else if (std::holds_alternative<subscript::NewAxis>(item)) {
       sliced.node = "UnsqueezeBackward0";
@@ -96,6 +107,18 @@ Sliced apply_basic_items(const Layout& input, Items items) {
     }
   }
   return sliced;
+}
+
+// PyTorch records an item before it checks it, and so first finds a view that it cannot follow.
+Sliced sliced_by(const Tensor& input, Items items) {
+  const auto makes_view = [](const Item& item) {
+    return std::holds_alternative<int64_t>(item) ||
+           std::holds_alternative<subscript::NewAxis>(item);
+  };
+  if (autograd::is_recording() && dims_taken_by(items) <= input.rank() &&
+      std::ranges::any_of(items, makes_view))
+    autograd::grad_fn(input);
+  return apply_basic_items(input.layout(), items);
 }
 
 // Nearly every subscript is integers and slices, no more of them than dimensions. Picking those
@@ -124,8 +147,13 @@ Tensor plain_view(const Tensor& input, Items items) {
 
 Tensor view_of(const Tensor& input, Items items, Sliced& sliced, std::string_view node) {
   Recorder recorder(node, {&input});
-  if (recorder.needs(0))
+  if (node == "AliasBackward0") {
+    recorder.derive(0, {}, pass_through);
+  } else if (node == "UnsqueezeBackward0" && !sliced.picks_part) {
+    recorder.derive(0, {}, reshape_back);
+  } else if (recorder.needs(0)) {
     recorder.derive_view(apply_basic_items(contiguous_layout(input.sizes()), items).layout);
+  }
   return recorder.finish(make_view(input, std::move(sliced.layout)));
 }
 
@@ -154,6 +182,7 @@ void check_mask_sizes(const DimIndex& entry, IntSpan sizes) {
 class Advanced {
  public:
   Advanced(const Tensor& tensor, std::span<const DimIndex> given) {
+    const autograd::Pause pause;
     for (const DimIndex& entry : given) add(tensor, entry);
     for (const auto& [index, dim, dropped] : indices_) {
       try {
@@ -163,6 +192,7 @@ class Advanced {
       }
       indexed_.set(dim);
     }
+    if (element_count(picked_) > 0) refuse_empty_dims(tensor.sizes(), indices_, kIndexError);
     // Neighbouring indices leave their dimensions in place; separated ones move to the front.
     const bool neighbours = indices_.back().dim - indices_.front().dim + 1 == std::ssize(indices_);
     before_ = neighbours ? indices_.front().dim : 0;
@@ -223,6 +253,7 @@ class Advanced {
 
 Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor& values,
            bool accumulate, const Destination& into) {
+  check_recording({&input, &values}, into);
   // One mask and one value is a masked fill, which converts the value and may overlap the mask.
   if (const auto& [mask, dim, dropped] = indices.front();
       indices.size() == 1 && is_mask(mask) && !accumulate && values.numel() == 1 &&
@@ -239,6 +270,8 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
                 Destination::in_place(destination));
     return recorder.finish(into.is_fresh() ? as_unwritten(destination) : destination);
   }
+  const std::vector<Tensor> index_tensors = tensors_of(indices);
+  refuse_overlaps(into, index_tensors, &values);
   const Advanced advanced(input, indices);
   if (const Layout picked = advanced.strided(input.layout());
       !broadcasts_to(values.sizes(), picked.sizes())) {
@@ -249,22 +282,21 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     throw RuntimeError("writing through index tensors does not convert {} to {}; use values.to({})",
                        name_of(values.dtype()), name_of(input.dtype()), name_of(input.dtype()));
   }
-  Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
-                     values,
-                     accumulate ? Combine::kAdd : Combine::kReplace,
-                     {values},
-                     true,
-                     MemoryFormat::kPreserve};
-  for (const DimIndex& entry : indices) scatter.arguments.push_back(entry.index);
-  return write_selection({"IndexPutBackward0", tensors_of(indices)}, input, scatter, into);
+  const Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); }, values,
+                           accumulate ? Combine::kAdd : Combine::kReplace, true,
+                           MemoryFormat::kPreserve};
+  return write_selection({"IndexPutBackward0", index_tensors, nullptr, true}, input, scatter, into);
 }
 
 // Leading dimensions of size 1 are forgiven in an assigned value.
 Tensor without_leading_ones(const Tensor& value) {
   if (value.rank() == 0 || value.size(0) != 1) return value;
-  return view_by("ViewBackward0", value, [](Layout& layout) {
-    while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
-  });
+  return rearranged_by(
+      "ViewBackward0", value,
+      [](Layout& layout) {
+        while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
+      },
+      reshape_back);
 }
 
 void assign_tensor(const Tensor& view, const Tensor& value) {
@@ -286,7 +318,7 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
 
 Tensor index(const Tensor& input, Items items) {
   if (is_plain(input, items)) return plain_view(input, items);
-  Sliced sliced = apply_basic_items(input.layout(), items);
+  Sliced sliced = sliced_by(input, items);
   if (sliced.indices.empty()) {
     const bool one_slice = items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0]);
     return view_of(input, items, sliced,
@@ -307,6 +339,8 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     throw TypeError(
         "a sparse tensor cannot be assigned to; write to its ._values(), or convert with "
         ".to_dense()");
+  // PyTorch converts a number before it reads the subscript.
+  if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
   if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
     if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
     return;
@@ -318,7 +352,7 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     assign_number(plain_view(destination, items), value.number());
     return;
   }
-  Sliced sliced = apply_basic_items(destination.layout(), items);
+  Sliced sliced = sliced_by(destination, items);
   const Tensor view = part_picked(destination, items, sliced);
   if (!sliced.indices.empty()) {
     put(view, sliced.indices,
@@ -334,6 +368,7 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
 
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
                  bool accumulate, Destination into) {
+  check_recording({&input, &values}, into);
   if (indices.empty()) throw RuntimeError("index_put needs at least one index tensor");
   std::vector<DimIndex> placed;
   int dim = 0;

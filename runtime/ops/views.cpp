@@ -11,17 +11,18 @@ namespace {
 
 [[gnu::flatten]] Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0,
                                   int64_t dim1, const Destination& into) {
+  if (!into.is_fresh()) check_recording({&input}, into);
   const int a = wrap_dim(dim0, input.rank());
   const int b = wrap_dim(dim1, input.rank());
   if (input.is_sparse()) return sparse::transpose(node, input, a, b, into);
-  return view_by(
+  return rearranged_by(
       node, input,
       [&](Layout& layout) {
         if (a == b) return;
         std::swap(layout.sizes()[a], layout.sizes()[b]);
         std::swap(layout.strides()[a], layout.strides()[b]);
       },
-      into);
+      [=](const Backward& back) { return transpose(back.grad, a, b); }, into);
 }
 
 Layout expanded(const Layout& old, IntSpan sizes) {
@@ -58,6 +59,20 @@ Layout expanded(const Layout& old, IntSpan sizes) {
                : "");
 }
 
+// PyTorch has a node for each way to name the dimensions. Without `dims`, all may go.
+Tensor squeeze_as(std::string_view node, std::string_view node_in_place, const Tensor& input,
+                  std::optional<IntSpan> dims, const Destination& into) {
+  return rearranged_by(
+      into.is_fresh() ? node : node_in_place, input,
+      [&](Layout& layout) {
+        const DimSet chosen = dims ? wrap_dims(*dims, layout.rank()) : DimSet().set();
+        for (int d = layout.rank(); d-- > 0;) {
+          if (chosen[d] && layout.size(d) == 1) layout.erase(d);
+        }
+      },
+      reshape_back, into);
+}
+
 inline void skip_elements(Layout& layout, int dim, int64_t count) {
   layout.offset = checked_add(layout.offset, checked_mul(count, layout.stride(dim)));
 }
@@ -65,7 +80,7 @@ inline void skip_elements(Layout& layout, int dim, int64_t count) {
 }  // namespace
 
 Tensor alias(const Tensor& input) {
-  return view_by("AliasBackward0", input, [](Layout& /*layout*/) {});
+  return rearranged_by("AliasBackward0", input, [](Layout& /*layout*/) {}, pass_through);
 }
 
 Tensor detach(const Tensor& input, Destination into) {
@@ -130,10 +145,13 @@ Tensor transpose_last_two(const Tensor& input) {
 
 Tensor reverse_dims(const Tensor& input) {
   if (input.is_sparse() && input.rank() == 2) return swap_dims("PermuteBackward0", input, 0, 1, {});
-  return view_by("PermuteBackward0", input, [](Layout& layout) {
-    std::ranges::reverse(layout.sizes());
-    std::ranges::reverse(layout.strides());
-  });
+  return rearranged_by(
+      "PermuteBackward0", input,
+      [](Layout& layout) {
+        std::ranges::reverse(layout.sizes());
+        std::ranges::reverse(layout.strides());
+      },
+      [](const Backward& b) { return reverse_dims(b.grad); });
 }
 
 Tensor permute(const Tensor& input, IntSpan dims) {
@@ -142,14 +160,19 @@ Tensor permute(const Tensor& input, IntSpan dims) {
                        tuple_text(dims), input.rank());
   }
   wrap_dims(dims, input.rank());
-  return view_by("PermuteBackward0", input, [&](Layout& layout) {
-    const Layout old = layout;
-    for (int d = 0; d < old.rank(); ++d) {
-      const int from = wrap_dim(dims[d], old.rank());
-      layout.sizes()[d] = old.size(from);
-      layout.strides()[d] = old.stride(from);
-    }
-  });
+  std::vector<int64_t> inverse(autograd::requires_grad(input) ? dims.size() : 0);
+  for (int64_t d = 0; d < std::ssize(inverse); ++d) inverse[wrap_dim(dims[d], input.rank())] = d;
+  return rearranged_by(
+      "PermuteBackward0", input,
+      [&](Layout& layout) {
+        const Layout old = layout;
+        for (int d = 0; d < old.rank(); ++d) {
+          const int from = wrap_dim(dims[d], old.rank());
+          layout.sizes()[d] = old.size(from);
+          layout.strides()[d] = old.stride(from);
+        }
+      },
+      [inverse](const Backward& b) { return permute(b.grad, inverse); });
 }
 
 Tensor movedim(const Tensor& input, IntSpan source, IntSpan destination) {
@@ -171,6 +194,10 @@ Tensor movedim(const Tensor& input, IntSpan source, IntSpan destination) {
   return permute(input, order);
 }
 
+void check_step(int64_t step, int dim) {
+  if (step <= 0) refuse_step(step, dim);
+}
+
 void select_in(Layout& layout, int dim, int64_t index) {
   skip_elements(layout, dim, wrap_index(index, layout.size(dim), dim));
   layout.erase(dim);
@@ -178,7 +205,7 @@ void select_in(Layout& layout, int dim, int64_t index) {
 
 void slice_in(Layout& layout, int dim, std::optional<int64_t> start, std::optional<int64_t> stop,
               int64_t step) {
-  if (step <= 0) refuse_step(step, dim);
+  check_step(step, dim);
   const int64_t size = layout.size(dim);
   const auto clamp = [&](int64_t at) {
     return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size);
@@ -268,40 +295,40 @@ Tensor unfold(const Tensor& input, int64_t dim, int64_t size, int64_t step) {
   });
 }
 
-Tensor squeeze(const Tensor& input, std::optional<IntSpan> dims, Destination into) {
-  const DimSet chosen = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
-  static constexpr std::array<std::string_view, 6> kNodes = {
-      "SqueezeBackward0", "SqueezeBackward1", "SqueezeBackward2",
-      "SqueezeBackward3", "SqueezeBackward4", "SqueezeBackward5"};
-  const size_t overload = !dims ? 0 : dims->size() == 1 ? 1 : 2;
-  return view_by(
-      kNodes[overload + (into.is_fresh() ? 0 : 3)], input,
-      [&](Layout& layout) {
-        for (int d = layout.rank(); d-- > 0;) {
-          if (chosen[d] && layout.size(d) == 1) layout.erase(d);
-        }
-      },
-      into);
+Tensor squeeze_all(const Tensor& input, Destination into) {
+  return squeeze_as("SqueezeBackward0", "SqueezeBackward3", input, {}, into);
+}
+
+Tensor squeeze(const Tensor& input, int64_t dim, Destination into) {
+  return squeeze_as("SqueezeBackward1", "SqueezeBackward4", input, IntSpan(&dim, 1), into);
+}
+
+Tensor squeeze_each(const Tensor& input, IntSpan dims, Destination into) {
+  return squeeze_as("SqueezeBackward2", "SqueezeBackward5", input, dims, into);
 }
 
 Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into) {
+  if (!into.is_fresh()) check_recording({&input}, into);
   const int d = wrap_dim(dim, input.rank() + 1);
-  return view_by(
+  return rearranged_by(
       into.is_fresh() ? "UnsqueezeBackward0" : "UnsqueezeBackward1", input,
-      [&](Layout& layout) { unsqueeze_in(layout, d); }, into);
+      [&](Layout& layout) { unsqueeze_in(layout, d); }, reshape_back, into);
 }
 
 Tensor atleast(const Tensor& input, int rank) {
   if (input.rank() >= rank) return input;
-  return view_by(input.rank() == 0 ? "ViewBackward0" : "UnsqueezeBackward0", input,
-                 [&](Layout& layout) {
-                   while (layout.rank() < rank) unsqueeze_in(layout, layout.rank() == 2 ? 2 : 0);
-                 });
+  return rearranged_by(
+      input.rank() == 0 ? "ViewBackward0" : "UnsqueezeBackward0", input,
+      [&](Layout& layout) {
+        while (layout.rank() < rank) unsqueeze_in(layout, layout.rank() == 2 ? 2 : 0);
+      },
+      reshape_back);
 }
 
 Tensor expand(const Tensor& input, IntSpan sizes) {
-  return view_by("ExpandBackward0", input,
-                 [&](Layout& layout) { layout = expanded(layout, sizes); });
+  return rearranged_by(
+      "ExpandBackward0", input, [&](Layout& layout) { layout = expanded(layout, sizes); },
+      pass_through);
 }
 
 std::vector<Tensor> broadcast_tensors(TensorSpan tensors) {

@@ -16,12 +16,11 @@ namespace tsh {
 
 using TensorSpan = std::span<const Tensor>;
 
-// A differentiable view. `change` turns any layout of the input's sizes into that of the view, so
+// A view of some elements. `change` turns any layout of the input's sizes into that of the view, so
 // applied to a contiguous one it also tells where the gradient goes. `node` is PyTorch's name.
 template <typename Change>
-Tensor view_by(std::string_view node, const Tensor& input, Change change,
-               const Destination& into = {}) {
-  Recorder recorder(node, {&input}, into);
+Tensor view_by(std::string_view node, const Tensor& input, Change change) {
+  Recorder recorder(node, {&input});
   Layout layout = input.layout();
   change(layout);
   if (recorder.needs(0)) {
@@ -29,6 +28,17 @@ Tensor view_by(std::string_view node, const Tensor& input, Change change,
     change(part);
     recorder.derive_view(std::move(part));
   }
+  return recorder.finish(make_view(input, std::move(layout)));
+}
+
+// A view of all the elements. Its gradient is a view too, whose strides and sharing show in .grad.
+template <typename Change, typename Derivative>
+Tensor rearranged_by(std::string_view node, const Tensor& input, Change change,
+                     Derivative derivative, const Destination& into = {}) {
+  Recorder recorder(node, {&input}, into);
+  Layout layout = input.layout();
+  change(layout);
+  recorder.derive(0, {}, derivative);
   return recorder.finish_view(into.is_fresh() ? make_view(input, std::move(layout))
                                               : change_layout(input, std::move(layout)));
 }
@@ -51,6 +61,7 @@ Tensor movedim(const Tensor& input, IntSpan source, IntSpan destination);
 void select_in(Layout& layout, int dim, int64_t index);
 void slice_in(Layout& layout, int dim, std::optional<int64_t> start, std::optional<int64_t> stop,
               int64_t step);
+void check_step(int64_t step, int dim);
 void unsqueeze_in(Layout& layout, int dim);
 
 Tensor select(const Tensor& input, int64_t dim, int64_t index);
@@ -59,8 +70,9 @@ Tensor diagonal(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2)
 Layout diagonal_layout(const Layout& layout, int64_t offset, int64_t dim1, int64_t dim2);
 Tensor unfold(const Tensor& input, int64_t dim, int64_t size, int64_t step);
 
-// Without `dims`, every dimension of size 1 goes.
-Tensor squeeze(const Tensor& input, std::optional<IntSpan> dims, Destination into = {});
+Tensor squeeze_all(const Tensor& input, Destination into = {});
+Tensor squeeze(const Tensor& input, int64_t dim, Destination into = {});
+Tensor squeeze_each(const Tensor& input, IntSpan dims, Destination into = {});
 Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into = {});
 Tensor atleast(const Tensor& input, int rank);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/join.h"
@@ -21,17 +22,22 @@ Tensor with_values(const Tensor& input, const Tensor& values) {
   return from_parts(tsh::clone(parts.indices), values, input.sizes(), parts.coalesced);
 }
 
+Tensor with_packed_indices(const Tensor& input, const Tensor& values) {
+  const Parts& parts = parts_of(input);
+  return from_parts(tsh::clone(parts.indices, MemoryFormat::kContiguous), values, input.sizes(),
+                    parts.coalesced);
+}
+
 // The same entries, no longer known to be coalesced.
 Tensor unsure_of_order(const Tensor& input) {
   const Parts& parts = parts_of(input);
   return from_parts(parts.indices, parts.values, input.sizes(), parts.nnz() < 2);
 }
 
-// Applies `change(values, into)`. In place, the write shows in the values that the tensor shares.
+// Applies `change(values, into)`. The write shows in the values that the tensor shares.
 template <typename Change>
-Tensor map_values(const Tensor& input, const Destination& into, Change change) {
+Tensor change_values_in_place(const Tensor& input, Change change) {
   const Tensor values = counted_values(input);
-  if (!into.is_in_place()) return deliver(with_values(input, change(values, Destination())), into);
   change(values, Destination::in_place(values));
   return input;
 }
@@ -39,7 +45,9 @@ Tensor map_values(const Tensor& input, const Destination& into, Change change) {
 Tensor negate(const Tensor& input, const Destination& into) {
   Recorder recorder("NegBackward0", {&input}, into);
   recorder.derive(0, {}, [](const Backward& b) { return -b.grad; });
-  return recorder.finish(map_values(input, into, unary<k::Negate>));
+  if (into.is_in_place()) return recorder.finish(change_values_in_place(input, unary<k::Negate>));
+  return recorder.finish(
+      deliver(as_unwritten(change_values_in_place(sparse::clone(input), unary<k::Negate>)), into));
 }
 
 // The gradient of a factor of all the values, for saved indices and values.
@@ -52,8 +60,12 @@ bool is_one_number(const Operand& operand) {
 }
 
 // Unlike div_ and neg_, PyTorch's mul_ gives the tensor new values and forgets that it was
-// coalesced.
+// coalesced. It checks no dtype if there are none.
 Tensor deliver_product(const Tensor& input, const Tensor& values, const Destination& into) {
+  const Dtype dtype = into.is_fresh() ? values.dtype() : into.tensor().dtype();
+  if (values.numel() == 0)
+    return deliver(
+        without_entries(input.sizes(), parts_of(input).sparse_dim(), dtype, input.device()), into);
   const Tensor product = with_values(input, values);
   return deliver(into.is_in_place() ? unsure_of_order(product) : product, into);
 }
@@ -71,8 +83,8 @@ Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destin
     return to_dense(from_parts(b[0], values_at(b.grad, b[0]) * b[1], b.grad.sizes(), false));
   });
   const Parts& parts = parts_of(input);
-  const Tensor products = parts.values * values_at(expand(factor, input.sizes()), parts.indices);
-  return recorder.finish(deliver_product(input, contiguous(products), into));
+  const Tensor products = blocks_at(expand(factor, input.sizes()), parts.indices) * parts.values;
+  return recorder.finish(deliver_product(input, products, into));
 }
 
 Tensor multiply(const Tensor& input, const Operand& factor, const Destination& into) {
@@ -94,9 +106,15 @@ Tensor divide(const Tensor& input, const Operand& divisor, const Destination& in
   recorder.derive(0, {divisor}, [](const Backward& b) { return b.grad / b.saved[0]; });
   recorder.derive(1, {counted_indices(input), counted_values(input), divisor},
                   [](const Backward& b) { return -factor_gradient(b) / (b[2] * b[2]); });
-  return recorder.finish(map_values(input, into, [&](const Tensor& values, Destination to) {
+  const auto divided = [&](const Tensor& values, Destination to) {
     return binary<k::Divide>(values, divisor, to);
-  }));
+  };
+  if (into.is_in_place()) return recorder.finish(change_values_in_place(input, divided));
+  const Tensor values = divided(parts_of(input).values, {});
+  return recorder.finish(deliver(
+      with_packed_indices(
+          input, values.size(0) == 0 ? tsh::clone(values, MemoryFormat::kContiguous) : values),
+      into));
 }
 
 Tensor add_to_dense(const Tensor& dense, const Tensor& indices, const Tensor& values,
@@ -112,7 +130,7 @@ Tensor add_to_dense(const Tensor& dense, const Tensor& indices, const Tensor& va
   const Tensor total =
       copy_as(dense, contiguous_layout(dense.sizes()), values.dtype(), StepKind::kComputed);
   add_entries(total, indices, values);
-  return into.is_out() ? store_result(total, into.tensor()) : as_unwritten(total);
+  return into.is_out() ? store_result(total, into) : as_unwritten(total);
 }
 
 // `added` stands for the values of `other`. As in PyTorch, entries are merged as if both lists were
@@ -122,7 +140,7 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
   const Parts& b = parts_of(other);
   const Tensor own = as_dtype(a.values, added.dtype());
   if (b.nnz() == 0) return with_values(input, tsh::clone(own));
-  if (a.nnz() == 0) return with_values(other, tsh::clone(added));
+  if (a.nnz() == 0) return with_packed_indices(other, tsh::clone(added));
   if (a.sparse_dim() != b.sparse_dim()) {
     throw RuntimeError(
         "cannot add tensors with {} and {} sparse dimensions; convert one with "
@@ -140,8 +158,26 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
     throw NotImplementedError("sparse tensors of bool cannot be added; convert with .int()");
   const Groups groups = Groups::by_merging(indices, input.sizes(), a.nnz());
   // PyTorch's sum starts from 0.0, so it is never -0.0.
-  return from_parts(groups.indices(), groups.sums(values) + 0, input.sizes(),
+  return from_parts(groups.indices(), groups.sums(values, true), input.sizes(),
                     a.coalesced && b.coalesced);
+}
+
+// If either has no entries, PyTorch keeps the parts of `input`, and grows them where they lie.
+Tensor add_in_place(const Tensor& input, const Tensor& other, const Tensor& added) {
+  const Tensor sum = add_to_sparse(input, other, added);
+  const Parts& own = parts_of(input);
+  const Destination into = Destination::in_place(input);
+  if (!can_cast(sum.dtype(), input.dtype()) || (own.nnz() > 0 && parts_of(other).nnz() > 0))
+    return deliver(sum, into);
+  if (parts_of(other).nnz() == 0) return deliver(input, into);
+  const auto grown = [](const Tensor& part, const Tensor& contents) {
+    return store_result(as_dtype(contents, part.dtype()),
+                        Destination::out(shallow_copy(part, Counter::kOwn)));
+  };
+  const Parts& parts = parts_of(sum);
+  return deliver(from_parts(grown(own.indices, parts.indices), grown(own.values, parts.values),
+                            input.sizes(), parts.coalesced),
+                 into);
 }
 
 // input + alpha * other, or with `subtracts` input - alpha * other.
@@ -172,8 +208,9 @@ Tensor combine(const Operand& input, const Operand& other, Scalar alpha, bool su
   const Tensor values = as_dtype(parts.values, promote_types(left.dtype(), right.dtype()));
   const Tensor added = (subtracts ? tsh::sub : tsh::add)(
       full({}, -0.0, TensorOptions().like(values)), values, alpha, {});
-  return recorder.finish(left.is_sparse() ? deliver(add_to_sparse(left, right, added), into)
-                                          : add_to_dense(left, parts.indices, added, into));
+  if (!left.is_sparse()) return recorder.finish(add_to_dense(left, parts.indices, added, into));
+  return recorder.finish(into.is_in_place() ? add_in_place(left, right, added)
+                                            : deliver(add_to_sparse(left, right, added), into));
 }
 
 // Which dimensions a sum keeps and which it drops, told apart for the two parts.

@@ -77,8 +77,13 @@ void check_sizes(const Tensor& indices, const Tensor& values, IntSpan sizes) {
       tuple_text(sizes), tuple_text(indices.sizes()), tuple_text(values.sizes()));
 }
 
+bool grows_or_stays(const Tensor& from, const Tensor& to) {
+  return parts_of(from).sparse_dim() == parts_of(to).sparse_dim() &&
+         std::ranges::equal(from.sizes(), to.sizes(), std::less_equal());
+}
+
 Tensor copy_of(std::string_view node, const Tensor& input, Dtype dtype, Device device) {
-  Recorder recorder(node, {&input});
+  Recorder recorder(node, {if_floating(dtype, input)});
   recorder.derive(0, {}, pass_through);
   const Parts& parts = parts_of(input);
   if (device == Device::kMeta)  // As in PyTorch, the entries stay behind.
@@ -237,8 +242,16 @@ Tensor to_sparse(const Tensor& input, std::optional<int64_t> sparse_dim) {
   DimVector dense_dims;
   for (int64_t d = count; d < input.rank(); ++d) dense_dims.push_back(d);
   const Tensor occupied = any(binary<kernels::NotEqual>(input, 0), dense_dims, false);
-  const Tensor where = tsh::clone(transpose_matrix(nonzero(occupied)), MemoryFormat::kContiguous);
-  return recorder.finish(from_parts(where, values_at(input, where), input.sizes(), true));
+  const Tensor rows = transpose_matrix(nonzero(occupied));
+  if (rows.size(1) == 0)
+    return recorder.finish(
+        without_entries(input.sizes(), static_cast<int>(count), input.dtype(), input.device()));
+  // For blocks, PyTorch lists the indices by columns, which it keeps if that is contiguous too.
+  const Layout by_columns = {{rows.sizes(), DimVector{1, count}}};
+  const bool keeps_columns = count < input.rank() && is_contiguous(by_columns);
+  const Tensor where =
+      copy_as(rows, keeps_columns ? by_columns : contiguous_layout(rows.sizes()), Dtype::kInt64);
+  return recorder.finish(from_parts(where, blocks_at(input, where), input.sizes(), true));
 }
 
 Tensor clone(const Tensor& input) {
@@ -258,17 +271,20 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
         "copy_ cannot mix a sparse tensor and a dense one; convert the source with .{}()",
         source.is_sparse() ? "to_dense" : "to_sparse");
   }
-  if (const Parts& own = parts_of(destination);
-      own.nnz() > 0 && own.sparse_dim() != parts_of(source).sparse_dim()) {
+  if (parts_of(destination).nnz() > 0 && !grows_or_stays(destination, source)) {
     throw RuntimeError(
-        "copy_ cannot turn {} sparse dimensions into {} while there are entries; zero_() it first",
-        own.sparse_dim(), parts_of(source).sparse_dim());
+        "copy_ cannot turn sizes {} with {} sparse dimensions into {} with {} while there are "
+        "entries\nzero_() it first",
+        tuple_text(destination.sizes()), parts_of(destination).sparse_dim(),
+        tuple_text(source.sizes()), parts_of(source).sparse_dim());
   }
   const Destination into = Destination::in_place(destination);
-  Recorder recorder("CopyBackwards", {&destination, &source}, into);
+  const Dtype dtype = destination.dtype();
+  Recorder recorder("CopyBackwards", {if_floating(dtype, destination), if_floating(dtype, source)},
+                    into);
   recorder.derive(1, {}, pass_through);
   return recorder.finish(
-      deliver(copy_of("ToCopyBackward0", source, destination.dtype(), destination.device()), into));
+      deliver(copy_of("ToCopyBackward0", source, dtype, destination.device()), into));
 }
 
 Tensor fill_zeros(const Tensor& destination) {

@@ -1,6 +1,7 @@
 #include "runtime/sparse/entries.h"
 
 #include "kernels/common/backend.h"
+#include "runtime/alias/hazards.h"
 #include "runtime/core/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/creation.h"
@@ -96,23 +97,33 @@ Groups Groups::by_merging(const Tensor& indices, IntSpan sizes, int64_t split) {
   return {indices, sizes, split};
 }
 
-Tensor Groups::indices() const { return index_select(indices_, 1, first_of_group_); }
+Tensor Groups::indices() const {
+  const Tensor room = zeros(contiguous_layout(indices_.sizes()), TensorOptions().like(indices_));
+  const Tensor used = without_base(narrow(room, 1, 0, count()));
+  index_select(indices_, 1, first_of_group_, Destination::out(used));
+  record_step(used, StepKind::kCopy, &indices_);
+  return as_unwritten(used);
+}
 
-Tensor Groups::sums(const Tensor& values) const {
+Tensor Groups::sums(const Tensor& values, bool starts_from_zero) const {
   // Adding to -0.0 changes no number, not even -0.0.
-  const Tensor totals =
-      full(contiguous_layout(stacked(count(), values.sizes().subspan(1))),
-           values.size(0) == group_of_entry_.numel() ? -0.0 : 0.0, TensorOptions().like(values));
+  const int64_t entries = group_of_entry_.numel();
+  const Tensor room =
+      full(contiguous_layout(stacked(entries, values.sizes().subspan(1))),
+           starts_from_zero || values.size(0) < entries ? 0.0 : -0.0, TensorOptions().like(values));
+  const Tensor totals = without_base(narrow(room, 0, 0, count()));
   record_step(totals, StepKind::kComputed, &values);
   return as_unwritten(index_add(totals, 0, narrow(group_of_entry_, 0, 0, values.size(0)), values, 1,
                                 Destination::in_place(totals)));
 }
 
+Tensor blocks_at(const Tensor& dense, const Tensor& indices) {
+  const auto [source, rows] = addressed(dense, indices);
+  return index(source, std::vector<subscript::Item>(rows.begin(), rows.end()));
+}
+
 Tensor values_at(const Tensor& source, const Tensor& indices) {
-  if (!source.is_sparse()) {
-    const auto [dense, rows] = addressed(source, indices);
-    return contiguous(index(dense, std::vector<subscript::Item>(rows.begin(), rows.end())));
-  }
+  if (!source.is_sparse()) return contiguous(blocks_at(source, indices));
   const Parts& parts = parts_of(source);
   if (parts.sparse_dim() != indices.size(0)) return values_at(to_dense(source), indices);
   const Groups groups =
@@ -123,6 +134,12 @@ Tensor values_at(const Tensor& source, const Tensor& indices) {
 
 void add_entries(const Tensor& dense, const Tensor& indices, const Tensor& values) {
   const auto [target, rows] = addressed(dense, indices);
+  // PyTorch adds whole blocks, each of which may not be expanded.
+  const size_t block_rank = values.rank() - 1;
+  if (values.numel() > 0)
+    refuse_expanded_destination(make_view(
+        dense,
+        {{dense.sizes().last(block_rank), dense.strides().last(block_rank)}, dense.offset()}));
   index_put(target, rows, as_dtype(values, dense.dtype()), true, Destination::in_place(target));
 }
 

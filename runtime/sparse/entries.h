@@ -23,9 +23,10 @@ class Groups {
   static Groups by_merging(const Tensor& indices, IntSpan sizes, int64_t split);
 
   int64_t count() const { return first_of_group_.numel(); }
+  // As in PyTorch, the storages of these two keep room for as many entries as there were.
   Tensor indices() const;
   // Adds up `values`, which belong to the leading entries, within each group.
-  Tensor sums(const Tensor& values) const;
+  Tensor sums(const Tensor& values, bool starts_from_zero = false) const;
   const Tensor& group_of_entry() const { return group_of_entry_; }
 
  private:
@@ -36,7 +37,9 @@ class Groups {
   Tensor first_of_group_;
 };
 
-// The block that `source`, dense or sparse, holds at each entry.
+// The block that a dense tensor holds at each entry, in its own order in memory.
+Tensor blocks_at(const Tensor& dense, const Tensor& indices);
+// The same, contiguous, and of a sparse tensor too.
 Tensor values_at(const Tensor& source, const Tensor& indices);
 // Adds each entry's block to a dense tensor, as one write.
 void add_entries(const Tensor& dense, const Tensor& indices, const Tensor& values);

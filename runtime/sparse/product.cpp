@@ -4,6 +4,7 @@
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
+#include "runtime/ops/interleave.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/scan.h"
@@ -22,30 +23,30 @@ Tensor row_of(const Tensor& indices, int64_t dim) { return select(indices, 0, di
 
 void check_factors(const Tensor& left, const Tensor& right) {
   for (const Tensor* factor : {&left, &right}) {
-    if (factor->is_sparse() && (factor->rank() != 2 || parts_of(*factor).sparse_dim() != 2)) {
-      throw Error(
-          factor->rank() < 2 ? kIndexError : kRuntimeError,
-          fmt::format(
-              "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
-              "sparse\nconvert with .to_dense()",
-              tuple_text(factor->sizes()), parts_of(*factor).sparse_dim()));
-    }
-    if (factor->rank() != 2) {
-      throw Error(factor->rank() < 2 ? kIndexError : kRuntimeError,
-                  fmt::format("{} needs matrices, but got sizes {}; x[:, None] makes a column",
-                              current_operation.name, tuple_text(factor->sizes())));
-    }
+    if (factor->rank() == 2) continue;
+    throw Error(std::min(left.rank(), right.rank()) < 2 ? kIndexError : kRuntimeError,
+                fmt::format("{} needs matrices, but got sizes {}; x[:, None] makes a column",
+                            current_operation.name, tuple_text(factor->sizes())));
+  }
+  for (const Tensor* factor : {&left, &right}) {
+    if (!factor->is_sparse() || parts_of(*factor).sparse_dim() == 2) continue;
+    throw RuntimeError(
+        "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
+        "sparse\nconvert with .to_dense()",
+        tuple_text(factor->sizes()), parts_of(*factor).sparse_dim());
   }
   if (left.size(1) != right.size(0)) {
     throw RuntimeError("cannot multiply sizes {} by {}: the inner sizes {} and {} differ",
                        tuple_text(left.sizes()), tuple_text(right.sizes()), left.size(1),
                        right.size(0));
   }
-  if (left.dtype() != right.dtype()) {
+  // Without entries, PyTorch returns zeros before it looks at the dtypes.
+  const bool is_blank = left.is_sparse() && !right.is_sparse() && parts_of(left).nnz() == 0;
+  if (left.dtype() != right.dtype() && !is_blank) {
     throw RuntimeError("a matrix product needs one dtype, but got {} and {}; convert with .to()",
                        name_of(left.dtype()), name_of(right.dtype()));
   }
-  if (left.dtype() == Dtype::kBool)
+  if (left.dtype() == Dtype::kBool && !is_blank)
     throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
   common_device(std::array{&left, &right});
 }
@@ -144,6 +145,25 @@ Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right, 
   return recorder.finish(product(left, right));
 }
 
+Tensor as_row(const Tensor& vector) {
+  Recorder recorder("UnsqueezeBackward0", {&vector});
+  recorder.derive(0, {}, [](const Backward& b) { return select(to_dense(b.grad), 0, 0); });
+  const Parts& parts = parts_of(vector);
+  const Tensor rows =
+      zeros(contiguous_layout(parts.indices.sizes()), TensorOptions().like(parts.indices));
+  return recorder.finish(from_parts(tsh::cat(std::array{rows, parts.indices}, 0), parts.values,
+                                    DimVector{1, vector.size(0)}, parts.coalesced));
+}
+
+// By way of a dense copy of the vector, which is no larger than a column of a matrix.
+Tensor vector_by_batch(const Tensor& vector, const Tensor& batch) {
+  if (has_evenly_spaced_rows(transpose_last_two(batch)))
+    return tsh::matmul(to_dense(vector), batch);
+  throw RuntimeError(
+      "a sparse vector cannot be broadcast over a batch of sizes {}; convert with .to_dense()",
+      tuple_text(batch.sizes()));
+}
+
 }  // namespace
 
 Tensor mm(const Tensor& left, const Tensor& right) {
@@ -152,9 +172,16 @@ Tensor mm(const Tensor& left, const Tensor& right) {
 
 Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) {
   if (!into.is_fresh()) refuse_sparse();
-  // A dense copy of the vector is no larger than a column of the matrix.
-  if (left.rank() == 1 && right.rank() >= 2 && !right.is_sparse())
-    return tsh::matmul(to_dense(left), right);
+  if (left.rank() == 0 || right.rank() == 0)
+    throw RuntimeError("a matrix product needs dimensions on both sides; use * to scale");
+  if (left.rank() == 1 && right.rank() == 1) refuse_sparse();
+  if (left.rank() == 1 && right.rank() == 2) {
+    const Tensor row =
+        recorded("MmBackward0", left.is_sparse() ? as_row(left) : unsqueeze(left, 0), right, false);
+    return squeeze(row, 0, Destination::in_place(row));
+  }
+  if (left.rank() == 1 && !right.is_sparse()) return vector_by_batch(left, right);
+  if (left.rank() > 2 && !left.is_sparse() && right.rank() == 2) return folded_product(left, right);
   if (right.is_sparse() || right.rank() != 1) return recorded("MmBackward0", left, right, false);
   Tensor vector = select(recorded("MmBackward0", left, unsqueeze(right, 1), false), 1, 0);
   if (autograd::Node* node = autograd::grad_fn(vector)) node->name = "MvBackward0";

@@ -39,11 +39,15 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
     if (tensor.rank() == first.rank()) others[dim] = first.size(dim);
     if (!same(others, first.sizes()) ||
         parts_of(tensor).sparse_dim() != parts_of(first).sparse_dim()) {
-      throw RuntimeError(
-          "input {} has sizes {} with {} sparse dimensions, but input 0 has {} with {}\nthey may "
-          "differ only in the size of dim {}, along which they are joined",
-          i, tuple_text(tensor.sizes()), parts_of(tensor).sparse_dim(), tuple_text(first.sizes()),
-          parts_of(first).sparse_dim(), dim);
+      // Along a dense dimension, PyTorch asks for a size that the values lack before it checks.
+      const bool asks_too_soon =
+          dim - parts_of(first).sparse_dim() + 1 >= parts_of(tensor).values.rank();
+      throw Error(asks_too_soon ? kIndexError : kRuntimeError,
+                  fmt::format("input {} has sizes {} with {} sparse dimensions, but input 0 has {} "
+                              "with {}\nthey may "
+                              "differ only in the size of dim {}, along which they are joined",
+                              i, tuple_text(tensor.sizes()), parts_of(tensor).sparse_dim(),
+                              tuple_text(first.sizes()), parts_of(first).sparse_dim(), dim));
     }
     sizes[dim] = checked_add(sizes[dim], tensor.size(dim));
   }

@@ -247,6 +247,10 @@ class Arguments:
     def value(self):
         return self.number() if self.source.chance(0.7) else self.like([])
 
+    def tracked(self):
+        names = self.program.tensor_names()
+        return self.rng.choice([n for n in names if self.program.value(n).requires_grad] or names)
+
     def unrelated(self):
         return self.like(self.source.shape(), 0.9)
 
@@ -322,6 +326,10 @@ class Arguments:
     def updates(self):
         return self.like(self.picked, 0.95)
 
+    def spare_updates(self):
+        """For scatter, which takes a source that is larger than its index."""
+        return self.like([size + self.source.chance(0.1) for size in self.picked], 0.95)
+
     def assigned(self):
         if self.source.chance(0.4):
             return self.number()
@@ -351,7 +359,7 @@ class Arguments:
             items += [":"] * (self.rank - d)
         text = ", ".join(map(str, items)) or "()"
         try:
-            self.picked = list(self.program.value(f"{self.name}[{text}]").shape)
+            self.picked = list(self.program.value(f"{self.name}.data[{text}]").shape)
         except (IndexError, ValueError, RuntimeError, TypeError):
             self.picked = self.sizes
         return text

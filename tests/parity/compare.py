@@ -17,7 +17,7 @@ ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
 # Sums and transcendental functions may differ in the last bits.
 INEXACT = re.compile(
     r"sparse|sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
-    r"exp_?\(|log_?\(|sin|cos|tanh|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
+    r"exp_?\(|log_?\(|sin|cos|tan|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
 )
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 
@@ -40,7 +40,7 @@ def script_of(programs):
             f'print("{MARK}", flush=True)',
             "try:",
             f"    {step.statement}",
-            f"    describe([{', '.join(step.names)}])",
+            f"    {step.description()}",
             "except Exception as error:",
             "    describe_error(error)",
         ]
@@ -51,11 +51,12 @@ def tolerance_of(steps, dtype):
     step = steps[-1]
     if not any(INEXACT.search(earlier.statement) for earlier in steps):
         return None
-    if dtype not in TOLERANCES or "out=" not in step.statement:
+    if dtype not in TOLERANCES or not re.search("out=|backward_from|gradients_from", step.statement):
         return TOLERANCES.get(dtype)
-    # A result is no finer than its inputs, and integers are computed with as float32.
+    # These are no finer than what they came from, and integers are computed with as float32.
     dtypes = re.findall(r"dtype=torch\.(\w+)", "\n".join(step.expected))
-    return max(TOLERANCES.get(name, TOLERANCES["float32"]) for name in dtypes)
+    unlisted = TOLERANCES["float32"] if "out=" in step.statement else 0
+    return max(TOLERANCES.get(name, unlisted) for name in dtypes)
 
 
 def close(expected, actual, tolerance):
@@ -67,14 +68,9 @@ def close(expected, actual, tolerance):
     )
 
 
-def finer_kind(kind, wanted, got, fields):
+def finer_kind(kind, wanted, got):
     if kind in ("values", "text") and ZERO.sub("0", wanted) == ZERO.sub("0", got):
         return "sign of zero"
-    if kind == "strides":
-        sizes, theirs, ours = (NUMBER.findall(text) for text in (fields[1], wanted, got))
-        dims = zip(sizes, theirs, ours, strict=True)
-        if "0" in sizes or all(size == "1" or a == b for size, a, b in dims):
-            return "unused strides"
     return kind
 
 
@@ -92,7 +88,7 @@ def first_difference(steps, actual_lines, compares_values):
             is_data = kind in ("values", "grad")
             excused = is_data and (not compares_values or close(wanted, got, tolerance))
             if wanted != got and not excused:
-                return finer_kind(kind, wanted, got, fields), wanted, got
+                return finer_kind(kind, wanted, got), wanted, got
     return None
 
 

@@ -109,7 +109,7 @@ def printing(program, rng):
 
 def derivatives(program, rng):
     """One call, perhaps a write to a tensor that it may have saved, and two passes."""
-    source = Source(rng, ["float64"], max_rank=5)
+    source = Source(rng, rng.choice([["float64"], ["float64", "float32", "int64"]]), max_rank=5)
     gradients.track_operands(program, source)
     groups = [templates.VIEWS, templates.COPIES, templates.WRITES, templates.INDEXING]
     groups += [templates.POINTWISE, templates.REDUCTIONS, templates.COMPUTE]
@@ -128,6 +128,7 @@ def histories(program, rng):
     """Chains of views, writes and changes of mode, and then passes from two of the tensors."""
     source = Source(rng, ["float64"], max_rank=7)
     gradients.track_operands(program, source)
+    program.asks_for_nodes = source.chance(0.5)
     program.operand(source.tensor(source.shape()))
     groups = [templates.VIEWS, templates.VIEWS[:3], templates.LAYOUT_CHANGES]
     groups += [templates.WRITES, gradients.BOOKKEEPING]
@@ -137,6 +138,22 @@ def histories(program, rng):
         add_step(program, source, x, rng.choice(gradients.recordable(group)), aliasing=0.3)
     for _ in range(2):
         program.run(f"backward_from({rng.choice(program.tensor_names())}, True)", "backward")
+
+
+def buffers(program, rng):
+    """Views of one buffer, taken before it has a history and then written with tensors that have."""
+    source = Source(rng, ["float64"], max_rank=3)
+    program.asks_for_nodes = False
+    buffer = program.operand(source.tensor(source.shape(rng.randint(1, 3))) + ".clone()")
+    for template in rng.choices(templates.VIEWS[:3] * 8 + templates.VIEWS, k=rng.randint(2, 3)):
+        add_step(program, source, buffer, template, aliasing=0)
+    views = program.tensor_names()
+    gradients.track_operands(program, source)
+    for group in rng.choices([templates.WRITES, gradients.BOOKKEEPING], [3, 1], k=rng.randint(2, 4)):
+        call = rng.choice(gradients.recordable(group))
+        add_step(program, source, rng.choice(views), call, aliasing=0.1)
+    program.asks_for_nodes = True
+    program.run(f"backward_from({rng.choice(views)})", "backward")
 
 
 FAMILIES = {
@@ -155,5 +172,6 @@ FAMILIES = {
     "printing": printing,
     "derivatives": derivatives,
     "histories": histories,
+    "buffers": buffers,
     "sparse": sparse.family,
 }

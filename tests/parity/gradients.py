@@ -14,12 +14,14 @@ torch.nn.Parameter({x})
 without_grad(lambda: {x}[{basic}])
 without_grad(lambda: {x}.mul_(2))
 backward_from({x}, retain_graph={flag})
+gradients_from({x}, [{tracked}, {tracked}])
+{x}.{is_leaf|requires_grad|retains_grad}
 """)
 
 
 def recordable(calls):
     """Without those that autograd refuses, or that put other data behind its back."""
-    return [call for call in calls if not re.search(r"out=|reduce=|\.data =|set_\(", call)]
+    return [call for call in calls if not re.search(r"out=|\.data =|set_\(", call)]
 
 
 def track_operands(program, source):

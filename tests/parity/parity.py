@@ -17,11 +17,16 @@ import names
 import torch
 from compare import differences
 from families import FAMILIES
-from program import PRELUDE, record
+from program import PRELUDE, record, replay
 from shrink import length, shrink
 
 # Makes glibc hand out zeroed memory, so that PyTorch's `empty` holds what ours does.
 ZEROED_MEMORY = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
+
+
+def recorded_alone(differences):
+    """PyTorch may have corrupted its heap in an earlier program of the same process."""
+    return [steps for found in differences for steps in record([partial(replay, found.steps)])]
 
 
 def shrunk_groups(found, find_differences):
@@ -42,7 +47,7 @@ def show(count, difference):
 def keep(difference, script):
     """Adds the program to a conformance script, which is then to be recorded on PyTorch."""
     steps = difference.steps
-    body = [step.statement for step in steps] + [f"describe([{', '.join(steps[-1].names)}])"]
+    body = [step.statement for step in steps] + [steps[-1].description()]
     lines = ["", "try:", *(f"    {line}" for line in body)]
     lines += ["except Exception as error:", "    describe_error(error)", ""]
     before = script.read_text(encoding="utf-8") if script.exists() else PRELUDE
@@ -79,6 +84,10 @@ def main():
         rngs = [random.Random(f"{name} {options.seed} {i}") for i in range(options.count)]
         programs = record([partial(FAMILIES[name], rng=rng) for rng in rngs])
         found = find_differences(programs)
+        again = recorded_alone(found)
+        garbled = [d for d in found if d.kind != "CRASH" and d.steps not in again]
+        found = [d for d in found if d not in garbled]
+        found += find_differences(recorded_alone(garbled))
         new = [difference for difference in found if not known.entry_for(difference)]
         print(f"== {name}: {len(programs)} programs, {len(found)} differ, {len(new)} not listed")
         shown, find = (found, find_differences) if options.all else (new, find_unlisted)

@@ -30,9 +30,15 @@ class Step:
     binds: str | None
     names: list[str]  # What is described afterwards.
     traits: set[str]  # Of the tensors that it mentions, as they were before.
+    asks_for_nodes: bool
     expected: list[str] = field(default_factory=list)
+    message: str = ""  # PyTorch's, if it raised.
     suits_meta: bool = True  # Whether it should do the same there as on the CPU.
     stand_ins: list[str] = field(default_factory=list)  # Plain tensors like the one that it binds.
+
+    def description(self):
+        """The call that prints what is compared."""
+        return f"describe([{', '.join(self.names)}]{'' if self.asks_for_nodes else ', False'})"
 
 
 def prelude_scope():
@@ -42,25 +48,36 @@ def prelude_scope():
     return scope
 
 
+def places_of(t):
+    return torch.arange(reach_of(t)).as_strided(t.shape, t.stride(), 0)
+
+
+def reach_of(t):
+    spans = ((n - 1) * s for n, s in zip(t.shape, t.stride(), strict=True))
+    return sum(spans) + 1 if t.numel() > 0 else 0
+
+
 def traits_of(tensors):
-    """Words by which known.py tells the corners."""
-    storages = [id(t.untyped_storage()) for t in tensors]
-    traits = {"aliased"} if len(set(storages)) < len(storages) else set()
+    """Words by which known.py tells the deliberate differences."""
+    traits = set()
     for t in (t for t in tensors if not t.is_meta):
         facts = {
             str(t.dtype).removeprefix("torch."): True,
-            "empty": t.numel() == 0,
+            "long": t.numel() > 16,
+            "infinite": not t.data.isfinite().all(),
+            "offset": t.storage_offset() > 0,
             "strided": not t.is_contiguous(),
+            "odd_strides": t.stride() != torch.empty(t.shape, device="meta").stride(),
             "expanded": any(n > 1 and s == 0 for n, s in zip(t.shape, t.stride(), strict=True)),
-            "tracked": t.requires_grad,
-            "ties": t.data.nan_to_num().unique().numel() < t.numel(),
+            "overlapping": places_of(t).unique().numel() < t.numel(),
+            "strided_index": not t.is_contiguous() and t.dtype in (torch.int32, torch.int64),
         }
         traits.update(name for name, holds in facts.items() if holds)
     return traits
 
 
 def stand_ins_for(value):
-    if not isinstance(value, torch.Tensor) or value.is_meta:
+    if not isinstance(value, torch.Tensor) or value.is_meta or value.is_sparse:
         return []
     options = "" if value.dtype == torch.float32 else f", dtype={value.dtype}"
     options += ", requires_grad=True" if value.requires_grad else ""
@@ -73,6 +90,7 @@ class Program:
         self.steps = []
         self.names = []
         self.scope = dict(scope)
+        self.asks_for_nodes = True
 
     def value(self, expression):
         return eval(expression, self.scope)
@@ -82,7 +100,7 @@ class Program:
         found = []
         for name in self.names:
             value = self.scope[name]
-            if isinstance(value, torch.Tensor):
+            if isinstance(value, torch.Tensor) and not value.is_sparse:
                 found.append(name)
             elif isinstance(value, tuple) and value and isinstance(value[0], torch.Tensor):
                 found += [f"{name}[0]", f"{name}[-1]"]
@@ -102,15 +120,15 @@ class Program:
     def run(self, statement, topic, new_name=None):
         """Adds a step, and returns whether it succeeded."""
         before = self._fingerprint()
-        names = self.names + ([new_name] if new_name else [])
-        mentioned = [name for name in re.findall(r"\bt\d+\b", statement) if name in self.names]
-        step = Step(statement, topic, new_name, names, traits_of(self._tensors(mentioned)))
+        names = self.names + ([new_name] if new_name and new_name not in self.names else [])
+        step = Step(statement, topic, new_name, names, self._traits(statement), self.asks_for_nodes)
 
         try:
             with contextlib.redirect_stdout(io.StringIO()) as out:
                 exec(statement, self.scope)
         except Exception as error:
             step.expected = [f"raises={type(error).__name__}"]
+            step.message = str(error)
             step.suits_meta = VALUE_ERRORS.search(str(error)) is None
             self.steps.append(step)
 
@@ -123,13 +141,27 @@ class Program:
         if not self._can_describe():
             raise Finished
         with contextlib.redirect_stdout(out):
-            self.scope["describe"]([self.scope[name] for name in names])
+            self.value(step.description())
         step.expected = out.getvalue().splitlines()
         step.suits_meta = OTHER_ON_META.search(statement) is None
         step.stand_ins = stand_ins_for(self.scope.get(new_name))
         self.steps.append(step)
-
+        # PyTorch lets a fill give integers a history, and then fails on nearly any use of them.
+        if any(t.requires_grad and not t.is_floating_point() for t in self._tensors(names)):
+            raise Finished
         return True
+
+    def _traits(self, statement):
+        """Of the tensors that the statement reads, and with `out_` of those that follow out=."""
+        call, _, outs = statement.partition("out=")
+        read, written = (
+            self._tensors(name for name in re.findall(r"\w+", text) if name in self.names)
+            for text in (call, outs)
+        )
+        traits = traits_of(read) | {f"out_{trait}" for trait in traits_of(written)}
+        if any(a.untyped_storage() is b.untyped_storage() for a in read for b in written):
+            traits.add("out_aliased")
+        return traits
 
     def _tensors(self, names):
         return self.scope["tensors_in"]([self.scope[name] for name in names])
@@ -146,12 +178,11 @@ class Program:
     @staticmethod
     def _is_readable(tensor):
         # PyTorch lets a few negative sizes through.
-        if tensor.is_sparse or not all(0 <= size <= MAX_ELEMENTS for size in tensor.shape):
+        if not all(0 <= size <= MAX_ELEMENTS for size in tensor.shape):
             return False
         if tensor.numel() == 0:
             return True
-        reach = sum((n - 1) * s for n, s in zip(tensor.shape, tensor.stride(), strict=True))
-        needed = (tensor.storage_offset() + reach + 1) * tensor.element_size()
+        needed = (tensor.storage_offset() + reach_of(tensor)) * tensor.element_size()
         return tensor.numel() <= MAX_ELEMENTS and needed <= tensor.untyped_storage().nbytes()
 
 
@@ -163,6 +194,12 @@ def write_programs(writers, file):
             write(program)
         pickle.dump(program.steps, file)
         file.flush()
+
+
+def replay(steps, program):
+    for step in steps:
+        program.asks_for_nodes = step.asks_for_nodes
+        program.run(step.statement, step.topic, step.binds)
 
 
 def record(writers):

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 from functools import partial
 
-from program import record
+from program import record, replay
 
 
 def plainer_expressions(step):
@@ -19,18 +19,13 @@ def plainer_expressions(step):
 def one_edit_away(steps):
     for i, step in enumerate(steps[:-1]):
         yield steps[:i] + steps[i + 1 :]
-        for expression in plainer_expressions(step) if step.binds else ():
+        for expression in plainer_expressions(step) if step.stand_ins else ():
             plainer = replace(step, statement=f"{step.binds} = {expression}")
             yield [*steps[:i], plainer, *steps[i + 1 :]]
 
 
 def length(steps):
     return sum(len(step.statement) for step in steps)
-
-
-def replay(steps, program):
-    for step in steps:
-        program.run(step.statement, step.topic, step.binds)
 
 
 def shrink(difference, find_differences):

@@ -1,4 +1,4 @@
-"""Programs about sparse tensors, which are printed. The dense tensors beside them show sharing."""
+"""Programs about sparse tensors, which are printed, and described by their two parts."""
 
 import templates
 from arguments import Arguments, Source
@@ -52,7 +52,7 @@ def family(program, rng):
     x = program.operand(source.tensor(shape))
     sparse_dim = rng.randint(1, len(shape))
     for name in ("s", "other"):
-        program.run(f"{name} = {constructor(program, source, shape, sparse_dim)}", "sparse")
+        program.run(f"{name} = {constructor(program, source, shape, sparse_dim)}", "sparse", name)
     for group in rng.choices([TO_SPARSE, TO_DENSE, TO_EITHER], [6, 4, 1], k=rng.randint(1, 3)):
         template = rng.choice(group)
         call = Arguments(program, source, x, aliasing=0).fill(template)

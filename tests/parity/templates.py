@@ -26,7 +26,7 @@ VIEWS = lines("""
 {x}.narrow({dim}, {position}, {part})
 {x}.select({dim}, {position})
 {x}.squeeze({dim})
-{x}.squeeze(dim={dims})
+{x}.squeeze({|dim=}{dims})
 {x}.unsqueeze({new_dim})
 {x}.unfold({dim}, {part}, {count})
 {x}.diagonal({small}, {any_dim}, {any_dim})
@@ -124,6 +124,10 @@ INDEXING = lines("""
 {x}.gather({dim}, {entries})
 {x}.take({flat_indices})
 {x}.masked_select({mask})
+torch.index_select({x}, {dim}, {vector}, out={out})
+torch.gather({x}, {dim}, {entries}, out={out})
+torch.take({x}, {flat_indices}, out={out})
+torch.masked_select({x}, {mask}, out={out})
 {x}.nonzero(as_tuple={flag})
 torch.{where|argwhere}({x})
 {x}.repeat_interleave({count})
@@ -133,16 +137,16 @@ torch.{where|argwhere}({x})
 {x}.index_add{|_}({dim}, {vector}, {updates}{||, alpha=2|, alpha=0.5})
 {x}.index_copy{|_}({dim}, {vector}, {updates})
 {x}.index_fill{|_}({dim}, {vector}, {value})
-{x}.scatter{|_}({dim}, {entries}, {updates})
+{x}.scatter{|_}({dim}, {entries}, {spare_updates})
 {x}.scatter{|_}({dim}, {entries}, {number})
 {x}.scatter{|_}({dim}, {entries}, {updates}, reduce={"add"|"multiply"})
-{x}.scatter_add{|_}({dim}, {entries}, {updates})
+{x}.scatter_add{|_}({dim}, {entries}, {spare_updates})
 {x}.masked_scatter{|_}({mask}, {twin})
 """)
 
 POINTWISE = [
     *each(
-        "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tanh sigmoid floor ceil round "
+        "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tan tanh sigmoid floor ceil round "
         "trunc logical_not bitwise_not",
         "{x}.OP{||_}()\ntorch.OP({x}, out={out})",
     ),
@@ -181,7 +185,9 @@ REDUCTIONS = [
         "{x}.OP()\n{x}.OP({dim})\ntorch.OP({x}, {dim|axis}={dim}, keepdim={flag})",
     ),
     *each("sum mean amax amin any all", "{x}.OP({dims}, {flag})"),
+    *each("sum mean prod amax argmax any", "{x}.OP({None|keepdim=True|dim=None, keepdim=True})"),
     "{x}.count_nonzero({dims})",
+    "torch.{max|min}({x}, {dim}, out=({out}, {positions}))",
     *each("sum mean prod", "{x}.OP({dim}, dtype={dtype})"),
     *each("sum mean prod amax argmax any", "torch.OP({x}, {dim}, out={out})"),
     *lines("""
@@ -233,7 +239,7 @@ torch.norm({x}, {norm}, {dim}, out={out})
 {x}.{sort|argsort}({dim}, {flag})
 torch.{sort|argsort}({x}, stable=True, dim={dim}, descending={flag})
 torch.sort({x}, {dim}, out=({out}, {positions}))
-{x}.topk({part}, {dim}, {flag})
+{x}.topk({part}, {dim}, {flag}, {flag})
 torch.topk({x}, {count})
 torch.isclose({x}, {y}{|, equal_nan=True|, atol=1|, rtol=0.5})
 """),
@@ -253,6 +259,8 @@ torch.autograd.Variable({x}{|, requires_grad=True})
 torch.{concat|concatenate}({joinable}, {dim})
 {x}.{add|sub_}({number}, {y})
 {x}.{addcmul|addcdiv_}({number}, {y}, {y})
+{addend}.addmm{|_}({number}, {|2, }{x}, {matrix})
+torch.addmm({number}, {addend}, {|2, }{x}, {matrix})
 """)
 
 CREATION = lines("""
@@ -271,7 +279,9 @@ torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5})
 torch.arange({small}, {5|7.5|-3|40}, {1|2|-1|0.1|0.3|-0.7|0|1.5}, dtype={dtype})
 torch.linspace({small}, {1|7.5|-3|100}, {0|1|2|5|7|40})
 torch.linspace({small}, {1|7.5|-3|100}, {0|1|2|5|7|40}, dtype={dtype})
-torch.{zeros|ones}({shape}, out={x})
+torch.{zeros|ones|empty}({shape}, out={x})
+torch.{zeros|ones}({x}.shape, out={x})
+torch.full({x}.shape, {number}, out={x})
 torch.linspace(0, 1, {count}, out={x})
 torch.eye({count}, out={x})
 """)
@@ -288,6 +298,7 @@ torch.randperm({0|1|5|30}, dtype={dtype})
 {x}.{uniform_|normal_}()
 {x}.{uniform_|normal_|random_}({small}, {small})
 {x}.random_({count})
+{x}.random_()
 """)
 
 ALL = VIEWS + COPIES + LAYOUT_CHANGES + WRITES + INDEXING + POINTWISE + REDUCTIONS + COMPUTE

@@ -30,6 +30,7 @@ struct NodeObject final : Object {
 
 Value node_value(Node* node) {
   if (node == nullptr) return Value::none();
+  if (node->first_piece) node = node->first_piece.get();
   const auto known = NodeObject::live().find(node);
   return known != NodeObject::live().end() ? Ref(known->second) : make_ref<NodeObject>(Ref(node));
 }
@@ -57,8 +58,9 @@ struct NodeType final : Type {
     if (name.text() == "variable" && node.leaf) return to_value(node.leaf);
     if (name.text() != "next_functions") return {};
     std::vector<Value> edges;
-    for (const Node::Input& input : node.inputs)
-      edges.push_back(make_tuple({node_value(input.node.get()), Value::integer(0)}));
+    for (Node* next : autograd::next_nodes(node))
+      edges.push_back(
+          make_tuple({node_value(next), Value::integer(next != nullptr ? next->piece : 0)}));
     return make_tuple(std::move(edges));
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {

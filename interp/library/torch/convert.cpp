@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interp/library/torch/tuples.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/core/transfer.h"
 
 namespace tsh::interp {
@@ -46,6 +47,11 @@ Value to_value(const Extremes& extremes) {
 bool Parameter<int64_t>::is_integer_tensor(const Value& value) {
   return is_tensor(value) && as_tensor(value).numel() == 1 &&
          kIntegers.contains(as_tensor(value).dtype());
+}
+
+bool Parameter<Scalar>::is_constant_tensor(const Value& value) {
+  return is_tensor(value) && as_tensor(value).rank() == 0 &&
+         !autograd::requires_grad(as_tensor(value));
 }
 
 Scalar Parameter<Scalar>::from(Given given) {

@@ -89,9 +89,8 @@ struct Parameter<int64_t> {
 template <>
 struct Parameter<Scalar> {
   static constexpr std::string_view kExpected = "a number";
-  static bool accepts(const Value& value) {
-    return value.is_number() || (is_tensor(value) && as_tensor(value).rank() == 0);
-  }
+  static bool accepts(const Value& value) { return value.is_number() || is_constant_tensor(value); }
+  static bool is_constant_tensor(const Value& value);
   static Scalar from(Given given);
 };
 

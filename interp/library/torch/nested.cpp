@@ -27,15 +27,16 @@ DimVector sizes_of(Value data) {
 
 class Flattener {
  public:
-  explicit Flattener(const Value& data) : sizes_(sizes_of(data)) {
+  Flattener(const Value& data, const TensorOptions& options)
+      : options_(options), sizes_(sizes_of(data)) {
     check_item_count(element_count(sizes_));
     if (element_count(sizes_) > 0) add(data, 0);
   }
 
-  Tensor tensor(const TensorOptions& options) const {
+  Tensor tensor() const {
     const Dtype natural = values_.empty() ? default_float_dtype : dtype_;
-    return from_values(sizes_, values_, options.dtype.value_or(natural),
-                       options.device_or_default());
+    return from_values(sizes_, values_, options_.dtype.value_or(natural),
+                       options_.device_or_default());
   }
 
  private:
@@ -60,9 +61,12 @@ class Flattener {
     if (is_tensor(element)) {
       const Tensor tensor = as_tensor(element);
       if (tensor.numel() == 1) return add_number(item(tensor), tensor.dtype());
-      throw ValueError(
-          "a list may hold tensors of one element, but one has sizes {}\nuse stack to join tensors",
-          tuple_text(tensor.sizes()));
+      const bool wants_floats =
+          is_floating(options_.dtype.value_or(promote_types(dtype_, tensor.dtype())));
+      throw Error(wants_floats ? kValueError : kTypeError,
+                  fmt::format("a list may hold tensors of one element, but one has sizes {}\nuse "
+                              "stack to join tensors",
+                              tuple_text(tensor.sizes())));
     }
     const bool is_text = element.is(Kind::kStr);
     const ErrorClass& error = is_text && values_.empty() && !sizes_.empty() ? kValueError
@@ -78,6 +82,7 @@ class Flattener {
     dtype_ = promote_types(dtype_, dtype);
   }
 
+  TensorOptions options_;
   DimVector sizes_;
   std::vector<Scalar> values_;
   Dtype dtype_ = Dtype::kBool;
@@ -96,7 +101,7 @@ Value lists_from(const Tensor& host, DimVector& index, int dim) {
 }  // namespace
 
 Tensor from_nested_lists(const Value& data, const TensorOptions& options) {
-  return Flattener(data).tensor(options);
+  return Flattener(data, options).tensor();
 }
 
 Value to_nested_lists(const Tensor& tensor) {

@@ -40,6 +40,7 @@ inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
 inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
 inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
+inline constexpr Forms kExpandedOut = 128;     // Its out= tensors may be expanded.
 inline constexpr Forms kBoth = kMethod | kFunction;
 
 struct Declaration {

@@ -6,14 +6,15 @@
 
 #include "interp/library/torch/tuples.h"
 #include "interp/values/errors.h"
+#include "runtime/alias/write_gate.h"
 #include "runtime/autograd/graph.h"
-#include "runtime/ops/copy.h"
+#include "runtime/ops/composite.h"
 
 namespace tsh::interp {
 namespace {
 
 // NumPy's names for parameters, and those that differ between a method and its function.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kOtherNames = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kOtherNames = {{
     {"a", "input"},
     {"axis", "dim"},
     {"axis0", "dim0"},
@@ -22,7 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kOtherNa
     {"self", "input"},
     {"split_size_or_sections", "split_size"},
     {"tensor", "input"},
-    {"tensor", "other"},
+
     {"x", "input"},
     {"x1", "input"},
     {"x2", "other"},
@@ -45,14 +46,29 @@ std::string describe(const Value& value, const Implementation::Slot& slot) {
                          odd - items->begin());
     }
   }
+  if (slot.accepts == Parameter<Scalar>::accepts && is_tensor(value) &&
+      as_tensor(value).rank() == 0)
+    return "a tensor that requires grad\nno gradient could reach it here; pass its .item(), or "
+           "compute with tensors";
   return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
 }
 
+// Stores a result for an operation that takes no Destination. It is safe for its input to be `out`
+// itself, but not to overlap it otherwise.
+Tensor stored_in(const Tensor& out, const Tensor& result, const Call& call, Forms forms) {
+  const Destination into = Destination::out(out);
+  const Given first = call.given[0];
+  if (first.empty() || !is_tensor(first[0])) return store_result(result, into);
+  const Tensor input = apart_from(into, as_tensor(first[0]));
+  return store_result(
+      result, into,
+      {Effect::kMixing, std::array{&input}, Refuses::kNothing, (forms & kExpandedOut) != 0});
+}
+
 // `out` is a tensor, or two for an operation that gives values and indices.
-Value stored_in(const Value& out, const Value& result) {
-  if (is_tensor(out) && is_tensor(result)) {
-    return to_value(store_result(as_tensor(result), as_tensor(out)));
-  }
+Value stored_in(const Value& out, const Value& result, const Call& call, Forms forms) {
+  if (is_tensor(out) && is_tensor(result))
+    return to_value(stored_in(as_tensor(out), as_tensor(result), call, forms));
   const Given results = sequence_items(result).value_or(Given(&result, 1));
   const Given outs = sequence_items(out).value_or(Given());
   if (is_tensor(result) || outs.size() != results.size()) {
@@ -64,7 +80,7 @@ Value stored_in(const Value& out, const Value& result) {
   for (size_t i = 0; i < outs.size(); ++i) {
     require_out_dtype(Destination::out(as_tensor(outs[i])), as_tensor(results[i]).dtype());
   }
-  for (size_t i = 0; i < outs.size(); ++i) stored_in(outs[i], results[i]);
+  for (size_t i = 0; i < outs.size(); ++i) stored_in(outs[i], results[i], call, forms);
   return make_values_and_indices(Symbol(fmt::format("{}_out", type_name(result))).text(), outs[0],
                                  outs[1]);
 }
@@ -241,7 +257,7 @@ Value Spelling::call(const Arguments& arguments) const {
     if (attempt.wants_gradient && autograd::is_leaf(as_tensor(result)))
       autograd::set_requires_grad(as_tensor(result), true);
     if (out == nullptr || implementation.takes_destination) return result;
-    return stored_in(*out, result);
+    return stored_in(*out, result, attempt.call, op_.declaration.forms);
   }
   refuse(arguments);
 }

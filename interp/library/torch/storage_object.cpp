@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "interp/library/torch/indexing.h"
 #include "interp/library/torch/nested.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
@@ -22,6 +23,13 @@ std::unordered_map<const Storage*, StorageObject*>& untyped_objects() {
   return objects;
 }
 
+Tensor elements_of(Storage& storage, Dtype dtype) {
+  Tensor all = Tensor::on(
+      storage, contiguous_layout(DimVector{storage.nbytes() / element_size(dtype)}), dtype);
+  record_step(all, StepKind::kRebound, nullptr);  // Reports call this "the storage itself".
+  return all;
+}
+
 class StorageObject final : public Object {
  public:
   StorageObject(Storage& of, std::optional<Dtype> elements) : storage(&of), dtype(elements) {}
@@ -33,11 +41,7 @@ class StorageObject final : public Object {
   Dtype element_dtype() const { return dtype.value_or(Dtype::kUInt8); }
   int64_t element_size() const { return tsh::element_size(element_dtype()); }
   int64_t size() const { return storage->nbytes() / element_size(); }
-  Tensor elements() const {
-    Tensor all = Tensor::on(*storage, contiguous_layout(DimVector{size()}), element_dtype());
-    record_step(all, StepKind::kRebound, nullptr);  // Reports call this "the storage itself".
-    return all;
-  }
+  Tensor elements() const { return elements_of(*storage, element_dtype()); }
 
   const Ref<Storage> storage;
   const std::optional<Dtype> dtype;
@@ -45,13 +49,21 @@ class StorageObject final : public Object {
 
 const StorageObject& object(const Value& value) { return value.as<StorageObject>(); }
 
+Storage& storage_for(const Value& value, Dtype dtype) {
+  const StorageObject& given = object(value);
+  if (given.dtype.value_or(dtype) == dtype) return *given.storage;
+  throw RuntimeError(
+      "a tensor of {} cannot lie on a storage of {}\nto reread its bytes, pass its .untyped()",
+      name_of(dtype), name_of(given.element_dtype()));
+}
+
 Scalar number_argument(const Value& value) { return as_scalar(to_number(value)); }
 
 Value resize(const Bound& args) {
   begin_operation("untyped_storage().resize_");
   resize_storage(*object(args[0]).storage,
                  checked_mul(to_index(args[1]), object(args[0]).element_size()));
-  return args[0];
+  return object(args[0]).dtype ? Value::none() : args[0];
 }
 
 Value fill_with(const Bound& args) {
@@ -121,11 +133,17 @@ class StorageType : public Type {
     return interp::iterate(to_nested_lists(object(self).elements()));
   }
   Value get_item(const Value& self, const Value& key) const override {
+    if (key.try_as<Slice>() != nullptr) {
+      throw Error(object(self).dtype ? kRuntimeError : kNotImplementedError,
+                  "tensorsh leaves out slices of a storage\nslice its .tolist(), or "
+                  "torch.tensor(storage), which shares its memory");
+    }
     return to_value(item(select(object(self).elements(), 0, to_index(key))));
   }
   void set_item(const Value& self, const Value& key, const Value& element) const override {
-    begin_operation("assignment");
-    assign_number(select(object(self).elements(), 0, to_index(key)), number_argument(element));
+    assign_by_key(to_value(object(self).elements()),
+                  key.try_as<Slice>() != nullptr ? key : Value::integer(to_index(key)),
+                  to_number(element));
   }
   Value get_property(const Value& self, Symbol name) const override {
     if (name.text() == "device") return to_value(object(self).storage->device());
@@ -178,5 +196,14 @@ Storage* find_storage(const Value& value) {
 }
 
 std::optional<Dtype> dtype_of_storage(const Value& storage) { return object(storage).dtype; }
+
+Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype) {
+  const Dtype chosen = dtype.value_or(object(storage).dtype.value_or(Dtype::kInt64));
+  return elements_of(storage_for(storage, chosen), chosen);
+}
+
+Storage& StorageArgument::for_tensor(const Tensor& tensor) const {
+  return storage_for(value, tensor.dtype());
+}
 
 }  // namespace tsh::interp

@@ -14,11 +14,22 @@ const Type& untyped_storage_type();
 Storage* find_storage(const Value& value);
 std::optional<Dtype> dtype_of_storage(const Value& storage);
 
+// All of a storage as a vector. An untyped one is read as int64, unless `dtype` says otherwise.
+Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype);
+
+// A storage for a tensor to be set to.
+struct StorageArgument {
+  // Refuses a typed one of another dtype.
+  Storage& for_tensor(const Tensor& tensor) const;
+
+  const Value& value;
+};
+
 template <>
-struct Parameter<Storage> {
+struct Parameter<StorageArgument> {
   static constexpr std::string_view kExpected = "a storage";
   static bool accepts(const Value& value) { return find_storage(value) != nullptr; }
-  static Storage& from(Given given) { return *find_storage(given[0]); }
+  static StorageArgument from(Given given) { return {given[0]}; }
 };
 
 }  // namespace tsh::interp

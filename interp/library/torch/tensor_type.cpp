@@ -112,7 +112,7 @@ class TensorType final : public Type {
   std::string repr(const Value& self) const override { return to_string(as_tensor(self)); }
   std::string format(const Value& self, std::string_view spec) const override {
     const Tensor tensor = as_tensor(self);
-    if (tensor.rank() == 0 && tensor.device() != Device::kMeta)
+    if (tensor.rank() == 0 && tensor.device() != Device::kMeta && !autograd::is_parameter(tensor))
       return format_value(to_value(item(tensor)), spec);
     return Type::format(self, spec);
   }

@@ -10,6 +10,7 @@
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/pointwise.h"
+#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -31,11 +32,13 @@ struct Comparison {
   bool equal_nan;
   bool check_device;
   bool check_dtype;
+  bool check_layout;
   bool check_stride;
 
   // These return what differs, or nothing.
   std::string of_values(const Value& actual, const Value& expected) const;
   std::string of_tensors(const Tensor& actual, const Tensor& expected) const;
+  std::string of_entries(const sparse::Parts& actual, const sparse::Parts& expected) const;
 };
 
 std::string Comparison::of_tensors(const Tensor& actual, const Tensor& expected) const {
@@ -44,6 +47,16 @@ std::string Comparison::of_tensors(const Tensor& actual, const Tensor& expected)
   };
   if (!same(actual.sizes(), expected.sizes()))
     return differ("sizes", tuple_text(actual.sizes()), tuple_text(expected.sizes()));
+  if (actual.is_sparse() != expected.is_sparse()) {
+    const auto layout = [](const Tensor& tensor) {
+      return tensor.is_sparse() ? "sparse_coo" : "strided";
+    };
+    return check_layout ? differ("layouts", layout(actual), layout(expected))
+                        : of_tensors(sparse::to_dense(actual), sparse::to_dense(expected));
+  }
+  if (actual.is_sparse())
+    return of_entries(sparse::parts_of(sparse::coalesce(actual)),
+                      sparse::parts_of(sparse::coalesce(expected)));
   if (check_stride && !same(actual.strides(), expected.strides())) {
     return differ("strides", tuple_text(actual.strides()), tuple_text(expected.strides()));
   }
@@ -70,6 +83,15 @@ std::string Comparison::of_tensors(const Tensor& actual, const Tensor& expected)
       "expected {}",
       count, a.numel(), relative, absolute, index_text(index), element_at(a, index).text(),
       element_at(b, index).text());
+}
+
+std::string Comparison::of_entries(const sparse::Parts& actual,
+                                   const sparse::Parts& expected) const {
+  if (!equal(on_host(actual.indices), on_host(expected.indices))) {
+    return fmt::format("the entries lie at other indices: {} of them against the expected {}",
+                       actual.nnz(), expected.nnz());
+  }
+  return of_tensors(actual.values, expected.values);
 }
 
 Tensor number_as_tensor(const Value& number) {
@@ -109,12 +131,17 @@ std::string Comparison::of_values(const Value& actual, const Value& expected) co
 Value assert_close(const Bound& args) {
   if (args[2].is_none() != args[3].is_none())
     throw ValueError("give both rtol and atol, or neither");
-  Comparison comparison = {{}, truthy(args[4]), truthy(args[5]), truthy(args[6]), truthy(args[7])};
+  Comparison comparison = {
+      {}, truthy(args[4]), truthy(args[5]), truthy(args[6]), truthy(args[7]), truthy(args[8])};
   if (!args[2].is_none()) comparison.tolerance = {to_double(args[2]), to_double(args[3])};
   begin_operation("assert_close");
   const std::string difference = comparison.of_values(args[0], args[1]);
   if (difference.empty()) return Value::none();
-  throw AssertionError("{}", args[8].is(Kind::kStr) ? args[8].as<Str>().text() : difference);
+  const Value& message = args[9];
+  if (message.is_none()) throw AssertionError("{}", difference);
+  throw AssertionError(
+      "{}",
+      str(message.is(Kind::kStr) ? message : call(message, {std::array{make_str(difference)}})));
 }
 
 }  // namespace
@@ -124,7 +151,7 @@ Ref<Module> make_testing_module() {
   testing->define_functions(
       {{"assert_close",
         "actual, expected, *, rtol=None, atol=None, equal_nan=False, check_device=True, "
-        "check_dtype=True, check_stride=False, msg=None",
+        "check_dtype=True, check_layout=True, check_stride=False, msg=None",
         assert_close}});
   return testing;
 }

@@ -116,7 +116,7 @@ constexpr Entry kEntries[] = {
     {"a.index_put((order[:2],), b[0])"}, {"a.index_put((repeats, repeats), b[0], accumulate=True)"},
     {"a.index_add(1, repeats, b, alpha=2)"}, {"a.index_copy(0, order[:2], b[1:])"},
     {"a.index_fill(1, order[:2], 2)"}, {"a.index_fill(1, repeats, b[0, 0])"},
-    {"a.scatter(0, entries, b)"}, {"a.scatter(0, entries, 2)"}, {"a.scatter_add(1, entries // 2, b)"},
+    {"a.scatter(0, entries, b[:2])"}, {"a.scatter(0, entries, 2)"}, {"a.scatter_add(1, entries // 2, b[1:])"},
     {"a.masked_scatter(mask, b)"}, {"a.masked_fill(mask, 2)"}, {"a.masked_fill(mask[0], b[0, 0])"},
 
     // Pointwise

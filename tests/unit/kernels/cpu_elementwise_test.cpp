@@ -350,7 +350,7 @@ TEST_CASE("zeros are zero even in memory that is used again") {
     for (const Contents contents : {Contents::kAnything, Contents::kZeros, Contents::kZeros}) {
       std::byte* data = backend.allocate(bytes, contents);
       REQUIRE(data != nullptr);
-      CHECK(reinterpret_cast<uintptr_t>(data) % (bytes > cpu::kTinyBytes ? 64 : 8) == 0);
+      CHECK(reinterpret_cast<uintptr_t>(data) % 64 == 0);
       if (contents == Contents::kZeros) CHECK(std::memcmp(data, zeros.data(), bytes) == 0);
       std::memset(data, 0xFF, bytes);
       backend.deallocate(data, bytes);

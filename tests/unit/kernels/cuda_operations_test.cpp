@@ -287,7 +287,7 @@ TEST_CASE("CUDA: sorting matches the CPU", "[cuda]") {
     compare({random_output(random, Dtype::kInt64, wanted),
              random_input(random, random.pick(kDtypes), sizes)},
             [&](Backend& backend, const Views& views) {
-              backend.sort_positions(views[0], views[1], dim, descending);
+              backend.sort_positions(views[0], views[1], dim, {descending, SortMethod::kStable});
             });
   }
 }

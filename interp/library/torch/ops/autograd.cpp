@@ -15,7 +15,7 @@ void declare_autograd_ops(OpTable& table) {
              "(ones(2, requires_grad=True) * 2).requires_grad"});
   table.add(
       [](const Tensor& x, bool wanted) {
-        if (!wanted || autograd::is_leaf(x)) autograd::set_requires_grad(x, wanted);
+        if (!wanted || autograd::passes_for_leaf(x)) autograd::set_requires_grad(x, wanted);
         return x;
       },
       {"requires_grad_", "input, requires_grad=True", kAnnotates, kMethod,

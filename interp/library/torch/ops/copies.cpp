@@ -1,5 +1,6 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/typed_tensors.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/rearrange.h"
@@ -136,9 +137,11 @@ void declare_copies(OpTable& table) {
   table.add(triu,
             {"triu", "input, diagonal=0", kCopy, kBoth | kInPlace | kOut,
              "Zeroes each matrix below the chosen diagonal.", "triu(ones(3, 3), diagonal=1)"});
-  table.add(diag, {"diag", "input, diagonal=0", kCopy, kBoth | kOut,
-                   "A matrix with a vector on its diagonal, or the diagonal of a matrix.",
-                   "diag(arange(1, 4))"});
+  table.add([](const Tensor& x, int64_t offset,
+               Destination into) { return store_result(diag(x, offset), into); },
+            {"diag", "input, diagonal=0", kCopy, kBoth | kOut,
+             "A matrix with a vector on its diagonal, or the diagonal of a matrix.",
+             "diag(arange(1, 4))"});
   table.add(diag_embed,
             {"diag_embed", "input, offset=0, dim1=-2, dim2=-1", kCopy, kBoth,
              "A diagonal matrix for each vector of a batch.", "diag_embed(ones(2, 2))"});

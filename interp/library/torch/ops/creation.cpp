@@ -3,8 +3,11 @@
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
+#include "interp/library/torch/storage_object.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/resize.h"
 #include "runtime/ops/views.h"
 #include "runtime/sparse/coo.h"
 
@@ -25,6 +28,30 @@ Tensor sized(IntSpan size, const TensorOptions& options) {
   return Make(contiguous_layout(size), options);
 }
 
+// PyTorch fills an out= tensor, and so lets it be expanded.
+Tensor filled(const Tensor& constant, const Destination& into) {
+  return store_result(constant, into, {.effect = Effect::kConstant, .allows_expanded = true});
+}
+
+template <Maker Make>
+Tensor sized_or_out(IntSpan size, const TensorOptions& options, Destination into) {
+  return filled(sized<Make>(size, options), into);
+}
+
+// An out= tensor is resized, and keeps what it holds.
+Tensor unfilled(IntSpan size, Format format, const TensorOptions& options, Destination into) {
+  if (into.is_fresh())
+    return zeros(formatted_layout(size, format.value_or(MemoryFormat::kContiguous)), options);
+  require_out_dtype(into, options.dtype_or_float());
+  return resize(into.tensor(), size, format);
+}
+
+Tensor identity(int64_t rows, std::optional<int64_t> columns, const TensorOptions& options,
+                Destination into) {
+  return store_result(eye(rows, columns, options), into,
+                      {.effect = Effect::kMixing, .allows_expanded = true});
+}
+
 template <Maker Make>
 Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
   const TensorOptions chosen = options.like(model);
@@ -41,6 +68,9 @@ Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
 }
 
 Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
+  // Even torch.tensor does not copy a storage.
+  if (find_storage(data) != nullptr)
+    return to(tensor_on_storage(data, options.dtype), {.device = options.device});
   if (!is_tensor(data)) return from_nested_lists(data, options);
   std::optional<autograd::Pause> forgets_history;
   if (copy) forgets_history.emplace();
@@ -57,7 +87,7 @@ Tensor spaced(Scalar start, Scalar end, int64_t steps, const TensorOptions& opti
   Tensor line = linspace(start, end, steps, options);
   if (into.is_fresh()) return line;
   const Tensor& out = into.tensor();
-  return store_result(out.numel() == steps ? view(line, out.sizes()) : line, out);
+  return store_result(out.numel() == steps ? view(line, out.sizes()) : line, into);
 }
 
 constexpr std::string_view kLike = "input, *, memory_format=None";
@@ -77,7 +107,7 @@ void declare_constants(OpTable& table) {
             {"new_tensor", "input, data", kCreates, kMethod,
              "As tensor, with the input's dtype and device.", "ones(2).new_tensor([1, 2])"});
 
-  table.add(sized<zeros>,
+  table.add(sized_or_out<zeros>,
             {"zeros", "size", kCreates, kFunction | kOut, "Holds zeros.", "zeros(2, 3)"});
   table.add(like<zeros>, {"zeros_like", kLike, kCreates, kFunction,
                           "Zeros with the input's sizes, dtype and order in memory.",
@@ -85,20 +115,17 @@ void declare_constants(OpTable& table) {
   table.add(beside<zeros>,
             {"new_zeros", "input, size", kCreates, kMethod,
              "Zeros with the input's dtype and device.", "arange(3).new_zeros(2, 2)"});
-  table.add(sized<ones>, {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
+  table.add(sized_or_out<ones>,
+            {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
   table.add(like<ones>,
             {"ones_like", kLike, kCreates, kFunction,
              "Ones with the input's sizes, dtype and order in memory.", "ones_like(arange(3))"});
   table.add(beside<ones>, {"new_ones", "input, size", kCreates, kMethod,
                            "Ones with the input's dtype and device.", "arange(3).new_ones(2, 2)"});
 
-  table.add(
-      [](IntSpan size, Format format, const TensorOptions& options) {
-        return zeros(formatted_layout(size, format.value_or(MemoryFormat::kContiguous)), options);
-      },
-      {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
-       "Holds unspecified values in PyTorch, and zeros here.",
-       "empty(1, 3, 2, 2, memory_format=channels_last)"});
+  table.add(unfilled, {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
+                       "Holds unspecified values in PyTorch, and zeros here.",
+                       "empty(1, 3, 2, 2, memory_format=channels_last)"});
   table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
                           "As empty, with the input's sizes, dtype and order in memory.",
                           "empty_like(ones(2, 3).t())"});
@@ -117,8 +144,8 @@ void declare_constants(OpTable& table) {
        "arange(3).new_empty_strided((2, 2), (1, 2))"});
 
   table.add(
-      [](IntSpan size, Scalar value, const TensorOptions& options) {
-        return full(contiguous_layout(size), value, options);
+      [](IntSpan size, Scalar value, const TensorOptions& options, Destination into) {
+        return filled(full(contiguous_layout(size), value, options), into);
       },
       {"full", "size, fill_value", kCreates, kFunction | kOut,
        "Holds one value, which also decides the dtype.", "full((2, 2), 7)"});
@@ -142,16 +169,13 @@ void declare_sequences(OpTable& table) {
               Destination into) { return arange(0, end, 1, options, into); },
            {"arange", "end", kCreates, kFunction | kOut,
             "Counts from start up to, but without, end.", "arange(2, 11, 3)"})
-      .overload(arange, "start, end, step=1")
-      .overload([](Scalar end, Scalar step, const TensorOptions& options,
-                   Destination into) { return arange(0, end, step, options, into); },
-                "end, *, step");
+      .overload(arange, "start, end, step=1");
   table.add(spaced,
 
             {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
-  table.add(eye, {"eye", "n, m=None", kCreates, kFunction | kOut,
-                  "A matrix with ones on its diagonal.", "eye(2, 3)"});
+  table.add(identity, {"eye", "n, m=None", kCreates, kFunction | kOut,
+                       "A matrix with ones on its diagonal.", "eye(2, 3)"});
 }
 
 }  // namespace

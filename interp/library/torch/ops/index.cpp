@@ -1,6 +1,8 @@
 #include "interp/library/torch/op_table.h"
+#include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/gather.h"
+#include "runtime/ops/interleave.h"
 #include "runtime/ops/subscript.h"
 
 namespace tsh::interp {
@@ -31,11 +33,16 @@ void declare_index_ops(OpTable& table) {
   table.add(index_select,
             {"index_select", "input, dim, index", kCopy, kBoth | kOut,
              "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
-  table.add([](const Tensor& x, int64_t dim, const Tensor& index,
-               bool /*sparse_grad*/) { return gather(x, dim, index); },
-            {"gather", "input, dim, index, *, sparse_grad=False", kCopy, kBoth | kOut,
-             "One element for each entry of index, which gives its position along dim.",
-             "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
+  table.add(
+      [](const Tensor& x, int64_t dim, const Tensor& index, bool sparse_grad, Destination into) {
+        if (sparse_grad && autograd::requires_grad(x))
+          throw NotImplementedError(
+              "tensorsh leaves out sparse_grad; the gradient is dense without it");
+        return gather(x, dim, index, into);
+      },
+      {"gather", "input, dim, index, *, sparse_grad=False", kCopy, kBoth | kOut,
+       "One element for each entry of index, which gives its position along dim.",
+       "arange(6).view(2, 3).gather(1, tensor([[2], [0]]))"});
   table.add(take, {"take", "input, index", kCopy, kBoth | kOut,
                    "The elements at positions of the flattened input.",
                    "arange(6).view(2, 3).t().take(tensor([0, 1]))"});

@@ -78,7 +78,7 @@ void declare_identities(OpTable& table) {
   table.add([](const Tensor& x) { return storage_object(dense(x).storage(), x.dtype()); },
             {"storage", "input", kInspects, kMethod,
              "The storage as elements of the input's dtype.", "arange(4)[2:].storage().tolist()"});
-  table.add(is_set_to, {"is_set_to", "input, other", kInspects, kMethod,
+  table.add(is_set_to, {"is_set_to", "input, tensor", kInspects, kMethod,
                         "Whether both have one storage, offset, sizes and strides.",
                         "x = ones(2); x.is_set_to(x.detach())"});
   table.add([](const Tensor& x) { return x.base(); },
@@ -137,9 +137,15 @@ void declare_kinds(OpTable& table) {
   table.add(
       [](const Value& value) { return is_tensor(value); },
       {"is_tensor", "obj", kInspects, kFunction, "Whether a value is a tensor.", "is_tensor([1])"});
-  table.add([](const Operand& a, const Operand& b) { return result_type(std::array{a, b}); },
-            {"result_type", "input, other", kInspects, kFunction,
-             "The dtype that arithmetic on the two would have.", "result_type(arange(3), 0.5)"});
+  const auto of_two = [](const Operand& a, const Operand& b) {
+    return result_type(std::array{a, b});
+  };
+  table
+      .add(of_two,
+           {"result_type", "tensor, other", kInspects, kFunction,
+            "The dtype that arithmetic on the two would have.", "result_type(arange(3), 0.5)"})
+      .overload(of_two, "scalar, tensor")
+      .overload(of_two, "scalar1, scalar2");
   table.add(promote_types,
             {"promote_types", "type1, type2", kInspects, kFunction,
              "The smallest dtype that both promote to.", "promote_types(uint8, int8)"});

@@ -46,8 +46,11 @@ void declare_arithmetic(OpTable& table) {
                 "input, alpha, other");
   table.add(binary<k::Multiply>,
             {"mul multiply", kTwo, kComputes, kUsual, "input * other.", "arange(3).mul(2)"});
-  table.add(tsh::div, {"div divide", "input, other, *, rounding_mode=None", kComputes, kUsual,
-                       R"(input / other, or rounded by "trunc" or "floor".)", "arange(3).div(2)"});
+  table
+      .add(binary<k::Divide>, {"div divide", kTwo, kComputes, kUsual,
+                               R"(input / other, or rounded by rounding_mode="trunc" or "floor".)",
+                               "arange(3).div(2)"})
+      .overload(tsh::div, "input, other, *, rounding_mode");
   table.add(binary<k::Divide>,
             {"true_divide", kTwo, kComputes, kUsual, "input / other.", "arange(3).true_divide(2)"});
   table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kUsual, "input // other.",
@@ -151,9 +154,9 @@ void declare_tests(OpTable& table) {
             {"ge greater_equal", kTwo, kComputes, kUsual, "input >= other.", "arange(3).ge(1)"});
   table.add(unary<k::IsNan>, {"isnan", kOne, kComputes, kBoth, "Which elements are NaN.",
                               "tensor([1, nan]).isnan()"});
-  table.add(unary<k::IsInf>, {"isinf", kOne, kComputes, kBoth, "Which elements are infinite.",
-                              "tensor([1, inf]).isinf()"});
-  table.add(unary<k::IsFinite>,
+  table.add(tsh::isinf, {"isinf", kOne, kComputes, kBoth, "Which elements are infinite.",
+                         "tensor([1, inf]).isinf()"});
+  table.add(tsh::isfinite,
             {"isfinite", kOne, kComputes, kBoth, "Which elements are neither NaN nor infinite.",
              "tensor([1, inf]).isfinite()"});
   table.add(isclose, {"isclose", "input, other, rtol=1e-05, atol=1e-08, equal_nan=False", kComputes,

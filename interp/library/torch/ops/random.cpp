@@ -79,8 +79,9 @@ void declare_random_ops(OpTable& table) {
       .add(fill_integers, {"random_", "input, from, to, *, generator=None", kWrites, kMethod,
                            "Fills with the numbers of randint.", "LongTensor(3).random_(1, 7)"})
       .overload([](const Tensor& x, int64_t high,
-                   RandomStream& stream) { return fill_integers(x, 0, high, stream); },
-                "input, to, *, generator=None");
+                   RandomStream& stream) { return fill_integers(x, {}, high, stream); },
+                "input, to, *, generator=None")
+      .overload(fill_natural_numbers, "input, *, generator=None");
   table.add(fill_normal, {"normal_", "input, mean=0, std=1, *, generator=None", kWrites, kMethod,
                           "Fills with normal random numbers.", "empty(3).normal_(0, 0.1)"});
 }

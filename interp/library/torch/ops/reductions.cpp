@@ -1,5 +1,4 @@
 #include "interp/library/torch/op_table.h"
-#include "runtime/ops/copy.h"
 #include "runtime/ops/fused.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pointwise.h"
@@ -9,13 +8,21 @@ namespace tsh::interp {
 
 namespace {
 
-// An out= tensor may be bool or uint8, whichever the result is.
-template <Tensor (*Test)(const Tensor&, ReducedDims, bool)>
-Tensor tested(const Tensor& x, ReducedDims dims, bool keepdim, Destination into) {
-  Tensor result = Test(x, dims, keepdim);
-  if (into.is_fresh()) return result;
-  const bool wants_bytes = into.tensor().dtype() == Dtype::kUInt8;
-  return store_result(as_dtype(result, wants_bytes ? Dtype::kUInt8 : Dtype::kBool), into.tensor());
+using Wanted = std::optional<Dtype>;
+
+// With dim=None, PyTorch's node is that for a list of dimensions.
+template <Tensor (*Reduce)(const Tensor&, ReducedDims, bool, Wanted, Destination)>
+void declare_total(OpTable& table, std::string_view name, std::string_view summary,
+                   std::string_view example) {
+  table
+      .add([](const Tensor& x, Wanted dtype,
+              Destination into) { return Reduce(x, {}, false, dtype, into); },
+           {name, "input, *, dtype=None", Nature::kComputes, kBoth | kOut, summary, example})
+      .overload(
+          [](const Tensor& x, ReducedDims dims, bool keepdim, Wanted dtype, Destination into) {
+            return Reduce(x, dims.value_or(IntSpan()), keepdim, dtype, into);
+          },
+          "input, dim, keepdim=False, *, dtype=None");
 }
 
 }  // namespace
@@ -24,25 +31,30 @@ void declare_reduction_ops(OpTable& table) {
   using enum Nature;
   constexpr Forms kUsual = kBoth | kOut;
   constexpr std::string_view kAlong = "input, dim=None, keepdim=False";
-  constexpr std::string_view kAccumulating = "input, dim=None, keepdim=False, *, dtype=None";
 
   table.start_family("Reduce");
-  table.add(sum, {"sum", kAccumulating, kComputes, kUsual,
-                  "Adds up. Integers and bools give int64.", "arange(6).view(2, 3).sum(dim=1)"});
-  table.add(mean, {"mean", kAccumulating, kComputes, kUsual, "The average of floats.",
-                   "arange(4.0).mean()"});
-  table.add(prod, {"prod", kAccumulating, kComputes, kUsual, "Multiplies together.",
-                   "arange(1, 5).prod()"});
+  declare_total<sum>(table, "sum", "Adds up, perhaps along dim. Integers and bools give int64.",
+                     "arange(6).view(2, 3).sum(dim=1)");
+  declare_total<mean>(table, "mean", "The average of floats, perhaps along dim.",
+                      "arange(4.0).mean()");
+  table
+      .add([](const Tensor& x, Wanted dtype,
+              Destination into) { return prod(x, {}, false, dtype, into); },
+           {"prod", "input, *, dtype=None", kComputes, kUsual,
+            "Multiplies together, perhaps along dim.", "arange(1, 5).prod()"})
+      .overload([](const Tensor& x, int64_t dim, bool keepdim, Wanted dtype,
+                   Destination into) { return prod(x, dim, keepdim, dtype, into); },
+                "input, dim, keepdim=False, *, dtype=None");
   table
       .add(greatest,
-           {"max", "input", kComputes, kUsual,
+           {"max", "input", kComputes, kUsual | kExpandedOut,
             "The greatest element; with dim, the values and indices along it; with other, maximum.",
             "eye(2).max(dim=0)"})
       .overload(tsh::binary<kernels::Maximum, Tensor, Tensor>, "input, other")
       .overload(max_along, "input, dim, keepdim=False");
   table
       .add(least,
-           {"min", "input", kComputes, kUsual,
+           {"min", "input", kComputes, kUsual | kExpandedOut,
             "The least element; with dim, the values and indices along it; with other, minimum.",
             "eye(2).min(dim=0)"})
       .overload(tsh::binary<kernels::Minimum, Tensor, Tensor>, "input, other")
@@ -55,10 +67,10 @@ void declare_reduction_ops(OpTable& table) {
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
   table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
                      "The position of the first least element.", "tensor([3, 1, 1]).argmin()"});
-  table.add(tested<any>, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
-                          "eye(2).any(dim=0)"});
-  table.add(tested<all>, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.",
-                          "eye(2).all()"});
+  table.add(any, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
+                  "eye(2).any(dim=0)"});
+  table.add(
+      all, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.", "eye(2).all()"});
   table.add(count_nonzero, {"count_nonzero", "input, dim=None", kComputes, kBoth,
                             "How many elements are nonzero.", "eye(2).count_nonzero()"});
   table.add(tsh::equal,
@@ -81,12 +93,22 @@ void declare_reduction_ops(OpTable& table) {
       .overload(
           [](const Tensor& x, Scalar beta, Scalar alpha, const Tensor& left, const Tensor& right,
              Destination into) { return addmm(x, left, right, beta, alpha, into); },
-          "input, beta, alpha, mat1, mat2");
+          "input, beta, alpha, mat1, mat2")
+      .overload([](const Tensor& x, Scalar beta, const Tensor& left, const Tensor& right,
+                   Destination into) { return addmm(x, left, right, beta, 1, into); },
+                "input, beta, mat1, mat2")
+      .overload(
+          [](Scalar beta, const Tensor& x, Scalar alpha, const Tensor& left, const Tensor& right,
+             Destination into) { return addmm(x, left, right, beta, alpha, into); },
+          "beta, input, alpha, mat1, mat2")
+      .overload([](Scalar beta, const Tensor& x, const Tensor& left, const Tensor& right,
+                   Destination into) { return addmm(x, left, right, beta, 1, into); },
+                "beta, input, mat1, mat2");
   table.add(bmm, {"bmm", "input, mat2", kComputes, kUsual, "Two batches of matrices, pair by pair.",
                   "bmm(ones(2, 1, 3), ones(2, 3, 1))"});
   table.add(mv, {"mv", "input, vec", kComputes, kUsual, "A matrix times a vector.",
                  "mv(ones(2, 3), ones(3))"});
-  table.add(dot, {"dot", "input, other", kComputes, kUsual, "The inner product of two vectors.",
+  table.add(dot, {"dot", "input, tensor", kComputes, kUsual, "The inner product of two vectors.",
                   "dot(arange(3), arange(3))"});
   table.add(outer,
             {"outer", "input, vec2", kComputes, kUsual,

@@ -46,20 +46,23 @@ void declare_sorting(OpTable& table) {
       .add([](const Tensor& x, int64_t dim,
               bool descending) { return tsh::sort(x, dim, descending); },
            {"sort", "input, dim=-1, descending=False", kComputes, kUsual,
-            "The values in order, and their indices. Ties keep their order; NaN is "
-            "greatest.",
+            "The values in order, and their indices. NaN is greatest. With stable=True, ties keep "
+            "their order.",
             "tensor([3, 1, 2]).sort()"})
-      .overload([](const Tensor& x, std::optional<bool> /*stable*/, int64_t dim,
-                   bool descending) { return tsh::sort(x, dim, descending, true); },
-                "input, *, stable, dim=-1, descending=False");
+      .overload(
+          [](const Tensor& x, std::optional<bool> stable, int64_t dim, bool descending) {
+            return tsh::sort(x, dim, descending, stable.value_or(false));
+          },
+          "input, *, stable, dim=-1, descending=False");
   table
-      .add(argsort, {"argsort", "input, dim=-1, descending=False", kComputes, kUsual,
-                     "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
-      .overload([](const Tensor& x, bool /*stable*/, int64_t dim,
-                   bool descending) { return argsort(x, dim, descending); },
+      .add(
+          [](const Tensor& x, int64_t dim, bool descending) { return argsort(x, dim, descending); },
+          {"argsort", "input, dim=-1, descending=False", kComputes, kUsual,
+           "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
+      .overload([](const Tensor& x, bool stable, int64_t dim,
+                   bool descending) { return argsort(x, dim, descending, stable); },
                 "input, *, stable, dim=-1, descending=False");
-  table.add([](const Tensor& x, int64_t count, int64_t dim, bool largest,
-               bool /*sorted*/) { return topk(x, count, dim, largest); },
+  table.add(topk,
             {"topk", "input, k, dim=-1, largest=True, sorted=True", kComputes, kUsual,
              "The k greatest values in order, and their indices.", "tensor([3, 1, 2]).topk(2)"});
 }

@@ -49,15 +49,25 @@ void declare_reshaping(OpTable& table) {
   table.add([](const Tensor& x, const Tensor& other) { return view(x, other.sizes()); },
             {"view_as", "input, other", kView, kMethod, "view with the sizes of other.",
              "arange(6).view_as(ones(2, 3))"});
-  table.add(unflatten, {"unflatten", "input, dim, sizes", kView, kBoth,
-                        "Splits one dimension into several.", "ones(2, 6).unflatten(1, (2, 3))"});
+  table.add(unflatten,
+            {"unflatten", "input, dim, sizes", kView, kFunction,
+             "Splits one dimension into several.", "torch.unflatten(ones(2, 6), 1, (2, 3))"});
+  // PyTorch's method finds fault with empty sizes before it looks at dim.
+  table.add([](const Tensor& x, int64_t dim,
+               IntSpan sizes) { return unflatten(x, sizes.empty() ? 0 : dim, sizes); },
+            {"unflatten", "input, dim, sizes", kView, kMethod, "Splits one dimension into several.",
+             "ones(2, 6).unflatten(1, (2, 3))"});
   table.add(as_strided,
             {"as_strided", "input, size, stride, storage_offset=None", kView,
              kBoth | kInPlace | kFunctionInPlace,
              "Any layout that fits the storage. The offset counts from the storage's start.",
              "arange(6).as_strided((3, 2), (1, 1))"});
-  table.add(squeeze, {"squeeze", "input, dim=None", kView, kBoth | kInPlace,
-                      "Drops dimensions of size 1.", "ones(1, 3, 1).squeeze()"});
+  table
+      .add(squeeze, {"squeeze", "input, dim", kView, kBoth | kInPlace,
+                     "Drops the named dimensions that have size 1; without dim, all that do.",
+                     "ones(1, 3, 1).squeeze(0)"})
+      .overload(squeeze_all, "input")
+      .overload(squeeze_each, "input, dim");
   table.add(unsqueeze, {"unsqueeze", "input, dim", kView, kBoth | kInPlace,
                         "Inserts a dimension of size 1.", "arange(3).unsqueeze(1)"});
   table.add(each_at_least<1>,
@@ -90,10 +100,12 @@ void declare_reordering(OpTable& table) {
                         "Swaps two dimensions.", "ones(2, 1, 3).transpose(0, 2)"});
   table.add(permute, {"permute", "input, dims", kView, kBoth,
                       "Puts the dimensions in the given order.", "ones(2, 1, 3).permute(2, 0, 1)"});
-  table.add([](const Tensor& x, const IntOrInts& from,
-               const IntOrInts& to) { return movedim(x, from, to); },
-            {"movedim moveaxis", "input, source, destination", kView, kBoth,
-             "Moves dimensions, keeping the order of the rest.", "ones(2, 1, 3).movedim(0, -1)"});
+  table
+      .add([](const Tensor& x, int64_t from,
+              int64_t to) { return movedim(x, {&from, 1}, {&to, 1}); },
+           {"movedim moveaxis", "input, source, destination", kView, kBoth,
+            "Moves dimensions, keeping the order of the rest.", "ones(2, 1, 3).movedim(0, -1)"})
+      .overload(movedim, "input, source, destination");
 }
 
 void declare_windows(OpTable& table) {

@@ -21,11 +21,13 @@ void declare_write_ops(OpTable& table) {
       .add(set_to, {"set_", "input, source", kRelayouts, kMethod,
                     "Points the tensor at another storage. Its older views stay behind.",
                     "zeros(1).set_(ones(2, 2).t())"})
-      .overload(set_to_storage, "input, source")
+      .overload([](const Tensor& x,
+                   StorageArgument source) { return set_to_storage(x, source.for_tensor(x)); },
+                "input, source")
       .overload(
-          [](const Tensor& x, Storage& source, int64_t offset, IntSpan size,
+          [](const Tensor& x, StorageArgument source, int64_t offset, IntSpan size,
              std::optional<IntSpan> stride) {
-            return set_to_part(x, source, offset, size, stride.value_or(IntSpan()));
+            return set_to_part(x, source.for_tensor(x), offset, size, stride.value_or(IntSpan()));
           },
           "input, source, storage_offset, size, stride=None")
       .overload(
