@@ -24,6 +24,7 @@ enum class StepKind : uint8_t {
   kView,
   kAlias,           // No base.
   kUntrackedAlias,  // No base, and a version counter of its own.
+  kTakenOver,       // A view that backward kept as a .grad.
   // The result is the parent itself.
   kUnchanged,
   kRelayout,

@@ -101,6 +101,7 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
   }
   check_result_fits(into, result, write);
   const Tensor& destination = into.tensor();
+  if (into.is_out()) refuse_unrecorded(&destination, destination.dtype(), write);
   const bool resizes = !same(destination.sizes(), result.layout.sizes());
   if (resizes) {
     admit_resized(destination, {result.layout, destination.offset()});
@@ -150,13 +151,13 @@ void WriteGate::refuse_hazards(const Tensor& destination) const {
 // PyTorch resizes out= where it lies, so it may grow over an input.
 void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
   destination_ = &destination;
-  refuse_unrecorded(&destination, destination.dtype(), write_);
   const Tensor resized =
       shallow_copy(destination, Counter::kOwn, std::move(layout), destination.dtype());
   checked_mul(resized.layout().end_offset(), resized.element_size());  // As a Footprint promises.
   // PyTorch checks a pointwise operation before it resizes, and the others after.
   refuse_hazards(write_.effect == Effect::kMixing ? resized : destination);
   for (const Tensor* input : write_.inputs) {
+    if (input->is(destination)) refuse_overlapping_input(destination, *input, write_.refuses);
     if (!input->shares_storage(resized) || resized.numel() == 0) continue;
     if (warn_if_input_is_overwritten(resized, *input, write_)) return;
   }

@@ -60,7 +60,11 @@ void require_still_leaf(const Tensor& leaf) {
       node->operation, place_of(node->site));
 }
 
-void require_floats(const Node& node) {
+void require_derivative(const Node& node) {
+  if (node.name == kNoDerivative) {
+    throw RuntimeError("{} has no derivative, in PyTorch either; .detach() its inputs",
+                       node.operation);
+  }
   if (is_floating(node.dtype)) return;
   throw RuntimeError(
       "no gradient can pass through a tensor of {}, which was given a history by {}{}\n.detach() "
@@ -85,8 +89,9 @@ bool is_private(const Tensor& tensor) {
 }
 
 bool has_strides_of(const Layout& own, const Layout& wanted) {
-  for (int d = 0; d < own.rank(); ++d) {
-    if (own.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
+  if (own.rank() < wanted.rank()) return false;
+  for (int d = 0; d < wanted.rank(); ++d) {
+    if (wanted.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
   }
   return true;
 }
@@ -94,15 +99,20 @@ bool has_strides_of(const Layout& own, const Layout& wanted) {
 // The first .grad of a leaf. PyTorch takes over a tensor that has the leaf's strides and no other
 // handle. That may be a view, and then .grad shares memory with another gradient.
 Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
-  const bool follows_leaf = is_dense(leaf.layout()) && same(leaf.sizes(), grad.sizes());
+  const bool follows_leaf = is_dense(leaf.layout()) && !grad.is_sparse();
   Layout layout = follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes());
   if (!is_only_handle(grad) ||
       !(follows_leaf ? has_strides_of(grad.layout(), layout) : is_contiguous(grad.layout()))) {
+    if (!broadcasts_to(grad.sizes(), layout.sizes())) refuse_misfit(grad.sizes(), layout.sizes());
     Tensor copy = fresh_copy(grad, std::move(layout));
-    if (follows_leaf && !grad.is_sparse()) bump_version(copy);
+    if (follows_leaf) bump_version(copy);
     return copy;
   }
-  if (!is_private(grad)) return shallow_copy(grad, Counter::kShared);
+  if (!is_private(grad)) {
+    Tensor alias = shallow_copy(grad, Counter::kShared);
+    alias.impl().history->facts.kind = StepKind::kTakenOver;
+    return alias;
+  }
   grad.storage().write_log() = {};
   record_step(grad, StepKind::kNew, nullptr);
   return grad;
@@ -115,7 +125,7 @@ class Pass {
  public:
   // Without `targets`, the gradient of every leaf is wanted. So is that of each tensor on the way
   // that retains one.
-  Pass(std::span<const Seed> seeds, std::span<const Ref<Node>> targets) {
+  Pass(Goal goal, std::span<const Seed> seeds, std::span<const Ref<Node>> targets) : goal_(goal) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
     for (const Seed& seed : seeds) first_gradients_.push_back(first_gradient(seed));
     collect();
@@ -123,18 +133,16 @@ class Pass {
     check();
   }
 
-  void run(Goal goal) {
+  void run() {
     for (size_t i = 0; i < roots_.size(); ++i) deliver(*roots_[i], first_gradients_[i]);
-    if (goal == Goal::kFillLeaves) {
-      for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
-    }
+    for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
     for (size_t i = slots_.size(); i-- > 0;) {
       Slot& slot = slots_[i];
       kernels::throw_if_interrupted();
       if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
       if (!slot.wanted) slot.gradient.reset();
       for (const Node::Input& input : slot.node->inputs) {
-        if (goal == Goal::kFillLeaves && input.node) settle(*input.node, i);
+        if (input.node) settle(*input.node, i);
       }
     }
   }
@@ -198,11 +206,15 @@ class Pass {
       if (reaches(*target)) slots_[target->position].wanted = true;
     }
     for (Slot& slot : slots_) {
-      slot.runs = targets.empty() ||
+      // For backward(inputs=…), PyTorch also runs the nodes of those tensors themselves.
+      slot.runs = targets.empty() || (slot.wanted && goal_ == Goal::kFillLeaves) ||
                   std::ranges::any_of(slot.node->inputs,
                                       [&](const Node::Input& input) { return is_needed(input); });
       slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retainer != nullptr);
     }
+    // PyTorch starts from an only output, whatever it leads to.
+    if (roots_.size() == 1 && roots_[0]->retainer != nullptr)
+      slots_[roots_[0]->position].wanted = true;
   }
 
   bool is_needed(const Node::Input& input) const {
@@ -225,7 +237,7 @@ class Pass {
   void check() const {
     for (const Slot& slot : slots_) {
       if (slot.wanted && slot.node->leaf) require_still_leaf(*slot.node->leaf);
-      if (slot.runs) require_floats(*slot.node);
+      if (slot.runs) require_derivative(*slot.node);
       if (!slot.runs || !slot.node->spent) continue;
       throw RuntimeError(
           "this graph has been through backward already, which freed what {} saved{}\n"
@@ -269,7 +281,8 @@ class Pass {
   // Who else holds a leaf's gradient counts at the moment when that is complete.
   void settle(const Node& node, size_t giver) {
     Slot& slot = slots_[node.position];
-    if (!node.leaf || slot.last_giver != giver || !slot.gradient) return;
+    if (goal_ != Goal::kFillLeaves || !node.leaf || slot.last_giver != giver || !slot.gradient)
+      return;
     slot.last_giver.reset();
     if (!state_of(*node.leaf).grad) slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
   }
@@ -300,6 +313,7 @@ class Pass {
     }
   }
 
+  Goal goal_;
   uint64_t number_ = ++last_pass;
   std::vector<Ref<Node>> roots_;
   std::vector<Tensor> first_gradients_;
@@ -321,8 +335,8 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
 void add_to_retainer(const Node& node, const Tensor& grad) {
   if (node.retainer == nullptr) return;
   State& state = *node.retainer;
-  state.grad =
-      fresh_copy(state.grad ? sum_of(*state.grad, grad) : grad, contiguous_layout(grad.sizes()));
+  const Tensor total = state.grad ? sum_of(*state.grad, grad) : grad;
+  state.grad = fresh_copy(total, state.grad ? total.layout() : contiguous_layout(grad.sizes()));
 }
 
 std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
@@ -341,9 +355,9 @@ std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
 void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph) {
   const Pause pause;
   const std::vector<Ref<Node>> targets = nodes_of(inputs);
-  Pass pass(seeds, targets);
+  Pass pass(Goal::kFillLeaves, seeds, targets);
   for (const Tensor& input : inputs) retain_grad(input);
-  pass.run(Goal::kFillLeaves);
+  pass.run();
   pass.for_each_result([](const Node& node, const Tensor& grad) {
     if (node.leaf) add_to_leaf(*node.leaf, grad);
     add_to_retainer(node, grad);
@@ -357,8 +371,8 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
   if (inputs.empty()) throw RuntimeError("autograd.grad needs at least one input");
   const Pause pause;
   const std::vector<Ref<Node>> targets = nodes_of(inputs);
-  Pass pass(seeds, targets);
-  pass.run(Goal::kReturnGradients);
+  Pass pass(Goal::kReturnGradients, seeds, targets);
+  pass.run();
   for (size_t i = 0; i < targets.size() && !allow_unused; ++i) {
     if (!pass.gradient_of(*targets[i]))
       throw RuntimeError(

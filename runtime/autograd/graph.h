@@ -29,6 +29,9 @@ struct Backward {
 // converts the dtype and the device. No gradient differs from a zero one: it leaves .grad None.
 using Derivative = std::function<std::optional<Tensor>(const Backward&)>;
 
+// PyTorch's node for an operation that it records but cannot differentiate.
+inline constexpr std::string_view kNoDerivative = "NotImplemented";
+
 struct State;
 
 // Receives the gradient of one tensor, and passes it on to those that the tensor was made from.

@@ -57,16 +57,6 @@ void Recorder::derive_view(Layout part) {
   if (needs(0)) node_->inputs[0].part = std::make_unique<Layout>(std::move(part));
 }
 
-void Recorder::derive_nothing() {
-  if (!node_) return;
-  for (Node::Input& edge : node_->inputs) {
-    edge.derivative = [operation = node_->operation](const Backward&) -> std::optional<Tensor> {
-      throw RuntimeError("{} has no derivative, in PyTorch either; .detach() its inputs",
-                         operation);
-    };
-  }
-}
-
 void Recorder::attach(const Tensor& result) {
   pause_.reset();
   // As in PyTorch, a write in place escapes this check, and backward refuses instead.

@@ -19,6 +19,7 @@
 namespace tsh {
 
 using autograd::Backward;
+using autograd::kNoDerivative;
 
 // Something for a derivative to find among Backward::saved.
 struct ToSave {
@@ -34,9 +35,6 @@ struct ToSave {
 };
 
 inline const ToSave kResult;
-
-// PyTorch's node for an operation that it records but cannot differentiate.
-inline constexpr std::string_view kNoDerivative = "NotImplemented";
 
 // For what PyTorch saves, and so refuses to see changed, although the derivative does not read it.
 inline ToSave only_checked(ToSave saved) {
@@ -68,7 +66,10 @@ class Recorder {
       : Recorder(name, std::span(inputs.begin(), inputs.size()), into) {}
 
   explicit operator bool() const { return static_cast<bool>(node_); }
-  bool needs(size_t input) const { return node_ && node_->inputs[input].node; }
+  // As in PyTorch, an only input counts even if no gradient can reach it, as with a no_grad view.
+  bool needs(size_t input) const {
+    return node_ && (node_->inputs[input].node || node_->inputs.size() == 1);
+  }
   void rename(std::string_view name) {
     if (node_) node_->name = name;
   }
@@ -87,8 +88,6 @@ class Recorder {
   void add_derivative(size_t input, std::span<const ToSave> saved, autograd::Derivative derivative);
   // For a view, whose elements would lie at `part` if the input were contiguous.
   void derive_view(Layout part);
-  // For a kNoDerivative node.
-  void derive_nothing();
 
   Tensor finish(Tensor result) {
     if (node_) attach(result);
@@ -118,6 +117,12 @@ class Recorder {
 
 inline const Tensor* tensor_in(const Operand& operand) {
   return operand.is_tensor() ? &operand.tensor() : nullptr;
+}
+
+// For the few operations whose out= PyTorch takes for a write in place that it cannot
+// differentiate.
+inline Recorder record_out(const Destination& into, const Tensor* input = nullptr) {
+  return {kNoDerivative, {&into.tensor(), input}, Destination::in_place(into.tensor())};
 }
 
 // The input of a conversion, as a Recorder is to see it: one to integers cuts the graph.

@@ -56,14 +56,16 @@ Tensor shared_out(const Tensor& grad) {
 
 }  // namespace
 
+void refuse_misfit(IntSpan gradient, IntSpan tensor) {
+  throw RuntimeError(
+      "a gradient of sizes {} does not fit a tensor of sizes {}\nits layout was changed where "
+      "autograd could not see, under no_grad or through .data",
+      tuple_text(gradient), tuple_text(tensor));
+}
+
 Tensor sum_to(const Tensor& grad, IntSpan sizes) {
   if (same(grad.sizes(), sizes)) return grad;
-  if (!broadcasts_to(sizes, grad.sizes())) {
-    throw RuntimeError(
-        "a gradient of sizes {} does not fit a tensor of sizes {}\nits layout was changed where "
-        "autograd could not see, under no_grad or through .data",
-        tuple_text(grad.sizes()), tuple_text(sizes));
-  }
+  if (!broadcasts_to(sizes, grad.sizes())) refuse_misfit(grad.sizes(), sizes);
   const auto added = static_cast<int>(grad.rank() - std::ssize(sizes));
   DimVector dims;
   for (int d = 0; d < grad.rank(); ++d) {
@@ -90,6 +92,7 @@ void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
 }
 
 Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout& seen) {
+  if (seen.empty()) return zeros(contiguous_layout(input.sizes()), TensorOptions().like(grad));
   const Stretch sums(input, seen, grad);
   sums.add(seen, grad);
   return shared_out(sums[input]);

@@ -20,6 +20,8 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
 // Sums over the dimensions that broadcasting from `sizes` added or stretched.
 Tensor sum_to(const Tensor& grad, IntSpan sizes);
 
+[[noreturn]] void refuse_misfit(IntSpan gradient, IntSpan tensor);
+
 // Whether `part` stays inside the stretch of storage that `whole` spans.
 inline bool lies_within(const Layout& part, const Layout& whole) {
   return part.offset >= whole.offset && part.end_offset() <= whole.end_offset();

@@ -80,17 +80,19 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
   // An out= tensor of the right count keeps its shape.
   const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
   Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1));
-  return produce(into, {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
-                 kGenerated, [&](const WriteGate& gate) {
-                   const auto count_by = [&](auto rule) {
-                     gate.backend().tabulate(gate.output().data, dtype, length, {rule});
-                   };
-                   if (is_floating(dtype)) {
-                     count_by(kernels::CountedReals{length, start.to_double(), step.to_double()});
-                   } else {
-                     count_by(kernels::CountedIntegers{start.to_int(), step.to_int()});
-                   }
-                 });
+  Recorder recorder = into.is_out() ? record_out(into) : Recorder("", {});
+  return recorder.finish(
+      produce(into, {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
+              kGenerated, [&](const WriteGate& gate) {
+                const auto count_by = [&](auto rule) {
+                  gate.backend().tabulate(gate.output().data, dtype, length, {rule});
+                };
+                if (is_floating(dtype)) {
+                  count_by(kernels::CountedReals{length, start.to_double(), step.to_double()});
+                } else {
+                  count_by(kernels::CountedIntegers{start.to_int(), step.to_int()});
+                }
+              }));
 }
 
 Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& options) {

@@ -84,7 +84,11 @@ Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& diviso
   const std::array inputs = {&input, &dividend, &divisor};
   Recorder recorder("AddcdivBackward0", inputs, into);
   recorder.derive(0, {only_checked(divisor)}, pass_through);
-  recorder.derive(1, {divisor}, [=](const Backward& b) { return b.grad * (value / b[0]); });
+  recorder.derive(1, {divisor}, [=](const Backward& b) {
+    if (is_floating(b[0].dtype())) return b.grad * (value / b[0]);
+    throw RuntimeError("addcdiv has no gradient with a divisor of {}; convert it with .float()",
+                       name_of(b[0].dtype()));
+  });
   recorder.derive(2, {dividend, divisor}, [=](const Backward& b) {
     return -b.grad * (times(b[0], value) / (b[1] * b[1]));
   });

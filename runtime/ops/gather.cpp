@@ -57,18 +57,11 @@ void refuse_hazards(const Destination& into, const Tensor& index, const Tensor* 
   refuse_overlaps(into, {&index, 1}, source);
 }
 
-Tensor store_apart(const Tensor& result, const Destination& into, const Tensor& input,
-                   const Tensor& index) {
-  return store_result(result, into,
-                      {Effect::kMixing, std::array{&input, &index}, Refuses::kAnyOverlap});
-}
-
-// The same, for the operations whose out= tensor PyTorch checks before it resizes that.
+// Runs an operation that only reads. PyTorch checks its out= tensor before it resizes that.
 template <typename Read>
 Tensor read_into(const Destination& into, const Tensor& input, const Tensor& index, Read read) {
   const std::array inputs = {&input, &index};
   if (into.is_fresh()) return read();
-  check_recording(inputs, into);
   require_out_dtype(into, input.dtype());
   refuse_hazards(into, index, &input);
   return store_result(read(), into, {Effect::kMixing, inputs, Refuses::kNothing});
@@ -130,10 +123,10 @@ const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& in
   return fits ? kIndexError : kRuntimeError;
 }
 
-// PyTorch adds nothing to an empty matrix, and so reads no index until backward.
-Tensor add_nothing(const Tensor& input, int dim, const Tensor& index, const Tensor& source,
-                   const Destination& into) {
-  Recorder recorder("IndexAddBackward0", {&input, &source}, into);
+// PyTorch stores nothing in an empty matrix, and so reads no index until backward.
+Tensor store_nothing(std::string_view node, const Tensor& input, int dim, const Tensor& index,
+                     const Tensor& source, const Destination& into) {
+  Recorder recorder(node, {&input, &source}, into);
   recorder.derive(0, {}, pass_through);
   recorder.derive(1, {index, only_checked(source)},
                   [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
@@ -214,13 +207,13 @@ Tensor scatter_entries(std::string_view node, const Tensor& input, int64_t dim, 
       {entries, covered_part(source, entries.corner_of(source.layout())), combine}, into);
 }
 
-Tensor read_slices(const Tensor& input, int d, const Tensor& index) {
+Tensor read_slices(const Tensor& input, int d, const Tensor& index, bool into_packed) {
   check_index(input, index, Width::kInt64OrInt32);
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
   }
   // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
-  const bool special = input.rank() > 1 && (d == 1 || input.numel() == 0);
+  const bool special = input.rank() > 1 && ((d == 1 && into_packed) || input.numel() == 0);
   const auto read = [&] {
     return read_selection(
         {"IndexSelectBackward0", {index}}, input,
@@ -238,8 +231,10 @@ Tensor read_slices(const Tensor& input, int d, const Tensor& index) {
 Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kIndexError);
-  require_out_dtype(into, input.dtype());
-  return store_apart(read_slices(input, d, index), into, input, index);
+  const bool into_packed =
+      into.is_fresh() || is_contiguous(into.tensor().layout()) ||
+      !same(into.tensor().sizes(), Slices::strided(input.layout(), d, index).sizes());
+  return read_into(into, input, index, [&] { return read_slices(input, d, index, into_packed); });
 }
 
 Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -258,6 +253,8 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   check_source_dtype(input, source);
   require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
   require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
+  if (element_count(sizes_of_slice(input, d)) == 0)
+    return store_nothing("IndexCopyBackward0", input, d, index, source, into);
   const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
   return write_selection({"IndexCopyBackward0", {index}, &source}, input, {slices, source}, into);
 }
@@ -275,7 +272,8 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, d, index, source);
   }
   refuse_hazards(into, index, &source);
-  if (input.rank() > 1 && input.numel() == 0) return add_nothing(input, d, index, source, into);
+  if (input.rank() > 1 && input.numel() == 0)
+    return store_nothing("IndexAddBackward0", input, d, index, source, into);
   // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
   const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
                           alpha.equals(1) && index.dtype() == Dtype::kInt64;
@@ -316,7 +314,9 @@ Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, Destination
   const Tensor result =
       read_selection({"GatherBackward0", {index}, &input}, input, Entries(input, dim, index),
                      contiguous_layout(index.sizes()));
-  return store_apart(result, into, input, index);
+  const Tensor positions = apart_from(into, index);
+  return store_result(result, into,
+                      {Effect::kMixing, std::array{&input, &positions}, Refuses::kAnyOverlap});
 }
 
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
@@ -347,6 +347,8 @@ Tensor take(const Tensor& input, const Tensor& index, Destination into) {
   check_index(input, index, Width::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
+  require_out_dtype(into, input.dtype());
+  if (index.numel() > 0) refuse_empty_dims(line.sizes(), {&positions, 1}, kIndexError);
   const auto select = [&](const Layout& layout) {
     return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
                            {&positions, 1}, {true, kIndexError});

@@ -81,14 +81,6 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
   });
 }
 
-// The gate would see out= only as it is after resizing, and so miss an empty one.
-void refuse_input_as_out(TensorSpan tensors, const Destination& into) {
-  for (const Tensor& tensor : tensors) {
-    if (into.is_out() && tensor.is(into.tensor()))
-      refuse_overlapping_input(tensor, tensor, Refuses::kAnyOverlap);
-  }
-}
-
 Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps_format) {
   if (tensors.empty()) throw ValueError("cat needs at least one tensor");
   std::vector<const Tensor*> inputs;
@@ -121,7 +113,7 @@ Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps
     recorder.derive(i, {}, [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
     start += tensors[i].size(d);
   }
-  if (!all_skipped) refuse_input_as_out(tensors, into);
+
   std::vector<Tensor> stand_ins;
   if (into.is_out() && same(into.tensor().sizes(), sizes)) {
     stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
@@ -171,7 +163,11 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
     sizes.append(tensors[0].sizes().subspan(d));
     return recorder.finish(without_base(view(cat(tensors, d), sizes)));
   }
-  if (d < tensors[0].rank()) refuse_input_as_out(tensors, into);
+  for (const Tensor& tensor : tensors) {
+    // The gate sees only the views below.
+    if (into.is_out() && tensor.is(into.tensor()) && d < tensor.rank())
+      refuse_overlapping_input(tensor, tensor, Refuses::kAnyOverlap);
+  }
   const auto parts = each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); });
   return recorder.finish(join(parts, d, into, d == tensors[0].rank()));
 }

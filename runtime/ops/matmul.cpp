@@ -1,6 +1,7 @@
 #include "runtime/ops/matmul.h"
 
 #include "kernels/common/backend.h"
+#include "runtime/alias/hazards.h"
 #include "runtime/alias/write_gate.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
@@ -111,21 +112,22 @@ struct Factors {
 
 Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into) {
   const Factors factors(left, right);
-  // With nothing to multiply, PyTorch's bmm never compares the dtypes.
-  if (left.dtype() != right.dtype() &&
-      !(left.rank() == 3 && right.rank() == 3 && (left.numel() == 0 || right.numel() == 0))) {
+  // PyTorch's bmm compares the dtypes only once it has found a kernel and something to multiply.
+  const bool is_empty = left.numel() == 0 || right.numel() == 0;
+  const bool compares_later =
+      left.rank() == 3 && right.rank() == 3 && (is_empty || left.dtype() == Dtype::kBool);
+  if (left.dtype() != right.dtype() && !compares_later) {
     throw RuntimeError(
         "a matrix product needs one dtype, but got {} and {}; convert one with .to(dtype)",
         name_of(left.dtype()), name_of(right.dtype()));
   }
   const std::array inputs = {&left, &right};
   Result result = {contiguous_layout(factors.sizes), right.dtype(), common_device(inputs)};
-  // PyTorch checks no out= tensor of a product with a vector.
+  // PyTorch checks out= only in a product of two matrices.
   const Write write = {Effect::kMixing, inputs, Refuses::kNothing,
-                       left.rank() == 1 || right.rank() == 1};
+                       left.rank() != 2 || right.rank() != 2};
   require_out_dtype(into, result.dtype);
-  if (left.dtype() == Dtype::kBool &&
-      (factors.sizes.empty() || (left.numel() > 0 && right.numel() > 0))) {
+  if (left.dtype() == Dtype::kBool && (factors.sizes.empty() || !is_empty)) {
     throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
   }
   return produce(into, std::move(result), write, [&](const WriteGate& gate) {
@@ -144,19 +146,23 @@ Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
   return recorder.finish(multiply(left, right, into));
 }
 
+// Whether PyTorch takes a batch for one tall matrix, even if no gradient asks for that.
+bool folds_unasked(const Tensor& left, const Tensor& right) {
+  if (left.rank() > 2) return right.rank() <= 2 && has_evenly_spaced_rows(left);
+  return left.rank() == 1 && has_evenly_spaced_rows(transpose_last_two(right));
+}
+
 // A product with a batch, in PyTorch's steps. They decide the nodes, and whether backward keeps an
 // operand itself or a copy, which no later write can spoil.
 Tensor product_in_steps(const Tensor& left, const Tensor& right) {
   const Factors factors(left, right);
   using autograd::requires_grad;
-  if (right.rank() <= 2 && (requires_grad(right) || has_evenly_spaced_rows(left)))
-    return folded_product(left, right);
-  if (left.rank() <= 2) {
-    const Tensor turned = transpose_last_two(right);
-    if (left.rank() == 1 && (requires_grad(left) || has_evenly_spaced_rows(turned)))
-      return folded_product(turned, left);
-    if (requires_grad(left))
-      return contiguous(transpose_last_two(folded_product(turned, transpose_matrix(left))));
+  const bool folds = folds_unasked(left, right);
+  if (right.rank() <= 2 && (folds || requires_grad(right))) return folded_product(left, right);
+  if (left.rank() <= 2 && (folds || requires_grad(left))) {
+    const Tensor product =
+        folded_product(transpose_last_two(right), left.rank() == 1 ? left : transpose_matrix(left));
+    return left.rank() == 1 ? product : contiguous(transpose_last_two(product));
   }
   if (left.rank() == 3 && right.rank() == 3 && left.size(0) != right.size(0)) {
     if (left.size(0) == 1 && requires_grad(left)) return product_in_steps(squeeze(left, 0), right);
@@ -171,6 +177,25 @@ Tensor product_in_steps(const Tensor& left, const Tensor& right) {
   const Tensor b = as_one_batch(right.rank() == 1 ? unsqueeze(right, 1) : right, factors.inner(),
                                 factors.columns());
   return view_of_temporary(bmm(a, b), factors.sizes);
+}
+
+// PyTorch reshapes out= as it does the operands. If that is no view it copies the product back,
+// which fails for a folded batch or an expanded tensor.
+void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& out) {
+  const Factors factors(left, right);
+  if (!same(out.sizes(), factors.sizes) || out.numel() == 0) return;
+  const int64_t columns = right.rank() == 2 ? right.size(1) : 1;
+  const bool is_folded = folds_unasked(left, right);
+  const std::string seam = why_no_view(
+      out.layout(),
+      is_folded ? DimVector{out.numel() / columns, columns}
+                : DimVector{element_count(factors.batch), factors.rows(), factors.columns()});
+  if (is_folded && !seam.empty()) {
+    throw RuntimeError(
+        "matmul must see the rows of this out= tensor as one matrix, but {}\nuse out.copy_(a @ b)",
+        seam);
+  }
+  if (!seam.empty() || (is_folded && right.rank() == 2)) refuse_expanded_destination(out);
 }
 
 // PyTorch makes a row of the vector, and squeezes the product in place.
@@ -221,6 +246,7 @@ Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
   if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
   if (left.rank() == 1 && right.rank() == 2) return row_product(left, right, into);
   const bool has_batch = left.rank() > 2 || right.rank() > 2;
+  if (has_batch && into.is_out()) check_batched_out(left, right, into.tensor());
   const bool steps_show = autograd::requires_grad(left) || autograd::requires_grad(right) ||
                           left.dtype() != right.dtype();
   if (has_batch && steps_show && into.is_fresh()) return product_in_steps(left, right);

@@ -157,7 +157,9 @@ std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> ope
 template <typename Forward>
 Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
                 Forward forward, std::string_view node = {}) {
-  if (op.predicate && !(op.compares && into.is_in_place())) {
+  const bool is_bitwise = !op.accepted.contains(Dtype::kFloat32);
+  if (is_bitwise && !into.is_fresh()) check_recording({&into.tensor()}, into);
+  if (is_bitwise || (op.predicate && !(op.compares && into.is_in_place()))) {
     const autograd::Pause pause;
     return forward();
   }
@@ -229,7 +231,8 @@ Tensor power(std::span<const Operand> operands, const Destination& into) {
   const Operand& exponent = operands[1];
   const Dtype common = result_type(operands);
   if (!exponent.is_tensor()) return pow_of_number(input, exponent.number(), common, into);
-  if (input.is_tensor() || !into.is_fresh())
+  if (input.is_tensor() ||
+      (into.is_out() && same(into.tensor().sizes(), exponent.tensor().sizes())))
     return run({kPointwiseOp<k::Power>, operands, common}, into);
   // With a number for its base, PyTorch's result is contiguous.
   const Tensor packed =
@@ -242,6 +245,16 @@ struct ClampNodes {
   std::string_view by_tensors;
 };
 
+// Beside a number, the other bound must be one too.
+Scalar number_for_bound(const Operand& bound) {
+  if (!bound.is_tensor()) return bound.number();
+  if (bound.tensor().rank() == 0 && !autograd::requires_grad(bound.tensor()))
+    return item(bound.tensor());
+  throw TypeError(
+      "min and max must be two tensors or two numbers\nwrap the number in tensor(…), or clamp one "
+      "side at a time");
+}
+
 Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optional<Operand>& low,
                 const std::optional<Operand>& high, const Destination& into) {
   if (!low && !high) throw RuntimeError("clamp needs min, max or both");
@@ -249,6 +262,8 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
   const std::span operands = std::span(all).first(low && high ? 3 : 2);
   const Dtype common = result_type(operands);
   const bool by_numbers = !all[1].is_tensor() && !all[2].is_tensor();
+  if (all[1].is_tensor() != all[2].is_tensor())
+    return clamp_as(nodes, input, number_for_bound(all[1]), number_for_bound(all[2]), into);
   if (by_numbers) {
     check_accepted(kPointwiseOp<k::Clamp>, common);
     require_out_dtype(into.is_out() ? into : Destination(), common);
@@ -288,6 +303,10 @@ Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
   if (std::ranges::any_of(operands, sparse::is_sparse))
     return sparse::pointwise(op.functor, operands, into);
   const Dtype common = result_type(operands);
+  if (op.needs_tensor && !operands[0].is_tensor() && (into.is_out() || !operands[1].is_tensor()))
+    throw TypeError(
+        "{} takes a number first only beside a tensor, and without out=; wrap it in tensor(…)",
+        current_operation.name);
   const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
   if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
     if (op.functor == kFunctor<k::Negate>)
@@ -353,12 +372,11 @@ Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
 
 Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
 
-Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into) {
-  if (!decimals) return unary<k::Round>(input, into);
+Tensor round(const Tensor& input, int64_t decimals, Destination into) {
   require_out_dtype(into, input.dtype());
-  const double scale = std::pow(10.0, std::abs(static_cast<double>(*decimals)));
-  const std::array<Operand, 3> operands = {input, *decimals > 0 ? scale : 1,
-                                           *decimals > 0 ? 1 : scale};
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  const std::array<Operand, 3> operands = {input, decimals > 0 ? scale : 1,
+                                           decimals > 0 ? 1 : scale};
   const PointwiseOp& op = kPointwiseOp<k::RoundScaled>;
   return recorded(op, operands, into, [&] { return run({op, operands, input.dtype(), 1}, into); });
 }

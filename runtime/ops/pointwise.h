@@ -23,6 +23,7 @@ struct PointwiseOp {
   bool compares;
 
   bool idempotent;
+  bool needs_tensor;  // PyTorch does not take two numbers.
   // The second operand is a divisor, and an integer one must not be zero.
   bool divides;
   // With 16-bit floats, a second operand that is one number is not first rounded to 16 bits.
@@ -42,6 +43,8 @@ inline constexpr PointwiseOp kPointwiseOp = [] {
       .compares = kIsOneOf<F, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>,
       .idempotent = kIsOneOf<F, Abs, Sign, Relu, Floor, Ceil, Trunc, Round, Maximum, Minimum, Clamp,
                              BitwiseAnd, BitwiseOr, LogicalAnd, LogicalOr>,
+      .needs_tensor =
+          kIsOneOf<F, Remainder, BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight>,
       .divides = kIsOneOf<F, TruncDivide, FloorDivide, Remainder, Fmod>,
       .keeps_scale = kIsOneOf<F, Multiply, Divide, TruncDivide, FloorDivide>,
   };
@@ -68,7 +71,7 @@ Tensor div(const Operand& input, const Operand& other,
            std::optional<std::string_view> rounding_mode, Destination into = {});
 Tensor pow(const Operand& input, const Operand& exponent, Destination into = {});
 Tensor square(const Tensor& input, Destination into = {});
-Tensor round(const Tensor& input, std::optional<int64_t> decimals, Destination into = {});
+Tensor round(const Tensor& input, int64_t decimals, Destination into = {});
 Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
              const std::optional<Operand>& high, Destination into = {});
 Tensor clamp_min(const Tensor& input, const Operand& low, Destination into = {});

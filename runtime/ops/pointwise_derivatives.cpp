@@ -56,7 +56,7 @@ Tensor if_greater(const Operand& greater, const Operand& lesser, const Terms& t)
 }
 
 Tensor clamp_by_input(const Terms& t) {
-  if (!t.b.is_tensor() && !t.c.is_tensor()) return where(both(lt(t.b, t.a), lt(t.a, t.c)), t.g, 0);
+  if (!t.b.is_tensor()) return where(both(lt(t.b, t.a), lt(t.a, t.c)), t.g, 0);
   const Tensor on_one_bound = both(either(eq(t.a, t.b), eq(t.a, t.c)), lt(t.b, t.c));
   return where(either(lt(t.a, t.b), lt(t.c, t.a)), 0, where(on_one_bound, t.g / 2, t.g));
 }
@@ -174,7 +174,7 @@ void derive_pointwise(Recorder& recorder, int functor, std::span<const Operand> 
   if (is(k::Where())) recorder.list(0, false);
   // It has no derivative for `number % x`.
   const bool of_number = is(k::Remainder()) && !operands[0].is_tensor();
-  if (rule.node.empty() || of_number) return recorder.derive_nothing();
+  if (rule.node.empty() || of_number) return;
   const bool by_number = !rule.node_for_number.empty() && !operands[1].is_tensor();
   recorder.rename(by_number ? rule.node_for_number : rule.node);
   for (size_t i = 0; i < operands.size(); ++i) {

@@ -76,7 +76,7 @@ std::vector<ToSave> to_save_for_source(const Tracking& tracking) {
 // `plain` is the selection for a contiguous layout.
 void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selection& plain,
                     Combine combine) {
-  if (tracking.node == kNoDerivative) return recorder.derive_nothing();
+  if (tracking.node == kNoDerivative) return;
   if (recorder.needs(0) && combine == Combine::kAdd) {
     std::vector<ToSave> unread;
     if (tracking.always_saves)

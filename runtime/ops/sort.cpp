@@ -45,7 +45,10 @@ Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable) {
   constexpr int64_t kLong = 32768;
   stable |= input.rank() == 1 && input.numel() >= kLong && !descending &&
             kIntegers.contains(input.dtype());
-  return first_positions(input, wrap_dim(dim, input.rank()),
+  const int d = wrap_dim(dim, input.rank());
+  // It leaves an expanded dimension as it is.
+  stable |= input.rank() > 0 && input.stride(d) == 0;
+  return first_positions(input, d,
                          {descending, stable ? SortMethod::kStable : SortMethod::kUnstable},
                          layout_like(input.layout()));
 }

@@ -126,7 +126,10 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
   const std::array inputs = {&input};
   const DimVector along = {wrap_dim(dim, input.rank())};
-  Recorder recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
+  Recorder recorder =
+      into.is_out() && autograd::requires_grad(into.tensor())
+          ? record_out(into, &input)
+          : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
   recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
     const IntSpan line(&dim, 1);
     const Tensor grad = widened(b.grad, b.grad.dtype());

@@ -50,7 +50,9 @@ struct Sliced {
   bool picks_part = false;
 };
 
-Sliced apply_basic_items(const Layout& input, Items items) {
+// PyTorch makes a view for each item. So if `tensor` is a view that autograd cannot follow, the
+// first item that is valid raises, whatever comes after it.
+Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor = nullptr) {
   if (const auto* only = items.size() == 1 ? std::get_if<subscript::Slice>(items.data()) : nullptr)
     check_step(only->step, 0);
   const int64_t taken = dims_taken_by(items);
@@ -60,8 +62,13 @@ Sliced apply_basic_items(const Layout& input, Items items) {
   Layout& layout = sliced.layout;
   int dim = 0;
   int dropped = 0;  // Errors name a dimension as the user counts it.
+  const auto make_step = [&](std::string_view node) {
+    if (tensor != nullptr && autograd::is_recording()) autograd::grad_fn(*tensor);
+    sliced.node = node;
+    sliced.picks_part |= node != "UnsqueezeBackward0";
+  };
   const auto add_flag = [&](bool flag) {
-    sliced.node = "UnsqueezeBackward0";
+    make_step("UnsqueezeBackward0");
     unsqueeze_in(layout, dim);
     sliced.indices.push_back(
         {zeros(contiguous_layout(DimVector{flag ? 1 : 0}), {Dtype::kInt64, Device::kCpu}), dim++});
@@ -72,9 +79,8 @@ Sliced apply_basic_items(const Layout& input, Items items) {
   };
   const auto select_at = [&](int64_t position) {
     require_dims(1);
-    sliced.node = "SelectBackward0";
-    sliced.picks_part = true;
     select_in(layout, dim, wrap_index(position, layout.size(dim), dim + dropped++));
+    make_step("SelectBackward0");
   };
   for (const Item& item : items) {
     if (const auto* position = std::get_if<int64_t>(&item)) {
@@ -82,13 +88,11 @@ Sliced apply_basic_items(const Layout& input, Items items) {
     } else if (const auto* slice = std::get_if<subscript::Slice>(&item)) {
       require_dims(1);
       const int64_t size = layout.size(dim);
-      if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1) {
-        sliced.node = "SliceBackward0";
-        sliced.picks_part = true;
-      }
       slice_in(layout, dim++, slice->start, slice->stop, slice->step);
+      if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1)
+        make_step("SliceBackward0");
     } else if (std::holds_alternative<subscript::NewAxis>(item)) {
-      sliced.node = "UnsqueezeBackward0";
+      make_step("UnsqueezeBackward0");
       unsqueeze_in(layout, dim++);
       --dropped;
     } else if (std::holds_alternative<subscript::Ellipsis>(item)) {
@@ -107,18 +111,6 @@ Sliced apply_basic_items(const Layout& input, Items items) {
     }
   }
   return sliced;
-}
-
-// PyTorch records an item before it checks it, and so first finds a view that it cannot follow.
-Sliced sliced_by(const Tensor& input, Items items) {
-  const auto makes_view = [](const Item& item) {
-    return std::holds_alternative<int64_t>(item) ||
-           std::holds_alternative<subscript::NewAxis>(item);
-  };
-  if (autograd::is_recording() && dims_taken_by(items) <= input.rank() &&
-      std::ranges::any_of(items, makes_view))
-    autograd::grad_fn(input);
-  return apply_basic_items(input.layout(), items);
 }
 
 // Nearly every subscript is integers and slices, no more of them than dimensions. Picking those
@@ -262,7 +254,7 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     check_mask_sizes(indices.front(), input.sizes());
     Layout aligned = mask.layout();
     while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
-    const Tensor picked = as_dtype(make_view(mask, aligned), Dtype::kBool);
+    const Tensor picked = make_view(mask, aligned);
     Recorder recorder("IndexPutBackward0", {&input, &values}, into);
     derive_masked_fill(recorder, picked);
     const Tensor destination = into.is_fresh() ? clone(input) : input;
@@ -318,7 +310,7 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
 
 Tensor index(const Tensor& input, Items items) {
   if (is_plain(input, items)) return plain_view(input, items);
-  Sliced sliced = sliced_by(input, items);
+  Sliced sliced = apply_basic_items(input.layout(), items, &input);
   if (sliced.indices.empty()) {
     const bool one_slice = items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0]);
     return view_of(input, items, sliced,
@@ -352,7 +344,7 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     assign_number(plain_view(destination, items), value.number());
     return;
   }
-  Sliced sliced = sliced_by(destination, items);
+  Sliced sliced = apply_basic_items(destination.layout(), items, &destination);
   const Tensor view = part_picked(destination, items, sliced);
   if (!sliced.indices.empty()) {
     put(view, sliced.indices,
@@ -373,12 +365,14 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
   std::vector<DimIndex> placed;
   int dim = 0;
   for (const Tensor& index : indices) {
-    if (is_mask(index) && index.rank() == 0) {
-      throw IndexError("index_put takes no zero-dimensional mask; assign with x[mask] = values");
-    }
+    if (dims_taken_by(index) == 0) continue;
+
     placed.push_back({index, std::exchange(dim, dim + dims_taken_by(index))});
   }
-  if (dim > input.rank()) throw_too_many_indices(dim, input.sizes());
+  if (placed.empty())
+    throw IndexError("index_put takes no zero-dimensional mask; assign with x[mask] = values");
+  if (const int64_t count = std::max<int64_t>(dim, std::ssize(indices)); count > input.rank())
+    throw_too_many_indices(count, input.sizes());
   return put(input, placed, values, accumulate, into);
 }
 

@@ -74,6 +74,8 @@ std::string describe_step(const Step& step) {
       return "alias with no _base; shares the storage and the version counter";
     case StepKind::kUntrackedAlias:
       return "alias with no _base; shares the storage but not the version counter";
+    case StepKind::kTakenOver:
+      return "kept a view of a later result's gradient, without copying it";
     case StepKind::kUnchanged:
       return fmt::format("did nothing and returned the same tensor: {}", why_unchanged(facts));
     case StepKind::kRelayout:

@@ -101,7 +101,7 @@ Tensor Groups::indices() const {
   const Tensor room = zeros(contiguous_layout(indices_.sizes()), TensorOptions().like(indices_));
   const Tensor used = without_base(narrow(room, 1, 0, count()));
   index_select(indices_, 1, first_of_group_, Destination::out(used));
-  record_step(used, StepKind::kCopy, &indices_);
+  record_step(used, StepKind::kComputed, &indices_);
   return as_unwritten(used);
 }
 

@@ -22,8 +22,8 @@ def aliasing(program, rng):
     source = Source(rng, [rng.choice(["int64", "int64", "float32", *DTYPES])], max_rank=7)
     program.operand(source.tensor(source.shape()) + rng.choice(["", ".clone()"]))
     groups = [templates.VIEWS, templates.VIEWS[:3], templates.COPIES, templates.LAYOUT_CHANGES]
-    groups += [templates.WRITES, templates.INDEXING]
-    for group in rng.choices(groups, [7, 3, 1, 2, 4, 1], k=rng.randint(3, 8)):
+    groups += [templates.WRITES, templates.INDEXING, templates.STORAGES]
+    for group in rng.choices(groups, [7, 3, 1, 2, 4, 1, 1], k=rng.randint(3, 8)):
         names = program.tensor_names()
         x = names[-1] if source.chance(0.5) else rng.choice(names)
         add_step(program, source, x, rng.choice(group), aliasing=0.4)
@@ -51,6 +51,16 @@ def keywords(program, rng):
         if program.steps[-1].expected[0] not in ("raises=TypeError", "raises=AttributeError"):
             return
         program.steps.pop()
+
+
+def mistakes(program, rng):
+    """Any call, with one argument of another type."""
+    source = Source(rng, ["int64", "float32", "float32"], max_rank=3)
+    template = rng.choice([call for call in templates.ALL if "= " not in call])
+    x = program.operand(source.tensor(source.shape_for(template)))
+    text = Arguments(program, source, x, aliasing=0).fill(template)
+    program.run("torch.manual_seed(0)", "seed")
+    program.bind(spellings.mistyped(text, rng), template)
 
 
 def large(program, rng):
@@ -113,7 +123,7 @@ def derivatives(program, rng):
     gradients.track_operands(program, source)
     groups = [templates.VIEWS, templates.COPIES, templates.WRITES, templates.INDEXING]
     groups += [templates.POINTWISE, templates.REDUCTIONS, templates.COMPUTE]
-    call = rng.choice(gradients.recordable(rng.choice(groups)))
+    call = gradients.call_among(rng.choice(groups), rng)
     x = program.operand(source.tensor(source.shape_for(call)))
 
     add_step(program, source, x, call, aliasing=0.03)
@@ -135,7 +145,7 @@ def histories(program, rng):
     for group in rng.choices(groups, [5, 4, 1, 5, 5], k=rng.randint(3, 7)):
         names = program.tensor_names()
         x = names[-1] if source.chance(0.5) else rng.choice(names)
-        add_step(program, source, x, rng.choice(gradients.recordable(group)), aliasing=0.3)
+        add_step(program, source, x, gradients.call_among(group, rng), aliasing=0.3)
     for _ in range(2):
         program.run(f"backward_from({rng.choice(program.tensor_names())}, True)", "backward")
 
@@ -150,7 +160,7 @@ def buffers(program, rng):
     views = program.tensor_names()
     gradients.track_operands(program, source)
     for group in rng.choices([templates.WRITES, gradients.BOOKKEEPING], [3, 1], k=rng.randint(2, 4)):
-        call = rng.choice(gradients.recordable(group))
+        call = gradients.call_among(group, rng)
         add_step(program, source, rng.choice(views), call, aliasing=0.1)
     program.asks_for_nodes = True
     program.run(f"backward_from({rng.choice(views)})", "backward")
@@ -167,6 +177,7 @@ FAMILIES = {
     "compute": one_call(templates.COMPUTE),
     "creation": one_call(templates.CREATION + templates.OLDER_SPELLINGS),
     "keywords": keywords,
+    "mistakes": mistakes,
     "large": large,
     "random": random,
     "printing": printing,

@@ -16,12 +16,18 @@ without_grad(lambda: {x}.mul_(2))
 backward_from({x}, retain_graph={flag})
 gradients_from({x}, [{tracked}, {tracked}])
 {x}.{is_leaf|requires_grad|retains_grad}
+{x}.{data|detach()}.mul_(2)
+setattr({x}, "grad", {None|None|torch.ones(2)})
+setattr({x}, "grad", {twin}.detach())
+setattr({x}, "requires_grad", {flag})
+torch.autograd.backward({x}.sum(), retain_graph=True, inputs=[{tracked}])
+copy.{copy|deepcopy}({x})
 """)
 
 
-def recordable(calls):
-    """Without those that autograd refuses, or that put other data behind its back."""
-    return [call for call in calls if not re.search(r"out=|\.data =|set_\(", call)]
+def call_among(calls, rng):
+    """Seldom one with out=, which autograd only refuses."""
+    return rng.choices(calls, [0.1 if "out=" in call else 1 for call in calls])[0]
 
 
 def track_operands(program, source):

@@ -31,7 +31,7 @@ KNOWN = {
         Known(r"tri[lu]\(.*out=", "values", "out_odd_strides|out_aliased")
     ],
     "Resizes or clears an `out=` tensor before it reads": [
-        Known(r"(sum|mean|prod|max|min|any|norm|std|var|sort|stack)\(.*out=", ANY, "out_aliased"),
+        Known(r"(sum|mean|prod|max|min|any|norm|std|var|sort|stack|select)\(.*out=", ANY, "out_aliased"),
         Known(r"(matmul|mm|mv|dot|floor|ceil|round|trunc)\(.*out=", ANY, "out_aliased"),
     ],
     "Picks among repeated indices by the index tensor's strides": [
@@ -63,6 +63,17 @@ KNOWN = {
     "the sign of a zero": [Known("clamp|max|min", "sign of zero")],
     "the payload of a NaN": [Known(ANY, "values", "infinite", r"view\(torch\.")],
     "bools whose bytes are neither 0 nor 1": [Known(ANY, "values", earlier=r"view\(torch\.bool")],
+    # Arguments of a wrong type
+    "fails later, on an argument of a wrong type": [
+        Known(
+            r"norm\(|unflatten\(|linspace\(|narrow\(|randint_like\(|\(torch.tensor\(\[t",
+            "raises=.* but raises=TypeError",
+            message="no attribute 'layout'|non-empty|0-dim|scalar tensor|Boolean value|one element",
+        ),
+    ],
+    "takes a number for `out=`": [
+        Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "(passes|raises=.*) but raises=TypeError")
+    ],
     # Left out
     "A dense factor cannot make a sparse tensor larger": [
         Known(r"s\.mul_?\(t\d", "passes but raises=RuntimeError", earlier=r"\.t_?\(|transpose|cat")

@@ -1,5 +1,6 @@
 """Programs about sparse tensors, which are printed, and described by their two parts."""
 
+import gradients
 import templates
 from arguments import Arguments, Source
 
@@ -48,6 +49,9 @@ def constructor(program, source, shape, sparse_dim):
 
 def family(program, rng):
     source = Source(rng, [rng.choice(["float32", "float64", "int64"])], max_rank=3)
+    tracks = source.chance(0.3)
+    if tracks:
+        gradients.track_operands(program, source)
     shape = source.shape(rng.choice([1, 2, 2, 2, 3]))
     x = program.operand(source.tensor(shape))
     sparse_dim = rng.randint(1, len(shape))
@@ -62,3 +66,5 @@ def family(program, rng):
             program.bind(call, template)
         else:
             program.run(f"print({call})", template)
+    if tracks:
+        program.run("backward_from(s.to_dense())", "sparse backward")

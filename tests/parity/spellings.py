@@ -28,3 +28,31 @@ def respelt(text, rng):
         del call.args[first:]
     rng.shuffle(call.keywords)
     return ast.unparse(call)
+
+
+def other_types(node):
+    """Expressions for much the same value."""
+    text = ast.unparse(node)
+    if isinstance(node, (ast.Tuple, ast.List)):
+        items = f"[{', '.join(map(ast.unparse, node.elts))}]"
+        return [items, f"tuple({items})", f"[{items}]", f"torch.tensor({items})", "None"]
+    if isinstance(node, ast.Name):
+        return [f"{text}.tolist()", f"[{text}]", "1", "0.5", "None"]
+    if text.lstrip("-").replace(".", "").isdigit():
+        wrappers = ["float({})", "bool({})", "torch.tensor({})", "torch.tensor([{}])", "[{}]"]
+        return [wrapper.format(text) for wrapper in wrappers] + ["None"]
+    return ["0", "None"]
+
+
+def mistyped(text, rng):
+    call = ast.parse(text).body[0].value
+    if not isinstance(call, ast.Call) or not call.args + call.keywords:
+        return text
+    place = rng.randrange(len(call.args) + len(call.keywords))
+    keyword = call.keywords[place - len(call.args)] if place >= len(call.args) else None
+    other = ast.parse(rng.choice(other_types(keyword.value if keyword else call.args[place])))
+    if keyword:
+        keyword.value = other.body[0].value
+    else:
+        call.args[place] = other.body[0].value
+    return ast.unparse(call)

@@ -91,6 +91,15 @@ LAYOUT_CHANGES = lines("""
 {x}.data = {unrelated}
 """)
 
+STORAGES = lines("""
+{x}.{untyped_storage|storage}().resize_({0|8|64|200}) is None
+{x}.{untyped_storage|storage}().fill_({0|1}).size()
+{x}.storage()[{small}]
+{x}.storage()[{small}] = {small}
+torch.tensor({x}.storage(){|, dtype=torch.int64})
+{x}.new_empty(0).set_({unrelated}.storage(), {small}, {shape})
+""")
+
 WRITES = lines("""
 {x}[{basic}] = {assigned}
 {x}[{basic}] = {assigned}

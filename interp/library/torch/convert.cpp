@@ -14,10 +14,9 @@ Given items_of(Given given) {
   return given.size() == 1 ? sequence_items(given[0]).value_or(given) : given;
 }
 
-template <typename T>
-bool is_list_of(const Value& value) {
+bool is_list_of(const Value& value, bool (*accepts)(const Value&)) {
   const auto items = sequence_items(value);
-  return items && std::ranges::all_of(*items, Parameter<T>::accepts);
+  return items && std::ranges::all_of(*items, accepts);
 }
 
 template <typename Range>
@@ -58,7 +57,9 @@ Scalar Parameter<Scalar>::from(Given given) {
   return is_tensor(given[0]) ? item(as_tensor(given[0])) : as_scalar(given[0]);
 }
 
-bool Parameter<IntSpan>::accepts(const Value& value) { return is_list_of<int64_t>(value); }
+bool Parameter<IntSpan>::accepts(const Value& value) {
+  return is_list_of(value, Parameter<int64_t>::accepts_loosely);
+}
 
 DimVector Parameter<IntSpan>::from(Given given) {
   const Given items = items_of(given);
@@ -75,7 +76,7 @@ std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Given given) {
 }
 
 bool Parameter<std::span<const Tensor>>::accepts(const Value& value) {
-  return is_list_of<Tensor>(value);
+  return is_list_of(value, is_tensor);
 }
 
 std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Given given) {

@@ -78,6 +78,10 @@ template <>
 struct Parameter<int64_t> {
   static constexpr std::string_view kExpected = "an int";
   static bool accepts(const Value& value) {
+    return value.is(Kind::kInt) || (is_integer_tensor(value) && as_tensor(value).rank() == 0);
+  }
+  // In a list, and for sizes and positions, a tensor of one element may have dimensions.
+  static bool accepts_loosely(const Value& value) {
     return value.is(Kind::kInt) || is_integer_tensor(value);
   }
   static int64_t from(Given given) {
@@ -134,7 +138,7 @@ template <>
 struct Parameter<IntOrInts> {
   static constexpr std::string_view kExpected = "an int or a tuple of ints";
   static bool accepts(const Value& value) {
-    return Parameter<int64_t>::accepts(value) || Parameter<IntSpan>::accepts(value);
+    return Parameter<int64_t>::accepts_loosely(value) || Parameter<IntSpan>::accepts(value);
   }
   static IntOrInts from(Given given) { return {Parameter<IntSpan>::from(given)}; }
 };

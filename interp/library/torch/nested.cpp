@@ -69,9 +69,9 @@ class Flattener {
                               tuple_text(tensor.sizes())));
     }
     const bool is_text = element.is(Kind::kStr);
-    const ErrorClass& error = is_text && values_.empty() && !sizes_.empty() ? kValueError
-                              : is_text || is_nesting(element)              ? kTypeError
-                                                                            : kRuntimeError;
+    const ErrorClass& error = is_text && values_.empty() && !sizes_.empty()      ? kValueError
+                              : is_text || is_nesting(element) || options_.dtype ? kTypeError
+                                                                                 : kRuntimeError;
     throw Error(error, fmt::format("expected a number at depth {}, but got {}\na tensor is made of "
                                    "numbers in evenly nested lists",
                                    sizes_.size(), type_name(element)));

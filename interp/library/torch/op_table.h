@@ -41,6 +41,8 @@ inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
 inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
 inline constexpr Forms kExpandedOut = 128;     // Its out= tensors may be expanded.
+inline constexpr Forms kUnrecorded =
+    256;  // Its out= is not refused just because a tensor requires grad.
 inline constexpr Forms kBoth = kMethod | kFunction;
 
 struct Declaration {
@@ -95,8 +97,9 @@ class Adapter {
   static constexpr Implementation::Slot slot_for() {
     if constexpr (kIsNamed<T>) {
       using P = Parameter<std::remove_cvref_t<T>>;
-      constexpr bool kIsInts = kIs<T, IntSpan> || kIs<T, std::optional<IntSpan>>;
-      if constexpr (kIsInts) return {P::accepts, P::kExpected, Parameter<int64_t>::accepts};
+      constexpr bool kIsInts =
+          kIs<T, IntSpan> || kIs<T, std::optional<IntSpan>> || kIs<T, std::vector<int64_t>>;
+      if constexpr (kIsInts) return {P::accepts, P::kExpected, Parameter<int64_t>::accepts_loosely};
       if constexpr (kIs<T, std::span<const Tensor>>)
         return {P::accepts, P::kExpected, Parameter<Tensor>::accepts};
       return {P::accepts, P::kExpected, nullptr};

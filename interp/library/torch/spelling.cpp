@@ -7,7 +7,7 @@
 #include "interp/library/torch/tuples.h"
 #include "interp/values/errors.h"
 #include "runtime/alias/write_gate.h"
-#include "runtime/autograd/graph.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/ops/composite.h"
 
 namespace tsh::interp {
@@ -31,6 +31,29 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kOtherNa
 
 constexpr std::array<std::string_view, 5> kOptionNames = {"dtype", "device", "layout",
                                                           "requires_grad", "pin_memory"};
+
+// The parameters that are sizes or positions, in all but two operations.
+constexpr std::array<std::string_view, 11> kCountNames = {
+    "diagonal", "high", "index",       "k",          "length",        "low",
+    "m",        "n",    "output_size", "split_size", "storage_offset"};
+
+bool is_count(std::string_view operation, const Implementation::Slot& slot, std::string_view name,
+              const Value& value) {
+  return operation != "diag" && operation != "randint_like" &&
+         slot.expected == Parameter<int64_t>::kExpected &&
+         Parameter<int64_t>::accepts_loosely(value) && std::ranges::count(kCountNames, name) > 0;
+}
+
+// Autograd's objection to out= comes before any other.
+void refuse_tracked(const Call& call, const Value& out) {
+  const auto check = [&](const Value& given) {
+    for (const Value& item : sequence_items(given).value_or(Given(&given, 1))) {
+      if (is_tensor(item)) check_recording({}, Destination::out(as_tensor(item)));
+    }
+  };
+  check(out);
+  for (const Given given : call.given) std::ranges::for_each(given, check);
+}
 
 std::optional<size_t> position_of(const Signature& signature, Symbol name) {
   const auto& all = signature.parameters;
@@ -88,6 +111,7 @@ Value stored_in(const Value& out, const Value& result, const Call& call, Forms f
 }  // namespace
 
 struct Spelling::Attempt {
+  std::string_view operation;
   Call call{};
   const Value* out = nullptr;
   const Value* device = nullptr;
@@ -105,7 +129,7 @@ struct Spelling::Attempt {
 
   [[gnu::noinline]] bool check(const Implementation::Slot& slot, std::string_view name,
                                const Value& value) {
-    if (!slot.accepts(value)) {
+    if (!slot.accepts(value) && !is_count(operation, slot, name, value)) {
       return fail([&] {
         return fmt::format("needs {} for '{}', but got {}", slot.expected, name,
                            describe(value, slot));
@@ -182,9 +206,9 @@ bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value&
   // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` may spread the only list that they take. A
   // signature that ends in `*more` may spread its last list anywhere.
   const size_t last = signature.positional_count - 1;
-  const bool may_spread =
-      signature.takes_more_positional ||
-      (last == (is_method() ? 1 : 0) && slots[last].accepts_spread == Parameter<int64_t>::accepts);
+  const bool may_spread = signature.takes_more_positional ||
+                          (last == (is_method() ? 1 : 0) &&
+                           slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely);
   if (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last])) {
     const Given spread = positional.subspan(last);
     for (const Value& item : spread) {
@@ -192,7 +216,7 @@ bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value&
         ++attempt.progress;
         continue;
       }
-      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts;
+      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely;
       return attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
                            signature.parameters[last].name.text(), item);
     }
@@ -210,8 +234,8 @@ bool Spelling::match_keyword(const Overload& overload, Symbol name, const Value&
     attempt.call.given[i] = positional.subspan(i, 1);
     if (slots[i].accepts(positional[i])) {
       ++attempt.progress;
-    } else {
-      return attempt.check(slots[i], signature.parameters[i].name.text(), positional[i]);
+    } else if (!attempt.check(slots[i], signature.parameters[i].name.text(), positional[i])) {
+      return false;
     }
   }
   for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
@@ -239,12 +263,15 @@ Value Spelling::call(const Arguments& arguments) const {
         usage().front());
   }
   for (const Overload& overload : op_.overloads) {
-    Attempt attempt;
+    Attempt attempt = {name_};
     if (!match(overload, arguments, attempt)) continue;
     begin_operation(name_);
     if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
     const Implementation& implementation = overload.implementation;
     const Value* out = attempt.out;
+    if (out != nullptr && op_.declaration.nature != Nature::kCreates &&
+        (op_.declaration.forms & kUnrecorded) == 0)
+      refuse_tracked(attempt.call, *out);
     std::optional<Tensor> target;
     if (in_place) {
       attempt.call.into =
@@ -267,7 +294,7 @@ void Spelling::refuse(const Arguments& arguments) const {
   std::optional<size_t> furthest;
   for (const Overload& overload : op_.overloads) {
     std::string complaint;
-    Attempt attempt = {.complaint = &complaint};
+    Attempt attempt = {.operation = name_, .complaint = &complaint};
     match(overload, arguments, attempt);
     if (attempt.progress <= furthest) continue;
     furthest = attempt.progress;

@@ -198,7 +198,7 @@ Storage* find_storage(const Value& value) {
 std::optional<Dtype> dtype_of_storage(const Value& storage) { return object(storage).dtype; }
 
 Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype) {
-  const Dtype chosen = dtype.value_or(object(storage).dtype.value_or(Dtype::kInt64));
+  const Dtype chosen = dtype.value_or(object(storage).dtype ? default_float_dtype : Dtype::kInt64);
   return elements_of(storage_for(storage, chosen), chosen);
 }
 

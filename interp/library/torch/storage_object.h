@@ -14,7 +14,8 @@ const Type& untyped_storage_type();
 Storage* find_storage(const Value& value);
 std::optional<Dtype> dtype_of_storage(const Value& storage);
 
-// All of a storage as a vector. An untyped one is read as int64, unless `dtype` says otherwise.
+// All of a storage as a vector. Without `dtype`, PyTorch takes a typed one for floats, and an
+// untyped one for int64.
 Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype);
 
 // A storage for a tensor to be set to.

@@ -214,7 +214,8 @@ class TensorType final : public Type {
   Value shallow_copy(const Value& self) const override {
     begin_operation("copy.copy");
     const Tensor tensor = as_tensor(self);
-    if (!tensor.is_sparse()) return rebuilt_on(tensor.storage(), tensor, tensor);
+    if (!tensor.is_sparse() && !autograd::is_parameter(tensor))
+      return rebuilt_on(tensor.storage(), tensor, tensor);
     const Tensor copy = tsh::shallow_copy(tensor, Counter::kOwn);
     copy_flags(tensor, copy);
     return to_value(copy);

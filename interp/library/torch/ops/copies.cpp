@@ -92,11 +92,12 @@ void declare_views_or_copies(OpTable& table) {
   table.add(ravel, {"ravel", "input", kViewOrCopy, kBoth,
                     "A contiguous vector: a view if the input is contiguous, else a copy.",
                     "eye(2).ravel()"});
-  table.add([](const Tensor& x,
-               Format format) { return contiguous(x, format.value_or(MemoryFormat::kContiguous)); },
-            {"contiguous", "input, *, memory_format=None", kViewOrCopy, kMethod,
-             "The input itself if it is contiguous, else a contiguous copy.",
-             "ones(2, 3).t().contiguous()"});
+  table
+      .add([](const Tensor& x) { return contiguous(x); },
+           {"contiguous", "input", kViewOrCopy, kMethod,
+            "The input itself if it is contiguous, else a contiguous copy.",
+            "ones(2, 3).t().contiguous()"})
+      .overload(contiguous, "input, *, memory_format");
   declare_conversions(table);
 }
 

@@ -46,8 +46,7 @@ Tensor unfilled(IntSpan size, Format format, const TensorOptions& options, Desti
   return resize(into.tensor(), size, format);
 }
 
-Tensor identity(int64_t rows, std::optional<int64_t> columns, const TensorOptions& options,
-                Destination into) {
+Tensor identity(int64_t rows, int64_t columns, const TensorOptions& options, Destination into) {
   return store_result(eye(rows, columns, options), into,
                       {.effect = Effect::kMixing, .allows_expanded = true});
 }
@@ -69,8 +68,10 @@ Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
 
 Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
   // Even torch.tensor does not copy a storage.
-  if (find_storage(data) != nullptr)
-    return to(tensor_on_storage(data, options.dtype), {.device = options.device});
+  if (find_storage(data) != nullptr) {
+    const Tensor elements = tensor_on_storage(data, options.dtype);
+    return options.device ? to(elements, {.device = options.device}) : elements;
+  }
   if (!is_tensor(data)) return from_nested_lists(data, options);
   std::optional<autograd::Pause> forgets_history;
   if (copy) forgets_history.emplace();
@@ -174,8 +175,12 @@ void declare_sequences(OpTable& table) {
 
             {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
-  table.add(identity, {"eye", "n, m=None", kCreates, kFunction | kOut,
-                       "A matrix with ones on its diagonal.", "eye(2, 3)"});
+  table
+      .add([](int64_t size, const TensorOptions& options,
+              Destination into) { return identity(size, size, options, into); },
+           {"eye", "n", kCreates, kFunction | kOut, "A matrix with ones on its diagonal.",
+            "eye(2, 3)"})
+      .overload(identity, "n, m");
 }
 
 }  // namespace

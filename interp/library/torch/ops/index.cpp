@@ -19,7 +19,13 @@ Tensor repeat_to_size(const Tensor& input, const Operand& repeats, std::optional
 
 template <typename Source>
 Tensor scatter_from(const Tensor& input, int64_t dim, const Tensor& index, const Source& source,
-                    std::optional<std::string_view> reduce, Destination into) {
+                    Destination into) {
+  return scatter(input, dim, index, source, into);
+}
+
+template <typename Source>
+Tensor scatter_reducing(const Tensor& input, int64_t dim, const Tensor& index, const Source& source,
+                        std::string_view reduce, Destination into) {
   return scatter(input, dim, index, source, into, reduce);
 }
 
@@ -83,10 +89,12 @@ void declare_index_ops(OpTable& table) {
                          "zeros(2, 3).index_fill_(1, tensor([0, 2]), 7)"});
   table
       .add(scatter_from<Tensor>,
-           {"scatter", "input, dim, index, src, *, reduce=None", kCopy, kUpdate,
+           {"scatter", "input, dim, index, src", kCopy, kUpdate,
             "The reverse of gather: stores each element where its entry of index says.",
             "zeros(2, 3).scatter_(1, tensor([[2], [0]]), 1)"})
-      .overload(scatter_from<Scalar>, "input, dim, index, value, *, reduce=None");
+      .overload(scatter_from<Scalar>, "input, dim, index, value")
+      .overload(scatter_reducing<Tensor>, "input, dim, index, src, *, reduce")
+      .overload(scatter_reducing<Scalar>, "input, dim, index, value, *, reduce");
   table.add(scatter_add,
             {"scatter_add", "input, dim, index, src", kCopy, kUpdate, "As scatter, but adds.",
              "zeros(2).scatter_add_(0, tensor([1, 1, 0]), ones(3))"});

@@ -53,14 +53,15 @@ void declare_layout(OpTable& table) {
       [](const Tensor& x) { return dense(x).nbytes(); },
       {"nbytes", "input", kInspects, kProperty,
        "numel() times element_size(), whatever the storage holds.", "ones(1).expand(100).nbytes"});
-  table.add(
-      [](const Tensor& x, std::optional<MemoryFormat> format) {
-        return !x.is_sparse() &&
-               is_contiguous(x.layout(), format.value_or(MemoryFormat::kContiguous));
-      },
-      {"is_contiguous", "input, *, memory_format=None", kInspects, kMethod,
-       "Whether the elements lie in memory in index order, without gaps.",
-       "ones(2, 3).t().is_contiguous()"});
+  static constexpr auto kIsPacked = [](const Tensor& x, MemoryFormat format) {
+    return !x.is_sparse() && is_contiguous(x.layout(), format);
+  };
+  table
+      .add([](const Tensor& x) { return kIsPacked(x, MemoryFormat::kContiguous); },
+           {"is_contiguous", "input", kInspects, kMethod,
+            "Whether the elements lie in memory in index order, without gaps.",
+            "ones(2, 3).t().is_contiguous()"})
+      .overload(kIsPacked, "input, *, memory_format");
   table.add([](const Tensor& x, const Tensor& other) { return same(x.sizes(), other.sizes()); },
             {"is_same_size", "input, other", kInspects, kBoth, "Whether the sizes are equal.",
              "ones(2).is_same_size(arange(2))"});

@@ -15,6 +15,7 @@ using tsh::unary;
 
 constexpr Forms kNoInPlace = kBoth | kOut;
 constexpr Forms kUsual = kNoInPlace | kInPlace;
+constexpr Forms kMasking = kUsual | kUnrecorded;
 constexpr Forms kAll = kUsual | kFunctionInPlace;
 constexpr std::string_view kOne = "input";
 constexpr std::string_view kTwo = "input, other";
@@ -105,9 +106,11 @@ void declare_functions(OpTable& table) {
             {"ceil", kOne, kComputes, kAll, "Rounds up.", "tensor([-1.5, 1.5]).ceil()"});
   table.add(unary<k::Trunc>, {"trunc", kOne, kComputes, kAll, "Rounds towards zero.",
                               "tensor([-1.5, 1.5]).trunc()"});
-  table.add(tsh::round,
-            {"round", "input, *, decimals=None", kComputes, kAll,
-             "Rounds to the nearest, and ties to even.", "tensor([0.5, 1.5, 2.5]).round()"});
+  table
+      .add(unary<k::Round>,
+           {"round", kOne, kComputes, kAll, "Rounds to the nearest, and ties to even.",
+            "tensor([0.5, 1.5, 2.5]).round()"})
+      .overload(tsh::round, "input, *, decimals");
 }
 
 void declare_choices(OpTable& table) {
@@ -141,17 +144,17 @@ void declare_choices(OpTable& table) {
 
 void declare_tests(OpTable& table) {
   table.add(binary<k::Equal, Tensor>,
-            {"eq", kTwo, kComputes, kUsual, "input == other.", "arange(3).eq(1)"});
+            {"eq", kTwo, kComputes, kMasking, "input == other.", "arange(3).eq(1)"});
   table.add(binary<k::NotEqual, Tensor>,
-            {"ne not_equal", kTwo, kComputes, kUsual, "input != other.", "arange(3).ne(1)"});
+            {"ne not_equal", kTwo, kComputes, kMasking, "input != other.", "arange(3).ne(1)"});
   table.add(binary<k::Less, Tensor>,
-            {"lt less", kTwo, kComputes, kUsual, "input < other.", "arange(3).lt(1)"});
+            {"lt less", kTwo, kComputes, kMasking, "input < other.", "arange(3).lt(1)"});
   table.add(binary<k::LessEqual, Tensor>,
-            {"le less_equal", kTwo, kComputes, kUsual, "input <= other.", "arange(3).le(1)"});
+            {"le less_equal", kTwo, kComputes, kMasking, "input <= other.", "arange(3).le(1)"});
   table.add(binary<k::Greater, Tensor>,
-            {"gt greater", kTwo, kComputes, kUsual, "input > other.", "arange(3).gt(1)"});
+            {"gt greater", kTwo, kComputes, kMasking, "input > other.", "arange(3).gt(1)"});
   table.add(binary<k::GreaterEqual, Tensor>,
-            {"ge greater_equal", kTwo, kComputes, kUsual, "input >= other.", "arange(3).ge(1)"});
+            {"ge greater_equal", kTwo, kComputes, kMasking, "input >= other.", "arange(3).ge(1)"});
   table.add(unary<k::IsNan>, {"isnan", kOne, kComputes, kBoth, "Which elements are NaN.",
                               "tensor([1, nan]).isnan()"});
   table.add(tsh::isinf, {"isinf", kOne, kComputes, kBoth, "Which elements are infinite.",
@@ -166,27 +169,27 @@ void declare_tests(OpTable& table) {
 
 void declare_logic(OpTable& table) {
   table.add(binary<k::LogicalAnd, Tensor, Tensor>,
-            {"logical_and", kTwo, kComputes, kUsual, "Whether both are nonzero.",
+            {"logical_and", kTwo, kComputes, kMasking, "Whether both are nonzero.",
              "logical_and(arange(3), ones(3))"});
   table.add(binary<k::LogicalOr, Tensor, Tensor>,
-            {"logical_or", kTwo, kComputes, kUsual, "Whether either is nonzero.",
+            {"logical_or", kTwo, kComputes, kMasking, "Whether either is nonzero.",
              "logical_or(arange(3), zeros(3))"});
   table.add(binary<k::LogicalXor, Tensor, Tensor>,
-            {"logical_xor", kTwo, kComputes, kUsual, "Whether exactly one is nonzero.",
+            {"logical_xor", kTwo, kComputes, kMasking, "Whether exactly one is nonzero.",
              "logical_xor(arange(3), ones(3))"});
-  table.add(unary<k::LogicalNot>, {"logical_not", kOne, kComputes, kUsual, "Whether it is zero.",
+  table.add(unary<k::LogicalNot>, {"logical_not", kOne, kComputes, kMasking, "Whether it is zero.",
                                    "arange(3).logical_not()"});
-  table.add(binary<k::BitwiseAnd>,
-            {"bitwise_and", kTwo, kComputes, kUsual, "input & other.", "arange(4).bitwise_and(1)"});
+  table.add(binary<k::BitwiseAnd>, {"bitwise_and", kTwo, kComputes, kMasking, "input & other.",
+                                    "arange(4).bitwise_and(1)"});
   table.add(binary<k::BitwiseOr>,
-            {"bitwise_or", kTwo, kComputes, kUsual, "input | other.", "arange(4).bitwise_or(1)"});
-  table.add(binary<k::BitwiseXor>,
-            {"bitwise_xor", kTwo, kComputes, kUsual, "input ^ other.", "arange(4).bitwise_xor(1)"});
+            {"bitwise_or", kTwo, kComputes, kMasking, "input | other.", "arange(4).bitwise_or(1)"});
+  table.add(binary<k::BitwiseXor>, {"bitwise_xor", kTwo, kComputes, kMasking, "input ^ other.",
+                                    "arange(4).bitwise_xor(1)"});
   table.add(bitwise_not,
-            {"bitwise_not", kOne, kComputes, kUsual, "~input.", "arange(4).bitwise_not()"});
-  table.add(binary<k::ShiftLeft>, {"bitwise_left_shift", kTwo, kComputes, kUsual, "input << other.",
-                                   "arange(4).bitwise_left_shift(1)"});
-  table.add(binary<k::ShiftRight>, {"bitwise_right_shift", kTwo, kComputes, kUsual,
+            {"bitwise_not", kOne, kComputes, kMasking, "~input.", "arange(4).bitwise_not()"});
+  table.add(binary<k::ShiftLeft>, {"bitwise_left_shift", kTwo, kComputes, kMasking,
+                                   "input << other.", "arange(4).bitwise_left_shift(1)"});
+  table.add(binary<k::ShiftRight>, {"bitwise_right_shift", kTwo, kComputes, kMasking,
                                     "input >> other.", "arange(4).bitwise_right_shift(1)"});
 }
 

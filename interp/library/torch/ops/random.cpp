@@ -76,8 +76,10 @@ void declare_random_ops(OpTable& table) {
   table.add(fill_uniform, {"uniform_", "input, from=0, to=1, *, generator=None", kWrites, kMethod,
                            "Fills with uniform random numbers.", "empty(3).uniform_(-1, 1)"});
   table
-      .add(fill_integers, {"random_", "input, from, to, *, generator=None", kWrites, kMethod,
-                           "Fills with the numbers of randint.", "LongTensor(3).random_(1, 7)"})
+      .add([](const Tensor& x, int64_t low, int64_t high,
+              RandomStream& stream) { return fill_integers(x, low, high, stream); },
+           {"random_", "input, from, to, *, generator=None", kWrites, kMethod,
+            "Fills with the numbers of randint.", "LongTensor(3).random_(1, 7)"})
       .overload([](const Tensor& x, int64_t high,
                    RandomStream& stream) { return fill_integers(x, {}, high, stream); },
                 "input, to, *, generator=None")

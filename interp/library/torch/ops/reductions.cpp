@@ -10,6 +10,8 @@ namespace {
 
 using Wanted = std::optional<Dtype>;
 
+constexpr std::string_view kAlong = "input, dim=None, keepdim=False";
+
 // With dim=None, PyTorch's node is that for a list of dimensions.
 template <Tensor (*Reduce)(const Tensor&, ReducedDims, bool, Wanted, Destination)>
 void declare_total(OpTable& table, std::string_view name, std::string_view summary,
@@ -25,12 +27,23 @@ void declare_total(OpTable& table, std::string_view name, std::string_view summa
           "input, dim, keepdim=False, *, dtype=None");
 }
 
+template <Tensor (*Test)(const Tensor&, ReducedDims, bool, Destination)>
+void declare_test(OpTable& table, std::string_view name, std::string_view summary,
+                  std::string_view example) {
+  table
+      .add([](const Tensor& x, const std::optional<std::vector<int64_t>>& dims, bool keepdim,
+              Destination into) { return Test(x, dims, keepdim, into); },
+           {name, kAlong, Nature::kComputes, kBoth | kOut | kUnrecorded, summary, example})
+      .overload([](const Tensor& x, int64_t dim, bool keepdim,
+                   Destination into) { return Test(x, IntSpan(&dim, 1), keepdim, into); },
+                "input, dim, keepdim=False");
+}
+
 }  // namespace
 
 void declare_reduction_ops(OpTable& table) {
   using enum Nature;
   constexpr Forms kUsual = kBoth | kOut;
-  constexpr std::string_view kAlong = "input, dim=None, keepdim=False";
 
   table.start_family("Reduce");
   declare_total<sum>(table, "sum", "Adds up, perhaps along dim. Integers and bools give int64.",
@@ -63,14 +76,12 @@ void declare_reduction_ops(OpTable& table) {
                    "arange(6).view(2, 3).amax(1)"});
   table.add(amin, {"amin", kAlong, kComputes, kUsual, "The least values, without their indices.",
                    "arange(6).view(2, 3).amin(1)"});
-  table.add(argmax, {"argmax", kAlong, kComputes, kUsual,
+  table.add(argmax, {"argmax", kAlong, kComputes, kUsual | kUnrecorded,
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
-  table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
+  table.add(argmin, {"argmin", kAlong, kComputes, kUsual | kUnrecorded,
                      "The position of the first least element.", "tensor([3, 1, 1]).argmin()"});
-  table.add(any, {"any", kAlong, kComputes, kUsual, "Whether some element is nonzero.",
-                  "eye(2).any(dim=0)"});
-  table.add(
-      all, {"all", kAlong, kComputes, kUsual, "Whether every element is nonzero.", "eye(2).all()"});
+  declare_test<any>(table, "any", "Whether some element is nonzero.", "eye(2).any(dim=0)");
+  declare_test<all>(table, "all", "Whether every element is nonzero.", "eye(2).all()");
   table.add(count_nonzero, {"count_nonzero", "input, dim=None", kComputes, kBoth,
                             "How many elements are nonzero.", "eye(2).count_nonzero()"});
   table.add(tsh::equal,

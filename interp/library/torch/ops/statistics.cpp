@@ -22,9 +22,13 @@ void declare_spread(OpTable& table, std::string_view name, std::string_view summ
       .overload([](const Tensor& x, ReducedDims dims, bool unbiased, bool keepdim,
                    Destination into) { return Spread(x, dims, unbiased ? 1 : 0, keepdim, into); },
                 "input, dim, unbiased, keepdim=False")
-      .overload([](const Tensor& x, bool unbiased,
-                   Destination into) { return Spread(x, {}, unbiased ? 1 : 0, false, into); },
-                "input, unbiased");
+      .overload(
+          [](const Tensor& x, bool unbiased, Destination into) {
+            if (into.is_out())
+              throw TypeError("with out=, give dim before unbiased, or pass correction=");
+            return Spread(x, {}, unbiased ? 1 : 0, false, into);
+          },
+          "input, unbiased");
 }
 
 Tensor named_norm(const Tensor& x, std::string_view name, ReducedDims dims, bool keepdim,
@@ -57,7 +61,7 @@ void declare_sorting(OpTable& table) {
   table
       .add(
           [](const Tensor& x, int64_t dim, bool descending) { return argsort(x, dim, descending); },
-          {"argsort", "input, dim=-1, descending=False", kComputes, kUsual,
+          {"argsort", "input, dim=-1, descending=False", kComputes, kUsual | kUnrecorded,
            "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
       .overload([](const Tensor& x, bool stable, int64_t dim,
                    bool descending) { return argsort(x, dim, descending, stable); },
@@ -88,10 +92,10 @@ void declare_statistics_ops(OpTable& table) {
                          "eye(3).trace()"});
   table.add(cumsum, {"cumsum", "input, dim, *, dtype=None", kComputes, kUsual | kInPlace,
                      "Running sums. Integers and bools give int64.", "arange(5).cumsum(0)"});
-  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kUsual,
+  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kUsual | kUnrecorded,
                       "exp(input), scaled to add up to 1 along dim.", "arange(3.0).softmax(0)"});
   table.add(log_softmax,
-            {"log_softmax", "input, dim, dtype=None", kComputes, kUsual,
+            {"log_softmax", "input, dim, dtype=None", kComputes, kUsual | kUnrecorded,
              "The logarithm of softmax, without its underflow.", "arange(3.0).log_softmax(0)"});
   declare_sorting(table);
 }

@@ -13,10 +13,18 @@ using enum Nature;
 using Ints = std::vector<int64_t>;
 
 template <int Rank>
-Value each_at_least(const std::span<const Tensor> tensors) {
-  std::vector<Tensor> results;
-  for (const Tensor& tensor : tensors) results.push_back(atleast(tensor, Rank));
-  return results.size() == 1 ? to_value(results[0]) : to_value(results);
+void declare_at_least(OpTable& table, std::string_view name, std::string_view summary,
+                      std::string_view example) {
+  table
+      .add([](const Tensor& x) { return atleast(x, Rank); },
+           {name, "input", kView, kFunction, summary, example})
+      .overload(
+          [](std::span<const Tensor> tensors) {
+            std::vector<Tensor> results;
+            for (const Tensor& tensor : tensors) results.push_back(atleast(tensor, Rank));
+            return results;
+          },
+          "tensors, *more");
 }
 
 template <Axis Along>
@@ -70,15 +78,12 @@ void declare_reshaping(OpTable& table) {
       .overload(squeeze_each, "input, dim");
   table.add(unsqueeze, {"unsqueeze", "input, dim", kView, kBoth | kInPlace,
                         "Inserts a dimension of size 1.", "arange(3).unsqueeze(1)"});
-  table.add(each_at_least<1>,
-            {"atleast_1d", "tensors, *more", kView, kFunction,
-             "Adds a dimension to each tensor that has none.", "atleast_1d(tensor(1))"});
-  table.add(each_at_least<2>,
-            {"atleast_2d", "tensors, *more", kView, kFunction,
-             "Adds dimensions until each tensor has two.", "atleast_2d(arange(3))"});
-  table.add(each_at_least<3>,
-            {"atleast_3d", "tensors, *more", kView, kFunction,
-             "Adds dimensions until each tensor has three.", "atleast_3d(arange(3))"});
+  declare_at_least<1>(table, "atleast_1d", "Adds a dimension to each tensor that has none.",
+                      "atleast_1d(tensor(1))");
+  declare_at_least<2>(table, "atleast_2d", "Adds dimensions until each tensor has two.",
+                      "atleast_2d(arange(3))");
+  declare_at_least<3>(table, "atleast_3d", "Adds dimensions until each tensor has three.",
+                      "atleast_3d(arange(3))");
   table.add(detach,
             {"detach", "input", kView, kBoth | kInPlace | kFunctionInPlace,
              "Shares the storage and the version counter, but has no _base.", "ones(2).detach()"});

@@ -8,6 +8,7 @@ namespace tsh::interp {
 
 void declare_write_ops(OpTable& table) {
   using enum Nature;
+  using Strides = std::optional<std::vector<int64_t>>;
 
   table.start_family("Change the layout in place");
   table.add(resize, {"resize_", "input, size, *, memory_format=None", kRelayouts, kMethod,
@@ -26,14 +27,14 @@ void declare_write_ops(OpTable& table) {
                 "input, source")
       .overload(
           [](const Tensor& x, StorageArgument source, int64_t offset, IntSpan size,
-             std::optional<IntSpan> stride) {
-            return set_to_part(x, source.for_tensor(x), offset, size, stride.value_or(IntSpan()));
+             const Strides& stride) {
+            return set_to_part(x, source.for_tensor(x), offset, size, stride ? *stride : IntSpan());
           },
           "input, source, storage_offset, size, stride=None")
       .overload(
           [](const Tensor& x, const Tensor& source, int64_t offset, IntSpan size,
-             std::optional<IntSpan> stride) {
-            return set_to_part_of(x, source, offset, size, stride.value_or(IntSpan()));
+             const Strides& stride) {
+            return set_to_part_of(x, source, offset, size, stride ? *stride : IntSpan());
           },
           "input, source, storage_offset, size, stride=None")
       .overload(set_empty, "input");
