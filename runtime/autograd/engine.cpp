@@ -30,6 +30,17 @@ Ref<Node> node_of(const Tensor& tensor, std::string_view role, size_t position) 
       role, position);
 }
 
+std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
+  std::vector<Ref<Node>> nodes;
+  for (const Tensor& input : inputs) {
+    // A view that was made under no_grad requires a gradient, though none can reach it.
+    const bool is_cut_off = requires_grad(input) && !gradient_node(input);
+    nodes.push_back(is_cut_off ? make_ref<Node>("", std::vector<Node::Input>())
+                               : node_of(input, "input", nodes.size()));
+  }
+  return nodes;
+}
+
 Tensor first_gradient(const Seed& seed) {
   const Tensor& output = seed.output;
   if (!seed.gradient) {
@@ -89,9 +100,9 @@ bool is_private(const Tensor& tensor) {
 }
 
 bool has_strides_of(const Layout& own, const Layout& wanted) {
-  if (own.rank() < wanted.rank()) return false;
-  for (int d = 0; d < wanted.rank(); ++d) {
-    if (wanted.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
+  if (own.rank() > wanted.rank()) return false;
+  for (int d = 0; d < own.rank(); ++d) {
+    if (own.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
   }
   return true;
 }
@@ -103,7 +114,8 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
   Layout layout = follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes());
   if (!is_only_handle(grad) ||
       !(follows_leaf ? has_strides_of(grad.layout(), layout) : is_contiguous(grad.layout()))) {
-    if (!broadcasts_to(grad.sizes(), layout.sizes())) refuse_misfit(grad.sizes(), layout.sizes());
+    if (!layout.empty() && !broadcasts_to(grad.sizes(), layout.sizes()))
+      refuse_misfit(grad.sizes(), layout.sizes());
     Tensor copy = fresh_copy(grad, std::move(layout));
     if (follows_leaf) bump_version(copy);
     return copy;
@@ -123,13 +135,14 @@ enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
 // One walk from the outputs towards the leaves.
 class Pass {
  public:
-  // Without `targets`, the gradient of every leaf is wanted. So is that of each tensor on the way
+  // Without `inputs`, the gradient of every leaf is wanted. So is that of each tensor on the way
   // that retains one.
-  Pass(Goal goal, std::span<const Seed> seeds, std::span<const Ref<Node>> targets) : goal_(goal) {
+  Pass(Goal goal, std::span<const Seed> seeds, std::span<const Tensor> inputs) : goal_(goal) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
     for (const Seed& seed : seeds) first_gradients_.push_back(first_gradient(seed));
+    targets_ = nodes_of(inputs);
     collect();
-    choose(targets);
+    choose();
     check();
   }
 
@@ -155,7 +168,9 @@ class Pass {
     }
   }
 
-  std::optional<Tensor> gradient_of(const Node& node) const {
+  std::optional<Tensor> gradient_of_input(size_t position) const {
+    const Node& node = *targets_[position];
+
     return reaches(node) ? slots_[node.position].gradient : std::nullopt;
   }
 
@@ -201,15 +216,17 @@ class Pass {
     }
   }
 
-  void choose(std::span<const Ref<Node>> targets) {
-    for (const Ref<Node>& target : targets) {
+  void choose() {
+    for (const Ref<Node>& target : targets_) {
       if (reaches(*target)) slots_[target->position].wanted = true;
     }
     for (Slot& slot : slots_) {
       // For backward(inputs=…), PyTorch also runs the nodes of those tensors themselves.
-      slot.runs = targets.empty() || (slot.wanted && goal_ == Goal::kFillLeaves) ||
+      slot.runs = targets_.empty() || (slot.wanted && goal_ == Goal::kFillLeaves) ||
                   std::ranges::any_of(slot.node->inputs,
                                       [&](const Node::Input& input) { return is_needed(input); });
+      if (slot.runs && slot.node->name == kCopySlices)
+        slots_[write_of(*slot.node).position].runs = true;
       slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retainer != nullptr);
     }
     // PyTorch starts from an only output, whatever it leads to.
@@ -316,6 +333,7 @@ class Pass {
   Goal goal_;
   uint64_t number_ = ++last_pass;
   std::vector<Ref<Node>> roots_;
+  std::vector<Ref<Node>> targets_;
   std::vector<Tensor> first_gradients_;
   std::vector<Slot> slots_;
 };
@@ -339,23 +357,11 @@ void add_to_retainer(const Node& node, const Tensor& grad) {
   state.grad = fresh_copy(total, state.grad ? total.layout() : contiguous_layout(grad.sizes()));
 }
 
-std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
-  std::vector<Ref<Node>> nodes;
-  for (const Tensor& input : inputs) {
-    // A view that was made under no_grad requires a gradient, though none can reach it.
-    const bool is_cut_off = requires_grad(input) && !gradient_node(input);
-    nodes.push_back(is_cut_off ? make_ref<Node>("", std::vector<Node::Input>())
-                               : node_of(input, "input", nodes.size()));
-  }
-  return nodes;
-}
-
 }  // namespace
 
 void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph) {
   const Pause pause;
-  const std::vector<Ref<Node>> targets = nodes_of(inputs);
-  Pass pass(Goal::kFillLeaves, seeds, targets);
+  Pass pass(Goal::kFillLeaves, seeds, inputs);
   for (const Tensor& input : inputs) retain_grad(input);
   pass.run();
   pass.for_each_result([](const Node& node, const Tensor& grad) {
@@ -370,18 +376,17 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
                                              bool allow_unused) {
   if (inputs.empty()) throw RuntimeError("autograd.grad needs at least one input");
   const Pause pause;
-  const std::vector<Ref<Node>> targets = nodes_of(inputs);
-  Pass pass(Goal::kReturnGradients, seeds, targets);
+  Pass pass(Goal::kReturnGradients, seeds, inputs);
   pass.run();
-  for (size_t i = 0; i < targets.size() && !allow_unused; ++i) {
-    if (!pass.gradient_of(*targets[i]))
+  std::vector<std::optional<Tensor>> results;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!results.emplace_back(pass.gradient_of_input(i)) && !allow_unused)
       throw RuntimeError(
           "input {} was not used to compute the outputs; pass allow_unused=True to get None for it",
           i);
   }
   pass.for_each_result(add_to_retainer);
-  std::vector<std::optional<Tensor>> results;
-  for (const Ref<Node>& target : targets) results.push_back(pass.gradient_of(*target));
+
   if (!retain_graph) pass.free_saved_tensors();
   return results;
 }

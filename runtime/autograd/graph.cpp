@@ -6,8 +6,6 @@
 namespace tsh::autograd {
 namespace {
 
-constexpr std::string_view kCopySlices = "CopySlices";
-
 uint64_t last_sequence = 0;
 
 std::string made_at(const Tensor& tensor) {
@@ -148,10 +146,10 @@ Ref<Node> node_for_input(const Tensor& tensor) {
 std::vector<Node*> next_nodes(const Node& node) {
   std::vector<Node*> nodes;
   std::span<const Node::Input> inputs = node.inputs;
-  // PyTorch keeps the write inside this node, and gives it that one's other edges.
+
   if (node.name == kCopySlices) {
     nodes.push_back(inputs[0].node.get());
-    inputs = std::span(inputs[1].node->inputs).subspan(1);
+    inputs = std::span(write_of(node).inputs).subspan(1);
   }
   for (const Node::Input& input : inputs) {
     if (input.is_listed) nodes.push_back(input.node.get());

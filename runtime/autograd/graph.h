@@ -72,6 +72,11 @@ struct Node final : RefCounted {
   size_t position = 0;
 };
 
+// The node of a base after a write through a view. PyTorch keeps the write's own node inside it, so
+// the two run as one, and show as one.
+inline constexpr std::string_view kCopySlices = "CopySlices";
+inline const Node& write_of(const Node& copy_slices) { return *copy_slices.inputs[1].node; }
+
 // Made only for a tensor that has to do with autograd.
 struct State final : RefCounted {
   ~State() override;

@@ -124,10 +124,15 @@ const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& in
 }
 
 // PyTorch stores nothing in an empty matrix, and so reads no index until backward.
-Tensor store_nothing(std::string_view node, const Tensor& input, int dim, const Tensor& index,
+Tensor store_nothing(Combine combine, const Tensor& input, int dim, const Tensor& index,
                      const Tensor& source, const Destination& into) {
-  Recorder recorder(node, {&input, &source}, into);
-  recorder.derive(0, {}, pass_through);
+  const bool adds = combine == Combine::kAdd;
+  Recorder recorder(adds ? "IndexAddBackward0" : "IndexCopyBackward0", {&input, &source}, into);
+  if (adds) {
+    recorder.derive(0, {}, pass_through);
+  } else {
+    recorder.derive(0, {only_checked(index)}, pass_through);
+  }
   recorder.derive(1, {index, only_checked(source)},
                   [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
   return recorder.finish(into.is_fresh() ? clone(input, MemoryFormat::kContiguous)
@@ -254,7 +259,7 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
   require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
   if (element_count(sizes_of_slice(input, d)) == 0)
-    return store_nothing("IndexCopyBackward0", input, d, index, source, into);
+    return store_nothing(Combine::kReplace, input, d, index, source, into);
   const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
   return write_selection({"IndexCopyBackward0", {index}, &source}, input, {slices, source}, into);
 }
@@ -273,7 +278,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
   }
   refuse_hazards(into, index, &source);
   if (input.rank() > 1 && input.numel() == 0)
-    return store_nothing("IndexAddBackward0", input, d, index, source, into);
+    return store_nothing(Combine::kAdd, input, d, index, source, into);
   // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
   const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
                           alpha.equals(1) && index.dtype() == Dtype::kInt64;

@@ -158,7 +158,8 @@ template <typename Forward>
 Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
                 Forward forward, std::string_view node = {}) {
   const bool is_bitwise = !op.accepted.contains(Dtype::kFloat32);
-  if (is_bitwise && !into.is_fresh()) check_recording({&into.tensor()}, into);
+  if (is_bitwise && !into.is_fresh())
+    check_recording({&into.tensor()}, Destination::in_place(into.tensor()));
   if (is_bitwise || (op.predicate && !(op.compares && into.is_in_place()))) {
     const autograd::Pause pause;
     return forward();

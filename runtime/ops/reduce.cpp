@@ -86,8 +86,11 @@ void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& 
     return recorder.derive(0, {input, kResult}, [=](const Backward& b) {
       const Tensor factors = as_dtype(b[0], b.grad.dtype());
       const Tensor quotients = unreduced(b[1], b.sizes, dims) / factors;
-      return unreduced(b.grad, b.sizes, dims) *
-             where(all(factors, {}, false), quotients, product_of_others(factors, dims));
+      const Tensor zero_count = sum(eq(factors, 0), {}, false);
+      const Tensor gradient = unreduced(b.grad, b.sizes, dims) *
+                              where(eq(zero_count, 0), quotients, product_of_others(factors, dims));
+      // Without dim, two zeros settle it, whatever else there is.
+      return dims.all() ? where(lt(1, zero_count), 0, gradient) : gradient;
     });
   }
   recorder.derive(0, {}, [=](const Backward& b) {

@@ -125,11 +125,10 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 // The greatest element is taken off first, so that exp cannot overflow.
 Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
   const std::array inputs = {&input};
-  const DimVector along = {wrap_dim(dim, input.rank())};
+
   Recorder recorder =
-      into.is_out() && autograd::requires_grad(into.tensor())
-          ? record_out(into, &input)
-          : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
+      into.is_out() ? record_out(into, &input)
+                    : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
   recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
     const IntSpan line(&dim, 1);
     const Tensor grad = widened(b.grad, b.grad.dtype());
@@ -138,6 +137,7 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
                    : result * (grad - sum(grad * result, line, true));
   });
 
+  const DimVector along = {wrap_dim(dim, input.rank())};
   require_out_dtype(into, input.dtype());
   const Result result = {contiguous_layout(input.sizes()), input.dtype(), input.device()};
   const Write write = {Effect::kMixing, inputs, Refuses::kNothing};

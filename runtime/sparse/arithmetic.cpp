@@ -70,6 +70,16 @@ Tensor deliver_product(const Tensor& input, const Tensor& values, const Destinat
   return deliver(into.is_in_place() ? unsure_of_order(product) : product, into);
 }
 
+// For the factor of a product. In place the old parts are replaced and not changed, so they are
+// saved under their own version counters.
+template <typename Derivative>
+void derive_by_entries(Recorder& recorder, const Tensor& input, const Destination& into,
+                       Derivative derivative) {
+  const Parts& parts = parts_of(input);
+  if (into.is_in_place()) return recorder.derive(1, {parts.indices, parts.values}, derivative);
+  recorder.derive(1, {counted_indices(input), counted_values(input)}, derivative);
+}
+
 // The dense factor broadcasts, and is read only at the entries.
 Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destination& into) {
   require_dense(factor);
@@ -79,8 +89,9 @@ Tensor multiply_by_dense(const Tensor& input, const Tensor& factor, const Destin
   }
   Recorder recorder("MulBackward0", {&input, &factor}, into);
   recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b[0]; });
-  recorder.derive(1, {counted_indices(input), counted_values(input)}, [](const Backward& b) {
-    return to_dense(from_parts(b[0], values_at(b.grad, b[0]) * b[1], b.grad.sizes(), false));
+  derive_by_entries(recorder, input, into, [](const Backward& b) {
+    const Tensor products = from_parts(b[0], values_at(b.grad, b[0]) * b[1], b.grad.sizes(), false);
+    return same(b.sizes, products.sizes()) ? products : to_dense(products);
   });
   const Parts& parts = parts_of(input);
   const Tensor products = blocks_at(expand(factor, input.sizes()), parts.indices) * parts.values;
@@ -91,7 +102,7 @@ Tensor multiply(const Tensor& input, const Operand& factor, const Destination& i
   if (!is_one_number(factor)) return multiply_by_dense(input, factor.tensor(), into);
   Recorder recorder("MulBackward0", {&input, tensor_in(factor)}, into);
   recorder.derive(0, {factor}, [](const Backward& b) { return b.grad * b.saved[0]; });
-  recorder.derive(1, {counted_indices(input), counted_values(input)}, factor_gradient);
+  derive_by_entries(recorder, input, into, factor_gradient);
   return recorder.finish(deliver_product(input, parts_of(input).values * factor, into));
 }
 

@@ -282,6 +282,13 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   const Dtype dtype = destination.dtype();
   Recorder recorder("CopyBackwards", {if_floating(dtype, destination), if_floating(dtype, source)},
                     into);
+  recorder.derive(0, {}, [](const Backward& b) {
+    if (!b.grad.is_sparse())
+      return zeros(contiguous_layout(b.grad.sizes()), TensorOptions().like(b.grad));
+    throw RuntimeError(
+        "a sparse gradient cannot pass through copy_ into a tensor that has a history\nrebind the "
+        "name to a .clone() of the source instead");
+  });
   recorder.derive(1, {}, pass_through);
   return recorder.finish(
       deliver(copy_of("ToCopyBackward0", source, dtype, destination.device()), into));

@@ -54,15 +54,11 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
   return sizes;
 }
 
-// The stretch of a join's gradient that belongs to the input with the saved indices.
 Tensor stretch_gradient(const Backward& b, int dim, int64_t start) {
   if (!b.grad.is_sparse()) return narrow(b.grad, dim, start, b.sizes[dim]);
-  const Tensor distinct = Groups::by_position(b[0], b.sizes).indices();
-  const int64_t sparse_dim = distinct.size(0);
-  const Tensor values = dim < sparse_dim ? values_at(b.grad, shifted(distinct, dim, start))
-                                         : narrow(values_at(b.grad, distinct), dim - sparse_dim + 1,
-                                                  start, b.sizes[dim]);
-  return from_parts(distinct, values, b.sizes, true);
+  throw NotImplementedError(
+      "a sparse gradient cannot pass through cat, in PyTorch either\njoin the .to_dense() of each "
+      "tensor instead");
 }
 
 }  // namespace
@@ -109,7 +105,7 @@ Tensor cat(TensorSpan tensors, int64_t dim, const Destination& into) {
   std::vector<Tensor> values;
   int64_t start = 0;
   for (const Tensor& tensor : tensors) {
-    recorder.derive(indices.size(), {counted_indices(tensor)},
+    recorder.derive(indices.size(), {},
                     [=](const Backward& b) { return stretch_gradient(b, d, start); });
     const Parts& parts = parts_of(tensor);
     check_indices(parts.indices, tensor.sizes());  // A bad one could pass for a neighbour's.

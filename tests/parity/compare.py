@@ -19,6 +19,8 @@ INEXACT = re.compile(
     r"sparse|sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
     r"exp_?\(|log_?\(|sin|cos|tan|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
 )
+# There `cpu` copies, and ties keep their order.
+OTHER_ON_CUDA = re.compile(r"\.cpu\(|topk|sort\((?!.*stable=True)")
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 
 
@@ -117,7 +119,7 @@ def differences(tensorsh, programs, device):
             actual = outputs[first + i].splitlines()
             if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
                 break
-            if device == "cuda" and ".cpu(" in step.statement:  # There it copies.
+            if device == "cuda" and OTHER_ON_CUDA.search(step.statement):
                 break
             found = first_difference(steps[: i + 1], actual, device != "meta" and not hazard)
             if found:

@@ -8,7 +8,8 @@ MANUAL = Path(__file__).resolve().parents[2] / "docs"
 
 ANY = ".*"
 REFUSED = "raises=.* but passes"
-BACKWARD = "backward_from|gradients_from"
+ALLOWED = "passes but raises=RuntimeError"
+BACKWARD = "backward|gradients_from"
 LAYOUT_CHANGE = r"(\bt|transpose|squeeze|as_strided)_\("
 
 
@@ -40,6 +41,7 @@ KNOWN = {
     "adds at the wrong place": [
         Known(r"add_\(s", "values", "offset"),
         Known(r"to_dense|[+-] s$|add_\(s", "values", "odd_strides"),
+        Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
     # Where its gradient is wrong
     "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
@@ -74,9 +76,15 @@ KNOWN = {
     "takes a number for `out=`": [
         Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "(passes|raises=.*) but raises=TypeError")
     ],
+    "A pass checks the whole graph first": [
+        Known(BACKWARD, "raises=NotImplementedError but raises=RuntimeError", earlier=r"cat\(\[s")
+    ],
     # Left out
+    "autograd refuses a write to one, and its use after a write": [
+        Known(r"s\.\w+_\(|values\(\)\.", f"node|{ALLOWED}", earlier=r"s\.(t|transpose|values)\("),
+    ],
     "A dense factor cannot make a sparse tensor larger": [
-        Known(r"s\.mul_?\(t\d", "passes but raises=RuntimeError", earlier=r"\.t_?\(|transpose|cat")
+        Known(r"s\.mul_?\(t\d", ALLOWED, earlier=r"\.t_?\(|transpose|cat")
     ],
 }
 
