@@ -114,8 +114,7 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
   Layout layout = follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes());
   if (!is_only_handle(grad) ||
       !(follows_leaf ? has_strides_of(grad.layout(), layout) : is_contiguous(grad.layout()))) {
-    if (!layout.empty() && !broadcasts_to(grad.sizes(), layout.sizes()))
-      refuse_misfit(grad.sizes(), layout.sizes());
+    if (!broadcasts_to(grad.sizes(), layout.sizes())) refuse_misfit(grad.sizes(), layout.sizes());
     Tensor copy = fresh_copy(grad, std::move(layout));
     if (follows_leaf) bump_version(copy);
     return copy;

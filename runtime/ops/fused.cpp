@@ -171,13 +171,14 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
     refuse_expanded_destination(into.tensor());
   const bool widens = is_floating(dtype);
   const Tensor product = widens ? mm(widened(left, dtype), widened(right, dtype)) : mm(left, right);
+  const bool has_terms = left.size(1) > 0;
   // A factor of 0 hides the NaNs of its term, but for the product of 16-bit floats.
   const auto term = [&](const Tensor& tensor, Scalar factor, bool keeps_nans) {
     if (product.numel() == 0) return Operand(0);
-    const Scalar own = factor_for(factor, dtype);
+    const Scalar own = has_terms ? factor_for(factor, dtype) : factor;
     return own.equals(0) && !keeps_nans ? Operand(0) : times(tensor, own);
   };
-  const bool has_terms = left.size(1) > 0;
+
   // Without any, PyTorch scales the input as mul_ would.
   if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
       !can_cast(beta.natural_dtype(), dtype)) {

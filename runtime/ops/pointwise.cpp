@@ -74,7 +74,7 @@ bool is_plainly_packed(const Layout& layout) {
     const Operand& operand = call.operands[i];
     if (!operand.is_tensor()) {
       if (i < call.first_parameter) layouts[count++] = &number;
-    } else if (operand.dtype() == call.common || i < call.first_promoted) {
+    } else if (operand.dtype() == (i < call.first_promoted ? Dtype::kBool : call.common)) {
       layouts[count++] = &operand.tensor().layout();
     } else {
       // PyTorch converts it first, and the copy is what votes.

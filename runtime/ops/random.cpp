@@ -31,20 +31,20 @@ void check_range(int64_t low, int64_t high, Dtype dtype) {
   }
 }
 
-uint64_t greatest_consecutive(Dtype dtype) {
+int64_t greatest_consecutive(Dtype dtype) {
   switch (dtype) {
     case Dtype::kBFloat16:
-      return uint64_t{1} << 8;
+      return int64_t{1} << 8;
     case Dtype::kFloat16:
-      return uint64_t{1} << 11;
+      return int64_t{1} << 11;
     case Dtype::kFloat32:
-      return uint64_t{1} << 24;
+      return int64_t{1} << 24;
     case Dtype::kFloat64:
-      return uint64_t{1} << 53;
+      return int64_t{1} << 53;
     case Dtype::kInt64:
       return INT64_MAX;
     default:
-      return static_cast<uint64_t>(highest_value(dtype));
+      return static_cast<int64_t>(highest_value(dtype));
   }
 }
 
@@ -128,18 +128,19 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
   });
 }
 
-Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low, int64_t high,
-                     RandomStream& stream) {
-  check_range(low.value_or(0), high, destination.dtype());
-  return overwrite(low ? "RandomBackward0" : "RandomBackward1", destination,
-                   [&](const WriteGate& gate) {
-                     stream.numbers().integers(gate.output(), low.value_or(0), high);
-                   });
-}
-
-Tensor fill_natural_numbers(const Tensor& destination, RandomStream& stream) {
-  return overwrite("RandomBackward2", destination, [&](const WriteGate& gate) {
-    stream.numbers().natural_numbers(gate.output(), greatest_consecutive(destination.dtype()));
+Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low,
+                     std::optional<int64_t> high, RandomStream& stream) {
+  const Dtype dtype = destination.dtype();
+  const int64_t first = low.value_or(0);
+  const int64_t greatest = greatest_consecutive(dtype);
+  check_range(first, high.value_or(std::min(greatest, INT64_MAX - 1) + 1), dtype);
+  const std::string_view node = low    ? "RandomBackward0"
+                                : high ? "RandomBackward1"
+                                       : "RandomBackward2";
+  return overwrite(node, destination, [&](const WriteGate& gate) {
+    if (!low && !high) return stream.numbers().natural_numbers(gate.output(), greatest);
+    stream.numbers().integers(gate.output(), first,
+                              high.value_or(static_cast<int64_t>(greatest + uint64_t{1})));
   });
 }
 

@@ -41,10 +41,9 @@ Tensor randperm(int64_t count, const TensorOptions& options,
 
 Tensor fill_uniform(const Tensor& destination, double low, double high,
                     RandomStream& stream = default_stream());
-Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low, int64_t high,
-                     RandomStream& stream = default_stream());
-// From 0 up to where the dtype first skips an integer.
-Tensor fill_natural_numbers(const Tensor& destination, RandomStream& stream = default_stream());
+// Without `high`, goes up to where the dtype first skips an integer.
+Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low,
+                     std::optional<int64_t> high, RandomStream& stream = default_stream());
 Tensor fill_normal(const Tensor& destination, double mean, double deviation,
                    RandomStream& stream = default_stream());
 

@@ -182,6 +182,10 @@ Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) 
   }
   if (left.rank() == 1 && !right.is_sparse()) return vector_by_batch(left, right);
   if (left.rank() > 2 && !left.is_sparse() && right.rank() == 2) return folded_product(left, right);
+  // Only for the sake of a gradient does PyTorch turn such a product around.
+  if (left.rank() == 2 && right.rank() > 2 && !right.is_sparse() && autograd::requires_grad(left))
+    return contiguous(
+        transpose_last_two(folded_product(transpose_last_two(right), transpose_matrix(left))));
   if (right.is_sparse() || right.rank() != 1) return recorded("MmBackward0", left, right, false);
   Tensor vector = select(recorded("MmBackward0", left, unsqueeze(right, 1), false), 1, 0);
   if (autograd::Node* node = autograd::grad_fn(vector)) node->name = "MvBackward0";

@@ -55,6 +55,8 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
 }
 
 Tensor stretch_gradient(const Backward& b, int dim, int64_t start) {
+  if (same(b.sizes, DimVector{0}))
+    return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
   if (!b.grad.is_sparse()) return narrow(b.grad, dim, start, b.sizes[dim]);
   throw NotImplementedError(
       "a sparse gradient cannot pass through cat, in PyTorch either\njoin the .to_dense() of each "

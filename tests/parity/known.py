@@ -10,6 +10,7 @@ ANY = ".*"
 REFUSED = "raises=.* but passes"
 ALLOWED = "passes but raises=RuntimeError"
 BACKWARD = "backward|gradients_from"
+SPARSE_VIEW = r"tracked.*s\.(t|transpose|values)\("
 LAYOUT_CHANGE = r"(\bt|transpose|squeeze|as_strided)_\("
 
 
@@ -62,7 +63,7 @@ KNOWN = {
         Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values"),
         Known(r"prod\(", "values", "long"),
     ],
-    "the sign of a zero": [Known("clamp|max|min", "sign of zero")],
+    "the sign of a zero": [Known("clamp|max|min|other", "sign of zero")],
     "the payload of a NaN": [Known(ANY, "values", "infinite", r"view\(torch\.")],
     "bools whose bytes are neither 0 nor 1": [Known(ANY, "values", earlier=r"view\(torch\.bool")],
     # Arguments of a wrong type
@@ -81,7 +82,8 @@ KNOWN = {
     ],
     # Left out
     "autograd refuses a write to one, and its use after a write": [
-        Known(r"s\.\w+_\(|values\(\)\.", f"node|{ALLOWED}", earlier=r"s\.(t|transpose|values)\("),
+        Known(r"s\.\w+_\(|values\(\)\.", f"node|{ALLOWED}", earlier=SPARSE_VIEW),
+        Known(ANY, ALLOWED, earlier=SPARSE_VIEW + r".*values\(\)\.\w+_\("),
     ],
     "A dense factor cannot make a sparse tensor larger": [
         Known(r"s\.mul_?\(t\d", ALLOWED, earlier=r"\.t_?\(|transpose|cat")

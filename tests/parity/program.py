@@ -63,6 +63,7 @@ def traits_of(tensors):
     for t in (t for t in tensors if not t.is_meta):
         facts = {
             str(t.dtype).removeprefix("torch."): True,
+            "tracked": t.requires_grad,
             "long": t.numel() > 16,
             "infinite": not t.data.isfinite().all(),
             "offset": t.storage_offset() > 0,

@@ -1,6 +1,7 @@
 """Other ways to write a call, with the names that PyTorch's own schemas give its parameters."""
 
 import ast
+import re
 
 import torch
 
@@ -55,4 +56,5 @@ def mistyped(text, rng):
         keyword.value = other.body[0].value
     else:
         call.args[place] = other.body[0].value
-    return ast.unparse(call)
+    # To `to`, an int names a GPU.
+    return text if re.search(r"\.to\(\d+[,)]", ast.unparse(call)) else ast.unparse(call)

@@ -76,14 +76,16 @@ void declare_random_ops(OpTable& table) {
   table.add(fill_uniform, {"uniform_", "input, from=0, to=1, *, generator=None", kWrites, kMethod,
                            "Fills with uniform random numbers.", "empty(3).uniform_(-1, 1)"});
   table
-      .add([](const Tensor& x, int64_t low, int64_t high,
+      .add([](const Tensor& x, int64_t low, std::optional<int64_t> high,
               RandomStream& stream) { return fill_integers(x, low, high, stream); },
            {"random_", "input, from, to, *, generator=None", kWrites, kMethod,
             "Fills with the numbers of randint.", "LongTensor(3).random_(1, 7)"})
       .overload([](const Tensor& x, int64_t high,
                    RandomStream& stream) { return fill_integers(x, {}, high, stream); },
                 "input, to, *, generator=None")
-      .overload(fill_natural_numbers, "input, *, generator=None");
+      .overload(
+          [](const Tensor& x, RandomStream& stream) { return fill_integers(x, {}, {}, stream); },
+          "input, *, generator=None");
   table.add(fill_normal, {"normal_", "input, mean=0, std=1, *, generator=None", kWrites, kMethod,
                           "Fills with normal random numbers.", "empty(3).normal_(0, 0.1)"});
 }
