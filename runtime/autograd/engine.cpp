@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/interrupt.h"
-#include "runtime/alias/write_log.h"
+#include "runtime/autograd/accumulate.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"
 #include "runtime/autograd/strided.h"
@@ -58,11 +58,6 @@ Tensor first_gradient(const Seed& seed) {
   return *seed.gradient;
 }
 
-// A sparse tensor can be added to a dense one, but not the reverse.
-Tensor sum_of(const Tensor& a, const Tensor& b) {
-  return a.is_sparse() && !b.is_sparse() ? b + a : a + b;
-}
-
 void require_still_leaf(const Tensor& leaf) {
   const Node* node = state_of(leaf).grad_fn.get();
   if (node == nullptr) return;
@@ -81,52 +76,6 @@ void require_derivative(const Node& node) {
       "no gradient can pass through a tensor of {}, which was given a history by {}{}\n.detach() "
       "what is written there, or make that tensor of floats",
       name_of(node.dtype), node.operation, place_of(node.site));
-}
-
-// A new gradient has no past that would mean anything to the user.
-Tensor fresh_copy(const Tensor& grad, Layout layout) {
-  if (grad.is_sparse()) return clone(grad);
-  Tensor copy = copy_as(grad, std::move(layout), grad.dtype());
-  record_step(copy, StepKind::kNew, nullptr);
-  return copy;
-}
-
-bool is_only_handle(const Tensor& tensor) {
-  return !tensor.is_sparse() && tensor.impl().use_count() == 1;
-}
-
-bool is_private(const Tensor& tensor) {
-  return is_only_handle(tensor) && tensor.storage().use_count() == 1;
-}
-
-bool has_strides_of(const Layout& own, const Layout& wanted) {
-  if (own.rank() > wanted.rank()) return false;
-  for (int d = 0; d < own.rank(); ++d) {
-    if (own.size(d) == 1 ? own.stride(d) == 0 : own.stride(d) != wanted.stride(d)) return false;
-  }
-  return true;
-}
-
-// The first .grad of a leaf. PyTorch takes over a tensor that has the leaf's strides and no other
-// handle. That may be a view, and then .grad shares memory with another gradient.
-Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
-  const bool follows_leaf = is_dense(leaf.layout()) && !grad.is_sparse();
-  Layout layout = follows_leaf ? Layout(leaf.layout(), 0) : contiguous_layout(grad.sizes());
-  if (!is_only_handle(grad) ||
-      !(follows_leaf ? has_strides_of(grad.layout(), layout) : is_contiguous(grad.layout()))) {
-    if (!broadcasts_to(grad.sizes(), layout.sizes())) refuse_misfit(grad.sizes(), layout.sizes());
-    Tensor copy = fresh_copy(grad, std::move(layout));
-    if (follows_leaf) bump_version(copy);
-    return copy;
-  }
-  if (!is_private(grad)) {
-    Tensor alias = shallow_copy(grad, Counter::kShared);
-    alias.impl().history->facts.kind = StepKind::kTakenOver;
-    return alias;
-  }
-  grad.storage().write_log() = {};
-  record_step(grad, StepKind::kNew, nullptr);
-  return grad;
 }
 
 enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
@@ -336,25 +285,6 @@ class Pass {
   std::vector<Tensor> first_gradients_;
   std::vector<Slot> slots_;
 };
-
-void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
-  State& state = state_of(leaf);
-  if (!state.requires_grad) return;
-  if (!state.grad) {
-    state.grad = grad;
-  } else if (state.grad->is_sparse() && !grad.is_sparse()) {
-    state.grad = sum_of(*state.grad, grad);
-  } else {
-    add(*state.grad, grad, 1, Destination::in_place(*state.grad));
-  }
-}
-
-void add_to_retainer(const Node& node, const Tensor& grad) {
-  if (node.retainer == nullptr) return;
-  State& state = *node.retainer;
-  const Tensor total = state.grad ? sum_of(*state.grad, grad) : grad;
-  state.grad = fresh_copy(total, state.grad ? total.layout() : contiguous_layout(grad.sizes()));
-}
 
 }  // namespace
 

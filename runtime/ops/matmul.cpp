@@ -1,11 +1,11 @@
 #include "runtime/ops/matmul.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/alias/hazards.h"
 #include "runtime/alias/write_gate.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
-#include "runtime/ops/copy.h"
+#include "runtime/ops/batched_product.h"
+#include "runtime/ops/factors.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
@@ -26,8 +26,6 @@ void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int r
           current_operation.name, left_rank, right_rank, tuple_text(left.sizes()),
           tuple_text(right.sizes())));
 }
-
-IntSpan batch_sizes(const Layout& matrices) { return matrices.sizes().first(matrices.rank() - 2); }
 
 // As `batch` and then the matrix, with at least one batch dimension.
 Layout over_batch(const Layout& matrices, IntSpan batch) {
@@ -71,45 +69,6 @@ void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right)
   });
 }
 
-// A vector is a row on the left and a column on the right.
-struct Factors {
-  Factors(const Tensor& left, const Tensor& right) : a(left.layout(), 0), b(right.layout(), 0) {
-    if (left.rank() == 0 || right.rank() == 0) {
-      throw RuntimeError(
-          "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse * to "
-          "scale",
-          tuple_text(left.sizes()), tuple_text(right.sizes()));
-    }
-    if (left.rank() == 1) a.insert(0, 1, 0);
-    if (right.rank() == 1) b.push_back(1, 0);
-    if (a.size(a.rank() - 1) != b.size(b.rank() - 2)) {
-      throw RuntimeError(
-          "cannot multiply sizes {} by {}: the inner sizes {} and {} differ\n.mT "
-          "transposes a matrix, and * multiplies element by element",
-          tuple_text(left.sizes()), tuple_text(right.sizes()), a.size(a.rank() - 1),
-          b.size(b.rank() - 2));
-    }
-
-    sizes = batch = broadcast_sizes(batch_sizes(a), batch_sizes(b));
-    if (left.rank() > 1) sizes.push_back(rows());
-    if (right.rank() > 1) sizes.push_back(columns());
-  }
-
-  int64_t rows() const { return a.size(a.rank() - 2); }
-  int64_t inner() const { return a.size(a.rank() - 1); }
-  int64_t columns() const { return b.size(b.rank() - 1); }
-  DimVector batch_of(int64_t height, int64_t width) const {
-    DimVector all = batch;
-    all.append(DimVector{height, width});
-    return all;
-  }
-
-  Layout a;
-  Layout b;
-  DimVector batch;
-  DimVector sizes;  // Of the product.
-};
-
 Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into) {
   const Factors factors(left, right);
   // PyTorch's bmm compares the dtypes only once it has found a kernel and something to multiply.
@@ -146,58 +105,6 @@ Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
   return recorder.finish(multiply(left, right, into));
 }
 
-// Whether PyTorch takes a batch for one tall matrix, even if no gradient asks for that.
-bool folds_unasked(const Tensor& left, const Tensor& right) {
-  if (left.rank() > 2) return right.rank() <= 2 && has_evenly_spaced_rows(left);
-  return left.rank() == 1 && has_evenly_spaced_rows(transpose_last_two(right));
-}
-
-// A product with a batch, in PyTorch's steps. They decide the nodes, and whether backward keeps an
-// operand itself or a copy, which no later write can spoil.
-Tensor product_in_steps(const Tensor& left, const Tensor& right) {
-  const Factors factors(left, right);
-  using autograd::requires_grad;
-  const bool folds = folds_unasked(left, right);
-  if (right.rank() <= 2 && (folds || requires_grad(right))) return folded_product(left, right);
-  if (left.rank() <= 2 && (folds || requires_grad(left))) {
-    const Tensor product =
-        folded_product(transpose_last_two(right), left.rank() == 1 ? left : transpose_matrix(left));
-    return left.rank() == 1 ? product : contiguous(transpose_last_two(product));
-  }
-  if (left.rank() == 3 && right.rank() == 3 && left.size(0) != right.size(0)) {
-    if (left.size(0) == 1 && requires_grad(left)) return product_in_steps(squeeze(left, 0), right);
-    if (right.size(0) == 1 && requires_grad(right))
-      return product_in_steps(left, squeeze(right, 0));
-  }
-  const auto as_one_batch = [&](const Tensor& matrices, int64_t height, int64_t width) {
-    return reshape(expand(matrices, factors.batch_of(height, width)),
-                   DimVector{element_count(factors.batch), height, width});
-  };
-  const Tensor a = as_one_batch(left, factors.rows(), factors.inner());
-  const Tensor b = as_one_batch(right.rank() == 1 ? unsqueeze(right, 1) : right, factors.inner(),
-                                factors.columns());
-  return view_of_temporary(bmm(a, b), factors.sizes);
-}
-
-// PyTorch reshapes out= as it does the operands. If that is no view it copies the product back,
-// which fails for a folded batch or an expanded tensor.
-void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& out) {
-  const Factors factors(left, right);
-  if (!same(out.sizes(), factors.sizes) || out.numel() == 0) return;
-  const int64_t columns = right.rank() == 2 ? right.size(1) : 1;
-  const bool is_folded = folds_unasked(left, right);
-  const std::string seam = why_no_view(
-      out.layout(),
-      is_folded ? DimVector{out.numel() / columns, columns}
-                : DimVector{element_count(factors.batch), factors.rows(), factors.columns()});
-  if (is_folded && !seam.empty()) {
-    throw RuntimeError(
-        "matmul must see the rows of this out= tensor as one matrix, but {}\nuse out.copy_(a @ b)",
-        seam);
-  }
-  if (!seam.empty() || (is_folded && right.rank() == 2)) refuse_expanded_destination(out);
-}
-
 // PyTorch makes a row of the vector, and squeezes the product in place.
 Tensor row_product(const Tensor& vector, const Tensor& matrix, const Destination& into) {
   const Factors checked(vector, matrix);
@@ -206,21 +113,6 @@ Tensor row_product(const Tensor& vector, const Tensor& matrix, const Destination
 }
 
 }  // namespace
-
-bool has_evenly_spaced_rows(const Tensor& batch) {
-  for (int d = 0; d + 2 < batch.rank(); ++d) {
-    if (batch.stride(d) != checked_mul(batch.stride(d + 1), batch.size(d + 1)))
-      return batch.numel() == 0;
-  }
-  return true;
-}
-
-Tensor folded_product(const Tensor& batch, const Tensor& other) {
-  DimVector sizes = batch.sizes().first(batch.rank() - 1);
-  const Tensor rows = reshape(batch, DimVector{element_count(sizes), batch.sizes().back()});
-  sizes.append(other.sizes().subspan(1));
-  return view_of_temporary(matmul(rows, other), sizes);
-}
 
 void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
                            const Tensor& right, Scalar scale) {

@@ -18,9 +18,4 @@ Tensor outer(const Tensor& left, const Tensor& right, Destination into = {});
 void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
                            const Tensor& right, Scalar scale = 1);
 
-// Whether the matrices of a batch lie in memory as one tall matrix.
-bool has_evenly_spaced_rows(const Tensor& batch);
-// That tall matrix, or a copy that is one, times a matrix or a vector.
-Tensor folded_product(const Tensor& batch, const Tensor& other);
-
 }  // namespace tsh

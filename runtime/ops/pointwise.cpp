@@ -1,7 +1,6 @@
 #include "runtime/ops/pointwise.h"
 
 #include <cmath>
-#include <vector>
 
 #include "kernels/common/backend.h"
 #include "runtime/core/error.h"
@@ -277,26 +276,6 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
       by_numbers ? nodes.by_numbers : nodes.by_tensors);
 }
 
-// PyTorch builds some tests of other operations, whose last result gives `layout`.
-template <typename Test>
-Tensor test_elements(const Tensor& input, const Layout& layout) {
-  const autograd::Pause pause;
-  const Tensor result = unary<Test>(input);
-  return result.layout() == layout ? result
-                                   : copy_as(result, layout, Dtype::kBool, StepKind::kComputed);
-}
-
-Layout following(std::initializer_list<Layout> operands) {
-  std::vector<const Layout*> voters;
-  for (const Layout& operand : operands) voters.push_back(&operand);
-  return layout_following(operands.begin()->sizes(), voters);
-}
-
-// That of `abs(x) == number`.
-Layout layout_of_magnitude_test(const Layout& input) {
-  return following({following({input}), Layout()});
-}
-
 }  // namespace
 
 Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
@@ -414,49 +393,6 @@ Tensor bitwise_not(const Tensor& input, Destination into) {
   require_out_dtype(into, input.dtype());
   return input.dtype() == Dtype::kBool ? unary<k::LogicalNot>(input, into)
                                        : unary<k::BitwiseNot>(input, into);
-}
-
-Tensor isinf(const Tensor& input) {
-  const Layout& own = input.layout();
-  return test_elements<k::IsInf>(
-      input, is_floating(input.dtype()) ? layout_of_magnitude_test(own) : layout_like(own));
-}
-
-Tensor isfinite(const Tensor& input) {
-  const Layout& own = input.layout();
-  return test_elements<k::IsFinite>(
-      input, is_floating(input.dtype())
-                 ? following({following({own}), layout_of_magnitude_test(own)})
-                 : layout_like(own));
-}
-
-Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {
-  if (input.dtype() != other.dtype()) {
-    throw RuntimeError("{} needs one dtype, but got {} and {}; convert one with .to(dtype)",
-                       current_operation.name, name_of(input.dtype()), name_of(other.dtype()));
-  }
-  if (!(rtol >= 0 && atol >= 0)) {
-    throw RuntimeError("tolerances must be 0 or more, but rtol is {} and atol is {}", rtol, atol);
-  }
-  const autograd::Pause pause;
-  Tensor close = eq(input, other);
-  // PyTorch adds each further case in place, which shows in the strides and the version.
-  const auto allow = [&](const Tensor& more) {
-    const int64_t version = close.version();
-    const std::array inputs = {&input, &other};
-    close =
-        finish_with(kFunctor<k::LogicalOr>, {close, more}, {},
-                    {close.layout(), Dtype::kBool, close.device()}, {Effect::kPointwise, inputs});
-    while (close.version() <= version) bump_version(close);
-  };
-  if (equal_nan && is_floating(input.dtype()))
-    allow(both(unary<k::IsNan>(input), unary<k::IsNan>(other)));
-  if (rtol == 0 && atol == 0) return close;
-  const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : default_float_dtype;
-  const Tensor reference = as_dtype(other, dtype);
-  const Tensor error = unary<k::Abs>(as_dtype(input, dtype) - reference);
-  allow(both(unary<k::IsFinite>(error), le(error, unary<k::Abs>(reference * rtol) + atol)));
-  return close;
 }
 
 }  // namespace tsh

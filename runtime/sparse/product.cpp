@@ -2,6 +2,7 @@
 
 #include "runtime/core/error.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/batched_product.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/interleave.h"

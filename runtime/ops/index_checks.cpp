@@ -1,0 +1,39 @@
+#include "runtime/ops/index_checks.h"
+
+#include "runtime/alias/hazards.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/selection.h"
+
+namespace tsh {
+
+void check_index(const Tensor& input, const Tensor& index, Width width, const ErrorClass& error) {
+  common_device(std::array{&input, &index});
+  if (index.dtype() == Dtype::kInt64 ||
+      (index.dtype() == Dtype::kInt32 && width == Width::kInt64OrInt32))
+    return;
+  throw Error(error, fmt::format("{} needs an int64 index, not {}; convert with .long()",
+                                 current_operation.name, name_of(index.dtype())));
+}
+
+void check_source_dtype(const Tensor& input, const Tensor& source) {
+  if (source.dtype() == input.dtype()) return;
+  throw RuntimeError("{} does not convert {} to {}; use source.to({})", current_operation.name,
+                     name_of(source.dtype()), name_of(input.dtype()), name_of(input.dtype()));
+}
+
+void refuse_hazards(const Destination& into, const Tensor& index, const Tensor* source) {
+  if (!into.is_fresh()) refuse_expanded_destination(into.tensor());
+  refuse_overlaps(into, {&index, 1}, source);
+}
+
+Layout at_least_vector(Layout layout) {
+  if (layout.rank() == 0) layout.push_back(1, 0);
+  return layout;
+}
+
+Tensor number_like(const Tensor& input, Scalar value) {
+  value.checked(input.dtype());
+  return full({}, value, {input.dtype(), Device::kCpu});
+}
+
+}  // namespace tsh

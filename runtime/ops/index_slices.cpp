@@ -1,0 +1,198 @@
+// The operations whose index is a vector of positions, each standing for a whole slice.
+
+#include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/fill.h"
+#include "runtime/ops/gather.h"
+#include "runtime/ops/index_checks.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reshape.h"
+#include "runtime/ops/selection.h"
+
+namespace tsh {
+namespace {
+
+void require_vector(const Tensor& index, const ErrorClass& error) {
+  if (index.rank() <= 1) return;
+  throw Error(
+      error,
+      fmt::format("{} needs a vector of indices, but got sizes {}\nflatten it, or use x[index]",
+                  current_operation.name, tuple_text(index.sizes())));
+}
+
+// The sizes of `tensor` but for dimension `dim`.
+DimVector sizes_of_slice(const Tensor& tensor, int dim) {
+  DimVector sizes;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (d != dim) sizes.push_back(tensor.size(d));
+  }
+  return sizes;
+}
+
+// Whole slices along one dimension, one for each entry of a vector.
+class Slices {
+ public:
+  Slices(const Tensor& input, int dim, const Tensor& index, IndexRules rules)
+      : index_{index, dim}, rules_(rules) {
+    Layout aligned = at_least_vector(index.layout());
+    while (aligned.rank() < input.rank() - dim) aligned.push_back(1, 0);
+    index_.index = make_view(index, std::move(aligned));
+  }
+
+  static Layout strided(const Layout& layout, int dim, const Tensor& index) {
+    Layout result = at_least_vector(layout);
+    result.sizes()[dim] = index.numel();
+    result.strides()[dim] = 0;
+    return result;
+  }
+
+  Selection operator()(const Layout& layout) const {
+    return select_elements(at_least_vector(layout), strided(layout, index_.dim, index_.index),
+                           {&index_, 1}, rules_);
+  }
+
+ private:
+  DimIndex index_;
+  IndexRules rules_;
+};
+
+[[noreturn]] void refuse_source(const ErrorClass& error, const Tensor& input, int dim,
+                                const Tensor& index, const Tensor& source) {
+  const Layout wanted = Slices::strided(input.layout(), dim, index);
+  throw Error(error,
+              fmt::format("{} indices along dim {} of sizes {} need a source of sizes {}, not {}",
+                          index.numel(), dim, tuple_text(input.sizes()),
+                          tuple_text(input.rank() == 0 ? IntSpan() : wanted.sizes()),
+                          tuple_text(source.sizes())));
+}
+
+// index_copy and index_fill first lay a view over the slices. If the tensor is empty, PyTorch finds
+// that view out of bounds before it gets to the index.
+const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& index,
+                                  const Destination& into) {
+  const int64_t room = into.is_fresh() ? 0 : input.storage().nbytes() / input.element_size();
+  const bool fits =
+      input.numel() > 0 || Slices::strided(input.layout(), dim, index).end_offset() <= room;
+  return fits ? kIndexError : kRuntimeError;
+}
+
+// PyTorch stores nothing in an empty matrix, and so reads no index until backward.
+Tensor store_nothing(Combine combine, const Tensor& input, int dim, const Tensor& index,
+                     const Tensor& source, const Destination& into) {
+  const bool adds = combine == Combine::kAdd;
+  Recorder recorder(adds ? "IndexAddBackward0" : "IndexCopyBackward0", {&input, &source}, into);
+  if (adds) {
+    recorder.derive(0, {}, pass_through);
+  } else {
+    recorder.derive(0, {only_checked(index)}, pass_through);
+  }
+  recorder.derive(1, {index, only_checked(source)},
+                  [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
+  return recorder.finish(into.is_fresh() ? clone(input, MemoryFormat::kContiguous)
+                                         : count_write(input));
+}
+
+Tensor read_slices(const Tensor& input, int d, const Tensor& index, bool into_packed) {
+  check_index(input, index, Width::kInt64OrInt32);
+  if (input.rank() == 0 && index.numel() != 1) {
+    throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
+  }
+  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
+  const bool special = input.rank() > 1 && ((d == 1 && into_packed) || input.numel() == 0);
+  const auto read = [&] {
+    return read_selection(
+        {"IndexSelectBackward0", {index}}, input,
+        Slices(input, d, index, {false, special ? kRuntimeError : kIndexError, true}),
+        contiguous_layout(Slices::strided(input.layout(), d, index).sizes()));
+  };
+  if (input.rank() > 0) return read();
+  Recorder recorder("IndexSelectBackward0", {&input});
+  recorder.derive(0, {only_checked(index)}, pass_through);
+  return recorder.finish(without_base(view(read(), {})));
+}
+
+}  // namespace
+
+Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
+  const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kIndexError);
+  const bool into_packed =
+      into.is_fresh() || is_contiguous(into.tensor().layout()) ||
+      !same(into.tensor().sizes(), Slices::strided(input.layout(), d, index).sizes());
+  return read_into(into, input, index, [&] { return read_slices(input, d, index, into_packed); });
+}
+
+Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                  Destination into) {
+  check_recording({&input, &source}, into);
+  const int d = wrap_dim(dim, input.rank());
+  refuse_hazards(into, index, &source);
+  require_vector(index, kIndexError);
+  const auto require = [&](bool holds, const ErrorClass& error) {
+    if (!holds) refuse_source(error, input, d, index, source);
+  };
+  require(
+      source.rank() == 0 ? index.numel() == 1 : input.rank() == 0 || source.rank() == input.rank(),
+      kIndexError);
+  check_index(input, index, Width::kInt64);
+  check_source_dtype(input, source);
+  require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
+  require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
+  if (element_count(sizes_of_slice(input, d)) == 0)
+    return store_nothing(Combine::kReplace, input, d, index, source, into);
+  const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
+  return write_selection({"IndexCopyBackward0", {index}, &source}, input, {slices, source}, into);
+}
+
+Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                 Scalar alpha, Destination into) {
+  check_recording({&input, &source}, into);
+  const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kIndexError);
+  check_index(input, index, Width::kInt64OrInt32);
+  check_source_dtype(input, source);
+  if (source.rank() != input.rank() || !same(at_least_vector(source.layout()).sizes(),
+                                             Slices::strided(input.layout(), d, index).sizes())) {
+    const bool lacks_dim = source.rank() == 0 && d == 0 && index.numel() != 1;
+    refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, d, index, source);
+  }
+  refuse_hazards(into, index, &source);
+  if (input.rank() > 1 && input.numel() == 0)
+    return store_nothing(Combine::kAdd, input, d, index, source, into);
+  // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
+  const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
+                          alpha.equals(1) && index.dtype() == Dtype::kInt64;
+  Scatter scatter = {Slices(input, d, index, {false, as_scatter ? kRuntimeError : kIndexError}),
+                     source, Combine::kAdd};
+  if (!alpha.equals(1)) {
+    scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
+    scatter.unscaled = &source;
+  }
+  return write_selection({"IndexAddBackward0", {index}, &source}, input, scatter, into);
+}
+
+Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
+                  Destination into) {
+  Recorder recorder(value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0",
+                    {&input, tensor_in(value)}, into);
+  const Scalar number = fill_value(value, input.device());
+  check_index(input, index, Width::kInt64, kIndexError);
+  refuse_overlaps(into, {&index, 1}, nullptr);
+  const int d = wrap_dim(dim, input.rank());
+  require_vector(index, kRuntimeError);
+  const Slices slices(input, d, index, {true, bad_index_error(input, d, index, into)});
+
+  recorder.derive(0, {index},
+                  [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
+  // By way of a mask, so that a repeated index counts once.
+  recorder.derive(1, {index}, [=](const Backward& b) {
+    const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
+    return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
+  });
+  return recorder.finish(write_selection(
+      {}, input,
+      {slices, number_like(input, number), Combine::kReplace, true, MemoryFormat::kPreserve},
+      into));
+}
+
+}  // namespace tsh
