@@ -158,6 +158,8 @@ void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
   refuse_hazards(write_.effect == Effect::kMixing ? resized : destination);
   for (const Tensor* input : write_.inputs) {
     if (input->is(destination)) refuse_overlapping_input(destination, *input, write_.refuses);
+  }
+  for (const Tensor* input : write_.inputs) {
     if (!input->shares_storage(resized) || resized.numel() == 0) continue;
     if (warn_if_input_is_overwritten(resized, *input, write_)) return;
   }

@@ -41,6 +41,13 @@ std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
   return nodes;
 }
 
+// Sums what was broadcast, and converts the dtype and the device.
+Tensor fitted(const Node& node, const Tensor& grad) {
+  const Tensor summed = sum_to(grad, node.shape.sizes());
+  const bool fits = summed.dtype() == node.dtype && summed.device() == node.device;
+  return fits ? summed : to(summed, {node.dtype, node.device});
+}
+
 Tensor first_gradient(const Seed& seed) {
   const Tensor& output = seed.output;
   if (!seed.gradient) {
@@ -87,7 +94,8 @@ class Pass {
   // that retains one.
   Pass(Goal goal, std::span<const Seed> seeds, std::span<const Tensor> inputs) : goal_(goal) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
-    for (const Seed& seed : seeds) first_gradients_.push_back(first_gradient(seed));
+    for (size_t i = 0; i < seeds.size(); ++i)
+      first_gradients_.push_back(fitted(*roots_[i], first_gradient(seeds[i])));
     targets_ = nodes_of(inputs);
     collect();
     choose();
@@ -265,9 +273,8 @@ class Pass {
   }
 
   void deliver(const Node& node, const Tensor& given) {
-    Tensor grad = sum_to(given, node.shape.sizes());
-    if (grad.dtype() != node.dtype || grad.device() != node.device)
-      grad = to(grad, {node.dtype, node.device});
+    Tensor grad = fitted(node, given);
+
     Slot& slot = slots_[node.position];
     if (!slot.gradient) {
       slot.gradient = std::move(grad);

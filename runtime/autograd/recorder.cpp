@@ -23,6 +23,12 @@ bool check_recording(std::span<const Tensor* const> inputs, const Destination& i
   return true;
 }
 
+Recorder record_out(const Destination& into, std::span<const Tensor* const> inputs) {
+  std::vector<const Tensor*> all = {&into.tensor()};
+  all.insert(all.end(), inputs.begin(), inputs.end());
+  return {kNoDerivative, all, Destination::in_place(into.tensor())};
+}
+
 void Recorder::start(std::string_view name, std::span<const Tensor* const> inputs,
                      const Destination& into) {
   if (!check_recording(inputs, into)) return;

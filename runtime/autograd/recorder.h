@@ -49,6 +49,13 @@ inline bool check_recording(std::initializer_list<const Tensor*> inputs, const D
   return check_recording(std::span(inputs.begin(), inputs.size()), into);
 }
 
+// Likewise, it brings a view up to date, or refuses one that it cannot follow, even if the
+// operation then fails.
+inline void note_use(const Tensor& input) {
+  if (input.impl().base && input.impl().base->autograd && autograd::is_recording())
+    autograd::grad_fn(input);
+}
+
 class Recorder {
  public:
   // `name` is that of PyTorch's node. A null input is a number. In place, input 0 is the
@@ -121,9 +128,7 @@ inline const Tensor* tensor_in(const Operand& operand) {
 
 // For the few operations whose out= PyTorch takes for a write in place that it cannot
 // differentiate.
-inline Recorder record_out(const Destination& into, const Tensor* input = nullptr) {
-  return {kNoDerivative, {&into.tensor(), input}, Destination::in_place(into.tensor())};
-}
+Recorder record_out(const Destination& into, std::span<const Tensor* const> inputs = {});
 
 // The input of a conversion, as a Recorder is to see it: one to integers cuts the graph.
 inline const Tensor* if_floating(Dtype result, const Tensor& input) {

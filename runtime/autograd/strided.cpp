@@ -8,9 +8,15 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
+#include "runtime/ops/views.h"
 
 namespace tsh::autograd {
 namespace {
+
+bool overlaps_itself(const Layout& layout) {
+  return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer !=
+         Answer::kNo;
+}
 
 // Zeros for the stretch of a storage that two layouts span together.
 class Stretch {
@@ -26,6 +32,15 @@ class Stretch {
     add_to_part(buffer_, moved(layout), grad);
   }
 
+  // The indices that are one element share its gradient equally.
+  Tensor shared_out(const Layout& layout) const {
+    if (!overlaps_itself(layout)) return (*this)[layout];
+    const Tensor counts = zeros(buffer_.layout(), TensorOptions().like(buffer_));
+    add_to_part(counts, moved(layout),
+                expand(full({}, 1, TensorOptions().like(buffer_)), layout.sizes()));
+    return make_view(buffer_ / clamp_min(counts, 1), moved(layout));
+  }
+
  private:
   // An empty layout may sit anywhere.
   static int64_t start_of(const Layout& layout, const Layout& other) {
@@ -38,21 +53,6 @@ class Stretch {
   int64_t first_;
   Tensor buffer_;
 };
-
-bool overlaps_itself(const Layout& layout) {
-  return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer !=
-         Answer::kNo;
-}
-
-// The indices that are one element share its gradient equally.
-Tensor shared_out(const Tensor& grad) {
-  const Layout& layout = grad.layout();
-  if (!overlaps_itself(layout)) return grad;
-  const Stretch counts(layout, layout, grad);
-  counts.add(layout, make_view(full({}, 1, TensorOptions().like(grad)),
-                               broadcast_layout({}, layout.sizes())));
-  return grad / counts[layout];
-}
 
 }  // namespace
 
@@ -95,7 +95,7 @@ Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout
   if (seen.empty()) return zeros(contiguous_layout(input.sizes()), TensorOptions().like(grad));
   const Stretch sums(input, seen, grad);
   sums.add(seen, grad);
-  return shared_out(sums[input]);
+  return sums.shared_out(input);
 }
 
 Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
@@ -119,13 +119,13 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
         tuple_text(part.sizes()), tuple_text(part.strides()), part.offset,
         tuple_text(whole.sizes()), tuple_text(whole.strides()), whole.offset);
   }
-  if (same(grad.strides(), whole.strides()) && is_dense(whole)) {
+  if (same(grad.strides(), whole.strides()) && is_dense(whole) && !overlaps_itself(part)) {
     const Tensor inside = make_view(grad, {part, grad.offset() + part.offset - whole.offset});
-    return overlaps_itself(part) ? shared_out(inside) : clone(inside, MemoryFormat::kContiguous);
+    return clone(inside, MemoryFormat::kContiguous);
   }
   const Stretch stretch(whole, part, grad);
   copy_into(stretch[whole], grad);
-  return shared_out(stretch[part]);
+  return stretch.shared_out(part);
 }
 
 }  // namespace tsh::autograd

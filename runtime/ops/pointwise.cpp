@@ -156,16 +156,17 @@ std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> ope
 template <typename Forward>
 Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
                 Forward forward, std::string_view node = {}) {
-  const bool is_bitwise = !op.accepted.contains(Dtype::kFloat32);
-  if (is_bitwise && !into.is_fresh())
-    check_recording({&into.tensor()}, Destination::in_place(into.tensor()));
-  if (is_bitwise || (op.predicate && !(op.compares && into.is_in_place()))) {
+  if (op.predicate && !(op.compares && into.is_in_place())) {
     const autograd::Pause pause;
     return forward();
   }
-  Recorder recorder(kNoDerivative,
-                    std::span<const Tensor* const>(tensors_among(operands).data(), operands.size()),
-                    into);
+  const std::array tensors = tensors_among(operands);
+  const std::span inputs = std::span(tensors).first(operands.size());
+  if (op.lacks_derivative && into.is_out()) {
+    Recorder recorder = record_out(into, inputs);
+    return recorder.finish(forward());
+  }
+  Recorder recorder(kNoDerivative, inputs, into);
   if (recorder) derive_pointwise(recorder, op.functor, operands);
   if (!node.empty()) recorder.rename(node);
   return recorder.finish(forward());

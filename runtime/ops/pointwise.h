@@ -23,6 +23,7 @@ struct PointwiseOp {
   bool compares;
 
   bool idempotent;
+  bool lacks_derivative;
   bool needs_tensor;  // PyTorch does not take two numbers.
   // The second operand is a divisor, and an integer one must not be zero.
   bool divides;
@@ -43,6 +44,7 @@ inline constexpr PointwiseOp kPointwiseOp = [] {
       .compares = kIsOneOf<F, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>,
       .idempotent = kIsOneOf<F, Abs, Sign, Relu, Floor, Ceil, Trunc, Round, Maximum, Minimum, Clamp,
                              BitwiseAnd, BitwiseOr, LogicalAnd, LogicalOr>,
+      .lacks_derivative = std::is_same_v<F, FloorDivide> || !F::kAccepted.contains(Dtype::kFloat32),
       .needs_tensor =
           kIsOneOf<F, Remainder, BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight>,
       .divides = kIsOneOf<F, TruncDivide, FloorDivide, Remainder, Fmod>,

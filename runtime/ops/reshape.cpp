@@ -83,6 +83,7 @@ std::string why_no_view(const Layout& layout, IntSpan sizes) {
 }
 
 Tensor view(const Tensor& input, IntSpan sizes) {
+  note_use(input);
   require_dense(input);
   const DimVector wanted = infer_sizes(sizes, input.numel());
   auto outcome = view_layout(input.layout(), wanted);

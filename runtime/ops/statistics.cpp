@@ -127,7 +127,7 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   const std::array inputs = {&input};
 
   Recorder recorder =
-      into.is_out() ? record_out(into, &input)
+      into.is_out() ? record_out(into, inputs)
                     : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
   recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
     const IntSpan line(&dim, 1);

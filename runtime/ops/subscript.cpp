@@ -63,7 +63,7 @@ Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor 
   int dim = 0;
   int dropped = 0;  // Errors name a dimension as the user counts it.
   const auto make_step = [&](std::string_view node) {
-    if (tensor != nullptr && autograd::is_recording()) autograd::grad_fn(*tensor);
+    if (tensor != nullptr) note_use(*tensor);
     sliced.node = node;
     sliced.picks_part |= node != "UnsqueezeBackward0";
   };

@@ -12,6 +12,7 @@ namespace {
 [[gnu::flatten]] Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0,
                                   int64_t dim1, const Destination& into) {
   if (!into.is_fresh()) check_recording({&input}, into);
+  note_use(input);
   const int a = wrap_dim(dim0, input.rank());
   const int b = wrap_dim(dim1, input.rank());
   if (input.is_sparse()) return sparse::transpose(node, input, a, b, into);
@@ -155,6 +156,7 @@ Tensor reverse_dims(const Tensor& input) {
 }
 
 Tensor permute(const Tensor& input, IntSpan dims) {
+  note_use(input);
   if (std::ssize(dims) != input.rank()) {
     throw RuntimeError("permute got the order {} for a {}-d tensor; name each dimension once",
                        tuple_text(dims), input.rank());
@@ -225,6 +227,7 @@ void unsqueeze_in(Layout& layout, int dim) {
 }
 
 Tensor select(const Tensor& input, int64_t dim, int64_t index) {
+  note_use(input);
   const int d = wrap_real_dim(dim, input.rank());
   return view_by("SelectBackward0", input, [&](Layout& layout) { select_in(layout, d, index); });
 }
@@ -280,6 +283,7 @@ Tensor diagonal(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2)
 }
 
 Tensor unfold(const Tensor& input, int64_t dim, int64_t size, int64_t step) {
+  note_use(input);
   const int d = wrap_dim(dim, input.rank());
   const int64_t length = input.rank() == 0 ? 1 : input.size(d);
   if (size < 0 || size > length) {
@@ -309,6 +313,7 @@ Tensor squeeze_each(const Tensor& input, IntSpan dims, Destination into) {
 
 Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into) {
   if (!into.is_fresh()) check_recording({&input}, into);
+  note_use(input);
   const int d = wrap_dim(dim, input.rank() + 1);
   return rearranged_by(
       into.is_fresh() ? "UnsqueezeBackward0" : "UnsqueezeBackward1", input,

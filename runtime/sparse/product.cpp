@@ -158,7 +158,9 @@ Tensor as_row(const Tensor& vector) {
 
 // By way of a dense copy of the vector, which is no larger than a column of a matrix.
 Tensor vector_by_batch(const Tensor& vector, const Tensor& batch) {
-  if (has_evenly_spaced_rows(transpose_last_two(batch)))
+  const bool is_one_matrix = element_count(batch.sizes().first(batch.rank() - 2)) == 1;
+  if (is_one_matrix || autograd::requires_grad(vector) ||
+      has_evenly_spaced_rows(transpose_last_two(batch)))
     return tsh::matmul(to_dense(vector), batch);
   throw RuntimeError(
       "a sparse vector cannot be broadcast over a batch of sizes {}; convert with .to_dense()",

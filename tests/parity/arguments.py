@@ -261,7 +261,9 @@ class Arguments:
         def elements(count, dtype):
             return f"torch.tensor({self.rng.choices([0, 1], k=count)}, dtype=torch.{dtype})"
 
-        return self.new(shape, self.rng.choices(["bool", "uint8", "int64"], [22, 2, 1])[0], elements)
+        return self.new(
+            shape, self.rng.choices(["bool", "uint8", "int64"], [22, 2, 1])[0], elements
+        )
 
     def mask(self):
         return self.flags(self.narrowed(self.sizes))

@@ -53,7 +53,9 @@ def tolerance_of(steps, dtype):
     step = steps[-1]
     if not any(INEXACT.search(earlier.statement) for earlier in steps):
         return None
-    if dtype not in TOLERANCES or not re.search("out=|backward_from|gradients_from", step.statement):
+    if dtype not in TOLERANCES or not re.search(
+        "out=|backward_from|gradients_from", step.statement
+    ):
         return TOLERANCES.get(dtype)
     # These are no finer than what they came from, and integers are computed with as float32.
     dtypes = re.findall(r"dtype=torch\.(\w+)", "\n".join(step.expected))

@@ -159,7 +159,9 @@ def buffers(program, rng):
         add_step(program, source, buffer, template, aliasing=0)
     views = program.tensor_names()
     gradients.track_operands(program, source)
-    for group in rng.choices([templates.WRITES, gradients.BOOKKEEPING], [3, 1], k=rng.randint(2, 4)):
+    for group in rng.choices(
+        [templates.WRITES, gradients.BOOKKEEPING], [3, 1], k=rng.randint(2, 4)
+    ):
         call = gradients.call_among(group, rng)
         add_step(program, source, rng.choice(views), call, aliasing=0.1)
     program.asks_for_nodes = True

@@ -33,15 +33,19 @@ KNOWN = {
         Known(r"tri[lu]\(.*out=", "values", "out_odd_strides|out_aliased")
     ],
     "Resizes or clears an `out=` tensor before it reads": [
-        Known(r"(sum|mean|prod|max|min|any|norm|std|var|sort|stack|select)\(.*out=", ANY, "out_aliased"),
+        Known(
+            r"(sum|mean|prod|max|min|any|norm|std|var|sort|stack|select)\(.*out=",
+            ANY,
+            "out_aliased",
+        ),
         Known(r"(matmul|mm|mv|dot|floor|ceil|round|trunc)\(.*out=", ANY, "out_aliased"),
     ],
-    "Picks among repeated indices by the index tensor's strides": [
-        Known(r"\[.*t\d+.*\] .?= t\d|index_put|scatter_?\(", "values", "strided_index"),
+    "Picks among repeated indices by the strides of its operands": [
+        Known(ANY, "values", "odd_strides.*repeated"),
     ],
     "adds at the wrong place": [
         Known(r"add_\(s", "values", "offset"),
-        Known(r"to_dense|[+-] s$|add_\(s", "values", "odd_strides"),
+        Known(r"to_dense|[+-] s$|add_\(s", "values", "contiguous_oddly"),
         Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
     # Where its gradient is wrong
@@ -51,11 +55,18 @@ KNOWN = {
         Known(ANY, REFUSED, earlier=f"retain_grad.*{LAYOUT_CHANGE}", message="INTERNAL ASSERT"),
     ],
     "In a write to overlapping windows": [
-        Known(BACKWARD, "grad", earlier=r"(_\(|\] \S?= )[^;]*overlapping"),
+        Known(BACKWARD, "grad", earlier=r"((?<!grad)_\(|\] \S?= )[^;]*overlapping"),
+    ],
+    "a leaf has fewer dimensions than its gradient": [
+        Known(BACKWARD, ALLOWED, earlier=r"\.data = ")
     ],
     # In the last bits
     "rounds on the way": [
-        Known(r"prod\(|floor|//|softmax|alpha=|(add|sub)_?\([^t].*, t", "values", "float16"),
+        Known(
+            r"prod\(|floor|//|softmax|rounding_mode|alpha=|(add|sub)_?\([^t].*, t",
+            "values",
+            "float16",
+        ),
         Known(r"(prod|softmax)\(.*float16", "values"),
         Known(BACKWARD, "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float16"),
     ],
@@ -75,7 +86,9 @@ KNOWN = {
         ),
     ],
     "takes a number for `out=`": [
-        Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "(passes|raises=.*) but raises=TypeError")
+        Known(
+            r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "(passes|raises=.*) but raises=TypeError"
+        )
     ],
     "A pass checks the whole graph first": [
         Known(BACKWARD, "raises=NotImplementedError but raises=RuntimeError", earlier=r"cat\(\[s")

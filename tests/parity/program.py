@@ -52,6 +52,10 @@ def places_of(t):
     return torch.arange(reach_of(t)).as_strided(t.shape, t.stride(), 0)
 
 
+def has_odd_strides(t):
+    return t.stride() != torch.empty(t.shape, device="meta").stride()
+
+
 def reach_of(t):
     spans = ((n - 1) * s for n, s in zip(t.shape, t.stride(), strict=True))
     return sum(spans) + 1 if t.numel() > 0 else 0
@@ -67,11 +71,10 @@ def traits_of(tensors):
             "long": t.numel() > 16,
             "infinite": not t.data.isfinite().all(),
             "offset": t.storage_offset() > 0,
-            "strided": not t.is_contiguous(),
-            "odd_strides": t.stride() != torch.empty(t.shape, device="meta").stride(),
+            "contiguous_oddly": t.is_contiguous() and has_odd_strides(t),
+            "odd_strides": has_odd_strides(t),
             "expanded": any(n > 1 and s == 0 for n, s in zip(t.shape, t.stride(), strict=True)),
             "overlapping": places_of(t).unique().numel() < t.numel(),
-            "strided_index": not t.is_contiguous() and t.dtype in (torch.int32, torch.int64),
         }
         traits.update(name for name, holds in facts.items() if holds)
     return traits
@@ -162,7 +165,21 @@ class Program:
         traits = traits_of(read) | {f"out_{trait}" for trait in traits_of(written)}
         if any(a.untyped_storage() is b.untyped_storage() for a in read for b in written):
             traits.add("out_aliased")
+        if self._repeats_an_index(statement):
+            traits.add("repeated")
         return traits
+
+    def _repeats_an_index(self, statement):
+        """Whether an assignment or index_put stores to one element twice."""
+        found = re.match(r"(t\d+(?:\[-?\d\])?)\[(.*)\] \S?= ", statement)
+        found = found or re.search(r"(t\d+(?:\[-?\d\])?)\.index_put_?\((\(.*?\))", statement)
+        try:
+            target = self.value(found[1])
+            places = torch.arange(target.numel()).view(target.shape)
+            picked = eval(f"places[{found[2]}]", self.scope, {"places": places})
+        except Exception:
+            return False
+        return picked.unique().numel() < picked.numel()
 
     def _tensors(self, names):
         return self.scope["tensors_in"]([self.scope[name] for name in names])

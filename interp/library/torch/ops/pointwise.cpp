@@ -54,8 +54,8 @@ void declare_arithmetic(OpTable& table) {
       .overload(tsh::div, "input, other, *, rounding_mode");
   table.add(binary<k::Divide>,
             {"true_divide", kTwo, kComputes, kUsual, "input / other.", "arange(3).true_divide(2)"});
-  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kUsual, "input // other.",
-                                     "arange(-2, 3).floor_divide(2)"});
+  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kUsual | kUnrecorded,
+                                     "input // other.", "arange(-2, 3).floor_divide(2)"});
   table.add(binary<k::Remainder>,
             {"remainder", kTwo, kComputes, kUsual, "input % other, with the sign of other.",
              "arange(-2, 3).remainder(2)"});
