@@ -26,6 +26,8 @@ CTEST_FLAGS := --output-on-failure --no-tests=error --parallel $(shell getconf _
 SANITIZE_FLAGS := -DTENSORSH_SANITIZE=ON -DTENSORSH_CUDA=OFF -DCMAKE_CXX_COMPILER=clang++-19 \
                   -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O0 -g1'
 
+# A fuzzer runs long enough for optimising to pay.
+FUZZ_CMAKE_FLAGS := -DTENSORSH_FUZZ=ON -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 FUZZ := parser
 FUZZ_SECONDS := 60
 
@@ -88,7 +90,7 @@ parity: all
 fuzz:
 	@tools/install_packages.sh sanitize
 	@$(MAKE) configure BUILD=$(BUILD)-fuzz \
-	  CMAKE_FLAGS="$(SANITIZE_FLAGS) -DTENSORSH_FUZZ=ON $(CMAKE_FLAGS)"
+	  CMAKE_FLAGS="$(SANITIZE_FLAGS) $(FUZZ_CMAKE_FLAGS) $(CMAKE_FLAGS)"
 	@cmake --build $(BUILD)-fuzz --target fuzz_$(FUZZ)
 	@tools/fuzz.sh $(BUILD)-fuzz $(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
 

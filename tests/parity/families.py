@@ -151,7 +151,7 @@ def histories(program, rng):
 
 
 def buffers(program, rng):
-    """Views of one buffer, taken before it has a history and then written with tensors that have."""
+    """Views of one buffer, taken before it has a history, and then written to under autograd."""
     source = Source(rng, ["float64"], max_rank=3)
     program.asks_for_nodes = False
     buffer = program.operand(source.tensor(source.shape(rng.randint(1, 3))) + ".clone()")

@@ -155,8 +155,8 @@ torch.{where|argwhere}({x})
 
 POINTWISE = [
     *each(
-        "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tan tanh sigmoid floor ceil round "
-        "trunc logical_not bitwise_not",
+        "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tan tanh sigmoid floor ceil "
+        "round trunc logical_not bitwise_not",
         "{x}.OP{||_}()\ntorch.OP({x}, out={out})",
     ),
     *each(
