@@ -74,6 +74,9 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
 void add_to_retainer(const Node& node, const Tensor& grad) {
   if (node.retainer == nullptr) return;
   State& state = *node.retainer;
+  if (state.grad && !same(state.grad->sizes(), grad.sizes()))
+    state.grad.reset();  // It was reshaped in place.
+
   const Tensor total = state.grad ? sum_of(*state.grad, grad) : grad;
   state.grad = fresh_copy(total, state.grad ? total.layout() : contiguous_layout(grad.sizes()));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/interrupt.h"
+#include "runtime/alias/hazards.h"
 #include "runtime/autograd/accumulate.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"
@@ -18,7 +19,9 @@ namespace {
 
 uint64_t last_pass = 0;
 
-TensorOptions options_of(const Node& node) { return {node.dtype, node.device}; }
+Tensor zeros_for(const Node& node) {
+  return zeros(contiguous_layout(node.shape.sizes()), {node.dtype, node.device});
+}
 
 Ref<Node> node_of(const Tensor& tensor, std::string_view role, size_t position) {
   Ref<Node> node = gradient_node(tensor);
@@ -43,7 +46,9 @@ std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
 
 // Sums what was broadcast, and converts the dtype and the device.
 Tensor fitted(const Node& node, const Tensor& grad) {
-  const Tensor summed = sum_to(grad, node.shape.sizes());
+  // The derivatives of dense operations need a dense gradient, but for those that only hand it on.
+  const bool takes_sparse = node.is_sparse || node.leaf || node.name == "CloneBackward0";
+  const Tensor summed = sum_to(takes_sparse ? grad : sparse::to_dense(grad), node.shape.sizes());
   const bool fits = summed.dtype() == node.dtype && summed.device() == node.device;
   return fits ? summed : to(summed, {node.dtype, node.device});
 }
@@ -65,8 +70,13 @@ Tensor first_gradient(const Seed& seed) {
   return *seed.gradient;
 }
 
-void require_still_leaf(const Tensor& leaf) {
-  const Node* node = state_of(leaf).grad_fn.get();
+enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
+
+void check_leaf(const Tensor& leaf, Goal goal) {
+  if (const auto& grad = state_of(leaf).grad;
+      goal == Goal::kFillLeaves && grad && !grad->is_sparse())
+    refuse_expanded_destination(*grad);
+  const Node* node = grad_fn(leaf);
   if (node == nullptr) return;
   throw RuntimeError(
       "a leaf of this graph has since been given a history by {}{}\nwrite to a .clone() of it",
@@ -84,8 +94,6 @@ void require_derivative(const Node& node) {
       "what is written there, or make that tensor of floats",
       name_of(node.dtype), node.operation, place_of(node.site));
 }
-
-enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
 
 // One walk from the outputs towards the leaves.
 class Pass {
@@ -110,6 +118,9 @@ class Pass {
       kernels::throw_if_interrupted();
       if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
       if (!slot.wanted) slot.gradient.reset();
+      // What is retained must not count as a handle when a leaf settles.
+      if (goal_ == Goal::kFillLeaves && slot.gradient && !slot.node->leaf)
+        slot.gradient = clone(*slot.gradient);
       for (const Node::Input& input : slot.node->inputs) {
         if (input.node) settle(*input.node, i);
       }
@@ -126,7 +137,6 @@ class Pass {
 
   std::optional<Tensor> gradient_of_input(size_t position) const {
     const Node& node = *targets_[position];
-
     return reaches(node) ? slots_[node.position].gradient : std::nullopt;
   }
 
@@ -209,7 +219,7 @@ class Pass {
 
   void check() const {
     for (const Slot& slot : slots_) {
-      if (slot.wanted && slot.node->leaf) require_still_leaf(*slot.node->leaf);
+      if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
       if (slot.runs) require_derivative(*slot.node);
       if (!slot.runs || !slot.node->spent) continue;
       throw RuntimeError(
@@ -232,10 +242,7 @@ class Pass {
     for (const Node::Input& input : node.inputs) {
       if (!is_needed(input)) continue;
       if (input.part) {
-        const bool is_first = !slots_[input.node->position].gradient;
-        const Tensor& whole = own_gradient(*input.node);
-        add_to_part(whole, *input.part, grad);
-        if (is_first) as_unwritten(whole);
+        deliver_part(*input.node, *input.part, grad);
       } else if (input.derivative) {
         std::vector<Operand> saved;
         for (const auto& one : input.saved) {
@@ -257,7 +264,9 @@ class Pass {
     if (goal_ != Goal::kFillLeaves || !node.leaf || slot.last_giver != giver || !slot.gradient)
       return;
     slot.last_giver.reset();
-    if (!state_of(*node.leaf).grad) slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
+    const State& state = state_of(*node.leaf);
+    if (state.requires_grad && !state.grad)
+      slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
   }
 
   // With this, the views of one tensor cost their own size each, and not that of the tensor.
@@ -266,15 +275,26 @@ class Pass {
     if (!slot.owned) {
       slot.gradient = slot.gradient
                           ? clone(sparse::to_dense(*slot.gradient), MemoryFormat::kContiguous)
-                          : zeros(contiguous_layout(node.shape.sizes()), options_of(node));
+                          : zeros_for(node);
       slot.owned = true;
     }
     return *slot.gradient;
   }
 
+  void deliver_part(const Node& node, const Layout& part, const Tensor& grad) {
+    const std::optional<Tensor>& earlier = slots_[node.position].gradient;
+    const bool is_first = !earlier;
+    // A sum keeps the order in memory of its first term.
+    const bool is_reordered =
+        earlier && is_dense(earlier->layout()) && !is_contiguous(earlier->layout());
+    const Tensor whole = is_reordered ? zeros_for(node) : own_gradient(node);
+    add_to_part(whole, part, grad);
+    if (is_first) as_unwritten(whole);
+    if (is_reordered) deliver(node, whole);
+  }
+
   void deliver(const Node& node, const Tensor& given) {
     Tensor grad = fitted(node, given);
-
     Slot& slot = slots_[node.position];
     if (!slot.gradient) {
       slot.gradient = std::move(grad);
@@ -322,7 +342,6 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
           i);
   }
   pass.for_each_result(add_to_retainer);
-
   if (!retain_graph) pass.free_saved_tensors();
   return results;
 }

@@ -59,7 +59,7 @@ Ref<Node> make_node(std::string_view name, Inputs... inputs) {
 Ref<Node> node_from_base(const Tensor& view, const Tensor& base) {
   const Layout& whole = base.layout();
   const Layout& seen = view.layout();
-  Node::Input input = {gradient_node(base)};
+  Node::Input input = {node_for_input(base)};
   if (is_contiguous(whole) && lies_within(seen, whole)) {
     input.part = std::make_unique<Layout>(seen, seen.offset - whole.offset);
   } else {
@@ -85,6 +85,7 @@ void Node::describes(const Tensor& tensor) {
   shape = tensor.layout();
   dtype = tensor.dtype();
   device = tensor.device();
+  is_sparse = tensor.is_sparse();
 }
 
 State::~State() {
@@ -146,7 +147,6 @@ Ref<Node> node_for_input(const Tensor& tensor) {
 std::vector<Node*> next_nodes(const Node& node) {
   std::vector<Node*> nodes;
   std::span<const Node::Input> inputs = node.inputs;
-
   if (node.name == kCopySlices) {
     nodes.push_back(inputs[0].node.get());
     inputs = std::span(write_of(node).inputs).subspan(1);

@@ -59,6 +59,7 @@ struct Node final : RefCounted {
   SizesAndStrides shape;
   Dtype dtype = Dtype::kFloat32;
   Device device = Device::kCpu;
+  bool is_sparse = false;
 
   std::optional<Tensor> leaf;  // For AccumulateGrad.
   State* retainer = nullptr;   // After retain_grad().

@@ -110,7 +110,7 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
 }
 
 void derive_masked_fill(Recorder& recorder, const Tensor& mask) {
-  recorder.derive(0, {mask}, [](const Backward& b) { return where(b[0], 0, b.grad); });
+  recorder.derive(0, {mask}, [](const Backward& b) { return masked_fill(b.grad, b[0], 0); });
   recorder.derive(1, {mask}, [](const Backward& b) {
     return reshape(sum(where(b[0], b.grad, 0), {}, false), b.sizes);
   });

@@ -161,7 +161,6 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
         tuple_text(left.sizes()), tuple_text(right.sizes()));
   }
   const DimVector sizes = {left.size(0), right.size(1)};
-
   if (into.is_in_place() ? !same(input.sizes(), sizes) : !broadcasts_to(input.sizes(), sizes)) {
     throw RuntimeError("an input of sizes {} does not {} the product's sizes {}",
                        tuple_text(input.sizes()), into.is_in_place() ? "have" : "broadcast to",
@@ -178,7 +177,6 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
     const Scalar own = has_terms ? factor_for(factor, dtype) : factor;
     return own.equals(0) && !keeps_nans ? Operand(0) : times(tensor, own);
   };
-
   // Without any, PyTorch scales the input as mul_ would.
   if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
       !can_cast(beta.natural_dtype(), dtype)) {

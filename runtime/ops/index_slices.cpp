@@ -181,7 +181,6 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kRuntimeError);
   const Slices slices(input, d, index, {true, bad_index_error(input, d, index, into)});
-
   recorder.derive(0, {index},
                   [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
   // By way of a mask, so that a repeated index counts once.

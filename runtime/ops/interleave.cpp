@@ -23,9 +23,10 @@ Tensor repeat_evenly(const Tensor& input, Scalar repeats, int64_t dim) {
     throw TypeError("repeats must be an int or a tensor, not {}", repeats.text());
   check_count(repeats.to_int());
   const int d = wrap_real_dim(dim, input.rank());
-  const Tensor repeated = view_by(
-      "ExpandBackward0", input, [&](Layout& layout) { layout.insert(d + 1, repeats.to_int(), 0); });
-  return flatten(clone(repeated, MemoryFormat::kContiguous), d, d + 1);
+  const Tensor spaced = unsqueeze(input, d + 1);
+  DimVector sizes = spaced.sizes();
+  sizes[d + 1] = repeats.to_int();
+  return flatten(clone(expand(spaced, sizes), MemoryFormat::kContiguous), d, d + 1);
 }
 
 Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t dim) {

@@ -21,7 +21,6 @@ struct PointwiseOp {
   bool predicate;
   // A predicate that PyTorch records when it works in place.
   bool compares;
-
   bool idempotent;
   bool lacks_derivative;
   bool needs_tensor;  // PyTorch does not take two numbers.

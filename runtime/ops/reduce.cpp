@@ -42,7 +42,6 @@ Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool
       without.push_back(input.size(d));
   }
   const std::array inputs = {&input};
-
   return produce(into, {contiguous_layout(keepdim ? with_ones : without), dtype, input.device()},
                  reducing_write(inputs), [&](const WriteGate& gate) {
                    gate.backend().reduce(reduction,
@@ -77,24 +76,29 @@ Tensor product_of_others(const Tensor& input, const DimSet& dims) {
   return others;
 }
 
+// PyTorch has a formula for no zeros, and another for some.
+Tensor product_gradient(const Backward& b, const DimSet& dims) {
+  const Tensor grad = unreduced(b.grad, b.sizes, dims);
+  const Tensor factors = as_dtype(b[0], grad.dtype());
+  const int64_t zero_count =
+      factors.device() == Device::kMeta ? 0 : item(sum(eq(factors, 0), {}, false)).to_int();
+  if (zero_count == 0) return grad * (unreduced(b[1], b.sizes, dims) / factors);
+  // Without dim, two zeros settle it, whatever else there is.
+  if (zero_count > 1 && dims.all())
+    return zeros(layout_like(factors.layout()), TensorOptions().like(grad));
+  return same(grad.sizes(), b.sizes) ? grad : grad * product_of_others(factors, dims);
+}
+
 void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& input,
                          const DimSet& dims) {
   if (reduction == Reduction::kProduct && input.rank() == 0)
     return recorder.derive(0, {only_checked(input), only_checked(kResult)}, pass_through);
   if (reduction == Reduction::kProduct) {
-    // As in PyTorch, the result is divided by each element unless some element is zero.
-    return recorder.derive(0, {input, kResult}, [=](const Backward& b) {
-      const Tensor factors = as_dtype(b[0], b.grad.dtype());
-      const Tensor quotients = unreduced(b[1], b.sizes, dims) / factors;
-      const Tensor zero_count = sum(eq(factors, 0), {}, false);
-      const Tensor gradient = unreduced(b.grad, b.sizes, dims) *
-                              where(eq(zero_count, 0), quotients, product_of_others(factors, dims));
-      // Without dim, two zeros settle it, whatever else there is.
-      return dims.all() ? where(lt(1, zero_count), 0, gradient) : gradient;
-    });
+    return recorder.derive(0, {input, kResult},
+                           [=](const Backward& b) { return product_gradient(b, dims); });
   }
   recorder.derive(0, {}, [=](const Backward& b) {
-    const Tensor spread = expand(unreduced(b.grad, b.sizes, dims), b.sizes);
+    const Tensor spread = expand(dims.all() ? b.grad : unreduced(b.grad, b.sizes, dims), b.sizes);
     return reduction == Reduction::kMean && spread.numel() > 0
                ? spread / (spread.numel() / b.grad.numel())
                : spread;
@@ -174,7 +178,7 @@ Tensor not_bool(const Tensor& input) {
   throw RuntimeError("{} is not defined for bool; convert with .int()", current_operation.name);
 }
 
-// The result is bool or uint8. For a uint8 out=, PyTorch converts the input to that first.
+// The result is bool or uint8. For a uint8 out=, PyTorch converts several elements to that first.
 Tensor test(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim,
             const Destination& into) {
   const bool in_bytes = (into.is_fresh() ? input : into.tensor()).dtype() == Dtype::kUInt8;
@@ -182,7 +186,8 @@ Tensor test(Reduction reduction, const Tensor& input, ReducedDims dims, bool kee
   require_out_dtype(into, dtype);
   const DimSet reduced = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
   const Tensor result =
-      reduce(reduction, in_bytes ? as_dtype(input, dtype) : input, reduced, keepdim, Dtype::kBool);
+      reduce(reduction, in_bytes && input.numel() > 1 ? as_dtype(input, dtype) : input, reduced,
+             keepdim, Dtype::kBool);
   return store_result(as_dtype(result, dtype), into, reducing_write(std::array{&input}));
 }
 

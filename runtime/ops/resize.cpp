@@ -14,7 +14,6 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
                        name_of(tensor.device()), name_of(storage.device()));
   }
   Recorder recorder(kNoDerivative, {&tensor, giver}, Destination::in_place(tensor));
-
   rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
   bump_version(tensor);
   return recorder.finish(tensor);

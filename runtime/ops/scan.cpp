@@ -16,7 +16,6 @@ Tensor cumsum(const Tensor& input, int64_t dim, std::optional<Dtype> wanted, Des
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
   require_out_dtype(into, dtype);
   Recorder recorder("CumsumBackward0", {&input}, into);
-
   recorder.derive(0, {}, [d](const Backward& b) {
     return flip(cumsum(flip(b.grad, DimVector{d}), d), DimVector{d});
   });

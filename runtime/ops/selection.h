@@ -59,7 +59,6 @@ struct Scatter {
   Selector select;
   Tensor values;  // Of the destination's dtype; broadcasts to the selection.
   Combine combine = Combine::kReplace;
-
   bool allows_expanded = false;
   MemoryFormat format = MemoryFormat::kContiguous;  // Of a fresh result.
   // What `values` were computed from, element by element. PyTorch reads it as it writes.

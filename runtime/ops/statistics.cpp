@@ -125,7 +125,6 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 // The greatest element is taken off first, so that exp cannot overflow.
 Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
   const std::array inputs = {&input};
-
   Recorder recorder =
       into.is_out() ? record_out(into, inputs)
                     : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);

@@ -366,7 +366,6 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
   int dim = 0;
   for (const Tensor& index : indices) {
     if (dims_taken_by(index) == 0) continue;
-
     placed.push_back({index, std::exchange(dim, dim + dims_taken_by(index))});
   }
   if (placed.empty())

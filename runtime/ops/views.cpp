@@ -71,7 +71,9 @@ Tensor squeeze_as(std::string_view node, std::string_view node_in_place, const T
           if (chosen[d] && layout.size(d) == 1) layout.erase(d);
         }
       },
-      reshape_back, into);
+      // If nothing went, PyTorch passes on the gradient itself, which no leaf then takes over.
+      [](const Backward& b) { return same(b.grad.sizes(), b.sizes) ? b.grad : reshape_back(b); },
+      into);
 }
 
 inline void skip_elements(Layout& layout, int dim, int64_t count) {
@@ -333,7 +335,8 @@ Tensor atleast(const Tensor& input, int rank) {
 Tensor expand(const Tensor& input, IntSpan sizes) {
   return rearranged_by(
       "ExpandBackward0", input, [&](Layout& layout) { layout = expanded(layout, sizes); },
-      pass_through);
+      // The engine sums what was stretched. For one number, PyTorch does so even if nothing was.
+      [](const Backward& b) { return b.sizes.empty() ? sum(b.grad, {}, false) : b.grad; });
 }
 
 std::vector<Tensor> broadcast_tensors(TensorSpan tensors) {

@@ -9,6 +9,8 @@ MANUAL = Path(__file__).resolve().parents[2] / "docs"
 ANY = ".*"
 REFUSED = "raises=.* but passes"
 ALLOWED = "passes but raises=RuntimeError"
+NONSENSE = "raises=.*|values|sizes"
+REDUCTIONS = "sum|mean|prod|(a|arg)?(max|min)|any|all|norm|std|var"
 BACKWARD = "backward|gradients_from"
 SPARSE_VIEW = r"tracked.*s\.(t|transpose|values)\("
 LAYOUT_CHANGE = r"(\bt|transpose|squeeze|as_strided)_\("
@@ -33,12 +35,10 @@ KNOWN = {
         Known(r"tri[lu]\(.*out=", "values", "out_odd_strides|out_aliased")
     ],
     "Resizes or clears an `out=` tensor before it reads": [
-        Known(
-            r"(sum|mean|prod|max|min|any|norm|std|var|sort|stack|select)\(.*out=",
-            ANY,
-            "out_aliased",
-        ),
-        Known(r"(matmul|mm|mv|dot|floor|ceil|round|trunc)\(.*out=", ANY, "out_aliased"),
+        Known(rf"\.({REDUCTIONS}|sort|matmul|mm|mv|dot)\(", NONSENSE, "out_aliased"),
+        Known(r"\.(floor|ceil|round|trunc)\(", f"values|{REFUSED}", "out_aliased"),
+        Known(r"\.index_select\(", REFUSED, "out_aliased.*out_empty", message="single memory"),
+        Known(r"\.stack\(", ALLOWED, "out_aliased.*out_empty"),
     ],
     "Picks among repeated indices by the strides of its operands": [
         Known(ANY, "values", "odd_strides.*repeated"),
@@ -51,19 +51,24 @@ KNOWN = {
     # Where its gradient is wrong
     "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
     "After `retain_grad`, a layout change in place": [
-        Known(BACKWARD, "grad", earlier=f"retain_grad.*{LAYOUT_CHANGE}"),
-        Known(ANY, REFUSED, earlier=f"retain_grad.*{LAYOUT_CHANGE}", message="INTERNAL ASSERT"),
+        Known(BACKWARD, "grad", earlier=f"(retain_grad|inputs=).*{LAYOUT_CHANGE}"),
+        Known(
+            ANY,
+            REFUSED,
+            earlier=f"(retain_grad|inputs=).*{LAYOUT_CHANGE}",
+            message="INTERNAL ASSERT",
+        ),
     ],
     "In a write to overlapping windows": [
         Known(BACKWARD, "grad", earlier=r"((?<!grad)_\(|\] \S?= )[^;]*overlapping"),
     ],
     "a leaf has fewer dimensions than its gradient": [
-        Known(BACKWARD, ALLOWED, earlier=r"\.data = ")
+        Known(BACKWARD, ALLOWED, earlier=r"\.data = [^;]*empty")
     ],
     # In the last bits
     "rounds on the way": [
         Known(
-            r"prod\(|floor|//|softmax|rounding_mode|alpha=|(add|sub)_?\([^t].*, t",
+            r"prod\(|floor_divide|//|softmax|rounding_mode|alpha=|(add|sub)_?\([^t].*, t",
             "values",
             "float16",
         ),
@@ -72,15 +77,18 @@ KNOWN = {
     ],
     "The point at which a product overflows": [
         Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values"),
-        Known(r"prod\(", "values", "long"),
+        Known(r"prod\(", "values", "float.*long"),
     ],
-    "the sign of a zero": [Known("clamp|max|min|other", "sign of zero")],
+    "the sign of a zero": [Known("clamp|clip|max|min|^s = .*other", "sign of zero")],
     "the payload of a NaN": [Known(ANY, "values", "infinite", r"view\(torch\.")],
-    "bools whose bytes are neither 0 nor 1": [Known(ANY, "values", earlier=r"view\(torch\.bool")],
+    "bools whose bytes are neither 0 nor 1": [
+        Known(ANY, "values", "odd_bools"),
+        Known(r"view\(torch\.", "values", earlier="odd_bools"),
+    ],
     # Arguments of a wrong type
     "fails later, on an argument of a wrong type": [
         Known(
-            r"norm\(|unflatten\(|linspace\(|narrow\(|randint_like\(|\(torch.tensor\(\[t",
+            r"norm\(|unflatten\(|narrow\(|randint_like\(|\(torch.tensor\(\[t",
             "raises=.* but raises=TypeError",
             message="no attribute 'layout'|non-empty|0-dim|scalar tensor|Boolean value|one element",
         ),

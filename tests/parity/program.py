@@ -68,6 +68,8 @@ def traits_of(tensors):
         facts = {
             str(t.dtype).removeprefix("torch."): True,
             "tracked": t.requires_grad,
+            "odd_bools": t.dtype == torch.bool and (t.view(torch.uint8) > 1).any(),
+            "empty": t.numel() == 0,
             "long": t.numel() > 16,
             "infinite": not t.data.isfinite().all(),
             "offset": t.storage_offset() > 0,

@@ -40,7 +40,7 @@ inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
 inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
 inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
-inline constexpr Forms kExpandedOut = 128;     // Its out= tensors may be expanded.
+inline constexpr Forms kExpandedOut = 128;     // Its first out= tensor may be expanded.
 inline constexpr Forms kUnrecorded =
     256;  // Its out= is not refused just because a tensor requires grad.
 inline constexpr Forms kBoth = kMethod | kFunction;

@@ -6,6 +6,7 @@
 
 #include "interp/library/torch/tuples.h"
 #include "interp/values/errors.h"
+#include "runtime/alias/hazards.h"
 #include "runtime/alias/write_gate.h"
 #include "runtime/autograd/recorder.h"
 #include "runtime/ops/composite.h"
@@ -14,7 +15,7 @@ namespace tsh::interp {
 namespace {
 
 // NumPy's names for parameters, and those that differ between a method and its function.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kOtherNames = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kOtherNames = {{
     {"a", "input"},
     {"axis", "dim"},
     {"axis0", "dim0"},
@@ -23,7 +24,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kOtherNa
     {"self", "input"},
     {"split_size_or_sections", "split_size"},
     {"tensor", "input"},
-
+    {"tensor", "other"},
     {"x", "input"},
     {"x1", "input"},
     {"x2", "other"},
@@ -33,9 +34,9 @@ constexpr std::array<std::string_view, 5> kOptionNames = {"dtype", "device", "la
                                                           "requires_grad", "pin_memory"};
 
 // The parameters that are sizes or positions, in all but two operations.
-constexpr std::array<std::string_view, 11> kCountNames = {
-    "diagonal", "high", "index",       "k",          "length",        "low",
-    "m",        "n",    "output_size", "split_size", "storage_offset"};
+constexpr std::array<std::string_view, 12> kCountNames = {
+    "diagonal", "high", "index",       "k",    "length",     "low",
+    "m",        "n",    "output_size", "seed", "split_size", "storage_offset"};
 
 bool is_count(std::string_view operation, const Implementation::Slot& slot, std::string_view name,
               const Value& value) {
@@ -102,6 +103,10 @@ Value stored_in(const Value& out, const Value& result, const Call& call, Forms f
   // All are checked first, so that a refusal changes none.
   for (size_t i = 0; i < outs.size(); ++i) {
     require_out_dtype(Destination::out(as_tensor(outs[i])), as_tensor(results[i]).dtype());
+    const Tensor target = as_tensor(outs[i]);
+    const bool may_be_expanded = i == 0 && (forms & kExpandedOut) != 0;
+    if (!may_be_expanded && same(target.sizes(), as_tensor(results[i]).sizes()))
+      refuse_expanded_destination(target);
   }
   for (size_t i = 0; i < outs.size(); ++i) stored_in(outs[i], results[i], call, forms);
   return make_values_and_indices(Symbol(fmt::format("{}_out", type_name(result))).text(), outs[0],

@@ -4,6 +4,8 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
 #include "interp/library/torch/storage_object.h"
+#include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
@@ -82,10 +84,19 @@ Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options)
   return zeros(explicit_layout(size, stride, 0), options);
 }
 
+// No gradient reaches a tensor that is given for one.
+Scalar end_point(const Operand& given) {
+  if (!given.is_tensor()) return given.number();
+  if (given.tensor().rank() == 0) return item(given.tensor());
+  throw RuntimeError(
+      "linspace needs numbers or zero-dimensional tensors, but got sizes {}; use .item()",
+      tuple_text(given.tensor().sizes()));
+}
+
 // An out= tensor of the right count keeps its shape.
-Tensor spaced(Scalar start, Scalar end, int64_t steps, const TensorOptions& options,
+Tensor spaced(const Operand& start, const Operand& end, int64_t steps, const TensorOptions& options,
               Destination into) {
-  Tensor line = linspace(start, end, steps, options);
+  Tensor line = linspace(end_point(start), end_point(end), steps, options);
   if (into.is_fresh()) return line;
   const Tensor& out = into.tensor();
   return store_result(out.numel() == steps ? view(line, out.sizes()) : line, into);

@@ -1,5 +1,5 @@
 #include "interp/library/torch/op_table.h"
-#include "runtime/autograd/graph.h"
+#include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/interleave.h"
@@ -41,7 +41,7 @@ void declare_index_ops(OpTable& table) {
              "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
   table.add(
       [](const Tensor& x, int64_t dim, const Tensor& index, bool sparse_grad, Destination into) {
-        if (sparse_grad && autograd::requires_grad(x))
+        if (sparse_grad && check_recording({&x}, into))
           throw NotImplementedError(
               "tensorsh leaves out sparse_grad; the gradient is dense without it");
         return gather(x, dim, index, into);
