@@ -47,7 +47,8 @@ std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
 // Sums what was broadcast, and converts the dtype and the device.
 Tensor fitted(const Node& node, const Tensor& grad) {
   // The derivatives of dense operations need a dense gradient, but for those that only hand it on.
-  const bool takes_sparse = node.is_sparse || node.leaf || node.name == "CloneBackward0";
+  const bool hands_on = node.leaf || node.name == "CloneBackward0" || node.name == "AddBackward0";
+  const bool takes_sparse = node.is_sparse || (hands_on && same(grad.sizes(), node.shape.sizes()));
   const Tensor summed = sum_to(takes_sparse ? grad : sparse::to_dense(grad), node.shape.sizes());
   const bool fits = summed.dtype() == node.dtype && summed.device() == node.device;
   return fits ? summed : to(summed, {node.dtype, node.device});
@@ -252,6 +253,8 @@ class Pass {
         }
         if (const auto given = input.derivative({grad, input.node->shape.sizes(), saved}))
           deliver(*input.node, *given);
+      } else if (!grad.is_sparse() && same(grad.sizes(), input.node->shape.sizes())) {
+        deliver(*input.node, zeros(layout_like(grad.layout()), TensorOptions().like(grad)));
       } else {
         own_gradient(*input.node);
       }

@@ -125,7 +125,7 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
   }
   const Stretch stretch(whole, part, grad);
   copy_into(stretch[whole], grad);
-  return stretch.shared_out(part);
+  return clone(stretch.shared_out(part), MemoryFormat::kContiguous);
 }
 
 }  // namespace tsh::autograd

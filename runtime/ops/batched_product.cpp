@@ -61,7 +61,7 @@ Tensor product_in_steps(const Tensor& left, const Tensor& right) {
 
 void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& out) {
   const Factors factors(left, right);
-  if (!same(out.sizes(), factors.sizes) || out.numel() == 0) return;
+  if (!same(out.sizes(), factors.sizes) || out.numel() == 0 || left.dtype() == Dtype::kBool) return;
   const int64_t columns = right.rank() == 2 ? right.size(1) : 1;
   const bool is_folded = folds_unasked(left, right);
   const std::string seam = why_no_view(

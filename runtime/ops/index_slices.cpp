@@ -185,6 +185,7 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
                   [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
   // By way of a mask, so that a repeated index counts once.
   recorder.derive(1, {index}, [=](const Backward& b) {
+    if (b.grad.numel() == 0) return index_select(b.grad, dim, b[0]);  // Only to check the index.
     const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
     return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
   });

@@ -63,17 +63,22 @@ Layout expanded(const Layout& old, IntSpan sizes) {
 // PyTorch has a node for each way to name the dimensions. Without `dims`, all may go.
 Tensor squeeze_as(std::string_view node, std::string_view node_in_place, const Tensor& input,
                   std::optional<IntSpan> dims, const Destination& into) {
-  return rearranged_by(
-      into.is_fresh() ? node : node_in_place, input,
-      [&](Layout& layout) {
-        const DimSet chosen = dims ? wrap_dims(*dims, layout.rank()) : DimSet().set();
-        for (int d = layout.rank(); d-- > 0;) {
-          if (chosen[d] && layout.size(d) == 1) layout.erase(d);
-        }
-      },
-      // If nothing went, PyTorch passes on the gradient itself, which no leaf then takes over.
-      [](const Backward& b) { return same(b.grad.sizes(), b.sizes) ? b.grad : reshape_back(b); },
-      into);
+  if (!into.is_fresh()) check_recording({&input}, into);
+  note_use(input);
+  DimSet dropped = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
+  for (int d = 0; d < input.rank(); ++d) dropped[d] = dropped[d] && input.size(d) == 1;
+  const auto drop = [&](Layout& layout) {
+    for (int d = layout.rank(); d-- > 0;) {
+      if (dropped[d]) layout.erase(d);
+    }
+  };
+  // If nothing went, the gradient is passed on as it is, and so no leaf takes it over.
+  const auto restore = [dropped](const Backward& b) {
+    Tensor grad = b.grad;
+    for (int64_t d = 0; d < std::ssize(b.sizes); ++d) grad = dropped[d] ? unsqueeze(grad, d) : grad;
+    return grad;
+  };
+  return rearranged_by(into.is_fresh() ? node : node_in_place, input, drop, restore, into);
 }
 
 inline void skip_elements(Layout& layout, int dim, int64_t count) {

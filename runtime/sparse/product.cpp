@@ -8,6 +8,7 @@
 #include "runtime/ops/interleave.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/reshape.h"
 #include "runtime/ops/scan.h"
 #include "runtime/sparse/coo.h"
 #include "runtime/sparse/entries.h"
@@ -156,15 +157,18 @@ Tensor as_row(const Tensor& vector) {
                                     DimVector{1, vector.size(0)}, parts.coalesced));
 }
 
-// By way of a dense copy of the vector, which is no larger than a column of a matrix.
+// The columns of all the matrices, side by side, are one matrix.
 Tensor vector_by_batch(const Tensor& vector, const Tensor& batch) {
-  const bool is_one_matrix = element_count(batch.sizes().first(batch.rank() - 2)) == 1;
-  if (is_one_matrix || autograd::requires_grad(vector) ||
-      has_evenly_spaced_rows(transpose_last_two(batch)))
-    return tsh::matmul(to_dense(vector), batch);
-  throw RuntimeError(
-      "a sparse vector cannot be broadcast over a batch of sizes {}; convert with .to_dense()",
-      tuple_text(batch.sizes()));
+  const Tensor turned = transpose_last_two(batch);
+  const IntSpan sizes = turned.sizes().first(turned.rank() - 1);
+  const bool is_one_matrix = element_count(sizes.first(sizes.size() - 1)) == 1;
+  if (!is_one_matrix && !autograd::requires_grad(vector) && !has_evenly_spaced_rows(turned)) {
+    throw RuntimeError(
+        "a sparse vector cannot be broadcast over a batch of sizes {}; convert with .to_dense()",
+        tuple_text(batch.sizes()));
+  }
+  const Tensor columns = reshape(turned, DimVector{element_count(sizes), turned.sizes().back()});
+  return as_unwritten(view_of_temporary(tsh::matmul(vector, transpose_matrix(columns)), sizes));
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ KNOWN = {
         Known(r"prod\(", "values", "float.*long"),
     ],
     "the sign of a zero": [Known("clamp|clip|max|min|^s = .*other", "sign of zero")],
-    "the payload of a NaN": [Known(ANY, "values", "infinite", r"view\(torch\.")],
+    "the payload of a NaN": [Known(ANY, "values|grad", "infinite", r"view\(torch\.")],
     "bools whose bytes are neither 0 nor 1": [
         Known(ANY, "values", "odd_bools"),
         Known(r"view\(torch\.", "values", earlier="odd_bools"),
@@ -100,6 +100,9 @@ KNOWN = {
     ],
     "A pass checks the whole graph first": [
         Known(BACKWARD, "raises=NotImplementedError but raises=RuntimeError", earlier=r"cat\(\[s")
+    ],
+    "The gradient of a dense factor is sparse at a leaf": [
+        Known(BACKWARD, "raises=.*", earlier=r"s\.mul_?\(t\d", message="'SparseCPU' backend")
     ],
     # Left out
     "autograd refuses a write to one, and its use after a write": [

@@ -60,6 +60,11 @@ class Flattener {
       return add_number(as_scalar(element), as_scalar(element).natural_dtype());
     if (is_tensor(element)) {
       const Tensor tensor = as_tensor(element);
+      if (tensor.numel() == 1 && is_floating(tensor.dtype()) &&
+          !is_floating(options_.dtype.value_or(tensor.dtype()))) {
+        throw TypeError("a list for a tensor of {} cannot hold one of {}; convert it with .long()",
+                        name_of(*options_.dtype), name_of(tensor.dtype()));
+      }
       if (tensor.numel() == 1) return add_number(item(tensor), tensor.dtype());
       const bool wants_floats =
           is_floating(options_.dtype.value_or(promote_types(dtype_, tensor.dtype())));

@@ -31,8 +31,12 @@ void declare_spread(OpTable& table, std::string_view name, std::string_view summ
           "input, unbiased");
 }
 
-Tensor named_norm(const Tensor& x, std::string_view name, ReducedDims dims, bool keepdim,
+Tensor named_norm(const Tensor& x, std::string_view name, const Value& dim, bool keepdim,
                   std::optional<Dtype> dtype, Destination into) {
+  if (!Parameter<ReducedDims>::accepts(dim) || (is_tensor(dim) && as_tensor(dim).rank() == 0))
+    throw TypeError("with a named norm, dim must be an int or a tuple of ints, not {}",
+                    type_name(dim));
+  const auto dims = Parameter<ReducedDims>::from({&dim, 1});
   if (name == "nuc") {
     throw NotImplementedError("tensorsh leaves out the nuclear norm, which needs singular values");
   }
