@@ -38,7 +38,7 @@ Tensor rearranged_by(std::string_view node, const Tensor& input, Change change,
   Recorder recorder(node, {&input}, into);
   Layout layout = input.layout();
   change(layout);
-  recorder.derive(0, {}, derivative);
+  recorder.derive(0, {}, std::move(derivative));
   return recorder.finish_view(into.is_fresh() ? make_view(input, std::move(layout))
                                               : change_layout(input, std::move(layout)));
 }

@@ -123,6 +123,8 @@ def differences(tensorsh, programs, device):
                 break
             if device == "cuda" and OTHER_ON_CUDA.search(step.statement):
                 break
+            if hazard and "ZeroDivision" in step.message:  # By what PyTorch had just stored.
+                break
             found = first_difference(steps[: i + 1], actual, device != "meta" and not hazard)
             if found:
                 yield Difference(steps[: i + 1], *found)

@@ -39,13 +39,19 @@ def one_call(group):
     return family
 
 
-def keywords(program, rng):
-    """Any call in another spelling, provided that PyTorch takes it."""
-    source = Source(rng, ["int64", "float32", "float32"], max_rank=4)
+def call_to_rewrite(program, rng, max_rank):
+    """Binds the operands of any call, and returns its template and its text."""
+    source = Source(rng, ["int64", "float32", "float32"], max_rank)
     template = rng.choice([call for call in templates.ALL if "= " not in call])
     x = program.operand(source.tensor(source.shape_for(template)))
     text = Arguments(program, source, x, aliasing=0).fill(template)
     program.run("torch.manual_seed(0)", "seed")
+    return template, text
+
+
+def keywords(program, rng):
+    """Any call in another spelling, provided that PyTorch takes it."""
+    template, text = call_to_rewrite(program, rng, max_rank=4)
     for _ in range(3):
         program.bind(spellings.respelt(text, rng), template)
         if program.steps[-1].expected[0] not in ("raises=TypeError", "raises=AttributeError"):
@@ -55,11 +61,7 @@ def keywords(program, rng):
 
 def mistakes(program, rng):
     """Any call, with one argument of another type."""
-    source = Source(rng, ["int64", "float32", "float32"], max_rank=3)
-    template = rng.choice([call for call in templates.ALL if "= " not in call])
-    x = program.operand(source.tensor(source.shape_for(template)))
-    text = Arguments(program, source, x, aliasing=0).fill(template)
-    program.run("torch.manual_seed(0)", "seed")
+    template, text = call_to_rewrite(program, rng, max_rank=3)
     program.bind(spellings.mistyped(text, rng), template)
 
 
