@@ -35,8 +35,9 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   }
   const Tensor nearby = on_device(source, destination.device());
   const std::array inputs = {&nearby};
-  // PyTorch moves a single element without looking for an overlap.
-  const bool is_single = destination.numel() == 1 && source.rank() == destination.rank();
+  // PyTorch converts a single element without looking for an overlap.
+  const bool is_single =
+      destination.numel() == 1 && source.rank() == destination.rank() && source.dtype() != dtype;
   const Write write = {Effect::kCopy, inputs,
                        is_single ? Refuses::kNothing : Refuses::kPartialOverlap};
   return recorder.finish(write_in_place(destination, write, copy_input));

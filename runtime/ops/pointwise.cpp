@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/common/backend.h"
+#include "runtime/alias/hazards.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
@@ -121,6 +122,9 @@ Tensor run(const Call& call, const Destination& into) {
     // A kernel converts straight to `arithmetic`, which may be wider than `common`.
     if (arithmetic != common && tensor.dtype() != common && tensor.dtype() != Dtype::kBool &&
         !(is_scale && tensor.numel() == 1)) {
+      // The gate will see only the copy.
+      if (!into.is_fresh())
+        refuse_overlapping_input(into.tensor(), tensor, Refuses::kPartialOverlap);
       rounded[i] = as_dtype(tensor, common);
     }
     tensors[tensor_count++] = rounded[i] ? &*rounded[i] : &tensor;

@@ -107,7 +107,7 @@ KNOWN = {
     # Left out
     "autograd refuses a write to one, and its use after a write": [
         Known(r"s\.\w+_\(|values\(\)\.", f"node|{ALLOWED}", earlier=SPARSE_VIEW),
-        Known(ANY, ALLOWED, earlier=SPARSE_VIEW + r".*values\(\)\.\w+_\("),
+        Known(ANY, ".* but raises=RuntimeError", earlier=SPARSE_VIEW + r".*values\(\)\.\w+_\("),
     ],
     "A dense factor cannot make a sparse tensor larger": [
         Known(r"s\.mul_?\(t\d", ALLOWED, earlier=r"\.t_?\(|transpose|cat")
