@@ -21,6 +21,7 @@ void check_count(int64_t count) {
 Tensor repeat_evenly(const Tensor& input, Scalar repeats, int64_t dim) {
   if (repeats.natural_dtype() != Dtype::kInt64)
     throw TypeError("repeats must be an int or a tensor, not {}", repeats.text());
+  wrap_dim(dim, input.rank());  // PyTorch checks its range first, and that it exists last.
   check_count(repeats.to_int());
   const int d = wrap_real_dim(dim, input.rank());
   const Tensor spaced = unsqueeze(input, d + 1);

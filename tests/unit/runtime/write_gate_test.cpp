@@ -380,7 +380,9 @@ Trial copy_trial(Arena& arena, bool assigns) {
       checked = expand(make_view(from, bare), to.sizes());
     }
   }
-  trial.refused = !checked.coincides_with(to) &&
+  const bool converts_one =
+      to.numel() == 1 && checked.rank() == to.rank() && checked.dtype() != to.dtype();
+  trial.refused = !checked.coincides_with(to) && !converts_one &&
                   (repeats_by_stride_0(to) || refuses_partial_overlap(to, checked));
   return trial;
 }
