@@ -9,6 +9,15 @@
 namespace tsh {
 namespace {
 
+// PyTorch has a shortcut between float32 and float16 that looks for no overlap.
+bool converts_unchecked(const Tensor& destination, const Tensor& source) {
+  const auto [narrow, wide] = std::minmax({destination.dtype(), source.dtype()});
+  return narrow == Dtype::kFloat16 && wide == Dtype::kFloat32 &&
+         same(destination.sizes(), source.sizes()) &&
+         (same(destination.strides(), source.strides()) ||
+          (is_contiguous(destination.layout()) && is_contiguous(source.layout())));
+}
+
 void copy_input(const WriteGate& gate) {
   copy_elements(gate.backend(), gate.output(), gate.input(0));
 }
@@ -35,11 +44,9 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   }
   const Tensor nearby = on_device(source, destination.device());
   const std::array inputs = {&nearby};
-  // PyTorch converts a single element without looking for an overlap.
-  const bool is_single =
-      destination.numel() == 1 && source.rank() == destination.rank() && source.dtype() != dtype;
-  const Write write = {Effect::kCopy, inputs,
-                       is_single ? Refuses::kNothing : Refuses::kPartialOverlap};
+  const Write write = {
+      Effect::kCopy, inputs,
+      converts_unchecked(destination, source) ? Refuses::kNothing : Refuses::kPartialOverlap};
   return recorder.finish(write_in_place(destination, write, copy_input));
 }
 

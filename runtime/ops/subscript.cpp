@@ -344,6 +344,10 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     assign_number(plain_view(destination, items), value.number());
     return;
   }
+  // A lone slice goes to PyTorch's slice unchecked, even if the tensor has no dimension.
+  if (destination.rank() == 0 && items.size() == 1 &&
+      std::holds_alternative<subscript::Slice>(items[0]))
+    note_use(destination);
   Sliced sliced = apply_basic_items(destination.layout(), items, &destination);
   const Tensor view = part_picked(destination, items, sliced);
   if (!sliced.indices.empty()) {

@@ -380,9 +380,7 @@ Trial copy_trial(Arena& arena, bool assigns) {
       checked = expand(make_view(from, bare), to.sizes());
     }
   }
-  const bool converts_one =
-      to.numel() == 1 && checked.rank() == to.rank() && checked.dtype() != to.dtype();
-  trial.refused = !checked.coincides_with(to) && !converts_one &&
+  trial.refused = !checked.coincides_with(to) &&
                   (repeats_by_stride_0(to) || refuses_partial_overlap(to, checked));
   return trial;
 }
