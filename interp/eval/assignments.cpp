@@ -122,21 +122,25 @@ void Frame::assign_each(const ast::Display& targets, std::span<Value> values, So
   }
 }
 
-// Each store is checked as its turn comes. So that --strict can refuse before the first of them,
-// the later ones are also checked now, as far as looking at their targets early changes nothing.
+// Each store is checked as its turn comes. So that one warning names every spoiled value, and
+// --strict refuses before the first store, all are also checked now, as far as looking at their
+// targets early changes nothing.
 void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
                               SourceRange site) {
   if (std::ranges::none_of(values, [](const Value& value) { return value.is(Kind::kTensor); }))
     return;
+  std::vector<Value> spoiled;
   for (size_t i = 0; i + 1 < values.size(); ++i) {
-    if (targets.items[i]->kind != ExprKind::kPostfix || !is_inert(targets.items[i])) return;
+    if (targets.items[i]->kind != ExprKind::kPostfix || !is_inert(targets.items[i])) break;
     const auto& target = targets.items[i]->as<ast::Postfix>();
     Value owner;
-    if (attempt([&] { owner = evaluate_owner(target); }) || !owner.is(Kind::kTensor)) return;
-    if (i > 0)
-      Subscription(*this, owner, target.suffixes.back())
-          .check_swap(values[i], values.subspan(i + 1), site);
+    if (attempt([&] { owner = evaluate_owner(target); }) || !owner.is(Kind::kTensor)) break;
+    std::ranges::move(Subscription(*this, owner, target.suffixes.back())
+                          .spoiled_by(values[i], values.subspan(i + 1), site),
+                      std::back_inserter(spoiled));
   }
+  current_site = site;
+  warn_of_swap(spoiled);
 }
 
 void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site,
@@ -157,7 +161,7 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
     const Subscription item(*this, owner, suffix);
-    item.check_swap(value, waiting, site);
+    if (!waiting.empty()) warn_of_swap(item.spoiled_by(value, waiting, site));
     return item.set(value, site);
   }
   current_site = site;

@@ -121,6 +121,7 @@ class Frame {
   Flow execute_if(const ast::If& statement);
   Flow execute_while(const ast::While& loop);
   Flow execute_for(const ast::For& loop);
+  void check_loop_variables(const ast::Expr& target, SourceRange iterable);
   Flow execute_try(const ast::Try& statement);
   Flow execute_with_handlers(const ast::Try& statement);
   bool handles(const ast::Try::Handler& handler, const Exception& exception);

@@ -8,6 +8,7 @@
 #include "interp/values/dict.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
+#include "interp/values/tensor_pitfalls.h"
 
 namespace tsh::interp {
 namespace {
@@ -70,8 +71,12 @@ Value Function::call_consuming(const OwnedArguments& arguments) const {
     slots[i] = make_ref<Cell>(machine_.cells, std::move(slots[i]));
   }
   for (size_t i = 0; i < cells_.size(); ++i) slots[layout.captures[i].slot] = cells_[i];
-  return machine_.run_call(
+  Value result = machine_.run_call(
       [&] { return Frame(machine_, layout, slots.items()).run_function_body(code_.body); });
+  for (const Value& parameter : slots.items().first(defaults_.size())) {
+    if (parameter.is(Kind::kTensor)) warn_if_written_in_vain(parameter, current_site);
+  }
+  return result;
 }
 
 std::vector<std::string_view> Function::keywords() const {

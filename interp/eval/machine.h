@@ -53,10 +53,13 @@ class Machine {
     if (call_depth_ == kMaxCallDepth) fail_too_deep();
     const Site call_site = current_site;
     Value result;
+    const Callers callers = current_callers;
+    current_callers = {call_site, call_depth_ == 0 ? call_site : callers.outermost};
     ++call_depth_;
     Ref<Exception> exception = attempt([&] { result = body(); });
     --call_depth_;
     current_site = call_site;
+    current_callers = callers;
     if (exception) rethrow_from_call(std::move(exception));
     return result;
   }

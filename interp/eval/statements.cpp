@@ -133,17 +133,28 @@ Flow Frame::execute_while(const ast::While& loop) {
 }
 
 Flow Frame::execute_for(const ast::For& loop) {
-  for (const Ref<Iterator> iterator = evaluate_iterator(*loop.iterable);;) {
+  bool broke = false;
+  for (const Ref<Iterator> iterator = evaluate_iterator(*loop.iterable); !broke;) {
     current_site = loop.iterable->range;
     kernels::throw_if_interrupted();
     Value item = iterator->next();
     if (!item.present()) break;
     assign(*loop.target, std::move(item), loop.target->range);
     const Flow flow = execute(loop.body);
-    if (flow == Flow::kBreak) return Flow::kNormal;
     if (flow == Flow::kReturn) return flow;
+    broke = flow == Flow::kBreak;
   }
-  return execute(loop.otherwise);
+  check_loop_variables(*loop.target, loop.iterable->range);
+  return broke ? Flow::kNormal : execute(loop.otherwise);
+}
+
+void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) {
+  if (target.kind == ast::ExprKind::kName) {
+    warn_if_written_in_vain(variable(target.as<ast::Name>()), iterable);
+  } else if (target.kind == ast::ExprKind::kDisplay) {
+    for (const ast::Expr* item : target.as<ast::Display>().items)
+      check_loop_variables(*item, iterable);
+  }
 }
 
 Flow Frame::execute_try(const ast::Try& statement) {

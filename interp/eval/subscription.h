@@ -20,10 +20,12 @@ class Frame::Subscription {
     return pick_from(container_);
   }
 
-  void check_swap(const Value& item, std::span<const Value> waiting, SourceRange site) const {
-    if (waiting.empty() || !container_.is(Kind::kTensor)) return;
+  // Which of the `waiting` values storing `item` here would change.
+  std::vector<Value> spoiled_by(const Value& item, std::span<const Value> waiting,
+                                SourceRange site) const {
+    if (!container_.is(Kind::kTensor)) return {};
     current_site = site;
-    warn_if_store_spoils(
+    return spoiled_by_store(
         container_, [this](const Value& from) { return pick_from(from); }, item, waiting);
   }
 

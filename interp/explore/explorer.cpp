@@ -11,6 +11,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/system/files.h"
 #include "interp/values/dict.h"
+#include "runtime/alias/advice.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::interp {
@@ -237,6 +238,11 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
     names.insert(names.end(), all.begin(), all.end());
     return StepOwners(names).route_of(step, site);
   };
+  name_in_code = [&interpreter](const Step& step, Site site) {
+    std::vector<Named> names = NameSearch().in_scope(interpreter);
+    std::erase_if(names, [&](const Named& named) { return !mentions(site, named.name); });
+    return StepOwners(names).name_of(step);
+  };
   for (const Function& function : kFunctions) {
     library.define(function.name, make_native(function.name, function.signature,
                                               [&function, state = state_.get()](const Bound& args) {
@@ -246,7 +252,10 @@ Explorer::Explorer(Library& library, const Interpreter& interpreter,
   }
 }
 
-Explorer::~Explorer() { describe_route = nullptr; }
+Explorer::~Explorer() {
+  describe_route = nullptr;
+  name_in_code = nullptr;
+}
 
 std::string Explorer::echo(const Value& value) { return echo_value(value, state_->scope()); }
 

@@ -28,7 +28,7 @@ std::string describe_binding(const Named& named, const StepOwners& owners,
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
        step = step->parent.get()) {
     const StepKind kind = step->facts.kind;
-    const bool copies = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
+    const bool copies = is_copy(kind);
     if (copies || (keeps_tensor(kind) && telling == nullptr)) telling = step;
     if (makes_storage(kind)) break;
   }

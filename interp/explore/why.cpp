@@ -95,7 +95,7 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
       break;
     }
     source.clear();
-    copied |= step->facts.kind == StepKind::kCopy || step->facts.kind == StepKind::kForcedCopy;
+    copied |= is_copy(step->facts.kind);
     joined |= joins(*step);
     computed |= step->facts.kind == StepKind::kComputed;
   }
@@ -111,7 +111,7 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
   if (tensor.base())
     return fmt::format("{} is a view of a tensor that has no name, in {}", name, storage);
   const StepKind kind = first_own_step(tensor).facts.kind;
-  const bool is_copy = kind == StepKind::kCopy || kind == StepKind::kForcedCopy;
+  const bool is_copy = tsh::is_copy(kind);
   return fmt::format("{} is {}, in {}", name,
                      is_copy                       ? "a copy"
                      : kind == StepKind::kComputed ? "newly computed"

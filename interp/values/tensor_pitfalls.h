@@ -5,8 +5,10 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "interp/values/value.h"
+#include "runtime/core/site.h"
 
 namespace tsh::interp {
 
@@ -14,9 +16,16 @@ namespace tsh::interp {
 void warn_if_assigning_to_copy(const Value& tensor);
 void warn_if_written_and_dropped(const Value& tensor, bool shown);
 
-// warning[swap], before `tensor[subscript] = item`. `pick` applies the subscript to any tensor, and
-// `waiting` are the values that the same tuple assignment has yet to store.
-void warn_if_store_spoils(const Value& tensor, const std::function<Value(const Value&)>& pick,
-                          const Value& item, std::span<const Value> waiting);
+// A loop or a function has ended, and `variable` is its loop variable or one of its parameters.
+// `source` is the loop's iterable, or the call.
+void warn_if_written_in_vain(const Value& variable, Site source);
+
+// The values among `waiting`, which a tuple assignment has yet to store, that would be changed by
+// its `tensor[subscript] = item`. `pick` applies the subscript to any tensor.
+std::vector<Value> spoiled_by_store(const Value& tensor,
+                                    const std::function<Value(const Value&)>& pick,
+                                    const Value& item, std::span<const Value> waiting);
+// warning[swap], unless `spoiled` is empty.
+void warn_of_swap(std::span<const Value> spoiled);
 
 }  // namespace tsh::interp

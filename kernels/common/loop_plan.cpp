@@ -20,6 +20,7 @@ void broadcast(const StridedView& output, std::span<const StridedView> inputs, L
   plan.rank = 0;
   plan.count = 1;
   plan.sequential = false;
+  plan.interruptible = output.is_scratch;
   plan.operands[0] = {output.data, output.dtype, false};
   for (size_t i = 0; i < inputs.size(); ++i) {
     plan.operands[i + 1] = {inputs[i].data, inputs[i].dtype, inputs[i].host_scalar};
@@ -89,6 +90,7 @@ bool try_flat_plan(const StridedView& output, std::span<const StridedView> input
   plan.rank = 1;
   plan.count = count;
   plan.sequential = false;
+  plan.interruptible = output.is_scratch;
   return true;
 }
 

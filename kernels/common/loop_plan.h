@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/common/interrupt.h"
 #include "kernels/common/strided_view.h"
 
 namespace tsh::kernels {
@@ -31,8 +32,11 @@ struct LoopPlan {
   int64_t count;  // The product of the sizes, at least 1.
   // The output overlaps itself, so elements must be written one at a time in the order of `dims`.
   bool sequential;
+  bool interruptible;                          // The output is scratch.
   std::array<Operand, kMaxOperands> operands;  // The output comes first.
   std::array<Dimension, kMaxRank> dims;        // Innermost first.
+
+  bool should_stop() const { return interruptible && is_interrupted(); }
 };
 
 // `output` has at least one element, and each input's sizes broadcast to its sizes.

@@ -24,6 +24,8 @@ struct StridedView {
   IntSpan strides;
   // One element in host memory, whatever the device. A device back end passes it by value.
   bool host_scalar = false;
+  // An output that the caller throws away after an interrupt, so the kernel may stop half way.
+  bool is_scratch = false;
 };
 
 }  // namespace kernels

@@ -109,7 +109,8 @@ void zero_rows(const LoopPlan& plan, int64_t kept_distance) {
       outgrows_cache(plan) && row.strides[0] == sizeof(T) && row.size * sizeof(T) <= kShortRunBytes;
   parallel_for(rows.count(), plan.count / 2, [&](int64_t begin, int64_t end) {
     Cursor cursor(rows, begin);
-    for (int64_t position = begin; position < end; ++position, cursor.advance()) {
+    for (int64_t position = begin; position < end && !plan.should_stop();
+         ++position, cursor.advance()) {
       std::byte* data = plan.operands[0].data + cursor.offset(0);
       const Span span = zeroed_span(row.size, cursor.offset(1) - kept_distance, row.strides[1]);
       if (look_ahead && cursor.index(0) + kAhead < rows[0].size) {

@@ -17,7 +17,7 @@ void for_each_element(const LoopPlan& plan, Visitor visit) {
   for (int d = 1; d < plan.rank; ++d) outer.add(plan.dims[d]);
   const Dimension inner = plan.dims[0];
   Cursor cursor(outer, 0);
-  for (int64_t row = 0; row < outer.count(); ++row, cursor.advance()) {
+  for (int64_t row = 0; row < outer.count() && !plan.should_stop(); ++row, cursor.advance()) {
     Pointers first = {};
     for (int i = 0; i < plan.operand_count; ++i)
       first[i] = plan.operands[i].data + cursor.offset(i);

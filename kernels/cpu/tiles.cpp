@@ -45,7 +45,8 @@ class Tiling {
 
   void run(int64_t begin, int64_t end, Callback<const Tile&> kernel) const {
     Cursor cursor(nest_, begin);
-    for (int64_t position = begin; position < end; ++position, cursor.advance()) {
+    for (int64_t position = begin; position < end && !plan_.should_stop();
+         ++position, cursor.advance()) {
       if (staged_) {
         run_staged(tile_at(cursor), kernel);
       } else {

@@ -1,9 +1,11 @@
 #include "runtime/alias/hazards.h"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "kernels/common/interrupt.h"
+#include "runtime/alias/advice.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
@@ -38,16 +40,9 @@ DimVector before_broadcast(IntSpan index, IntSpan sizes) {
 
 // An operation may hand the gate a view of its own making, such as a value that it has broadcast.
 // The user knows only the tensor that they passed.
-const Step::Facts& as_passed(const Tensor& input) {
-  const Step& step = input.history();
-  const bool own_making = step.facts.kind == StepKind::kView && current_operation.call != 0 &&
-                          step.facts.operation.call == current_operation.call;
-  return own_making ? step.parent->facts : step.facts;
-}
-
 DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
   const DimVector index = before_broadcast(loop_index, input.sizes());
-  const Layout& passed = as_passed(input).layout;
+  const Layout& passed = step_as_passed(input).facts.layout;
   if (passed == input.layout()) return index;
   const Overlap found = find_overlap({passed.sizes(), passed.strides(), passed.offset, 1},
                                      {{}, {}, input.layout().offset_of(index), 1});
@@ -64,7 +59,12 @@ std::string shared_element_text(const Collision& collision, const Tensor& destin
                      storage_label(destination.storage().id()));
 }
 
+bool is_index(const Tensor& input, const Stores& stores) {
+  return std::ranges::any_of(stores.indices, [&](const Tensor& index) { return &index == &input; });
+}
+
 std::string_view role_of(const Tensor& input, const Stores& stores) {
+  if (is_index(input, stores)) return "index";
   return &input == stores.mask ? "mask" : "source";
 }
 
@@ -90,15 +90,6 @@ std::string overwritten_read_text(const Collision& collision, const Tensor& dest
   }
   if (picked) text += "\n(the selection is what the indices pick from the destination)";
   return text;
-}
-
-// Quotes the input where this statement spells it out.
-std::string clone_advice(const Tensor& input, std::string_view role = "source") {
-  const Site site = as_passed(input).site;
-  if (quote_site == nullptr || site == current_site || !current_site.contains(site)) {
-    return fmt::format("clone the {} first, with .clone()", role);
-  }
-  return fmt::format("clone the {}: {}.clone()", role, quote_site(site).text);
 }
 
 // One store of a write, and its place in the loop.
@@ -159,6 +150,24 @@ bool reads_own_element(const Tensor& destination, const Tensor& input) {
   return input.shares_storage(destination) && input.dtype() == destination.dtype() &&
          input.offset() == destination.offset() &&
          steps_like(broadcast_layout(input.layout(), destination.sizes()), destination.layout());
+}
+
+// Names every input that shares a byte with the destination, but for the destination itself where
+// each index reads only its own element.
+std::string clone_advice(const Tensor& destination, const Write& write) {
+  const bool may_be_own = write.effect != Effect::kMixing && write.stores.selection == nullptr &&
+                          write.refuses != Refuses::kAnyOverlap;
+  std::vector<const Step*> culprits;
+  const auto consider = [&](const Tensor& input) {
+    if (!input.shares_storage(destination) || (may_be_own && input.coincides_with(destination)))
+      return;
+    if (input.is(destination) ||
+        find_overlap(destination.footprint(), input.footprint()).answer != Answer::kNo)
+      culprits.push_back(&step_as_passed(input));
+  };
+  for (const Tensor& index : write.stores.indices) consider(index);
+  for (const Tensor* input : write.inputs) consider(*input);
+  return "clone each input that overlaps the destination" + clones_text(culprits, current_site);
 }
 
 // On meta a mask or an index has no values, so it picks nothing that could collide.
@@ -232,15 +241,48 @@ bool sets_all_or_nothing(const ZeroedTriangle& triangle, IntSpan sizes) {
          triangle.contains(sizes[sizes.size() - 2] - 1, 0);
 }
 
-// Tells whether two indices of a destination that share an element must get the same value.
+// An input, as each index of the destination reads it.
+class Read {
+ public:
+  Read(const Tensor& input, IntSpan sizes)
+      : input_(input), layout_(broadcast_layout(input.layout(), sizes)) {}
+
+  const Layout& layout() const { return layout_; }
+
+  // Whether both indices read one element, or two with the same bits.
+  bool is_same_at(IntSpan a, IntSpan b) const {
+    if (layout_.offset_of(a) == layout_.offset_of(b)) return true;
+    if (input_.device() == Device::kMeta) return false;
+    if (!host_) host_ = on_host(input_);
+    const int64_t width = host_->element_size();
+    const auto bytes_at = [&](IntSpan index) {
+      return host_->storage().data() +
+             host_->layout().offset_of(before_broadcast(index, host_->sizes())) * width;
+    };
+    return std::memcmp(bytes_at(a), bytes_at(b), width) == 0;
+  }
+
+ private:
+  Tensor input_;
+  Layout layout_;
+  mutable std::optional<Tensor> host_;
+};
+
+const ZeroedTriangle* triangle_of(const Write& write) {
+  return write.stores.triangle != nullptr ? write.stores.triangle : write.zeroes;
+}
+
+// Tells whether two indices of a destination that share an element get the same value.
 class Agreement {
  public:
-  Agreement(const Tensor& destination, const Write& write) : triangle_(write.stores.triangle) {
+  Agreement(const Tensor& destination, const Write& write) : triangle_(triangle_of(write)) {
+    if (triangle_ != nullptr && sets_all_or_nothing(*triangle_, destination.sizes())) {
+      if (std::exchange(triangle_, nullptr)->contains(0, 0)) return;
+    }
     const Tensor* selector =
         write.stores.mask != nullptr ? write.stores.mask : write.stores.origins;
     if (selector != nullptr) {
-      selector_ = on_host(*selector);
-      selector_layout_ = broadcast_layout(selector_->layout(), destination.sizes());
+      reads_.emplace_back(*selector, destination.sizes());
       return;
     }
     never_ = write.effect == Effect::kRandom || write.effect == Effect::kMixing;
@@ -248,39 +290,33 @@ class Agreement {
       if (never_) break;
       // PyTorch updates the shared element once for each index.
       never_ = write.effect == Effect::kPointwise && reads_own_element(destination, *input);
-      Layout read = broadcast_layout(input->layout(), destination.sizes());
-      if (!steps_like(read, destination.layout())) reads_.push_back(std::move(read));
+      Read read(*input, destination.sizes());
+      if (!steps_like(read.layout(), destination.layout())) reads_.push_back(std::move(read));
     }
   }
 
   bool never() const { return never_; }
+  const ZeroedTriangle* triangle() const { return triangle_; }
 
   bool varies_along(int dim, int rank) const {
-    if (triangle_ != nullptr) return dim >= rank - 2;
-    if (selector_) return selector_layout_.stride(dim) != 0;
-    return std::ranges::any_of(reads_, [&](const Layout& read) { return read.stride(dim) != 0; });
+    return (triangle_ != nullptr && dim >= rank - 2) ||
+           std::ranges::any_of(reads_,
+                               [&](const Read& read) { return read.layout().stride(dim) != 0; });
   }
 
   bool holds(IntSpan a, IntSpan b) const {
-    if (triangle_ != nullptr) {
-      const size_t row = a.size() - 2;
-      return triangle_->contains(a[row], a.back()) == triangle_->contains(b[row], b.back());
-    }
-    if (selector_) return selector_at(a) == selector_at(b);
-    return !never_ && std::ranges::all_of(reads_, [&](const Layout& read) {
-      return read.offset_of(a) == read.offset_of(b);
-    });
+    if (is_zeroed(a) || is_zeroed(b)) return is_zeroed(a) && is_zeroed(b);
+    return !never_ &&
+           std::ranges::all_of(reads_, [&](const Read& read) { return read.is_same_at(a, b); });
   }
 
  private:
-  int64_t selector_at(IntSpan index) const {
-    return element_at(*selector_, before_broadcast(index, selector_->sizes())).to_int();
+  bool is_zeroed(IntSpan index) const {
+    return triangle_ != nullptr && triangle_->contains(index[index.size() - 2], index.back());
   }
 
   const ZeroedTriangle* triangle_;
-  std::optional<Tensor> selector_;
-  Layout selector_layout_;
-  std::vector<Layout> reads_;
+  std::vector<Read> reads_;
   bool never_ = false;
 };
 
@@ -289,9 +325,8 @@ Collision find_colliding_stores(const Tensor& destination, const Write& write) {
   if (write.stores.selection != nullptr && write.stores.origins == nullptr) {
     return {Answer::kUndecided};  // The destination is too large to have its origins listed.
   }
-  const ZeroedTriangle* triangle = write.stores.triangle;
-  if (triangle != nullptr && sets_all_or_nothing(*triangle, destination.sizes())) return {};
   const Agreement agreement(destination, write);
+  const ZeroedTriangle* triangle = agreement.triangle();
   Layout layout = destination.layout();
   bool varies = agreement.never();
   for (int d = 0; d < layout.rank(); ++d) {
@@ -350,13 +385,13 @@ void refuse_expanded_destination(const Tensor& destination) {
       collision_of(find_self_overlap(destination.footprint()), destination.layout());
   throw RuntimeError(
       "{} cannot write to an expanded tensor, whose strides {} repeat elements\n{}\n"
-      "give each index its own element with .clone(), or use repeat instead of expand",
+      "help: to give each index its own element, write to a .clone() of the destination",
       current_operation.name, tuple_text(destination.strides()),
       shared_element_text(collision, destination));
 }
 
-void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses,
-                              std::string_view role) {
+void refuse_overlapping_input(const Tensor& destination, const Tensor& input, const Write& write) {
+  const Refuses refuses = write.refuses;
   if (refuses == Refuses::kNothing) return;
   const PyTorchVerdict verdict = pytorch_verdict(destination, input);
   if (verdict != PyTorchVerdict::kPartial &&
@@ -364,34 +399,41 @@ void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Re
     return;
   }
   // A pair of different indices shows the danger best, but there need not be one.
-  Write write = {Effect::kPointwise};
+  Write plain = {.effect = Effect::kPointwise, .stores = {.indices = write.stores.indices}};
   Collision collision;
   if (broadcasts_to(input.sizes(), destination.sizes())) {
-    collision = find_overwritten_read(destination, input, write);
+    collision = find_overwritten_read(destination, input, plain);
   }
   if (collision.answer != Answer::kYes) {
-    write.effect = Effect::kMixing;
-    collision = find_overwritten_read(destination, input, write);
+    plain.effect = Effect::kMixing;
+    collision = find_overwritten_read(destination, input, plain);
   }
-  throw RuntimeError("{} would write to memory that it also reads\n{}\n{}", current_operation.name,
-                     collision.answer == Answer::kNo
-                         ? fmt::format("the destination and the {} are one tensor", role)
-                         : overwritten_read_text(collision, destination, input, write),
-                     clone_advice(input, role));
+  throw RuntimeError(
+      "{} would write to memory that it also reads\n{}\nhelp: {}", current_operation.name,
+      collision.answer == Answer::kNo
+          ? fmt::format("the destination and the {} are one tensor", role_of(input, write.stores))
+          : overwritten_read_text(collision, destination, input, plain),
+      clone_advice(destination, write));
 }
 
 bool warn_if_input_is_overwritten(const Tensor& destination, const Tensor& input,
                                   const Write& write) {
-  const Collision collision = find_overwritten_read(destination, input, write);
+  // An index is read as a pointwise input is, and never copied onto itself.
+  Write reading = write;
+  if (is_index(input, write.stores)) {
+    reading.effect = Effect::kPointwise;
+    if (input.dtype() == Dtype::kBool) reading.stores = {.mask = &input};
+  }
+  const Collision collision = find_overwritten_read(destination, input, reading);
   if (collision.answer == Answer::kNo) return false;
   warn({kTag, [&] {
           return fmt::format(
               "this write {} elements that it also reads\n{}\n"
               "PyTorch lets this pass, and its result depends on loop order. Here all inputs were "
-              "read first.\nto get the same result in PyTorch, {}",
+              "read first.\nhelp: {}",
               collision.answer == Answer::kYes ? "changes" : "may change",
-              overwritten_read_text(collision, destination, input, write),
-              clone_advice(input, role_of(input, write.stores)));
+              overwritten_read_text(collision, destination, input, reading),
+              clone_advice(destination, write));
         }});
   return true;
 }
@@ -402,7 +444,7 @@ bool warn_if_stores_collide(const Tensor& destination, const Write& write) {
   warn({kTag, [&] {
           return fmt::format(
               "indices of the destination {} elements, but need not get the same value\n{}\n{}\n"
-              "to give each index its own element, write to a .clone() of the destination",
+              "help: to give each index its own element, write to a .clone() of the destination",
               collision.answer == Answer::kYes ? "share" : "may share",
               shared_element_text(collision, destination),
               write.stores.everywhere()

@@ -15,8 +15,8 @@ PyTorchVerdict pytorch_verdict(const Tensor& a, const Tensor& b);
 
 // Raises where PyTorch does, and shows the indices that collide.
 void refuse_expanded_destination(const Tensor& destination);
-void refuse_overlapping_input(const Tensor& destination, const Tensor& input, Refuses refuses,
-                              std::string_view role = "source");
+// `input` is one of the inputs or indices of `write`.
+void refuse_overlapping_input(const Tensor& destination, const Tensor& input, const Write& write);
 
 // Each gives warning[overlap], unless a closer look shows that the overlap is harmless. Both return
 // whether they warned.

@@ -60,6 +60,13 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
   tensor.impl().history = make_ref<Step>(tensor, kind, parent);
 }
 
+Step& step_as_passed(const Tensor& input) {
+  Step& step = *input.impl().history;
+  const bool own_making = step.facts.kind == StepKind::kView && current_operation.call != 0 &&
+                          step.facts.operation.call == current_operation.call;
+  return own_making ? *step.parent : step;
+}
+
 Tensor unchanged(const Tensor& tensor) {
   const Step::Facts& last = tensor.history().facts;
   const bool repeated = last.kind == StepKind::kUnchanged && last.site == current_site;

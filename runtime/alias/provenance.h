@@ -19,6 +19,7 @@ enum class StepKind : uint8_t {
   kNew,         // Made from nothing.
   kComputed,    // New values, computed from the parent's.
   kCopy,        // The parent's values, by an operation that always copies.
+  kClone,       // The parent's values, where the copy is what was asked for.
   kForcedCopy,  // The parent's values, by an operation that would have shared them if it could.
   // The result is another tensor on the parent's storage.
   kView,
@@ -33,6 +34,7 @@ enum class StepKind : uint8_t {
 };
 
 constexpr bool makes_storage(StepKind kind) { return kind <= StepKind::kForcedCopy; }
+constexpr bool is_copy(StepKind kind) { return kind >= StepKind::kCopy && makes_storage(kind); }
 constexpr bool keeps_tensor(StepKind kind) { return kind >= StepKind::kUnchanged; }
 
 // What an operation did, and the tensor as it left it.
@@ -46,6 +48,7 @@ struct Step final : RefCounted {
     Dtype dtype;
     Device device;
     StepKind kind;
+    bool is_one_of_several = false;  // The code at `site` gave a tuple of tensors.
   };
 
   Step(Facts what, Ref<Step> previous);
@@ -59,6 +62,9 @@ struct Step final : RefCounted {
 
 // Notes that the current operation made `tensor`, as it is now, out of `source` (null for nothing).
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
+
+// The step of the tensor that the user passed, if the current operation made `input` out of that.
+Step& step_as_passed(const Tensor& input);
 
 // For an operation that may copy, but had nothing to do. Returns `tensor`.
 Tensor unchanged(const Tensor& tensor);

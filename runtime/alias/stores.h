@@ -23,6 +23,9 @@ struct Stores {
   // With a selection, if the destination may overlap itself: for each of its elements, a number
   // that is the same for two elements only if they must end up equal.
   const Tensor* origins = nullptr;
+  // With a selection, what PyTorch still reads while it writes: index tensors that broadcast to the
+  // selection, or a mask that broadcasts to the destination.
+  std::span<const Tensor> indices;
 
   bool everywhere() const { return triangle == nullptr && mask == nullptr && selection == nullptr; }
 };

@@ -58,6 +58,7 @@ struct Write {
   bool allows_expanded = false;  // PyTorch refuses most writes through a stride of 0.
   bool on_host = false;          // The values can be made on the host only.
   Stores stores;
+  const ZeroedTriangle* zeroes = nullptr;  // These indices get 0, whatever the inputs hold.
 };
 
 }  // namespace tsh

@@ -23,6 +23,14 @@ bool is_host_scalar(const Tensor& tensor) {
   return tensor.rank() == 0 && tensor.device() == Device::kCpu;
 }
 
+// Overlapping windows can have so many more indices than elements that one write takes hours.
+bool dwarfs_its_memory(const Tensor& tensor) {
+  constexpr int64_t kQuick = int64_t{1} << 26;
+  constexpr int64_t kVisitsPerElement = 16;
+  return tensor.numel() > kQuick && tensor.device() == Device::kCpu &&
+         tensor.numel() / kVisitsPerElement > tensor.layout().end_offset() - tensor.offset();
+}
+
 [[noreturn]] void throw_mixed_devices(Device a, Device b) {
   throw RuntimeError("{} got tensors on {} and on {}\nmove them to one device with .to(device)",
                      current_operation.name, name_of(a), name_of(b));
@@ -71,6 +79,7 @@ void log_write(const Tensor& destination, Coverage&& coverage) {
   WriteRecord record = {destination.impl().history, std::move(coverage)};
   if (write_observer) write_observer(record);
   destination.storage().write_log().add(std::move(record));
+  destination.storage().has_unread_write = true;
 }
 
 // Returns whether the storage had to grow.
@@ -144,7 +153,7 @@ void WriteGate::refuse_hazards(const Tensor& destination) const {
     if (!input->shares_storage(destination)) continue;
     if (input->is(destination) && write_.refuses != Refuses::kAnyOverlap) continue;
     input->require_in_bounds();
-    refuse_overlapping_input(destination, *input, write_.refuses);
+    refuse_overlapping_input(destination, *input, write_);
   }
 }
 
@@ -157,7 +166,7 @@ void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
   // PyTorch checks a pointwise operation before it resizes, and the others after.
   refuse_hazards(write_.effect == Effect::kMixing ? resized : destination);
   for (const Tensor* input : write_.inputs) {
-    if (input->is(destination)) refuse_overlapping_input(destination, *input, write_.refuses);
+    if (input->is(destination)) refuse_overlapping_input(destination, *input, write_);
   }
   for (const Tensor* input : write_.inputs) {
     if (!input->shares_storage(resized) || resized.numel() == 0) continue;
@@ -187,6 +196,11 @@ void WriteGate::admit(const Tensor& destination) {
     if (write_.effect != Effect::kMixing) replace_input(i, snapshot(input));
   }
   if (write_.stores.everywhere()) return;
+  // The selection was worked out beforehand, so an index needs no snapshot.
+  for (const Tensor& index : write_.stores.indices) {
+    warned = warned || (index.shares_storage(destination) &&
+                        warn_if_input_is_overwritten(destination, index, write_));
+  }
   // Before the kernel runs, as the mask may be the destination. The log never waits for the GPU.
   const Selection* selection = write_.stores.selection;
   const bool is_local =
@@ -213,7 +227,13 @@ void WriteGate::prepare_operands() {
                                           Contents::kAnything)
                        : mirror(*target_, Device::kCpu);
   }
+  // Such a write goes to a copy, so that Ctrl-C can stop it and leave nothing half written.
+  const bool uses_scratch = dwarfs_its_memory(*target_);
+  if (uses_scratch) host_mirror_ = mirror(*target_, Device::kCpu);
   output_ = kernel_target().checked_view();
+  output_.is_scratch = uses_scratch;
+  if (destination_ != nullptr)
+    destination_->storage().announce_write(destination_->impl().counter.get());
   if (has_elements()) return;
   // No kernel will ask for the inputs, yet meta tensors get the CPU's checks.
   for (size_t i = 0; i < write_.inputs.size(); ++i) input(i);
@@ -240,6 +260,7 @@ kernels::StridedView WriteGate::input(size_t position) const {
 }
 
 [[gnu::flatten]] Tensor WriteGate::commit() {
+  if (output_.is_scratch) kernels::throw_if_interrupted();
   if (host_mirror_) write_back(*host_mirror_, *target_);
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
@@ -256,6 +277,7 @@ Tensor count_write(const Tensor& destination) {
 Tensor as_unwritten(const Tensor& fresh) {
   fresh.impl().counter->version = 0;
   fresh.storage().write_log() = {};
+  fresh.storage().has_unread_write = false;
   return fresh;
 }
 
@@ -291,6 +313,7 @@ void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
 
 void resize_storage(Storage& storage, int64_t nbytes) {
   const int64_t old_nbytes = storage.nbytes();
+  if (nbytes < old_nbytes) storage.announce_write(nullptr);
   storage.resize(nbytes);
   storage.write_log().last_move = {current_site, current_operation, old_nbytes, nbytes};
 }

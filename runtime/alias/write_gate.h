@@ -37,7 +37,7 @@ class WriteGate {
   const Write& write_;
   const Tensor* destination_ = nullptr;  // Null for a fresh result.
   std::optional<Tensor> target_;         // The destination, or a temporary to deliver to it.
-  std::optional<Tensor> host_mirror_;    // Stands in for a target on another device.
+  std::optional<Tensor> host_mirror_;    // Stands in for a target on another device, or as scratch.
   std::vector<std::optional<Tensor>> replacements_;  // By input; empty if none is replaced.
   Coverage coverage_;
   kernels::StridedView output_{};
@@ -63,7 +63,7 @@ Tensor write_in_place(const Tensor& destination, const Write& write, Kernel kern
 inline kernels::StridedView part_of(const kernels::StridedView& whole, const Layout& layout) {
   std::byte* data =
       layout.empty() ? nullptr : whole.data + layout.offset * element_size(whole.dtype);
-  return {data, whole.dtype, layout.sizes(), layout.strides()};
+  return {data, whole.dtype, layout.sizes(), layout.strides(), false, whole.is_scratch};
 }
 
 // A write that stores nothing new, such as a copy of a tensor onto itself, bumps the version alone.
@@ -86,7 +86,8 @@ void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
 inline void bump_version(const Tensor& tensor) {
   VersionCounter& counter = *tensor.impl().counter;
   ++counter.version;
-  counter.last_writer = {current_site, current_operation.name, tensor.impl().history};
+  counter.last_writer = {current_site, current_operation.name, tensor.impl().history,
+                         current_callers};
 }
 
 // Moves the storage to a buffer of another size, under all its tensors.

@@ -33,6 +33,7 @@ struct WriteRecord {
   Ref<Step> destination;  // Its layout at the time, and the tensors that it is a view of.
   Coverage coverage;
   int64_t number = 0;  // Among the storage's writes, from 1.
+  Callers callers = current_callers;
 };
 
 // The recent writes to one storage, by site, so that a loop cannot crowd out the other lines.

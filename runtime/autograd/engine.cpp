@@ -211,8 +211,7 @@ class Pass {
       if (!slot.runs) continue;
       for (const Node::Input& input : slot.node->inputs) {
         for (const auto& saved : input.saved) {
-          if (const auto* tensor = std::get_if<SavedTensor>(&saved))
-            visit(*slot.node, input, *tensor);
+          if (const auto* tensor = std::get_if<Ref<SavedTensor>>(&saved)) visit(input, **tensor);
         }
       }
     }
@@ -228,15 +227,26 @@ class Pass {
           "compute the forward pass again, or pass retain_graph=True the first time",
           slot.node->operation, place_of(slot.node->site));
     }
-    // The counter alone gets the blame only if no saved element at all was overwritten.
-    for_each_saved([](const Node& node, const Node::Input& /*input*/, const SavedTensor& saved) {
-      if (saved.is_spoiled()) saved.require_same_version(node.site, node.operation);
+    refuse_stale_tensors();
+    for_each_saved([&](const Node::Input& input, const SavedTensor& saved) {
+      if (is_needed(input)) saved.warn_of_hidden_write();
     });
-    // As in PyTorch, even what is saved for a gradient that nobody asked for must be unchanged.
-    for_each_saved([&](const Node& node, const Node::Input& input, const SavedTensor& saved) {
-      saved.require_same_version(node.site, node.operation);
-      if (is_needed(input)) saved.warn_of_hidden_write(node.site, node.operation);
+  }
+
+  // As in PyTorch, even what is saved for a gradient that nobody asked for must be unchanged, and
+  // the error is about the first such tensor that its pass would meet: the latest node's.
+  void refuse_stale_tensors() const {
+    std::vector<const SavedTensor*> stale;
+    for_each_saved([&](const Node::Input& /*input*/, const SavedTensor& saved) {
+      if (saved.is_stale()) stale.push_back(&saved);
     });
+    if (stale.empty()) return;
+    const auto order = [](const SavedTensor* saved) {
+      return std::pair(UINT64_MAX - saved->saver().sequence, saved->turn());
+    };
+    std::ranges::sort(stale, {}, order);
+    stale.erase(std::ranges::unique(stale, {}, order).begin(), stale.end());
+    stale.front()->refuse(std::span(stale).subspan(1));
   }
 
   void propagate(const Node& node, const Tensor& grad) {
@@ -247,8 +257,8 @@ class Pass {
       } else if (input.derivative) {
         std::vector<Operand> saved;
         for (const auto& one : input.saved) {
-          const auto* tensor = std::get_if<SavedTensor>(&one);
-          saved.push_back(tensor != nullptr ? Operand(tensor->get())
+          const auto* tensor = std::get_if<Ref<SavedTensor>>(&one);
+          saved.push_back(tensor != nullptr ? Operand((*tensor)->get())
                                             : Operand(std::get<Scalar>(one)));
         }
         if (const auto given = input.derivative({grad, input.node->shape.sizes(), saved}))

@@ -210,7 +210,12 @@ std::string state_text(const Tensor& tensor) {
 }
 
 void detach_in_place(const Tensor& tensor) {
-  if (state_if_any(tensor) == nullptr) return;
+  const State* state = state_if_any(tensor);
+  if (state == nullptr) return;
+  if (state->grad_fn && state->changes) {
+    ++state->changes->detachments;
+    state->changes->detached_at = current_site;
+  }
   set_grad_fn(tensor, {});
   state_of(tensor).requires_grad = false;
 }

@@ -41,7 +41,7 @@ struct Node final : RefCounted {
     Derivative derivative;  // With neither this nor `part`, the gradient is zero.
     // For a view: where its elements would lie in a contiguous input.
     std::unique_ptr<Layout> part;
-    std::vector<std::variant<Scalar, SavedTensor>> saved;
+    std::vector<std::variant<Scalar, Ref<SavedTensor>>> saved;
     bool is_listed = true;  // Whether PyTorch's node has an edge for it, be it to None.
   };
 
@@ -51,6 +51,7 @@ struct Node final : RefCounted {
 
   std::string_view name;  // PyTorch's.
   Site site = current_site;
+  Callers callers = current_callers;
   std::string_view operation = current_operation.name;
   uint64_t sequence;  // Greater than those of its inputs.
   std::vector<Input> inputs;
@@ -85,7 +86,7 @@ struct State final : RefCounted {
   Ref<Node> grad_fn;
   Node* accumulator = nullptr;  // Lives as long as some graph leads to this leaf.
   std::optional<Tensor> grad;
-  Ref<Rebinding> rebinding;    // Once it has been saved as an input.
+  Ref<InputChanges> changes;   // Once it has been saved as an input.
   bool requires_grad = false;  // As set on a leaf.
   bool retains_grad = false;
   bool is_parameter = false;

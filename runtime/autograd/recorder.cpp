@@ -54,9 +54,19 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
       // The write is about to destroy the values that its own derivative needs. As in PyTorch,
       // only input 0 is rescued, so `y *= y` fails in backward.
       const bool doomed = tensor == written_;
-      edge.saved.emplace_back(SavedTensor(doomed ? snapshot(*tensor) : *tensor, Role::kInput, use));
+      const Tensor root = tensor->base().value_or(*tensor);
+      const bool is_parameter = autograd::requires_grad(root) && autograd::passes_for_leaf(root);
+      edge.saved.emplace_back(make_ref<SavedTensor>(doomed ? snapshot(*tensor) : *tensor, *node_,
+                                                    is_parameter ? Role::kParameter : Role::kInput,
+                                                    use, turn_of(*tensor)));
     }
   }
+}
+
+int Recorder::turn_of(const Tensor& input) {
+  const auto turn = std::ranges::find(check_order_, &input.impl()) - check_order_.begin();
+  if (turn == std::ssize(check_order_)) check_order_.push_back(&input.impl());
+  return static_cast<int>(turn);
 }
 
 void Recorder::derive_view(Layout part) {
@@ -72,8 +82,12 @@ void Recorder::attach(const Tensor& result) {
         "that tensor first",
         node_->operation, name_of(result.dtype()));
   }
-  for (const auto& [input, position, use] : result_places_)
-    node_->inputs[input].saved[position] = SavedTensor(result, Role::kResult, use);
+  const Role role = written_ != nullptr ? Role::kResultInPlace : Role::kResult;
+  const auto last_turn = static_cast<int>(check_order_.size());
+  for (const auto& [input, position, use] : result_places_) {
+    node_->inputs[input].saved[position] =
+        make_ref<SavedTensor>(result, *node_, role, use, last_turn);
+  }
   if (written_ != nullptr) {
     autograd::rebase(result, std::move(node_));
   } else {

@@ -86,6 +86,15 @@ class Recorder {
     if (node_) node_->inputs[input].is_listed = is_listed;
   }
 
+  // PyTorch checks a node's saved inputs in the alphabetical order of its names for them, and the
+  // error names the first that has changed. Call this before derive, unless that is the order in
+  // which they are first saved.
+  void check_in_order(std::initializer_list<const Tensor*> inputs) {
+    for (const Tensor* input : inputs) {
+      if (node_ && input != nullptr) turn_of(*input);
+    }
+  }
+
   // Call before the forward code. `saved` is kept only if this input needs its gradient. An input
   // that is given no derivative gets zeros.
   template <typename Function>
@@ -115,10 +124,12 @@ class Recorder {
 
   void start(std::string_view name, std::span<const Tensor* const> inputs, const Destination& into);
   void attach(const Tensor& result);
+  int turn_of(const Tensor& input);
 
   Ref<autograd::Node> node_;
   const Tensor* written_ = nullptr;
   std::vector<ResultPlace> result_places_;
+  std::vector<const TensorImpl*> check_order_;
   std::optional<autograd::Pause> pause_;
 };
 

@@ -1,10 +1,14 @@
 #include "runtime/autograd/saved.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "runtime/alias/advice.h"
 #include "runtime/alias/touch.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/core/error.h"
+#include "runtime/core/transfer.h"
 #include "runtime/core/warning.h"
-#include "runtime/ops/reduce.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::autograd {
@@ -33,100 +37,163 @@ LaterWrites writes_since(const Storage& storage, int64_t seen, const Footprint& 
         continue;
       if (answer == Answer::kYes) first_touch = record.number;
       later.touched = answer;
-      later.culprit = {entry.site, entry.operation.name, record.destination};
+      later.culprit = {entry.site, entry.operation.name, record.destination, record.callers};
     }
   }
   if (later.touched == Answer::kNo && recorded < later.count) later.touched = Answer::kUndecided;
   return later;
 }
 
-// As after `x.data = x.data.clone()`, which spoils no gradient.
-bool hold_same_values(const Tensor& a, const Tensor& b) {
-  return a.device() == Device::kMeta || (a.device() == b.device() && equal(a, b));
+// Counts them, and says where the first few were saved.
+std::string others_text(std::span<const SavedTensor* const> others) {
+  if (others.empty()) return "";
+  constexpr size_t kMostListed = 3;
+  std::string text = others.size() == 1
+                         ? "1 more saved tensor has changed too\n"
+                         : fmt::format("{} more saved tensors have changed too\n", others.size());
+  std::vector<std::string> lines;
+  for (const SavedTensor* other : others) {
+    std::string line =
+        fmt::format("  saved by {}{}\n", other->saver().operation, place_of(other->saver().site));
+    if (std::ranges::find(lines, line) != lines.end()) continue;
+    text += lines.emplace_back(std::move(line));
+    if (lines.size() == kMostListed) break;
+  }
+  return text;
 }
 
 }  // namespace
 
-std::string place_of(Site site) {
+std::string place_of(Site site, const Callers& callers) {
   if (quote_site == nullptr) return "";
   const Quote quote = quote_site(site);
-  return fmt::format(" on line {}: {}", quote.line, quote.text);
+  std::string text = fmt::format(" on line {}: {}", quote.line, quote.text);
+  for (const Site caller : {callers.innermost, callers.outermost}) {
+    if (caller == Site() || caller.contains(site)) continue;
+    const Quote call = quote_site(site = caller);
+    text += fmt::format("\n  called from line {}: {}", call.line, call.text);
+  }
+  return text;
 }
 
 std::string writer_text(const Writer& writer) {
   const std::string route = describe_route && writer.through
                                 ? " through " + describe_route(*writer.through, writer.site)
                                 : "";
-  return fmt::format("{}{}{}", writer.operation, route, place_of(writer.site));
+  return fmt::format("{}{}{}", writer.operation, route, place_of(writer.site, writer.callers));
 }
 
 void note_rebinding(const Tensor& tensor) {
   const State* state = state_if_any(tensor);
-  if (state == nullptr || !state->rebinding) return;
-  ++state->rebinding->count;
-  state->rebinding->data = shallow_copy(tensor, Counter::kShared);
-  state->rebinding->site = current_site;
+  if (state == nullptr || !state->changes) return;
+  ++state->changes->rebindings;
+  state->changes->data = shallow_copy(tensor, Counter::kShared);
+  state->changes->rebound_at = current_site;
 }
 
-SavedTensor::SavedTensor(const Tensor& tensor, Role role, Use use)
-    : storage_(tensor.impl().storage),
+SavedTensor::SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use, int turn)
+    : saver_(saver),
+      storage_(tensor.impl().storage),
       layout_(tensor.layout()),
       counter_(tensor.impl().counter),
       version_(tensor.version()),
       writes_(storage_->write_log_if_any() != nullptr ? storage_->write_log().total() : 0),
+      turn_(turn),
       dtype_(tensor.dtype()),
       role_(role),
       use_(use) {
-  if (role == Role::kResult) return;
-  Ref<Rebinding>& shared = state_of(tensor).rebinding;
-  if (!shared) shared = make_ref<Rebinding>();
-  rebinding_ = shared;
-  rebindings_ = shared->count;
+  if (use == Use::kRead && tensor.device() != Device::kMeta) watch(*storage_);
+  if (role == Role::kResult || role == Role::kResultInPlace) return;
+  as_passed_ = Ref(&step_as_passed(tensor));
+  Ref<InputChanges>& shared = state_of(tensor).changes;
+  if (!shared) shared = make_ref<InputChanges>();
+  changes_ = shared;
+  rebindings_ = shared->rebindings;
+  // A tensor that had no grad_fn when it was saved needs none later.
+  if (!passes_for_leaf(tensor)) detachments_ = shared->detachments;
 }
 
-std::string SavedTensor::saved_by(Site site, std::string_view operation) const {
-  return fmt::format("{} saved its {}, of sizes {},{}", operation,
-                     role_ == Role::kInput ? "input" : "result", tuple_text(layout_.sizes()),
-                     place_of(site));
+void SavedTensor::before_write(const VersionCounter* counter) {
+  if (counter == counter_.get() || is_stale()) return;
+  if (const Tensor tensor = as_saved(); tensor.fits_storage()) checksum_ = checksum(tensor);
 }
 
-bool SavedTensor::is_spoiled() const {
-  return counter_->version != version_ &&
-         writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched != Answer::kNo;
+std::string SavedTensor::saved_by() const {
+  return fmt::format("{} saved its {}, of sizes {},{}", saver_.operation,
+                     as_passed_ ? "input" : "result", tuple_text(layout_.sizes()),
+                     place_of(saver_.site, saver_.callers));
 }
 
-void SavedTensor::require_same_version(Site site, std::string_view operation) const {
-  if (counter_->version == version_) return;
+// Moving the write to after backward is no way out: if it is an optimizer's step, it would then
+// apply this graph's gradient too.
+std::string SavedTensor::advice(Answer touched) const {
+  const std::string_view saver = saver_.operation;
+  if (role_ == Role::kParameter && touched != Answer::kNo)
+    return "run the forward pass again after that update, and call backward on the new result";
+  if (role_ == Role::kResult)
+    return fmt::format("put .clone() right after that {}, so that the write goes to a copy", saver);
+  if (role_ == Role::kResultInPlace) {
+    return fmt::format(
+        "let {0} work on a clone and copy that back, as in t.copy_(t.clone().{0}(…))", saver);
+  }
+  const std::string clone = clones_text(std::array<const Step*, 1>{as_passed_.get()}, saver_.site);
+  return fmt::format("give {} a clone of {}{}", saver, clone.empty() ? "each input" : "that input",
+                     clone);
+}
+
+void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
+  if (was_detached()) {
+    throw RuntimeError(
+        "a tensor that backward needs was detached in place\n{}\ndetached{}\n{}"
+        "help: write t = t.detach() instead, which leaves the saved tensor its history",
+        saved_by(), place_of(changes_->detached_at), others_text(others));
+  }
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
   throw RuntimeError(
       "a tensor that backward needs was modified by an inplace operation: it is at version {}, "
-      "but was saved at {}\n{}\nchanged by {}\n{}",
-      counter_->version, version_, saved_by(site, operation),
+      "but was saved at {}\n{}\nchanged by {}\n{}{}help: {}",
+      counter_->version, version_, saved_by(),
       writer_text(later.culprit.value_or(counter_->last_writer)),
-      later.touched != Answer::kNo
-          ? "write after backward or to a .clone(), or make a new tensor, as in x = x + y"
-          : "that touched none of the saved elements: only the shared version counter is to blame\n"
-            "give the saving operation a .clone(), which has a counter of its own");
+      later.touched != Answer::kNo ? ""
+                                   : "that touched none of the saved elements: only the shared "
+                                     "version counter is to blame\n",
+      others_text(others), advice(later.touched));
 }
 
-void SavedTensor::warn_of_hidden_write(Site site, std::string_view operation) const {
-  if (use_ == Use::kOnlyChecked) return;
+// The values decide where there are any. On meta, only the log of writes can.
+Answer SavedTensor::has_other_values() const {
+  if (!checksum_) {
+    const Answer touched = writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched;
+    if (!was_rebound() || touched != Answer::kNo || storage_->device() == Device::kMeta)
+      return touched;
+  }
+  // Backward is about to refuse a tensor that no longer fits its storage.
+  const Tensor now = get();
+  if (!now.fits_storage()) return Answer::kNo;
+  return checksum(now) == (checksum_ ? *checksum_ : checksum(as_saved())) ? Answer::kNo
+                                                                          : Answer::kYes;
+}
+
+std::string SavedTensor::hidden_writer_text() const {
+  if (was_rebound()) return "given other data" + place_of(changes_->rebound_at);
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  const bool replaced = was_rebound() && !hold_same_values(as_saved(), get());
-  if (!replaced && later.touched == Answer::kNo) return;
+  if (later.culprit) return "written by " + writer_text(*later.culprit);
+  if (const auto& move = storage_->write_log().last_move; move && later.touched == Answer::kNo)
+    return "not refilled after its storage was shrunk, and grown again" + place_of(move->site);
+  return "its storage has since had more writes than are recorded";
+}
+
+void SavedTensor::warn_of_hidden_write() const {
+  if (use_ == Use::kOnlyChecked) return;
+  const Answer changed = has_other_values();
+  if (changed == Answer::kNo) return;
   warn({"hidden-write", [&] {
-          const std::string writer =
-              replaced        ? "given other data" + place_of(rebinding_->site)
-              : later.culprit ? "written by " + writer_text(*later.culprit)
-                              : "its storage has since had more writes than are recorded";
           return fmt::format(
               "backward uses a saved tensor that {} overwritten where its version counter could "
               "not see\n{}\n{}\n"
-              "PyTorch says nothing, and computes the gradient from the new values\n"
-              "make the change after backward; a write to the tensor itself, under no_grad, is "
-              "checked",
-              replaced || later.touched == Answer::kYes ? "was" : "may have been",
-              saved_by(site, operation), writer);
+              "PyTorch says nothing, and computes the gradient from the new values\nhelp: {}",
+              changed == Answer::kYes ? "was" : "may have been", saved_by(), hidden_writer_text(),
+              advice(changed));
         }});
 }
 
@@ -136,6 +203,6 @@ Tensor SavedTensor::as_saved() const {
   return tensor;
 }
 
-Tensor SavedTensor::get() const { return was_rebound() ? *rebinding_->data : as_saved(); }
+Tensor SavedTensor::get() const { return was_rebound() ? *changes_->data : as_saved(); }
 
 }  // namespace tsh::autograd

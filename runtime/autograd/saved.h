@@ -1,6 +1,9 @@
 #pragma once
 
+// What a derivative keeps of the forward pass, and the checks that it has not changed since.
+
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,44 +11,66 @@
 
 namespace tsh::autograd {
 
-// What `x.data = y` last gave a saved x, which backward then reads, as in PyTorch. Holding x itself
-// instead would close a cycle once x is overwritten with something that was computed from it.
-struct Rebinding final : RefCounted {
-  int64_t count = 0;
+struct Node;
+
+// What has been done to a saved input x, other than writing to it. PyTorch holds x itself, and so
+// sees these changes. Here that would close a cycle once x is overwritten with something that was
+// computed from it.
+struct InputChanges final : RefCounted {
+  int64_t rebindings = 0;  // By `x.data = y`.
   std::optional<Tensor> data;
-  Site site;
+  Site rebound_at;
+  int64_t detachments = 0;  // By detach_(), while x had a grad_fn.
+  Site detached_at;
 };
 
-enum class Role : uint8_t { kInput, kResult };
+// A parameter is an input that is a leaf requiring grad, or a view of one.
+enum class Role : uint8_t { kInput, kParameter, kResult, kResultInPlace };
 // PyTorch saves and checks some tensors whose elements no derivative reads.
 enum class Use : uint8_t { kRead, kOnlyChecked };
 
-// A tensor that a derivative will need, and what it takes to tell whether it was changed since.
 // It keeps no part of the graph alive, so a node may save its own result.
-class SavedTensor {
+class SavedTensor final : public RefCounted, private WriteWatcher {
  public:
-  SavedTensor(const Tensor& tensor, Role role, Use use);
+  // `turn` is its place in the order in which PyTorch checks what `saver` saved.
+  SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use, int turn);
+  ~SavedTensor() override { stop_watching(); }
 
-  // Whether the version has moved on, and a write may have touched these very elements.
-  bool is_spoiled() const;
-  // `site` and `operation` are those that saved it.
-  void require_same_version(Site site, std::string_view operation) const;
-  // Gives warning[hidden-write] if the elements were written where the counter could not see.
-  void warn_of_hidden_write(Site site, std::string_view operation) const;
+  const Node& saver() const { return saver_; }
+  int turn() const { return turn_; }
+
+  // Whether PyTorch refuses to use it: its version has moved on, or it was detached in place.
+  bool is_stale() const { return counter_->version != version_ || was_detached(); }
+  // `others` are the graph's other stale tensors, which are only counted.
+  [[noreturn]] void refuse(std::span<const SavedTensor* const> others) const;
+  // Gives warning[hidden-write] if the elements changed where the counter could not see.
+  void warn_of_hidden_write() const;
   Tensor get() const;
 
  private:
-  bool was_rebound() const { return rebinding_ && rebinding_->count != rebindings_; }
-  Tensor as_saved() const;
-  std::string saved_by(Site site, std::string_view operation) const;
+  void before_write(const VersionCounter* counter) override;
 
+  bool was_rebound() const { return changes_ && changes_->rebindings != rebindings_; }
+  bool was_detached() const { return changes_ && changes_->detachments > detachments_; }
+  Tensor as_saved() const;
+  Answer has_other_values() const;
+  std::string saved_by() const;
+  std::string hidden_writer_text() const;
+  std::string advice(Answer touched) const;
+
+  const Node& saver_;
   Ref<Storage> storage_;
   Layout layout_;
   Ref<VersionCounter> counter_;
-  Ref<Rebinding> rebinding_;  // Null for a result.
+  Ref<InputChanges> changes_;  // Null for a result.
+  Ref<Step> as_passed_;        // Lets advice name an input.
+  // Of the elements as they were saved. Taken only when an uncounted write is about to happen.
+  std::optional<size_t> checksum_;
   int64_t version_;
   int64_t writes_;  // How many the storage had seen.
   int64_t rebindings_ = 0;
+  int64_t detachments_ = INT64_MAX;
+  int turn_;
   Dtype dtype_;
   Role role_;
   Use use_;
@@ -54,8 +79,9 @@ class SavedTensor {
 // Call after `tensor.data = …`.
 void note_rebinding(const Tensor& tensor);
 
-// For messages: " on line 3: x += 1", and "add_ through x on line 3: x += 1".
-std::string place_of(Site site);
+// For messages: " on line 3: x += 1", and "add_ through x on line 3: x += 1". Inside a function,
+// a further line gives the calls that led there.
+std::string place_of(Site site, const Callers& callers = {});
 std::string writer_text(const Writer& writer);
 
 }  // namespace tsh::autograd

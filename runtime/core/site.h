@@ -19,6 +19,14 @@ struct Site {
 // What is running now. Errors, warnings and provenance records are attributed to it.
 inline Site current_site;
 
+// The calls that led into the function that is running. Both are nowhere at the top level.
+struct Callers {
+  Site innermost;
+  Site outermost;
+};
+
+inline Callers current_callers;
+
 // The operation that the user called there. One call may do its work through several others.
 struct Operation {
   std::string_view name = "the operation";

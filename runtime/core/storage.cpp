@@ -20,6 +20,18 @@ std::unordered_map<uint64_t, size_t>& numbers_by_id() {
 
 }  // namespace
 
+void WriteWatcher::watch(Storage& storage) {
+  link_ = &storage.watchers_;
+  next_ = std::exchange(storage.watchers_, this);
+  if (next_ != nullptr) next_->link_ = &next_;
+}
+
+void WriteWatcher::stop_watching() {
+  if (link_ == nullptr) return;
+  if (next_ != nullptr) next_->link_ = link_;
+  *std::exchange(link_, nullptr) = next_;
+}
+
 Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
     : device_(device),
       backend_(backend_of(device)),

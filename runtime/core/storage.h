@@ -11,7 +11,32 @@
 
 namespace tsh {
 
+class Storage;
 class WriteLog;
+struct VersionCounter;
+
+// Is told of the next change to a storage's bytes, once, just before it happens.
+class WriteWatcher {
+ public:
+  WriteWatcher(const WriteWatcher&) = delete;
+  WriteWatcher& operator=(const WriteWatcher&) = delete;
+
+ protected:
+  WriteWatcher() = default;
+  virtual ~WriteWatcher() { stop_watching(); }
+
+  // The watcher keeps `storage` alive until it has stopped.
+  void watch(Storage& storage);
+  void stop_watching();
+  // `counter` is the one that will count the change, or null if none will.
+  virtual void before_write(const VersionCounter* counter) = 0;
+
+ private:
+  friend class Storage;
+
+  WriteWatcher* next_ = nullptr;
+  WriteWatcher** link_ = nullptr;  // The pointer to this one in the storage's list.
+};
 
 // The bytes that aliases share. Its identity outlives any one buffer, as resize() replaces that.
 class Storage final : public RefCounted {
@@ -21,7 +46,11 @@ class Storage final : public RefCounted {
   Storage(std::span<std::byte> bytes, Ref<RefCounted> lender);
   ~Storage() override;
 
-  std::byte* data() const { return data_; }  // Null if empty or on meta.
+  // Null if empty or on meta. Asking counts as a read.
+  std::byte* data() const {
+    has_unread_write = false;
+    return data_;
+  }
   int64_t nbytes() const { return nbytes_; }
   Device device() const { return device_; }
   kernels::Backend* backend() const { return backend_; }
@@ -36,10 +65,20 @@ class Storage final : public RefCounted {
   uint64_t shown_address() const;
   static inline bool stable_addresses = false;
 
+  mutable bool has_unread_write = false;  // Set by the write gate, once a write is done.
+  void announce_write(const VersionCounter* counter) {
+    while (WriteWatcher* watcher = watchers_) {
+      watcher->before_write(counter);
+      watcher->stop_watching();
+    }
+  }
+
   WriteLog& write_log();
   const WriteLog* write_log_if_any() const { return write_log_.get(); }
 
  private:
+  friend class WriteWatcher;
+
   std::byte* allocate(int64_t nbytes, kernels::Contents contents) const;
   void deallocate() const;
 
@@ -50,6 +89,7 @@ class Storage final : public RefCounted {
   uint64_t id_;
   mutable uint64_t stable_address_ = 0;
   std::unique_ptr<WriteLog> write_log_;
+  WriteWatcher* watchers_ = nullptr;
   Ref<RefCounted> lender_;
 };
 

@@ -16,6 +16,7 @@ struct Writer {
   Site site;
   std::string_view operation;
   Ref<Step> through;
+  Callers callers;
 };
 
 struct VersionCounter final : RefCounted {

@@ -56,6 +56,21 @@ Tensor on_device(const Tensor& tensor, Device device) {
   return mirror(compact ? tensor : snapshot(tensor), device);
 }
 
+size_t checksum(const Tensor& tensor) {
+  Tensor host = on_host(tensor);
+  if (!is_contiguous(host.layout())) {
+    const kernels::StridedView source = host.checked_view();
+    Tensor packed = Tensor::allocate(contiguous_layout(host.sizes()), host.dtype(), Device::kCpu,
+                                     Contents::kAnything);
+    host.storage().backend()->copy(kernels::plan_loop(packed.checked_view(), {&source, 1}));
+    host = std::move(packed);
+  }
+  const std::hash<std::string_view> hash;
+  const auto* bytes = reinterpret_cast<const char*>(host.checked_view().data);
+  return hash({bytes, static_cast<size_t>(host.nbytes())}) ^
+         hash(fmt::format("{}{}", name_of(host.dtype()), tuple_text(host.sizes())));
+}
+
 Scalar item(const Tensor& tensor) {
   if (tensor.numel() != 1) {
     throw RuntimeError(

@@ -62,7 +62,7 @@ Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
 
 Tensor clone(const Tensor& input, MemoryFormat format) {
   if (input.is_sparse() && format == MemoryFormat::kPreserve) return sparse::clone(input);
-  return copy_as(input, layout_like(input.layout(), format), input.dtype());
+  return copy_as(input, layout_like(input.layout(), format), input.dtype(), StepKind::kClone);
 }
 
 Tensor reshaped_copy(const Tensor& input, IntSpan sizes, StepKind kind) {
@@ -94,7 +94,7 @@ Tensor to(const Tensor& input, const Conversion& conversion) {
   recorder.derive(0, {}, pass_through);
   return recorder.finish(copy_as(on_device(input, device),
                                  layout_like(input.layout(), conversion.format), dtype,
-                                 conversion.copy ? StepKind::kCopy : StepKind::kForcedCopy));
+                                 conversion.copy ? StepKind::kClone : StepKind::kForcedCopy));
 }
 
 Tensor as_dtype(const Tensor& input, Dtype dtype) {

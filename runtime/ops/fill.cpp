@@ -13,6 +13,26 @@
 namespace tsh {
 namespace {
 
+// The same elements in fewer visits: expanded dimensions are dropped, and windows that overlap or
+// touch become one run.
+Layout merged_windows(const kernels::StridedView& view) {
+  Layout sorted;
+  for (size_t d = 0; d < view.sizes.size(); ++d) {
+    if (view.sizes[d] == 1 || view.strides[d] == 0) continue;
+    const auto place = std::ranges::lower_bound(sorted.strides(), view.strides[d], std::greater());
+    sorted.insert(static_cast<int>(place - sorted.strides().begin()), view.sizes[d],
+                  view.strides[d]);
+  }
+  for (int outer = sorted.rank() - 2; outer >= 0; --outer) {
+    const int inner = outer + 1;
+    const int64_t hop = sorted.stride(outer) / sorted.stride(inner);
+    if (sorted.stride(outer) % sorted.stride(inner) != 0 || hop > sorted.size(inner)) continue;
+    sorted.sizes()[inner] += (sorted.size(outer) - 1) * hop;
+    sorted.erase(outer);
+  }
+  return sorted;
+}
+
 Tensor fill_with(const Tensor& destination, Element element, bool allows_expanded) {
   return write_in_place(
       destination, {.effect = Effect::kConstant, .allows_expanded = allows_expanded},
@@ -46,9 +66,9 @@ Scalar fill_value(const Operand& value, Device device) {
 
 void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits) {
   if (view.data == nullptr) return;
-  if (std::ranges::count(view.strides, 0) == 0) return backend.fill(kernels::plan_loop(view), bits);
-  const Layout distinct = without_repeats({{view.sizes, view.strides}});
-  backend.fill(kernels::plan_loop(part_of(view, distinct)), bits);
+  if (view.sizes.size() < 2 && std::ranges::count(view.strides, 0) == 0)
+    return backend.fill(kernels::plan_loop(view), bits);
+  backend.fill(kernels::plan_loop(part_of(view, merged_windows(view))), bits);
 }
 
 Tensor fill(const Tensor& destination, const Operand& value) {

@@ -66,6 +66,7 @@ Tensor addcmul(const Tensor& input, const Tensor& left, const Tensor& right, Sca
                Destination into) {
   const std::array inputs = {&input, &left, &right};
   Recorder recorder("AddcmulBackward0", inputs, into);
+  recorder.check_in_order({&left, &right});
   recorder.derive(0, {}, pass_through);
   const auto by_factor = [=](const Backward& b) { return b.grad * times(b[0], value); };
   recorder.derive(1, {right}, by_factor);
@@ -83,6 +84,7 @@ Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& diviso
                Destination into) {
   const std::array inputs = {&input, &dividend, &divisor};
   Recorder recorder("AddcdivBackward0", inputs, into);
+  recorder.check_in_order({&dividend, &divisor});
   recorder.derive(0, {only_checked(divisor)}, pass_through);
   recorder.derive(1, {divisor}, [=](const Backward& b) {
     if (is_floating(b[0].dtype())) return b.grad * (value / b[0]);
@@ -110,6 +112,7 @@ Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Desti
   const std::span inputs = std::span(all).first(weight.is_tensor() ? 3 : 2);
   Recorder recorder(weight.is_tensor() ? "LerpBackward1" : "LerpBackward0", inputs, into);
   if (weight.is_tensor()) {
+    recorder.check_in_order({&end, &start, &weight.tensor()});
     recorder.derive(0, {weight}, [](const Backward& b) { return b.grad * (1.0 - b[0]); });
     recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b[0]; });
     recorder.derive(2, {start, end, only_checked(weight)},
@@ -148,6 +151,7 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
   if (left.is_sparse() || right.is_sparse())
     return add(times(input, beta), mm(left, right), alpha, into);
   Recorder recorder("AddmmBackward0", {&input, &left, &right}, into);
+  recorder.check_in_order({&left, &right});
   recorder.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
   derive_matrix_product(recorder, 1, left, right, alpha);
 

@@ -80,9 +80,12 @@ Tensor scatter_entries(std::string_view node, const Tensor& input, int64_t dim, 
   check_source_dtype(input, source);
   if (index.numel() > 0) entries.check_covers(source, "source", -1);
   refuse_hazards(into, index, &source);
-  return write_selection(
-      {node, {index}}, input,
-      {entries, covered_part(source, entries.corner_of(source.layout())), combine}, into);
+  return write_selection({node, {index}}, input,
+                         {.select = entries,
+                          .values = covered_part(source, entries.corner_of(source.layout())),
+                          .combine = combine,
+                          .indices = {index}},
+                         into);
 }
 
 }  // namespace
@@ -110,9 +113,12 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
   check_recording({&input}, into);
   const Entries entries(input, dim, index);
   refuse_hazards(into, index, nullptr);
-  return write_selection(
-      {reduce ? kNoDerivative : "ScatterBackward1", {index}}, input,
-      {entries, number_like(input, index.numel() > 0 ? source.number() : 0), combine}, into);
+  return write_selection({reduce ? kNoDerivative : "ScatterBackward1", {index}}, input,
+                         {.select = entries,
+                          .values = number_like(input, index.numel() > 0 ? source.number() : 0),
+                          .combine = combine,
+                          .indices = {index}},
+                         into);
 }
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -171,7 +177,8 @@ Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& sou
                            positions, {false, kIndexError});
   };
   const Tensor values = narrow(reshape(source, DimVector{source.numel()}), 0, 0, count[0]);
-  write_selection({"MaskedScatterBackward0", {mask}}, destination, {select, values},
+  write_selection({"MaskedScatterBackward0", {mask}}, destination,
+                  {.select = select, .values = values, .indices = {mask}},
                   Destination::in_place(destination));
   return into.is_fresh() ? as_unwritten(destination) : destination;
 }

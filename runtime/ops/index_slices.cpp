@@ -46,6 +46,8 @@ class Slices {
     return result;
   }
 
+  const Tensor& index() const { return index_.index; }
+
   Selection operator()(const Layout& layout) const {
     return select_elements(at_least_vector(layout), strided(layout, index_.dim, index_.index),
                            {&index_, 1}, rules_);
@@ -141,7 +143,8 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   if (element_count(sizes_of_slice(input, d)) == 0)
     return store_nothing(Combine::kReplace, input, d, index, source, into);
   const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
-  return write_selection({"IndexCopyBackward0", {index}, &source}, input, {slices, source}, into);
+  return write_selection({"IndexCopyBackward0", {index}, &source}, input,
+                         {.select = slices, .values = source, .indices = {slices.index()}}, into);
 }
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
@@ -189,10 +192,15 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
     const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
     return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
   });
-  return recorder.finish(write_selection(
-      {}, input,
-      {slices, number_like(input, number), Combine::kReplace, true, MemoryFormat::kPreserve},
-      into));
+  return recorder.finish(write_selection({}, input,
+                                         {slices,
+                                          number_like(input, number),
+                                          Combine::kReplace,
+                                          true,
+                                          MemoryFormat::kPreserve,
+                                          nullptr,
+                                          {slices.index()}},
+                                         into));
 }
 
 }  // namespace tsh

@@ -71,7 +71,6 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
     if (is_skipped(tensor)) return tensor;
     const int64_t start = std::exchange(stop, stop + tensor.size(dim));
     if (!tensor.shares_storage(out)) return tensor;
-    refuse_overlapping_input(out, tensor, Refuses::kAnyOverlap);
     const Footprint read = tensor.footprint();
     const bool harmless =
         find_overlap(part(0, start).footprint(), read).answer == Answer::kNo &&
@@ -114,24 +113,26 @@ Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps
     start += tensors[i].size(d);
   }
 
+  const Write write = {Effect::kMixing, inputs,
+                       all_skipped ? Refuses::kNothing : Refuses::kAnyOverlap};
   std::vector<Tensor> stand_ins;
   if (into.is_out() && same(into.tensor().sizes(), sizes)) {
+    for (const Tensor* input : inputs) refuse_overlapping_input(into.tensor(), *input, write);
     stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
     std::ranges::transform(stand_ins, inputs.begin(), [](const Tensor& tensor) { return &tensor; });
   }
 
-  return recorder.finish(
-      produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
-              {Effect::kMixing, inputs, all_skipped ? Refuses::kNothing : Refuses::kAnyOverlap},
-              [&](const WriteGate& gate) {
-                Layout part = layout;
-                for (size_t i = 0; i < tensors.size(); ++i) {
-                  if (tensors[i].numel() == 0) continue;
-                  part.sizes()[d] = tensors[i].size(d);
-                  copy_elements(gate.backend(), part_of(gate.output(), part), gate.input(i));
-                  part.offset += part.size(d) * part.stride(d);
-                }
-              }));
+  return recorder.finish(produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
+                                 write, [&](const WriteGate& gate) {
+                                   Layout part = layout;
+                                   for (size_t i = 0; i < tensors.size(); ++i) {
+                                     if (tensors[i].numel() == 0) continue;
+                                     part.sizes()[d] = tensors[i].size(d);
+                                     copy_elements(gate.backend(), part_of(gate.output(), part),
+                                                   gate.input(i));
+                                     part.offset += part.size(d) * part.stride(d);
+                                   }
+                                 }));
 }
 
 }  // namespace
@@ -166,7 +167,7 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
   for (const Tensor& tensor : tensors) {
     // The gate sees only the views below.
     if (into.is_out() && tensor.is(into.tensor()) && d < tensor.rank())
-      refuse_overlapping_input(tensor, tensor, Refuses::kAnyOverlap);
+      refuse_overlapping_input(tensor, tensor, {Effect::kMixing, inputs, Refuses::kAnyOverlap});
   }
   const auto parts = each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); });
   return recorder.finish(join(parts, d, into, d == tensors[0].rank()));

@@ -53,6 +53,7 @@ void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right)
   if (left.rank() == 2 && right.rank() == 2) return derive_matrix_product(recorder, 0, left, right);
   const bool row = left.rank() == 1;
   const bool column = right.rank() == 1;
+  if (column) recorder.check_in_order({&left, &right});
   const auto as_matrices = [=](Tensor grad) {
     if (column) grad = unsqueeze(grad, -1);
     return row ? unsqueeze(grad, -2) : grad;

@@ -124,7 +124,7 @@ Tensor run(const Call& call, const Destination& into) {
         !(is_scale && tensor.numel() == 1)) {
       // The gate will see only the copy.
       if (!into.is_fresh())
-        refuse_overlapping_input(into.tensor(), tensor, Refuses::kPartialOverlap);
+        refuse_overlapping_input(into.tensor(), tensor, {Effect::kPointwise, std::array{&tensor}});
       rounded[i] = as_dtype(tensor, common);
     }
     tensors[tensor_count++] = rounded[i] ? &*rounded[i] : &tensor;

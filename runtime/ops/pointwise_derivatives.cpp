@@ -177,6 +177,7 @@ void derive_pointwise(Recorder& recorder, int functor, std::span<const Operand> 
   if (rule.node.empty() || of_number) return;
   const bool by_number = !rule.node_for_number.empty() && !operands[1].is_tensor();
   recorder.rename(by_number ? rule.node_for_number : rule.node);
+  for (size_t i = operands.size(); i-- > 0;) recorder.check_in_order({tensor_in(operands[i])});
   for (size_t i = 0; i < operands.size(); ++i) {
     const Partial& partial = rule.partials[i];
     if (!recorder.needs(i) || partial.formula == nullptr) continue;

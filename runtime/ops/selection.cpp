@@ -166,9 +166,12 @@ void store_selection(const Tensor& destination, const Selection& selection, cons
 void refuse_overlaps(const Destination& into, std::span<const Tensor> indices,
                      const Tensor* source) {
   if (into.is_fresh()) return;
-  for (const Tensor& index : indices)
-    refuse_overlapping_input(into.tensor(), index, Refuses::kAnyOverlap, "index");
-  if (source != nullptr) refuse_overlapping_input(into.tensor(), *source, Refuses::kAnyOverlap);
+  const Write write = {.effect = Effect::kMixing,
+                       .inputs = {&source, source != nullptr ? 1U : 0U},
+                       .refuses = Refuses::kAnyOverlap,
+                       .stores = {.indices = indices}};
+  for (const Tensor& index : indices) refuse_overlapping_input(into.tensor(), index, write);
+  if (source != nullptr) refuse_overlapping_input(into.tensor(), *source, write);
 }
 
 Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
@@ -191,7 +194,9 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
       .inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1),
       .refuses = Refuses::kNothing,
       .allows_expanded = scatter.allows_expanded,
-      .stores = {.selection = &selection, .origins = origins ? &*origins : nullptr}};
+      .stores = {.selection = &selection,
+                 .origins = origins ? &*origins : nullptr,
+                 .indices = scatter.indices}};
   const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
     scatter_into(destination, gate.output(), selection, gate.input(0), scatter.combine,
                  overlapping);

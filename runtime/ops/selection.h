@@ -63,6 +63,7 @@ struct Scatter {
   MemoryFormat format = MemoryFormat::kContiguous;  // Of a fresh result.
   // What `values` were computed from, element by element. PyTorch reads it as it writes.
   const Tensor* unscaled = nullptr;
+  std::vector<Tensor> indices;  // As Stores::indices. Empty if PyTorch reads a copy of them.
 };
 
 // Neither an index nor the source may overlap the destination, if both are dense. The operations

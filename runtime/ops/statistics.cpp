@@ -139,7 +139,10 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   const DimVector along = {wrap_dim(dim, input.rank())};
   require_out_dtype(into, input.dtype());
   const Result result = {contiguous_layout(input.sizes()), input.dtype(), input.device()};
-  const Write write = {Effect::kMixing, inputs, Refuses::kNothing};
+  // PyTorch reads a whole line before it writes that line, so out= may be the input itself.
+  const bool is_own_output = into.is_out() && input.coincides_with(into.tensor());
+  const Write write = {Effect::kMixing, std::span(inputs).first(is_own_output ? 0 : 1),
+                       Refuses::kNothing};
   if (input.numel() == 0) return recorder.finish(finish_with(input, into, result, write));
   require_floats(input.dtype(), kNotImplementedError);
   const Tensor wide = widened(input, input.dtype());

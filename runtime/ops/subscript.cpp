@@ -198,6 +198,8 @@ class Advanced {
     }
   }
 
+  std::span<const DimIndex> indices() const { return indices_; }
+
   Layout strided(const Layout& layout) const {
     Layout result({}, layout.offset);
     for (int d = 0; d < layout.rank(); ++d) {
@@ -274,9 +276,13 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     throw RuntimeError("writing through index tensors does not convert {} to {}; use values.to({})",
                        name_of(values.dtype()), name_of(input.dtype()), name_of(input.dtype()));
   }
-  const Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); }, values,
-                           accumulate ? Combine::kAdd : Combine::kReplace, true,
-                           MemoryFormat::kPreserve};
+  const Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
+                           values,
+                           accumulate ? Combine::kAdd : Combine::kReplace,
+                           true,
+                           MemoryFormat::kPreserve,
+                           nullptr,
+                           tensors_of(advanced.indices())};
   return write_selection({"IndexPutBackward0", index_tensors, nullptr, true}, input, scatter, into);
 }
 

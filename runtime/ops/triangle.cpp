@@ -37,7 +37,8 @@ Tensor keep_triangle(const Tensor& input, const ZeroedTriangle& triangle, const 
   const Write write = {.effect = Effect::kIdempotent,
                        .inputs = inputs,
                        .refuses = Refuses::kNothing,
-                       .allows_expanded = true};
+                       .allows_expanded = true,
+                       .zeroes = &triangle};
   return produce(into,
                  {contiguous_layout(input.sizes()), input.dtype(), input.device(), StepKind::kCopy},
                  write, [&](const WriteGate& gate) {

@@ -46,7 +46,8 @@ const Step::Facts* input_of(const Step& step) {
 
 std::string why_copied(const Step& step) {
   const Step::Facts& facts = step.facts;
-  if (facts.kind == StepKind::kCopy) return fmt::format("{} always copies", facts.operation.name);
+  if (facts.kind == StepKind::kCopy || facts.kind == StepKind::kClone)
+    return fmt::format("{} always copies", facts.operation.name);
   const Step::Facts* input = input_of(step);
   return facts.kind == StepKind::kForcedCopy && input != nullptr ? why_forced(facts, *input) : "";
 }
@@ -63,6 +64,7 @@ std::string describe_step(const Step& step) {
       return fmt::format("computed into new {}{}{}", storage, odd_strides,
                          odd_strides.empty() ? "" : ", in its input's order");
     case StepKind::kCopy:
+    case StepKind::kClone:
     case StepKind::kForcedCopy: {
       const std::string reason = why_copied(step);
       return fmt::format("copied {} to {}{}{}{}", bytes_text(facts.storage_nbytes), storage,

@@ -36,7 +36,13 @@ Value to_value(Scalar number) {
 
 Value to_value(IntSpan numbers) { return tuple_of(numbers); }
 
-Value to_value(const std::vector<Tensor>& tensors) { return tuple_of(tensors); }
+Value to_value(const std::vector<Tensor>& tensors) {
+  for (const Tensor& tensor : tensors) {
+    Step::Facts& made = tensor.impl().history->facts;
+    made.is_one_of_several |= made.site == current_site;
+  }
+  return tuple_of(tensors);
+}
 
 Value to_value(const Extremes& extremes) {
   return make_values_and_indices(current_operation.name, to_value(extremes.values),

@@ -2,6 +2,7 @@
 
 #include "interp/library/torch/convert.h"
 #include "interp/values/tensor_pitfalls.h"
+#include "runtime/alias/advice.h"
 #include "runtime/alias/touch.h"
 #include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
@@ -29,17 +30,28 @@ const Step* origin_if_last_holder(const Value& temporary) {
   return nullptr;
 }
 
-std::string_view way_to_write_through(const Step& copy) {
-  const std::string_view operation = copy.facts.operation.name;
-  if (operation == "indexing")
-    return "to change the original, assign through one subscript, as in x[mask, 0] = 1 or x[rows] "
-           "+= 1";
-  if (operation == "reshape" || operation == "flatten" || operation == "ravel") {
-    return "to change the original, index it in its own shape; view raises an error where reshape "
-           "copies";
-  }
-  return "to keep the result, give the copy a name; to change the original, write to it or to a "
-         "view of it";
+// `x.clone().add_(1)` and `(x + 1).mul_(2)` are ways to get a result while leaving x alone.
+bool is_meant_as_copy(const Step& copy) {
+  return copy.facts.kind == StepKind::kComputed || copy.facts.kind == StepKind::kClone;
+}
+
+// The statement that stores a changed copy, named `part`, in its original. Empty if there is none.
+std::string code_to_store_back(const Step& copy) {
+  if (copy.facts.kind != StepKind::kForcedCopy || !copy.parent) return "";
+  if (copy.facts.operation.name == "indexing") return quote_site(copy.facts.site).text + " = part";
+  const Layout& layout = copy.parent->facts.layout;
+  const std::string original = code_of(*copy.parent, copy.facts.site);
+  if (original.empty() || is_expanded(layout)) return "";
+  return same(layout.sizes(), copy.facts.layout.sizes())
+             ? fmt::format("{}.copy_(part)", original)
+             : fmt::format("{0}.copy_(part.view_as({0}))", original);
+}
+
+std::string way_to_keep_write(const Step& copy) {
+  const std::string naming = "part = " + quote_site(copy.facts.site).text;
+  const std::string storing = code_to_store_back(copy);
+  return storing.empty() ? fmt::format("to keep the result, name the copy first: {}", naming)
+                         : fmt::format("write to {}, then store it back: {}", naming, storing);
 }
 
 void warn_of_lost_write(const Step& copy) {
@@ -47,9 +59,9 @@ void warn_of_lost_write(const Step& copy) {
           const std::string reason = why_copied(copy);
           return fmt::format(
               "this writes into a temporary copy, which is then dropped\n{} makes a new "
-              "tensor{}{}\n{}",
+              "tensor{}{}\nhelp: {}",
               quote_site(copy.facts.site).text, reason.empty() ? "" : ": ", reason,
-              way_to_write_through(copy));
+              way_to_keep_write(copy));
         }});
 }
 
@@ -70,22 +82,6 @@ std::optional<WriteRecord> planned_write(const Tensor& tensor, const Tensor& pic
   return write;
 }
 
-void warn_of_swap(const Tensor& view) {
-  warn({"swap", [&] {
-          const Site site = view.history().facts.site;
-          const bool spelt_here = site != current_site && current_site.contains(site);
-          const std::string text = spelt_here       ? quote_site(site).text
-                                   : describe_route ? describe_route(view.history(), current_site)
-                                                    : "a later value";
-          return fmt::format(
-              "this assignment overwrites a view that it has yet to read\n"
-              "{} on the right is no snapshot: by its turn, an earlier store has "
-              "changed its elements\n"
-              "clone it first{}, or swap in one assignment, with an index list on each side",
-              text, spelt_here ? fmt::format(": {}.clone()", text) : "");
-        }});
-}
-
 }  // namespace
 
 void warn_if_assigning_to_copy(const Value& tensor) {
@@ -96,29 +92,55 @@ void warn_if_written_and_dropped(const Value& tensor, bool shown) {
   const Step* copy = origin_if_last_holder(tensor);
   const WriteLog* log = as_tensor(tensor).storage().write_log_if_any();
   if (copy == nullptr || log == nullptr || log->entries().empty()) return;
-  if (!current_site.contains(log->entries().back().site)) return;
-  // `x.clone().add_(1)` at the prompt is a way to see a result while leaving x alone.
-  const bool meant_to_copy =
-      copy->facts.kind == StepKind::kComputed || copy->facts.operation.name == "clone";
-  if (!(shown && meant_to_copy)) warn_of_lost_write(*copy);
+  if (!current_site.contains(log->entries().back().site))
+    return warn_if_written_in_vain(tensor, current_site);
+  if (!(shown && is_meant_as_copy(*copy))) warn_of_lost_write(*copy);
 }
 
-void warn_if_store_spoils(const Value& tensor, const std::function<Value(const Value&)>& pick,
-                          const Value& item, std::span<const Value> waiting) {
+void warn_if_written_in_vain(const Value& variable, Site source) {
+  if (!is_tensor(variable) || variable.counted()->use_count() > 1) return;
+  if (!as_tensor(variable).storage().has_unread_write) return;
+  const Step* copy = origin_if_last_holder(variable);
+  if (copy == nullptr || !source.contains(copy->facts.site) || is_meant_as_copy(*copy)) return;
+  current_site = source;
+  warn_of_lost_write(*copy);
+}
+
+std::vector<Value> spoiled_by_store(const Value& tensor,
+                                    const std::function<Value(const Value&)>& pick,
+                                    const Value& item, std::span<const Value> waiting) {
   const Tensor owner = as_tensor(tensor);
   const auto is_alias = [&](const Value& value) {
     return is_tensor(value) && as_tensor(value).shares_storage(owner);
   };
-  if (std::ranges::none_of(waiting, is_alias)) return;
+  if (std::ranges::none_of(waiting, is_alias)) return {};
   const Tensor picked = as_tensor(pick(tensor));
   // Swapping an element with itself changes nothing.
-  if (picked.numel() == 0 || (is_tensor(item) && as_tensor(item).coincides_with(picked))) return;
+  if (picked.numel() == 0 || (is_tensor(item) && as_tensor(item).coincides_with(picked))) return {};
   const std::optional<WriteRecord> write = planned_write(owner, picked, pick);
-  if (!write) return;
-  for (const Value& value : waiting) {
-    if (is_alias(value) && touches(*write, as_tensor(value).footprint()) != Answer::kNo)
-      return warn_of_swap(as_tensor(value));
-  }
+  if (!write) return {};
+  std::vector<Value> spoiled;
+  std::ranges::copy_if(waiting, std::back_inserter(spoiled), [&](const Value& value) {
+    return is_alias(value) && touches(*write, as_tensor(value).footprint()) != Answer::kNo;
+  });
+  return spoiled;
+}
+
+void warn_of_swap(std::span<const Value> spoiled) {
+  if (spoiled.empty()) return;
+  warn({"swap", [&] {
+          std::vector<const Step*> views;
+          for (const Value& view : spoiled) views.push_back(&as_tensor(view).history());
+          const std::string first = code_of(*views.front(), current_site);
+          const std::string clones = clones_text(views, current_site);
+          return fmt::format(
+              "this assignment overwrites a view that it has yet to read\n"
+              "{} on the right is no snapshot: by its turn, an earlier store has changed its "
+              "elements\nhelp: {}",
+              first.empty() ? "a view" : first,
+              clones.empty() ? "clone each tensor on the right, as in [t.clone() for t in …]"
+                             : "on the right, use clones" + clones);
+        }});
 }
 
 }  // namespace tsh::interp
