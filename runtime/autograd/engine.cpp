@@ -245,6 +245,9 @@ class Pass {
       return std::pair(UINT64_MAX - saved->saver().sequence, saved->turn());
     };
     std::ranges::sort(stale, {}, order);
+    // Of the two parts of a sparse tensor, speak of the one that was written to.
+    std::ranges::stable_partition(std::ranges::equal_range(stale, order(stale.front()), {}, order),
+                                  &SavedTensor::may_be_overwritten);
     stale.erase(std::ranges::unique(stale, {}, order).begin(), stale.end());
     stale.front()->refuse(std::span(stale).subspan(1));
   }

@@ -36,7 +36,9 @@ void Recorder::start(std::string_view name, std::span<const Tensor* const> input
   std::vector<Node::Input> edges(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     edges[i].is_listed = inputs[i] != nullptr;
-    if (inputs[i] != nullptr) edges[i].node = autograd::node_for_input(*inputs[i]);
+    if (inputs[i] == nullptr) continue;
+    edges[i].node = autograd::node_for_input(*inputs[i]);
+    if (inputs[i]->is_sparse()) turn_of(*inputs[i]);
   }
   node_ = make_ref<Node>(name, std::move(edges));
   pause_.emplace();
@@ -64,8 +66,12 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
 }
 
 int Recorder::turn_of(const Tensor& input) {
-  const auto turn = std::ranges::find(check_order_, &input.impl()) - check_order_.begin();
-  if (turn == std::ssize(check_order_)) check_order_.push_back(&input.impl());
+  // A sparse tensor is saved as its parts, which share its counter.
+  const auto stands_for_input = [&](const Tensor& known) {
+    return known.is(input) || (known.is_sparse() && known.impl().counter == input.impl().counter);
+  };
+  const auto turn = std::ranges::find_if(check_order_, stands_for_input) - check_order_.begin();
+  if (turn == std::ssize(check_order_)) check_order_.push_back(input);
   return static_cast<int>(turn);
 }
 

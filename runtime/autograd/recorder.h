@@ -129,7 +129,7 @@ class Recorder {
   Ref<autograd::Node> node_;
   const Tensor* written_ = nullptr;
   std::vector<ResultPlace> result_places_;
-  std::vector<const TensorImpl*> check_order_;
+  std::vector<Tensor> check_order_;
   std::optional<autograd::Pause> pause_;
 };
 

@@ -118,6 +118,10 @@ void SavedTensor::before_write(const VersionCounter* counter) {
   if (const Tensor tensor = as_saved(); tensor.fits_storage()) checksum_ = checksum(tensor);
 }
 
+bool SavedTensor::may_be_overwritten() const {
+  return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched != Answer::kNo;
+}
+
 std::string SavedTensor::saved_by() const {
   return fmt::format("{} saved its {}, of sizes {},{}", saver_.operation,
                      as_passed_ ? "input" : "result", tuple_text(layout_.sizes()),
@@ -174,13 +178,17 @@ Answer SavedTensor::has_other_values() const {
                                                                           : Answer::kYes;
 }
 
-std::string SavedTensor::hidden_writer_text() const {
-  if (was_rebound()) return "given other data" + place_of(changes_->rebound_at);
+// What happened, and what to do about it.
+std::pair<std::string, std::string> SavedTensor::hidden_change() const {
+  const std::string way_out = advice(Answer::kYes);
+  if (was_rebound()) return {"given other data" + place_of(changes_->rebound_at), way_out};
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  if (later.culprit) return "written by " + writer_text(*later.culprit);
-  if (const auto& move = storage_->write_log().last_move; move && later.touched == Answer::kNo)
-    return "not refilled after its storage was shrunk, and grown again" + place_of(move->site);
-  return "its storage has since had more writes than are recorded";
+  if (later.culprit) return {"written by " + writer_text(*later.culprit), way_out};
+  if (const auto& move = storage_->write_log().last_move; move && later.touched == Answer::kNo) {
+    return {"its storage was shrunk, and grown again" + place_of(move->site),
+            "copy the old values back in before backward, through .data"};
+  }
+  return {"its storage has since had more writes than are recorded", way_out};
 }
 
 void SavedTensor::warn_of_hidden_write() const {
@@ -188,12 +196,12 @@ void SavedTensor::warn_of_hidden_write() const {
   const Answer changed = has_other_values();
   if (changed == Answer::kNo) return;
   warn({"hidden-write", [&] {
+          const auto [cause, way_out] = hidden_change();
           return fmt::format(
               "backward uses a saved tensor that {} overwritten where its version counter could "
               "not see\n{}\n{}\n"
               "PyTorch says nothing, and computes the gradient from the new values\nhelp: {}",
-              changed == Answer::kYes ? "was" : "may have been", saved_by(), hidden_writer_text(),
-              advice(changed));
+              changed == Answer::kYes ? "was" : "may have been", saved_by(), cause, way_out);
         }});
 }
 

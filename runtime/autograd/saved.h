@@ -41,6 +41,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
 
   // Whether PyTorch refuses to use it: its version has moved on, or it was detached in place.
   bool is_stale() const { return counter_->version != version_ || was_detached(); }
+  bool may_be_overwritten() const;  // By the log of writes.
   // `others` are the graph's other stale tensors, which are only counted.
   [[noreturn]] void refuse(std::span<const SavedTensor* const> others) const;
   // Gives warning[hidden-write] if the elements changed where the counter could not see.
@@ -55,7 +56,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   Tensor as_saved() const;
   Answer has_other_values() const;
   std::string saved_by() const;
-  std::string hidden_writer_text() const;
+  std::pair<std::string, std::string> hidden_change() const;
   std::string advice(Answer touched) const;
 
   const Node& saver_;

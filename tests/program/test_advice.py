@@ -182,7 +182,8 @@ def changed_input(rng):
     forward = "loss = " + rng.choice(["(w * {}).sum()", "({} / w).sum()", "(w ** {}).sum()"])
 
     def follow(advice):
-        clone = expect(r"give \w+ a clone of that input: (.*)", advice)[1]
+        clone = expect(r"give \w+ a clone of (?:each input|that input: (.*))", advice)[1]
+        clone = clone or f"{operand}.clone()"
         return f"{forward.format(clone)}; {write}; loss.backward()"
 
     code = f"{forward.format(operand)}; {write}; loss.backward()"
