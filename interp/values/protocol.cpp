@@ -189,7 +189,7 @@ Value find_attribute(const Value& value, Symbol name) {
   const Type& type = type_of(value);
   if (const Callable* method = type.find_method(name)) return bind_method(*method, value);
   if (Value property = type.get_property(value, name); property.present()) return property;
-  if (name.text() == "__class__") return Value(type);
+  if (name.text() == "__class__") return Value(type.class_of(value));
   if (value.is(Kind::kCallable) && (name.text() == "__name__" || name.text() == "__qualname__")) {
     return make_str(std::string(value.as<Callable>().name()));
   }

@@ -200,8 +200,14 @@ Value Type::enter(const Value&) const {
 
 void Type::exit(const Value&) const {}
 
-Value Type::shallow_copy(const Value& self) const { return self; }
-Value Type::deep_copy(const Value& self, const Value&) const { return self; }
+// A value that cannot change serves as its own copy.
+Value Type::shallow_copy(const Value& self) const {
+  if (self.try_as<Iterator>() == nullptr) return self;
+  throw TypeError("{} cannot be copied\nto go through its items twice, keep them in a list()",
+                  describe_type(self));
+}
+
+Value Type::deep_copy(const Value& self, const Value&) const { return shallow_copy(self); }
 
 void Type::add_method(Symbol name, Ref<Callable> method) {
   if (name.id() >= methods_.size()) methods_.resize(name.id() + 1);

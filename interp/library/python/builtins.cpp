@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 
 #include "interp/library/python/python.h"
@@ -9,6 +10,7 @@
 #include "interp/values/limits.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
+#include "interp/values/proxy.h"
 #include "interp/values/range.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
@@ -75,6 +77,7 @@ class ObjectType final : public Type {
   }
 
   bool is_instance(const Value&) const override { return true; }
+  Value shallow_copy(const Value&) const override { return make_ref<Instance>(); }
 
  private:
   struct Instance final : Object {
@@ -92,18 +95,26 @@ class StableIds {
       std::erase_if(ids_, [](const auto& entry) { return entry.first->use_count() == 1; });
       sweep_at_ = 2 * ids_.size();
     }
-    last_id_ += 64;
-    ids_.emplace(value.counted(), Entry{value, last_id_});
-    return last_id_;
+    return ids_.emplace(value.counted(), Entry{value, next_id()}).first->second.id;
+  }
+
+  // A serial number is never reused, so the subject need not be kept alive.
+  int64_t id_of(const Type& type, Proxy::Subject subject) {
+    int64_t& id = subject_ids_[{&type, subject.serial}];
+    if (id == 0) id = next_id();
+    return id;
   }
 
  private:
+  int64_t next_id() { return last_id_ += 64; }
+
   struct Entry {
     Value object;
     int64_t id;
   };
 
   std::unordered_map<const RefCounted*, Entry> ids_;
+  std::map<std::pair<const Type*, uint64_t>, int64_t> subject_ids_;
   size_t sweep_at_ = 0;
   int64_t last_id_ = 0x7E00'0000'0000;
 };
@@ -115,9 +126,12 @@ Value identity(const Bound& args) {
     const uint64_t mixed = hash(value) * 8 + static_cast<uint64_t>(value.kind());
     return Value::integer(static_cast<int64_t>((mixed << 2 | 2) >> 1));
   }
-  if (!addresses_are_stable()) return Value::integer(reinterpret_cast<intptr_t>(value.counted()));
+  const auto* proxy = value.try_as<Proxy>();
+  const std::optional<Proxy::Subject> subject = proxy != nullptr ? proxy->subject() : std::nullopt;
+  if (!addresses_are_stable())
+    return Value::integer(reinterpret_cast<intptr_t>(subject ? subject->object : value.counted()));
   static StableIds& stable = *new StableIds();
-  return Value::integer(stable.id_of(value));
+  return Value::integer(subject ? stable.id_of(type_of(value), *subject) : stable.id_of(value));
 }
 
 const Type& class_argument(const Value& value) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "interp/values/proxy.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/autograd/engine.h"
 #include "runtime/autograd/graph.h"
@@ -15,10 +16,11 @@ namespace {
 using autograd::Node;
 
 // A node has at most one at a time, so that `is` tells whether a grad_fn has changed.
-struct NodeObject final : Object {
+struct NodeObject final : Proxy {
   explicit NodeObject(Ref<Node> of) : node(std::move(of)) { live()[node.get()] = this; }
   ~NodeObject() override { live().erase(node.get()); }
   const Type& type() const override;
+  std::optional<Subject> subject() const override { return Subject{node.get(), node->sequence}; }
 
   static std::map<const Node*, NodeObject*>& live() {
     static auto& objects = *new std::map<const Node*, NodeObject*>();
@@ -65,6 +67,9 @@ struct NodeType final : Type {
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
     return {"next_functions"};
+  }
+  Value shallow_copy(const Value& /*self*/) const override {
+    throw TypeError("{} is a node of the graph, which cannot be copied", name());
   }
 };
 

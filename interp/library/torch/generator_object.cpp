@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "kernels/cpu/random.h"
+
 namespace tsh::interp {
 namespace {
 
@@ -40,6 +42,12 @@ struct GeneratorType final : Type {
   std::string repr(const Value& self) const override {
     return fmt::format("<torch.Generator with seed {}>", seed_in(self));
   }
+
+  Value shallow_copy(const Value& self) const override {
+    const Ref<RandomStream> copy = make_ref<RandomStream>(stream_in(self).seed());
+    copy->numbers() = stream_in(self).numbers();
+    return make_ref<GeneratorObject>(*copy);
+  }
 };
 
 }  // namespace
@@ -48,7 +56,11 @@ const Type& random_generator_type() { return the_type<GeneratorType>(); }
 
 Value manual_seed(Scalar seed) {
   default_stream().restart(seed.to_int());
-  return make_ref<GeneratorObject>(default_stream());
+  // One object stands for the default stream, until a reset replaces that.
+  static auto& generator = *new Ref<GeneratorObject>();
+  if (!generator || generator->stream.get() != &default_stream())
+    generator = make_ref<GeneratorObject>(default_stream());
+  return generator;
 }
 
 bool Parameter<RandomStream>::accepts(const Value& value) {

@@ -4,8 +4,10 @@
 
 #include "interp/library/torch/indexing.h"
 #include "interp/library/torch/nested.h"
+#include "interp/values/dict.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
+#include "interp/values/proxy.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -15,9 +17,13 @@
 namespace tsh::interp {
 namespace {
 
+constexpr int64_t kEdgeElements = 3;
+
+std::optional<int64_t> element_lines_left;  // Set by BriefStorages.
+
 class StorageObject;
 
-// As in PyTorch, `is` holds between two results of untyped_storage() while both live.
+// A storage has at most one untyped object at a time, so that `is` tells sharing.
 std::unordered_map<const Storage*, StorageObject*>& untyped_objects() {
   static auto& objects = *new std::unordered_map<const Storage*, StorageObject*>();
   return objects;
@@ -30,18 +36,23 @@ Tensor elements_of(Storage& storage, Dtype dtype) {
   return all;
 }
 
-class StorageObject final : public Object {
+class StorageObject final : public Proxy {
  public:
   StorageObject(Storage& of, std::optional<Dtype> elements) : storage(&of), dtype(elements) {}
   ~StorageObject() override {
     if (!dtype) untyped_objects().erase(storage.get());
   }
   const Type& type() const override;
+  std::optional<Subject> subject() const override {
+    if (dtype) return std::nullopt;
+    return Subject{storage.get(), storage->id()};
+  }
 
   Dtype element_dtype() const { return dtype.value_or(Dtype::kUInt8); }
   int64_t element_size() const { return tsh::element_size(element_dtype()); }
   int64_t size() const { return storage->nbytes() / element_size(); }
   Tensor elements() const { return elements_of(*storage, element_dtype()); }
+  Tensor bytes() const { return elements_of(*storage, Dtype::kUInt8); }
 
   const Ref<Storage> storage;
   const std::optional<Dtype> dtype;
@@ -82,6 +93,32 @@ Value copy_from(const Bound& args) {
   return args[0];
 }
 
+Value cloned(std::string_view operation, const Value& storage) {
+  begin_operation(operation);
+  return storage_object(clone(object(storage).bytes()).storage(), object(storage).dtype);
+}
+
+std::string element_lines(const Tensor& elements) {
+  std::string text;
+  for (const Value& element : Each(to_nested_lists(elements)))
+    text += fmt::format(" {}\n", repr(element));
+  return text;
+}
+
+std::string elements_text(const StorageObject& shown) {
+  if (element_lines_left == 0) return "";
+  const int64_t size = shown.size();
+  const bool fits = size <= element_lines_left.value_or(size);
+  if (element_lines_left)
+    *element_lines_left -= fits ? std::max<int64_t>(size, 1) : *element_lines_left;
+  if (shown.storage->device() == Device::kMeta) return "...\n";
+  const Tensor elements = shown.elements();
+  if (size == 0) return " \n";
+  if (fits || size <= 2 * kEdgeElements) return element_lines(elements);
+  return element_lines(narrow(elements, 0, 0, kEdgeElements)) + " ...\n" +
+         element_lines(narrow(elements, 0, size - kEdgeElements, kEdgeElements));
+}
+
 class StorageType : public Type {
  public:
   explicit StorageType(std::string_view name) : Type(name) {
@@ -101,11 +138,7 @@ class StorageType : public Type {
          [](const Bound& args) { return to_nested_lists(object(args[0]).elements()); }},
         {"untyped", "self",
          [](const Bound& args) { return storage_object(*object(args[0]).storage, std::nullopt); }},
-        {"clone", "self",
-         [](const Bound& args) {
-           return storage_object(clone(object(args[0]).elements()).storage(),
-                                 object(args[0]).dtype);
-         }},
+        {"clone", "self", [](const Bound& args) { return cloned("clone", args[0]); }},
         {"resize_", "self, size", resize},
         {"fill_", "self, value", fill_with},
         {"copy_", "self, source", copy_from},
@@ -114,17 +147,22 @@ class StorageType : public Type {
 
   std::string repr(const Value& self) const override {
     const StorageObject& shown = object(self);
-    std::string text;
-    if (shown.storage->device() == Device::kMeta) {
-      text = "...\n";
-    } else {
-      for (const Value& element : Each(self)) text += fmt::format(" {}\n", interp::repr(element));
-      if (text.empty()) text = " \n";
-    }
-    return text +
+    return elements_text(shown) +
            fmt::format("[{}({}device={}) of size {}]", qualified_name(),
                        shown.dtype ? fmt::format("dtype=torch.{}, ", name_of(*shown.dtype)) : "",
                        name_of(shown.storage->device()), shown.size());
+  }
+
+  uint64_t hash(const Value& self) const override {
+    const auto subject = object(self).subject();
+    return subject ? subject->serial : Type::hash(self);
+  }
+
+  Value shallow_copy(const Value& self) const override { return cloned("copy.copy", self); }
+  Value deep_copy(const Value& self, const Value& memo) const override {
+    begin_operation("copy.deepcopy");
+    return storage_object(copy_storage_once(object(self).bytes(), memo).storage(),
+                          object(self).dtype);
   }
 
   bool truthy(const Value& self) const override { return length(self) > 0; }
@@ -201,6 +239,20 @@ Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype) {
   const Dtype chosen = dtype.value_or(object(storage).dtype ? default_float_dtype : Dtype::kInt64);
   return elements_of(storage_for(storage, chosen), chosen);
 }
+
+Tensor copy_storage_once(const Tensor& tensor, const Value& memo) {
+  const Value key = storage_object(tensor.storage(), std::nullopt);
+  if (const Value known = memo.as<Dict>().find(key); known.present()) return as_tensor(known);
+  const Layout whole = contiguous_layout(DimVector{tensor.storage().nbytes()});
+  Tensor bytes = clone(shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8));
+  memo.as<Dict>().set(key, to_value(bytes));
+  return bytes;
+}
+
+BriefStorages::BriefStorages(int64_t lines)
+    : outer_lines_(std::exchange(element_lines_left, lines)) {}
+
+BriefStorages::~BriefStorages() { element_lines_left = outer_lines_; }
 
 Storage& StorageArgument::for_tensor(const Tensor& tensor) const {
   return storage_for(value, tensor.dtype());

@@ -18,6 +18,23 @@ std::optional<Dtype> dtype_of_storage(const Value& storage);
 // untyped one for int64.
 Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype);
 
+// The bytes of the tensor's whole storage, copied once for each deepcopy, so that aliases within
+// one stay aliases.
+Tensor copy_storage_once(const Tensor& tensor, const Value& memo);
+
+// A storage's repr has a line for each element. While this lives, all storages together get only
+// so many such lines, and one that does not fit shows its ends or nothing.
+class BriefStorages {
+ public:
+  explicit BriefStorages(int64_t lines);
+  ~BriefStorages();
+  BriefStorages(const BriefStorages&) = delete;
+  BriefStorages& operator=(const BriefStorages&) = delete;
+
+ private:
+  std::optional<int64_t> outer_lines_;
+};
+
 // A storage for a tensor to be set to.
 struct StorageArgument {
   // Refuses a typed one of another dtype.

@@ -73,17 +73,9 @@ Value cloned(const Tensor& tensor) {
   return to_value(copy);
 }
 
-// Copies the whole storage, once, so that aliases within one deepcopy stay aliases.
 Value on_copied_storage(const Tensor& tensor, const Value& memo) {
-  Storage& storage = tensor.storage();
-  const Value key = storage_object(storage, std::nullopt);
-  Value bytes = memo.as<Dict>().find(key);
-  if (!bytes.present()) {
-    const Layout whole = contiguous_layout(DimVector{storage.nbytes()});
-    bytes = to_value(clone(tsh::shallow_copy(tensor, Counter::kOwn, whole, Dtype::kUInt8)));
-    memo.as<Dict>().set(key, bytes);
-  }
-  return rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+  const Tensor bytes = copy_storage_once(tensor, memo);
+  return rebuilt_on(bytes.storage(), tensor, bytes);
 }
 
 class TensorType final : public Type {
