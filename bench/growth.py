@@ -20,6 +20,7 @@ class Workload(NamedTuple):
     step: str  # Repeated, with {i} and {next} counting.
     first: str = ""
     last: str = ""
+    flags: tuple[str, ...] = ()
 
     def script(self, count: int) -> str:
         steps = (self.step.format(i=i, next=i + 1) for i in range(count))
@@ -48,6 +49,17 @@ ALIASES = [
     Workload("in a dict", "rows['{i}'] = x[{i}]; rows['{i}']", f"{BASE}; rows = {{}}"),
     Workload("written through", "v{i} = x[{i}]; v{i}.add_(1)", BASE, "writes(x)"),
     Workload("then aliases()", "v{i} = x[{i}]", BASE, "aliases()"),
+]
+
+# One more variable for each step, under --trace.
+TRACE = ("--trace",)
+TRACED = [
+    Workload("traced names", "x{i} = ones(2); x{i} += 1", flags=TRACE),
+    Workload("traced aliases", "v{i} = x[{i}]; v{i}.add_(1)", BASE, flags=TRACE),
+    Workload("traced lists", "p{i} = [ones(2)]; p{i}.append(p{i}[0][1:])", flags=TRACE),
+    Workload(
+        "traced leaves", "w{i} = ones(2).requires_grad_(); w{i}.sum().backward()", flags=TRACE
+    ),
 ]
 
 Meter = Callable[[list[str], Path], float]
@@ -81,16 +93,17 @@ def peak_mebibytes(command: list[str], log: Path) -> float:
     return int(log.read_text()) / 1024
 
 
-def measure(meter: Meter, binary: str, script: str) -> float:
+def measure(meter: Meter, command: list[str], script: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "script.tsc")
         path.write_text(script)
-        return meter([binary, str(path)], Path(folder, "log"))
+        return meter([*command, str(path)], Path(folder, "log"))
 
 
 def growth(meter: Meter, binary: str, workload: Workload, count: int) -> str:
     start_up, small, large = (
-        measure(meter, binary, workload.script(steps)) for steps in (1, count, 10 * count)
+        measure(meter, [binary, *workload.flags], workload.script(steps))
+        for steps in (1, count, 10 * count)
     )
     small, large = small - start_up, large - start_up
     return f"{small:10.1f}{large:10.1f}{large / small:7.1f}"
@@ -107,7 +120,11 @@ def main() -> None:
         if args.instructions
         else (cpu_milliseconds, "CPU ms")
     )
-    for title, workloads, count in [("lines", LINES, 10_000), ("live aliases", ALIASES, 1_000)]:
+    for title, workloads, count in [
+        ("lines", LINES, 10_000),
+        ("live aliases", ALIASES, 1_000),
+        ("variables", TRACED, 1_000),
+    ]:
         sizes = f"{count:10,}{10 * count:10,}{'ratio':>7}"
         print(f"\n{'':18}{unit:>27}{'peak MiB':>27}\n{title:18}{sizes}{sizes}")
         for workload in workloads:

@@ -65,7 +65,7 @@ class Frame {
 
   // The reference is valid until script code next runs.
   Value& variable(const ast::Name& name) {
-    if (name.storage == ast::Name::Storage::kGlobal) return machine_.globals[name.slot].value;
+    if (name.storage == ast::Name::Storage::kGlobal) return machine_.globals.use(name.slot);
     if (name.storage == ast::Name::Storage::kLocal) return slots_[name.slot];
     return cell_in(name.slot).as<Cell>().value;
   }

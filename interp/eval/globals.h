@@ -16,6 +16,7 @@ class Globals {
     Symbol name;
     Value value;    // Absent while unbound.
     Value builtin;  // What the name means while unbound, once that has been looked up.
+    bool is_used = false;
   };
 
   // Invalidates references to entries.
@@ -30,13 +31,33 @@ class Globals {
     return found == slots_.end() ? Value() : entries_[found->second].value;
   }
 
-  void set(Symbol name, Value value) { entries_[slot_of(name)].value = std::move(value); }
+  void set(Symbol name, Value value) { use(slot_of(name)) = std::move(value); }
+
+  // The variable, for the script to read or to set.
+  Value& use(uint32_t slot) {
+    Entry& entry = entries_[slot];
+    if (!entry.is_used) [[unlikely]]
+      note_use(slot);
+    return entry.value;
+  }
+
+  // The slots that were used since the last call.
+  std::vector<uint32_t> take_used() {
+    for (const uint32_t slot : used_) entries_[slot].is_used = false;
+    return std::exchange(used_, {});
+  }
 
   Entry& operator[](uint32_t slot) { return entries_[slot]; }
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
+  [[gnu::noinline]] void note_use(uint32_t slot) {
+    used_.push_back(slot);
+    entries_[slot].is_used = true;
+  }
+
   std::vector<Entry> entries_;
+  std::vector<uint32_t> used_;
   std::unordered_map<uint32_t, uint32_t> slots_;  // By symbol id.
 };
 

@@ -124,6 +124,19 @@ std::vector<Variable> Frame::locals() const {
 
 Value Interpreter::find_global(Symbol name) const { return state_->machine.globals.find(name); }
 
+uint32_t Interpreter::global_count() const {
+  return static_cast<uint32_t>(state_->machine.globals.entries().size());
+}
+
+std::pair<Symbol, const Value&> Interpreter::global_in(uint32_t slot) const {
+  const Globals::Entry& entry = state_->machine.globals[slot];
+  return {entry.name, entry.value};
+}
+
+std::vector<uint32_t> Interpreter::take_used_globals() {
+  return state_->machine.globals.take_used();
+}
+
 void Interpreter::set_global(Symbol name, Value value) {
   state_->machine.globals.set(name, std::move(value));
 }

@@ -65,6 +65,12 @@ class Interpreter {
   Value find_global(Symbol name) const;  // Absent if unbound.
   void set_global(Symbol name, Value value);
 
+  // Each global keeps one slot, from 0 up, whether it is bound or not.
+  uint32_t global_count() const;
+  std::pair<Symbol, const Value&> global_in(uint32_t slot) const;
+  // The slots that were read, set or deleted since the last call.
+  std::vector<uint32_t> take_used_globals();
+
  private:
   class State;
   std::unique_ptr<State> state_;

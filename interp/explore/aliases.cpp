@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/reach.h"
 
 namespace tsh::interp {
 namespace {
@@ -52,14 +51,15 @@ std::string elements_relation(const Tensor& tensor, std::span<const Named> group
   if (tensor.numel() == 0) return "empty";
   std::array<std::vector<std::string>, 3> names;  // By Answer.
   std::vector<std::string> identical;
-  for (const auto& [name, other] : group) {
+  for (const Named& named : group) {
+    const Tensor& other = named.tensor;
     // That a view overlaps what it was taken from goes without saying.
     if (other.is(tensor) || steps_from(other, tensor) || steps_from(tensor, other)) continue;
     if (address_alike(tensor, other)) {
-      identical.push_back(shown_name(name));
+      identical.push_back(shown_name(named.name));
     } else {
       const Answer answer = find_overlap(tensor.footprint(), other.footprint()).answer;
-      names[static_cast<size_t>(answer)].push_back(shown_name(name));
+      names[static_cast<size_t>(answer)].push_back(shown_name(named.name));
     }
   }
   const auto& [disjoint, overlapping, undecided] = names;
@@ -94,41 +94,32 @@ std::string relation(const Tensor& tensor, const Members& members) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-// Whether nothing else keeps their storage alive, such as a caller's variable or a saved tensor.
-bool are_only_holders(std::span<const Tensor> tensors) {
-  std::unordered_set<const TensorImpl*> named;
-  for (const Tensor& tensor : tensors) named.insert(&tensor.impl());
-  std::unordered_map<const TensorImpl*, int64_t> views_by_hidden_base;
-  for (const TensorImpl* impl : named) {
-    if (impl->base && impl->base->storage == impl->storage && !named.contains(impl->base.get()))
-      ++views_by_hidden_base[impl->base.get()];
+// The storages with a tensor that something besides its names refers to, such as a closure, a set
+// or the graph. Giving those names a clone would not free it. It counts references, so `tensors`
+// must not have been copied yet.
+std::unordered_set<uint64_t> held_beyond_names(std::span<const Named> tensors,
+                                               std::span<const RefCounted* const> borrowed,
+                                               const Interpreter& interpreter) {
+  std::unordered_map<const RefCounted*, int64_t> known;
+  std::unordered_set<const TensorImpl*> seen;
+  for (const Named& named : tensors) {
+    const TensorImpl& impl = named.tensor.impl();
+    known[&impl] += 2;  // The name's, and that of `tensors`.
+    if (seen.insert(&impl).second && impl.base) ++known[impl.base.get()];
   }
-  return tensors.front().storage().use_count() ==
-             std::ssize(named) + std::ssize(views_by_hidden_base) &&
-         std::ranges::all_of(views_by_hidden_base, [](const auto& entry) {
-           return entry.first->use_count() == entry.second;
-         });
+  for (const RefCounted* tensor : borrowed) ++known[tensor];
+  // The REPL's `_` lets go at the next echo.
+  if (const Value last = interpreter.find_global(Symbol("_")); last.is(Kind::kTensor))
+    ++known[last.counted()];
+  std::unordered_set<uint64_t> storages;
+  for (const Named& named : tensors) {
+    if (named.tensor.impl().use_count() != known[&named.tensor.impl()])
+      storages.insert(named.tensor.storage().id());
+  }
+  return storages;
 }
 
-// What the storage holds beyond the reach of the group's tensors; empty if nothing is known to be.
-std::string idle_text(const Group& group, bool everything) {
-  std::vector<Tensor> tensors;
-  for (const Named& named : group) {
-    if (!named.tensor.fits_storage()) return "";
-    tensors.push_back(named.tensor);
-  }
-  const int64_t held = tensors.front().storage().nbytes();
-  const Reach reach = bytes_reached(tensors);
-  if (reach.most == held) return "";
-  const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ",
-                                          bytes_text(reach.most), bytes_text(held));
-  if (!everything || !are_only_holders(tensors))
-    return fmt::format("  these reach {} held", reached);
-  return fmt::format("  names reach {} that they keep alive{}", reached,
-                     reach.most <= held / 2 ? "; a .clone() instead would free the rest" : "");
-}
-
-void add_group(Report& report, const Members& members, const std::string& idle) {
+void add_group(Report& report, const Members& members, const IdleBytes& idle) {
   const Group& group = members.tensors;
   report.heading(storage_text(group.front().tensor.storage()));
   const std::span shown = std::span(group).first(std::min(group.size(), kMaxRows));
@@ -151,29 +142,35 @@ void add_group(Report& report, const Members& members, const std::string& idle) 
   }
   if (group.size() > shown.size())
     report.line(fmt::format("  and {} more", group.size() - shown.size()));
-  if (!idle.empty()) report.line(idle);
+  if (!idle.fact.empty()) report.line("  " + idle.fact);
+  if (!idle.help.empty()) report.help(idle.help, idle.statements);
 }
 
 }  // namespace
 
-std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope) {
+std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope,
+                           std::span<const RefCounted* const> borrowed) {
+  const std::unordered_set<uint64_t> held = held_beyond_names(tensors, borrowed, scope.interpreter);
   Report report(scope.terminal);
   const std::vector<Group> groups = by_storage(tensors);
   if (groups.empty()) report.line(everything ? "no name holds a tensor" : "it holds no tensor");
   std::vector<std::string> loners;
   size_t notable = 0;
   for (const Group& group : groups) {
-    const std::string idle = idle_text(group, everything);
-    if (group.size() == 1 && idle.empty() && group.front().tensor.fits_storage()) {
+    const IdleBytes idle =
+        idle_bytes(group, everything, !held.contains(group.front().tensor.storage().id()));
+    if (group.size() == 1 && idle.fact.empty() && group.front().tensor.fits_storage()) {
       loners.push_back(shown_name(group.front().name));
     } else if (++notable <= kMaxStorages) {
       add_group(report, Members(group), idle);
     }
   }
-  if (notable > kMaxStorages)
-    report.line(
-        fmt::format("and {} more storages that are shared or partly idle; ask with aliases(x)",
-                    notable - kMaxStorages));
+  if (notable > kMaxStorages) {
+    report.line(fmt::format("and {} that {} shared or partly idle",
+                            counted(static_cast<int64_t>(notable - kMaxStorages), "more storage"),
+                            notable == kMaxStorages + 1 ? "is" : "are"));
+    report.help("for the storage of one tensor x, ask aliases(x)");
+  }
   if (!loners.empty()) {
     // A few of a state dict's many long names would tell nothing.
     report.line(fmt::format(

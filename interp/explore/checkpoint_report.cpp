@@ -114,7 +114,8 @@ class CheckpointReport {
     }
     if (wasteful.empty()) return;
     std::ranges::sort(wasteful, {}, [&](size_t i) { return std::pair(-unreached(i), i); });
-    for (const size_t i : std::span(wasteful).first(std::min(wasteful.size(), kMaxListed))) {
+    const std::span worst = std::span(wasteful).first(std::min(wasteful.size(), kMaxListed));
+    for (const size_t i : worst) {
       const io::Survey::Use& use = survey_.uses[i];
       report_.row(
           {label(i), fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].nbytes),
@@ -124,7 +125,48 @@ class CheckpointReport {
     }
     if (wasteful.size() > kMaxListed)
       report_.line(fmt::format("  and {} more", wasteful.size() - kMaxListed));
-    report_.line("  a view is saved with its whole storage; save its clone() instead");
+    report_.line("  a view is saved with its whole storage");
+    advise_clones(worst);
+  }
+
+  // What the clones of a storage's tensors would take, if that is less than the storage. None for
+  // tensors that share elements, as their clones would no longer do so.
+  std::optional<int64_t> smaller_as_clones(size_t storage) const {
+    const io::Survey::Use& use = survey_.uses[storage];
+    const bool are_tied = std::ranges::any_of(survey_.relations, [&](const auto& relation) {
+      return relation.storage == storage && relation.kind != "disjoint";
+    });
+    if (are_tied || use.entries.empty()) return std::nullopt;
+    const int64_t held = catalog_.storages[storage].nbytes;
+    int64_t total = 0;
+    for (const size_t entry : use.entries) {
+      const Tensor& tensor = survey_.tensors[entry].tensor;
+      if (tensor.is_sparse() || tensor.numel() > (held - total) / tensor.element_size())
+        return std::nullopt;
+      total += tensor.nbytes();
+    }
+    return total < held ? std::optional(total) : std::nullopt;
+  }
+
+  void advise_clones(std::span<const size_t> storages) {
+    io::Group entries;
+    std::vector<std::string> labels;
+    int64_t before = 0;
+    int64_t after = 0;
+    for (const size_t i : storages) {
+      const std::optional<int64_t> cloned = smaller_as_clones(i);
+      if (!cloned) continue;
+      std::ranges::copy(survey_.uses[i].entries, std::back_inserter(entries));
+      labels.push_back(label(i));
+      before += catalog_.storages[i].nbytes;
+      after += *cloned;
+    }
+    if (entries.empty()) return;
+    report_.help(fmt::format("to store {} in place of {}, save the .clone() of {}",
+                             bytes_text(after), bytes_text(before),
+                             entries.size() <= kMaxListed
+                                 ? names(entries)
+                                 : "each tensor in " + listed(labels, kMaxListed)));
   }
 
   void add_what_does_not_load() {
@@ -154,8 +196,14 @@ class CheckpointReport {
     start_section("save_file refuses these tensors");
     for (const io::Objection& objection : survey_.objections) {
       std::string_view indent = "  ";
-      for (const std::string_view line : split_lines(objection.message))
-        report_.line(fmt::format("{}{}", std::exchange(indent, "    "), escape_controls(line)));
+      for (const std::string_view line : split_lines(objection.message)) {
+        const std::string text = escape_controls(line);
+        if (text.starts_with(kHelpLabel)) {
+          report_.help(text.substr(kHelpLabel.size()));
+        } else {
+          report_.line(fmt::format("{}{}", std::exchange(indent, "    "), text));
+        }
+      }
     }
   }
 

@@ -4,6 +4,7 @@
 #include "interp/explore/reports.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/storage_object.h"
 #include "interp/values/dict.h"
 #include "runtime/print/print.h"
 
@@ -16,6 +17,7 @@ constexpr size_t kMaxOutlined = 20;
 // The echo runs after every statement, so its cost must not grow with the script.
 constexpr int64_t kSearchBudget = 2000;
 constexpr int kSummaryWidth = 200;
+constexpr int64_t kMaxStorageLines = 64;
 
 std::string placeholder(std::string_view excuse, Terminal terminal) {
   return fmt::to_string(
@@ -41,7 +43,8 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
   while (!is_short() && options.edge_items > 1)
     options.edge_items = std::min<int64_t>(options.edge_items - 1, 3);
   if (is_short()) return to_string(tensor, options);
-  return placeholder("has too many dimensions to show in brief; use print", terminal);
+  return placeholder("has too many dimensions to show in brief", terminal) +
+         fmt::format("\n{}to see its elements, pass it to print", kHelpLabel);
 }
 
 std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
@@ -55,25 +58,31 @@ std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
                      source != nullptr ? " of " + shown_name(source->name) : "");
 }
 
-// The other names on the storage. The tensor's own is the one that the statement gives, or its
-// first.
+std::string first_names(std::span<const Named> all) {
+  std::vector<std::string> names = shown_names(all.first(std::min(all.size(), kMaxSharers)));
+  if (all.size() > kMaxSharers) names.emplace_back("others");
+  return listed(names);
+}
+
+// The other names on the storage.
 std::string sharers_text(const Named& subject, const Interpreter& interpreter) {
-  const Tensor& tensor = subject.tensor;
-  const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); },
-                             kMaxSharers + 2, kSearchBudget};
-  std::vector<Named> found = search.in_scope(interpreter);
-
-  auto own = std::ranges::find(found, subject.name, &Named::name);
-  if (own == found.end())
-    own = std::ranges::find_if(found, [&](const Named& named) { return named.tensor.is(tensor); });
-  if (own != found.end()) found.erase(own);
-  if (found.empty()) return "";
-
-  std::vector<std::string> names;
-  for (const Named& named : std::span(found).first(std::min(found.size(), kMaxSharers)))
-    names.push_back(shown_name(named.name));
-  if (found.size() > kMaxSharers) names.emplace_back("others");
-  return ", shared with " + listed(names);
+  // Of each sort, enough to show and to say that there are more, even if one is the subject's own.
+  constexpr size_t kEnough = kMaxSharers + 2;
+  size_t same = 0;
+  size_t others = 0;
+  const NameSearch search = {
+      .wanted =
+          [&](const Tensor& other) {
+            return other.shares_storage(subject.tensor) &&
+                   ++(is_same_tensor(other, subject.tensor) ? same : others) <= kEnough;
+          },
+      .budget = kSearchBudget,
+      .settles = [&](const Tensor& /*other*/) { return others == kEnough; }};
+  const Relatives relatives(subject, search.in_scope(interpreter));
+  std::string text;
+  if (!relatives.others.empty()) text += ", shared with " + first_names(relatives.others);
+  if (!relatives.same.empty()) text += "; the same tensor as " + first_names(relatives.same);
+  return text;
 }
 
 // "storage #1", or "storages #1 and #2" for a sparse tensor.
@@ -120,6 +129,7 @@ struct Item {
 
 // The first items of a list, a tuple or a dict.
 std::vector<Item> first_items(const Value& container, size_t most) {
+  const BriefStorages brief(0);
   std::vector<Item> items;
   const auto add = [&](const Value& key, const Value& value) {
     items.push_back({shown_name('[' + repr(key) + ']'), value});
@@ -142,9 +152,9 @@ bool needs_outline(const Value& container) {
   const std::vector<Named> found = NameSearch{.budget = kSearchBudget}.inside("", container);
   if (container.is(Kind::kDict) && found.size() > kMaxPieces) return true;
   double count = 0;
-  for (const auto& [name, tensor] : found) {
-    if (tensor.device() != Device::kMeta)
-      count += static_cast<double>(printed_element_count(tensor, print_options));
+  for (const Named& named : found) {
+    if (named.tensor.device() != Device::kMeta)
+      count += static_cast<double>(printed_element_count(named.tensor, print_options));
   }
   return count > most_echoed_elements();
 }
@@ -176,6 +186,7 @@ std::string echo_container(const Value& container, Terminal terminal) {
 
 std::string echo_value(const Value& value, const Scope& scope) {
   if (is_tensor(value)) return echo_tensor(as_tensor(value), scope);
+  const BriefStorages brief(kMaxStorageLines);
   // Typing `help` or `why` alone is a question about how to call it.
   if (value.is(Kind::kCallable) && type_name(value) != "function") {
     const auto tool = std::ranges::find(explorer_tools(), value.as<Callable>().name(), &Tool::name);
@@ -186,6 +197,7 @@ std::string echo_value(const Value& value, const Scope& scope) {
 }
 
 std::string summarise_value(const Value& value) {
+  const BriefStorages brief(0);
   if (is_tensor(value)) {
     const Tensor tensor = as_tensor(value);
     return fmt::format("{} {}, {}{}, {}", name_of(tensor.dtype()), tuple_text(tensor.sizes()),

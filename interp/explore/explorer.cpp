@@ -94,11 +94,13 @@ Value ask_aliases(const Question& question, const Bound& args) {
   std::vector<Named> found = NameSearch{is_near}.in_scope(scope.interpreter);
   for (const Named& part : parts) {
     const auto is_it = [&](const Named& other) {
-      return other.tensor.is(part.tensor) || other.name == part.name;
+      return is_same_tensor(other.tensor, part.tensor) || other.name == part.name;
     };
     if (std::ranges::none_of(found, is_it)) found.push_back(part);
   }
-  return print(report_aliases(found, true, scope));
+  // The argument and `parts` refer to the tensor too.
+  const std::array<const RefCounted*, 2> borrowed = {args[0].counted(), args[0].counted()};
+  return print(report_aliases(found, true, scope, borrowed));
 }
 
 Value ask_draw(const Question& question, const Bound& args) {
@@ -166,8 +168,10 @@ Value ask_of_each(const Question& question, const Bound& args) {
   std::string text;
   for (const Named& subject : std::span(subjects).first(std::min(subjects.size(), kMaxReports)))
     text += Report(subject, question.scope());
-  if (subjects.size() > kMaxReports)
-    text += fmt::format("and {} more; ask about those by name\n", subjects.size() - kMaxReports);
+  if (subjects.size() > kMaxReports) {
+    text +=
+        fmt::format("and {} more\nhelp: ask about those by name\n", subjects.size() - kMaxReports);
+  }
   return print(text);
 }
 
@@ -212,20 +216,27 @@ constexpr std::array<Function, 10> kFunctions = {{
 
 class Explorer::State {
  public:
-  State(const Interpreter& interpreter, std::function<Terminal()> terminal)
+  State(Interpreter& interpreter, std::function<Terminal()> terminal)
       : interpreter_(interpreter), terminal_(std::move(terminal)) {}
 
   Scope scope() const { return {interpreter_, terminal_()}; }
 
+  void start_statement(bool traced) {
+    trace.reset();
+    if (!traced) return names_.reset();
+    if (!names_) names_.emplace(interpreter_);
+    trace.emplace(*names_);
+  }
+
   std::optional<Trace> trace;
 
  private:
-  const Interpreter& interpreter_;
+  Interpreter& interpreter_;
+  std::optional<NameIndex> names_;  // Kept from one traced statement to the next.
   std::function<Terminal()> terminal_;
 };
 
-Explorer::Explorer(Library& library, const Interpreter& interpreter,
-                   std::function<Terminal()> terminal)
+Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal)
     : state_(std::make_unique<State>(interpreter, std::move(terminal))) {
   quote_site = quote;
   describe_route = [&interpreter](const Step& step, Site site) {
@@ -252,9 +263,7 @@ std::string Explorer::echo(const Value& value) { return echo_value(value, state_
 
 std::string Explorer::summarise(const Value& value) { return summarise_value(value); }
 
-void Explorer::start_statement(bool traced) {
-  if (traced) state_->trace.emplace(state_->scope().interpreter);
-}
+void Explorer::start_statement(bool traced) { state_->start_statement(traced); }
 
 std::string Explorer::finish_statement(SourceRange statement, const Value& value) {
   if (!state_->trace) return "";

@@ -18,7 +18,7 @@ struct Terminal {
 // Explains values and statements: the echo, the trace, and the functions that it adds to `library`.
 class Explorer {
  public:
-  Explorer(Library& library, const Interpreter& interpreter, std::function<Terminal()> terminal);
+  Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal);
   ~Explorer();
 
   // Ends in a newline. Never called for None.

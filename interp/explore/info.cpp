@@ -14,8 +14,8 @@ std::string yes_or_no(bool holds) { return holds ? "yes" : "no"; }
 template <typename Test>
 std::vector<std::string> names_where(std::span<const Named> all, Test test) {
   std::vector<std::string> names;
-  for (const auto& [name, tensor] : all) {
-    if (test(tensor)) names.push_back(shown_name(name));
+  for (const Named& named : all) {
+    if (test(named.tensor)) names.push_back(shown_name(named.name));
   }
   return names;
 }
@@ -95,11 +95,9 @@ std::string autograd_text(const Tensor& tensor) {
 // The stored part shares its source's counter, which no script can see, as _version on the sparse
 // tensor and on all that it hands out reads the sparse tensor's own.
 std::string part_text(const Tensor& stored, const Named& seen, const Scope& scope) {
-  std::vector<Named> others = NameSearch{[&](const Tensor& other) {
-                                return other.shares_storage(stored);
-                              }}.in_scope(scope.interpreter);
-  std::erase_if(others, [&](const Named& other) { return other.name == seen.name; });
-  const auto sharers = names_where(others, [](const Tensor& /*other*/) { return true; });
+  const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(stored); }};
+  const std::vector<Named> others = Relatives(seen, search.in_scope(scope.interpreter)).others;
+  const std::vector<std::string> sharers = shown_names(others);
   const auto counting = names_where(
       others, [&](const Tensor& other) { return other.impl().counter == stored.impl().counter; });
   std::string text =
@@ -120,6 +118,11 @@ std::string sparse_info(const Named& subject, const Scope& scope) {
   report.heading(fmt::format("{}: sparse {} on {}, {}", shown_name(subject.name),
                              name_of(tensor.dtype()), name_of(tensor.device()),
                              counted(tensor.numel(), "element")));
+  const NameSearch search = {
+      [&](const Tensor& other) { return is_same_tensor(other, seen[1].tensor); }};
+  std::vector<Named> same = Relatives(seen[1], search.in_scope(scope.interpreter)).same;
+  for (Named& named : same) named.name.erase(named.name.rfind('.'));  // Drops "._values()".
+  if (!same.empty()) report.row({"same tensor as", listed(shown_names(same))});
   report.row({"sizes", tuple_text(tensor.sizes())});
   report.row({"entries", fmt::to_string(fmt::join(sparse_fields(tensor), ", "))});
   report.row({"indices", part_text(parts.indices, seen[0], scope)});
@@ -139,8 +142,8 @@ std::string report_info(const Named& subject, const Scope& scope) {
   const auto is_related = [&](const Tensor& other) {
     return other.shares_storage(tensor) || other.impl().counter == tensor.impl().counter;
   };
-  std::vector<Named> others = NameSearch{is_related}.in_scope(scope.interpreter);
-  std::erase_if(others, [&](const Named& other) { return other.name == subject.name; });
+  const Relatives relatives(subject, NameSearch{is_related}.in_scope(scope.interpreter));
+  const std::vector<Named>& others = relatives.others;
   const auto sharers =
       names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
   const Layout& layout = tensor.layout();
@@ -150,6 +153,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
   Report report(scope.terminal);
   report.heading(fmt::format("{}: {} on {}, {}", shown_name(subject.name), name_of(tensor.dtype()),
                              name_of(tensor.device()), counted(tensor.numel(), "element")));
+  if (!relatives.same.empty()) report.row({"same tensor as", listed(shown_names(relatives.same))});
   report.row({"sizes", tuple_text(tensor.sizes())});
   report.row({"strides", fmt::format("{} in elements of {}", tuple_text(tensor.strides()),
                                      bytes_text(tensor.element_size()))});

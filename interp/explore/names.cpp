@@ -7,6 +7,7 @@
 #include "interp/explore/report.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/storage_object.h"
 #include "interp/values/dict.h"
 #include "interp/values/str.h"
 #include "runtime/autograd/graph.h"
@@ -17,6 +18,17 @@ namespace {
 
 // Checkpoints and caches nest a few levels; a name much longer than this helps nobody.
 constexpr size_t kMaxDepth = 16;
+
+// The REPL's `_`.
+Symbol last_value_name() { return Symbol("_"); }
+
+// Looks at a few items only, and says no when in doubt.
+bool holds_no_tensor(std::span<const Value> items) {
+  constexpr size_t kMaxChecked = 64;
+  return items.size() <= kMaxChecked && std::ranges::none_of(items, [](const Value& item) {
+           return is_tensor(item) || may_hold_tensors(item);
+         });
+}
 
 class Finder {
  public:
@@ -30,11 +42,13 @@ class Finder {
   }
 
   std::vector<Named> found;
+  bool can_change_unseen = false;
 
  private:
   struct Key {
     Value value;
     bool is_attribute;
+    bool can_be_set;
   };
 
   bool done() const { return found.size() >= search_.most || budget_ <= 0; }
@@ -52,13 +66,15 @@ class Finder {
     const auto items = sequence_items(value);
     const auto* object = value.try_as<Placeholder>();
     const Dict* dict = object != nullptr ? object->attributes.get() : value.try_as<Dict>();
-    if ((!items && dict == nullptr) || keys_.size() == kMaxDepth ||
-        !seen_.insert(value.counted()).second)
-      return;
+    if ((!items && dict == nullptr) || keys_.size() == kMaxDepth) return;
+    const bool is_shared =
+        value.counted()->use_count() > 1 || (dict != nullptr && dict->use_count() > 1);
+    can_change_unseen |= is_shared && !(value.is(Kind::kTuple) && holds_no_tensor(*items));
+    if (!seen_.insert(value.counted()).second) return;
     const size_t count = items ? items->size() : dict->entries().size();
     for (size_t i = 0; i < count && !done(); ++i) {
       keys_.push_back({items ? Value::integer(static_cast<int64_t>(i)) : dict->entries()[i].key,
-                       object != nullptr});
+                       object != nullptr, object == nullptr && !value.is(Kind::kTuple)});
       if (keys_.back().value.present()) visit(items ? (*items)[i] : dict->entries()[i].item);
       keys_.pop_back();
     }
@@ -66,18 +82,28 @@ class Finder {
 
   void consider(const Tensor& tensor, const char* suffix) {
     if (tensor.is_sparse()) {
+      can_change_unseen = true;
       for (Named& part : dense_parts({path() + suffix, tensor})) {
         if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
       }
     } else if (search_.wanted(tensor)) {
-      found.push_back({path() + suffix, tensor});
+      found.push_back({path() + suffix, tensor, is_assignable()});
       if (search_.settles(tensor)) budget_ = 0;
     }
   }
 
+  bool is_assignable() const {
+    // The repr of another key need not be code that gives that key.
+    const auto is_literal = [](const Key& key) {
+      return key.value.is(Kind::kStr) || key.value.is_integral();
+    };
+    return keys_.empty() || (keys_.back().can_be_set && std::ranges::all_of(keys_, is_literal));
+  }
+
   std::string path() const {
+    const BriefStorages brief(0);
     std::string text(root_);
-    for (const auto& [key, is_attribute] : keys_) {
+    for (const auto& [key, is_attribute, can_be_set] : keys_) {
       text +=
           is_attribute && key.is(Kind::kStr) ? '.' + key.as<Str>().text() : '[' + repr(key) + ']';
     }
@@ -91,14 +117,26 @@ class Finder {
   std::unordered_set<const RefCounted*> seen_;
 };
 
-// The tensor's step before this one, or null if this one made it or gave it a new past.
+// How far two names agree, whichever quotes they have.
+size_t common_length(std::string_view a, std::string_view b) {
+  const auto plain = [](char character) { return character == '"' ? '\'' : character; };
+  return std::ranges::mismatch(a, b, {}, plain, plain).in1 - a.begin();
+}
+
+// Each call of _values() or _indices() gives a new alias of the part that is listed by that name.
+bool was_handed_out_as(const Named& part, const Named& asked) {
+  return part.name.ends_with("()") && asked.name.ends_with("()") &&
+         asked.tensor.coincides_with(part.tensor) &&
+         asked.tensor.history().parent.get() == &part.tensor.history();
+}
+
+}  // namespace
+
 const Step* earlier_own_step(const Step& step) {
   const bool continues =
       keeps_tensor(step.facts.kind) && step.facts.kind != StepKind::kRebound && step.forgotten == 0;
   return continues ? step.parent.get() : nullptr;
 }
-
-}  // namespace
 
 bool may_hold_tensors(const Value& value) {
   return sequence_items(value) || value.is(Kind::kDict) || value.try_as<Placeholder>() != nullptr;
@@ -112,7 +150,7 @@ std::vector<Named> dense_parts(const Named& named) {
 
 std::vector<Named> NameSearch::in_scope(const Interpreter& interpreter) const {
   Finder finder(*this);
-  const Symbol last_value("_");
+  const Symbol last_value = last_value_name();
   interpreter.visit_variables([&](Symbol name, const Value& value) {
     return name == last_value || finder.look(name.text(), value);
   });
@@ -123,6 +161,35 @@ std::vector<Named> NameSearch::inside(const std::string& name, const Value& valu
   Finder finder(*this);
   finder.look(name, value);
   return std::move(finder.found);
+}
+
+std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
+                                          std::span<const uint32_t> slots) {
+  const NameSearch everything;
+  Finder finder(everything);
+  const Symbol last_value = last_value_name();
+  std::vector<Holdings> holdings;
+  for (const uint32_t slot : slots) {
+    const auto [name, value] = interpreter.global_in(slot);
+    if (name != last_value) finder.look(name.text(), value);
+    holdings.push_back(
+        {std::exchange(finder.found, {}), std::exchange(finder.can_change_unseen, false)});
+  }
+  return holdings;
+}
+
+Relatives::Relatives(const Named& subject, std::vector<Named> found) {
+  for (Named& named : found) {
+    const bool is_it =
+        is_same_tensor(named.tensor, subject.tensor) || was_handed_out_as(named, subject);
+    (is_it ? same : others).push_back(std::move(named));
+  }
+  // The script may have written `rows[-1]` or `state[key]`, so its own name is the closest one.
+  const auto own = std::ranges::max_element(same, {}, [&](const Named& named) {
+    const size_t length = common_length(named.name, subject.name);
+    return std::pair(length, length == named.name.size());
+  });
+  if (own != same.end()) same.erase(own);
 }
 
 bool mentions(Site site, std::string_view name) {
@@ -174,17 +241,18 @@ const Named* nearest_source(std::span<const Named> candidates, const Tensor& ten
 }
 
 StepOwners::StepOwners(std::span<const Named> tensors) {
-  for (const auto& [name, tensor] : tensors) {
-    kept_.push_back(tensor.impl().history);
-    for (const Step* step = &tensor.history(); step != nullptr; step = earlier_own_step(*step)) {
-      if (!names_.contains(step)) names_.emplace(step, shown_name(name));
+  std::unordered_map<const Step*, std::string> names;
+  std::vector<Ref<Step>> latest;  // Kept, so that no address in `names` is reused.
+  for (const Named& named : tensors) {
+    latest.push_back(named.tensor.impl().history);
+    for (const Step* step = latest.back().get(); step != nullptr; step = earlier_own_step(*step)) {
+      if (!names.contains(step)) names.emplace(step, shown_name(named.name));
     }
   }
-}
-
-std::string StepOwners::name_of(const Step& step) const {
-  const auto found = names_.find(&step);
-  return found != names_.end() ? found->second : "";
+  lookup_ = [by_step = std::move(names), kept = std::move(latest)](const Step& step) {
+    const auto found = by_step.find(&step);
+    return found != by_step.end() ? found->second : "";
+  };
 }
 
 std::string StepOwners::route_of(const Step& step, Site write) const {

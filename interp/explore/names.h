@@ -18,6 +18,7 @@ namespace tsh::interp {
 struct Named {
   std::string name;  // As a script would write it, such as `x` or `cache['k'][0]`. Not yet escaped.
   Tensor tensor;
+  bool is_assignable = false;  // Whether `name = …` would replace the tensor there.
 };
 
 // What holds a tensor's memory: itself, or the indices and the values of a sparse one.
@@ -45,6 +46,33 @@ struct NameSearch {
   std::vector<Named> inside(const std::string& name, const Value& value) const;
 };
 
+// What one variable holds.
+struct Holdings {
+  std::vector<Named> tensors;
+  // Whether code that does not use the variable could change that: a container in it is also
+  // referred to from elsewhere, or a sparse tensor in it may get other parts.
+  bool can_change_unseen = false;
+};
+
+// As NameSearch finds them. `slots` ascend, and include every variable that can change unseen.
+std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
+                                          std::span<const uint32_t> slots);
+
+// Whether the two are one tensor, or the same part of one sparse tensor.
+inline bool is_same_tensor(const Tensor& a, const Tensor& b) {
+  return &a.history() == &b.history() && a.impl().counter == b.impl().counter;
+}
+
+// The names that were found near a tensor that the script asked about, without its own name.
+struct Relatives {
+  Relatives(const Named& subject, std::vector<Named> found);
+
+  std::vector<Named> same;    // Further names for the tensor itself.
+  std::vector<Named> others;  // Other tensors.
+};
+
+// The tensor's step before this one, or null if this one made it or gave it a new past.
+const Step* earlier_own_step(const Step& step);
 // The steps that belong to one tensor: the one that made it, and those that changed it in place.
 bool owns_step(const Step& latest, const Step& step);
 
@@ -59,16 +87,18 @@ const Named* nearest_source(std::span<const Named> candidates, const Tensor& ten
 // Tells which live name each provenance step belongs to. It keeps no tensor alive.
 class StepOwners {
  public:
+  using Lookup = std::function<std::string(const Step&)>;
+
   explicit StepOwners(std::span<const Named> tensors);
+  explicit StepOwners(Lookup lookup) : lookup_(std::move(lookup)) {}
 
   // Escaped, or empty if the step's tensor has no name now.
-  std::string name_of(const Step& step) const;
+  std::string name_of(const Step& step) const { return lookup_(step); }
   // The name of the tensor, or else of the nearest one on its storage that it was taken from.
   std::string route_of(const Step& step, Site write) const;
 
  private:
-  std::unordered_map<const Step*, std::string> names_;
-  std::vector<Ref<Step>> kept_;  // So that no address in `names_` is reused.
+  Lookup lookup_;
 };
 
 }  // namespace tsh::interp

@@ -33,27 +33,32 @@ std::string containment_text(const Named& a, const Named& b) {
                      shown_name(covers(a) ? a.name : b.name));
 }
 
-std::string pytorch_text(const Named& a, const Named& b, bool overlapping) {
+// PyTorch looks first for a destination that is expanded (assert_no_internal_overlap), and only
+// then compares it with the source (assert_no_partial_overlap).
+std::string pytorch_text(const Named& a, const Named& b, bool order_matters) {
+  const std::string_view risk = order_matters ? ", which can corrupt it in silence" : "";
+  const bool a_is_expanded = is_expanded(a.tensor.layout());
+  const bool b_is_expanded = is_expanded(b.tensor.layout());
+  if (a_is_expanded && b_is_expanded) return "refuses most writes to either, as each is expanded";
+  if (a_is_expanded || b_is_expanded) {
+    return fmt::format(
+        "refuses most writes to {}, which is expanded, but lets a write to {} pass{}",
+        shown_name(a_is_expanded ? a.name : b.name), shown_name(a_is_expanded ? b.name : a.name),
+        risk);
+  }
   switch (pytorch_verdict(a.tensor, b.tensor)) {
     case PyTorchVerdict::kNone:
       return "finds no overlap, and allows a write from one to the other";
     case PyTorchVerdict::kFull:
-      return "finds a full overlap, and allows a pointwise write from one to the other";
+      return fmt::format(
+          "finds a full overlap, and allows a pointwise write from one to the other{}", risk);
     case PyTorchVerdict::kPartial:
-      return "finds a partial overlap, and refuses a write from one to the other";
+      return "finds a partial overlap, and refuses most writes from one to the other";
     case PyTorchVerdict::kGivesUp:
       break;
   }
-  if (const Named& repeating = is_expanded(a.tensor.layout()) ? a : b;
-      is_expanded(repeating.tensor.layout())) {
-    return fmt::format(
-        "refuses most writes to {0}, which is expanded, but gives up on a write from {0} and lets "
-        "it pass",
-        shown_name(repeating.name));
-  }
   return fmt::format("gives up, as {} is not dense, and lets a write from one to the other pass{}",
-                     shown_name(is_dense(a.tensor.layout()) ? b.name : a.name),
-                     overlapping ? ", which can corrupt it in silence" : "");
+                     shown_name(is_dense(a.tensor.layout()) ? b.name : a.name), risk);
 }
 
 }  // namespace
@@ -109,7 +114,12 @@ std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
                    : overlap;
     report.line("  " + collision_text(a, b, across.answer == Answer::kYes ? across : overlap));
   }
-  report.line("  PyTorch's own check " + pytorch_text(a, b, overlapping && !identical));
+  const bool order_matters =
+      identical ? find_self_overlap(a.tensor.footprint()).answer != Answer::kNo : overlapping;
+  // PyTorch checks nothing on meta, where a script explores what it would do with data.
+  report.line(fmt::format("  {}PyTorch's own check {}",
+                          a.tensor.device() == Device::kMeta ? "on a device with data, " : "",
+                          pytorch_text(a, b, order_matters)));
   return report.text();
 }
 

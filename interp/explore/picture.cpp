@@ -301,12 +301,19 @@ class Composer {
     for (auto row = rows.begin(); row != rows.end() && lines.size() <= kMostListed; ++row) {
       std::vector<std::string> sharers;
       std::vector<std::string> undecided;
+      std::vector<std::string> same;
       for (auto other = row + 1; other != rows.end(); ++other) {
+        if (is_same_tensor(row->tensor, other->tensor)) {
+          same.push_back(other->label);
+          continue;
+        }
         const Answer answer =
             find_overlap(row->tensor.footprint(), other->tensor.footprint(), budget).answer;
         if (answer == Answer::kYes) sharers.push_back(other->label);
         if (answer == Answer::kUndecided) undecided.push_back(other->label);
       }
+      if (!same.empty())
+        lines.push_back(fmt::format("{} is the same tensor as {}", row->label, list_text(same)));
       if (!sharers.empty()) {
         lines.push_back(fmt::format("{} shares memory with {}", row->label, list_text(sharers)));
       }
@@ -318,7 +325,7 @@ class Composer {
     if (lines.empty()) lines.emplace_back("no element is shared");
     if (lines.size() > kMostListed) {
       lines.resize(kMostListed);
-      lines.emplace_back("for the other pairs, ask shares_memory(a, b)");
+      lines.emplace_back("help: for the other pairs, ask shares_memory(a, b)");
     }
     picture_.notes.insert(picture_.notes.end(), lines.begin(), lines.end());
   }

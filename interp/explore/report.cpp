@@ -89,6 +89,14 @@ void Report::line(std::string_view text) {
     text_ += piece + '\n';
 }
 
+void Report::help(std::string_view text, std::span<const std::string> statements) {
+  end_table();
+  const int indent = display_width(kHelpLabel);
+  hang(std::string(kHelpLabel), indent, text);
+  for (const std::string& statement : statements)
+    text_ += std::string(indent + 2, ' ') + statement + '\n';
+}
+
 void Report::fields(std::span<const std::string> all) {
   std::string pending;
   for (const std::string& field : all) {
@@ -162,6 +170,12 @@ std::string listed(std::span<const std::string> names, size_t most) {
     return fmt::format("{} and {} more", fmt::join(names.first(most - 1), ", "),
                        names.size() - most + 1);
   return fmt::format("{} and {}", fmt::join(names.first(names.size() - 1), ", "), names.back());
+}
+
+std::vector<std::string> shown_names(std::span<const Named> all) {
+  std::vector<std::string> names;
+  for (const Named& named : all) names.push_back(shown_name(named.name));
+  return names;
 }
 
 std::string counted(int64_t count, std::string_view noun) {

@@ -8,10 +8,13 @@
 #include <vector>
 
 #include "interp/explore/explorer.h"
+#include "interp/explore/names.h"
 #include "interp/explore/text.h"
 #include "runtime/core/tensor.h"
 
 namespace tsh::interp {
+
+inline constexpr std::string_view kHelpLabel = "help: ";
 
 // Builds text that fits a terminal. What it is given has been escaped.
 class Report {
@@ -20,6 +23,8 @@ class Report {
 
   void heading(std::string_view text);
   void line(std::string_view text);
+  // Advice, which must work when it is followed literally. The statements are never wrapped.
+  void help(std::string_view text, std::span<const std::string> statements = {});
   // Side by side, two spaces apart, breaking between fields where it can.
   void fields(std::span<const std::string> all);
 
@@ -54,6 +59,7 @@ std::string shown_line(Site site);
 
 // "a", "a and b", "a, b and c", or past `most` names "a, b and 7 more".
 std::string listed(std::span<const std::string> names, size_t most = 6);
+std::vector<std::string> shown_names(std::span<const Named> all);
 // "1 write" or "3 writes".
 std::string counted(int64_t count, std::string_view noun);
 

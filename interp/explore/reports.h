@@ -33,7 +33,18 @@ bool address_alike(const Tensor& a, const Tensor& b);
 bool decided(const Overlap& overlap);
 
 // aliases.cpp. `everything` says that these are all the names there are on their storages.
-std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope);
+// `borrowed` has an item for each further reference to one of the tensors that the caller holds.
+std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope,
+                           std::span<const RefCounted* const> borrowed = {});
+
+// idle_bytes.cpp
+struct IdleBytes {
+  std::string fact;  // Empty if the tensors may reach all of their storage.
+  std::string help;
+  std::vector<std::string> statements;  // For `help` to end in.
+};
+// Of names on one storage. `only_named` says that nothing else refers to their tensors.
+IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_named);
 
 // why.cpp
 std::string report_why(const Named& subject, const Scope& scope);

@@ -43,14 +43,8 @@ std::string describe_binding(const Named& named, const StepOwners& owners,
 
 }  // namespace
 
-Trace::Trace(const Interpreter& interpreter)
-    : Trace(interpreter, NameSearch().in_scope(interpreter)) {}
-
-Trace::Trace(const Interpreter& interpreter, const std::vector<Named>& before)
-    : interpreter_(interpreter), last_call_before_(current_operation.call), owners_(before) {
-  for (const auto& [name, tensor] : before) {
-    variables_[tensor.storage().id()].push_back({name, tensor.impl().history});
-  }
+Trace::Trace(NameIndex& names) : names_(names), last_call_before_(current_operation.call) {
+  names_.update();
   write_observer = [this](const WriteRecord& write) { observe(write); };
 }
 
@@ -58,11 +52,9 @@ Trace::~Trace() { write_observer = nullptr; }
 
 void Trace::observe(const WriteRecord& write) {
   const uint64_t storage_id = write.destination->facts.storage_id;
-  const auto on_storage = variables_.find(storage_id);
-  if (on_storage == variables_.end()) return;  // A storage that this statement made.
-  const std::vector<Variable>& variables = on_storage->second;
+  if (!names_.has_names_on(storage_id)) return;  // A storage that this statement made.
 
-  const std::string route = owners_.route_of(*write.destination, current_site);
+  const std::string route = names_.owners().route_of(*write.destination, current_site);
   auto entry = std::ranges::find_if(writes_, [&](const SiteWrites& known) {
     return known.site == current_site && known.storage_id == storage_id && known.route == route;
   });
@@ -71,37 +63,32 @@ void Trace::observe(const WriteRecord& write) {
       ++unlisted_writes_;
       return;
     }
-    entry = writes_.insert(entry, {current_site, current_operation.name, storage_id, route, 0,
-                                   std::vector(variables.size(), Answer::kNo)});
+    entry = writes_.insert(entry, {current_site, current_operation.name, storage_id, route});
   }
   ++entry->count;
   const Coverage& coverage = write.coverage;
   entry->set_elements |= !write.destination->facts.layout.empty() &&
                          !(coverage.kind == Coverage::Kind::kListed && coverage.offsets.empty());
-  for (size_t i = 0; i < variables.size(); ++i) {
-    if (entry->touched[i] == Answer::kYes) continue;
+  names_.visit_neighbours(*write.destination, [&](NameIndex::Place place) {
+    const auto known = entry->touched.find(place);
+    if (known != entry->touched.end() && known->second.answer == Answer::kYes) return;
     // A variable that has since changed its layout in place is known by the step that is written
     // to.
-    const Step& known = *variables[i].step;
-    const Step::Facts& facts =
-        owns_step(*write.destination, known) ? write.destination->facts : known.facts;
+    const NameIndex::Entry& variable = names_.at(place);
+    const Step::Facts& facts = owns_step(*write.destination, *variable.step)
+                                   ? write.destination->facts
+                                   : variable.step->facts;
     const Answer answer = touches(write, footprint_of(facts.layout, facts.dtype));
-    if (answer != Answer::kNo) entry->touched[i] = answer;
-  }
+    if (answer != Answer::kNo) entry->touched[place] = {shown_name(variable.name), answer};
+  });
 }
 
-std::string Trace::describe(const SiteWrites& writes,
-                            const std::unordered_map<std::string, const Step*>& after) const {
+std::string Trace::describe(const SiteWrites& writes, const std::set<NameIndex::Place>& lost) {
   std::vector<std::string> written;
   std::vector<std::string> undecided;
-  const std::vector<Variable>& variables = variables_.at(writes.storage_id);
-  for (size_t i = 0; i < variables.size(); ++i) {
-    const auto now = after.find(variables[i].name);
-    const std::string name = shown_name(variables[i].name);
-    if (now == after.end() || !owns_step(*now->second, *variables[i].step) || name == writes.route)
-      continue;
-    if (writes.touched[i] != Answer::kNo)
-      (writes.touched[i] == Answer::kYes ? written : undecided).push_back(name);
+  for (const auto& [place, touched] : writes.touched) {
+    if (lost.contains(place) || touched.name == writes.route) continue;
+    (touched.answer == Answer::kYes ? written : undecided).push_back(touched.name);
   }
   std::string text = fmt::format("{} wrote to storage {} through {}", writes.operation,
                                  storage_label(writes.storage_id), writes.route);
@@ -112,26 +99,12 @@ std::string Trace::describe(const SiteWrites& writes,
   return text;
 }
 
-std::string Trace::finish(SourceRange statement, const Value& value, Terminal terminal) const {
-  std::vector<Named> now = NameSearch().in_scope(interpreter_);
-
-  std::unordered_map<std::string, const Step*> before;
-  for (const auto& [id, variables] : variables_) {
-    for (const auto& [name, step] : variables) before.emplace(name, step.get());
-  }
-  // Older names first, so that a new name for an old tensor is told in terms of the old.
-  const auto is_old = [&](const Named& named) {
-    const auto found = before.find(named.name);
-    return found != before.end() && owns_step(named.tensor.history(), *found->second);
-  };
-  std::vector<Named> fresh;
-  std::ranges::remove_copy_if(now, std::back_inserter(fresh), is_old);
-  std::erase_if(now, std::not_fn(is_old));
-  now.insert(now.end(), fresh.begin(), fresh.end());
-  const StepOwners owners(now);
+std::string Trace::finish(SourceRange statement, const Value& value, Terminal terminal) {
+  NameIndex::Changes changes = names_.update();
+  const StepOwners owners = names_.owners();
   if (is_tensor(value)) {
     for (Named& part : dense_parts({"the value", as_tensor(value)})) {
-      if (owners.name_of(part.tensor.history()).empty()) now.push_back(std::move(part));
+      if (owners.name_of(part.tensor.history()).empty()) changes.bound.push_back(std::move(part));
     }
   }
 
@@ -139,33 +112,38 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
   const auto add = [&](Site site, std::string text) {
     report.row({report.painted(shown_line(site), Style::kMagenta), std::move(text)});
   };
-  std::unordered_map<std::string, const Step*> after;
-  std::map<uint64_t, std::vector<std::string>> moved_under;  // By storage id.
-  size_t bindings = 0;
-  for (const Named& named : now) {
+  const auto is_recent = [&](const Operation& operation) {
+    return operation.call > last_call_before_;
+  };
+  for (const Named& named : changes.kept) {
     const Step& latest = named.tensor.history();
-    after.emplace(named.name, &latest);
-    const bool stepped = latest.facts.operation.call > last_call_before_;
-    const WriteLog* log = named.tensor.storage().write_log_if_any();
-    if (log != nullptr && log->last_move && log->last_move->operation.call > last_call_before_ &&
-        !stepped) {
-      moved_under[latest.facts.storage_id].push_back(shown_name(named.name));
-    }
-    if (is_old(named)) {
-      if (stepped && latest.facts.kind != StepKind::kUnchanged &&
-          owners.name_of(latest) == shown_name(named.name))
-        add(latest.facts.site, step_text(latest));
-    } else if (++bindings <= kMaxListedTensors) {
-      add(stepped ? latest.facts.site : statement,
-          describe_binding(named, owners, last_call_before_));
+    if (is_recent(latest.facts.operation) && latest.facts.kind != StepKind::kUnchanged &&
+        owners.name_of(latest) == shown_name(named.name))
+      add(latest.facts.site, step_text(latest));
+  }
+  const size_t listed_count = std::min(changes.bound.size(), kMaxListedTensors);
+  for (const Named& named : std::span(changes.bound).first(listed_count)) {
+    const Step::Facts& latest = named.tensor.history().facts;
+    add(is_recent(latest.operation) ? latest.site : statement,
+        describe_binding(named, owners, last_call_before_));
+  }
+  if (changes.bound.size() > listed_count)
+    add(statement, "and " + counted(std::ssize(changes.bound) - static_cast<int64_t>(listed_count),
+                                    "more tensor"));
+
+  std::map<uint64_t, std::vector<std::string>> moved_under;  // By storage id.
+  for (const std::vector<Named>* names : {&changes.kept, &changes.bound}) {
+    for (const Named& named : *names) {
+      const WriteLog* log = named.tensor.storage().write_log_if_any();
+      if (log != nullptr && log->last_move && is_recent(log->last_move->operation) &&
+          !is_recent(named.tensor.history().facts.operation))
+        moved_under[named.tensor.storage().id()].push_back(shown_name(named.name));
     }
   }
-  if (bindings > kMaxListedTensors)
-    add(statement, fmt::format("and {} more tensors", bindings - kMaxListedTensors));
   for (const auto& [id, names] : moved_under)
     add(statement,
         fmt::format("the buffer of storage {} moved, under {}", storage_label(id), listed(names)));
-  for (const SiteWrites& writes : writes_) add(writes.site, describe(writes, after));
+  for (const SiteWrites& writes : writes_) add(writes.site, describe(writes, changes.lost));
   if (unlisted_writes_ > 0) add(statement, "and " + counted(unlisted_writes_, "more write"));
   return report.text();
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/core/change_observer.h"
 #include "runtime/core/tensor.h"
 
 namespace tsh {
@@ -46,7 +47,9 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
       depth(previous != nullptr ? previous->depth + 1 : 1) {}
 
 [[gnu::flatten]] void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+  note_change(tensor.impl().history.get());
   if (source != nullptr && source->history().depth >= kMaxDepth) {
+    note_change(&source->history());
     source->impl().history = without_middle(source->impl().history.get());
   }
   Step* parent = source != nullptr ? source->impl().history.get() : nullptr;

@@ -6,6 +6,7 @@
 #include "runtime/alias/hazards.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"
+#include "runtime/core/change_observer.h"
 #include "runtime/core/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
@@ -292,6 +293,7 @@ void rebind(const Tensor& tensor, Storage& storage, Layout layout, Dtype dtype,
 void resize_storage(Storage& storage, int64_t nbytes) {
   const int64_t old_nbytes = storage.nbytes();
   storage.resize(nbytes);
+  note_change(&storage);
   storage.write_log().last_move = {current_site, current_operation, old_nbytes, nbytes};
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/alias/write_log.h"
 #include "runtime/autograd/strided.h"
+#include "runtime/core/change_observer.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
 
@@ -62,6 +63,7 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
 void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
   State& state = state_of(leaf);
   if (!state.requires_grad) return;
+  note_change(&state);
   if (!state.grad) {
     state.grad = grad;
   } else if (state.grad->is_sparse() && !grad.is_sparse()) {
@@ -74,6 +76,7 @@ void add_to_leaf(const Tensor& leaf, const Tensor& grad) {
 void add_to_retainer(const Node& node, const Tensor& grad) {
   if (node.retainer == nullptr) return;
   State& state = *node.retainer;
+  note_change(&state);
   if (state.grad && !same(state.grad->sizes(), grad.sizes()))
     state.grad.reset();  // It was reshaped in place.
 

@@ -1,6 +1,7 @@
 #include "runtime/autograd/graph.h"
 
 #include "runtime/autograd/strided.h"
+#include "runtime/core/change_observer.h"
 #include "runtime/core/error.h"
 
 namespace tsh::autograd {
@@ -93,7 +94,10 @@ State::~State() {
 }
 
 State& state_of(const Tensor& tensor) {
-  if (!tensor.impl().autograd) tensor.impl().autograd = make_ref<State>();
+  if (!tensor.impl().autograd) {
+    note_change(tensor.impl().history.get());
+    tensor.impl().autograd = make_ref<State>();
+  }
   return *state_if_any(tensor);
 }
 
@@ -185,6 +189,7 @@ void set_grad(const Tensor& tensor, std::optional<Tensor> grad) {
         tuple_text(tensor.sizes()), name_of(tensor.dtype()), name_of(tensor.device()),
         tuple_text(grad->sizes()), name_of(grad->dtype()), name_of(grad->device()));
   }
+  note_change(&state_of(tensor));
   state_of(tensor).grad = std::move(grad);
 }
 
