@@ -1,5 +1,7 @@
 // The bytes of a storage that its names do not reach, and whether clones would free them.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
