@@ -1,5 +1,7 @@
 #include "interp/values/str.h"
 
+#include <algorithm>
+
 #include "interp/values/container.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
@@ -10,6 +12,9 @@
 
 namespace tsh::interp {
 namespace {
+
+// Finding a code point reads at most this many others, at a cost of one offset for each block.
+constexpr int64_t kCodePointsPerBlock = 32;
 
 const std::string& text_of_str(const Value& value) { return value.as<Str>().text(); }
 
@@ -25,6 +30,22 @@ Value construct_str(const Bound& args) {
 
 Value first_character(std::string_view text) {
   return make_str(std::string(first_code_points(text, 1)));
+}
+
+std::string slice_of(const Str& whole, const Slice& slice) {
+  const std::string_view text = whole.text();
+  const SlicePositions positions = resolve_slice(slice, whole.length());
+  if (positions.step == 1) {
+    const size_t begin = whole.offset_of(positions.start);
+    const size_t end = whole.offset_of(positions.start + positions.count);
+    return std::string(text.substr(begin, end - begin));
+  }
+  if (whole.is_ascii()) return take_slice<std::string>(text, slice);
+  std::string taken;
+  for (int64_t i = 0; i < positions.count; ++i) {
+    taken += first_code_points(text.substr(whole.offset_of(positions[i])), 1);
+  }
+  return taken;
 }
 
 class StrType final : public Type {
@@ -87,13 +108,7 @@ class StrType final : public Type {
       const size_t offset = whole.offset_of(resolve_index(self, key, whole.length()));
       return first_character(std::string_view(whole.text()).substr(offset));
     }
-    if (whole.is_ascii()) return make_str(take_slice<std::string>(whole.text(), key.as<Slice>()));
-    std::string text;
-    for (const char32_t c :
-         take_slice<std::u32string>(code_points(whole.text()), key.as<Slice>())) {
-      append_code_point(text, c);
-    }
-    return make_str(std::move(text));
+    return make_str(slice_of(whole, key.as<Slice>()));
   }
 };
 
@@ -109,8 +124,36 @@ Str::Str(const Str& head, const Str& tail) : length_(head.length_ + tail.length_
 
 const Type& Str::type() const { return str_type(); }
 
+const std::vector<size_t>& Str::block_offsets() const {
+  if (!block_offsets_) {
+    std::vector<size_t> offsets;
+    offsets.reserve(length_ / kCodePointsPerBlock + 1);
+    for (size_t offset = 0; std::ssize(offsets) * kCodePointsPerBlock <= length_;) {
+      offsets.push_back(offset);
+      offset +=
+          first_code_points(std::string_view(text_).substr(offset), kCodePointsPerBlock).size();
+    }
+    block_offsets_ = std::make_unique<std::vector<size_t>>(std::move(offsets));
+  }
+  return *block_offsets_;
+}
+
 size_t Str::offset_of(int64_t index) const {
-  return is_ascii() ? index : first_code_points(text_, index).size();
+  if (is_ascii()) return index;
+  if (index == length_) return text_.size();
+  const int64_t block = index / kCodePointsPerBlock;
+  const size_t start = block == 0 ? 0 : block_offsets()[block];
+  const std::string_view rest = std::string_view(text_).substr(start);
+  return start + first_code_points(rest, index % kCodePointsPerBlock).size();
+}
+
+int64_t Str::index_at(size_t offset) const {
+  if (is_ascii()) return static_cast<int64_t>(offset);
+  const std::string_view before = std::string_view(text_).substr(0, offset);
+  if (std::ssize(before) <= kCodePointsPerBlock) return count_code_points(before);
+  const std::vector<size_t>& offsets = block_offsets();
+  const auto start = std::ranges::upper_bound(offsets, offset) - 1;
+  return (start - offsets.begin()) * kCodePointsPerBlock + count_code_points(before.substr(*start));
 }
 
 uint64_t Str::hash() const {

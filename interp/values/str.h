@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "interp/values/type.h"
 
@@ -20,14 +22,19 @@ class Str final : public Object {
   const std::string& text() const { return text_; }
   int64_t length() const { return length_; }  // In code points.
   bool is_ascii() const { return static_cast<size_t>(length_) == text_.size(); }
-  // Where the code point at `index`, from 0 to length(), starts in text().
+  // Where the code point at `index`, from 0 to length(), starts in text(), and the reverse.
+  // Neither takes time in proportion to the length, after the first call.
   size_t offset_of(int64_t index) const;
+  int64_t index_at(size_t offset) const;
   uint64_t hash() const;
 
  private:
+  const std::vector<size_t>& block_offsets() const;
+
   std::string text_;
   int64_t length_;
-  mutable uint64_t hash_ = 0;  // Zero until first asked for.
+  mutable uint64_t hash_ = 0;                                   // Zero until first asked for.
+  mutable std::unique_ptr<std::vector<size_t>> block_offsets_;  // Null until first asked for.
 };
 
 class Bytes final : public Object {

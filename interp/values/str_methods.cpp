@@ -54,9 +54,8 @@ Value find(const Bound& args) {
   const auto part = window(args);
   const size_t found = part ? search(*part, sought, from) : kNotFound;
   if (!part || found == kNotFound) return Value::integer(-1);
-  const std::string_view before(receiver(args).begin(), part->begin() + found);
-  return Value::integer(args[0].as<Str>().is_ascii() ? std::ssize(before)
-                                                     : count_code_points(before));
+  const size_t offset = part->data() - receiver(args).data() + found;
+  return Value::integer(args[0].as<Str>().index_at(offset));
 }
 
 template <End from>
