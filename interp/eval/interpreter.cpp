@@ -1,6 +1,7 @@
 #include "interp/eval/interpreter.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "interp/eval/frame.h"
 #include "interp/eval/memory_reserve.h"
@@ -30,6 +31,11 @@ class Interpreter::State {
 
   void run(const Source& source, StatementObserver& observer) {
     const ast::Program& program = load(source);
+    std::vector<Skipped> skipped;
+    std::ranges::merge(
+        source.skipped, program.skipped, std::back_inserter(skipped),
+        [](const Skipped& a, const Skipped& b) { return a.range.begin < b.range.begin; });
+    for (const Skipped& each : skipped) observer.skipping(each);
     const ValueWindow slots(machine.values, program.layout.slot_names.size());
     Frame frame(machine, program.layout, slots.items());
     size_t resume_at = 0;

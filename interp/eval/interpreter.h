@@ -21,9 +21,11 @@ class Environment {
   // Absent if there is none. The answer for a name never changes, so it may be cached.
   virtual Value find_builtin(Symbol name) = 0;
   virtual std::vector<std::string_view> builtin_names() = 0;
-  // Why a bare name that PyTorch or Python has is missing here, or empty.
+  // For a bare name that is missing. The first is empty unless Python or PyTorch has it, which
+  // makes it a missing feature. The second is a hint about any other, or empty.
+  virtual std::string why_left_out(Symbol /*name*/) { return {}; }
   virtual std::string explain_missing(Symbol name) = 0;
-  // The module of a dotted name. Raises ModuleNotFoundError, saying what is left out.
+  // The module of a dotted name. Throws MissingFeature for one that is left out.
   virtual Value import_module(std::string_view name) = 0;
 };
 
@@ -37,6 +39,8 @@ class StatementObserver {
   virtual void finished(SourceRange statement, const Value& value) = 0;
   // A statement of a transcript failed, as it did there. The run goes on with the next entry.
   virtual void failed_as_recorded(const Exception& /*exception*/) {}
+  // Before the first statement: something that is or may be code will not be run.
+  virtual void skipping(const Skipped& /*skipped*/) {}
 };
 
 struct Variable {

@@ -146,6 +146,10 @@ std::string render_warning(std::string_view tag, std::string_view message, Sourc
   return render(fmt::format("warning[{}]", tag), Style::kYellow, message, site, terminal);
 }
 
+std::string render_note(std::string_view message, SourceRange site, Terminal terminal) {
+  return render("note", Style::kCyan, message, site, terminal);
+}
+
 std::string render_complaint(std::string_view message, Terminal terminal) {
   return render("error", Style::kRed, message, {}, terminal);
 }

@@ -18,6 +18,8 @@ std::string render_error(std::string_view error_class, std::string_view message,
 std::string render_warning(std::string_view tag, std::string_view message, SourceRange site,
                            Terminal terminal);
 
+std::string render_note(std::string_view message, SourceRange site, Terminal terminal);
+
 // For what goes wrong outside any script, such as a bad flag or a missing file.
 std::string render_complaint(std::string_view message, Terminal terminal);
 

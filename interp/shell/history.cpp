@@ -1,5 +1,8 @@
 #include "interp/shell/history.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <cstdlib>
 #include <filesystem>
 
@@ -25,6 +28,14 @@ fs::path state_folder() {
 }
 
 fs::path history_file() { return state_folder() / "tensorsh/history"; }
+
+// Entries may hold secrets. Earlier versions made the file readable by all.
+void make_private(const fs::path& path) {
+  std::error_code error;  // Not every file system has modes.
+  if (!fs::is_regular_file(path, error)) return;
+  fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                  error);
+}
 
 std::string encode(std::string_view entry) {
   std::string text;
@@ -52,6 +63,7 @@ std::vector<std::string> load_history() {
   const fs::path path = history_file();
   std::error_code error;
   if (!fs::exists(path, error)) return {};
+  make_private(path);
   std::vector<std::string> entries = decode(read_file(path));
 
   // Rewritten seldom, since a rewrite can lose a line that another REPL is just appending.
@@ -70,7 +82,9 @@ void append_to_history(std::string_view entry) {
   if (fs::create_directories(path.parent_path(), error)) {
     fs::permissions(path.parent_path(), fs::perms::owner_all, error);
   }
-  const File file(std::fopen(path.c_str(), "a"));
+  const int descriptor =
+      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  const File file(descriptor >= 0 ? fdopen(descriptor, "a") : nullptr);
   if (!file || !write_stream(file.get(), encode(entry))) throw_system_error("write", path.string());
 }
 

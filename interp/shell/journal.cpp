@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
+
 #include "interp/explore/text.h"
 #include "interp/shell/completion.h"
+#include "interp/syntax/lexer.h"
 
 namespace tsh::interp {
 namespace {
@@ -28,6 +31,22 @@ std::string unindented(SourceRange statement) {
   return text;
 }
 
+// Without a call, a keyword or several targets, a statement's only effect is its last step.
+bool may_act_before_failing(SourceRange statement) {
+  const std::string code = unindented(statement);
+  const Tokens tokens = tokenize(code, 0);
+  int assignments = 0;
+  bool has_comma = false;
+  for (const Token& token : tokens.list) {
+    if (token.kind != TokenKind::kFixed) continue;
+    const bool is_keyword = std::islower(static_cast<unsigned char>(token.text.front())) != 0;
+    if (is_keyword || token.text == "(") return true;
+    has_comma = has_comma || token.text == ",";
+    if (token.text == "=" && (++assignments > 1 || has_comma)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void Journal::record(SourceRange statement, bool sets_last_value) {
@@ -36,6 +55,10 @@ void Journal::record(SourceRange statement, bool sets_last_value) {
   }
   if (sets_last_value) last_value_ = entries_.size();
   entries_.push_back({statement});
+}
+
+void Journal::record_failure(SourceRange statement) {
+  if (may_act_before_failing(statement)) half_run_.push_back(statement);
 }
 
 std::string Journal::script() const {

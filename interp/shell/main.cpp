@@ -24,7 +24,7 @@ bool is_checkpoint_name(std::string_view path) {
   return std::ranges::any_of(kExtensions, [&](const char* end) { return path.ends_with(end); });
 }
 
-const Source& read_script(const RunCommand& command) {
+Script read_script(const RunCommand& command) {
   if (command.file && is_checkpoint_name(*command.file)) {
     throw UsageError(
         fmt::format("'{0}' is named like a checkpoint, not a script\nto see what it holds, run: "
@@ -32,11 +32,11 @@ const Source& read_script(const RunCommand& command) {
                     *command.file));
   }
   try {
-    if (command.code) return add_source("<string>", *command.code);
+    if (command.code) return add_script("<string>", *command.code);
     if (command.file && *command.file != "-") {
-      return add_source(*command.file, read_file(*command.file));
+      return add_script(*command.file, read_file(*command.file));
     }
-    return add_source("<stdin>", read_stream(stdin, "<stdin>"));
+    return add_script("<stdin>", read_stream(stdin, "<stdin>"));
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
@@ -45,12 +45,12 @@ const Source& read_script(const RunCommand& command) {
 int execute(const RunCommand& command, const Options& options) {
   const bool prompt_only =
       !command.code && !command.file && (command.interactive || is_terminal(stdin));
-  const Source* script = prompt_only ? nullptr : &read_script(command);
+  const Script script = prompt_only ? Script() : read_script(command);
   Session session(options, command.argv);
   show_progress_of_saves(options);
   if (prompt_only || command.interactive) return run_repl(session, script);
   catch_interrupts(SecondInterrupt::kExits);
-  return session.run(*script).status;
+  return session.run(script).status;
 }
 
 int execute(const TestCommand& command, const Options& options) {

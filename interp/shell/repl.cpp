@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "interp/explore/report.h"
@@ -63,9 +64,12 @@ std::string format_duration(std::chrono::duration<double> duration) {
 class Repl {
  public:
   explicit Repl(Session& session);
-  ~Repl() { session_.on_success = nullptr; }
+  ~Repl() {
+    session_.on_success = nullptr;
+    session_.on_failure = nullptr;
+  }
 
-  int run(const Source* script);
+  int run(const Script& script);
 
  private:
   struct Command {
@@ -86,6 +90,7 @@ class Repl {
   Outcome run_code(std::string_view code);
   void note_success(SourceRange statement, const Value& value);
   bool may_write(const std::string& path);
+  void list_half_run();
   void complain(std::string_view message);
 
   void vars(std::string_view argument);
@@ -99,8 +104,8 @@ class Repl {
   Session& session_;
   LineEditor editor_;
   Journal journal_;
-  std::string earlier_lines_;  // Of the entry that is being typed.
-  std::string saved_path_;
+  std::string earlier_lines_;                           // Of the entry that is being typed.
+  std::map<std::filesystem::path, std::string> saved_;  // What :save last wrote to each file.
   int next_line_ = 1;
   bool running_typed_code_ = false;
   bool history_works_ = true;
@@ -109,7 +114,7 @@ class Repl {
 
 constexpr std::array<Repl::Command, 7> Repl::kCommands = {{
     {":vars", "", "list the variables", &Repl::vars},
-    {":load", "FILE", "run a script here", &Repl::load},
+    {":load", "FILE", "run a script or a notebook here", &Repl::load},
     {":save", "FILE", "write the statements that succeeded as a script", &Repl::save},
     {":trace", "on|off", "tell what each statement makes, views, copies and changes", &Repl::trace},
     {":time", "STATEMENT", "run a statement and say how long it took", &Repl::time},
@@ -122,11 +127,12 @@ Repl::Repl(Session& session)
   session_.on_success = [this](SourceRange statement, const Value& value) {
     note_success(statement, value);
   };
+  session_.on_failure = [this](SourceRange statement) { journal_.record_failure(statement); };
 }
 
-int Repl::run(const Source* script) {
-  if (script != nullptr) {
-    session_.run(*script);
+int Repl::run(const Script& script) {
+  if (!script.empty()) {
+    session_.run(script);
   } else if (!session_.options().quiet) {
     write_output("tensorsh " TENSORSH_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
   }
@@ -251,7 +257,13 @@ void Repl::note_success(SourceRange statement, const Value& value) {
 
 bool Repl::may_write(const std::string& path) {
   std::error_code error;
-  if (path == saved_path_ || std::filesystem::file_size(path, error) == 0 || error) return true;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (size == 0 || error) return true;
+  if (const auto saved = saved_.find(std::filesystem::canonical(path, error));
+      saved != saved_.end()) {
+    if (size == saved->second.size() && read_file(path) == saved->second) return true;
+    write_output(fmt::format("{} has changed since it was saved\n", escape_controls(path)));
+  }
   const Input answer = editor_.read(fmt::format("replace '{}'? [y/N] ", escape_controls(path)));
   return answer.text.starts_with('y') || answer.text.starts_with('Y');
 }
@@ -279,7 +291,7 @@ void Repl::vars(std::string_view /*argument*/) {
 
 void Repl::load(std::string_view argument) {
   const std::string path = as_path(argument);
-  session_.run(add_source(path, read_file(path)));
+  session_.run(add_script(path, read_file(path)));
 }
 
 void Repl::save(std::string_view argument) {
@@ -290,9 +302,29 @@ void Repl::save(std::string_view argument) {
     write_output("not saved\n");
     return;
   }
-  write_file_atomically(path, journal_.script());
-  saved_path_ = path;
+  std::string script = journal_.script();
+  write_file_atomically(path, script);
+  std::error_code error;
+  saved_[std::filesystem::canonical(path, error)] = std::move(script);
   write_output(fmt::format("saved {} to {}\n", counted(count, "statement"), escape_controls(path)));
+  list_half_run();
+}
+
+void Repl::list_half_run() {
+  const std::vector<SourceRange>& statements = journal_.half_run();
+  if (statements.empty()) return;
+  write_output(fmt::format("left out {} that failed or stopped, and may have partly run:\n",
+                           counted(std::ssize(statements), "statement")));
+  const int width = output_terminal(session_.options()).width;
+  for (const SourceRange statement : statements) {
+    const Location location = locate(statement);
+    const std::vector<std::string_view> lines = split_lines(text_of(statement));
+    const std::string row = fmt::format("  {}:{}: {} {}", location.source->name, location.line,
+                                        lines.front(), lines.size() > 1 ? kEllipsisMark : "");
+    write_output(
+        truncate_to_width(escape_controls(row.substr(0, row.find_last_not_of(' ') + 1)), width) +
+        '\n');
+  }
 }
 
 void Repl::trace(std::string_view argument) {
@@ -311,7 +343,7 @@ void Repl::time(std::string_view argument) {
 void Repl::reset(std::string_view /*argument*/) {
   session_.reset();
   journal_ = {};
-  saved_path_.clear();
+  saved_.clear();
 }
 
 void Repl::help(std::string_view /*argument*/) {
@@ -334,7 +366,7 @@ void Repl::help(std::string_view /*argument*/) {
 
 }  // namespace
 
-int run_repl(Session& session, const Source* script) {
+int run_repl(Session& session, const Script& script) {
   catch_interrupts(SecondInterrupt::kWaits);
   return Repl(session).run(script);
 }

@@ -4,7 +4,7 @@
 
 namespace tsh::interp {
 
-// Runs `script`, unless it is null, and then whatever is typed. Returns the exit status.
-int run_repl(Session& session, const Source* script);
+// Runs `script`, which may be empty, and then whatever is typed. Returns the exit status.
+int run_repl(Session& session, const Script& script);
 
 }  // namespace tsh::interp

@@ -71,9 +71,18 @@ Outcome Session::run(const Source& source) {
     return {.status = status_, .running_time = running_time_};
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
-    end_trace({});
+    end_failed_statement();
     return conclude(*exception, options_);
   }
+}
+
+Outcome Session::run(const Script& script) {
+  Outcome outcome;
+  for (const Source* source : script) {
+    outcome = run(*source);
+    if (outcome.status != kExitSuccess || outcome.exit_requested) break;
+  }
+  return outcome;
 }
 
 void Session::reset() {
@@ -84,7 +93,7 @@ void Session::reset() {
 }
 
 void Session::starting(SourceRange statement) {
-  running_ = statement;
+  traced_ = unfinished_ = statement;
   explorer().start_statement(options_.trace);
   started_ = std::chrono::steady_clock::now();
 }
@@ -97,16 +106,27 @@ void Session::finished(SourceRange statement, const Value& value) {
   if (has_value && !options_.quiet) write_output(explorer().echo(value));
   if (has_value && locate(statement).source->was_transcript)
     interpreter().set_global(Symbol("_"), value);
+  unfinished_.reset();
   if (on_success) on_success(statement, has_value ? value : Value());
 }
 
 void Session::failed_as_recorded(const Exception& exception) {
-  end_trace({});
+  end_failed_statement();
   status_ = conclude(exception, options_).status;
 }
 
+void Session::skipping(const Skipped& skipped) {
+  write_error(render_note(skipped.reason, skipped.range, error_terminal(options_)));
+}
+
+void Session::end_failed_statement() {
+  end_trace({});
+  const auto statement = std::exchange(unfinished_, std::nullopt);
+  if (statement && on_failure) on_failure(*statement);
+}
+
 void Session::end_trace(const Value& value) {
-  if (const auto statement = std::exchange(running_, std::nullopt)) {
+  if (const auto statement = std::exchange(traced_, std::nullopt)) {
     write_output(explorer().finish_statement(*statement, value));
   }
 }

@@ -12,6 +12,7 @@
 
 #include "interp/explore/explorer.h"
 #include "interp/shell/options.h"
+#include "interp/shell/script.h"
 #include "runtime/core/warning.h"
 
 namespace tsh::interp {
@@ -34,6 +35,7 @@ class Session final : private StatementObserver {
 
   // Reports whatever goes wrong, and throws nothing.
   Outcome run(const Source& source);
+  Outcome run(const Script& script);
 
   // Forgets every variable and every setting that code has changed.
   void reset();
@@ -47,6 +49,8 @@ class Session final : private StatementObserver {
 
   // Told of each top-level statement that succeeds. `value` is absent unless it had one to echo.
   std::function<void(SourceRange statement, const Value& value)> on_success;
+  // Told of each that began to run and then failed or was stopped.
+  std::function<void(SourceRange statement)> on_failure;
 
  private:
   struct Workspace {
@@ -60,14 +64,17 @@ class Session final : private StatementObserver {
   void starting(SourceRange statement) override;
   void finished(SourceRange statement, const Value& value) override;
   void failed_as_recorded(const Exception& exception) override;
+  void skipping(const Skipped& skipped) override;
+  void end_failed_statement();
   void end_trace(const Value& value);
   void handle_warning(const Warning& warning);
 
   Options options_;
   std::vector<std::string> argv_;
   std::unique_ptr<Workspace> workspace_;
-  std::optional<SourceRange> running_;
-  int status_ = kExitSuccess;  // Of the present run, so far.
+  std::optional<SourceRange> traced_;      // The running statement, until its echo.
+  std::optional<SourceRange> unfinished_;  // The same, until after its echo.
+  int status_ = kExitSuccess;              // Of the present run, so far.
   std::chrono::steady_clock::time_point started_;
   std::chrono::nanoseconds running_time_{};
   std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.

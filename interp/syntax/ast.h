@@ -393,6 +393,7 @@ struct Program {
   Block body;
   FrameLayout layout;  // Holds only comprehensions' variables; the rest are global.
   std::vector<std::unique_ptr<Node>> nodes;
+  std::vector<Skipped> skipped;
 };
 
 }  // namespace tsh::interp::ast

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <optional>
 
@@ -119,8 +120,21 @@ class Lexer {
   }
 
   void read_logical_line() {
+    if (is_ipython_command(rest())) skip_ipython_command();
     for (skip_between_tokens(); !at_line_end(); skip_between_tokens()) read_token();
     emit(TokenKind::kNewline, position_);
+  }
+
+  // It becomes `pass`, as it may be all that a block holds.
+  void skip_ipython_command() {
+    const size_t begin = position_;
+    while (!at_line_end()) {
+      if (!accept("\\\n")) ++position_;
+    }
+    tokens_.list.push_back({TokenKind::kFixed, range_since(begin), "pass"});
+    tokens_.skipped.push_back({range_since(begin), since(begin).starts_with("%%")
+                                                       ? "skipped this IPython cell magic"
+                                                       : "skipped this IPython command"});
   }
 
   void skip_blanks() {
@@ -427,6 +441,15 @@ class Lexer {
 Tokens tokenize(std::string_view text, uint32_t offset) {
   check_encoding(text, offset);
   return Lexer(text, offset).run();
+}
+
+bool is_ipython_command(std::string_view line) {
+  const bool is_shell = line.starts_with('!');
+  if (!is_shell && !line.starts_with('%')) return false;
+  line.remove_prefix(1);
+  if (line.starts_with(is_shell ? ' ' : '%')) line.remove_prefix(1);
+  return !line.empty() && (std::isalpha(static_cast<unsigned char>(line.front())) != 0 ||
+                           (is_shell && is_one_of(line.front(), "./{$~")));
 }
 
 std::span<const std::string_view> reserved_words() { return kKeywords; }

@@ -37,10 +37,14 @@ struct Token {
 struct Tokens {
   std::vector<Token> list;          // Ends with kEnd. Its brackets and indents are balanced.
   std::deque<std::string> strings;  // What the texts of string tokens point into.
+  std::vector<Skipped> skipped;     // IPython's commands. Each stands in the list as `pass`.
 };
 
 // `text` is normalised and starts at `offset`. Throws ParseError.
 Tokens tokenize(std::string_view text, uint32_t offset);
+
+// Whether `line`, without its indentation, is a command to IPython: `!pip …` or `%magic …`.
+bool is_ipython_command(std::string_view line);
 
 std::span<const std::string_view> reserved_words();
 

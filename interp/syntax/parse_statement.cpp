@@ -204,12 +204,8 @@ ast::Stmt* Parser::parse_simple_statement() {
   if (accept("from")) return parse_from_import();
   if (at(">>"))
     fail_expected("a statement",
-                  "prompts are dropped only if the first line of code has one; give every line its "
-                  ">>>, or none");
-  if (at("%"))
-    fail_expected(
-        "a statement",
-        "tensorsh leaves out IPython's % commands; at the prompt, :time times a statement");
+                  "prompts are dropped only if the first line of code has one; give it a >>>, or "
+                  "remove this one");
   const bool continues_block = at("else") || at("elif") || at("except") || at("finally");
   fail_expected("a statement", continues_block
                                    ? "it must directly follow its block, and line up with its start"

@@ -59,6 +59,7 @@ Parser::Parser(std::string_view text, uint32_t offset)
 
 std::unique_ptr<ast::Program> Parser::parse_program() {
   while (!at(TokenKind::kEnd)) parse_line(program_->body);
+  program_->skipped = tokens_.skipped;
   return std::move(program_);
 }
 

@@ -58,18 +58,24 @@ std::string with_plain_line_ends(std::string_view text) {
 
 std::string normalize_source(std::string_view text) {
   std::string plain = with_plain_line_ends(text);
-  return is_transcript(plain) ? code_of_transcript(plain) : plain;
+  std::optional<PastedCode> pasted = extract_pasted_code(plain);
+  return pasted ? std::move(pasted->text) : std::move(plain);
 }
 
 const Source& add_source(std::string name, std::string_view text, int first_line) {
   const size_t offset = next_offset();
-  if (offset + text.size() >= std::numeric_limits<uint32_t>::max()) {
-    throw OverflowError("{} would take the code read so far past the limit of 4 GiB", name);
-  }
   Source source{std::move(name), with_plain_line_ends(text), first_line,
                 static_cast<uint32_t>(offset)};
-  source.was_transcript = is_transcript(source.text);
-  if (source.was_transcript) source.text = code_of_transcript(source.text);
+  if (std::optional<PastedCode> pasted = extract_pasted_code(source.text)) {
+    source.text = std::move(pasted->text);
+    source.was_transcript = pasted->had_prompts;
+    for (const auto& [range, reason] : pasted->skipped) {
+      source.skipped.push_back({{source.offset + range.begin, source.offset + range.end}, reason});
+    }
+  }
+  if (offset + source.text.size() >= std::numeric_limits<uint32_t>::max()) {
+    throw OverflowError("{} would take the code read so far past the limit of 4 GiB", source.name);
+  }
   std::vector<uint32_t> line_starts{0};
   for (uint32_t i = 0; i < source.text.size(); ++i) {
     if (source.text[i] == '\n') line_starts.push_back(i + 1);

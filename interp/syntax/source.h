@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/core/site.h"
 
@@ -11,13 +12,20 @@ namespace tsh::interp {
 // Offsets into all the text that the process has read, so a range alone identifies its file.
 using SourceRange = Site;
 
-// A script, or one entry at the prompt.
+// Pasted text that is not run, though it is or may be code.
+struct Skipped {
+  SourceRange range;
+  std::string_view reason;  // A constant, laid out like an Error's message.
+};
+
+// A script, a notebook's cell, or one entry at the prompt.
 struct Source {
   std::string name;
   std::string text;  // Valid UTF-8 with "\n" line ends.
   int first_line;    // Entries at the prompt continue one numbering.
   uint32_t offset;   // The SourceRange offset of text[0].
   bool was_transcript = false;
+  std::vector<Skipped> skipped;
 };
 
 struct Location {
@@ -28,7 +36,7 @@ struct Location {
   size_t byte_in_line;
 };
 
-// Drops a byte-order mark, makes every line end "\n" and reduces a transcript to its code. Text
+// Drops a byte-order mark, makes every line end "\n" and reduces pasted text to its code. Text
 // that is not UTF-8 is left for the lexer to report.
 std::string normalize_source(std::string_view text);
 

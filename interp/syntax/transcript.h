@@ -3,15 +3,22 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "interp/syntax/source.h"
 
 namespace tsh::interp {
 
-// Whether the first line of code, after any banner, starts with a `>>>` or `In [n]:` prompt.
-bool is_transcript(std::string_view text);
+// The code in a transcript or in Markdown. Prompts are dropped, and output, prose and fences are
+// emptied, so every line keeps its number.
+struct PastedCode {
+  std::string text;
+  bool had_prompts = false;
+  std::vector<Skipped> skipped;  // Their ranges are offsets into `text`.
+};
 
-// The code in a transcript: prompts are dropped and output lines emptied, so every line keeps its
-// number. Lines end in "\n".
-std::string code_of_transcript(std::string_view text);
+// Nothing for a plain script: one without fences, whose first line of code has no prompt.
+std::optional<PastedCode> extract_pasted_code(std::string_view text);
 
 // `rest` is such code, from the end of a statement on. If the transcript showed a traceback for
 // that statement's entry, gives the length of the rest of the entry.

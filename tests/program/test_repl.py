@@ -1,3 +1,4 @@
+import stat
 import unittest
 
 from support import ProgramTest, Terminal
@@ -99,6 +100,10 @@ class Repl(ProgramTest):
         self.assertEqual(repl.paste("def f():\n\ta = 1\n\n\treturn a\nf()"), "1\n")
         transcript = ">>> for i in (1, 2):\n...     print(i)\n...\n1\n2\n>>> i * 3\n6\n"
         self.assertEqual(repl.paste(transcript), "1\n2\n6\n")
+        self.assertEqual(repl.paste("```python\nif i:\n    i += 1\n```"), "")
+        self.assertEqual(repl.paste("In [1]:\ni\nOut[1]:\n3"), "3\n")
+        self.write("a.ipynb", '{"cells": [{"cell_type": "code", "source": "i + 1"}]}')
+        self.assertEqual(repl.enter(":load a.ipynb"), "4\n")
 
     def test_a_block_is_one_history_entry_after_a_restart(self):
         first = self.open()
@@ -110,6 +115,15 @@ class Repl(ProgramTest):
         second = self.open()
         second.enter(UP + UP, MORE)
         self.assertEqual(second.enter(""), "1\n2\n")
+
+    def test_history_is_private(self):
+        history = self.folder / "state/tensorsh/history"
+        history.parent.mkdir(parents=True)
+        self.open().enter("1")
+        self.assertEqual(stat.S_IMODE(history.stat().st_mode), 0o600)
+        history.chmod(0o644)
+        self.assertEqual(self.open().enter(UP), "1\n")
+        self.assertEqual(stat.S_IMODE(history.stat().st_mode), 0o600)
 
     def test_history_that_cannot_be_kept_is_said_once(self):
         self.write("state", "a file where the folder should be")
@@ -135,6 +149,33 @@ class Repl(ProgramTest):
             repl.enter(":save a.tsc", "replace 'a.tsc'? [y/N] ")
             repl.enter(answer)
             self.assertEqual(self.read("a.tsc"), contents)
+
+    def test_save_asks_before_replacing_edits_to_its_own_file(self):
+        repl = self.open()
+        repl.enter("x = 1")
+        repl.enter(":save a.tsc")
+        repl.enter("x = 2")
+        self.assertIn("saved 2 statements", repl.enter(":save ./a.tsc"))
+        self.write("a.tsc", "x = 1\nx = 3\n")
+        self.assertIn("has changed", repl.enter(":save a.tsc", "replace 'a.tsc'? [y/N] "))
+        self.assertEqual(repl.enter(""), "not saved\n")
+        self.assertEqual(self.read("a.tsc"), "x = 1\nx = 3\n")
+
+    def test_save_lists_what_may_have_partly_run(self):
+        repl = self.open()
+        repl.enter("x = [0]")
+        repl.enter("y = nowhere")
+        repl.paste("for i in 1, 0:\n  x[0] += 1 // i\n\n")
+        repl.enter("x.pop() / 0")
+        repl.enter("a = x[0] = 1")
+        self.assertEqual(
+            repl.enter(":save a.tsc"),
+            "saved 1 statement to a.tsc\n"
+            "left out 3 statements that failed or stopped, and may have partly run:\n"
+            "  <stdin>:3: for i in 1, 0: …\n"
+            "  <stdin>:5: x.pop() / 0\n"
+            "  <stdin>:6: a = x[0] = 1\n",
+        )
 
     def test_other_commands(self):
         repl = self.open()
