@@ -19,9 +19,9 @@ constexpr std::array<std::string_view, 3> kColourChoices = {"auto", "always", "n
 
 constexpr const char* kUsage =
     R"(Usage: tensorsh [OPTIONS]                  the REPL, or run standard input
-       tensorsh [OPTIONS] FILE [ARG...]    run a script; ARGs go to sys.argv
+       tensorsh [OPTIONS] FILE [ARG...]    run a script or .ipynb; ARGs go to sys.argv
        tensorsh [OPTIONS] -c CODE [ARG...]
-       tensorsh test [OPTIONS] PATH... [--update]
+       tensorsh test [OPTIONS] PATH... [--update] [--timeout SECONDS]
        tensorsh inspect FILE [--json]
 )";
 
@@ -31,7 +31,7 @@ constexpr const char* kFooter =
 
 class HelpFormatter final : public CLI::Formatter {
  public:
-  HelpFormatter() { column_width(20); }
+  HelpFormatter() { column_width(21); }
 
   std::string make_usage(const CLI::App* app, std::string name) const override {
     return app->get_parent() == nullptr ? kUsage : Formatter::make_usage(app, name);
@@ -60,6 +60,16 @@ int parse_thread_count(const std::string& given) {
         fmt::format("--threads takes a number from 1 to {}, not '{}'", kMaxThreads, given));
   }
   return count;
+}
+
+double parse_timeout(const std::string& given) {
+  double seconds = -1;
+  const char* const end = given.data() + given.size();
+  if (std::from_chars(given.data(), end, seconds).ptr != end || !(seconds >= 0)) {
+    throw UsageError(
+        fmt::format("--timeout takes a number of seconds, or 0 for no limit, not '{}'", given));
+  }
+  return seconds;
 }
 
 void add_valued(CLI::App& app, const char* flag, const char* placeholder, const char* description,
@@ -126,6 +136,9 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   CLI::App& test_app = *app.add_subcommand("test", "compare scripts with their golden files");
   test_app.add_option("PATH", test.paths, "a NAME.tsc, or a folder to search for them");
   test_app.add_flag("--update", test.update, "write NAME.out and NAME.err from this run");
+  add_valued(test_app, "--timeout", "SECONDS",
+             "the limit for each script: 60 by default, 0 for none",
+             [&](const std::string& given) { test.timeout = parse_timeout(given); });
   add_options(test_app, options);
   test_app.allow_extras();
   CLI::App& inspect_app = *app.add_subcommand("inspect", "list a checkpoint's tensors and sharing");
@@ -148,7 +161,8 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   } catch (const CLI::CallForVersion& version) {
     return {options, PrintCommand{fmt::format("{}\n", version.what())}};
   } catch (const CLI::ArgumentMismatch& error) {
-    const CLI::Option* last = app.get_option_no_throw(arguments.back());
+    const CLI::App& parsing = test_app.parsed() ? test_app : app;
+    const CLI::Option* last = parsing.get_option_no_throw(arguments.back());
     const bool lacks_value = last != nullptr && last->get_expected_min() > 0;
     throw UsageError(lacks_value ? fmt::format("{0} needs a value: {0} {1}", arguments.back(),
                                                last->get_type_name())

@@ -9,6 +9,8 @@
 #include "interp/shell/console.h"
 #include "interp/shell/diff.h"
 #include "interp/shell/process.h"
+#include "interp/syntax/lexer.h"
+#include "interp/syntax/parse_error.h"
 #include "interp/system/files.h"
 #include "kernels/common/interrupt.h"
 
@@ -19,6 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFlagsComment = "# flags:";
 constexpr size_t kMaxDiagnosticLines = 20;
+constexpr size_t kMaxOutputMebibytes = 16;
 
 std::vector<fs::path> find_scripts(const fs::path& path) {
   std::vector<fs::path> scripts;
@@ -37,8 +40,7 @@ std::vector<fs::path> find_scripts(const fs::path& path) {
   return scripts;
 }
 
-std::vector<std::string> own_flags(const fs::path& script) {
-  const std::string text = read_file(script);
+std::vector<std::string> own_flags(const std::string& text) {
   if (!text.starts_with(kFlagsComment)) return {};
   std::istringstream words(text.substr(0, text.find('\n')).substr(kFlagsComment.size()));
   std::vector<std::string> flags;
@@ -46,13 +48,26 @@ std::vector<std::string> own_flags(const fs::path& script) {
   return flags;
 }
 
-// By bare name in its own folder, so that its diagnostics are the same from anywhere.
-ProcessResult run_script(const fs::path& script, Options options) {
-  options.stable = true;
-  std::vector<std::string> arguments = flags_for(options);
-  std::ranges::move(own_flags(script), std::back_inserter(arguments));
-  arguments.insert(arguments.end(), {"--", script.filename().string()});
-  return run_self(std::move(arguments), fs::absolute(script).parent_path());
+// Whether a script checks its own results, so that running it to the end proves something.
+bool has_assertions(const std::string& text) {
+  try {
+    const std::string code = normalize_source(text);
+    return std::ranges::any_of(tokenize(code, 0).list, [](const Token& token) {
+      return token.kind <= TokenKind::kName &&
+             (token.text.starts_with("assert") || token.text == "raise");
+    });
+  } catch (const ParseError&) {
+    return false;
+  }
+}
+
+// An empty NAME.err is the way to announce a failure. One that holds only warnings and notes was
+// recorded from a script that succeeded.
+bool allows_failure(std::string_view diagnostics) {
+  const auto has = [&](std::string_view label) {
+    return diagnostics.find(label) != std::string_view::npos;
+  };
+  return has(": error: ") || !(has(": warning[") || has(": note: "));
 }
 
 std::string shown(const fs::path& path) { return escape_controls(path.string()); }
@@ -68,34 +83,77 @@ std::string quote_diagnostics(std::string_view diagnostics) {
 // Each check returns what is wrong, as whole lines, or else nothing.
 class Checker {
  public:
-  Checker(const Options& options, bool update)
-      : options_(options), update_(update), colour_(output_terminal(options).colour) {}
+  Checker(const Options& options, const TestCommand& command)
+      : options_(options),
+        update_(command.update),
+        timeout_(command.timeout),
+        colour_(output_terminal(options).colour) {}
 
   std::string check_script(const fs::path& script) const {
-    const ProcessResult result = run_script(script, options_);
-    kernels::throw_if_interrupted();
-    if (result.signal != 0) {
-      return fmt::format("it crashed: {}\n{}", strsignal(result.signal),
-                         quote_diagnostics(result.diagnostics));
-    }
-
     const fs::path out = fs::path(script).replace_extension(".out");
     const fs::path err = fs::path(script).replace_extension(".err");
-    // An update may record that a new script fails, but not that a sound one has begun to.
-    const bool first_recording = update_ && !fs::exists(out);
-    if (result.status != 0 && !fs::exists(err) && !first_recording) {
-      return fmt::format("it failed with status {}; if it should, create {} and use --update\n{}",
-                         result.status, shown(err), quote_diagnostics(result.diagnostics));
-    }
+    const std::string text = read_file(script);
+    const bool self_checking = !fs::exists(out) && has_assertions(text);
+    // Its assertions judge such a script, so its echo matters only for a recording.
+    const ProcessResult result = run_script(script, text, self_checking && !update_);
+    if (std::string fault = check_ending(result, err); !fault.empty()) return fault;
 
-    std::string faults = check_file(out, result.output);
-    if (fs::exists(err) || (update_ && (result.status != 0 || !result.diagnostics.empty()))) {
-      faults += check_file(err, result.diagnostics);
-    }
-    return faults;
+    if (self_checking && result.output.empty()) return check_diagnostics(err, result);
+    const std::string faults = check_file(out, result.output);
+    return faults + check_diagnostics(err, result);
   }
 
  private:
+  // By bare name in its own folder, so that its diagnostics are the same from anywhere.
+  ProcessResult run_script(const fs::path& script, const std::string& text, bool quiet) const {
+    Options options = options_;
+    options.stable = true;
+    options.quiet = options.quiet || quiet;
+    std::vector<std::string> arguments = flags_for(options);
+    std::ranges::move(own_flags(text), std::back_inserter(arguments));
+    arguments.insert(arguments.end(), {"--", script.filename().string()});
+    ProcessResult result = run_self(std::move(arguments), fs::absolute(script).parent_path(),
+                                    {timeout_, kMaxOutputMebibytes << 20});
+    kernels::throw_if_interrupted();
+    return result;
+  }
+
+  // The faults that --update never records.
+  std::string check_ending(const ProcessResult& result, const fs::path& err) const {
+    std::string fault;
+    if (result.exceeded == ProcessResult::Exceeded::kTime) {
+      fault = fmt::format("it timed out after {:g} s; --timeout SECONDS sets the time limit",
+                          timeout_.count());
+    } else if (result.exceeded == ProcessResult::Exceeded::kBytes) {
+      fault = fmt::format("its output passed the limit of {} MiB; make it print less",
+                          kMaxOutputMebibytes);
+    } else if (result.signal != 0) {
+      fault = fmt::format("it crashed: {}", strsignal(result.signal));
+    } else if (result.status != 0 && !(fs::exists(err) && allows_failure(read_file(err)))) {
+      fault = fmt::format("it failed with status {}; if it should, {} {} and use --update",
+                          result.status, fs::exists(err) ? "empty" : "create", shown(err));
+    } else {
+      return {};
+    }
+    return fault + '\n' + quote_diagnostics(result.diagnostics);
+  }
+
+  std::string check_diagnostics(const fs::path& err, const ProcessResult& result) const {
+    if (!fs::exists(err)) {
+      if (result.diagnostics.empty()) return {};
+      if (!update_) {
+        return fmt::format("it gave diagnostics; if it should, --update writes them to {}\n{}",
+                           shown(err), quote_diagnostics(result.diagnostics));
+      }
+    } else if (update_ && result.status == 0 && result.diagnostics.empty()) {
+      // Left empty, it would let the next update record a failure.
+      fs::remove(err);
+      write_output(fmt::format("removed {}\n", shown(err)));
+      return {};
+    }
+    return check_file(err, result.diagnostics);
+  }
+
   std::string check_file(const fs::path& golden, const std::string& actual) const {
     const bool exists = fs::exists(golden);
     const std::string expected = exists ? read_file(golden) : "";
@@ -112,6 +170,7 @@ class Checker {
 
   Options options_;
   bool update_;
+  std::chrono::duration<double> timeout_;
   bool colour_;
 };
 
@@ -123,7 +182,7 @@ int run_golden_tests(const TestCommand& command, const Options& options) {
     std::ranges::move(find_scripts(path), std::back_inserter(scripts));
   }
 
-  const Checker checker(options, command.update);
+  const Checker checker(options, command);
   const std::string label = paint("FAIL", Style::kRed, output_terminal(options).colour);
   size_t failed = 0;
   for (const fs::path& script : scripts) {

@@ -1,4 +1,6 @@
+import os
 import resource
+import select
 import signal
 import subprocess
 import unittest
@@ -50,6 +52,9 @@ class Running(ProgramTest):
             (["--device", "tpu"], "cpu, cuda, meta, not 'tpu'"),
             (["--color=red"], "auto, always, never, not 'red'"),
             (["-c"], "-c needs a value"),
+            (["test", ".", "--timeout", "-1"], "seconds, or 0 for no limit, not '-1'"),
+            (["test", ".", "--timeout", "1s"], "not '1s'"),
+            (["test", ".", "--timeout"], "--timeout needs a value"),
             (["test"], "needs a script"),
             (["test", ".", "--updat"], "did you mean '--update'?"),
         ]:
@@ -127,6 +132,7 @@ class GoldenRunner(ProgramTest):
 
     def test_update_records_output_and_diagnostics_without_paths(self):
         self.write("t/a.tsc", "1\n1 / 0\n")
+        self.write("t/a.err", "")
         self.tensorsh("test", "t", "--update")
         self.assertEqual(self.read("t/a.out"), "1\n")
         self.assertTrue(self.read("t/a.err").startswith("a.tsc:2:1: error: ZeroDivisionError"))
@@ -140,6 +146,68 @@ class GoldenRunner(ProgramTest):
         for flags in ([], ["--update"]):
             self.assertIn("ZeroDivisionError", self.tensorsh("test", ".", *flags, status=1)[0])
         self.assertFalse((self.folder / "a.err").exists())
+
+    def test_update_does_not_record_the_failure_of_a_new_script(self):
+        self.write("a.tsc", "assert 1 == 2")
+        self.assertIn("AssertionError", self.tensorsh("test", ".", "--update", status=1)[0])
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["a.tsc"])
+
+    def test_a_warning_fails_until_it_is_recorded(self):
+        self.write("a.tsc", SHIFT)
+        self.write("a.out", "")
+        self.assertIn("warning[overlap]", self.tensorsh("test", ".", status=1)[0])
+        self.tensorsh("test", ".", "--update")
+        self.tensorsh("test", ".")
+
+    def test_recorded_warnings_do_not_allow_a_failure(self):
+        self.write("a.tsc", SHIFT)
+        self.tensorsh("test", ".", "--update")
+        for ending, flags in [("assert False", ["--update"]), ("exit(3)", [])]:
+            self.write("a.tsc", SHIFT + ending)
+            self.assertIn("it failed", self.tensorsh("test", ".", *flags, status=1)[0])
+        self.write("a.tsc", "")
+        self.assertIn("removed ./a.err", self.tensorsh("test", ".", "--update")[0])
+        self.assertFalse((self.folder / "a.err").exists())
+
+    def test_a_script_of_asserts_needs_no_golden_file(self):
+        self.write("a.tsc", "x = ones(1)\nx.add_(1)\nassert x == 2")
+        self.write("b.tsc", "torch.testing.assert_close(ones(1), ones(1))")
+        self.assertEqual(self.tensorsh("test", ".")[0], "2 passed, 0 failed\n")
+        self.assertEqual(self.tensorsh("test", "b.tsc", "--update")[0], "1 passed, 0 failed\n")
+        for text, fault in [
+            ("assert False", "AssertionError"),
+            ("assert True; print(1)", "a.out is missing"),
+            ("1  # assert", "a.out is missing"),
+        ]:
+            self.write("a.tsc", text)
+            self.assertIn(fault, self.tensorsh("test", ".", status=1)[0])
+
+    def test_limits_on_time_and_output(self):
+        for text, flags, fault in [
+            ("while True: pass", ["--timeout", "0.1"], "timed out after 0.1 s"),
+            ("s = 'y' * 99999\nwhile True: print(s)", ["--timeout=0"], "limit of 16 MiB"),
+        ]:
+            with self.subTest(text):
+                self.write("a.tsc", text)
+                self.write("a.err", "")
+                self.assertIn(fault, self.tensorsh("test", ".", "--update", *flags, status=1)[0])
+                self.assertFalse((self.folder / "a.out").exists())
+
+    def test_a_script_ends_with_the_runner(self):
+        self.write("a.tsc", "import time; torch.save(1, 'started'); time.sleep(100)")
+        started = self.folder / "started"
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+            with self.subTest(number):
+                # The script inherits the pipe, which thus stays open for as long as it lives.
+                reader, writer = os.pipe()
+                self.addCleanup(os.close, reader)
+                runner = self.start("test", ".", pass_fds=[writer])
+                os.close(writer)
+                while not started.exists():
+                    self.assertFalse(select.select([reader], [], [], 0.01)[0])
+                started.unlink()
+                runner.send_signal(number)
+                self.assertTrue(select.select([reader], [], [], PATIENCE)[0])
 
     def test_a_crash_is_never_accepted(self):
         def limit_time():  # The script is killed when it has used this much.
