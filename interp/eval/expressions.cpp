@@ -11,6 +11,7 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -78,6 +79,9 @@ void Frame::fail_unbound(const ast::Name& name) {
         "assigning to it anywhere in a function makes it local; to use an outer '{0}', "
         "declare it 'global' or 'nonlocal'",
         text);
+  }
+  if (const std::string why = machine_.environment.why_left_out(name.symbol); !why.empty()) {
+    throw MissingFeature<kNameError>("name '{}' is not defined\n{}", text, why);
   }
   if (const std::string why = machine_.environment.explain_missing(name.symbol); !why.empty()) {
     throw NameError("name '{}' is not defined\n{}", text, why);

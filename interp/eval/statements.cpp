@@ -6,6 +6,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/tensor_pitfalls.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -43,7 +44,14 @@ Value import_member(const Value& module, Symbol name) {
     return get_attribute(module, name);
   } catch (const AttributeError& error) {
     throw ImportError("{}", error.what());
+  } catch (const MissingFeature<kAttributeError>& error) {
+    throw MissingFeature<kImportError>("{}", error.what());
   }
+}
+
+// No handler takes such an exception, and neither a jump nor a later exception replaces it.
+bool is_uncatchable(const Ref<Exception>& exception) {
+  return exception && is_missing_feature(exception->error_class);
 }
 
 }  // namespace
@@ -153,6 +161,10 @@ Flow Frame::execute_try(const ast::Try& statement) {
   const Ref<Exception> pending = attempt([&] { flow = execute_with_handlers(statement); });
   Value pending_result = std::move(result_);
   const auto handling = start_handling(machine_, pending ? pending : machine_.handling);
+  if (is_uncatchable(pending)) {
+    attempt([&] { execute(statement.cleanup); });
+    throw Raised(pending);
+  }
   // A jump out of `finally` discards whatever was on its way out.
   if (const Flow jump = execute(statement.cleanup); jump != Flow::kNormal) return jump;
   if (pending) throw Raised(pending);
@@ -165,6 +177,7 @@ Flow Frame::execute_with_handlers(const ast::Try& statement) {
   Flow flow = Flow::kNormal;
   const Ref<Exception> exception = attempt([&] { flow = execute(statement.body); });
   if (!exception) return flow == Flow::kNormal ? execute(statement.otherwise) : flow;
+  if (is_uncatchable(exception)) throw Raised(exception);
 
   const auto handling = start_handling(machine_, exception);
   for (const auto& handler : statement.handlers) {
@@ -211,7 +224,8 @@ Flow Frame::execute_with(const ast::With& statement) {
   while (entered > 0) {
     const Value manager = std::move(managers[--entered]);
     current_site = statement.items[entered].manager->range;
-    if (Ref<Exception> later = attempt([&] { type_of(manager).exit(manager); })) pending = later;
+    const Ref<Exception> later = attempt([&] { type_of(manager).exit(manager); });
+    if (later && !is_uncatchable(pending)) pending = later;
   }
   if (pending) throw Raised(pending);
   return flow;

@@ -173,7 +173,7 @@ std::string help_on(std::string_view topic, Terminal terminal) {
     add_op(report, spelling->op(), topic, spellings);
   }
   if (std::string text = report.text(); !text.empty()) return text;
-  const std::string reason = why_missing(topic);
+  const std::string reason = why_left_out_of_torch(topic);
   throw ValueError("there is no help on '{}'{}\n{}", shown_name(topic),
                    reason.empty() ? suggest(topic, topics) : "",
                    reason.empty()

@@ -11,8 +11,10 @@
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -20,9 +22,28 @@ namespace {
 constexpr std::array<std::string_view, 7> kModuleNames = {
     "torch", "safetensors", "math", "time", "sys", "copy", "collections"};
 
-std::string reason_missing(const Module& module, std::string_view name) {
-  return module.explain_missing ? module.explain_missing(name) : "";
-}
+// The modules that a script written for PyTorch may count on: Python's own, PyTorch's requirements
+// and its usual companions. Any other may well be absent there too, so its import can be caught.
+constexpr std::string_view kLeftOutModules =
+    "abc antigravity argparse array ast asyncio atexit base64 bdb binascii bisect builtins bz2 "
+    "cProfile calendar cmath cmd code codecs codeop colorsys compileall concurrent configparser "
+    "contextlib contextvars copyreg csv ctypes curses dataclasses datetime dbm decimal difflib "
+    "dis doctest email encodings ensurepip enum errno faulthandler fcntl filecmp fileinput "
+    "fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob graphlib grp "
+    "gzip hashlib heapq hmac html http idlelib imaplib importlib inspect io ipaddress itertools "
+    "json keyword linecache locale logging lzma mailbox marshal mimetypes mmap modulefinder "
+    "multiprocessing netrc ntpath nturl2path numbers opcode operator optparse os pathlib pdb "
+    "pickle pickletools pkgutil platform plistlib poplib posix posixpath pprint profile pstats "
+    "pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue quopri random re readline reprlib "
+    "resource rlcompleter runpy sched secrets select selectors shelve shlex shutil signal site "
+    "smtplib socket socketserver sqlite3 sre_compile sre_constants sre_parse ssl stat statistics "
+    "string stringprep struct subprocess symtable sysconfig syslog tabnanny tarfile tempfile "
+    "termios textwrap this threading timeit tkinter token tokenize tomllib trace traceback "
+    "tracemalloc tty turtle turtledemo types typing unicodedata unittest urllib uuid venv "
+    "warnings wave weakref webbrowser wsgiref xml xmlrpc zipapp zipfile zipimport zlib zoneinfo "
+    "filelock fsspec functorch jinja2 markupsafe mpmath networkx setuptools sympy torchgen triton "
+    "typing_extensions accelerate einops IPython matplotlib numpy packaging pandas PIL pytest "
+    "scipy sklearn torchaudio torchvision tqdm transformers yaml ";
 
 }  // namespace
 
@@ -58,14 +79,16 @@ std::vector<std::string_view> Library::builtin_names() {
   return names;
 }
 
-std::string Library::explain_missing(Symbol name) {
+std::string Library::why_left_out(Symbol name) {
   const std::string_view text = name.text();
-  if (std::find(kModuleNames.begin(), kModuleNames.end(), text) != kModuleNames.end()) {
-    return fmt::format("{0} is a module; write 'import {0}' first", text);
-  }
   if (is_left_out_builtin(text))
     return fmt::format("tensorsh leaves out Python's builtin {}", text);
-  return why_missing(text);
+  return why_left_out_of_torch(text);
+}
+
+std::string Library::explain_missing(Symbol name) {
+  if (std::ranges::count(kModuleNames, name.text()) == 0) return {};
+  return fmt::format("{0} is a module; write 'import {0}' first", name.text());
 }
 
 Value Library::import_top_level(std::string_view name) {
@@ -79,10 +102,14 @@ Value Library::import_top_level(std::string_view name) {
   if (name == "collections") module = make_collections_module();
   if (name == "safetensors") module = make_safetensors_module();
   if (!module) {
+    const std::string modules = fmt::format("{}", fmt::join(kModuleNames, ", "));
+    if (is_among(name, kLeftOutModules)) {
+      throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\nit has {}",
+                                                 name, modules);
+    }
     const std::string near = suggest(name, kModuleNames);
-    throw ModuleNotFoundError(
-        "tensorsh leaves out the module '{}'{}", name,
-        near.empty() ? fmt::format("\nit has {}", fmt::join(kModuleNames, ", ")) : near);
+    throw ModuleNotFoundError("there is no module '{}'{}", name,
+                              near.empty() ? "\ntensorsh has " + modules : near);
   }
   imported_.define(name, module);
   return module;
@@ -98,9 +125,13 @@ Value Library::import_module(std::string_view name) {
     const Module& parent = module.as<Module>();
     Value member = parent.find(Symbol(part));
     if (!member.present()) {
-      const std::string reason = reason_missing(parent, part);
-      throw ModuleNotFoundError("tensorsh leaves out the module '{}'{}{}", name.substr(0, dot),
-                                reason.empty() ? "" : "\n", reason);
+      const std::string reason = parent.why_left_out ? parent.why_left_out(part) : "";
+      if (reason.empty()) {
+        throw ModuleNotFoundError("there is no module '{}'{}", name.substr(0, dot),
+                                  suggest(part, parent.names()));
+      }
+      throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\n{}",
+                                                 name.substr(0, dot), reason);
     }
     if (member.try_as<Module>() == nullptr) {
       throw ModuleNotFoundError("{0}.{1} is not a module\nwrite 'from {0} import {1}'",

@@ -19,6 +19,7 @@ class Library final : public Environment {
 
   Value find_builtin(Symbol name) override;
   std::vector<std::string_view> builtin_names() override;
+  std::string why_left_out(Symbol name) override;
   std::string explain_missing(Symbol name) override;
   Value import_module(std::string_view name) override;
 

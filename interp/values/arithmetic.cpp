@@ -3,6 +3,7 @@
 
 #include "interp/values/errors.h"
 #include "interp/values/number.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -26,7 +27,8 @@ double float_power(double base, double exponent) {
     throw ZeroDivisionError("zero cannot be raised to the negative power {}", exponent);
   }
   if (finite && base < 0 && exponent != std::floor(exponent)) {
-    throw ValueError("({}) ** {} is a complex number, which tensorsh leaves out", base, exponent);
+    throw MissingFeature<kValueError>("({}) ** {} is a complex number, which tensorsh leaves out",
+                                      base, exponent);
   }
   const double result = std::pow(base, exponent);
   if (finite && std::isinf(result)) {

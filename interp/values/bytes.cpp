@@ -7,6 +7,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -33,8 +34,8 @@ bool means_ascii(const Value& encoding) {
     if (c != '-' && c != '_') name += static_cast<char>(std::tolower(c));
   }
   if (name != "utf8" && name != "ascii") {
-    throw ErrorOf<kLookupError>("tensorsh leaves out the encoding {}\nit has 'utf-8' and 'ascii'",
-                                repr(encoding));
+    throw MissingFeature<kLookupError>(
+        "tensorsh leaves out the encoding {}\nit has 'utf-8' and 'ascii'", repr(encoding));
   }
   return name == "ascii";
 }

@@ -25,9 +25,11 @@ class ModuleType final : public Type {
     return self.as<Module>().names();
   }
 
-  std::string explain_missing(const Value& self, Symbol name) const override {
-    const Module& module = self.as<Module>();
-    return module.explain_missing ? module.explain_missing(name.text()) : "";
+  std::string why_left_out(const Value& self, Symbol name) const override {
+    const auto* module = self.try_as<Module>();
+    const std::string reason =
+        module != nullptr && module->why_left_out ? module->why_left_out(name.text()) : "";
+    return reason.empty() ? Type::why_left_out(self, name) : reason;
   }
 };
 

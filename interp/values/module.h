@@ -22,8 +22,8 @@ class Module final : public Object {
   Value find(Symbol name) const;  // Absent if there is none.
   std::vector<std::string_view> names() const;
 
-  // Why a name that the real module has is missing here, or empty.
-  std::function<std::string(std::string_view name)> explain_missing;
+  // For a name that is missing here: empty unless the real module has it.
+  std::function<std::string(std::string_view name)> why_left_out;
 
  private:
   std::string name_;

@@ -11,6 +11,7 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -196,8 +197,16 @@ Value find_attribute(const Value& value, Symbol name) {
   return {};
 }
 
+void refuse_if_left_out(const Value& value, Symbol name) {
+  const std::string reason = type_of(value).why_left_out(value, name);
+  if (reason.empty()) return;
+  throw MissingFeature<kAttributeError>("{} has no attribute {}\n{}", describe_owner(value),
+                                        quote(name.text()), reason);
+}
+
 Value get_attribute(const Value& value, Symbol name) {
   if (Value attribute = find_attribute(value, name); attribute.present()) return attribute;
+  refuse_if_left_out(value, name);
   const std::string reason = type_of(value).explain_missing(value, name);
   throw AttributeError(
       "{} has no attribute {}{}", describe_owner(value), quote(name.text()),

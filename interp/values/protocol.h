@@ -43,10 +43,12 @@ Value get_item(const Value& container, const Value& key);
 void set_item(const Value& container, const Value& key, const Value& item);
 void delete_item(const Value& container, const Value& key);
 
-// Binds methods to their receiver. The first returns absent where the second raises an
-// AttributeError that suggests a near name.
+// Binds methods to their receiver. The first returns absent where the second raises a
+// MissingFeature, or else an AttributeError that suggests a near name.
 Value find_attribute(const Value& value, Symbol name);
 Value get_attribute(const Value& value, Symbol name);
+// For an attribute that was not found. Throws MissingFeature if Python or PyTorch has it.
+void refuse_if_left_out(const Value& value, Symbol name);
 void set_attribute(const Value& value, Symbol name, const Value& item);
 std::vector<std::string_view> attribute_names(const Value& value);
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
@@ -63,6 +64,11 @@ class TypeType final : public Type {
 
   std::vector<std::string_view> property_names(const Value& self) const override {
     return self.as<Type>().method_names();
+  }
+
+  std::string why_left_out(const Value& self, Symbol name) const override {
+    const std::string reason = self.as<Type>().why_left_out({}, name);
+    return reason.empty() ? Type::why_left_out(self, name) : reason;
   }
 };
 
@@ -190,6 +196,10 @@ std::vector<std::string_view> Type::method_names() const {
     for (const Symbol symbol : owner->method_symbols_) names.push_back(symbol.text());
   }
   return names;
+}
+
+std::string Type::why_left_out(const Value&, Symbol attribute) const {
+  return why_left_out_of_class(*this, attribute.text());
 }
 
 std::string Type::explain_missing(const Value&, Symbol) const { return {}; }

@@ -90,7 +90,10 @@ class Type : public Callable {
   virtual void set_property(const Value& self, Symbol name, const Value& item) const;
   virtual std::vector<std::string_view> property_names(const Value& self) const;
   std::vector<std::string_view> method_names() const;
-  // Why an attribute that PyTorch or Python has is missing here, or empty.
+  // For an attribute that is missing. The first is empty unless Python or PyTorch has it, which
+  // makes it a missing feature. The second is a hint about any other, or empty. The first gets an
+  // absent `self` when the attribute was sought on the class.
+  virtual std::string why_left_out(const Value& self, Symbol name) const;
   virtual std::string explain_missing(const Value& self, Symbol name) const;
 
   // The `with` statement.

@@ -3,6 +3,7 @@
 #include "runtime/alias/write_log.h"
 #include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
+#include "runtime/core/missing_feature.h"
 
 namespace tsh {
 namespace {
@@ -63,11 +64,22 @@ uint64_t Tensor::shown_address() const {
   constexpr std::array<std::string_view, 9> kChecked = {"reshape",  "reshape_as", "flatten",
                                                         "ravel",    "expand",     "contiguous",
                                                         "data_ptr", "nbytes",     "tolist"};
+  // PyTorch has sparse forms of these, and of their in-place forms.
+  constexpr auto kLeftOut = std::to_array<std::string_view>(
+      {"abs",      "absolute", "any",      "ceil",      "floor",    "floor_divide", "index_select",
+       "indexing", "isinf",    "isnan",    "iteration", "moveaxis", "movedim",      "mul",
+       "multiply", "norm",     "permute",  "pow",       "relu",     "round",        "select",
+       "sign",     "sin",      "sqrt",     "square",    "stack",    "tan",          "tanh",
+       "trunc",    "unbind",   "unsqueeze"});
+  constexpr std::string_view kWayOut =
+      "convert with .to_dense(), or work on its ._indices() and ._values()";
   const std::string_view name = current_operation.name;
+  if (std::ranges::count(kLeftOut, name.substr(0, name.find_last_not_of('_') + 1)) > 0) {
+    throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\n{}", name,
+                           kWayOut);
+  }
   throw Error(std::ranges::count(kChecked, name) > 0 ? kRuntimeError : kNotImplementedError,
-              fmt::format("{} cannot take a sparse tensor here\nconvert with .to_dense(), or work "
-                          "on its ._indices() and ._values()",
-                          name));
+              fmt::format("{} cannot take a sparse tensor here\n{}", name, kWayOut));
 }
 
 [[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {

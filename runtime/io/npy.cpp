@@ -4,6 +4,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "runtime/core/missing_feature.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 #include "runtime/ops/copy.h"
@@ -143,7 +144,7 @@ Tensor NpyReader::load() && {
   return naming_file(input_.name(), kValueError, [this] {
     const StoredTensor& stored = catalog_.entries[0].tensor;
     if (!stored.is_loadable()) {
-      throw TypeError(
+      throw MissingFeature<kTypeError>(
           "it holds {}, which tensorsh does not compute in\nconvert the array with astype before "
           "saving it",
           stored.dtype->name);

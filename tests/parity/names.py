@@ -5,23 +5,23 @@ import subprocess
 import torch
 
 OWNERS = ["torch", "torch.eye(1)", "torch.autograd", "torch.cuda", "torch.nn", "torch.sparse"]
-SCRIPT = """
-print(*dir({owner}))
-for name in {names}:
-    try:
-        getattr({owner}, name)
-    except AttributeError as error:
-        if "leaves" not in str(error):
-            print(name)
+OWNERS += ["torch.float32", "torch.Generator()", "torch.eye(1).untyped_storage()"]
+OWNERS += ["''", "b''", "1", "1.0", "[]", "{}", "set()"]
+# A missing feature stops `getattr` even with a default, and a transcript goes on after a traceback.
+ENTRY = """
+>>> if not hasattr({owner}, "{name}"): print("{name}", getattr({owner}, "{name}", ""))
+Traceback (most recent call last):
 """
 
 
 def faults(tensorsh):
     for owner in OWNERS:
         theirs = dir(eval(owner, {"torch": torch}))
-        script = SCRIPT.format(owner=owner, names=[n for n in theirs if not n.startswith("_")])
-        run = subprocess.run([tensorsh, "-c", script], capture_output=True, text=True, check=True)
-        ours, *puzzles = run.stdout.splitlines()
+        script = f">>> print(*dir({owner}))\n" + "".join(
+            ENTRY.format(owner=owner, name=name) for name in theirs if not name.startswith("_")
+        )
+        run = subprocess.run([tensorsh], input=script, capture_output=True, text=True, check=False)
+        ours, *puzzles = map(str.strip, run.stdout.splitlines())
         for name in sorted(set(ours.split()) - set(theirs)):
             yield f"{owner}.{name} is not in PyTorch"
         for name in puzzles:

@@ -29,7 +29,8 @@ struct PlaceholderType final : Type {
     }
     return names;
   }
-  std::string explain_missing(const Value& self, Symbol /*name*/) const override {
+  std::string why_left_out(const Value& self, Symbol /*name*/) const override {
+    if (!self.present()) return {};
     return fmt::format(
         "it stands for {}, which tensorsh cannot make\n`tensorsh inspect FILE` lists every tensor "
         "in the file",

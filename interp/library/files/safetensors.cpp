@@ -4,8 +4,10 @@
 
 #include "interp/library/files/functions.h"
 #include "interp/library/files/placeholder.h"
+#include "interp/library/python/python.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/exception.h"
+#include "interp/values/left_out.h"
 #include "runtime/io/safetensors.h"
 #include "runtime/print/print.h"
 
@@ -206,13 +208,15 @@ Ref<Module> make_safetensors_module() {
   take(*for_torch, "safe_open");
   for_torch->define_functions(
       {{"save", "tensors, metadata=None", save_to_bytes}, {"load", "data", load_from_bytes}});
-  for_torch->explain_missing = [](std::string_view name) {
+  for_torch->why_left_out = [](std::string_view name) {
     return name.ends_with("_model")
                ? "tensorsh has no torch.nn.Module; use save_file and load_file on a dict"
-               : "";
+           : is_among(name, "storage_ptr storage_size _*") ? "tensorsh leaves out this helper"
+                                                           : "";
   };
 
   Ref<Module> module = make_ref<Module>("safetensors");
+  leave_out(*module, "deserialize serialize serialize_file flax mlx numpy paddle tensorflow");
   take(*module, "safe_open");
   module->define("torch", for_torch);
   module->define("SafetensorError", Value(exception_type(kSafetensorError)));

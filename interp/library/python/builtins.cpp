@@ -6,6 +6,7 @@
 #include "interp/library/torch/torch.h"
 #include "interp/values/dict.h"
 #include "interp/values/exception.h"
+#include "interp/values/left_out.h"
 #include "interp/values/limits.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
@@ -57,15 +58,6 @@ constexpr std::array kErrorClasses = {
     &kWarning,
     &kZeroDivisionError,
 };
-
-bool is_among(std::string_view name, std::string_view names) {
-  while (!names.empty()) {
-    const std::string_view first = names.substr(0, names.find(' '));
-    if (first == name) return true;
-    names.remove_prefix(std::min(names.size(), first.size() + 1));
-  }
-  return false;
-}
 
 // `object()` is the usual way to make a value that equals nothing else.
 class ObjectType final : public Type {
@@ -162,7 +154,10 @@ Value try_attribute(const Value& owner, const Value& name) {
 Value getattr(const Bound& args) {
   if (!args[2].present()) return get_attribute(args[0], attribute_name(args[1]));
   const Value found = try_attribute(args[0], args[1]);
-  return found.present() ? found : args[2];
+  if (found.present()) return found;
+  // Python would give the real attribute, so the default would be a wrong answer.
+  refuse_if_left_out(args[0], attribute_name(args[1]));
+  return args[2];
 }
 
 Value setattr(const Bound& args) {
@@ -237,7 +232,13 @@ bool is_left_out_builtin(std::string_view name) {
   return is_among(
       name,
       "NotImplemented __import__ aiter anext breakpoint bytearray classmethod compile complex "
-      "delattr eval exec globals input locals memoryview open property staticmethod super vars");
+      "delattr eval exec globals input locals memoryview open property staticmethod super vars "
+      "ascii BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
+      "ChildProcessError Connection* EncodingWarning EnvironmentError ExceptionGroup "
+      "FileExistsError FutureWarning GeneratorExit ImportWarning IndentationError InterruptedError "
+      "NotADirectoryError PendingDeprecationWarning ProcessLookupError PythonFinalizationError "
+      "ReferenceError ResourceWarning StopAsyncIteration SyntaxWarning SystemError TabError "
+      "UnicodeTranslateError UnicodeWarning __builtins__ __debug__ __doc__ __file__");
 }
 
 Value raise_system_exit(const Bound& args) {
@@ -245,7 +246,7 @@ Value raise_system_exit(const Bound& args) {
 }
 
 void leave_out(Module& module, std::string_view names) {
-  module.explain_missing = [&module, names](std::string_view name) {
+  module.why_left_out = [&module, names](std::string_view name) {
     return is_among(name, names) ? fmt::format("tensorsh leaves out {}.{}", module.name(), name)
                                  : "";
   };

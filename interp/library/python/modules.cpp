@@ -66,7 +66,7 @@ Ref<Module> make_copy_module() {
       {"copy", "x", [](const Bound& args) { return type_of(args[0]).shallow_copy(args[0]); }},
       {"deepcopy", "x", [](const Bound& args) { return deep_copy(args[0], make_ref<Dict>()); }},
   });
-  leave_out(*module, "replace");
+  leave_out(*module, "Error dispatch_table error replace");
   return module;
 }
 
@@ -82,9 +82,14 @@ Ref<Module> make_sys_module(std::span<const std::string> argv) {
   module->define("stdout", standard_output());
   module->define("stderr", standard_error());
   module->define_functions({{"exit", "status=, /", raise_system_exit}});
-  leave_out(*module,
-            "exc_info executable float_info getrecursionlimit getrefcount getsizeof modules path "
-            "platform setrecursionlimit stdin version version_info");
+  leave_out(
+      *module,
+      "_* *_info *hook *prefix get* set* is_* path* version *_version *_trampoline *_names "
+      "abiflags "
+      "audit call_tracing copyright dont_write_bytecode exception executable flags "
+      "float_repr_style "
+      "hexversion implementation intern maxunicode meta_path modules monitoring orig_argv platform "
+      "platlibdir stdin warnoptions");
   return module;
 }
 
@@ -103,7 +108,9 @@ Ref<Module> make_time_module() {
        }},
       {"sleep", "seconds, /", sleep},
   });
-  leave_out(*module, "asctime ctime gmtime localtime mktime strftime strptime");
+  leave_out(*module,
+            "CLOCK_* altzone asctime clock_* ctime daylight get_clock_info gmtime localtime mktime "
+            "process_time_ns pthread_* strftime strptime struct_time thread_time* timezone tz*");
   return module;
 }
 

@@ -2,11 +2,13 @@
 
 #include <map>
 
+#include "interp/values/left_out.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/autograd/engine.h"
 #include "runtime/autograd/graph.h"
 #include "runtime/autograd/mode.h"
 #include "runtime/core/error.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/ops/creation.h"
 
 namespace tsh::interp {
@@ -65,6 +67,12 @@ struct NodeType final : Type {
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
     return {"next_functions"};
+  }
+  std::string why_left_out(const Value& self, Symbol name) const override {
+    return is_among(name.text(),
+                    "_saved_* _raw_saved_* _sequence_nr metadata register_* requires_grad")
+               ? "tensorsh leaves out this part of autograd"
+               : Type::why_left_out(self, name);
   }
 };
 
@@ -186,7 +194,7 @@ std::vector<Tensor> required_tensors_in(const Value& given, std::string_view rol
 std::vector<autograd::Seed> seeds_of(const Value& outputs, const Value& gradients,
                                      bool create_graph) {
   if (create_graph)
-    throw NotImplementedError("tensorsh leaves out create_graph: it has first derivatives only");
+    throw MissingFeature<>("tensorsh leaves out create_graph: it has first derivatives only");
   const std::vector<Tensor> tensors = required_tensors_in(outputs, "the outputs");
   std::vector<std::optional<Tensor>> given = tensors_in(gradients, "the gradients");
   if (gradients.is_none()) given.resize(tensors.size());

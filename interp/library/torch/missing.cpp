@@ -6,13 +6,14 @@
 #include <array>
 
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 
 namespace tsh::interp {
 namespace {
 
 struct Gap {
   std::string_view what;
-  std::string_view names;  // Each is followed by a space, and may begin or end with a wildcard.
+  std::string_view names;  // As is_among takes them.
 };
 
 // The parity run checks that no public name of PyTorch's is taken for a misspelling.
@@ -72,22 +73,39 @@ constexpr std::string_view kEverydayWords =
     "apply cond cpu gradient index map map2 masked mode name names nested package range seed "
     "signal storage threshold typename types version ";
 
+// The remaining members, which are never meant by a bare name.
+constexpr std::string_view kOfModuleOnly =
+    "_* *Type *Error *Spec *Guard *Logger *Module *Dict *Context Script* Sym* Dispatch* Disable* "
+    "Benchmark* PyTorchFile* USE_* AVG SUM AliasDb Argument Block CallStack Capsule Code "
+    "CompilationUnit ConcreteModuleTypeBuilder DeepCopyMemoTable ErrorReport ExecutionPlan "
+    "FileCheck FunctionSchema Future Gradient Graph* IODescriptor JITException LoggerBase Node "
+    "OperatorInfo PRIVATE_OPS StorageBase TYPE_CHECKING Tag ThroughputBenchmark TracingState Use "
+    "Value cudnn_* fbgemm_* miopen_* mkldnn_* native_* autocast_* get_autocast_* set_autocast_* "
+    "is_autocast_* has_* parse_* per_channel_* per_tensor_* import_ir_* profiler_* *_debug_mode "
+    "affine_grid_generator are_deterministic_algorithms_enabled binary_cross_entropy_with_logits "
+    "builtins channel_shuffle choose_qparams_optimized classes classproperty clear_autocast_cache "
+    "compiled_with_cxx11_abi constant_pad_nd cpp empty_quantized fork functools "
+    "fused_moving_avg_obs_fake_quant get_device_module get_file_path glob importlib "
+    "init_num_threads inspect is_deterministic_algorithms_warn_only_enabled is_distributed "
+    "is_vulkan_available is_warn_always_enabled jagged math merge_type_from_type_comment monitor "
+    "norm_except_dim os platform prepare_multiprocessing_environment resize_as_sparse_ "
+    "slice_inverse sys textwrap thread_safe_generator threading torch torch_version typing "
+    "typing_extensions unify_type_list wait warnings while_loop windows";
+constexpr std::string_view kOfTensorOnly =
+    "_addmm_activation _autocast_* _backward_hooks _cdata _clear_non_serializable_cached_data "
+    "_coalesced_ _conj* _dimI _dimV _fix_weakref _grad _grad_fn _has_symbolic_sizes_strides "
+    "_is_all_true _is_any_true _is_zerotensor _lazy_clone _make_* _neg_view _nested_tensor_* "
+    "_philox_* _post_accumulate_grad_hooks _python_dispatch _reduce_ex_internal _rev_view_* "
+    "_sparse_mask_projection _to_dense _to_sparse* _typed_storage _use_count _view_func* "
+    "const_data_ptr is_distributed module_load record_stream reinforce resize_as_sparse_ "
+    "slice_inverse to_mkldnn to_padded_tensor";
+
 constexpr std::string_view kExplorerFunctions = "info why writes aliases draw overlaps_itself ";
 
-bool fits(std::string_view name, std::string_view pattern) {
-  if (pattern.starts_with('*')) return name.ends_with(pattern.substr(1));
-  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
-                                : name == pattern;
-}
-
 // An in-place form goes with its plain one.
-bool is_among(std::string_view name, std::string_view patterns) {
+std::string_view plain_form(std::string_view name) {
   if (name.ends_with('_') && !name.starts_with('_')) name.remove_suffix(1);
-  for (size_t end = 0; !patterns.empty(); patterns.remove_prefix(end + 1)) {
-    end = patterns.find(' ');
-    if (fits(name, patterns.substr(0, end))) return true;
-  }
-  return false;
+  return name;
 }
 
 std::string leaves_out(std::string_view what) {
@@ -105,29 +123,34 @@ std::string why_not_in(const Module& module, std::string_view name) {
 
 }  // namespace
 
-std::string why_missing(std::string_view name) {
-  if (is_among(name, kExplorerFunctions))
-    return fmt::format("{0} is a function of tensorsh's own: call it as {0}(x)", name);
-  const auto* gap =
-      std::ranges::find_if(kGaps, [&](const Gap& some) { return is_among(name, some.names); });
+std::string why_left_out_of_torch(std::string_view name) {
+  const auto* gap = std::ranges::find_if(
+      kGaps, [&](const Gap& some) { return is_among(plain_form(name), some.names); });
   return gap != kGaps.end() ? leaves_out(gap->what) : "";
 }
 
-std::string why_no_member(std::string_view name, std::span<const std::string_view> present) {
-  if (std::string reason = why_missing(name); !reason.empty()) return reason;
-  if (is_among(name, kEverydayWords)) return leaves_out("this part of PyTorch");
-  if (!suggest(name, present).empty()) return "";
-  return "if PyTorch has it, tensorsh leaves it out; help() lists what it has";
+std::string why_left_out_of_tensor(std::string_view name) {
+  if (std::string reason = why_left_out_of_torch(name); !reason.empty()) return reason;
+  const bool is_real = is_among(plain_form(name), kEverydayWords) || is_among(name, kOfTensorOnly);
+  return is_real ? leaves_out("this part of PyTorch") : "";
+}
+
+std::string hint_about_member(std::string_view name) {
+  if (!is_among(name, kExplorerFunctions)) return {};
+  return fmt::format("{0} is a function of tensorsh's own: call it as {0}(x)", name);
 }
 
 void explain_missing_members(Module& torch) {
-  torch.explain_missing = [&torch](std::string_view name) {
-    return why_no_member(name, torch.names());
+  torch.why_left_out = [](std::string_view name) -> std::string {
+    if (std::string reason = why_left_out_of_torch(name); !reason.empty()) return reason;
+    const bool is_real =
+        is_among(plain_form(name), kEverydayWords) || is_among(name, kOfModuleOnly);
+    return is_real ? leaves_out("this part of PyTorch") : "";
   };
   for (const std::string_view name : torch.names()) {
     auto* module = torch.find(Symbol(name)).try_as<Module>();
     if (module == nullptr) continue;
-    module->explain_missing = [module](std::string_view member) {
+    module->why_left_out = [module](std::string_view member) {
       return why_not_in(*module, member);
     };
   }

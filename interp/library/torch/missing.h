@@ -9,13 +9,14 @@
 
 namespace tsh::interp {
 
-// For a bare name. Empty unless it is surely PyTorch's, as it may be a misspelt variable.
-std::string why_missing(std::string_view name);
+// For a name that is missing. Each is empty unless PyTorch has it.
+std::string why_left_out_of_torch(std::string_view name);  // In torch, or as a bare name.
+std::string why_left_out_of_tensor(std::string_view name);
 
-// For a member of torch or of a tensor. Empty if it looks like a misspelling of one of `present`.
-std::string why_no_member(std::string_view name, std::span<const std::string_view> present);
+// For a tensor's member that PyTorch lacks too. May be empty.
+std::string hint_about_member(std::string_view name);
 
-// Makes torch and the modules in it explain their missing members.
+// Makes torch and the modules in it tell which of their missing members are left out.
 void explain_missing_members(Module& torch);
 
 }  // namespace tsh::interp

@@ -6,6 +6,7 @@
 #include "interp/library/torch/nested.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -134,7 +135,8 @@ class StorageType : public Type {
   }
   Value get_item(const Value& self, const Value& key) const override {
     if (key.try_as<Slice>() != nullptr) {
-      throw Error(object(self).dtype ? kRuntimeError : kNotImplementedError,
+      // PyTorch slices only an untyped storage.
+      throw Error(object(self).dtype ? kRuntimeError : kMissingFeatureShownAs<kNotImplementedError>,
                   "tensorsh leaves out slices of a storage\nslice its .tolist(), or "
                   "torch.tensor(storage), which shares its memory");
     }

@@ -13,6 +13,7 @@
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
 #include "interp/values/tensor_protocol.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise.h"
@@ -196,6 +197,10 @@ class TensorType final : public Type {
       if (!Parameter<std::optional<Tensor>>::accepts(value))
         throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
+    } else if (!properties_.contains(name.id())) {
+      throw MissingFeature<kAttributeError>(
+          "a tensor's '{}' cannot be set\ntensorsh leaves out new attributes of tensors",
+          name.text());
     } else {
       throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
                            name.text() == "shape" ? "; use view, reshape or resize_" : "");
@@ -207,8 +212,12 @@ class TensorType final : public Type {
     std::ranges::sort(names);
     return names;
   }
-  std::string explain_missing(const Value& self, Symbol name) const override {
-    return why_no_member(name.text(), attribute_names(self));
+  std::string why_left_out(const Value& self, Symbol name) const override {
+    const std::string reason = why_left_out_of_tensor(name.text());
+    return reason.empty() ? Type::why_left_out(self, name) : reason;
+  }
+  std::string explain_missing(const Value& /*self*/, Symbol name) const override {
+    return hint_about_member(name.text());
   }
 
   Value shallow_copy(const Value& self) const override {

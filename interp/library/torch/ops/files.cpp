@@ -4,6 +4,7 @@
 #include "interp/library/files/torch_load.h"
 #include "interp/library/files/torch_save.h"
 #include "interp/library/torch/op_table.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
@@ -59,7 +60,7 @@ Value load_safetensors(Text path, std::optional<Device> device) {
 
 Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
   if (framework != "pt" && framework != "torch" && framework != "pytorch") {
-    throw SafetensorError(
+    throw MissingFeature<kSafetensorError>(
         "tensorsh has only PyTorch's tensors, not those of {}\npass framework=\"pt\"",
         in_quotes(framework));
   }

@@ -1,6 +1,7 @@
 #include "interp/library/torch/op_table.h"
 #include "runtime/autograd/recorder.h"
 #include "runtime/core/error.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/interleave.h"
 #include "runtime/ops/subscript.h"
@@ -42,7 +43,7 @@ void declare_index_ops(OpTable& table) {
   table.add(
       [](const Tensor& x, int64_t dim, const Tensor& index, bool sparse_grad, Destination into) {
         if (sparse_grad && check_recording({&x}, into))
-          throw NotImplementedError(
+          throw MissingFeature<>(
               "tensorsh leaves out sparse_grad; the gradient is dense without it");
         return gather(x, dim, index, into);
       },

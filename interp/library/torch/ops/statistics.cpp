@@ -2,6 +2,7 @@
 
 #include "interp/library/torch/op_table.h"
 #include "runtime/core/error.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/ops/scan.h"
 #include "runtime/ops/sort.h"
 
@@ -38,7 +39,7 @@ Tensor named_norm(const Tensor& x, std::string_view name, const Value& dim, bool
                     type_name(dim));
   const auto dims = Parameter<ReducedDims>::from({&dim, 1});
   if (name == "nuc") {
-    throw NotImplementedError("tensorsh leaves out the nuclear norm, which needs singular values");
+    throw MissingFeature<>("tensorsh leaves out the nuclear norm, which needs singular values");
   }
   if (name != "fro") throw RuntimeError(R"(p must be a number or "fro", not "{}")", name);
   if (dims && dims->size() > 2) {
