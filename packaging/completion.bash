@@ -5,7 +5,7 @@ _tensorsh() {
   case $previous in
     --device) mapfile -t COMPREPLY < <(compgen -W 'cpu cuda meta' -- "$current") && return ;;
     --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$current") && return ;;
-    --threads | -c) COMPREPLY=() && return ;;
+    --threads | --timeout | -c) COMPREPLY=() && return ;;
   esac
 
   for ((i = 1; i < COMP_CWORD; i++)); do
