@@ -153,7 +153,7 @@ Value try_attribute(const Value& owner, const Value& name) {
 
 Value getattr(const Bound& args) {
   if (!args[2].present()) return get_attribute(args[0], attribute_name(args[1]));
-  const Value found = try_attribute(args[0], args[1]);
+  Value found = try_attribute(args[0], args[1]);
   if (found.present()) return found;
   // Python would give the real attribute, so the default would be a wrong answer.
   refuse_if_left_out(args[0], attribute_name(args[1]));
