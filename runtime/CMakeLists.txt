@@ -6,7 +6,8 @@ add_library(tensorsh_runtime STATIC ${sources})
 target_link_libraries(tensorsh_runtime
   PUBLIC tensorsh_kernels fmt::fmt
   PRIVATE ${minizip_LINK_LIBRARIES})
-set_source_files_properties(io/zip.cpp PROPERTIES INCLUDE_DIRECTORIES "${minizip_INCLUDE_DIRS}")
+set_source_files_properties(io/zip.cpp io/zip_writer.cpp
+  PROPERTIES INCLUDE_DIRECTORIES "${minizip_INCLUDE_DIRS}")
 
 if(TENSORSH_SANITIZE)
   set_source_files_properties(core/pool.cpp PROPERTIES COMPILE_DEFINITIONS TENSORSH_SANITIZE)

@@ -47,7 +47,7 @@ int execute(const RunCommand& command, const Options& options) {
       !command.code && !command.file && (command.interactive || is_terminal(stdin));
   const Source* script = prompt_only ? nullptr : &read_script(command);
   Session session(options, command.argv);
-  show_progress_of_saves(options);
+  show_progress_of_files(options);
   if (prompt_only || command.interactive) return run_repl(session, script);
   catch_interrupts(SecondInterrupt::kExits);
   return session.run(*script).status;

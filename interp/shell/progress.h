@@ -4,7 +4,7 @@
 
 namespace tsh::interp {
 
-// If the diagnostics go to a terminal, gives a long save a line there, which is gone when it ends.
-void show_progress_of_saves(const Options& options);
+// If the diagnostics go to a terminal, gives a long load or save a line there, until it ends.
+void show_progress_of_files(const Options& options);
 
 }  // namespace tsh::interp

@@ -7,6 +7,7 @@
 
 #include "interp/shell/options.h"
 #include "kernels/common/interrupt.h"
+#include "runtime/io/draft.h"
 #include "runtime/io/input.h"
 
 namespace tsh::interp {
@@ -15,15 +16,24 @@ namespace {
 void request_interrupt(int /*signal*/) { kernels::interrupt_requested = true; }
 
 void request_interrupt_or_exit(int /*signal*/) {
-  if (kernels::interrupt_requested.exchange(true)) _exit(kExitInterrupted);
+  if (!kernels::interrupt_requested.exchange(true)) return;
+  io::abandon_draft();
+  _exit(kExitInterrupted);
+}
+
+// The handler has been reset, so the signal ends the process as it would have.
+void abandon_draft_and_end(int signal) {
+  io::abandon_draft();
+  std::raise(signal);
 }
 
 // On return the access faults again, and then meets the default action.
 void explain_bus_error(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  io::abandon_draft();
   if (!io::is_mapped(info->si_addr)) return;
   constexpr std::string_view kMessage =
-      "tensorsh: a loaded tensor's file was truncated by another program, or can no longer be "
-      "read\nclone() what you load from a file that may be rewritten in place\n";
+      "tensorsh: a mapped tensor's file was truncated by another program, or can no longer be "
+      "read\nload a file that may be rewritten in place without mmap=True\n";
   std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(kExitFailure);
 }
@@ -36,6 +46,15 @@ void catch_file_faults() {
   action.sa_sigaction = explain_bus_error;
   action.sa_flags = SA_SIGINFO | SA_RESETHAND;
   sigaction(SIGBUS, &action, nullptr);
+
+  // Besides the usual two, what Ctrl-\, `ulimit -t` and job schedulers send.
+  for (const int signal : {SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2}) {
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_DFL) continue;  // As under nohup.
+    action.sa_handler = abandon_draft_and_end;
+    action.sa_flags = SA_RESETHAND;
+    sigaction(signal, &action, nullptr);
+  }
 }
 
 void catch_interrupts(SecondInterrupt second) {

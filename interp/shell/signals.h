@@ -10,7 +10,8 @@ enum class SecondInterrupt : uint8_t { kWaits, kExits };
 // Makes Ctrl-C set kernels::interrupt_requested.
 void catch_interrupts(SecondInterrupt second);
 
-// Makes a write past `ulimit -f` an error, and says why a truncated mapped file ends the process.
+// Makes a write past `ulimit -f` an error, says why a truncated mapped file ends the process, and
+// removes the temporary file of a save that a signal ends.
 void catch_file_faults();
 
 }  // namespace tsh::interp

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/io/output.h"
+#include "runtime/io/draft.h"
 
 namespace tsh::interp {
 namespace {

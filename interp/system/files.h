@@ -23,6 +23,7 @@ std::string read_file(const std::string& path);
 bool write_stream(std::FILE* stream, std::string_view contents);
 
 // A reader sees the old contents or the new, never a part, even if the write fails.
+// io::Draft has the exceptions: pipes, devices and other users' files.
 void write_file_atomically(const std::string& path, std::string_view contents);
 
 }  // namespace tsh::interp

@@ -13,9 +13,15 @@ namespace {
 
 const std::string& bytes_of(const Value& value) { return value.as<Bytes>().bytes(); }
 
+bool is_bytes_like(const Value& value) { return value.try_as<Bytes>() != nullptr; }
+
+// Of the same class as `model`.
+Value bytes_like(const Value& model, std::string bytes) {
+  return make_ref<Bytes>(std::move(bytes), model.as<Bytes>().is_array());
+}
+
 const std::string& bytes_argument(const Value& value) {
-  if (!bytes_type().is_instance(value))
-    throw TypeError("expected bytes but got {}", describe_type(value));
+  if (!is_bytes_like(value)) throw TypeError("expected bytes but got {}", describe_type(value));
   return bytes_of(value);
 }
 
@@ -39,6 +45,13 @@ bool means_ascii(const Value& encoding) {
   return name == "ascii";
 }
 
+std::string bytes_from_items(const Value& iterable) {
+  if (is_bytes_like(iterable)) return bytes_of(iterable);
+  std::string bytes;
+  for (const Value& item : Each::to_keep(iterable)) bytes += to_byte(item);
+  return bytes;
+}
+
 Value construct_bytes(const Bound& args) {
   const Value& source = args[0];
   if (source.is(Kind::kStr) != args[1].present()) {
@@ -51,9 +64,7 @@ Value construct_bytes(const Bound& args) {
     check_text_size(source.as_int());
     return make_bytes(std::string(source.as_int(), '\0'));
   }
-  std::string bytes;
-  for (const Value& item : Each::to_keep(source)) bytes += to_byte(item);
-  return make_bytes(std::move(bytes));
+  return make_bytes(bytes_from_items(source));
 }
 
 Value to_hex(const Bound& args) {
@@ -66,10 +77,12 @@ Value to_hex(const Bound& args) {
   return make_str(std::move(text));
 }
 
-class BytesType final : public Type {
+// What bytes and bytearray have in common. Neither derives from the other in Python.
+class BytesType : public Type {
  public:
-  BytesType() : Type("bytes") {
-    set_constructor("source=0, encoding=", construct_bytes);
+  explicit BytesType(std::string_view name = "bytes", NativeFunction construct = construct_bytes)
+      : Type(name) {
+    set_constructor("source=0, encoding=", construct);
     add_methods({
         {"hex", "self, sep=''", to_hex},
         {"decode", "self, encoding=, errors=",
@@ -98,17 +111,18 @@ class BytesType final : public Type {
   }
 
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    if (op == BinaryOp::kAdd && is_instance(left) && is_instance(right)) {
+    if (op == BinaryOp::kAdd && is_bytes_like(left) && is_bytes_like(right)) {
       check_text_size(bytes_of(left).size() + bytes_of(right).size());
-      return make_bytes(bytes_of(left) + bytes_of(right));
+      return bytes_like(left, bytes_of(left) + bytes_of(right));
     }
     const auto repetition = as_repetition(*this, op, left, right);
-    return repetition ? make_bytes(repeat_bytes(bytes_of(repetition->sequence), repetition->times))
-                      : Value();
+    if (!repetition) return {};
+    const Value& unit = repetition->sequence;
+    return bytes_like(unit, repeat_bytes(bytes_of(unit), repetition->times));
   }
 
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    if (!is_instance(left) || !is_instance(right)) return {};
+    if (!is_bytes_like(left) || !is_bytes_like(right)) return {};
     return Value::boolean(satisfies(op, bytes_of(left) <=> bytes_of(right)));
   }
 
@@ -126,9 +140,96 @@ class BytesType final : public Type {
 
   Value get_item(const Value& self, const Value& key) const override {
     const std::string& bytes = bytes_of(self);
-    if (key.is(Kind::kSlice)) return make_bytes(take_slice<std::string>(bytes, key.as<Slice>()));
+    if (key.is(Kind::kSlice))
+      return bytes_like(self, take_slice<std::string>(bytes, key.as<Slice>()));
     return Value::integer(
         static_cast<unsigned char>(bytes[resolve_index(self, key, length(self))]));
+  }
+};
+
+std::string& array_of(const Value& bytearray) { return bytearray.as<Bytes>().array(); }
+
+Value construct_bytearray(const Bound& args) {
+  return make_ref<Bytes>(bytes_of(construct_bytes(args)), true);
+}
+
+Value extend(const Value& bytearray, const std::string& added) {
+  check_text_size(array_of(bytearray).size() + added.size());
+  array_of(bytearray) += added;
+  return Value::none();
+}
+
+class BytearrayType final : public BytesType {
+ public:
+  BytearrayType() : BytesType("bytearray", construct_bytearray) {
+    add_methods({
+        {"append", "self, item, /",
+         [](const Bound& args) { return extend(args[0], std::string(1, to_byte(args[1]))); }},
+        {"extend", "self, iterable, /",
+         [](const Bound& args) { return extend(args[0], bytes_from_items(args[1])); }},
+        {"copy", "self", [](const Bound& args) { return bytes_like(args[0], bytes_of(args[0])); }},
+        {"clear", "self",
+         [](const Bound& args) {
+           array_of(args[0]).clear();
+           return Value::none();
+         }},
+    });
+  }
+
+  std::string repr(const Value& self) const override {
+    return fmt::format("bytearray({})", BytesType::repr(self));
+  }
+  uint64_t hash(const Value& self) const override { refuse_to_hash(self); }
+  Value shallow_copy(const Value& self) const override { return bytes_like(self, bytes_of(self)); }
+  Value deep_copy(const Value& self, const Value& /*memo*/) const override {
+    return shallow_copy(self);
+  }
+
+  Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
+    if (op == BinaryOp::kAdd && is_bytes_like(right)) {
+      extend(self, bytes_of(right));
+      return self;
+    }
+    const auto repetition = as_repetition(*this, op, self, right);
+    if (!repetition) return {};
+    array_of(self) = repeat_bytes(bytes_of(self), repetition->times);
+    return self;
+  }
+
+  void set_item(const Value& self, const Value& key, const Value& item) const override {
+    std::string& bytes = array_of(self);
+    if (!key.is(Kind::kSlice)) {
+      bytes[resolve_index(self, key, length(self))] = to_byte(item);
+      return;
+    }
+    const std::string added = bytes_from_items(item);  // First, as a generator may resize it.
+    const SlicePositions positions = resolve_slice(key.as<Slice>(), length(self));
+    if (positions.step == 1) {
+      check_text_size(bytes.size() - positions.count + added.size());
+      bytes.replace(positions.start, positions.count, added);
+      return;
+    }
+    if (std::ssize(added) != positions.count) {
+      throw ValueError("a slice with step {} holds {} bytes and cannot be given {}", positions.step,
+                       positions.count, added.size());
+    }
+    for (int64_t i = 0; i < positions.count; ++i) bytes[positions[i]] = added[i];
+  }
+
+  void delete_item(const Value& self, const Value& key) const override {
+    std::string& bytes = array_of(self);
+    if (!key.is(Kind::kSlice)) {
+      bytes.erase(resolve_index(self, key, length(self)), 1);
+      return;
+    }
+    const SlicePositions positions = resolve_slice(key.as<Slice>(), length(self));
+    std::vector<bool> is_deleted(bytes.size());
+    for (int64_t i = 0; i < positions.count; ++i) is_deleted[positions[i]] = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < bytes.size(); ++i) {
+      if (!is_deleted[i]) bytes[kept++] = bytes[i];
+    }
+    bytes.resize(kept);
   }
 };
 
@@ -136,7 +237,9 @@ class BytesType final : public Type {
 
 const Type& bytes_type() { return the_type<BytesType>(); }
 
-const Type& Bytes::type() const { return bytes_type(); }
+const Type& bytearray_type() { return the_type<BytearrayType>(); }
+
+const Type& Bytes::type() const { return is_array_ ? bytearray_type() : bytes_type(); }
 
 Value make_bytes(std::string bytes) { return make_ref<Bytes>(std::move(bytes)); }
 

@@ -4,7 +4,9 @@
 #include <array>
 #include <bit>
 
+#include "interp/values/attributes.h"
 #include "interp/values/container.h"
+#include "interp/values/dict_type.h"
 #include "interp/values/exception.h"
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
@@ -146,30 +148,17 @@ void merge(Dict& dict, const Value& source) {
   }
 }
 
-Value copy_dict(const Value& source) {
-  const Ref<Dict> copy = make_ref<Dict>(source.as<Dict>().is_ordered_dict());
-  merge(*copy, source);
+Value dict_copy(const Bound& args) {
+  const Dict& source = args[0].as<Dict>();
+  const Ref<Dict> copy = static_cast<const DictType&>(source.type()).empty_like(source);
+  merge(*copy, args[0]);
   return copy;
 }
 
-void update(Dict& dict, const Value& source, const Arguments& keywords) {
-  if (source.present()) merge(dict, source);
-  for (size_t i = 0; i < keywords.keyword_names.size(); ++i) {
-    dict.set(make_str(std::string(keywords.keyword_names[i].text())), keywords.keyword_values[i]);
-  }
-}
-
-template <bool IsOrderedDict>
+template <const Type& (*Class)()>
 Value construct_dict(const Bound& args) {
-  const Ref<Dict> dict = make_ref<Dict>(IsOrderedDict);
+  const Ref<Dict> dict = make_ref<Dict>(Class());
   update(*dict, args[0], args.rest);
-  return dict;
-}
-
-template <bool IsOrderedDict>
-Value dict_from_keys(const Bound& args) {
-  const Ref<Dict> dict = make_ref<Dict>(IsOrderedDict);
-  for (const Value& key : Each::to_keep(args[0])) dict->set(key, args[1]);
   return dict;
 }
 
@@ -199,7 +188,7 @@ Value dict_popitem(const Bound& args) {
 
 bool equal_dicts(const Dict& a, const Dict& b) {
   const NestingGuard guard;
-  if (a.is_ordered_dict() && b.is_ordered_dict()) {
+  if (&a.type() == &ordered_dict_type() && &b.type() == &ordered_dict_type()) {
     return std::ranges::equal(a.items(), b.items(), [](const auto& x, const auto& y) {
       return equal(x.first, y.first) && equal(x.second, y.second);
     });
@@ -212,117 +201,9 @@ bool equal_dicts(const Dict& a, const Dict& b) {
          });
 }
 
-class DictType : public Type {
- public:
-  DictType() : Type("dict") {
-    set_constructor("source=, /, **items", construct_dict<false>);
-    add_methods({
-        {"keys", "self", make_dict_view<Part::kKeys>},
-        {"values", "self", make_dict_view<Part::kValues>},
-        {"items", "self", make_dict_view<Part::kItems>},
-        {"get", "self, key, default=None, /", dict_get},
-        {"setdefault", "self, key, default=None, /", dict_setdefault},
-        {"pop", "self, key, default=, /", dict_pop},
-        {"popitem", "self", dict_popitem},
-        {"copy", "self", [](const Bound& args) { return copy_dict(args[0]); }},
-        {"update", "self, source=, /, **items",
-         [](const Bound& args) {
-           update(args[0].as<Dict>(), args[1], args.rest);
-           return Value::none();
-         }},
-        {"clear", "self",
-         [](const Bound& args) {
-           args[0].as<Dict>().clear();
-           return Value::none();
-         }},
-    });
-  }
-
-  std::string repr(const Value& self) const override {
-    const ReprGuard guard(self);
-    if (guard.is_cycle()) return "{...}";
-    std::string text = "{";
-    for (const auto& [key, item] : self.as<Dict>().items()) {
-      if (text.size() > 1) text += ", ";
-      text += interp::repr(key) + ": " + interp::repr(item);
-      check_text_size(text.size());
-    }
-    return text + "}";
-  }
-
-  bool truthy(const Value& self) const override { return length(self) != 0; }
-  uint64_t hash(const Value& self) const override { refuse_to_hash(self); }
-  int64_t length(const Value& self) const override { return self.as<Dict>().size(); }
-  Value shallow_copy(const Value& self) const override { return copy_dict(self); }
-
-  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    if (op != BinaryOp::kOr || left.kind() != right.kind()) return {};
-    const Ref<Dict> both =
-        make_ref<Dict>(left.as<Dict>().is_ordered_dict() || right.as<Dict>().is_ordered_dict());
-    merge(*both, left);
-    merge(*both, right);
-    return both;
-  }
-
-  Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
-    if (op != BinaryOp::kOr) return {};
-    merge(self.as<Dict>(), right);
-    return self;
-  }
-
-  Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    if (!is_equality(op) || left.kind() != right.kind()) return {};
-    return equality_result(op, equal_dicts(left.as<Dict>(), right.as<Dict>()));
-  }
-
-  Ref<Iterator> iterate(const Value& self) const override {
-    return make_ref<DictIterator>(self.as<Dict>(), Part::kKeys, false);
-  }
-
-  Ref<Iterator> iterate_reversed(const Value& self) const override {
-    return make_ref<DictIterator>(self.as<Dict>(), Part::kKeys, true);
-  }
-
-  bool contains(const Value& self, const Value& item) const override {
-    return self.as<Dict>().find(item).present();
-  }
-
-  Value get_item(const Value& self, const Value& key) const override {
-    Value item = self.as<Dict>().find(key);
-    if (!item.present()) throw_exception(kKeyError, {key});
-    return item;
-  }
-
-  void set_item(const Value& self, const Value& key, const Value& item) const override {
-    self.as<Dict>().set(key, item);
-  }
-
-  void delete_item(const Value& self, const Value& key) const override {
-    if (!self.as<Dict>().remove(key).present()) throw_exception(kKeyError, {key});
-  }
-
-  Value get_class_property(Symbol name) const override {
-    if (name.text() != "fromkeys") return {};
-    return make_native("fromkeys", "iterable, value=None, /",
-                       this == &dict_type() ? dict_from_keys<false> : dict_from_keys<true>);
-  }
-
-  Value deep_copy(const Value& self, const Value& memo) const override {
-    const Ref<Dict> copy = make_ref<Dict>(self.as<Dict>().is_ordered_dict());
-    remember_copy(memo, self, copy);
-    for (const auto& [key, item] : self.as<Dict>().items()) {
-      copy->set(interp::deep_copy(key, memo), interp::deep_copy(item, memo));
-    }
-    return copy;
-  }
-
- protected:
-  explicit DictType(std::string_view subclass) : Type(subclass, &dict_type()) {}
-};
-
 struct OrderedDictType final : DictType {
   OrderedDictType() : DictType("collections.OrderedDict") {
-    set_constructor("source=, /, **items", construct_dict<true>);
+    set_constructor("source=, /, **items", construct_dict<ordered_dict_type>);
     add_methods({{"keys", "self", make_dict_view<Part::kKeys, true>},
                  {"values", "self", make_dict_view<Part::kValues, true>},
                  {"items", "self", make_dict_view<Part::kItems, true>}});
@@ -331,15 +212,148 @@ struct OrderedDictType final : DictType {
   std::string repr(const Value& self) const override {
     return fmt::format("OrderedDict({})", truthy(self) ? DictType::repr(self) : "");
   }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    return find_in_attributes(self.as<Dict>().attributes, name);
+  }
+  void set_property(const Value& self, Symbol name, const Value& item) const override {
+    set_in_attributes(self.as<Dict>().attributes, name, item);
+  }
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    return names_in_attributes(self.as<Dict>().attributes);
+  }
 };
 
 }  // namespace
 
+DictType::DictType() : Type("dict") {
+  set_constructor("source=, /, **items", construct_dict<dict_type>);
+  add_methods({
+      {"keys", "self", make_dict_view<Part::kKeys>},
+      {"values", "self", make_dict_view<Part::kValues>},
+      {"items", "self", make_dict_view<Part::kItems>},
+      {"get", "self, key, default=None, /", dict_get},
+      {"setdefault", "self, key, default=None, /", dict_setdefault},
+      {"pop", "self, key, default=, /", dict_pop},
+      {"popitem", "self", dict_popitem},
+      {"copy", "self", dict_copy},
+      {"update", "self, source=, /, **items",
+       [](const Bound& args) {
+         update(args[0].as<Dict>(), args[1], args.rest);
+         return Value::none();
+       }},
+      {"clear", "self",
+       [](const Bound& args) {
+         args[0].as<Dict>().clear();
+         return Value::none();
+       }},
+  });
+}
+
+std::string DictType::repr(const Value& self) const {
+  const ReprGuard guard(self);
+  if (guard.is_cycle()) return "{...}";
+  std::string text = "{";
+  for (const auto& [key, item] : self.as<Dict>().items()) {
+    if (text.size() > 1) text += ", ";
+    text += interp::repr(key) + ": " + interp::repr(item);
+    check_text_size(text.size());
+  }
+  return text + "}";
+}
+
+bool DictType::truthy(const Value& self) const { return length(self) != 0; }
+
+uint64_t DictType::hash(const Value& self) const { refuse_to_hash(self); }
+
+int64_t DictType::length(const Value& self) const { return self.as<Dict>().size(); }
+
+Value DictType::binary(BinaryOp op, const Value& left, const Value& right) const {
+  if (op != BinaryOp::kOr || left.kind() != right.kind()) return {};
+  const Ref<Dict> both = empty_like((&type_of(left) == this ? left : right).as<Dict>());
+  merge(*both, left);
+  merge(*both, right);
+  return both;
+}
+
+Value DictType::binary_in_place(BinaryOp op, const Value& self, const Value& right) const {
+  if (op != BinaryOp::kOr) return {};
+  merge(self.as<Dict>(), right);
+  return self;
+}
+
+Value DictType::compare(CompareOp op, const Value& left, const Value& right) const {
+  if (!is_equality(op) || left.kind() != right.kind()) return {};
+  return equality_result(op, equal_dicts(left.as<Dict>(), right.as<Dict>()));
+}
+
+Ref<Iterator> DictType::iterate(const Value& self) const {
+  return make_ref<DictIterator>(self.as<Dict>(), Part::kKeys, false);
+}
+
+Ref<Iterator> DictType::iterate_reversed(const Value& self) const {
+  return make_ref<DictIterator>(self.as<Dict>(), Part::kKeys, true);
+}
+
+bool DictType::contains(const Value& self, const Value& item) const {
+  return self.as<Dict>().find(item).present();
+}
+
+Value DictType::get_item(const Value& self, const Value& key) const {
+  if (Value item = self.as<Dict>().find(key); item.present()) return item;
+  return missing(self, key);
+}
+
+Value DictType::missing(const Value& /*self*/, const Value& key) const {
+  throw_exception(kKeyError, {key});
+}
+
+void DictType::set_item(const Value& self, const Value& key, const Value& item) const {
+  self.as<Dict>().set(key, item);
+}
+
+void DictType::delete_item(const Value& self, const Value& key) const {
+  if (!self.as<Dict>().remove(key).present()) throw_exception(kKeyError, {key});
+}
+
+Value DictType::get_class_property(Symbol name) const {
+  if (name.text() != "fromkeys") return {};
+  return make_native("fromkeys", "iterable, value=None, /", [this](const Bound& args) {
+    Value dict = call({});
+    for (const Value& key : Each::to_keep(args[0])) dict.as<Dict>().set(key, args[1]);
+    return dict;
+  });
+}
+
+Ref<Dict> DictType::empty_like(const Dict& /*model*/) const { return make_ref<Dict>(*this); }
+
+Value DictType::shallow_copy(const Value& self) const {
+  const Ref<Dict> copy = make_ref<Dict>(*this);
+  copy->attributes = copy_attributes(self.as<Dict>().attributes);
+  merge(*copy, self);
+  return copy;
+}
+
+Value DictType::deep_copy(const Value& self, const Value& memo) const {
+  const Ref<Dict> copy = make_ref<Dict>(*this);
+  remember_copy(memo, self, copy);
+  copy->attributes = copy_attributes(self.as<Dict>().attributes, memo);
+  for (const auto& [key, item] : self.as<Dict>().items()) {
+    copy->set(interp::deep_copy(key, memo), interp::deep_copy(item, memo));
+  }
+  return copy;
+}
+
+void update(Dict& dict, const Value& source, const Arguments& keywords) {
+  if (source.present()) merge(dict, source);
+  for (size_t i = 0; i < keywords.keyword_names.size(); ++i) {
+    dict.set(make_str(std::string(keywords.keyword_names[i].text())), keywords.keyword_values[i]);
+  }
+}
+
 const Type& dict_type() { return the_type<DictType>(); }
 
 const Type& ordered_dict_type() { return the_type<OrderedDictType>(); }
-
-const Type& Dict::type() const { return is_ordered_dict_ ? ordered_dict_type() : dict_type(); }
 
 size_t Dict::find_slot(const Value& key, uint64_t key_hash) const {
   const size_t mask = slots_.size() - 1;

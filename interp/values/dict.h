@@ -9,16 +9,20 @@
 
 namespace tsh::interp {
 
+const Type& dict_type();
+const Type& ordered_dict_type();
+const Type& default_dict_type();
+const Type& counter_type();
+
 // Keeps insertion order: the entries lie in a vector, and a hash table holds their positions.
 class Dict final : public Object {
  public:
   static constexpr Kind kKind = Kind::kDict;
   Kind kind() const override { return kKind; }
-  const Type& type() const override;
+  const Type& type() const override { return *type_; }
 
-  // The flag only changes its class to collections.OrderedDict, as a state dict's is.
-  explicit Dict(bool is_ordered_dict = false) : is_ordered_dict_(is_ordered_dict) {}
-  bool is_ordered_dict() const { return is_ordered_dict_; }
+  // `of_type` is dict or one of its subclasses.
+  explicit Dict(const Type& of_type = dict_type()) : type_(&of_type) {}
 
   struct Entry {
     uint64_t hash;
@@ -35,6 +39,10 @@ class Dict final : public Object {
   // With the gaps that removals left, though never at the end. Valid until the dict next changes.
   std::span<const Entry> entries() const { return entries_; }
 
+  // What an instance of a subclass has besides its items, such as a state dict's _metadata or a
+  // defaultdict's default_factory. May be null.
+  Ref<Dict> attributes;
+
  private:
   static constexpr int32_t kEmpty = -1;
   static constexpr int32_t kRemoved = -2;
@@ -47,7 +55,7 @@ class Dict final : public Object {
   std::vector<int32_t> slots_;  // A power of two many, at most half of them used.
   size_t used_slots_ = 0;
   int64_t size_ = 0;
-  bool is_ordered_dict_;
+  const Type* type_;
 };
 
 // Probes and grows as CPython's does. Scripts print sets of numbers and expect its order.
@@ -94,8 +102,6 @@ class Set final : public Object {
   bool frozen_;
 };
 
-const Type& dict_type();
-const Type& ordered_dict_type();
 const Type& set_type();
 const Type& frozenset_type();
 

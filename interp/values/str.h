@@ -30,20 +30,26 @@ class Str final : public Object {
   mutable uint64_t hash_ = 0;  // Zero until first asked for.
 };
 
+// A bytes or a bytearray.
 class Bytes final : public Object {
  public:
   const Type& type() const override;
 
-  explicit Bytes(std::string bytes) : bytes_(std::move(bytes)) {}
+  explicit Bytes(std::string bytes, bool is_array = false)
+      : bytes_(std::move(bytes)), is_array_(is_array) {}
 
   const std::string& bytes() const { return bytes_; }
+  std::string& array() { return bytes_; }  // Only a bytearray may be changed.
+  bool is_array() const { return is_array_; }
 
  private:
   std::string bytes_;
+  bool is_array_;
 };
 
 const Type& str_type();
 const Type& bytes_type();
+const Type& bytearray_type();
 
 // The text of a str, or a TypeError that says that `role` must be one.
 const std::string& text_argument(const Value& value, std::string_view role);

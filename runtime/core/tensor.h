@@ -63,9 +63,10 @@ struct TensorImpl final : RefCounted {
   // A sparse::Parts, for a sparse tensor. Its layout then gives only the sizes, and its storage,
   // which is that of the values, only the device.
   Ref<RefCounted> sparse;
+  Ref<RefCounted> attributes;  // Python's __dict__, if it has one. Only the interpreter reads it.
 };
 
-static_assert(sizeof(TensorImpl) <= 184);
+static_assert(sizeof(TensorImpl) <= 192);
 
 [[noreturn]] void refuse_sparse();
 

@@ -6,6 +6,7 @@
 
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
+#include "runtime/io/numpy_scalar.h"
 #include "runtime/io/safetensors.h"
 #include "runtime/io/torch_reader.h"
 
@@ -42,8 +43,13 @@ class TensorFinder {
           {name.empty() && depth == 0 ? "tensor" : name, *std::move(tensor)});
       return;
     }
+    if (without_tensors_.contains(&node) || numpy_scalar_in(node)) return;
     // A module that is used twice has its weights under both names, so only a cycle stops us.
-    if (!ancestors_.insert(&node).second) return;
+    if (!ancestors_.insert(&node).second) {
+      ++cycles_;
+      return;
+    }
+    const size_t finds = catalog_.entries.size() + cycles_;
     if (const auto items = dict_items(node)) {
       visit_items(*items, true, name, depth);
     } else {
@@ -55,6 +61,7 @@ class TensorFinder {
       visit_items(node.items, node.has_pairs, name, depth);
     }
     ancestors_.erase(&node);
+    if (catalog_.entries.size() + cycles_ == finds) without_tensors_.insert(&node);
   }
 
   void visit_items(std::span<const Node* const> items, bool are_pairs, const std::string& name,
@@ -76,6 +83,9 @@ class TensorFinder {
   pickle::Budget budget_;
   Catalog catalog_;
   std::unordered_set<const Node*> ancestors_;
+  size_t cycles_ = 0;
+  // Each is walked once, however often it is used, as are the rows of [[0] * n] * n.
+  std::unordered_set<const Node*> without_tensors_;
   std::set<std::string> classes_;
 };
 

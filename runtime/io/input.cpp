@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +12,7 @@
 #include <span>
 
 #include "kernels/common/backend.h"
+#include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::io {
@@ -22,6 +24,11 @@ using Mappings = std::list<std::span<std::byte>>;
 Mappings& live_mappings() {
   static auto& all = *new Mappings();
   return all;
+}
+
+[[noreturn]] void refuse_changed_file() {
+  throw RuntimeError(
+      "another program changed it after it was opened\nload it again once that has finished");
 }
 
 }  // namespace
@@ -43,7 +50,7 @@ struct Input::Mapping final : RefCounted {
   Mappings::iterator bytes;
 };
 
-Input Input::open(const std::string& path) {
+Input Input::open(const std::string& path, Access access) {
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0) throw_system_error("read", path);
   if (S_ISDIR(status.st_mode)) {
@@ -59,6 +66,8 @@ Input Input::open(const std::string& path) {
   if (!input.stream_ || fstat(fileno(input.stream()), &status) != 0)
     throw_system_error("read", path);
   input.size_ = status.st_size;
+  input.modified_ = status.st_mtim;
+  input.access_ = access;
   return input;
 }
 
@@ -81,7 +90,7 @@ void Input::read_into(void* destination, int64_t offset, int64_t count) const {
   if (count == 0) return;
   if (fseeko(stream(), offset, SEEK_SET) == 0 && std::fread(destination, count, 1, stream()) == 1)
     return;
-  if (std::feof(stream()) != 0) throw RuntimeError("it shrank while it was being read");
+  if (std::feof(stream()) != 0) refuse_changed_file();
   throw_system_error("read", name_);
 }
 
@@ -92,15 +101,43 @@ std::string Input::read(int64_t offset, int64_t count, std::string_view what) co
   return bytes;
 }
 
-Ref<Storage> Input::load(int64_t offset, int64_t count, int64_t alignment) {
+// Or the tensors could be a mix of two saves.
+void Input::require_unchanged() const {
+  struct stat now = {};
+  if (fileno(stream()) < 0 || fstat(fileno(stream()), &now) != 0) return;
+  if (now.st_size != size_ || now.st_mtim.tv_sec != modified_.tv_sec ||
+      now.st_mtim.tv_nsec != modified_.tv_nsec) {
+    refuse_changed_file();
+  }
+}
+
+void Input::require_memory(int64_t nbytes) const {
+  struct sysinfo machine = {};
+  if (access_ == Access::kMap || sysinfo(&machine) != 0) return;
+  const auto memory =
+      static_cast<int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
+  if (nbytes <= memory) return;
+  throw RuntimeError(
+      "its data takes {}, and this machine has {} of memory\npass mmap=True to read only what is "
+      "used, or load it on \"meta\" for the layouts alone",
+      bytes_text(nbytes), bytes_text(memory));
+}
+
+Ref<Storage> Input::load(int64_t offset, int64_t count, int64_t alignment, Progress& progress) {
   require(offset, count, "a tensor's data");
-  if (count > 0 && offset % alignment == 0 && fileno(stream()) >= 0) {
+  if (access_ == Access::kMap && count > 0 && offset % alignment == 0) {
     if (!mapping_) mapping_ = make_ref<Mapping>(*this);
     return make_ref<Storage>(static_cast<Mapping&>(*mapping_).bytes->subspan(offset, count),
                              mapping_);
   }
   auto copy = make_ref<Storage>(count, Device::kCpu, kernels::Contents::kAnything);
-  read_into(copy->data(), offset, count);
+  for (int64_t at = 0; at < count; at += kPieceBytes) {
+    kernels::throw_if_interrupted();
+    const int64_t piece = std::min(kPieceBytes, count - at);
+    read_into(copy->data() + at, offset + at, piece);
+    progress.advance(piece);
+  }
+  require_unchanged();
   return copy;
 }
 

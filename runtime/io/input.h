@@ -2,23 +2,28 @@
 
 #include <bit>
 #include <cstdio>
+#include <ctime>
 #include <memory>
 #include <string>
 
 #include "runtime/core/storage.h"
+#include "runtime/io/progress.h"
 
 namespace tsh::io {
 
-static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
+static_assert(std::endian::native == std::endian::little, "data is read as it lies in the file");
 
 // The most that is read of a file before its tensors' data. It is safetensors' own limit.
 inline constexpr int64_t kMaxHeaderBytes = 100'000'000;
+
+// How a file's data becomes a storage. A mapped one changes when another program rewrites the file.
+enum class Access : uint8_t { kCopy, kMap };
 
 // A file, or bytes in memory, being read. No request is met, or allocated for, before it has been
 // checked against the size; the error for one that passes the end does not name the file.
 class Input {
  public:
-  static Input open(const std::string& path);
+  static Input open(const std::string& path, Access access = Access::kCopy);
   static Input of_bytes(std::string_view bytes);  // Which must outlive it.
 
   const std::string& name() const { return name_; }
@@ -36,10 +41,14 @@ class Input {
     return number;
   }
 
-  // A CPU storage of these bytes, which no write carries back to the file. It is mapped if
-  // `offset` is a multiple of `alignment`, and else copied. Ask for each byte at most once, as two
-  // storages must not share any.
-  Ref<Storage> load(int64_t offset, int64_t count, int64_t alignment);
+  // A CPU storage of these bytes, which no write carries back to the file. It is a copy,
+  // unless the file was opened to be mapped and `offset` is a multiple of `alignment`. Ask a mapped
+  // file for each byte at most once, as two storages must not share any.
+  Ref<Storage> load(int64_t offset, int64_t count, int64_t alignment, Progress& progress);
+  // Refuses a file that was written to since it was opened.
+  void require_unchanged() const;
+  // Refuses to start on copies that the machine cannot hold, which would get the process killed.
+  void require_memory(int64_t nbytes) const;
 
  private:
   struct Mapping;
@@ -53,6 +62,8 @@ class Input {
   std::string name_;
   std::unique_ptr<std::FILE, Close> stream_;
   int64_t size_ = 0;
+  std::timespec modified_ = {};
+  Access access_ = Access::kCopy;
   Ref<RefCounted> mapping_;  // Of the whole file, once a storage needs it.
 };
 

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <filesystem>
 
+#include "kernels/common/backend.h"
+#include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 #include "runtime/ops/copy.h"
@@ -139,8 +141,8 @@ void NpyReader::read_header() {
               .entries = {{std::filesystem::path(input_.name()).stem(), {dtype, layout, 0}}}};
 }
 
-Tensor NpyReader::load() && {
-  return naming_file(input_.name(), kValueError, [this] {
+Tensor NpyReader::load(Device device) && {
+  const Tensor loaded = naming_file(input_.name(), kValueError, [&] {
     const StoredTensor& stored = catalog_.entries[0].tensor;
     if (!stored.is_loadable()) {
       throw TypeError(
@@ -148,11 +150,19 @@ Tensor NpyReader::load() && {
           "saving it",
           stored.dtype->name);
     }
+    if (device == Device::kMeta) {
+      return Tensor::allocate(stored.layout, *stored.dtype->computable, device,
+                              kernels::Contents::kAnything);
+    }
     const int64_t width = stored.dtype->element_size();
-    const Ref<Storage> storage = input_.load(data_start_, catalog_.storages[0].nbytes, width);
+    const int64_t nbytes = catalog_.storages[0].nbytes;
+    input_.require_memory(nbytes);
+    Progress progress(Direction::kLoading, input_.name(), nbytes);
+    const Ref<Storage> storage = input_.load(data_start_, nbytes, width, progress);
     if (is_big_endian_) swap_bytes(*storage, width);
     return Tensor::on(*storage, stored.layout, *stored.dtype->computable);
   });
+  return on_device(loaded, device);
 }
 
 void save_npy(const Tensor& tensor, const std::string& path) {
@@ -161,6 +171,10 @@ void save_npy(const Tensor& tensor, const std::string& path) {
   if (tensor.is_sparse()) throw TypeError("NumPy has no sparse arrays; save .to_dense()");
   if (tensor.device() == Device::kMeta)
     throw TypeError("a meta tensor has no data to save; make the tensor on the cpu");
+  if (!has_countable_sizes(tensor, tensor.element_size())) {
+    throw ValueError("sizes {} are too large for NumPy to load\nsave a tensor of smaller sizes",
+                     tuple_text(tensor.sizes()));
+  }
 
   const bool is_c = is_contiguous(tensor.layout());
   const bool is_fortran = !is_c && is_contiguous(reversed(tensor.layout()));

@@ -13,7 +13,7 @@ class NpyReader {
   explicit NpyReader(Input input);
 
   const Catalog& catalog() const { return catalog_; }
-  Tensor load() &&;  // Fortran order becomes strides.
+  Tensor load(Device device) &&;  // Fortran order becomes strides.
 
  private:
   void read_header();

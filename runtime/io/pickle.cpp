@@ -9,8 +9,6 @@
 namespace tsh::io::pickle {
 namespace {
 
-// About 1 GB of nodes, and enough for half a million tensors.
-constexpr size_t kMaxNodes = 10'000'000;
 constexpr int kNewestProtocol = 5;
 
 class Machine {
@@ -193,7 +191,8 @@ class Machine {
       case kBinUnicode8: return push_text(Kind::kStr, 8);
       case kShortBinBytes: return push_text(Kind::kBytes, 1);
       case kBinBytes: return push_text(Kind::kBytes, 4);
-      case kBinBytes8: case kByteArray8: return push_text(Kind::kBytes, 8);
+      case kBinBytes8: return push_text(Kind::kBytes, 8);
+      case kByteArray8: return push_text(Kind::kByteArray, 8);
 
       case kEmptyTuple: return push_sequence(Kind::kTuple, {});
       case kTuple1: return push_sequence(Kind::kTuple, pop_last(1));

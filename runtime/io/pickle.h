@@ -65,6 +65,9 @@ enum class Opcode : uint8_t {
   kByteArray8,
 };
 
+// About 1 GB of nodes, and enough for 400,000 tensors.
+inline constexpr size_t kMaxNodes = 10'000'000;
+
 // For code that walks nodes by recursion. Python's own pickler gives up before this.
 inline constexpr int kMaxDepth = 500;
 
@@ -76,6 +79,7 @@ enum class Kind : uint8_t {
   kFloat,
   kStr,
   kBytes,
+  kByteArray,
   kTuple,
   kList,
   kSet,
@@ -125,6 +129,7 @@ class Budget {
  public:
   explicit Budget(int64_t pickle_bytes) : left_(64 * pickle_bytes + 1'000'000) {}
   void spend(size_t amount);
+  int64_t left() const { return left_; }
 
  private:
   int64_t left_;

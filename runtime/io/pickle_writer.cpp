@@ -1,5 +1,8 @@
 #include "runtime/io/pickle_writer.h"
 
+#include <algorithm>
+#include <array>
+
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 
@@ -14,11 +17,27 @@ void check_size(size_t bytes) {
       kMaxHeaderBytes);
 }
 
+bool pushes_value(Opcode opcode) {
+  using enum Opcode;
+  constexpr std::array kOthers = {kProto, kStop, kMark, kLongBinPut, kAppends, kSetItems, kBuild};
+  return std::ranges::find(kOthers, opcode) == kOthers.end();
+}
+
 }  // namespace
 
 Writer::Writer() {
   put(Opcode::kProto);
   append_number(bytes_, 2, 1);
+}
+
+void Writer::put(Opcode opcode) {
+  if (pushes_value(opcode) && ++values_ > kMaxNodes) {
+    throw PicklingError(
+        "cannot save more than {} values, the limit for a checkpoint's header, of which a tensor "
+        "takes about 25\nkeep long lists of numbers in tensors, or save several files",
+        kMaxNodes);
+  }
+  bytes_ += static_cast<char>(opcode);
 }
 
 void Writer::integer(int64_t value) {
@@ -89,6 +108,13 @@ bool Writer::recall(const void* object) {
 std::string Writer::finish() && {
   put(Opcode::kStop);
   check_size(bytes_.size());
+  // The reader spends up to two units on each byte, and four on a step, as for a torch.Size.
+  if (2 * std::ssize(bytes_) + 4 * hashing_steps_ > Budget(std::ssize(bytes_)).left()) {
+    throw PicklingError(
+        "cannot save keys that reuse their tuples so often that hashing them takes {} steps\nuse "
+        "shorter keys, such as positions in a list of the tuples",
+        hashing_steps_);
+  }
   return std::move(bytes_);
 }
 

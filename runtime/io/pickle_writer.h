@@ -8,11 +8,12 @@
 namespace tsh::io::pickle {
 
 // Writes a pickle of protocol 2, in the instructions that PyTorch's weights-only loader knows.
+// It refuses to go past any limit of our own reader.
 class Writer {
  public:
   Writer();
 
-  void put(Opcode opcode) { bytes_ += static_cast<char>(opcode); }
+  void put(Opcode opcode);
   void boolean(bool value) { put(value ? Opcode::kNewTrue : Opcode::kNewFalse); }
   void integer(int64_t value);
   void real(double value);
@@ -39,10 +40,15 @@ class Writer {
   void remember(const void* object);
   bool recall(const void* object);
 
+  // Counts one step of hashing a dict's key or a set's item, which the reader has a Budget for.
+  void count_hashing() { ++hashing_steps_; }
+
   std::string finish() &&;
 
  private:
   std::string bytes_;
+  size_t values_ = 0;
+  int64_t hashing_steps_ = 0;
   std::unordered_map<const void*, uint32_t> memo_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/objections.h"
@@ -55,6 +56,12 @@ class Contents {
     for (const NamedTensor& named : tensors_) {
       const Tensor& tensor = named.tensor;
       tensor.require_in_bounds();
+      if (!has_countable_sizes(tensor, 1)) {
+        throw ValueError(
+            "the sizes {} of {} are too large for safetensors to load\nsave a tensor of smaller "
+            "sizes",
+            tuple_text(tensor.sizes()), in_quotes(named.name));
+      }
       header.entries.push_back({named.name, &stored_dtype(tensor.dtype()),
                                 std::vector(tensor.sizes().begin(), tensor.sizes().end()),
                                 data_bytes_, data_bytes_ + tensor.nbytes()});
@@ -111,24 +118,48 @@ void SafetensorsReader::read_header() {
     catalog_.storages.push_back({end - begin});
     offsets_.push_back(data_start + begin);
   }
-  loaded_.resize(offsets_.size());
 }
 
-Tensor SafetensorsReader::load(size_t entry, Device device) {
-  const StoredTensor& stored = catalog_.entries[entry].tensor;
-  const Dtype dtype = *stored.dtype->computable;
-  Ref<Storage>& storage = loaded_[entry];
-  if (!storage) {
-    storage = naming_file(input_.name(), kSafetensorError, [&] {
-      return input_.load(offsets_[entry], catalog_.storages[entry].nbytes, element_size(dtype));
-    });
-    storage->resizable = storage->nbytes() == 0;
+std::vector<std::optional<Tensor>> SafetensorsReader::load_all(Device device) {
+  int64_t total = 0;
+  for (size_t i = 0; i < catalog_.entries.size(); ++i) {
+    if (catalog_.entries[i].tensor.is_loadable()) total += catalog_.storages[i].nbytes;
   }
-  const Tensor tensor = Tensor::on(*storage, stored.layout, dtype);
+  if (device == Device::kCpu)
+    naming_file(input_.name(), kSafetensorError, [&] { input_.require_memory(total); });
+  Progress progress(Direction::kLoading, input_.name(), total);
+  std::vector<std::optional<Tensor>> tensors(catalog_.entries.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const StoredTensor& stored = catalog_.entries[i].tensor;
+    if (stored.is_loadable()) tensors[i] = read_tensor(i, stored.layout, device, progress);
+  }
+  return tensors;
+}
+
+Tensor SafetensorsReader::load(size_t entry, const Layout& part, Device device) {
+  const int64_t width = catalog_.entries[entry].tensor.dtype->element_size();
+  Progress progress(Direction::kLoading, input_.name(), Layout(part, 0).end_offset() * width);
+  return read_tensor(entry, part, device, progress);
+}
+
+Tensor SafetensorsReader::read_tensor(size_t entry, const Layout& part, Device device,
+                                      Progress& progress) {
+  const Dtype dtype = *catalog_.entries[entry].tensor.dtype->computable;
+  const Layout layout(part, 0);
+  if (device == Device::kMeta)
+    return Tensor::allocate(layout, dtype, device, kernels::Contents::kAnything);
+
+  const int64_t width = element_size(dtype);
+  const int64_t count = layout.end_offset();
+  const int64_t start = offsets_[entry] + (count > 0 ? part.offset * width : 0);
+  const Ref<Storage> storage = naming_file(input_.name(), kSafetensorError, [&] {
+    return input_.load(start, count * width, width, progress);
+  });
+  storage->resizable = count == 0;
+  const Tensor tensor = Tensor::on(*storage, layout, dtype);
   // safetensors reshapes a vector, which so becomes the base.
   tensor.impl().base = Ref(
-      &shallow_copy(tensor, Counter::kShared, contiguous_layout(DimVector{tensor.numel()}), dtype)
-           .impl());
+      &shallow_copy(tensor, Counter::kShared, contiguous_layout(DimVector{count}), dtype).impl());
   return on_device(tensor, device);
 }
 

@@ -16,16 +16,18 @@ class SafetensorsReader {
   // One storage for each entry, in the order of their data.
   const Catalog& catalog() const { return catalog_; }
 
-  // The entry must be loadable. Two tensors loaded from one entry share its storage.
-  Tensor load(size_t entry, Device device);
+  // Each tensor gets a storage of its own. An entry that is not loadable gives nothing.
+  std::vector<std::optional<Tensor>> load_all(Device device);
+  // Reads only the stretch of a loadable entry that `part`, a view of it, spans.
+  Tensor load(size_t entry, const Layout& part, Device device);
 
  private:
   void read_header();
+  Tensor read_tensor(size_t entry, const Layout& part, Device device, Progress& progress);
 
   Input input_;
   Catalog catalog_;
   std::vector<int64_t> offsets_;
-  std::vector<Ref<Storage>> loaded_;
 };
 
 // Both refuse what `objections_to` does before they write anything, and warn of shared storages.

@@ -268,6 +268,18 @@ StoredTensor TorchReader::rebuild_sparse(Arguments arguments, int depth) const {
   return tensor;
 }
 
+// Storages from one location are taken to go to one device.
+void TorchReader::start_loading(const std::string& location, Device device) {
+  int64_t total = 0;
+  int64_t from_location = 0;
+  for (const StorageRecord& storage : storages_) {
+    total += storage.nbytes;
+    if (storage.location == location) from_location += storage.nbytes;
+  }
+  if (device == Device::kCpu) input_.require_memory(from_location);
+  progress_.emplace(Direction::kLoading, input_.name(), total);
+}
+
 Storage& TorchReader::load_storage(size_t position, const Placement& placement) {
   StorageRecord& record = storages_[position];
   if (record.loaded) return *record.loaded;
@@ -276,12 +288,13 @@ Storage& TorchReader::load_storage(size_t position, const Placement& placement) 
     return *(record.loaded =
                  make_ref<Storage>(record.nbytes, device, kernels::Contents::kAnything));
 
+  if (!progress_) start_loading(record.location, device);
   // An untyped storage may be seen as any dtype.
   const bool is_bytes = record.dtype->computable == Dtype::kUInt8;
   const int64_t width = record.dtype->element_size();
   const int64_t alignment = is_bytes ? element_size(Dtype::kInt64) : width;
-  const Ref<Storage> host = zip_ ? zip_->load(folder_ + "data/" + record.key, alignment)
-                                 : input_.load(record.offset, record.nbytes, alignment);
+  const Ref<Storage> host = zip_ ? zip_->load(folder_ + "data/" + record.key, alignment, *progress_)
+                                 : input_.load(record.offset, record.nbytes, alignment, *progress_);
   if (is_big_endian_) swap_bytes(*host, width);
   host->resizable = !zip_;
   const Tensor bytes = Tensor::on(*host, contiguous_layout({&record.nbytes, 1}), Dtype::kUInt8);
@@ -326,6 +339,15 @@ std::optional<std::vector<const Node*>> dict_items(const Node& node) {
   return items;
 }
 
+const Node* attributes_in(const Node& node) {
+  const bool is_tensor = node.is_call_of("torch._tensor._rebuild_from_type") ||
+                         node.is_call_of("torch._tensor._rebuild_from_type_v2") ||
+                         node.is_call_of("torch._utils._rebuild_parameter_with_state");
+  const Node* state =
+      is_tensor && node.arguments->items.size() == 4 ? node.arguments->items[3] : node.state;
+  return state != nullptr && state->is(Kind::kDict) ? state : nullptr;
+}
+
 std::optional<PlainCall> plain_call(const Node& node) {
   using enum PlainCall;
   static constexpr auto kCallees = std::to_array<std::pair<std::string_view, PlainCall>>({
@@ -335,7 +357,7 @@ std::optional<PlainCall> plain_call(const Node& node) {
       {"builtins.set", kMutableSet},
       {"builtins.frozenset", kImmutableSet},
       {"builtins.bytes", kByteString},
-      {"builtins.bytearray", kByteString},
+      {"builtins.bytearray", kMutableBytes},
       {"_codecs.encode", kEncodedBytes},
       {"builtins.slice", kSlice},
       {"builtins.range", kRange},

@@ -53,6 +53,7 @@ class TorchReader {
   void read_zip();
   void read_legacy();
   void list_storages();
+  void start_loading(const std::string& location, Device device);
   std::optional<StoredTensor> parse_tensor(const pickle::Node& node, int depth) const;
   std::optional<StoredTensor> rebuild(std::string_view function, Arguments arguments,
                                       int depth) const;
@@ -67,12 +68,16 @@ class TorchReader {
   int64_t pickle_bytes_ = 0;
   const pickle::Node* root_ = nullptr;
   std::vector<StorageRecord> storages_;
+  std::optional<Progress> progress_;  // From the first storage whose data is read.
   std::unordered_map<const pickle::Node*, size_t> positions_;
   std::unordered_map<std::string_view, size_t> positions_by_key_;
 };
 
 // The pickled keys and values, in turn, of a dict or one of its standard subclasses.
 std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& node);
+
+// The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
+const pickle::Node* attributes_in(const pickle::Node& node);
 
 // The calls that stand for values of the language's own, besides tensors and dicts.
 enum class PlainCall : uint8_t {
@@ -82,6 +87,7 @@ enum class PlainCall : uint8_t {
   kMutableSet,
   kImmutableSet,
   kByteString,
+  kMutableBytes,
   kEncodedBytes,
   kSlice,
   kRange

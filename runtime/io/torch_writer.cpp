@@ -3,7 +3,7 @@
 #include "runtime/autograd/graph.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/stored.h"
-#include "runtime/io/zip.h"
+#include "runtime/io/zip_writer.h"
 #include "runtime/sparse/coo.h"
 
 namespace tsh::io {
@@ -17,20 +17,45 @@ void write_no_hooks(pickle::Writer& writer) {
 
 }  // namespace
 
-void TorchWriter::tensor(const Tensor& tensor) {
+void TorchWriter::tensor(const Tensor& tensor, const std::function<void()>& write_attributes) {
   const bool requires_grad = autograd::requires_grad(tensor);
-  if (!autograd::is_parameter(tensor)) return plain_tensor(tensor, requires_grad);
-  call(kUtils, "_rebuild_parameter", [&] {
-    plain_tensor(tensor, false);
-    boolean(requires_grad);
-    write_no_hooks(*this);
-  });
+  if (autograd::is_parameter(tensor)) {
+    call(kUtils, write_attributes ? "_rebuild_parameter_with_state" : "_rebuild_parameter", [&] {
+      plain_tensor(tensor, false);
+      boolean(requires_grad);
+      write_no_hooks(*this);
+      if (write_attributes) write_attributes();
+    });
+  } else if (write_attributes) {
+    call("torch._tensor", "_rebuild_from_type_v2", [&] {
+      rebuilder(tensor);
+      global("torch", "Tensor");
+      rebuilder_arguments(tensor, requires_grad);
+      write_attributes();
+    });
+  } else {
+    plain_tensor(tensor, requires_grad);
+  }
 }
 
 void TorchWriter::plain_tensor(const Tensor& tensor, bool requires_grad) {
+  rebuilder(tensor);
+  rebuilder_arguments(tensor, requires_grad);
+  put(pickle::Opcode::kReduce);
+}
+
+void TorchWriter::rebuilder(const Tensor& tensor) {
+  if (tensor.is_sparse()) return global(kUtils, "_rebuild_sparse_tensor");
+  const bool is_meta = tensor.device() == Device::kMeta;
+  global(kUtils, is_meta ? "_rebuild_meta_tensor_no_storage" : "_rebuild_tensor_v2");
+}
+
+void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) {
   if (tensor.is_sparse()) {
+    // PyTorch checks these as it loads, and refuses the whole file.
+    if (tensor.device() != Device::kMeta) sparse::check_invariants(tensor);
     const sparse::Parts& parts = sparse::parts_of(tensor);
-    call(kUtils, "_rebuild_sparse_tensor", [&] {
+    tuple([&] {
       layout("sparse_coo");
       tuple([&] {
         plain_tensor(parts.indices, false);
@@ -40,7 +65,7 @@ void TorchWriter::plain_tensor(const Tensor& tensor, bool requires_grad) {
       });
     });
   } else if (tensor.device() == Device::kMeta) {
-    call(kUtils, "_rebuild_meta_tensor_no_storage", [&] {
+    tuple([&] {
       global("torch", name_of(tensor.dtype()));
       integers(tensor.sizes());
       integers(tensor.strides());
@@ -48,7 +73,7 @@ void TorchWriter::plain_tensor(const Tensor& tensor, bool requires_grad) {
     });
   } else {
     tensor.require_in_bounds();
-    call(kUtils, "_rebuild_tensor_v2", [&] {
+    tuple([&] {
       storage(tensor.storage(), tensor.dtype());
       integer(tensor.offset());
       integers(tensor.sizes());

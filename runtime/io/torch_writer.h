@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/core/tensor.h"
 #include "runtime/io/pickle_writer.h"
 
@@ -9,7 +11,8 @@ namespace tsh::io {
 // storages as it meets them. Each storage is kept whole and once.
 class TorchWriter : public pickle::Writer {
  public:
-  void tensor(const Tensor& tensor);
+  // `write_attributes`, if there is one, pickles the tensor's __dict__.
+  void tensor(const Tensor& tensor, const std::function<void()>& write_attributes);
   void storage(Storage& storage, std::optional<Dtype> dtype);  // Untyped, without a dtype.
   void size(IntSpan sizes);
   void layout(std::string_view name);
@@ -18,6 +21,9 @@ class TorchWriter : public pickle::Writer {
 
  private:
   void plain_tensor(const Tensor& tensor, bool requires_grad);
+  // A function that makes the tensor, and the tuple to call it with.
+  void rebuilder(const Tensor& tensor);
+  void rebuilder_arguments(const Tensor& tensor, bool requires_grad);
 
   struct Record {
     Ref<Storage> storage;

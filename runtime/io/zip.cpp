@@ -1,7 +1,6 @@
 #include "runtime/io/zip.h"
 
 #include <unzip.h>
-#include <zip.h>
 
 #include <algorithm>
 #include <array>
@@ -18,7 +17,6 @@ namespace {
 
 constexpr int64_t kLocalHeaderBytes = 30;
 constexpr int64_t kMaxDeflateRatio = 1032;
-constexpr size_t kPieceBytes = size_t{1} << 24;  // zlib counts in 32 bits.
 
 // With these, minizip's "path" is a stream that is open already, and stays so.
 zlib_filefunc64_def on_open_streams() {
@@ -80,11 +78,15 @@ ZipReader::ZipReader(Input& input) : input_(input) {
         "truncated; download or save it again",
         input.size());
   }
-  for (int status = unzGoToFirstFile(archive.get()); status != UNZ_END_OF_LIST_OF_FILE;
+  // minizip takes a count of 65,535 for "that many or more", and then ends on an error.
+  for (int status = unzGoToFirstFile(archive.get()); status == UNZ_OK;
        status = unzGoToNextFile(archive.get())) {
-    if (status != UNZ_OK) refuse_damaged("the zip directory");
+    kernels::throw_if_interrupted();
     add_current_record(archive.get());
   }
+  unz_global_info64 whole = {};
+  unzGetGlobalInfo64(archive.get(), &whole);
+  if (records_.size() < whole.number_entry) refuse_damaged("the zip directory");
 
   std::vector<std::pair<int64_t, int64_t>> extents;
   for (const auto& [name, record] : records_)
@@ -123,19 +125,27 @@ void ZipReader::add_current_record(void* archive) {
     throw RuntimeError("{} is a duplicate, so the archive is ambiguous", what);
 }
 
-void ZipReader::unpack(const std::string& name, void* destination) const {
+void ZipReader::unpack(const std::string& name, void* destination, Progress* progress) const {
   const Record& record = records_.at(name);
   if (record.size == 0) return;
-  const Ref<Storage> packed = input_.load(record.offset, record.packed_size, 1);
-  z_stream stream = {.next_in = reinterpret_cast<Bytef*>(packed->data()),
-                     .next_out = static_cast<Bytef*>(destination)};
+  std::string packed;
+  z_stream stream = {.next_out = static_cast<Bytef*>(destination)};
   int status = inflateInit2(&stream, -MAX_WBITS);
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
   while (status == Z_OK) {
     kernels::throw_if_interrupted();
-    stream.avail_in = std::min(kPieceBytes, record.packed_size - stream.total_in);
-    stream.avail_out = std::min(kPieceBytes, record.size - stream.total_out);
+    if (stream.avail_in == 0) {
+      const auto taken = static_cast<int64_t>(stream.total_in);
+      packed = input_.read(record.offset + taken, std::min(kPieceBytes, record.packed_size - taken),
+                           "a record");
+      stream.next_in = reinterpret_cast<Bytef*>(packed.data());
+      stream.avail_in = packed.size();
+    }
+    const int64_t room =
+        std::min(kPieceBytes, record.size - static_cast<int64_t>(stream.total_out));
+    stream.avail_out = room;
     status = inflate(&stream, Z_NO_FLUSH);
+    if (progress != nullptr) progress->advance(room - stream.avail_out);
   }
   if (status != Z_STREAM_END || std::cmp_not_equal(stream.total_out, record.size) ||
       crc32_z(0, static_cast<Bytef*>(destination), record.size) != record.checksum) {
@@ -152,56 +162,17 @@ std::string ZipReader::read(const std::string& name) const {
   // PyTorch may leave out checksums, so only a compressed record's is looked at.
   if (!record.is_compressed) return input_.read(record.offset, record.size, "a record");
   std::string bytes(record.size, '\0');
-  unpack(name, bytes.data());
+  unpack(name, bytes.data(), nullptr);
   return bytes;
 }
 
-Ref<Storage> ZipReader::load(const std::string& name, int64_t alignment) const {
+Ref<Storage> ZipReader::load(const std::string& name, int64_t alignment, Progress& progress) const {
   const Record& record = records_.at(name);
-  if (!record.is_compressed) return input_.load(record.offset, record.size, alignment);
+  if (!record.is_compressed) return input_.load(record.offset, record.size, alignment, progress);
   auto storage = make_ref<Storage>(record.size, Device::kCpu, kernels::Contents::kAnything);
-  unpack(name, storage->data());
+  unpack(name, storage->data(), &progress);
+  input_.require_unchanged();
   return storage;
 }
-
-ZipWriter::ZipWriter(const Draft& draft)
-    : draft_(draft), archive_(nullptr, [](void* archive) { return zipClose(archive, nullptr); }) {
-  zlib_filefunc64_def functions = on_open_streams();
-  archive_.reset(zipOpen2_64(draft.stream(), APPEND_STATUS_CREATE, nullptr, &functions));
-  if (!archive_) draft_.throw_write_error();
-}
-
-void ZipWriter::check(int status) const {
-  if (status != ZIP_OK) draft_.throw_write_error();
-}
-
-void ZipWriter::start_record(const std::string& name, int64_t size) {
-  zipCloseFileInZip(archive_.get());  // If one is open. A failure marks the stream.
-  constexpr int64_t kZip64FieldBytes = 20;
-  const bool is_zip64 = size >= UINT32_MAX;
-  std::string padding = "FB";  // The tag of an extra field that readers skip; then its length.
-  const uint64_t unpadded = ftello(draft_.stream()) + kLocalHeaderBytes + name.size() + 4 +
-                            (is_zip64 ? kZip64FieldBytes : 0);
-  append_number(padding, -unpadded % kAlignment, 2);
-  padding.append(-unpadded % kAlignment, '\0');
-  const zip_fileinfo no_date = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-  check(zipOpenNewFileInZip64(archive_.get(), name.c_str(), &no_date, padding.data(),
-                              padding.size(), nullptr, 0, nullptr, /*method=*/0, /*level=*/0,
-                              is_zip64 ? 1 : 0));
-}
-
-void ZipWriter::write(std::string_view bytes) {
-  for (size_t at = 0; at < bytes.size(); at += kPieceBytes) {
-    const std::string_view piece = bytes.substr(at, kPieceBytes);
-    check(zipWriteInFileInZip(archive_.get(), piece.data(), piece.size()));
-  }
-}
-
-void ZipWriter::add_record(const std::string& name, std::string_view bytes) {
-  start_record(name, std::ssize(bytes));
-  write(bytes);
-}
-
-void ZipWriter::finish() { check(zipClose(archive_.release(), nullptr)); }
 
 }  // namespace tsh::io

@@ -1,11 +1,10 @@
-// Zip archives through minizip, with what mapping needs: each record's place in the file.
+// Reads zip archives through minizip, with what mapping needs: each record's place in the file.
 
 #pragma once
 
 #include <map>
 
 #include "runtime/io/input.h"
-#include "runtime/io/output.h"
 
 namespace tsh::io {
 
@@ -25,33 +24,14 @@ class ZipReader {
   const std::map<std::string, Record>& records() const { return records_; }
 
   std::string read(const std::string& name) const;  // At most kMaxHeaderBytes.
-  Ref<Storage> load(const std::string& name, int64_t alignment) const;
+  Ref<Storage> load(const std::string& name, int64_t alignment, Progress& progress) const;
 
  private:
   void add_current_record(void* archive);
-  void unpack(const std::string& name, void* destination) const;
+  void unpack(const std::string& name, void* destination, Progress* progress) const;
 
   Input& input_;
   std::map<std::string, Record> records_;
-};
-
-// Stores each record uncompressed and aligned, as PyTorch does, so that it can be mapped.
-class ZipWriter {
- public:
-  static constexpr int kAlignment = 64;
-
-  explicit ZipWriter(const Draft& draft);
-
-  void start_record(const std::string& name, int64_t size);
-  void write(std::string_view bytes);
-  void add_record(const std::string& name, std::string_view bytes);
-  void finish();
-
- private:
-  void check(int status) const;
-
-  const Draft& draft_;
-  std::unique_ptr<void, int (*)(void*)> archive_;
 };
 
 }  // namespace tsh::io

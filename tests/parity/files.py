@@ -1,7 +1,8 @@
 """Sends random checkpoints from PyTorch, safetensors and NumPy through tensorsh and back.
 
 For each file, tensorsh must describe what it loaded as the real reader does, and what it then
-saves must be the same again to the real reader.
+saves must be the same again to the real reader. Then each format is saved at each of its limits,
+which takes 5 GB of disk and 2 GB of memory.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import safetensors.torch
@@ -26,12 +28,15 @@ DTYPES = ["bool", "uint8", "int8", "short", "int", "long", "half", "bfloat16", "
 DESCRIBE = """
 def describe(value, seen):
     if isinstance(value, dict):
-        return [type(value).__name__] + [(k, describe(v, seen)) for k, v in value.items()]
+        facts = [type(value).__name__, repr(getattr(value, "default_factory", None))]
+        facts.append(getattr(value, "_metadata", None))
+        return facts + [(k, describe(v, seen)) for k, v in value.items()]
     if type(value) in (list, tuple):
         return [type(value).__name__] + [describe(item, seen) for item in value]
     if not isinstance(value, torch.Tensor):
         return repr(value)
     facts = [type(value).__name__, str(value.dtype), tuple(value.shape), value.requires_grad]
+    facts.append(describe(getattr(value, "scale", None), seen))
     if value.is_sparse:
         return facts + [value.is_coalesced(), describe([value._indices(), value._values()], seen)]
     storage = value.untyped_storage()
@@ -78,9 +83,19 @@ def random_checkpoint(rng):
         entries,
         entries.coalesce(),
         (rng.getrandbits(rng.randrange(63)), -rng.getrandbits(40), rng.random(), None, True),
+        collections.Counter(rng.choices("abc", k=5)),
         {1: b"\x00\xff", (2, "x"): [weight.shape, weight.dtype, weight.device, {5}]},
     ]
-    return {"model": collections.OrderedDict(random_views(rng)), "rest": rng.sample(extras, 3)}
+    for tensor in rng.sample(extras[:5], 2):
+        tensor.scale = rng.choice([weight, 3, {"bits": bytearray(b"\x80")}])
+    model = collections.OrderedDict(random_views(rng))
+    model._metadata = {"": {"version": rng.randrange(4)}}
+    return {"model": model, "rest": rng.sample(extras, 3)}
+
+
+def random_numpy_scalar(rng):
+    dtype = np.dtype(rng.choice(["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "f2", "f4", "f8"]))
+    return np.frombuffer(rng.randbytes(dtype.itemsize), dtype)[0]
 
 
 def load_npy(path):
@@ -98,6 +113,13 @@ def write_pt(rng, path):
     torch.save(random_checkpoint(rng), path, _use_new_zipfile_serialization=zipped)
 
 
+def write_pickled(rng, path):
+    """What PyTorch loads only with weights_only=False."""
+    table = collections.defaultdict(rng.choice([None, int, str, list, dict]), random_views(rng))
+    scalars = [random_numpy_scalar(rng) for _ in range(20)]
+    torch.save([table, scalars], path, pickle_protocol=rng.randrange(2, 6))
+
+
 def write_safetensors(rng, path):
     packed = torch.contiguous_format
     tensors = {name: x.clone(memory_format=packed) for name, x in random_views(rng).items()}
@@ -112,6 +134,7 @@ def write_npy(rng, path):
 # The real writer and reader, and then ours.
 FORMATS = {
     "pt": (write_pt, lambda path: torch.load(path, weights_only=True), "torch.load", "torch.save"),
+    "pth": (write_pickled, lambda p: torch.load(p, weights_only=False), "torch.load", "torch.save"),
     "safetensors": (write_safetensors, load_sorted, "load_sorted", "save_file"),
     "npy": (write_npy, load_npy, "load_npy", "save_npy"),
 }
@@ -168,6 +191,54 @@ def verdicts(tensorsh, rngs):
         yield f"inspect views-{number}.pt", line == "ok", facts["save_file"]["accepts"]
 
 
+def torch_case(value, check, fits=True):
+    return f"torch.save({value}, 'm')", f"x = torch.load('m', mmap=True); assert {check}", fits
+
+
+def header_case(size, fits):
+    """A safetensors header of `size` bytes."""
+    text = f"'t' * {size - len(json.dumps({'__metadata__': {'k': ''}}, separators=',:'))}"
+    check = f"assert safe_open('m', 'pt').metadata() == {{'k': {text}}}"
+    return f"save_file({{}}, 'm', {{'k': {text}}})", check, fits
+
+
+# How to save, how either side checks the file, and whether the save must succeed.
+BOUNDARIES = [
+    *(
+        torch_case(f"[tensor(i) for i in range({n})]", f"len(x) == x[-1] + 1 == {n}")
+        for n in [65_531, 65_532, 65_533, 70_000]
+    ),
+    # The second storage lies just under or over 4 GiB into the file, and the directory beyond.
+    *(
+        torch_case(f"[zeros({n}, dtype=torch.uint8), tensor(7)]", f"len(x[0]) + x[1] == {n + 7}")
+        for n in [2**32 - 592, 2**32 - 1, 2**32 + 1]
+    ),
+    torch_case("[0] * (10**7 - 1)", "len(x) == 10**7 - 1"),
+    torch_case("[0] * 10**7", "False", fits=False),
+    # A pickled str comes with 13 bytes more.
+    torch_case("'t' * (10**8 - 13)", "len(x) == 10**8 - 13"),
+    torch_case("'t' * (10**8 - 12)", "False", fits=False),
+    header_case(10**8, fits=True),
+    header_case(10**8 + 1, fits=False),
+    ("save_npy(ones([1] * 64), 'm')", "assert load_npy('m').ndim == 64", True),
+    ("save_npy(zeros(0, 2**61 - 1), 'm')", "assert load_npy('m').shape[1] == 2**61 - 1", True),
+    ("save_npy(zeros(0, 2**61), 'm')", "", False),
+]
+
+
+def boundaries(tensorsh):
+    scope = {"torch": torch, "safe_open": safetensors.safe_open, "load_npy": load_npy}
+    for save, check, fits in BOUNDARIES:
+        Path("m").write_bytes(b"old")
+        result = subprocess.run([tensorsh, "-c", save], capture_output=True, check=False)
+        yield f"status of {save}", 0 if fits else 1, result.returncode
+        if result.returncode != 0:
+            yield f"the old file after {save}", b"old", Path("m").read_bytes()
+            continue
+        run(tensorsh, f"from safetensors import safe_open\n{check}")
+        exec(check, dict(scope))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tensorsh", type=os.path.abspath)
@@ -179,17 +250,19 @@ def main():
 
     total = 0
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for kind in [*FORMATS, "verdicts"]:
+        for kind in [*FORMATS, "verdicts", "boundaries"]:
             rngs = [random.Random(f"{kind} {options.seed} {i}") for i in range(options.count)]
-            checks = (
-                round_trips(options.tensorsh, kind, rngs)
-                if kind in FORMATS
-                else verdicts(options.tensorsh, rngs)
-            )
+            if kind in FORMATS:
+                checks = round_trips(options.tensorsh, kind, rngs)
+            elif kind == "verdicts":
+                checks = verdicts(options.tensorsh, rngs)
+            else:
+                checks = boundaries(options.tensorsh)
             wrong = [
                 (what, expected, actual) for what, expected, actual in checks if expected != actual
             ]
-            print(f"== {kind}: {options.count} files, {len(wrong)} differences")
+            count = len(BOUNDARIES) if kind == "boundaries" else options.count
+            print(f"== {kind}: {count} files, {len(wrong)} differences")
             for what, expected, actual in wrong[:5]:
                 print(f"{what}\n    expected: {expected}\n    got:      {actual}")
             total += len(wrong)

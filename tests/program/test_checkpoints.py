@@ -1,6 +1,7 @@
 """Checkpoints as people come by them: damaged, misnamed, hostile, or on a disk that fills up."""
 
 import argparse
+import collections
 import io
 import itertools
 import json
@@ -8,13 +9,15 @@ import os
 import pickle
 import resource
 import shutil
+import signal
 import struct
+import subprocess
 import unittest
 import zipfile
 from pathlib import Path
 from unittest import mock
 
-from support import ROOT, ProgramTest, Terminal
+from support import PATIENCE, ROOT, TENSORSH, ProgramTest, Terminal
 
 SAMPLES = ROOT / "tests/conformance/files/files"
 LOADERS = {".safetensors": "load_file", ".pt": "torch.load", ".npy": "load_npy"}
@@ -53,6 +56,11 @@ def limit(kind, amount):
 class CheckpointTest(ProgramTest):
     def put(self, name, data):
         (self.folder / name).write_bytes(data)
+
+    def put_sparse(self, name, start, data_bytes):
+        """A file whose data is a hole, and so takes no room."""
+        self.put(name, start)
+        os.truncate(self.folder / name, len(start) + data_bytes)
 
     def names(self):
         return [path.name for path in self.folder.iterdir()]
@@ -141,6 +149,35 @@ class Reading(CheckpointTest):
             self.assertEqual(classes, ["argparse.Namespace", "posix.mkdir"])
         self.assertEqual(self.names(), ["m.pt"])
 
+    def test_a_placeholder_does_not_guess(self):
+        contents = [argparse.Namespace(), argparse.Namespace(), collections.deque(), 2**70]
+        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
+        load = "a, b, empty, huge = torch.load('m.pt'); "
+        for question in ["a == b", "a != b", "not empty", "0 == huge", "b in [a]", "ones(1) == a"]:
+            self.assertIn("cannot tell", self.run_code(load + question, status=1)[1])
+        self.assertEqual(self.run_code(load + "print(a is b, a in [a])")[0], "False True\n")
+
+    def test_containers_in_every_protocol(self):
+        state = collections.OrderedDict(a=1)
+        state._metadata = {"": {"version": 2}}
+        contents = [state, collections.Counter("abb"), bytearray(b"\xff"), bytearray(), b""]
+        contents += [collections.defaultdict(kind, a=1) for kind in [None, int, str, list, set]]
+        for protocol in range(2, 6):
+            self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, protocol)}))
+            self.run_code("torch.save(torch.load('m.pt'), 'm.pt')")
+            again = pickle.loads(records_of(self.folder / "m.pt")["data.pkl"])
+            self.assertEqual((repr(again), vars(again[0])), (repr(contents), vars(state)))
+
+    def test_what_was_never_loaded_is_not_dropped_by_a_save(self):
+        state = collections.OrderedDict()
+        state.settings = argparse.Namespace()
+        for value, cause in [
+            (state, "among the attributes settings"),
+            (collections.defaultdict(os.getpid), "default_factory is <placeholder for posix"),
+        ]:
+            self.put("m.pt", archive({"data.pkl": pickle.dumps(value, 2)}))
+            self.assertIn(cause, self.run_code("torch.save(torch.load('m.pt'), 'n')", status=1)[1])
+
     def test_the_explorer_looks_inside_a_placeholder(self):
         self.run_code("x = ones(2); torch.save({'a': x, 'b': x}, 'm.pt')")
         records = records_of(self.folder / "m.pt")
@@ -176,11 +213,139 @@ class Reading(CheckpointTest):
         self.run_code("save_file({'w': ones(100_000)}, 'm.safetensors')")
         terminal = Terminal(self)
         terminal.prompt()
-        terminal.enter("w = load_file('m.safetensors')['w']")
+        terminal.enter("w = load_file('m.safetensors', mmap=True)['w']")
         os.truncate(self.folder / "m.safetensors", 0)
         terminal.send("w.sum()\r")
         terminal.expect("truncated by another program")
         self.assertEqual(terminal.wait(), 1)
+
+
+class OwnMemory(CheckpointTest):
+    SAVE = "save_file({'w': x}, 'm.safetensors'); torch.save(x, 'm.pt'); save_npy(x, 'm.npy')"
+    LOAD = (
+        "[load_file('m.safetensors', {0})['w'], torch.load('m.pt', {0}), load_npy('m.npy', {0}),"
+        " torch.load('m.safetensors', {0})['w']]"
+    )
+
+    def prompt_with_files(self):
+        self.run_code(f"x = ones(10_000, dtype=torch.uint8); {self.SAVE}")
+        terminal = Terminal(self)
+        terminal.prompt()
+        return terminal
+
+    def test_another_program_rewrites_the_files(self):
+        terminal = self.prompt_with_files()
+        terminal.enter(f"own = {self.LOAD.format('')}")
+        terminal.enter(f"mapped = {self.LOAD.format('mmap=True')}")
+        terminal.enter("file = safe_open('m.safetensors', 'pt')")
+        terminal.enter("own += [file.get_tensor('w'), file.get_slice('w')[:]]")
+        for path in self.folder.glob("m.*"):
+            path.write_bytes(bytes(20_000))
+        self.assertEqual(terminal.enter("print({t.sum().item() for t in mapped})"), "{0}\n")
+        self.assertIn("another program changed it", terminal.enter("file.get_tensor('w')"))
+        for path in self.folder.glob("m.*"):
+            path.write_bytes(b"")
+        self.assertEqual(terminal.enter("print({t.sum().item() for t in own})"), "{10000}\n")
+
+    def test_a_file_larger_than_the_memory(self):
+        size = 2**42
+        self.put_sparse("m.safetensors", safetensors({"w": entry("U8", [size], 0, size)}), size)
+        header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({size},)}}"
+        self.put_sparse("m.npy", npy(header), size)
+        # The format from before PyTorch 1.6, which needs no checksum.
+        self.run_code("torch.save(ones(77, dtype=torch.uint8), 'm.pt')")
+        small = records_of(self.folder / "m.pt")["data.pkl"]
+        large = small.replace(b"K" + bytes([77]), b"\x8a\x08" + struct.pack("<q", size))
+        start = b"".join(pickle.dumps(value, 2) for value in [0x1950A86A20F9469CFC6C, 1001, {}])
+        start += large + pickle.dumps(["0"], 2) + struct.pack("<q", size)
+        self.put_sparse("m.pt", start, size)
+
+        output = self.run_code(f"print({{t.numel() for t in {self.LOAD.format(repr('meta'))}}})")
+        self.assertEqual(output[0], f"{{{size}}}\n")
+        output = self.run_code("print(safe_open('m.safetensors', 'pt').get_slice('w')[-2:])")
+        self.assertEqual(output[0], "tensor([0, 0], dtype=torch.uint8)\n")
+        for extension, loader in LOADERS.items():
+            self.assertIn("pass mmap=True", self.run_code(f"{loader}('m{extension}')", status=1)[1])
+
+    def test_slices(self):
+        self.run_code(
+            "x = arange(24).view(2, 3, 4); save_file({'w': x}, 'm')\n"
+            "with safe_open('m', 'pt') as file: w = file.get_slice('w')\n"
+            "for key in [1, (1, 2, 3), (..., 1), (1, slice(1, 1)), (None, slice(1, 9, 2)), [1]]:\n"
+            "    assert torch.equal(w[key], x[key])"
+        )
+
+    def test_progress(self):
+        self.run_code(f"x = zeros(2**24); {self.SAVE}")
+        terminal = Terminal(self, "-c", f"loaded = {self.LOAD.format('')}")
+        for name in ["m.safetensors", "m.pt", "m.npy"]:
+            terminal.expect(f"50% of 64.0 MiB loaded from {name}")
+        self.assertEqual(terminal.wait(), 0)
+
+
+class Boundaries(CheckpointTest):
+    """What a save writes must load. tests/parity/files.py has the slow cases."""
+
+    def check_refused(self, code, cause):
+        self.write("old", "precious")
+        self.assertIn(cause, self.run_code(code, status=1)[1])
+        self.assertEqual(self.read("old"), "precious")
+
+    def test_as_many_records_as_16_bits_count(self):
+        # Three records are not storages. One more than these would wrap around to 0.
+        for storages in [65_532, 65_533]:
+            self.run_code(
+                f"torch.save([empty(0).untyped_storage() for _ in range({storages})], 'm')"
+            )
+            self.assertEqual(len(self.facts("m")["storages"]), storages)
+            zip64_end = (self.folder / "m").read_bytes()[-98:]
+            self.assertEqual(struct.unpack_from("<4s28xQ", zip64_end), (b"PK\6\6", storages + 3))
+
+    def test_checksums_and_alignment(self):
+        self.run_code("torch.save([ones(n) for n in [0, 1, 17, 2**22 + 1]], 'm')")
+        whole = (self.folder / "m").read_bytes()
+        with zipfile.ZipFile(self.folder / "m") as zipped:
+            self.assertIsNone(zipped.testzip())
+            for record in zipped.infolist():
+                lengths = struct.unpack_from("<2H", whole, record.header_offset + 26)
+                self.assertEqual((record.header_offset + 30 + sum(lengths)) % 64, 0)
+
+    def test_too_many_values(self):
+        self.check_refused("torch.save([None] * 10**7, 'old')", "more than 10000000 values")
+
+    def test_depth(self):
+        for wrap in ["[x]", "(x,)", "{1: x}", "Counter({1: x})", "defaultdict(int, a=x)"]:
+            nest = (
+                "from collections import *\nx = {{(bytes(1), torch.Size([1]))}}\n"
+                "for _ in range({}): x = {}\ntorch.save(x, 'old')\nassert torch.load('old') == x"
+            ).format
+            self.run_code(nest(163, wrap))
+            self.facts("old")
+            self.check_refused(nest(164, wrap), "limit of 166 levels")
+
+    def test_values_that_are_used_again_and_again(self):
+        self.run_code("torch.save([[0] * 3000] * 3000, 'm'); torch.load('m')")
+        self.facts("m")
+        self.check_refused(
+            "key = ()\nfor _ in range(18): key = (key, key)\ntorch.save({key}, 'old')", "hashing"
+        )
+
+    def test_sizes_of_an_empty_tensor(self):
+        vast = "x = zeros(0, 1, 1).expand(0, 2**{}, 2**{}); ".format
+        self.run_code(vast(30, 30) + "save_npy(x, 'm'); assert load_npy('m').shape == x.shape")
+        self.check_refused(vast(30, 31) + "save_npy(x, 'old')", "too large for NumPy")
+        self.run_code(vast(31, 31) + "save_file({'w': x}, 'm'); load_file('m')")
+        self.check_refused(vast(31, 32) + "save_file({'w': x}, 'old')", "too large for safetensors")
+
+    def test_the_longest_npy_header(self):
+        self.run_code("x = ones([1] * 64); save_npy(x, 'm'); assert load_npy('m').shape == x.shape")
+
+    def test_a_sparse_tensor_that_pytorch_would_refuse(self):
+        code = "s = eye(2).to_sparse(); s._indices().add_(1); torch.save(s, 'old')"
+        self.check_refused(code, "index 2 is too large")
+
+    def test_any_name(self):
+        self.run_code("torch.save(7, 'm.safetensors'); assert torch.load('m.safetensors') == 7")
 
 
 class Inspecting(CheckpointTest):
@@ -242,10 +407,7 @@ class Inspecting(CheckpointTest):
             self.assertIn(cause, self.tensorsh("inspect", index, status=1)[1])
 
     def test_no_data_is_read(self):
-        self.put("m.safetensors", safetensors({"w": entry("F32", [2**36], 0, 2**38)}))
-        os.truncate(
-            self.folder / "m.safetensors", (self.folder / "m.safetensors").stat().st_size + 2**38
-        )
+        self.put_sparse("m.safetensors", safetensors({"w": entry("F32", [2**36], 0, 2**38)}), 2**38)
         self.assertEqual(self.facts("m.safetensors")["bytes_reached"], 2**38)
 
     def test_usage(self):
@@ -281,6 +443,83 @@ class Saving(CheckpointTest):
         terminal.child.kill()
         terminal.wait()
         self.assert_old_file_is_whole()
+
+    def test_a_signal_leaves_no_temporary_file(self):
+        self.write("old", "precious")
+        for number in [signal.SIGTERM, signal.SIGHUP]:
+            terminal = Terminal(self, "-c", f"x = zeros(2**28); {self.SAVES[1]}")
+            terminal.expect("saved to old")
+            terminal.child.send_signal(number)
+            self.assertEqual(terminal.wait(), -number)
+            self.assertEqual(self.names(), ["old"])
+            self.assert_old_file_is_whole()
+
+    def test_nohup(self):
+        def ignore():
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+        os.mkfifo(self.folder / "pipe")
+        child = self.start("-c", "print(); save_npy(ones(1), 'pipe')", preexec_fn=ignore)
+        child.stdout.readline()
+        child.send_signal(signal.SIGHUP)
+        reader = os.open(self.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        self.assertEqual(child.wait(PATIENCE), 0)
+
+    def test_pipes_and_devices(self):
+        os.mkfifo(self.folder / "pipe")
+        for save in self.SAVES:
+            code = f"x = arange(100_000); {save}"
+            self.run_code(code)
+            expected = (self.folder / "old").read_bytes()
+            child = self.start("-c", code.replace("old", "pipe"))
+            self.assertEqual((self.folder / "pipe").read_bytes(), expected)
+            self.assertEqual(child.wait(PATIENCE), 0)
+
+            code = f"print('before'); {code.replace('old', '/dev/stdout')}; print('after')"
+            for mode, kept in [("ab", b"log\n"), ("wb", b"")]:
+                self.write("log", "log\n")
+                with (self.folder / "log").open(mode) as log:
+                    self.run_code(code, stdout=log)
+                written = (self.folder / "log").read_bytes()
+                self.assertEqual(written, kept + b"before\n" + expected + b"after\n")
+        self.assertEqual(sorted(self.names()), ["log", "old", "pipe"])
+
+    def test_a_terminal_is_a_device(self):
+        master, slave = os.openpty()
+        self.addCleanup(os.close, master)
+        self.addCleanup(os.close, slave)
+        self.run_code(f"save_npy(ones(1), {os.ttyname(slave)!r})")
+        self.assertEqual(os.read(master, 1), b"\x93")
+
+    def test_a_pipe_without_a_reader(self):
+        os.mkfifo(self.folder / "pipe")
+        terminal = Terminal(self)
+        terminal.prompt()
+        terminal.send("print(6 * 7); torch.save(ones(10**6), 'pipe')\r")
+        terminal.expect("42")
+        terminal.send("\x03")
+        terminal.prompt()
+        terminal.send("torch.save(ones(10**6), 'pipe')\r")
+        (self.folder / "pipe").open("rb").close()
+        self.assertIn("broken pipe", terminal.prompt())
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a file away")
+    def test_owner_and_group_are_kept(self):
+        self.folder.chmod(0o777)
+        program = shutil.copy(TENSORSH, self.folder)  # To where another user can run it.
+        old = self.folder / "old"
+        for user, save in itertools.product([0, 4321], self.SAVES):
+            self.run_code(f"x = ones(9); {save.replace('old', 'new')}")
+            self.write("old", "precious" * 1000)
+            os.chown(old, 1234, 5678)
+            old.chmod(0o660)
+            command = [program, "-c", f"x = ones(9); {save}"]
+            subprocess.run(command, cwd=self.folder, user=user, extra_groups=[5678], check=True)
+            status = old.stat()
+            self.assertEqual((status.st_uid, status.st_gid, status.st_mode), (1234, 5678, 0o100660))
+            self.assertEqual(old.read_bytes(), (self.folder / "new").read_bytes())
+            self.assertEqual(list(self.folder.glob("*.tmp")), [])
 
     def test_a_link_and_a_mode_are_kept(self):
         shutil.copy(SAMPLES / "c_order.npy", self.folder / "blob")

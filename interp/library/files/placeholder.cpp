@@ -3,10 +3,19 @@
 #include <fmt/core.h>
 
 #include "interp/library/torch/tuples.h"
+#include "interp/values/attributes.h"
+#include "interp/values/errors.h"
 #include "interp/values/str.h"
 
 namespace tsh::interp {
 namespace {
+
+[[noreturn]] void refuse(const Value& placeholder, std::string_view question) {
+  throw TypeError(
+      "this is a placeholder for {}, so tensorsh cannot tell {}\ntest it with `is` or `is not "
+      "None`, or look at its saved attributes",
+      placeholder.as<Placeholder>().stands_for, question);
+}
 
 struct PlaceholderType final : Type {
   PlaceholderType() : Type("placeholder") {}
@@ -14,20 +23,17 @@ struct PlaceholderType final : Type {
   std::string repr(const Value& self) const override {
     return fmt::format("<placeholder for {}>", self.as<Placeholder>().stands_for);
   }
+  // The defaults, true and identity, would be wrong for an empty array or an equal object.
+  bool truthy(const Value& self) const override { refuse(self, "whether it is true"); }
+  Value compare(CompareOp /*op*/, const Value& left, const Value& right) const override {
+    refuse(is_instance(left) ? left : right, "how it compares");
+  }
+
   Value get_property(const Value& self, Symbol name) const override {
-    const Ref<Dict>& attributes = self.as<Placeholder>().attributes;
-    if (!attributes) return {};
-    if (name.text() == "__dict__") return attributes;
-    return attributes->find(make_str(std::string(name.text())));
+    return find_in_attributes(self.as<Placeholder>().attributes, name);
   }
   std::vector<std::string_view> property_names(const Value& self) const override {
-    std::vector<std::string_view> names;
-    if (const Ref<Dict>& attributes = self.as<Placeholder>().attributes) {
-      for (const Dict::Entry& entry : attributes->entries()) {
-        if (entry.key.is(Kind::kStr)) names.push_back(entry.key.as<Str>().text());
-      }
-    }
-    return names;
+    return names_in_attributes(self.as<Placeholder>().attributes);
   }
   std::string explain_missing(const Value& self, Symbol /*name*/) const override {
     return fmt::format(

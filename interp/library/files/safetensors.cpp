@@ -1,11 +1,14 @@
 #include "interp/library/files/safetensors.h"
 
+#include <algorithm>
 #include <map>
+#include <memory>
 
 #include "interp/library/files/functions.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
 #include "interp/values/exception.h"
+#include "kernels/common/backend.h"
 #include "runtime/io/safetensors.h"
 #include "runtime/print/print.h"
 
@@ -46,15 +49,24 @@ std::optional<io::Metadata> metadata_from(const Value& given) {
   return metadata;
 }
 
-Value load_entry(io::SafetensorsReader& reader, size_t entry, Device device) {
-  const io::StoredTensor& stored = reader.catalog().entries[entry].tensor;
-  return stored.is_loadable() ? to_value(reader.load(entry, device)) : placeholder_for(stored);
-}
+// One tensor of an open file, which it keeps open.
+struct Entry {
+  const io::StoredTensor& stored() const { return reader->catalog().entries[position].tensor; }
+  Value load() const {
+    return stored().is_loadable() ? load(stored().layout) : placeholder_for(stored());
+  }
+  Value load(const Layout& part) const { return to_value(reader->load(position, part, device)); }
+
+  std::shared_ptr<io::SafetensorsReader> reader;
+  size_t position;
+  Device device;
+};
 
 // What safe_open returns.
 class Archive final : public Object {
  public:
-  Archive(io::Input input, Device device) : reader_(std::move(input)), device_(device) {
+  Archive(io::Input input, Device device)
+      : reader_(std::make_shared<io::SafetensorsReader>(std::move(input))), device_(device) {
     for (const auto& entry : catalog().entries) positions_.emplace(entry.name, positions_.size());
   }
   const Type& type() const override;
@@ -62,17 +74,17 @@ class Archive final : public Object {
   const io::Catalog& catalog() { return reader().catalog(); }
   void close() { reader_.reset(); }
 
-  size_t position_of(const Value& key) {
+  Entry find(const Value& key) {
     const std::string& path = catalog().files[0].path;
     const std::string& name = text_argument(key, "a tensor's name");
-    if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
+    if (const auto found = positions_.find(name); found != positions_.end())
+      return {reader_, found->second, device_};
     std::vector<std::string_view> names;
     for (const auto& [known, position] : positions_) names.push_back(known);
     const std::string near = suggest(name, names);
     throw SafetensorError("{} has no tensor {}{}", in_quotes(path), in_quotes(name),
                           near.empty() ? "\nkeys() lists those that it has" : near);
   }
-  Value load(size_t position) { return load_entry(reader(), position, device_); }
 
  private:
   io::SafetensorsReader& reader() {
@@ -80,36 +92,52 @@ class Archive final : public Object {
     return *reader_;
   }
 
-  std::optional<io::SafetensorsReader> reader_;
+  std::shared_ptr<io::SafetensorsReader> reader_;
   Device device_;
   std::map<std::string, size_t> positions_;
 };
 
-// What get_slice returns. The file is mapped, so indexing reads only the pages that it touches.
+// What get_slice returns. Indexing it reads only the stretch of the file that the result spans.
 struct LazySlice final : Object {
-  LazySlice(Value whole, io::StoredTensor described)
-      : tensor(std::move(whole)), stored(std::move(described)) {}
+  explicit LazySlice(Entry of) : entry(std::move(of)) {}
   const Type& type() const override;
 
-  const Value tensor;
-  const io::StoredTensor stored;
+  const Entry entry;
 };
+
+bool gives_view(const Value& key) {
+  const auto is_basic = [](const Value& index) {
+    return index.is(Kind::kInt) || index.is(Kind::kSlice) || index.is(Kind::kEllipsis) ||
+           index.is_none();
+  };
+  return key.is(Kind::kTuple) ? std::ranges::all_of(key.as<Tuple>().items(), is_basic)
+                              : is_basic(key);
+}
 
 struct LazySliceType final : Type {
   LazySliceType() : Type("PySafeSlice") {
     add_methods({
         {"get_shape", "self",
          [](const Bound& args) {
-           return make_list(collect(to_value(args[0].as<LazySlice>().stored.layout.sizes())));
+           return make_list(
+               collect(to_value(args[0].as<LazySlice>().entry.stored().layout.sizes())));
          }},
         {"get_dtype", "self",
          [](const Bound& args) {
-           return make_str(std::string(args[0].as<LazySlice>().stored.dtype->safetensors));
+           return make_str(std::string(args[0].as<LazySlice>().entry.stored().dtype->safetensors));
          }},
     });
   }
   Value get_item(const Value& self, const Value& key) const override {
-    return interp::get_item(self.as<LazySlice>().tensor, key);
+    const Entry& entry = self.as<LazySlice>().entry;
+    const io::StoredTensor& stored = entry.stored();
+    begin_operation("get_slice");
+    if (!stored.is_loadable() || !gives_view(key)) return interp::get_item(entry.load(), key);
+    const Value whole = to_value(Tensor::allocate(stored.layout, *stored.dtype->computable,
+                                                  Device::kMeta, kernels::Contents::kAnything));
+    const Value part = interp::get_item(whole, key);
+    begin_operation("get_slice");
+    return entry.load(as_tensor(part).layout());
   }
 };
 
@@ -138,14 +166,11 @@ Value metadata_of(const Bound& args) {
 
 Value get_tensor(const Bound& args) {
   begin_operation("get_tensor");
-  auto& archive = args[0].as<Archive>();
-  return archive.load(archive.position_of(args[1]));
+  return args[0].as<Archive>().find(args[1]).load();
 }
 
 Value get_slice(const Bound& args) {
-  auto& archive = args[0].as<Archive>();
-  return make_ref<LazySlice>(get_tensor(args),
-                             archive.catalog().entries[archive.position_of(args[1])].tensor);
+  return make_ref<LazySlice>(args[0].as<Archive>().find(args[1]));
 }
 
 struct ArchiveType final : Type {
@@ -187,8 +212,11 @@ Value load_file(io::Input input, Device device) {
   io::SafetensorsReader reader(std::move(input));
   const Ref<Dict> tensors = make_ref<Dict>();
   const auto& entries = reader.catalog().entries;
-  for (size_t i = 0; i < entries.size(); ++i)
-    tensors->set(make_str(entries[i].name), load_entry(reader, i, device));
+  const std::vector<std::optional<Tensor>> loaded = reader.load_all(device);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    tensors->set(make_str(entries[i].name),
+                 loaded[i] ? to_value(loaded[i]) : placeholder_for(entries[i].tensor));
+  }
   return tensors;
 }
 

@@ -2,10 +2,13 @@
 
 #include <unordered_map>
 
+#include "interp/library/files/default_factories.h"
+#include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/torch.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/values/attributes.h"
 #include "interp/values/errors.h"
 #include "interp/values/range.h"
 #include "interp/values/unicode.h"
@@ -35,8 +38,25 @@ Value from_torch(std::string_view qualified_name) {
   return torch_module().find(Symbol(qualified_name.substr(kPrefix.size())));
 }
 
+const Type& class_of_dict(const Node& node) {
+  for (const Type* type : {&ordered_dict_type(), &default_dict_type(), &counter_type()}) {
+    if (node.is_call_of(type->qualified_name())) return *type;
+  }
+  return dict_type();
+}
+
+Value default_factory_in(Nodes arguments) {
+  if (arguments.empty() || arguments[0]->is(NodeKind::kNone)) return Value::none();
+  const Node& factory = *arguments[0];
+  for (const auto& [module, name, type] : default_factories()) {
+    if (factory.is_global(fmt::format("{}.{}", module, name))) return Value(type);
+  }
+  return placeholder_named(factory.is(NodeKind::kGlobal) ? std::string_view(factory.text)
+                                                         : "a function");
+}
+
 // Builds each node's value once, so that what was one object is one again. It makes only data:
-// no function that a pickle names is ever called or handed out.
+// no function that a pickle names is ever called, and only default_factories() are handed out.
 class Builder {
  public:
   Builder(io::TorchReader& reader, io::TorchReader::Placement placement)
@@ -71,7 +91,8 @@ class Builder {
       case NodeKind::kStr:
         return text_of(node.text);
       case NodeKind::kBytes:
-        return make_bytes(node.text);
+      case NodeKind::kByteArray:
+        return make_ref<Bytes>(node.text, node.is(NodeKind::kByteArray));
       case NodeKind::kTuple:
         return make_tuple(build_all(node.items, depth));
       case NodeKind::kList: {
@@ -123,12 +144,23 @@ class Builder {
   }
 
   Value make_dict(const Node& node, Nodes items, int depth) {
-    Value dict = remember(node, make_ref<Dict>(node.is_call_of("collections.OrderedDict")));
+    Value dict = remember(node, make_ref<Dict>(class_of_dict(node)));
+    Ref<Dict>& attributes = dict.as<Dict>().attributes;
+    if (default_dict_type().is_instance(dict)) {
+      set_in_attributes(attributes, Symbol("default_factory"),
+                        default_factory_in(node.arguments->items));
+    }
     for (size_t i = 0; i < items.size(); i += 2) {
       const Value key = build_key(*items[i], depth);
       dict.as<Dict>().set(key, build(*items[i + 1], depth));
     }
+    if (ordered_dict_type().is_instance(dict)) attributes = build_attributes(node, depth);
     return dict;
+  }
+
+  Ref<Dict> build_attributes(const Node& owner, int depth) {
+    const Node* attributes = io::attributes_in(owner);
+    return attributes != nullptr ? Ref(&build(*attributes, depth).as<Dict>()) : Ref<Dict>();
   }
 
   Value make_storage(const Node& reference) {
@@ -142,9 +174,12 @@ class Builder {
 
   Value make_object(const Node& call, int depth) {
     if (const std::optional<io::StoredTensor> tensor = reader_.tensor_in(call)) {
-      return tensor->is_loadable() ? to_value(reader_.load(*tensor, placement_))
-                                   : placeholder_for(*tensor);
+      if (!tensor->is_loadable()) return placeholder_for(*tensor);
+      Value loaded = remember(call, to_value(reader_.load(*tensor, placement_)));
+      as_tensor(loaded).impl().attributes = build_attributes(call, depth);
+      return loaded;
     }
+    if (const auto scalar = io::numpy_scalar_in(call)) return make_ref<NumpyNumber>(*scalar);
     if (const auto items = io::dict_items(call)) return make_dict(call, *items, depth);
     if (const std::optional<io::PlainCall> meaning = io::plain_call(call)) {
       if (Value plain = make_plain(*meaning, call.arguments->items, depth); plain.present())
@@ -179,8 +214,13 @@ class Builder {
         return are({kList}) ? make_set(arguments[0]->items, meaning == kImmutableSet, depth)
                             : Value();
       case kByteString:
-        if (arguments.empty()) return make_bytes("");
-        return arguments.size() == 1 ? build(*arguments[0], depth) : Value();
+      case kMutableBytes: {
+        const Value source = arguments.empty() ? make_bytes("") : build(*arguments[0], depth);
+        const auto* bytes = source.try_as<Bytes>();
+        if (bytes == nullptr || arguments.size() > 1) return {};
+        budget_.spend(bytes->bytes().size());
+        return make_ref<Bytes>(bytes->bytes(), meaning == kMutableBytes);
+      }
       case kEncodedBytes: {
         if (!are({kStr, kStr})) return {};
         const std::u32string latin1 = code_points(arguments[0]->text);

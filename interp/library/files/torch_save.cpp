@@ -1,7 +1,12 @@
 #include "interp/library/files/torch_save.h"
 
+#include <fmt/ranges.h>
+
+#include "interp/library/files/default_factories.h"
+#include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/tuples.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
@@ -12,17 +17,23 @@ namespace {
 
 using io::pickle::Opcode;
 
+void descend(int depth) {
+  kernels::throw_if_interrupted();
+  // A container takes up to three levels of a pickle.
+  if (depth > io::pickle::kMaxDepth / 3) {
+    throw PicklingError("cannot save values that nest deeper than the limit of {} levels",
+                        io::pickle::kMaxDepth / 3);
+  }
+}
+
+bool has_items(const Ref<Dict>& attributes) { return attributes && attributes->size() > 0; }
+
 class Pickler {
  public:
   explicit Pickler(io::TorchWriter& out) : out_(out) {}
 
   void write(const Value& value, int depth) {
-    kernels::throw_if_interrupted();
-    // A container takes up to three levels of a pickle.
-    if (depth > io::pickle::kMaxDepth / 3) {
-      throw PicklingError("cannot save values that nest deeper than the limit of {} levels",
-                          io::pickle::kMaxDepth / 3);
-    }
+    descend(depth);
     if (value.is_counted() && out_.recall(value.counted())) return;
     switch (value.kind()) {
       case Kind::kNone:
@@ -61,30 +72,83 @@ class Pickler {
     out_.put(Opcode::kAppends);
   }
 
+  // The reader hashes all of a key, even the parts that are written as references.
+  void count_hashing(const Value& key, int depth) {
+    descend(depth);
+    out_.count_hashing();
+    if (!key.is(Kind::kTuple)) return;
+    for (const Value& item : key.as<Tuple>().items()) count_hashing(item, depth + 1);
+  }
+
   void write_dict(const Dict& dict, int depth) {
-    if (dict.is_ordered_dict()) {
-      out_.call("collections", "OrderedDict", [] {});
-    } else {
+    const Type& type = dict.type();
+    if (&type == &dict_type()) {
       out_.put(Opcode::kEmptyDict);
+    } else {
+      out_.call("collections", type.name(), [&] {
+        if (&type == &default_dict_type())
+          write_default_factory(find_in_attributes(dict.attributes, Symbol("default_factory")));
+      });
     }
     out_.remember(static_cast<const RefCounted*>(&dict));
     out_.put(Opcode::kMark);
     for (const auto& [key, item] : dict.items()) {
+      count_hashing(key, depth);
       write(key, depth);
       write(item, depth);
     }
     out_.put(Opcode::kSetItems);
+    if (&type == &ordered_dict_type() && has_items(dict.attributes)) {
+      write_attributes(dict.attributes, depth);
+      out_.put(Opcode::kBuild);
+    }
+  }
+
+  void write_default_factory(const Value& factory) {
+    if (factory.is_none()) return;
+    for (const auto& [module, name, type] : default_factories()) {
+      if (identical(factory, Value(type))) return out_.global(module, name);
+    }
+    throw PicklingError(
+        "cannot save a defaultdict whose default_factory is {}\nsave dict(d), or use a built-in "
+        "class such as list or int",
+        repr(factory));
+  }
+
+  void write_attributes(const Ref<Dict>& attributes, int depth) {
+    for (const auto& [name, item] : attributes->items()) {
+      if (name.is(Kind::kStr)) continue;
+      throw PicklingError("cannot save an attribute named {}\nan attribute's name must be a str",
+                          repr(name));
+    }
+    const Ref<Dict> outer = std::exchange(attributes_, attributes);
+    write(attributes, depth);
+    attributes_ = outer;
+  }
+
+  void write_tensor(const Tensor& tensor, int depth) {
+    const Ref<Dict> attributes = attributes_of(tensor);
+    if (!has_items(attributes)) return out_.tensor(tensor, nullptr);
+    out_.tensor(tensor, [&] { write_attributes(attributes, depth); });
+  }
+
+  void write_bytes(const Bytes& bytes) {
+    if (!bytes.is_array()) return out_.bytes(bytes.bytes());
+    out_.call("__builtin__", "bytearray", [&] { out_.bytes(bytes.bytes()); });
   }
 
   void write_whole(const Value& value, int depth) {
     const Type& type = type_of(value);
-    if (is_tensor(value)) return out_.tensor(as_tensor(value));
+    if (is_tensor(value)) return write_tensor(as_tensor(value), depth);
     if (value.is(Kind::kStr)) return out_.text(value.as<Str>().text());
-    if (const auto* bytes = value.try_as<Bytes>()) return out_.bytes(bytes->bytes());
+    if (const auto* bytes = value.try_as<Bytes>()) return write_bytes(*bytes);
+    if (const auto* number = value.try_as<NumpyNumber>())
+      return io::write_numpy_scalar(out_, number->scalar);
     if (&type == &size_type()) return out_.size(Parameter<IntSpan>::from({&value, 1}));
     if (&type == &the_type<TupleType>())
       return out_.tuple([&] { write_all(value.as<Tuple>().items(), depth); });
     if (&type == &set_type()) {
+      for (const Value& item : value.as<Set>().items()) count_hashing(item, depth);
       return out_.call("__builtin__", "set", [&] {
         out_.put(Opcode::kEmptyList);
         append(value.as<Set>().items(), depth);
@@ -100,18 +164,25 @@ class Pickler {
     refuse(value);
   }
 
-  [[noreturn]] static void refuse(const Value& value) {
+  [[noreturn]] void refuse(const Value& value) const {
+    // Printing a tensor or a dict does not show its attributes.
+    const std::string place =
+        !attributes_
+            ? ""
+            : fmt::format("\nit is among the attributes {} in the __dict__ of a tensor or a dict",
+                          fmt::join(names_in_attributes(attributes_), ", "));
     if (const auto* placeholder = value.try_as<Placeholder>()) {
-      throw PicklingError("cannot save {}, which was never loaded\nremove it from what you save",
-                          placeholder->stands_for);
+      throw PicklingError("cannot save {}, which was never loaded{}\nremove it from what you save",
+                          placeholder->stands_for, place);
     }
     throw PicklingError(
-        "cannot save {}, which torch.load(weights_only=True) would refuse\nsave tensors, numbers "
+        "cannot save {}, which torch.load(weights_only=True) would refuse{}\nsave tensors, numbers "
         "and strings, in dicts, lists, sets or plain tuples",
-        describe_type(value));
+        describe_type(value), place);
   }
 
   io::TorchWriter& out_;
+  Ref<Dict> attributes_;  // Those being written, if any.
 };
 
 }  // namespace

@@ -6,7 +6,8 @@
 
 namespace tsh::interp {
 
-// torch.save. Refuses, before it writes anything, what torch.load(weights_only=True) would.
+// torch.save. Refuses, before it writes anything, what torch.load could not read back. Only a
+// defaultdict or a NumPy scalar makes a file that needs weights_only=False in PyTorch.
 void save_checkpoint(const Value& object, const std::string& path);
 
 }  // namespace tsh::interp

@@ -180,14 +180,14 @@ Value dir(const Bound& args) {
 Value ord(const Bound& args) {
   if (length(args[0]) != 1)
     throw TypeError("ord() takes one character but got {}", length(args[0]));
-  if (bytes_type().is_instance(args[0])) return get_item(args[0], Value::integer(0));
+  if (args[0].try_as<Bytes>() != nullptr) return get_item(args[0], Value::integer(0));
   std::string_view text = text_argument(args[0], "the character");
   return Value::integer(pop_front(text));
 }
 
 void define_builtins(Module& builtins) {
   for (const Type* type : std::initializer_list<const Type*>{
-           &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(),
+           &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(), &bytearray_type(),
            &the_type<TupleType>(), &list_type(), &dict_type(), &set_type(), &frozenset_type(),
            &range_type(), &slice_type(), &type_type(), &the_type<ObjectType>()}) {
     builtins.define(type->name(), Value(*type));
@@ -236,7 +236,7 @@ const Module& python_builtins() {
 bool is_left_out_builtin(std::string_view name) {
   return is_among(
       name,
-      "NotImplemented __import__ aiter anext breakpoint bytearray classmethod compile complex "
+      "NotImplemented __import__ aiter anext breakpoint classmethod compile complex "
       "delattr eval exec globals input locals memoryview open property staticmethod super vars");
 }
 

@@ -55,8 +55,9 @@ Value sleep(const Bound& args) {
 Ref<Module> make_collections_module() {
   Ref<Module> module = make_ref<Module>("collections");
   module->define("OrderedDict", Value(ordered_dict_type()));
-  leave_out(*module,
-            "ChainMap Counter UserDict UserList UserString abc defaultdict deque namedtuple");
+  module->define("defaultdict", Value(default_dict_type()));
+  module->define("Counter", Value(counter_type()));
+  leave_out(*module, "ChainMap UserDict UserList UserString abc deque namedtuple");
   return module;
 }
 

@@ -8,6 +8,7 @@
 #include "interp/library/torch/operators.h"
 #include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/typed_tensors.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
@@ -84,6 +85,13 @@ Value on_copied_storage(const Tensor& tensor, const Value& memo) {
     memo.as<Dict>().set(key, bytes);
   }
   return rebuilt_on(as_tensor(bytes).storage(), tensor, as_tensor(bytes));
+}
+
+// Gives `copy` the attributes of `original`, copied deeply if there is a memo.
+Value with_attributes(Value copy, const Value& original, const Value& memo = {}) {
+  if (memo.present()) remember_copy(memo, original, copy);
+  as_tensor(copy).impl().attributes = copy_attributes(attributes_of(as_tensor(original)), memo);
+  return copy;
 }
 
 class TensorType final : public Type {
@@ -176,7 +184,8 @@ class TensorType final : public Type {
 
   Value get_property(const Value& self, Symbol name) const override {
     const auto found = properties_.find(name.id());
-    return found == properties_.end() ? Value() : found->second->call({{&self, 1}});
+    if (found != properties_.end()) return found->second->call({{&self, 1}});
+    return find_in_attributes(attributes_of(as_tensor(self)), name);
   }
   Value get_class_property(Symbol name) const override {
     const auto found = properties_.find(name.id());
@@ -196,13 +205,17 @@ class TensorType final : public Type {
       if (!Parameter<std::optional<Tensor>>::accepts(value))
         throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
+    } else if (Ref<Dict> attributes = attributes_of(as_tensor(self));
+               name.text() != "__dict__" && find_in_attributes(attributes, name).present()) {
+      set_in_attributes(attributes, name, value);
     } else {
       throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
                            name.text() == "shape" ? "; use view, reshape or resize_" : "");
     }
   }
-  std::vector<std::string_view> property_names(const Value& /*self*/) const override {
+  std::vector<std::string_view> property_names(const Value& self) const override {
     std::vector<std::string_view> names;
+    if (is_tensor(self)) names = names_in_attributes(attributes_of(as_tensor(self)));
     for (const auto& [id, getter] : properties_) names.push_back(getter->name());
     std::ranges::sort(names);
     return names;
@@ -215,10 +228,10 @@ class TensorType final : public Type {
     begin_operation("copy.copy");
     const Tensor tensor = as_tensor(self);
     if (!tensor.is_sparse() && !autograd::is_parameter(tensor))
-      return rebuilt_on(tensor.storage(), tensor, tensor);
+      return with_attributes(rebuilt_on(tensor.storage(), tensor, tensor), self);
     const Tensor copy = tsh::shallow_copy(tensor, Counter::kOwn);
     copy_flags(tensor, copy);
-    return to_value(copy);
+    return with_attributes(to_value(copy), self);
   }
 
   Value deep_copy(const Value& self, const Value& memo) const override {
@@ -228,8 +241,9 @@ class TensorType final : public Type {
       throw RuntimeError(
           "only a leaf can be deep-copied, not a tensor with a grad_fn; use x.detach().clone()");
     const autograd::Pause pause;
-    // PyTorch clones these, so they lose their sharing.
-    if (tensor.device() == Device::kMeta || autograd::is_parameter(tensor)) return cloned(tensor);
+    // PyTorch clones these, so they lose their sharing, and a parameter its attributes too.
+    if (autograd::is_parameter(tensor)) return cloned(tensor);
+    if (tensor.device() == Device::kMeta) return with_attributes(cloned(tensor), self, memo);
     Value copy = tensor.is_sparse() ? cloned(tensor) : on_copied_storage(tensor, memo);
     if (const autograd::State* state = autograd::state_if_any(tensor);
         state != nullptr && state->grad) {
@@ -237,7 +251,7 @@ class TensorType final : public Type {
       autograd::set_grad(as_tensor(copy),
                          as_tensor(interp::deep_copy(to_value(*state->grad), memo)));
     }
-    return copy;
+    return with_attributes(std::move(copy), self, memo);
   }
 
  private:

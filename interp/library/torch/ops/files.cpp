@@ -4,7 +4,6 @@
 #include "interp/library/files/torch_load.h"
 #include "interp/library/files/torch_save.h"
 #include "interp/library/torch/op_table.h"
-#include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
 #include "runtime/print/print.h"
@@ -22,7 +21,9 @@ std::string path_from(Text text) {
   return std::string(text);
 }
 
-io::Input open(Text path) { return io::Input::open(path_from(path)); }
+io::Input open(Text path, bool mmap) {
+  return io::Input::open(path_from(path), mmap ? io::Access::kMap : io::Access::kCopy);
+}
 
 // Each library has a class of its own for a save that fails.
 template <typename Save>
@@ -41,10 +42,16 @@ void torch_save(const Value& object, Text path, const Value& /*pickle_module*/,
 }
 
 Value torch_load(Text path, const Value& map_location, const Value& /*pickle_module*/,
-                 Flag /*weights_only*/, Flag /*mmap*/) {
-  if (!path.ends_with(".safetensors")) return load_checkpoint(open(path), map_location);
-  io::Input input = open(path);
-  naming_file(path, kSafetensorError, [&] { io::check_extension(path, io::identify(input)); });
+                 Flag /*weights_only*/, Flag mmap) {
+  io::Input input = open(path, mmap.value_or(false));
+  // torch.save writes its own format, whatever the name.
+  const auto is_safetensors = [&] {
+    const io::Format format = io::identify(input);
+    if (format != io::Format::kTorchZip) io::check_extension(path, format);
+    return format != io::Format::kTorchZip;
+  };
+  if (!path.ends_with(".safetensors") || !naming_file(path, kSafetensorError, is_safetensors))
+    return load_checkpoint(std::move(input), map_location);
   return load_file(std::move(input),
                    map_location.is_none() ? unprinted_device : usable_device(map_location));
 }
@@ -53,8 +60,8 @@ void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
   failing_as(kSafetensorError, [&] { save_file(tensors, path_from(path), metadata); });
 }
 
-Value load_safetensors(Text path, std::optional<Device> device) {
-  return load_file(open(path), device.value_or(unprinted_device));
+Value load_safetensors(Text path, std::optional<Device> device, bool mmap) {
+  return load_file(open(path, mmap), device.value_or(unprinted_device));
 }
 
 Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
@@ -63,7 +70,7 @@ Value open_safetensors(Text path, Text framework, std::optional<Device> device) 
         "tensorsh has only PyTorch's tensors, not those of {}\npass framework=\"pt\"",
         in_quotes(framework));
   }
-  return safe_open(open(path), device.value_or(unprinted_device));
+  return safe_open(open(path, false), device.value_or(unprinted_device));
 }
 
 }  // namespace
@@ -87,7 +94,7 @@ void declare_file_ops(OpTable& table) {
              "Writes a dict of contiguous tensors that share no byte, as safetensors.",
              R"(save_file({"w": eye(2)}, "w.safetensors", metadata={"step": "3"}))"});
   table.add(load_safetensors,
-            {"load_file", "filename, device=None", kLoads, kBare,
+            {"load_file", "filename, device=None, *, mmap=False", kLoads, kBare,
              "Reads a safetensors file as a dict, each tensor in a storage of its own.",
              R"(save_file({"w": eye(2)}, "w.safetensors"); load_file("w.safetensors"))"});
   table.add(
@@ -104,10 +111,10 @@ void declare_file_ops(OpTable& table) {
       .overload([](Text path, const Tensor& tensor) { io::save_npy(tensor, path_from(path)); },
                 "filename, tensor");
   table.add(
-      [](Text path, std::optional<Device> device) {
-        return on_device(io::NpyReader(open(path)).load(), device.value_or(unprinted_device));
+      [](Text path, std::optional<Device> device, bool mmap) {
+        return io::NpyReader(open(path, mmap)).load(device.value_or(unprinted_device));
       },
-      {"load_npy", "filename, device=None", kLoads, kBare,
+      {"load_npy", "filename, device=None, *, mmap=False", kLoads, kBare,
        "Reads NumPy's .npy, in either byte order. Fortran order becomes strides.",
        R"(save_npy(eye(2, 3).t(), "f.npy"); load_npy("f.npy").stride())"});
 }

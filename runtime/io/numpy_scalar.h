@@ -1,0 +1,24 @@
+// NumPy's bools, integers and floats, as they are pickled: scalar(dtype(code), bytes).
+
+#pragma once
+
+#include "runtime/core/scalar.h"
+#include "runtime/io/pickle_writer.h"
+#include "runtime/io/stored.h"
+
+namespace tsh::io {
+
+struct NumpyScalar {
+  Scalar number() const;
+
+  const StoredDtype* dtype;
+  uint64_t bits;
+  std::string_view module;  // Of the function `scalar`, which NumPy 2 moved.
+};
+
+// Nothing for any other node, nor for a number that a Scalar cannot hold.
+std::optional<NumpyScalar> numpy_scalar_in(const pickle::Node& node);
+
+void write_numpy_scalar(pickle::Writer& writer, const NumpyScalar& scalar);
+
+}  // namespace tsh::io
