@@ -105,10 +105,12 @@ void combine(Dict& counter, BinaryOp op, const Dict& other) {
 
 bool holds_for_every_key(CompareOp op, const Dict& left, const Dict& right) {
   const NestingGuard guard;
-  const auto holds = [&](const auto& pair) {
-    return truthy(compare(op, count_of(left, pair.first), count_of(right, pair.first)));
-  };
-  return std::ranges::all_of(left.items(), holds) && std::ranges::all_of(right.items(), holds);
+  for (const auto& [key, count] : left.items()) {
+    if (!truthy(compare(op, count, count_of(right, key)))) return false;
+  }
+  return std::ranges::all_of(right.items(), [&](const auto& pair) {
+    return left.find(pair.first).present() || truthy(compare(op, zero(), pair.second));
+  });
 }
 
 class CounterType final : public DictType {

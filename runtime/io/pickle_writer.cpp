@@ -1,8 +1,5 @@
 #include "runtime/io/pickle_writer.h"
 
-#include <algorithm>
-#include <array>
-
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 
@@ -19,8 +16,8 @@ void check_size(size_t bytes) {
 
 bool pushes_value(Opcode opcode) {
   using enum Opcode;
-  constexpr std::array kOthers = {kProto, kStop, kMark, kLongBinPut, kAppends, kSetItems, kBuild};
-  return std::ranges::find(kOthers, opcode) == kOthers.end();
+  return opcode != kProto && opcode != kStop && opcode != kMark && opcode != kLongBinPut &&
+         opcode != kAppends && opcode != kSetItems && opcode != kBuild;
 }
 
 }  // namespace

@@ -208,7 +208,7 @@ BOUNDARIES = [
         torch_case(f"[tensor(i) for i in range({n})]", f"len(x) == x[-1] + 1 == {n}")
         for n in [65_531, 65_532, 65_533, 70_000]
     ),
-    # The second storage lies just under or over 4 GiB into the file, and the directory beyond.
+    # First only the positions in the file reach 4 GiB, and then a size as well.
     *(
         torch_case(f"[zeros({n}, dtype=torch.uint8), tensor(7)]", f"len(x[0]) + x[1] == {n + 7}")
         for n in [2**32 - 592, 2**32 - 1, 2**32 + 1]

@@ -292,14 +292,11 @@ class Boundaries(CheckpointTest):
         self.assertEqual(self.read("old"), "precious")
 
     def test_as_many_records_as_16_bits_count(self):
-        # Three records are not storages. One more than these would wrap around to 0.
-        for storages in [65_532, 65_533]:
-            self.run_code(
-                f"torch.save([empty(0).untyped_storage() for _ in range({storages})], 'm')"
-            )
-            self.assertEqual(len(self.facts("m")["storages"]), storages)
-            zip64_end = (self.folder / "m").read_bytes()[-98:]
-            self.assertEqual(struct.unpack_from("<4s28xQ", zip64_end), (b"PK\6\6", storages + 3))
+        # With the three records that are not storages, these come to 65,535.
+        self.run_code("torch.save([torch.UntypedStorage() for _ in range(65_532)], 'm')")
+        zip64_end = (self.folder / "m").read_bytes()[-98:]
+        self.assertEqual(struct.unpack_from("<4s28xQ", zip64_end), (b"PK\6\6", 65_535))
+        self.run_code("assert len(torch.load('m')) == 65_532")
 
     def test_checksums_and_alignment(self):
         self.run_code("torch.save([ones(n) for n in [0, 1, 17, 2**22 + 1]], 'm')")
