@@ -12,6 +12,7 @@ option(TENSORSH_WERROR "Treat compiler warnings as errors" OFF)
 option(TENSORSH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TENSORSH_FUZZ "Build the libFuzzer programs, with both sanitizers; needs Clang" OFF)
 option(TENSORSH_CUDA "Build the CUDA module when nvcc is found" ON)
+option(TENSORSH_UNITY "Compile each folder as one unit; OFF is quicker after a small edit" ON)
 option(TENSORSH_TESTS "Offer the test targets" ON)
 
 if(TENSORSH_FUZZ)

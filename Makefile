@@ -17,6 +17,7 @@
 #   make clean
 #
 # CMAKE_FLAGS="-DTENSORSH_CUDA=OFF" changes a setting, which the build folder then keeps.
+# With -DTENSORSH_UNITY=OFF a clean build takes twice as long, and one after a small edit far less.
 
 BUILD := build
 PREFIX := /usr/local
@@ -60,7 +61,7 @@ sanitize:
 	@ulimit -s 32768 && \
 	  $(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(SANITIZE_FLAGS) $(CMAKE_FLAGS)"
 
-lint: configure
+lint: packages
 	@tools/lint.sh check $(BUILD)
 
 format:

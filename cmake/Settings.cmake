@@ -42,15 +42,21 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
 
-# precompile_common_headers(TARGET [HEADER...])
-# Unoptimised, Clang spends half its time on the same library headers. Only the sanitized builds
-# precompile them, so the ordinary one still shows a missing include, and ccache can keep it.
-function(precompile_common_headers target)
-  if(TENSORSH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-    target_precompile_headers(${target} PRIVATE
-      <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <span> <string>
-      <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
-  endif()
+# compile_by_folder(TARGET)
+# Compiles the sources of each folder as one unit, so that their headers are parsed, and their
+# templates instantiated, only once. The names in a folder's anonymous namespaces must all differ.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TENSORSH_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    # gnu::flatten inlines all that it can see, which in a whole folder takes GCC many minutes.
+    file(STRINGS ${source} flattens REGEX "gnu::flatten")
+    if(NOT flattens)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+    endif()
+  endforeach()
 endfunction()
 
 # find_small_library(NAME PKG_CONFIG_NAME...)

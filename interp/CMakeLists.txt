@@ -8,13 +8,13 @@ target_compile_definitions(tensorsh_interp PRIVATE TENSORSH_VERSION="${PROJECT_V
 target_link_libraries(tensorsh_interp
   PUBLIC tensorsh_runtime
   PRIVATE PkgConfig::readline PkgConfig::utf8proc)
-precompile_common_headers(tensorsh_interp ../runtime/core/tensor.h values/protocol.h)
+compile_by_folder(tensorsh_interp)
 
 add_executable(tensorsh shell/main.cpp)
 target_link_libraries(tensorsh PRIVATE tensorsh_interp)
 
 # dtl 1.20 has an ill-formed member that we never use, and Clang 19 rejects it on sight.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  set_source_files_properties(shell/diff.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  set_source_files_properties(shell/diff.cpp PROPERTIES
     COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
 endif()

@@ -16,7 +16,7 @@ configure_file(tensorsh.1.in tensorsh.1 @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tensorsh.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completion.bash RENAME tensorsh
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs ../scripts TYPE DOC)
 
 # The runtime, for find_package(tensorsh).

@@ -6,10 +6,9 @@ add_library(tensorsh_runtime STATIC ${sources})
 target_link_libraries(tensorsh_runtime
   PUBLIC tensorsh_kernels fmt::fmt
   PRIVATE ${minizip_LINK_LIBRARIES})
-set_source_files_properties(io/zip.cpp io/zip_writer.cpp
-  PROPERTIES INCLUDE_DIRECTORIES "${minizip_INCLUDE_DIRS}")
+target_include_directories(tensorsh_runtime SYSTEM PRIVATE ${minizip_INCLUDE_DIRS})
 
 if(TENSORSH_SANITIZE)
-  set_source_files_properties(core/pool.cpp PROPERTIES COMPILE_DEFINITIONS TENSORSH_SANITIZE)
+  target_compile_definitions(tensorsh_runtime PRIVATE TENSORSH_SANITIZE)
 endif()
-precompile_common_headers(tensorsh_runtime core/tensor.h)
+compile_by_folder(tensorsh_runtime)

@@ -33,10 +33,10 @@ check() {
 # Before version 22, clang-tidy takes twice as long, as it also checks the system's headers.
 # It borrows omp.h from GCC.
 tidy() {
+  # Taking the files one by one shows a missing include, which the build by folder would hide.
+  cmake -G Ninja -B "$build/lint" -DTENSORSH_UNITY=OFF -DTENSORSH_CUDA=OFF >/dev/null
   # Clang rejects this flag of GCC's, which does not change what the code means.
-  mkdir -p "$build/lint"
-  sed -E 's/ -mmemset-strategy=[^ ]*//' \
-    "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+  sed -i -E 's/ -mmemset-strategy=[^ ]*//' "$build/lint/compile_commands.json"
   printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
     xargs -P "$(nproc)" -n 1 clang-tidy-22 -p "$build/lint" --quiet \
       --extra-arg=-idirafter"$(g++ -print-file-name=include)" \

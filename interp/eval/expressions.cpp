@@ -47,8 +47,8 @@ Value convert(const Value& value, char conversion) {
 [[noreturn]] void fail_oversized(const ast::Expr& literal) {
   current_site = literal.range;
   throw OverflowError(
-      "this integer does not fit in 64 bits\n"
-      "ints run from -2**63 to 2**63 - 1; for a larger number, write a float");
+      "this integer does not fit in 64 bits\nints run from -2**63 to 2**63 - 1\nhelp: for a larger "
+      "number, write a float");
 }
 
 }  // namespace
@@ -75,9 +75,8 @@ void Frame::fail_unbound(const ast::Name& name) {
       throw NameError("'{}' has no value now in the enclosing function", text);
     }
     throw UnboundLocalError(
-        "local variable '{0}' has no value here\n"
-        "assigning to it anywhere in a function makes it local; to use an outer '{0}', "
-        "declare it 'global' or 'nonlocal'",
+        "local variable '{0}' has no value here\nassigning to it anywhere in a function makes it "
+        "local\nhelp: to use an outer '{0}', declare it 'global' or 'nonlocal'",
         text);
   }
   if (const std::string why = machine_.environment.why_left_out(name.symbol); !why.empty()) {

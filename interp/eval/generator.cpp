@@ -49,7 +49,7 @@ class Generator final : public Iterator {
     if (&exception->error_class != &kStopIteration) throw Raised(exception);
     current_site = exception->trace.front();
     throw RuntimeError(
-        "generator raised StopIteration\ngive next() a default, as in next(items, None)");
+        "generator raised StopIteration\nhelp: give next() a default, as in next(items, None)");
   }
 
  private:

@@ -23,15 +23,15 @@ Machine::Machine(Environment& of_environment)
 
 void Machine::fail_out_of_stack() const {
   throw RecursionError(
-      "the stack is full after {} nested calls\n"
-      "check that the recursion ends, nest its expressions less, or raise 'ulimit -s'",
+      "the stack is full after {} nested calls\nhelp: check that the recursion ends, nest its "
+      "expressions less, or raise 'ulimit -s'",
       call_depth_);
 }
 
 void Machine::fail_too_deep() {
   throw RecursionError(
-      "maximum recursion depth exceeded: the limit is {} nested calls\n"
-      "check that the recursion ends, or rewrite it as a loop",
+      "maximum recursion depth exceeded: the limit is {} nested calls\nhelp: check that the "
+      "recursion ends, or rewrite it as a loop",
       kMaxCallDepth);
 }
 

@@ -64,7 +64,8 @@ class Resolver {
     for (Use& use : uses_) {
       use.binding = use.scope->find(use.name->symbol);
       if (use.binding == nullptr && use.scope->nonlocals.contains(use.name->symbol.id())) {
-        fail(*use.name, "no enclosing function has a variable '{}'\nfor a global, write 'global'");
+        fail(*use.name,
+             "no enclosing function has a variable '{}'\nhelp: for a global, write 'global'");
       }
     }
     for (const auto& [name, scope, binding] : uses_) {
@@ -110,7 +111,8 @@ class Resolver {
     const uint32_t id = name.symbol.id();
     if (const auto found = scope_->bindings.find(id);
         found != scope_->bindings.end() && found->second.storage != Storage::kGlobal) {
-      fail(name, "'{}' is already a local variable here\ndeclare it before it is first assigned");
+      fail(name,
+           "'{}' is already a local variable here\nhelp: declare it before it is first assigned");
     }
     if (is_global) {
       scope_->bindings[id] = {Storage::kGlobal};

@@ -27,7 +27,8 @@ Ref<Exception> to_exception(const Value& value, SourceRange site) {
   const Value instance = type == nullptr ? value : type->call({});
   if (auto* exception = instance.try_as<Exception>()) return Ref(exception);
   throw TypeError(
-      "'raise' needs an exception, not '{}'\nfor a message, write raise RuntimeError(message)",
+      "'raise' needs an exception, not '{}'\nhelp: for a message, write raise "
+      "RuntimeError(message)",
       type_name(value));
 }
 

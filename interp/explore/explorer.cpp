@@ -37,8 +37,8 @@ class Question {
 
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
     const Tool& tool = *std::ranges::find(explorer_tools(), function_, &Tool::name);
-    throw TypeError("{}() needs {}, but got {}\ncall it as {}\nfor example: {}", function_, wanted,
-                    given.present() ? type_name(given) : "none", tool.usage, tool.example);
+    throw TypeError("{}() needs {}, but got {}\nhelp: call it as {}\nfor example: {}", function_,
+                    wanted, given.present() ? type_name(given) : "none", tool.usage, tool.example);
   }
 
   Tensor tensor(const Value& value) const {

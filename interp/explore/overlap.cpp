@@ -77,8 +77,8 @@ bool address_alike(const Tensor& a, const Tensor& b) {
 bool decided(const Overlap& overlap) {
   if (overlap.answer != Answer::kUndecided) return overlap.answer == Answer::kYes;
   throw RuntimeError(
-      "the overlap is undecided: the search ran past its budget of {} steps\n"
-      "these strides amount to a subset-sum problem; ask about slices with fewer dimensions",
+      "the overlap is undecided: the search ran past its budget of {} steps\nthese strides amount "
+      "to a subset-sum problem\nhelp: ask about slices with fewer dimensions",
       kOverlapBudget);
 }
 

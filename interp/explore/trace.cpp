@@ -12,12 +12,12 @@
 namespace tsh::interp {
 namespace {
 
-constexpr int kCodeWidth = 40;
+constexpr int kStatementWidth = 40;
 constexpr size_t kMaxListedWrites = 200;
 constexpr size_t kMaxListedTensors = 12;
 
 std::string step_text(const Step& step) {
-  return fmt::format("{}: {}", shown_code(step.facts.site, kCodeWidth), describe_step(step));
+  return fmt::format("{}: {}", shown_code(step.facts.site, kStatementWidth), describe_step(step));
 }
 
 // Where the tensor came from, and what the statement's steps did that the brief does not say.

@@ -88,7 +88,7 @@ std::string Library::why_left_out(Symbol name) {
 
 std::string Library::explain_missing(Symbol name) {
   if (std::ranges::count(kModuleNames, name.text()) == 0) return {};
-  return fmt::format("{0} is a module; write 'import {0}' first", name.text());
+  return fmt::format("{0} is a module\nhelp: write 'import {0}' first", name.text());
 }
 
 Value Library::import_top_level(std::string_view name) {
@@ -134,7 +134,7 @@ Value Library::import_module(std::string_view name) {
                                                  name.substr(0, dot), reason);
     }
     if (member.try_as<Module>() == nullptr) {
-      throw ModuleNotFoundError("{0}.{1} is not a module\nwrite 'from {0} import {1}'",
+      throw ModuleNotFoundError("{0}.{1} is not a module\nhelp: write 'from {0} import {1}'",
                                 parent.name(), part);
     }
     module = std::move(member);

@@ -22,7 +22,7 @@
 namespace tsh::interp {
 namespace {
 
-constexpr const char* kIndent = "    ";
+constexpr const char* kBlockIndent = "    ";
 
 // Readline's callbacks take no context.
 const Completer* active_completer = nullptr;
@@ -82,7 +82,7 @@ char** complete_word(const char* prefix, int /*start*/, int /*end*/) {
 int indent_or_complete(int /*count*/, int /*key*/) {
   const std::string_view text = text_before_cursor();
   if (trim(text.substr(text.rfind('\n') + 1)).empty()) {
-    rl_insert_text(kIndent);
+    rl_insert_text(kBlockIndent);
     return 0;
   }
 

@@ -27,8 +27,8 @@ bool is_checkpoint_name(std::string_view path) {
 Script read_script(const RunCommand& command) {
   if (command.file && is_checkpoint_name(*command.file)) {
     throw UsageError(
-        fmt::format("'{0}' is named like a checkpoint, not a script\nto see what it holds, run: "
-                    "tensorsh inspect {0}",
+        fmt::format("'{0}' is named like a checkpoint, not a script\nhelp: to see what it holds, "
+                    "run: tensorsh inspect {0}",
                     *command.file));
   }
   try {

@@ -43,8 +43,8 @@ Script add_cells(const std::string& name, std::string_view contents) {
   const Json notebook = Json::parse(contents);
   if (!notebook.contains("cells") || !notebook["cells"].is_array()) {
     throw ValueError(
-        "cannot read {}: it has no list of cells, as a notebook of format 4 does\n"
-        "open it in Jupyter and save it again",
+        "cannot read {}: it has no list of cells, as a notebook of format 4 does\nhelp: open it in "
+        "Jupyter and save it again",
         in_quotes(name));
   }
   Script script;
@@ -65,7 +65,7 @@ Script add_script(const std::string& name, std::string_view contents) {
     return add_cells(name, contents);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // It starts with an id in brackets.
-    throw ValueError("cannot read {} as a notebook: {}\nsave it again from Jupyter",
+    throw ValueError("cannot read {} as a notebook: {}\nhelp: save it again from Jupyter",
                      in_quotes(name), message.substr(message.find(' ') + 1));
   }
 }

@@ -33,7 +33,7 @@ void explain_bus_error(int /*signal*/, siginfo_t* info, void* /*context*/) {
   if (!io::is_mapped(info->si_addr)) return;
   constexpr std::string_view kMessage =
       "tensorsh: a mapped tensor's file was truncated by another program, or can no longer be "
-      "read\nload a file that may be rewritten in place without mmap=True\n";
+      "read\nhelp: load a file that may be rewritten in place without mmap=True\n";
   std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(kExitFailure);
 }

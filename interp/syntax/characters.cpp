@@ -69,19 +69,20 @@ constexpr std::array<LookAlike, 6> kLookAlikes = {{
 void check_encoding(std::string_view text, uint32_t offset) {
   constexpr std::string_view kWayOut = "save the script as UTF-8";
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw ParseError({offset, offset}, fmt::format("this text is UTF-16\n{}", kWayOut));
+    throw ParseError({offset, offset}, fmt::format("this text is UTF-16\nhelp: {}", kWayOut));
   }
   while (!text.empty()) {
     const auto [code_point, length] = first_character(text);
     if (length < 0) {
       throw ParseError({offset, offset + 1},
-                       fmt::format("byte 0x{:02X} is not valid UTF-8\n{}",
+                       fmt::format("byte 0x{:02X} is not valid UTF-8\nhelp: {}",
                                    static_cast<unsigned char>(text.front()), kWayOut));
     }
     if (code_point == 0) {
       throw ParseError(
           {offset, offset + 1},
-          fmt::format("this text has a null byte, so it is UTF-16 or not a script\n{}", kWayOut));
+          fmt::format("this text has a null byte, so it is UTF-16 or not a script\nhelp: {}",
+                      kWayOut));
     }
     text.remove_prefix(length);
     offset += length;
@@ -121,13 +122,13 @@ std::string describe_stray_character(std::string_view text) {
   const auto [code_point, length] = first_character(text);
   for (const auto& [characters, name, plain] : kLookAlikes) {
     if (characters.find(static_cast<char32_t>(code_point)) == std::u32string_view::npos) continue;
-    return fmt::format("{} (U+{:04X}) cannot stand in code\nreplace it with {}", name, code_point,
-                       plain);
+    return fmt::format("{} (U+{:04X}) cannot stand in code\nhelp: replace it with {}", name,
+                       code_point, plain);
   }
   // The categories from the separators on have no glyph.
   const utf8proc_category_t category = utf8proc_category(code_point);
   if (category >= UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_CN) {
-    return fmt::format("an invisible character (U+{:04X}) cannot stand in code\ndelete it",
+    return fmt::format("an invisible character (U+{:04X}) cannot stand in code\nhelp: delete it",
                        code_point);
   }
   return fmt::format("the character '{}' (U+{:04X}) can stand only in a string or a comment",

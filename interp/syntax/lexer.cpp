@@ -103,8 +103,8 @@ class Lexer {
     }
     if (!previous.starts_with(indent)) {
       fail(begin,
-           "this line's indentation mixes tabs and spaces unlike the line before\n"
-           "indent both with spaces, or both with tabs");
+           "this line's indentation mixes tabs and spaces unlike the line before\nhelp: indent "
+           "both with spaces, or both with tabs");
     }
     while (indents_.size() > 1 && indents_.back().size() > indent.size()) dedent();
     if (indents_.back() != indent) {
@@ -206,8 +206,8 @@ class Lexer {
     if (!is_keyword(tail) && (!tail.empty() || is_one_of(peek(), kDecimalDigits))) {
       position_ += std::max<size_t>(tail.size(), 1);
       fail(begin, tail == "j" || tail == "J"
-                      ? "tensorsh leaves out complex numbers\n"
-                        "keep the real and imaginary parts in two values"
+                      ? "tensorsh leaves out complex numbers\nhelp: keep the real and imaginary "
+                        "parts in two values"
                       : fmt::format("'{}' is neither a number nor a name", since(begin)));
     }
     emit(kind, begin);
@@ -236,7 +236,7 @@ class Lexer {
     }
     if (position_ != integer_end) return TokenKind::kFloat;
     if (text_[begin] == '0' && since(begin).find_first_not_of("0_") != std::string_view::npos) {
-      fail(begin, "an integer may not start with 0\ndrop the zero, or write 0o for octal");
+      fail(begin, "an integer may not start with 0\nhelp: drop the zero, or write 0o for octal");
     }
     return TokenKind::kInteger;
   }
@@ -286,7 +286,7 @@ class Lexer {
       read_field(style);
     }
     if (!in_spec && accept("}")) {
-      fail(position_ - 1, "this '}' closes no field of the f-string\nwrite '}}' for a brace");
+      fail(position_ - 1, "this '}' closes no field of the f-string\nhelp: write '}}' for a brace");
     }
   }
 
@@ -311,8 +311,9 @@ class Lexer {
   }
 
   [[noreturn]] static void fail_open_field(SourceRange opening) {
-    throw ParseError(opening,
-                     "this '{' is never closed\nend the field with '}', or write '{{' for a brace");
+    throw ParseError(
+        opening,
+        "this '{' is never closed\nhelp: end the field with '}', or write '{{' for a brace");
   }
 
   [[noreturn]] void fail_open_string(const StringStyle& style) const {
@@ -324,21 +325,21 @@ class Lexer {
     if (open_fields_ > 0 && brackets_.back().text == "{") fail_open_field(brackets_.back().range);
     const std::string_view curly = style.quote == "'" ? "\u2019" : "\u201D";
     if (since(style.opening.begin - offset_).find(curly) != std::string_view::npos) {
-      throw ParseError(style.opening, fmt::format("a curly quote, {}, does not close this string\n"
-                                                  "replace it with a straight quote, {}",
-                                                  curly, style.quote));
+      throw ParseError(style.opening,
+                       fmt::format("a curly quote, {}, does not close this string\nhelp: replace "
+                                   "it with a straight quote, {}",
+                                   curly, style.quote));
     }
-    throw ParseError(style.opening,
-                     fmt::format("this string is not closed on its line\n"
-                                 "end it with {0}, or use {0}{0}{0} for several lines",
-                                 style.quote));
+    throw ParseError(style.opening, fmt::format("this string is not closed on its line\nhelp: end "
+                                                "it with {0}, or use {0}{0}{0} for several lines",
+                                                style.quote));
   }
 
   void read_character(const StringStyle& style, std::string& value) {
     if (rest().empty() || (peek() == '\n' && style.quote.size() == 1)) fail_open_string(style);
     if (accept("\\")) return read_escape(style, value);
     if (style.bytes && character_length(rest()) > 1) {
-      fail(position_, "a bytes literal can hold only ASCII\nwrite other bytes as \\xNN");
+      fail(position_, "a bytes literal can hold only ASCII\nhelp: write other bytes as \\xNN");
     }
     value += take();
   }
@@ -373,7 +374,8 @@ class Lexer {
         fail(begin, fmt::format("{} is not a Unicode character", since(begin)));
       }
     } else if (!style.bytes && accept("N")) {
-      fail(begin, "tensorsh leaves out \\N{name} escapes\nwrite the character itself, or \\uXXXX");
+      fail(begin,
+           "tensorsh leaves out \\N{name} escapes\nhelp: write the character itself, or \\uXXXX");
     } else {
       value += '\\';
     }
@@ -387,8 +389,8 @@ class Lexer {
     const char* end = std::from_chars(digits.begin(), digits.end(), code, is_octal ? 8 : 16).ptr;
     const auto count = static_cast<size_t>(end - digits.begin());
     if (!is_octal && count < width) {
-      fail(begin, fmt::format("{} must be followed by {} hexadecimal digits\n"
-                              "for a plain backslash, double it or use a raw string, r\"...\"",
+      fail(begin, fmt::format("{} must be followed by {} hexadecimal digits\nhelp: for a plain "
+                              "backslash, double it or use a raw string, r\"...\"",
                               since(begin), width));
     }
     position_ += count;

@@ -9,8 +9,6 @@
 namespace tsh::interp {
 namespace {
 
-using Kind = Section::Kind;
-
 constexpr size_t kShortestFence = 3;
 constexpr auto kPythonLabels = std::to_array<std::string_view>(
     {"python", "python3", "py", "py3", "pycon", "ipython", "ipython3", "tsc", "tensorsh"});
@@ -22,11 +20,12 @@ struct Fence {
   std::string_view label;
 };
 
-Kind kind_of(const Fence& fence) {
+Section::Kind kind_of(const Fence& fence) {
   std::string language(first_word(skip_any(fence.label, "{.")));
   for (char& c : language) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (std::ranges::count(kPythonLabels, language) > 0) return Kind::kPython;
-  return std::ranges::count(kPlainLabels, language) > 0 ? Kind::kUnlabelled : Kind::kOtherLanguage;
+  if (std::ranges::count(kPythonLabels, language) > 0) return Section::Kind::kPython;
+  return std::ranges::count(kPlainLabels, language) > 0 ? Section::Kind::kUnlabelled
+                                                        : Section::Kind::kOtherLanguage;
 }
 
 std::optional<Fence> as_fence(std::string_view line) {
@@ -37,7 +36,7 @@ std::optional<Fence> as_fence(std::string_view line) {
   if (fence.marks.size() < kShortestFence || rest.find('`') != std::string_view::npos)
     return std::nullopt;
   // `~~~x` is Python, and a traceback underlines with `~~~^^`.
-  if (line.front() == '~' && !fence.label.empty() && kind_of(fence) != Kind::kPython)
+  if (line.front() == '~' && !fence.label.empty() && kind_of(fence) != Section::Kind::kPython)
     return std::nullopt;
   return fence;
 }
@@ -66,21 +65,23 @@ std::vector<Section> split_at_fences(Lines lines) {
   if (first == lines.size()) return {};
   // A selection that began inside a block has only the closing fence.
   if (std::ranges::all_of(lines.subspan(first + 1), is_blank_or_comment)) {
-    return {{Kind::kPython, lines.first(first)}, {Kind::kFence, lines.subspan(first)}};
+    return {{Section::Kind::kPython, lines.first(first)},
+            {Section::Kind::kFence, lines.subspan(first)}};
   }
 
   std::vector<Section> sections;
-  const auto take = [&](Kind kind, size_t count, size_t margin = 0) {
+  const auto take = [&](Section::Kind kind, size_t count, size_t margin = 0) {
     count = std::min(count, lines.size());
     if (count > 0) sections.push_back({kind, lines.first(count), margin});
     lines = lines.subspan(count);
   };
-  for (take(Kind::kProse, first); !lines.empty(); take(Kind::kProse, find_opening(lines))) {
+  for (take(Section::Kind::kProse, first); !lines.empty();
+       take(Section::Kind::kProse, find_opening(lines))) {
     const Fence opening = as_fence(lines.front()).value();
     const size_t margin = indent_of(lines.front());
-    take(Kind::kFence, 1);
+    take(Section::Kind::kFence, 1);
     take(kind_of(opening), find_closing(lines, opening), margin);
-    take(Kind::kFence, 1);
+    take(Section::Kind::kFence, 1);
   }
   return sections;
 }

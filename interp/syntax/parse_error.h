@@ -32,9 +32,9 @@ class NestingLevel {
  public:
   NestingLevel(int& depth, SourceRange where) : depth_(depth) {
     if (depth_ == kMaxSyntaxNesting) {
-      throw ParseError(where, "this code is nested past the limit of " +
-                                  std::to_string(kMaxSyntaxNesting) +
-                                  " levels\nmove an inner part into a variable or a function");
+      throw ParseError(
+          where, "this code is nested past the limit of " + std::to_string(kMaxSyntaxNesting) +
+                     " levels\nhelp: move an inner part into a variable or a function");
     }
     ++depth_;
   }

@@ -134,8 +134,8 @@ void Parser::parse_parameters(ast::Function& function, std::string_view closer) 
           !parameters.empty() && parameters.back().default_value != nullptr;
       if (!keyword_only && follows_default && default_value == nullptr) {
         throw ParseError(name->range,
-                         fmt::format("parameter '{}' has no default but follows one that has\n"
-                                     "give it a default, or move it forward",
+                         fmt::format("parameter '{}' has no default but follows one that "
+                                     "has\nhelp: give it a default, or move it forward",
                                      name->symbol.text()));
       }
       parameters.push_back({name, default_value});
@@ -299,8 +299,8 @@ void Parser::parse_arguments(ast::Suffix& call) {
       if (at("for")) argument = finish(parse_generator(argument), begin);
       if (!call.keywords.empty() && argument->kind != ast::ExprKind::kStarred) {
         throw ParseError(argument->range,
-                         "a positional argument cannot follow a keyword argument\n"
-                         "move it forward, or give it its keyword too");
+                         "a positional argument cannot follow a keyword argument\nhelp: move it "
+                         "forward, or give it its keyword too");
       }
       call.arguments.push_back(argument);
     }

@@ -17,8 +17,8 @@ std::optional<BinaryOp> augmented_operator(const Token& token) {
 void Parser::parse_line(ast::Block& block) {
   if (at(TokenKind::kIndent)) {
     throw ParseError(peek(1).range,
-                     "this line is indented, but no block begins before it\n"
-                     "line it up with the line above");
+                     "this line is indented, but no block begins before it\nhelp: line it up with "
+                     "the line above");
   }
   Stmt* compound = parse_compound_statement();
   if (compound != nullptr) {
@@ -49,10 +49,9 @@ ast::Block Parser::parse_block(std::string_view keyword) {
     return block;
   }
   if (!accept(TokenKind::kIndent)) {
-    fail_unfinished(
-        fmt::format("expected an indented block after '{}'\n"
-                    "write 'pass' in a block that does nothing",
-                    keyword));
+    fail_unfinished(fmt::format(
+        "expected an indented block after '{}'\nhelp: write 'pass' in a block that does nothing",
+        keyword));
   }
   while (!accept(TokenKind::kDedent)) parse_line(block);
   return block;
@@ -79,11 +78,11 @@ ast::Stmt* Parser::parse_compound_statement() {
   if (at("def")) return finish(parse_def(), begin);
   if (at("@")) {
     throw ParseError(peek().range,
-                     "tensorsh leaves out decorators\n"
-                     "write f = decorator(f) after the definition, or a 'with' block inside it");
+                     "tensorsh leaves out decorators\nhelp: write f = decorator(f) after the "
+                     "definition, or a 'with' block inside it");
   }
   if (at_match_statement()) {
-    throw ParseError(peek().range, "tensorsh leaves out 'match'\nuse 'if' and 'elif'");
+    throw ParseError(peek().range, "tensorsh leaves out 'match'\nhelp: use 'if' and 'elif'");
   }
   return nullptr;
 }
@@ -124,9 +123,11 @@ ast::Stmt* Parser::parse_try() {
   while (at("except")) {
     const SourceRange keyword = advance().range;
     if (!handlers.empty() && handlers.back().classes == nullptr) {
-      throw ParseError(keyword, "no handler may follow a bare 'except:'\nmove that one to the end");
+      throw ParseError(keyword,
+                       "no handler may follow a bare 'except:'\nhelp: move that one to the end");
     }
-    if (at("*")) throw ParseError(keyword, "tensorsh leaves out 'except*'\nuse a plain 'except'");
+    if (at("*"))
+      throw ParseError(keyword, "tensorsh leaves out 'except*'\nhelp: use a plain 'except'");
     ast::Try::Handler handler;
     if (!at(":")) handler.classes = parse_expression();
     if (accept("as")) handler.name = parse_name();
@@ -204,8 +205,8 @@ ast::Stmt* Parser::parse_simple_statement() {
   if (accept("from")) return parse_from_import();
   if (at(">>"))
     fail_expected("a statement",
-                  "prompts are dropped only if the first line of code has one; give it a >>>, or "
-                  "remove this one");
+                  "prompts are dropped only if the first line of code has one\nhelp: give it a "
+                  ">>>, or remove this one");
   const bool continues_block = at("else") || at("elif") || at("except") || at("finally");
   fail_expected("a statement", continues_block
                                    ? "it must directly follow its block, and line up with its start"
@@ -280,7 +281,7 @@ ast::Stmt* Parser::parse_import() {
 ast::Stmt* Parser::parse_from_import() {
   if (at(".") || at("...")) {
     throw ParseError(peek().range,
-                     "tensorsh leaves out relative imports\npaste the code into this script");
+                     "tensorsh leaves out relative imports\nhelp: paste the code into this script");
   }
   auto* statement = make<ast::Import>();
   ast::Import::Item item = parse_module_name();
@@ -364,11 +365,10 @@ void Parser::check_target(const Expr& target, std::string_view action) {
   if (target.kind == ast::ExprKind::kPostfix) {
     const ast::Suffix::Kind last = target.as<ast::Postfix>().suffixes.back().kind;
     if (last == ast::Suffix::Kind::kAttribute || last == ast::Suffix::Kind::kSubscript) return;
-    throw ParseError(
-        target.range,
-        fmt::format("cannot {} the result of a call\n"
-                    "to write into a tensor that a call returns, use f(x)[...] = value",
-                    action));
+    throw ParseError(target.range,
+                     fmt::format("cannot {} the result of a call\nhelp: to write into a tensor "
+                                 "that a call returns, use f(x)[...] = value",
+                                 action));
   }
   reject_starred(target);
   if (target.kind != ast::ExprKind::kDisplay ||

@@ -109,8 +109,8 @@ Symbol Parser::expect_name() {
 void Parser::fail_expected(std::string_view what, std::string_view way_out) const {
   for (const LeftOut& left_out : kLeftOut) {
     if (!at(left_out.token)) continue;
-    throw ParseError(peek().range,
-                     fmt::format("tensorsh leaves out {}\n{}", left_out.feature, left_out.way_out));
+    throw ParseError(peek().range, fmt::format("tensorsh leaves out {}\nhelp: {}", left_out.feature,
+                                               left_out.way_out));
   }
   throw ParseError(peek().range, fmt::format("expected {}, found {}{}{}", what, describe(peek()),
                                              way_out.empty() ? "" : "\n", way_out));

@@ -192,15 +192,14 @@ class Extractor {
     std::string text;
     for (const std::string_view part : parts) text.append(text.empty() ? "" : "\n").append(part);
 
-    using Verdict = LineClassifier::Verdict;
+    using enum LineClassifier::Verdict;
     Verdict verdict = classifier_.classify(text, in_cell_);
-    if (verdict == Verdict::kCode && output_began_ && indent > margin_)
-      verdict = Verdict::kDoubtful;
+    if (verdict == kCode && output_began_ && indent > margin_) verdict = kDoubtful;
     // Output without a line end leaves the next prompt in the middle of a line.
-    if (verdict == Verdict::kOutput && contains(line, ">>> ")) verdict = Verdict::kDoubtful;
-    output_began_ = verdict != Verdict::kCode;
-    if (verdict == Verdict::kOutput) return skip_until(end);
-    if (verdict == Verdict::kDoubtful) return skip_with_note(end, kTakenForOutput);
+    if (verdict == kOutput && contains(line, ">>> ")) verdict = kDoubtful;
+    output_began_ = verdict != kCode;
+    if (verdict == kOutput) return skip_until(end);
+    if (verdict == kDoubtful) return skip_with_note(end, kTakenForOutput);
     for (const std::string_view part : parts) keep(part);
   }
 

@@ -12,8 +12,8 @@ constexpr double kTwoToThe63 = 0x1p63;
 
 [[noreturn]] void overflow(BinaryOp op, int64_t a, int64_t b) {
   throw OverflowError(
-      "{} {} {} does not fit in an int, which has 64 bits here\n"
-      "make an operand a float if an approximate result will do",
+      "{} {} {} does not fit in an int, which has 64 bits here\nhelp: make an operand a float if "
+      "an approximate result will do",
       a, spelling(op), b);
 }
 

@@ -246,7 +246,7 @@ Value make_bytes(std::string bytes) { return make_ref<Bytes>(std::move(bytes)); 
 
 Value encode(const Str& text, const Value& encoding) {
   if (means_ascii(encoding) && !text.is_ascii()) {
-    throw ErrorOf<kUnicodeEncodeError>("the text is not all ASCII\nencode it as 'utf-8'");
+    throw ErrorOf<kUnicodeEncodeError>("the text is not all ASCII\nhelp: encode it as 'utf-8'");
   }
   return make_bytes(text.text());
 }
@@ -263,8 +263,8 @@ Value decode(const Bytes& bytes, const Value& encoding, const Value& errors) {
       append_code_point(text, kReplacementCharacter);
     } else if (policy != "ignore") {
       throw ErrorOf<kUnicodeDecodeError>(
-          "byte {} is {:#04x}, which is not valid {}\npass errors='replace' or errors='ignore' to "
-          "go on",
+          "byte {} is {:#04x}, which is not valid {}\nhelp: pass errors='replace' or "
+          "errors='ignore' to go on",
           bytes.bytes().size() - rest.size(), static_cast<unsigned char>(rest.front()),
           ascii ? "ASCII" : "UTF-8");
     }

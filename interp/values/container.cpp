@@ -96,7 +96,7 @@ int64_t resolve_index(const Value& sequence, const Value& key, int64_t length) {
   if (!index) {
     throw TypeError("{} indices must be integers or slices, not '{}'{}", type_name(sequence),
                     type_name(key),
-                    key.is(Kind::kTuple) ? "\nindex one level at a time: items[i][j]" : "");
+                    key.is(Kind::kTuple) ? "\nhelp: index one level at a time: items[i][j]" : "");
   }
   if (*index < -length || *index >= length) {
     throw IndexError("index {} is out of range for a {} of length {}", *index, type_name(sequence),
@@ -151,8 +151,9 @@ uint64_t hash_items(std::span<const Value> items) {
 }
 
 void refuse_to_hash(const Value& value) {
-  throw TypeError("{} can change, so it cannot be a dict key or a set member\nuse a {} instead",
-                  describe_type(value), value.is(Kind::kSet) ? "frozenset" : "tuple");
+  throw TypeError(
+      "{} can change, so it cannot be a dict key or a set member\nhelp: use a {} instead",
+      describe_type(value), value.is(Kind::kSet) ? "frozenset" : "tuple");
 }
 
 Ref<Iterator> iterate_backwards(const Value& sequence) {

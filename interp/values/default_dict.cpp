@@ -18,7 +18,7 @@ Value factory_of(const Value& self) {
 Value construct_default_dict(const Bound& args) {
   if (!args[0].is_none() && !args[0].is(Kind::kCallable)) {
     throw TypeError(
-        "defaultdict's first argument makes missing items, so it cannot be {}\npass a "
+        "defaultdict's first argument makes missing items, so it cannot be {}\nhelp: pass a "
         "function such as list or int, or None",
         describe_type(args[0]));
   }

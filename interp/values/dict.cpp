@@ -56,7 +56,7 @@ class DictIterator final : public Iterator {
  private:
   [[noreturn]] static void refuse_change() {
     throw RuntimeError(
-        "the dict's keys changed during the loop over it\nloop over a copy: list(d)");
+        "the dict's keys changed during the loop over it\nhelp: loop over a copy: list(d)");
   }
 
   Ref<Dict> dict_;  // Null once exhausted.

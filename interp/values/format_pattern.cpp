@@ -13,8 +13,6 @@
 namespace tsh::interp {
 namespace {
 
-constexpr size_t kNotFound = std::string_view::npos;
-
 // Takes off the front of `text` all that comes before the first of `stops`.
 std::string_view take_until(std::string_view& text, std::string_view stops) {
   const std::string_view taken = text.substr(0, text.find_first_of(stops));
@@ -36,7 +34,8 @@ std::string convert(const Value& value, char conversion) {
 
 // In a field, digits are an int and anything else is a str.
 Value field_key(std::string_view text) {
-  if (text.find_first_not_of("0123456789") == kNotFound) return Value::integer(parse_int(text, 10));
+  if (text.find_first_not_of("0123456789") == std::string_view::npos)
+    return Value::integer(parse_int(text, 10));
   return make_str(std::string(text));
 }
 
@@ -54,7 +53,7 @@ class BraceFormatter {
       if (take(pattern, brace)) {
         text += brace;
       } else if (brace == '}') {
-        throw ValueError("the format string has a single '}}'\nwrite '}}}}' for a brace");
+        throw ValueError("the format string has a single '}}'\nhelp: write '}}}}' for a brace");
       } else if (depth == 2) {
         throw ValueError("the format string nests its fields more than two deep");
       } else {
@@ -77,7 +76,8 @@ class BraceFormatter {
         return field;
       }
     }
-    throw ValueError("the format string has a '{{' that is never closed\nwrite '{{{{' for a brace");
+    throw ValueError(
+        "the format string has a '{{' that is never closed\nhelp: write '{{{{' for a brace");
   }
 
   // name(.attribute|[key])*[!conversion][:spec]
@@ -87,7 +87,7 @@ class BraceFormatter {
     while (!rest.empty() && !take(rest, ':')) {
       if (take(rest, '.')) {
         value = get_attribute(value, Symbol(take_until(rest, ".[!:")));
-      } else if (rest.starts_with('[') && rest.find(']') != kNotFound) {
+      } else if (rest.starts_with('[') && rest.find(']') != std::string_view::npos) {
         take(rest, '[');
         value = get_item(value, field_key(take_until(rest, "]")));
         take(rest, ']');
@@ -106,7 +106,8 @@ class BraceFormatter {
     if (key.is(Kind::kStr)) return get_item(named_, key);
     numbered_by_hand_ |= !name.empty();
     if (numbered_by_hand_ && automatic_count_ > 0) {
-      throw ValueError("the format string mixes {{}} with numbered fields\nnumber all or none");
+      throw ValueError(
+          "the format string mixes {{}} with numbered fields\nhelp: number all or none");
     }
     if (key.as_int() >= std::ssize(positional_)) {
       throw IndexError("the format string needs argument {}, counting from 0, but got {} in all",
@@ -153,12 +154,14 @@ class PercentFormatter {
     }
     FormatSpec spec = take_options();
     if (rest_.empty())
-      throw ValueError("the format string ends inside a %\nwrite '%%' for a percent sign");
+      throw ValueError("the format string ends inside a %\nhelp: write '%%' for a percent sign");
     if (!value.present()) value = next_value();
     const std::string_view type = first_code_points(rest_, 1);
     rest_.remove_prefix(type.size());
 
-    const auto is_one_of = [&](std::string_view types) { return types.find(type) != kNotFound; };
+    const auto is_one_of = [&](std::string_view types) {
+      return types.find(type) != std::string_view::npos;
+    };
     if (is_one_of("sra")) {
       return format_text(convert(value, type[0]), text_spec(spec, spec.precision));
     }
@@ -168,7 +171,7 @@ class PercentFormatter {
       return format_number(to_number(value), spec);
     }
     if (!is_one_of("diuoxX")) {
-      throw ValueError("{} is not a type of % formatting\nuse one of: s r d x o f e g c",
+      throw ValueError("{} is not a type of % formatting\nhelp: use one of: s r d x o f e g c",
                        quote(type));
     }
     const int64_t min_digits = std::exchange(spec.precision, std::nullopt).value_or(0);
@@ -192,7 +195,7 @@ class PercentFormatter {
   FormatSpec take_options() {
     const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("-+ #0"));
     rest_.remove_prefix(flags.size());
-    const auto has = [&](char flag) { return flags.find(flag) != kNotFound; };
+    const auto has = [&](char flag) { return flags.find(flag) != std::string_view::npos; };
     const int64_t width = take_amount();
 
     FormatSpec spec;
@@ -226,8 +229,8 @@ class PercentFormatter {
   const Value& next_value() {
     if (used_ == values_.size()) {
       throw TypeError(
-          "the format string needs more values than the {} given\npass them as a tuple: pattern % "
-          "(a, b)",
+          "the format string needs more values than the {} given\nhelp: pass them as a tuple: "
+          "pattern % (a, b)",
           values_.size());
     }
     return values_[used_++];

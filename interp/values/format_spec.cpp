@@ -30,8 +30,8 @@ char take(std::string_view& text, std::string_view choices) {
 }
 
 [[noreturn]] void refuse_type(char type, std::string_view value, std::string_view known) {
-  throw ValueError("the format type {} does not apply to {}\nuse one of: {}", quote({&type, 1}),
-                   value, known);
+  throw ValueError("the format type {} does not apply to {}\nhelp: use one of: {}",
+                   quote({&type, 1}), value, known);
 }
 
 void to_upper(std::string& text) {
@@ -193,7 +193,8 @@ std::string format_int(int64_t value, const FormatSpec& spec, int64_t min_digits
   }
   if (spec.precision || spec.drop_sign_of_zero) {
     throw ValueError(
-        "an integer format takes neither a precision nor 'z'\nformat {} as a float, as in .2f",
+        "an integer format takes neither a precision nor 'z'\nhelp: format {} as a float, as in "
+        ".2f",
         value);
   }
   if (spec.type == 'c') {

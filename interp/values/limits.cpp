@@ -21,8 +21,8 @@ double product(uint64_t a, uint64_t b) { return static_cast<double>(a) * static_
 void check_item_count(uint64_t count, uint64_t times) {
   if (!exceeds(count, times, kMaxItems)) return;
   throw MemoryError(
-      "a container of {:.0f} items is past the limit of {}\n"
-      "keep this many numbers in a tensor, or loop over them without storing them",
+      "a container of {:.0f} items is past the limit of {}\nhelp: keep this many numbers in a "
+      "tensor, or loop over them without storing them",
       product(count, times), kMaxItems);
 }
 

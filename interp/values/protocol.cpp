@@ -31,9 +31,9 @@ Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   std::string_view hint;
   if (op.starts_with('+')) {
     if (left.is(Kind::kStr) || right.is(Kind::kStr)) {
-      hint = "\nto join text, convert the other operand with str() or use an f-string";
+      hint = "\nhelp: to join text, convert the other operand with str() or use an f-string";
     } else if (sequence_items(left) && sequence_items(right)) {
-      hint = "\nconvert one of them with list() or tuple()";
+      hint = "\nhelp: convert one of them with list() or tuple()";
     }
   }
   throw TypeError("cannot apply {} to '{}' and '{}'{}", op, type_name(left), type_name(right),

@@ -279,8 +279,9 @@ class ListType final : public Type {
 
   std::string explain_missing(const Value&, Symbol name) const override {
     if (name.text() != "shape" && tensor_type().find_method(name) == nullptr) return {};
-    return fmt::format("{} belongs to tensors; make one from the list with tensor() or stack()",
-                       name.text());
+    return fmt::format(
+        "{} belongs to tensors\nhelp: make one from the list with tensor() or stack()",
+        name.text());
   }
 
   Value deep_copy(const Value& self, const Value& memo) const override {

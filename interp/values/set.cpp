@@ -150,7 +150,7 @@ class AnySetType : public Type {
         [set = Ref(&self.as<Set>()), size = length(self), slot = size_t{0}]() mutable {
           if (set && set->size() != size) {
             throw RuntimeError(
-                "the set changed size during the loop over it\nloop over a copy: list(s)");
+                "the set changed size during the loop over it\nhelp: loop over a copy: list(s)");
           }
           while (set && slot < set->slots().size()) {
             if (const Value& item = set->slots()[slot++].item; item.present()) return item;

@@ -15,8 +15,6 @@
 namespace tsh::interp {
 namespace {
 
-constexpr size_t kNotFound = std::string_view::npos;
-
 // The end of the text that a method works from.
 enum class End : uint8_t { kFront, kBack, kBoth };
 
@@ -31,7 +29,7 @@ size_t search(std::string_view text, std::string_view sought, End from) {
 std::string_view separator_argument(const Value& value) {
   const std::string& separator = text_argument(value, "the separator");
   if (separator.empty())
-    throw ValueError("the separator is empty\nto get the characters, use list(text)");
+    throw ValueError("the separator is empty\nhelp: to get the characters, use list(text)");
   return separator;
 }
 
@@ -52,8 +50,8 @@ template <End from>
 Value find(const Bound& args) {
   const std::string& sought = text_argument(args[1], "the substring");
   const auto part = window(args);
-  const size_t found = part ? search(*part, sought, from) : kNotFound;
-  if (!part || found == kNotFound) return Value::integer(-1);
+  const size_t found = part ? search(*part, sought, from) : std::string_view::npos;
+  if (!part || found == std::string_view::npos) return Value::integer(-1);
   const size_t offset = part->data() - receiver(args).data() + found;
   return Value::integer(args[0].as<Str>().index_at(offset));
 }
@@ -68,7 +66,8 @@ Value index(const Bound& args) {
 int64_t count_occurrences(std::string_view text, std::string_view sought) {
   if (sought.empty()) return count_code_points(text) + 1;
   int64_t total = 0;
-  for (size_t at = text.find(sought); at != kNotFound; at = text.find(sought, at + sought.size()))
+  for (size_t at = text.find(sought); at != std::string_view::npos;
+       at = text.find(sought, at + sought.size()))
     ++total;
   return total;
 }
@@ -109,7 +108,7 @@ Value strip(const Bound& args) {
   const bool spaces = args[1].is_none();
   const std::u32string unwanted = spaces ? U"" : code_points(text_argument(args[1], "chars"));
   return to_str(trim(receiver(args), end != End::kBack, end != End::kFront, [&](char32_t c) {
-    return spaces ? is_space(c) : unwanted.find(c) != kNotFound;
+    return spaces ? is_space(c) : unwanted.find(c) != std::string_view::npos;
   }));
 }
 
@@ -117,7 +116,7 @@ Value strip(const Bound& args) {
 std::optional<std::string_view> take_piece(std::string_view& text, std::string_view separator,
                                            End from) {
   const size_t at = search(text, separator, from);
-  if (at == kNotFound) return std::nullopt;
+  if (at == std::string_view::npos) return std::nullopt;
   const std::string_view before = text.substr(0, at);
   const std::string_view after = text.substr(at + separator.size());
   text = from == End::kFront ? after : before;
@@ -183,8 +182,9 @@ Value join(const Bound& args) {
   int64_t position = 0;
   for (const Value& item : Each(args[1])) {
     if (!item.is(Kind::kStr)) {
-      throw TypeError("join() takes strs, but item {} is {}\nconvert them first: map(str, items)",
-                      position, describe_type(item));
+      throw TypeError(
+          "join() takes strs, but item {} is {}\nhelp: convert them first: map(str, items)",
+          position, describe_type(item));
     }
     if (position++ > 0) text += receiver(args);
     text += item.as<Str>().text();

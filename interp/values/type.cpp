@@ -126,7 +126,8 @@ std::string Type::str(const Value& self) const { return repr(self); }
 std::string Type::format(const Value& self, std::string_view spec) const {
   if (spec.empty()) return str(self);
   throw TypeError(
-      "{} takes no format spec, but got {}\nto pad its text, convert it first: {{value!s:>10}}",
+      "{} takes no format spec, but got {}\nhelp: to pad its text, convert it first: "
+      "{{value!s:>10}}",
       describe_type(self), quote(spec));
 }
 
@@ -151,7 +152,7 @@ Ref<Iterator> Type::iterate(const Value& self) const {
   if (auto* iterator = self.try_as<Iterator>()) return Ref(iterator);
   throw TypeError(
       "'{}' object is not iterable{}", name(),
-      self.is(Kind::kInt) ? fmt::format("\nto count, use range({})", self.as_int()) : "");
+      self.is(Kind::kInt) ? fmt::format("\nhelp: to count, use range({})", self.as_int()) : "");
 }
 
 Ref<Iterator> Type::iterate_reversed(const Value&) const {
@@ -166,10 +167,11 @@ bool Type::contains(const Value& self, const Value& item) const {
 }
 
 Value Type::get_item(const Value& self, const Value&) const {
-  throw TypeError("'{}' object is not subscriptable{}", name(),
-                  self.is(Kind::kCallable) ? fmt::format("\nto call it, use parentheses: {}(...)",
-                                                         self.as<Callable>().name())
-                                           : "");
+  throw TypeError(
+      "'{}' object is not subscriptable{}", name(),
+      self.is(Kind::kCallable)
+          ? fmt::format("\nhelp: to call it, use parentheses: {}(...)", self.as<Callable>().name())
+          : "");
 }
 
 void Type::set_item(const Value&, const Value&, const Value&) const {
@@ -213,7 +215,7 @@ void Type::exit(const Value&) const {}
 // A value that cannot change serves as its own copy.
 Value Type::shallow_copy(const Value& self) const {
   if (self.try_as<Iterator>() == nullptr) return self;
-  throw TypeError("{} cannot be copied\nto go through its items twice, keep them in a list()",
+  throw TypeError("{} cannot be copied\nhelp: to go through its items twice, keep them in a list()",
                   describe_type(self));
 }
 

@@ -16,8 +16,9 @@ std::string installed_cuda_module() {
   const auto path = program.parent_path() / "libtensorsh_cuda.so";
   if (error || !std::filesystem::exists(path, error)) {
     throw BackendError(
-        "this build of tensorsh has no CUDA module (no libtensorsh_cuda.so beside the program)\n"
-        "Use device=\"cpu\", or install the CUDA Toolkit and build again with nvcc on the PATH.");
+        "this build of tensorsh has no CUDA module (no libtensorsh_cuda.so beside the "
+        "program)\nhelp: use device=\"cpu\", or install the CUDA Toolkit and build again with nvcc "
+        "on the PATH.");
   }
   return path;
 }
@@ -28,10 +29,10 @@ std::unique_ptr<Backend> load_cuda_backend(const std::string& path) {
   void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, "tensorsh_cuda_driver") : nullptr;
   if (entry == nullptr) {
-    throw BackendError(fmt::format(
-        "cannot load the CUDA module: {}\n"
-        "Use device=\"cpu\", check the variable TENSORSH_CUDA_MODULE, or build tensorsh again.",
-        dlerror()));
+    throw BackendError(
+        fmt::format("cannot load the CUDA module: {}\nhelp: use device=\"cpu\", check the variable "
+                    "TENSORSH_CUDA_MODULE, or build tensorsh again.",
+                    dlerror()));
   }
   return cuda::make_backend(*reinterpret_cast<decltype(&tensorsh_cuda_driver)>(entry)());
 }

@@ -15,8 +15,8 @@ namespace {
 void* required(void* found) {
   if (found != nullptr) return found;
   throw BackendError(
-      fmt::format("a matrix product of this size needs OpenBLAS, which could not be loaded: {}\n"
-                  "on Debian or Ubuntu, install the package libopenblas0-pthread",
+      fmt::format("a matrix product of this size needs OpenBLAS, which could not be loaded: "
+                  "{}\nhelp: on Debian or Ubuntu, install the package libopenblas0-pthread",
                   dlerror()));
 }
 
@@ -47,7 +47,7 @@ bool blas_has_room_for(int threads) {
   if (has_address_space(threads * (2 * kMebibytesPerCall << 20))) return true;
   if (has_address_space(kMebibytesPerCall << 20)) return false;
   throw BackendError(
-      fmt::format("a matrix product of this size needs {} MiB of address space for OpenBLAS\n"
+      fmt::format("a matrix product of this size needs {} MiB of address space for OpenBLAS\nhelp: "
                   "delete some tensors, or raise 'ulimit -v'",
                   kMebibytesPerCall));
 }

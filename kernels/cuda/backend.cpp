@@ -20,32 +20,30 @@ size_t as_counted(size_t bytes) {
 std::string explain(Status status) {
   switch (status.code) {
     case Status::kNoDriver:
-      return "no NVIDIA driver is installed\n"
-             "Use device=\"cpu\", or install the driver and start tensorsh again.";
+      return "no NVIDIA driver is installed\nhelp: use device=\"cpu\", or install the driver and "
+             "start tensorsh again.";
     case Status::kDriverTooOld:
       return fmt::format(
-          "the NVIDIA driver is too old for this build of tensorsh ({})\n"
-          "Use device=\"cpu\", update the driver, or build with the CUDA version that nvidia-smi "
-          "shows.",
+          "the NVIDIA driver is too old for this build of tensorsh ({})\nhelp: use device=\"cpu\", "
+          "update the driver, or build with the CUDA version that nvidia-smi shows.",
           status.detail);
     case Status::kNoGpu:
-      return "the NVIDIA driver finds no GPU\n"
-             "Use device=\"cpu\", or check nvidia-smi and the variable CUDA_VISIBLE_DEVICES.";
+      return "the NVIDIA driver finds no GPU\nhelp: use device=\"cpu\", or check nvidia-smi and "
+             "the variable CUDA_VISIBLE_DEVICES.";
     case Status::kGpuTooOld:
       return fmt::format(
-          "the GPU is too old for this build of tensorsh ({})\n"
-          "Use device=\"cpu\", or build with -DCMAKE_CUDA_ARCHITECTURES=native and a CUDA Toolkit "
-          "that supports this GPU.",
+          "the GPU is too old for this build of tensorsh ({})\nhelp: use device=\"cpu\", or build "
+          "with -DCMAKE_CUDA_ARCHITECTURES=native and a CUDA Toolkit that supports this GPU.",
           status.detail);
     case Status::kNoCublas:
       return fmt::format(
-          "a matrix product of this size needs cuBLAS, which could not be loaded: {}\n"
-          "Add the CUDA Toolkit's lib64 folder to LD_LIBRARY_PATH and start tensorsh again, or "
+          "a matrix product of this size needs cuBLAS, which could not be loaded: {}\nhelp: add "
+          "the CUDA Toolkit's lib64 folder to LD_LIBRARY_PATH and start tensorsh again, or "
           "multiply on the cpu.",
           status.detail);
     case Status::kOutOfMemory:
-      return "the GPU is out of memory\n"
-             "Delete some CUDA tensors, or see in nvidia-smi which other programs hold memory.";
+      return "the GPU is out of memory\nhelp: delete some CUDA tensors, or see in nvidia-smi which "
+             "other programs hold memory.";
     default:
       return fmt::format(
           "CUDA failed: {}\n"

@@ -33,8 +33,9 @@ bool dwarfs_its_memory(const Tensor& tensor) {
 }
 
 [[noreturn]] void throw_mixed_devices(Device a, Device b) {
-  throw RuntimeError("{} got tensors on {} and on {}\nmove them to one device with .to(device)",
-                     current_operation.name, name_of(a), name_of(b));
+  throw RuntimeError(
+      "{} got tensors on {} and on {}\nhelp: move them to one device with .to(device)",
+      current_operation.name, name_of(a), name_of(b));
 }
 
 void check_result_fits(const Destination& into, const Result& result, const Write& write) {
@@ -44,14 +45,14 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
       (into.is_in_place() ||
        (write.effect != Effect::kMixing && std::ranges::any_of(write.inputs, is_destination)))) {
     throw RuntimeError(
-        "the result of {} has sizes {}, so it cannot be stored in a tensor of sizes {}\n"
-        "a tensor does not grow in place; make a new one, as in x = x + y",
+        "the result of {} has sizes {}, so it cannot be stored in a tensor of sizes {}\na tensor "
+        "does not grow in place\nhelp: make a new one, as in x = x + y",
         current_operation.name, tuple_text(result.layout.sizes()), tuple_text(destination.sizes()));
   }
   if (!can_cast(result.dtype, destination.dtype())) {
     throw RuntimeError(
-        "the result of {} is {}, which cannot be stored in a tensor of {}\n"
-        "convert the tensor first with .to({}), or make a new one, as in x = x / y",
+        "the result of {} is {}, which cannot be stored in a tensor of {}\nhelp: convert the "
+        "tensor first with .to({}), or make a new one, as in x = x / y",
         current_operation.name, name_of(result.dtype), name_of(destination.dtype()),
         name_of(result.dtype));
   }
@@ -65,7 +66,7 @@ void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& writ
       (!is_tracked(destination) && std::ranges::none_of(write.inputs, is_tracked)))
     return;
   throw RuntimeError(
-      "{} has no derivative here, but one of its tensors requires grad\ncall it under `with "
+      "{} has no derivative here, but one of its tensors requires grad\nhelp: call it under `with "
       "torch.no_grad():`, or .detach() that tensor",
       current_operation.name);
 }
@@ -323,7 +324,8 @@ void resize_storage(Storage& storage, int64_t nbytes) {
 void require_out_dtype(const Destination& into, Dtype dtype) {
   if (into.is_fresh() || into.tensor().dtype() == dtype) return;
   throw RuntimeError(
-      "the result of {} is {}, so out= must be too, but it is {}\nuse out.copy_(result) to convert",
+      "the result of {} is {}, so out= must be too, but it is {}\nhelp: use out.copy_(result) to "
+      "convert",
       current_operation.name, name_of(dtype), name_of(into.tensor().dtype()));
 }
 

@@ -27,9 +27,8 @@ Ref<Node> node_of(const Tensor& tensor, std::string_view role, size_t position) 
   Ref<Node> node = gradient_node(tensor);
   if (node) return node;
   throw RuntimeError(
-      "{} {} does not require grad and has no grad_fn\n"
-      "make its source with requires_grad=True; no_grad, detach(), .data, item() and integer "
-      "dtypes cut the graph",
+      "{} {} does not require grad and has no grad_fn\nhelp: make its source with "
+      "requires_grad=True; no_grad, detach(), .data, item() and integer dtypes cut the graph",
       role, position);
 }
 
@@ -61,7 +60,7 @@ Tensor first_gradient(const Seed& seed) {
       return full(layout_like(output.layout()), 1, TensorOptions().like(output));
     throw RuntimeError(
         "backward needs a tensor of one element, or a gradient to start from, but got sizes "
-        "{}\nuse .sum().backward(), or pass gradient=",
+        "{}\nhelp: use .sum().backward(), or pass gradient=",
         tuple_text(output.sizes()));
   }
   if (!same(seed.gradient->sizes(), output.sizes())) {
@@ -80,19 +79,20 @@ void check_leaf(const Tensor& leaf, Goal goal) {
   const Node* node = grad_fn(leaf);
   if (node == nullptr) return;
   throw RuntimeError(
-      "a leaf of this graph has since been given a history by {}{}\nwrite to a .clone() of it",
+      "a leaf of this graph has since been given a history by {}{}\nhelp: write to a .clone() of "
+      "it",
       node->operation, place_of(node->site));
 }
 
 void require_derivative(const Node& node) {
   if (node.name == kNoDerivative) {
-    throw RuntimeError("{} has no derivative, in PyTorch either; .detach() its inputs",
+    throw RuntimeError("{} has no derivative, in PyTorch either\nhelp: .detach() its inputs",
                        node.operation);
   }
   if (is_floating(node.dtype)) return;
   throw RuntimeError(
-      "no gradient can pass through a tensor of {}, which was given a history by {}{}\n.detach() "
-      "what is written there, or make that tensor of floats",
+      "no gradient can pass through a tensor of {}, which was given a history by {}{}\nhelp: "
+      ".detach() what is written there, or make that tensor of floats",
       name_of(node.dtype), node.operation, place_of(node.site));
 }
 
@@ -223,7 +223,7 @@ class Pass {
       if (slot.runs) require_derivative(*slot.node);
       if (!slot.runs || !slot.node->spent) continue;
       throw RuntimeError(
-          "this graph has been through backward already, which freed what {} saved{}\n"
+          "this graph has been through backward already, which freed what {} saved{}\nhelp: "
           "compute the forward pass again, or pass retain_graph=True the first time",
           slot.node->operation, place_of(slot.node->site));
     }
@@ -354,7 +354,8 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!results.emplace_back(pass.gradient_of_input(i)) && !allow_unused)
       throw RuntimeError(
-          "input {} was not used to compute the outputs; pass allow_unused=True to get None for it",
+          "input {} was not used to compute the outputs\nhelp: pass allow_unused=True to get None "
+          "for it",
           i);
   }
   pass.for_each_result(add_to_retainer);

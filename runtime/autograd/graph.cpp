@@ -22,7 +22,7 @@ void refuse_special_view(const Tensor& view, Event event) {
   const auto refuse = [&](std::string_view which, std::string_view way_out) {
     const bool written = event == Event::kWrite;
     throw RuntimeError(
-        "autograd cannot follow {} a view {}{}{}\n{}",
+        "autograd cannot follow {} a view {}{}{}\nhelp: {}",
         written ? "an in-place write to" : "a write to the base of", which, made_at(view),
         written ? "" : "\nchanged by " + writer_text(view.impl().counter->last_writer), way_out);
   };
@@ -39,9 +39,9 @@ void refuse_special_view(const Tensor& view, Event event) {
 
 [[noreturn]] void refuse_outdated_view(const Tensor& view) {
   throw RuntimeError(
-      "{} cannot write in place to a view that PyTorch mistakes for a leaf that requires grad{}\n"
-      "its base had no history then, and has one since {}\n"
-      "take the view again after that write; for view[:] += y, write view += y",
+      "{} cannot write in place to a view that PyTorch mistakes for a leaf that requires "
+      "grad{}\nits base had no history then, and has one since {}\nhelp: take the view again after "
+      "that write; for view[:] += y, write view += y",
       current_operation.name, made_at(view), writer_text(view.impl().counter->last_writer));
 }
 
@@ -164,12 +164,12 @@ std::vector<Node*> next_nodes(const Node& node) {
 void set_requires_grad(const Tensor& tensor, bool wanted) {
   if (!passes_for_leaf(tensor)) {
     throw RuntimeError(
-        "requires_grad can be changed only on a leaf, but this tensor was made by {}\nuse "
+        "requires_grad can be changed only on a leaf, but this tensor was made by {}\nhelp: use "
         "x.detach() for one without history",
         state_of(tensor).grad_fn->operation);
   }
   if (wanted && !is_floating(tensor.dtype())) {
-    throw RuntimeError("only floats can require a gradient, not {}; convert with .float()",
+    throw RuntimeError("only floats can require a gradient, not {}\nhelp: convert with .float()",
                        name_of(tensor.dtype()));
   }
   if (wanted || state_if_any(tensor) != nullptr) state_of(tensor).requires_grad = wanted;
@@ -177,10 +177,10 @@ void set_requires_grad(const Tensor& tensor, bool wanted) {
 
 void set_grad(const Tensor& tensor, std::optional<Tensor> grad) {
   if (grad && grad->is(tensor))
-    throw RuntimeError("a tensor cannot be its own gradient; assign a .clone()");
+    throw RuntimeError("a tensor cannot be its own gradient\nhelp: assign a .clone()");
   if (grad && tensor.is_sparse() && !grad->is_sparse())
     throw RuntimeError(
-        "a sparse tensor cannot be given a dense gradient; convert with .to_sparse()");
+        "a sparse tensor cannot be given a dense gradient\nhelp: convert with .to_sparse()");
   if (grad && (!same(grad->sizes(), tensor.sizes()) || grad->dtype() != tensor.dtype() ||
                grad->device() != tensor.device())) {
     throw RuntimeError(
@@ -196,8 +196,8 @@ void set_grad(const Tensor& tensor, std::optional<Tensor> grad) {
 void retain_grad(const Tensor& tensor) {
   if (!requires_grad(tensor))
     throw RuntimeError(
-        "this tensor requires no gradient, so there is none to retain; call requires_grad_() on "
-        "its source");
+        "this tensor requires no gradient, so there is none to retain\nhelp: call requires_grad_() "
+        "on its source");
   if (passes_for_leaf(tensor)) return;
   Node* node = grad_fn(tensor);
   node->retainer = &state_of(tensor);
@@ -235,9 +235,8 @@ void check_writable(const Tensor& tensor) {
   }
   const bool itself = is_leaf(tensor);
   throw RuntimeError(
-      "{} cannot write in place to {} leaf that requires grad{}\n"
-      "to update or initialise a parameter, write under `with torch.no_grad():`; else write to a "
-      ".clone()",
+      "{} cannot write in place to {} leaf that requires grad{}\nhelp: to update or initialise a "
+      "parameter, write under `with torch.no_grad():`; else write to a .clone()",
       current_operation.name, itself ? "a" : "a view of a", made_at(itself ? tensor : *base));
 }
 

@@ -15,8 +15,8 @@ bool check_recording(std::span<const Tensor* const> inputs, const Destination& i
   if (!needed || !autograd::is_recording()) return false;
   if (into.is_out()) {
     throw RuntimeError(
-        "{} cannot take out= while one of its tensors requires grad, as out= records no history\n"
-        "use the result that it returns, or call it under `with torch.no_grad():`",
+        "{} cannot take out= while one of its tensors requires grad, as out= records no "
+        "history\nhelp: use the result that it returns, or call it under `with torch.no_grad():`",
         current_operation.name);
   }
   if (into.is_in_place()) autograd::check_writable(into.tensor());
@@ -84,8 +84,8 @@ void Recorder::attach(const Tensor& result) {
   // As in PyTorch, a write in place escapes this check, and backward refuses instead.
   if (!is_floating(result.dtype()) && written_ == nullptr) {
     throw RuntimeError(
-        "{} would give {}, which can have no gradient, from a tensor that requires one\n.detach() "
-        "that tensor first",
+        "{} would give {}, which can have no gradient, from a tensor that requires one\nhelp: "
+        ".detach() that tensor first",
         node_->operation, name_of(result.dtype()));
   }
   const Role role = written_ != nullptr ? Role::kResultInPlace : Role::kResult;

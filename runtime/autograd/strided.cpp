@@ -101,8 +101,8 @@ Tensor as_strided_gradient(const Tensor& grad, const Layout& input, const Layout
 Tensor gradient_outside(const Tensor& grad, const Layout& whole, const Layout& part) {
   if (is_expanded(part)) {
     throw RuntimeError(
-        "backward cannot pass through a write to an expanded view, of sizes {} and strides {}\n"
-        "write to the tensor before expanding it, or to a .clone() of the view",
+        "backward cannot pass through a write to an expanded view, of sizes {} and strides "
+        "{}\nhelp: write to the tensor before expanding it, or to a .clone() of the view",
         tuple_text(part.sizes()), tuple_text(part.strides()));
   }
   const Stretch stretch(whole, part, grad);
@@ -115,7 +115,7 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
   if (!lies_within(part, whole)) {
     throw RuntimeError(
         "backward cannot pass through a write to a view that leaves its base: sizes {}, strides {} "
-        "and offset {}, against {}, {} and {}\nwrite to a .clone() of the view",
+        "and offset {}, against {}, {} and {}\nhelp: write to a .clone() of the view",
         tuple_text(part.sizes()), tuple_text(part.strides()), part.offset,
         tuple_text(whole.sizes()), tuple_text(whole.strides()), whole.offset);
   }

@@ -8,16 +8,15 @@ namespace tsh {
 
 void throw_too_many_dims(size_t rank) {
   throw RuntimeError(
-      "{} dimensions are more than the limit of {}\nmerge some with flatten, or drop those of "
-      "size 1 with squeeze",
+      "{} dimensions are more than the limit of {}\nhelp: merge some with flatten, or drop those "
+      "of size 1 with squeeze",
       rank, kMaxRank);
 }
 
 void throw_dim_out_of_range(int64_t dim, int rank) {
   if (rank == 0) {
     throw IndexError(
-        "dim {} does not exist: the tensor is zero-dimensional\nadd one with "
-        "unsqueeze(0)",
+        "dim {} does not exist: the tensor is zero-dimensional\nhelp: add one with unsqueeze(0)",
         dim);
   }
   throw IndexError("dim {} is out of range: it must be from {} to {}", dim, -rank, rank - 1);
@@ -31,7 +30,8 @@ void throw_index_out_of_range(int64_t index, int64_t size, int dim) {
 
 void throw_layout_overflow(int64_t a, char op, int64_t b) {
   throw RuntimeError(
-      "this layout is too large: {} {} {} overflows 64 bits\nuse smaller sizes, strides or offsets",
+      "this layout is too large: {} {} {} overflows 64 bits\nhelp: use smaller sizes, strides or "
+      "offsets",
       a, op, b);
 }
 
@@ -40,7 +40,8 @@ DimSet wrap_dims(IntSpan dims, int rank) {
   for (const int64_t dim : dims) {
     const int wrapped = wrap_dim(dim, rank);
     if (set[wrapped]) {
-      throw RuntimeError("dim {} stands twice in {}; name each once", wrapped, tuple_text(dims));
+      throw RuntimeError("dim {} stands twice in {}\nhelp: name each once", wrapped,
+                         tuple_text(dims));
     }
     set.set(wrapped);
   }

@@ -95,7 +95,7 @@ bool resembles(const Layout& layout, MemoryFormat format) {
 [[noreturn]] void throw_unaddressable(const Layout& layout) {
   throw RuntimeError(
       "sizes {}, strides {} and offset {} are too large: the last element's position overflows 64 "
-      "bits\nuse smaller sizes, strides or offsets",
+      "bits\nhelp: use smaller sizes, strides or offsets",
       tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset);
 }
 
@@ -137,13 +137,14 @@ Layout contiguous_layout(IntSpan sizes) {
 Layout formatted_layout(IntSpan sizes, MemoryFormat format) {
   if (format == MemoryFormat::kContiguous) return contiguous_layout(sizes);
   if (format == MemoryFormat::kPreserve) {
-    throw RuntimeError("preserve_format has no strides to preserve here; use contiguous_format");
+    throw RuntimeError(
+        "preserve_format has no strides to preserve here\nhelp: use contiguous_format");
   }
   const IntSpan order = channels_last_order(format);
   if (order.size() != sizes.size()) {
     throw RuntimeError(
         "sizes {} have {} dimensions, but channels_last needs 4 (N, C, H, W) and channels_last_3d "
-        "needs 5\nunsqueeze(0) adds a batch dimension",
+        "needs 5\nhelp: unsqueeze(0) adds a batch dimension",
         tuple_text(sizes), sizes.size());
   }
   return packed_in_order(sizes, order, 0);

@@ -51,8 +51,9 @@ bool Scalar::fits(Dtype dtype) const {
 
 Element Scalar::checked(Dtype dtype) const {
   if (!fits(dtype)) {
-    throw RuntimeError("{} does not fit in {}, which holds {:.10g} to {:.10g}\nuse a wider dtype",
-                       text(), name_of(dtype), lowest_value(dtype), highest_value(dtype));
+    throw RuntimeError(
+        "{} does not fit in {}, which holds {:.10g} to {:.10g}\nhelp: use a wider dtype", text(),
+        name_of(dtype), lowest_value(dtype), highest_value(dtype));
   }
   return wrapped(dtype);
 }

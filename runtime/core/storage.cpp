@@ -50,13 +50,14 @@ Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> lender)
 Storage::~Storage() { deallocate(); }
 
 std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
-  if (nbytes < 0) throw RuntimeError("a storage cannot hold {} bytes; give 0 or more", nbytes);
+  if (nbytes < 0)
+    throw RuntimeError("a storage cannot hold {} bytes\nhelp: give 0 or more", nbytes);
   if (nbytes == 0 || backend_ == nullptr) return nullptr;
   std::byte* data = backend_->allocate(nbytes, contents);
   if (data == nullptr) {
     throw RuntimeError(
-        "cannot allocate {} ({} bytes) on {}\nto explore a layout of any size without its data, "
-        "pass device=\"meta\"",
+        "cannot allocate {} ({} bytes) on {}\nhelp: to explore a layout of any size without its "
+        "data, pass device=\"meta\"",
         bytes_text(nbytes), nbytes, name_of(device_));
   }
   return data;
@@ -69,8 +70,8 @@ void Storage::deallocate() const {
 void Storage::resize(int64_t nbytes) {
   if (!resizable) {
     throw RuntimeError(
-        "storage {} was loaded from a file, so it cannot be resized from {} to {} bytes\nresize a "
-        "clone of the tensor",
+        "storage {} was loaded from a file, so it cannot be resized from {} to {} bytes\nhelp: "
+        "resize a clone of the tensor",
         storage_label(id_), nbytes_, nbytes);
   }
   Storage replacement(nbytes, device_, kernels::Contents::kZeros);

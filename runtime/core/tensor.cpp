@@ -75,19 +75,19 @@ uint64_t Tensor::shown_address() const {
       "convert with .to_dense(), or work on its ._indices() and ._values()";
   const std::string_view name = current_operation.name;
   if (std::ranges::count(kLeftOut, name.substr(0, name.find_last_not_of('_') + 1)) > 0) {
-    throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\n{}", name,
+    throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\nhelp: {}", name,
                            kWayOut);
   }
   throw Error(std::ranges::count(kChecked, name) > 0 ? kRuntimeError : kNotImplementedError,
-              fmt::format("{} cannot take a sparse tensor here\n{}", name, kWayOut));
+              fmt::format("{} cannot take a sparse tensor here\nhelp: {}", name, kWayOut));
 }
 
 [[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   const int64_t needed = bytes_needed(layout, dtype);
   if (needed <= storage.nbytes()) return;
   throw RuntimeError(
-      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n{}"
-      "the last element would be number {}; use a layout that fits, or grow the storage with "
+      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n{}the "
+      "last element would be number {}\nhelp: use a layout that fits, or grow the storage with "
       "untyped_storage().resize_({})",
       tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
       name_of(dtype), storage.nbytes(), shrinking_text(storage), layout.end_offset() - 1, needed);

@@ -43,7 +43,7 @@ void write_back(const Tensor& host_mirror, const Tensor& tensor) {
 void require_values(const Tensor& tensor) {
   if (tensor.device() != Device::kMeta) return;
   throw NotImplementedError(
-      "a meta tensor has a layout but no values to read\nmake the tensor on the cpu, or use "
+      "a meta tensor has a layout but no values to read\nhelp: make the tensor on the cpu, or use "
       "empty_like(x, device=\"cpu\") for one of the same layout");
 }
 
@@ -74,12 +74,12 @@ size_t checksum(const Tensor& tensor) {
 Scalar item(const Tensor& tensor) {
   if (tensor.numel() != 1) {
     throw RuntimeError(
-        "a tensor of sizes {} has {} elements, so it is not one number\nindex or reduce it first, "
-        "or use tolist()",
+        "a tensor of sizes {} has {} elements, so it is not one number\nhelp: index or reduce it "
+        "first, or use tolist()",
         tuple_text(tensor.sizes()), tensor.numel());
   }
   if (tensor.device() == Device::kMeta) {
-    throw RuntimeError("a meta tensor has a layout but no value; make the tensor on the cpu");
+    throw RuntimeError("a meta tensor has a layout but no value\nhelp: make the tensor on the cpu");
   }
   if (tensor.is_sparse()) return item(sparse::to_dense(shallow_copy(tensor, Counter::kShared)));
   return element_at(on_host(tensor), DimVector(tensor.rank(), 0));

@@ -185,7 +185,7 @@ void Draft::copy_into_target() {
   const int cause = errno;
   close(target);
   if (is_whole) return;
-  throw OSError("cannot finish writing {}: {}\nthe whole new file is {}; copy it into place",
+  throw OSError("cannot finish writing {}: {}\nthe whole new file is {}\nhelp: copy it into place",
                 in_quotes(path_), std::strerror(cause), in_quotes(std::exchange(temporary_, {})));
 }
 

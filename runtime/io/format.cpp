@@ -34,17 +34,18 @@ const Description& describe(Format format) { return kFormats[static_cast<size_t>
 // What people are left holding when they expect a checkpoint.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kImpostors = {{
     {"version https://git-lfs",
-     "it is a Git LFS pointer, not the file that it stands for\nfetch that with `git lfs pull`"},
-    {"/annex/objects/", "it is a git-annex pointer\nfetch the file with `git annex get`"},
+     "it is a Git LFS pointer, not the file that it stands for\nhelp: fetch that with `git lfs "
+     "pull`"},
+    {"/annex/objects/", "it is a git-annex pointer\nhelp: fetch the file with `git annex get`"},
     {"<",
-     "it is an HTML or XML page, probably a server's answer to a failed download\nopen it to see "
-     "why, and download from the file's direct address"},
+     "it is an HTML or XML page, probably a server's answer to a failed download\nhelp: open it to "
+     "see why, and download from the file's direct address"},
     {"GGUF", "it is a GGUF file, which tensorsh does not read"},
     {"\x89HDF", "it is an HDF5 file, which tensorsh does not read"},
-    {"\x1f\x8b", "it is compressed with gzip\nunpack it first"},
+    {"\x1f\x8b", "it is compressed with gzip\nhelp: unpack it first"},
     {"\x80",
-     "it is a plain pickle, not a checkpoint from torch.save\nload it in Python, and "
-     "save it with torch.save"},
+     "it is a plain pickle, not a checkpoint from torch.save\nhelp: load it in Python, and save it "
+     "with torch.save"},
 }};
 
 // The pickled number that opens the format.
@@ -78,16 +79,17 @@ Format identify(const Input& input) {
     if (text.starts_with(magic) && start.size() > 8) throw RuntimeError("{}", cause);
   }
   if (is_text(text)) {
-    throw RuntimeError("it is text that begins {}\ncheck the path, and the download if it was one",
-                       in_quotes(text.substr(0, std::min<size_t>(text.find('\n'), 60))));
+    throw RuntimeError(
+        "it is text that begins {}\nhelp: check the path, and the download if it was one",
+        in_quotes(text.substr(0, std::min<size_t>(text.find('\n'), 60))));
   }
   if (start.size() <= 8) {
-    throw RuntimeError("it ends after {} bytes\nit is truncated; download or save it again",
+    throw RuntimeError("it ends after {} bytes\nit is truncated\nhelp: download or save it again",
                        start.size());
   }
   throw RuntimeError(
-      "it is not a safetensors, PyTorch or NumPy file, but begins with the bytes {}\ncheck the "
-      "path, and the download if it was one",
+      "it is not a safetensors, PyTorch or NumPy file, but begins with the bytes {}\nhelp: check "
+      "the path, and the download if it was one",
       fmt::format("{:02x}",
                   fmt::join(std::span(reinterpret_cast<const uint8_t*>(start.data()), 8), " ")));
 }
@@ -95,7 +97,7 @@ Format identify(const Input& input) {
 void require_format(const Input& input, Format wanted) {
   const Description& found = describe(identify(input));
   if (found.reader == describe(wanted).reader) return;
-  throw RuntimeError("it is {}, which {} does not read\nuse {}", found.noun,
+  throw RuntimeError("it is {}, which {} does not read\nhelp: use {}", found.noun,
                      describe(wanted).reader, found.reader);
 }
 
@@ -103,7 +105,7 @@ void check_extension(std::string_view path, Format found) {
   const Description& actual = describe(found);
   for (const Description& promised : kFormats) {
     if (!path.ends_with(promised.extension) || promised.extension == actual.extension) continue;
-    throw RuntimeError("its name ends in {}, but it is {}\nrename it to end in {}",
+    throw RuntimeError("its name ends in {}, but it is {}\nhelp: rename it to end in {}",
                        promised.extension, actual.noun, actual.extension);
   }
 }

@@ -28,7 +28,7 @@ Mappings& live_mappings() {
 
 [[noreturn]] void refuse_changed_file() {
   throw RuntimeError(
-      "another program changed it after it was opened\nload it again once that has finished");
+      "another program changed it after it was opened\nhelp: load it again once that has finished");
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ Input Input::open(const std::string& path, Access access) {
   }
   // Before opening, which for a pipe would wait for a writer.
   if (!S_ISREG(status.st_mode)) {
-    throw OSError("cannot read {}: it is not a regular file\ncopy its contents to one first",
+    throw OSError("cannot read {}: it is not a regular file\nhelp: copy its contents to one first",
                   in_quotes(path));
   }
   Input input(path, std::fopen(path.c_str(), "rbe"));
@@ -81,8 +81,8 @@ Input Input::of_bytes(std::string_view bytes) {
 void Input::require(int64_t offset, int64_t count, std::string_view what) const {
   if (offset >= 0 && count >= 0 && offset <= size_ && count <= size_ - offset) return;
   throw RuntimeError(
-      "{} needs {} bytes from byte {}, but the file ends at byte {}\nit is truncated or damaged; "
-      "download or save it again",
+      "{} needs {} bytes from byte {}, but the file ends at byte {}\nit is truncated or "
+      "damaged\nhelp: download or save it again",
       what, static_cast<uint64_t>(count), static_cast<uint64_t>(offset), size_);
 }
 
@@ -118,8 +118,8 @@ void Input::require_memory(int64_t nbytes) const {
       static_cast<int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
   if (nbytes <= memory) return;
   throw RuntimeError(
-      "its data takes {}, and this machine has {} of memory\npass mmap=True to read only what is "
-      "used, or load it on \"meta\" for the layouts alone",
+      "its data takes {}, and this machine has {} of memory\nhelp: pass mmap=True to read only "
+      "what is used, or load it on \"meta\" for the layouts alone",
       bytes_text(nbytes), bytes_text(memory));
 }
 

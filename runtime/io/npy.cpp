@@ -4,8 +4,8 @@
 #include <charconv>
 #include <filesystem>
 
-#include "runtime/core/missing_feature.h"
 #include "kernels/common/backend.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
@@ -41,8 +41,8 @@ class HeaderParser {
     if (key == "descr" && !descr) {
       if (accept("[")) {
         throw RuntimeError(
-            "it holds records with named fields, which a tensor cannot\nsave each field as an "
-            "array of its own");
+            "it holds records with named fields, which a tensor cannot\nhelp: save each field as "
+            "an array of its own");
       }
       descr = quoted();
     } else if (key == "fortran_order" && !fortran_order) {
@@ -125,9 +125,10 @@ void NpyReader::read_header() {
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
   const StoredDtype* dtype = find_stored_dtype(&StoredDtype::numpy, code);
   if (dtype == nullptr) {
-    throw RuntimeError("its elements, {}, are {}\nconvert the array with astype before saving it",
-                       in_quotes(*header.descr),
-                       code.starts_with('O') ? "pickled Python objects" : "of no tensor's dtype");
+    throw RuntimeError(
+        "its elements, {}, are {}\nhelp: convert the array with astype before saving it",
+        in_quotes(*header.descr),
+        code.starts_with('O') ? "pickled Python objects" : "of no tensor's dtype");
   }
 
   DimVector sizes = *header.shape;
@@ -147,8 +148,8 @@ Tensor NpyReader::load(Device device) && {
     const StoredTensor& stored = catalog_.entries[0].tensor;
     if (!stored.is_loadable()) {
       throw MissingFeature<kTypeError>(
-          "it holds {}, which tensorsh does not compute in\nconvert the array with astype before "
-          "saving it",
+          "it holds {}, which tensorsh does not compute in\nhelp: convert the array with astype "
+          "before saving it",
           stored.dtype->name);
     }
     if (device == Device::kMeta) {
@@ -168,13 +169,15 @@ Tensor NpyReader::load(Device device) && {
 
 void save_npy(const Tensor& tensor, const std::string& path) {
   const std::string_view code = stored_dtype(tensor.dtype()).numpy;
-  if (code.empty()) throw TypeError("NumPy has no {}; save .float()", name_of(tensor.dtype()));
-  if (tensor.is_sparse()) throw TypeError("NumPy has no sparse arrays; save .to_dense()");
+  if (code.empty())
+    throw TypeError("NumPy has no {}\nhelp: save .float()", name_of(tensor.dtype()));
+  if (tensor.is_sparse()) throw TypeError("NumPy has no sparse arrays\nhelp: save .to_dense()");
   if (tensor.device() == Device::kMeta)
-    throw TypeError("a meta tensor has no data to save; make the tensor on the cpu");
+    throw TypeError("a meta tensor has no data to save\nhelp: make the tensor on the cpu");
   if (!has_countable_sizes(tensor, tensor.element_size())) {
-    throw ValueError("sizes {} are too large for NumPy to load\nsave a tensor of smaller sizes",
-                     tuple_text(tensor.sizes()));
+    throw ValueError(
+        "sizes {} are too large for NumPy to load\nhelp: save a tensor of smaller sizes",
+        tuple_text(tensor.sizes()));
   }
 
   const bool is_c = is_contiguous(tensor.layout());

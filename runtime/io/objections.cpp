@@ -65,8 +65,8 @@ std::string collision_text(Group group, Tensors tensors) {
   const std::string kept_name = in_quotes(tensors[*keeper].name);
   group.erase(keeper);
   const std::string_view them = group.size() == 1 ? "it" : "them";
-  if (!covers_all) return fmt::format("{}\n  clone {}", facts, names_text(group, tensors));
-  return fmt::format("{0}\n  drop {1} and take {2} from {3} after loading, or clone {2}", facts,
+  if (!covers_all) return fmt::format("{}\nhelp: clone {}", facts, names_text(group, tensors));
+  return fmt::format("{0}\nhelp: drop {1} and take {2} from {3} after loading, or clone {2}", facts,
                      names_text(group, tensors), them, kept_name);
 }
 
@@ -119,7 +119,7 @@ std::vector<Objection> objections_to(Tensors tensors, std::span<const SharedStor
 
   const Group sparse = review.those([](const NamedTensor& it) { return it.tensor.is_sparse(); });
   review.object("sparse", kValueError, sparse,
-                fmt::format("safetensors has no sparse tensors, so it cannot hold {}\nsave "
+                fmt::format("safetensors has no sparse tensors, so it cannot hold {}\nhelp: save "
                             ".to_dense(), or the indices and values as tensors of their own",
                             names_text(sparse, tensors)));
 
@@ -151,15 +151,16 @@ std::vector<Objection> objections_to(Tensors tensors, std::span<const SharedStor
   });
   review.object(
       "non-contiguous", tripped ? kRuntimeError : kValueError, gapped,
-      fmt::format("safetensors records no strides, so each tensor must be contiguous\n{}\n"
+      fmt::format("safetensors records no strides, so each tensor must be contiguous\n{}\nhelp: "
                   "save packed copies: {{k: v.contiguous() for k, v in tensors.items()}}",
                   layouts));
 
   const Group meta = review.those([](const NamedTensor& it) { return !it.has_data(); });
-  review.object("meta", kNotImplementedError, meta,
-                fmt::format("a meta tensor has no data, so there is none to save for {}\nload or "
-                            "initialise the values first; torch.save can keep a layout alone",
-                            names_text(meta, tensors)));
+  review.object(
+      "meta", kNotImplementedError, meta,
+      fmt::format("a meta tensor has no data, so there is none to save for {}\nhelp: load or "
+                  "initialise the values first; torch.save can keep a layout alone",
+                  names_text(meta, tensors)));
   // The library meets these two faults in the order of the dict.
   if (!tripped && !gapped.empty() && !meta.empty() && meta[0] < gapped[0])
     std::iter_swap(review.objections.rbegin(), review.objections.rbegin() + 1);
@@ -167,7 +168,7 @@ std::vector<Objection> objections_to(Tensors tensors, std::span<const SharedStor
   review.object("reserved-name", kValueError,
                 review.those([](const NamedTensor& it) { return it.name == kMetadataKey; }),
                 fmt::format("the format keeps the name '{}' for itself, so the file could not be "
-                            "read back\nrename that tensor",
+                            "read back\nhelp: rename that tensor",
                             kMetadataKey));
   return std::move(review.objections);
 }
@@ -181,8 +182,8 @@ std::string shared_storage_text(Tensors tensors, std::span<const SharedStorage> 
                        bytes_text(storage.nbytes()), ranges_text(sharing[i].members, tensors));
   });
   return fmt::format(
-      "these tensors share a storage but no byte, and will load as separate tensors\n{}\nif that "
-      "is what you want, save their clones; torch.save keeps them in one storage",
+      "these tensors share a storage but no byte, and will load as separate tensors\n{}\nhelp: if "
+      "that is what you want, save their clones; torch.save keeps them in one storage",
       facts);
 }
 

@@ -43,8 +43,8 @@ class Machine {
     if (is_limited_)
       throw UnpicklingError("its pickle is over the limit of {} bytes", kMaxHeaderBytes);
     throw UnpicklingError(
-        "its pickle breaks off at byte {}\nthe file is truncated or damaged; download or save it "
-        "again",
+        "its pickle breaks off at byte {}\nthe file is truncated or damaged\nhelp: download or "
+        "save it again",
         end_);
   }
 

@@ -9,8 +9,8 @@ namespace {
 void check_size(size_t bytes) {
   if (bytes <= kMaxHeaderBytes) return;
   throw PicklingError(
-      "the values other than tensors take over {} bytes, the limit for a checkpoint's header\nkeep "
-      "bulky data in tensors",
+      "the values other than tensors take over {} bytes, the limit for a checkpoint's "
+      "header\nhelp: keep bulky data in tensors",
       kMaxHeaderBytes);
 }
 
@@ -31,7 +31,7 @@ void Writer::put(Opcode opcode) {
   if (pushes_value(opcode) && ++values_ > kMaxNodes) {
     throw PicklingError(
         "cannot save more than {} values, the limit for a checkpoint's header, of which a tensor "
-        "takes about 25\nkeep long lists of numbers in tensors, or save several files",
+        "takes about 25\nhelp: keep long lists of numbers in tensors, or save several files",
         kMaxNodes);
   }
   bytes_ += static_cast<char>(opcode);
@@ -108,8 +108,8 @@ std::string Writer::finish() && {
   // The reader spends up to two units on each byte, and four on a step, as for a torch.Size.
   if (2 * std::ssize(bytes_) + 4 * hashing_steps_ > Budget(std::ssize(bytes_)).left()) {
     throw PicklingError(
-        "cannot save keys that reuse their tuples so often that hashing them takes {} steps\nuse "
-        "shorter keys, such as positions in a list of the tuples",
+        "cannot save keys that reuse their tuples so often that hashing them takes {} steps\nhelp: "
+        "use shorter keys, such as positions in a list of the tuples",
         hashing_steps_);
   }
   return std::move(bytes_);

@@ -31,14 +31,14 @@ void check_tiling(const SafetensorsHeader& header, int64_t data_bytes) {
   }
   if (end > data_bytes) {
     throw RuntimeError(
-        "the header describes {} bytes of data, but only {} follow it\nthe file is truncated; "
-        "download or save it again",
+        "the header describes {} bytes of data, but only {} follow it\nthe file is "
+        "truncated\nhelp: download or save it again",
         end, data_bytes);
   }
   if (end < data_bytes) {
     throw RuntimeError(
         "the header describes {} bytes of data, but {} follow it\nsomething was appended, as by "
-        "resuming a finished download; download or save it again",
+        "resuming a finished download\nhelp: download or save it again",
         end, data_bytes);
   }
 }
@@ -58,8 +58,8 @@ class Contents {
       tensor.require_in_bounds();
       if (!has_countable_sizes(tensor, 1)) {
         throw ValueError(
-            "the sizes {} of {} are too large for safetensors to load\nsave a tensor of smaller "
-            "sizes",
+            "the sizes {} of {} are too large for safetensors to load\nhelp: save a tensor of "
+            "smaller sizes",
             tuple_text(tensor.sizes()), in_quotes(named.name));
       }
       header.entries.push_back({named.name, &stored_dtype(tensor.dtype()),
@@ -71,8 +71,8 @@ class Contents {
     json.append(-json.size() % kLengthBytes, ' ');  // Aligns the data.
     if (json.size() > kMaxHeaderBytes) {
       throw SafetensorError(
-          "the header would take {} bytes, over the format's limit of {}\nshorten the metadata, or "
-          "spread the tensors over several files",
+          "the header would take {} bytes, over the format's limit of {}\nhelp: shorten the "
+          "metadata, or spread the tensors over several files",
           json.size(), kMaxHeaderBytes);
     }
     append_number(start_, json.size(), kLengthBytes);

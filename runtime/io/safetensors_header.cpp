@@ -124,8 +124,8 @@ std::map<std::string, std::string> parse_shard_index(std::string_view json) {
   });
   if (!shards) {
     throw RuntimeError(
-        "it is JSON without a weight_map, so it is not the index of a sharded checkpoint\nif it "
-        "was downloaded, open it: it may be the server's error message");
+        "it is JSON without a weight_map, so it is not the index of a sharded checkpoint\nhelp: if "
+        "it was downloaded, open it: it may be the server's error message");
   }
   return *std::move(shards);
 }

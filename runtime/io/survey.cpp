@@ -87,17 +87,17 @@ void add_objections_to_contents(Survey& survey) {
   }
   if (foreign.names.size() > 1)
     foreign.message += fmt::format(" ({} tensors have such dtypes)", foreign.names.size());
-  foreign.message += "\nconvert before saving, with .to(dtype) or .dequantize()";
+  foreign.message += "\nhelp: convert before saving, with .to(dtype) or .dequantize()";
   if (!foreign.names.empty()) survey.objections.push_back(std::move(foreign));
 
   if (survey.catalog.is_flat) return;
-  survey.objections.insert(
-      survey.objections.begin(),
-      {"not-flat",
-       &kValueError,
-       {},
-       "it takes one flat dict of names and tensors, which this file is not\nsave one such dict "
-       "from it, or make one with the names above; other values can go in metadata=, as text"});
+  survey.objections.insert(survey.objections.begin(),
+                           {"not-flat",
+                            &kValueError,
+                            {},
+                            "it takes one flat dict of names and tensors, which this file is "
+                            "not\nhelp: save one such dict from it, or make one with the names "
+                            "above; other values can go in metadata=, as text"});
 }
 
 }  // namespace

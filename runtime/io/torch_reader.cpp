@@ -90,16 +90,16 @@ void TorchReader::read_zip() {
   };
   const auto main = named("/data.pkl");
   if (main == records.end()) {
-    throw RuntimeError("it is {}",
-                       named(".npy") != records.end()
-                           ? "a NumPy .npz archive\nunzip it, and read each array with load_npy"
-                           : "a zip archive without a data.pkl, so torch.save did not write "
-                             "it\nunzip it to see what it holds");
+    throw RuntimeError(
+        "it is {}", named(".npy") != records.end()
+                        ? "a NumPy .npz archive\nhelp: unzip it, and read each array with load_npy"
+                        : "a zip archive without a data.pkl, so torch.save did not write it\nhelp: "
+                          "unzip it to see what it holds");
   }
   folder_ = main->first.substr(0, main->first.rfind('/') + 1);
   if (records.contains(folder_ + "constants.pkl")) {
     throw RuntimeError(
-        "it is a TorchScript archive, which holds code\nin Python, keep its weights with "
+        "it is a TorchScript archive, which holds code\nhelp: in Python, keep its weights with "
         "torch.save(torch.jit.load(path).state_dict(), new_path)");
   }
   is_big_endian_ =
@@ -157,7 +157,7 @@ void TorchReader::list_storages() {
     if (key.size() + location.size() > 1000) refuse("a storage whose key is over 1000 bytes long");
     if (fields.size() > 5 && !fields[5]->is(Kind::kNone))
       throw RuntimeError(
-          "it has views of storages, from before PyTorch 0.4\nload and save it in PyTorch");
+          "it has views of storages, from before PyTorch 0.4\nhelp: load and save it in PyTorch");
     const int64_t nbytes =
         checked_mul(argument(fields, 4, Kind::kInt).integer, dtype.element_size());
 

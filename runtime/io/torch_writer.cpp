@@ -86,14 +86,14 @@ void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) 
 
 void TorchWriter::storage(Storage& storage, std::optional<Dtype> dtype) {
   if (storage.device() == Device::kMeta)
-    throw RuntimeError("a meta storage has no data to save; save its tensor instead");
+    throw RuntimeError("a meta storage has no data to save\nhelp: save its tensor instead");
   const Dtype elements = dtype.value_or(Dtype::kUInt8);
   const auto [key, is_new] = keys_.try_emplace(&storage, records_.size());
   if (is_new) records_.push_back({Ref(&storage), elements});
   if (const Dtype first = records_[key->second].dtype; first != elements && storage.nbytes() > 0) {
     throw RuntimeError(
-        "storage {} is seen both as {} and as {}, but the format gives a storage one dtype\nclone "
-        "one of the tensors, or save one and take the other with view(dtype) after loading",
+        "storage {} is seen both as {} and as {}, but the format gives a storage one dtype\nhelp: "
+        "clone one of the tensors, or save one and take the other with view(dtype) after loading",
         storage_label(storage.id()), name_of(first), name_of(elements));
   }
   tuple([&] {

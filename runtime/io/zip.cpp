@@ -28,7 +28,7 @@ zlib_filefunc64_def on_open_streams() {
 }
 
 [[noreturn]] void refuse_damaged(std::string_view part) {
-  throw RuntimeError("{} is damaged\ndownload or save the file again", part);
+  throw RuntimeError("{} is damaged\nhelp: download or save the file again", part);
 }
 
 // The contents of the zip64 field, among extra fields that each begin with a tag and a length.
@@ -75,7 +75,7 @@ ZipReader::ZipReader(Input& input) : input_(input) {
   if (!archive) {
     throw RuntimeError(
         "it starts as a zip archive, but its {} bytes do not end in the archive's directory\nit is "
-        "truncated; download or save it again",
+        "truncated\nhelp: download or save it again",
         input.size());
   }
   // minizip takes a count of 65,535 for "that many or more", and then ends on an error.

@@ -70,7 +70,8 @@ void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& ou
                 : DimVector{element_count(factors.batch), factors.rows(), factors.columns()});
   if (is_folded && !seam.empty()) {
     throw RuntimeError(
-        "matmul must see the rows of this out= tensor as one matrix, but {}\nuse out.copy_(a @ b)",
+        "matmul must see the rows of this out= tensor as one matrix, but {}\nhelp: use out.copy_(a "
+        "@ b)",
         seam);
   }
   if (!seam.empty() || (is_folded && right.rank() == 2)) refuse_expanded_destination(out);

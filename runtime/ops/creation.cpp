@@ -17,7 +17,7 @@ constexpr Write kGivenByHost = {.effect = Effect::kMixing, .on_host = true};
 
 void refuse_bool(Dtype dtype) {
   if (dtype != Dtype::kBool) return;
-  throw NotImplementedError("{} is not defined for bool; make numbers and compare them",
+  throw NotImplementedError("{} is not defined for bool\nhelp: make numbers and compare them",
                             current_operation.name);
 }
 
@@ -31,7 +31,8 @@ int64_t arange_length(Scalar start, Scalar end, Scalar step, bool exact) {
   };
   if (!std::isfinite(from) || !std::isfinite(to)) throw refuse("the ends must be finite");
   if (!(by > 0 || by < 0)) throw refuse("the step must be positive or negative");
-  if (by > 0 ? to < from : to > from) throw refuse("the step leads away from the end; negate it");
+  if (by > 0 ? to < from : to > from)
+    throw refuse("the step leads away from the end\nhelp: negate it");
   const double length = std::ceil((to - from) / by);
   if (length >= 0x1p63) throw refuse("the number of elements overflows 64 bits");
   if (!exact) return static_cast<int64_t>(length);
@@ -96,7 +97,7 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
 }
 
 Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& options) {
-  if (steps < 0) throw RuntimeError("linspace cannot make {} steps; give 0 or more", steps);
+  if (steps < 0) throw RuntimeError("linspace cannot make {} steps\nhelp: give 0 or more", steps);
   const Dtype dtype = options.dtype_or_float();
   if (steps == 1) return full(contiguous_layout({&steps, 1}), start, {dtype, options.device});
   if (steps > 1) refuse_bool(dtype);

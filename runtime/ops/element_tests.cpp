@@ -50,7 +50,7 @@ Tensor isfinite(const Tensor& input) {
 
 Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {
   if (input.dtype() != other.dtype()) {
-    throw RuntimeError("{} needs one dtype, but got {} and {}; convert one with .to(dtype)",
+    throw RuntimeError("{} needs one dtype, but got {} and {}\nhelp: convert one with .to(dtype)",
                        current_operation.name, name_of(input.dtype()), name_of(other.dtype()));
   }
   if (!(rtol >= 0 && atol >= 0)) {

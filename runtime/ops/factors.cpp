@@ -13,7 +13,7 @@ Factors::Factors(const Tensor& left, const Tensor& right)
     : a(left.layout(), 0), b(right.layout(), 0) {
   if (left.rank() == 0 || right.rank() == 0) {
     throw RuntimeError(
-        "a matrix product needs dimensions on both sides, but got sizes {} and {}\nuse * to "
+        "a matrix product needs dimensions on both sides, but got sizes {} and {}\nhelp: use * to "
         "scale",
         tuple_text(left.sizes()), tuple_text(right.sizes()));
   }

@@ -43,7 +43,7 @@ Tensor fill_with(const Tensor& destination, Element element, bool allows_expande
 
 void check_mask(const Tensor& mask) {
   if (mask.dtype() == Dtype::kBool) return;
-  throw RuntimeError("the mask must be bool, not {}; use mask.bool() or a comparison",
+  throw RuntimeError("the mask must be bool, not {}\nhelp: use mask.bool() or a comparison",
                      name_of(mask.dtype()));
 }
 
@@ -57,8 +57,8 @@ Scalar fill_value(const Operand& value, Device device) {
   const Tensor& tensor = value.tensor();
   if (tensor.rank() != 0) {
     throw RuntimeError(
-        "{} takes a number or a zero-dimensional tensor, not one of sizes {}\n"
-        "to write several values, assign them: x[...] = values",
+        "{} takes a number or a zero-dimensional tensor, not one of sizes {}\nhelp: to write "
+        "several values, assign them: x[...] = values",
         current_operation.name, tuple_text(tensor.sizes()));
   }
   return tensor.device() == Device::kMeta && device == Device::kMeta ? Scalar(0) : item(tensor);
@@ -103,8 +103,8 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
   const bool cube = std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end();
   if (destination.rank() < 2 || (destination.rank() > 2 && !cube)) {
     throw RuntimeError(
-        "fill_diagonal_ needs a matrix, or dimensions that are all equal, not sizes "
-        "{}\nfor a batch, use x.diagonal(dim1=-2, dim2=-1).fill_(value)",
+        "fill_diagonal_ needs a matrix, or dimensions that are all equal, not sizes {}\nhelp: for "
+        "a batch, use x.diagonal(dim1=-2, dim2=-1).fill_(value)",
         tuple_text(sizes));
   }
   const int64_t rows = sizes[0];
@@ -158,8 +158,8 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
   }
   if (!same(sizes, input.sizes())) {
     throw RuntimeError(
-        "a mask of sizes {} does not broadcast to the tensor's sizes {}\n"
-        "masked_fill, without the underscore, can give a larger result",
+        "a mask of sizes {} does not broadcast to the tensor's sizes {}\nhelp: masked_fill, "
+        "without the underscore, can give a larger result",
         tuple_text(mask.sizes()), tuple_text(input.sizes()));
   }
   const std::array inputs = {&mask};

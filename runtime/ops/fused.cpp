@@ -40,7 +40,7 @@ Result pointwise_result(std::span<const Tensor* const> inputs, const Destination
                    common_device(inputs)};
   if (accepted.contains(dtype)) return result;
   check_write(into, result, {Effect::kPointwise, inputs});
-  throw NotImplementedError("{} is not defined for {}; convert with .float()",
+  throw NotImplementedError("{} is not defined for {}\nhelp: convert with .float()",
                             current_operation.name, name_of(dtype));
 }
 
@@ -56,7 +56,7 @@ Tensor times(const Tensor& tensor, Scalar factor) {
 void require_same_dtype(const Tensor& input, const Tensor& other, std::string_view role) {
   if (input.dtype() == other.dtype()) return;
   throw RuntimeError(
-      "{} needs one dtype, but the input is {} and {} is {}; convert with .to(dtype)",
+      "{} needs one dtype, but the input is {} and {} is {}\nhelp: convert with .to(dtype)",
       current_operation.name, name_of(input.dtype()), role, name_of(other.dtype()));
 }
 
@@ -88,8 +88,9 @@ Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& diviso
   recorder.derive(0, {only_checked(divisor)}, pass_through);
   recorder.derive(1, {divisor}, [=](const Backward& b) {
     if (is_floating(b[0].dtype())) return b.grad * (value / b[0]);
-    throw RuntimeError("addcdiv has no gradient with a divisor of {}; convert it with .float()",
-                       name_of(b[0].dtype()));
+    throw RuntimeError(
+        "addcdiv has no gradient with a divisor of {}\nhelp: convert it with .float()",
+        name_of(b[0].dtype()));
   });
   recorder.derive(2, {dividend, divisor}, [=](const Backward& b) {
     return -b.grad * (times(b[0], value) / (b[1] * b[1]));
@@ -184,8 +185,8 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
   // Without any, PyTorch scales the input as mul_ would.
   if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
       !can_cast(beta.natural_dtype(), dtype)) {
-    throw RuntimeError("beta={} does not suit a result of {}; convert with .float()", beta.text(),
-                       name_of(dtype));
+    throw RuntimeError("beta={} does not suit a result of {}\nhelp: convert with .float()",
+                       beta.text(), name_of(dtype));
   }
   const Tensor addend = apart_from(into, input);
   const std::array inputs = {&addend, &left, &right};

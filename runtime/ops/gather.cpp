@@ -64,8 +64,8 @@ Tensor covered_part(const Tensor& source, Layout corner) {
   recorder.derive(0, {}, [](const Backward& b) {
     if (broadcasts_to(b.sizes, b.grad.sizes())) return b.grad;
     throw RuntimeError(
-        "a scatter has no gradient for a source of sizes {} with an index of sizes {}\nslice the "
-        "source to the sizes of the index",
+        "a scatter has no gradient for a source of sizes {} with an index of sizes {}\nhelp: slice "
+        "the source to the sizes of the index",
         tuple_text(b.sizes), tuple_text(b.grad.sizes()));
   });
   return same(source.sizes(), corner.sizes())

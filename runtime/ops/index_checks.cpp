@@ -11,14 +11,15 @@ void check_index(const Tensor& input, const Tensor& index, Width width, const Er
   if (index.dtype() == Dtype::kInt64 ||
       (index.dtype() == Dtype::kInt32 && width == Width::kInt64OrInt32))
     return;
-  throw Error(error, fmt::format("{} needs an int64 index, not {}; convert with .long()",
+  throw Error(error, fmt::format("{} needs an int64 index, not {}\nhelp: convert with .long()",
                                  current_operation.name, name_of(index.dtype())));
 }
 
 void check_source_dtype(const Tensor& input, const Tensor& source) {
   if (source.dtype() == input.dtype()) return;
-  throw RuntimeError("{} does not convert {} to {}; use source.to({})", current_operation.name,
-                     name_of(source.dtype()), name_of(input.dtype()), name_of(input.dtype()));
+  throw RuntimeError("{} does not convert {} to {}\nhelp: use source.to({})",
+                     current_operation.name, name_of(source.dtype()), name_of(input.dtype()),
+                     name_of(input.dtype()));
 }
 
 void refuse_hazards(const Destination& into, const Tensor& index, const Tensor* source) {

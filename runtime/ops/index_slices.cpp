@@ -16,8 +16,9 @@ void require_vector(const Tensor& index, const ErrorClass& error) {
   if (index.rank() <= 1) return;
   throw Error(
       error,
-      fmt::format("{} needs a vector of indices, but got sizes {}\nflatten it, or use x[index]",
-                  current_operation.name, tuple_text(index.sizes())));
+      fmt::format(
+          "{} needs a vector of indices, but got sizes {}\nhelp: flatten it, or use x[index]",
+          current_operation.name, tuple_text(index.sizes())));
 }
 
 // The sizes of `tensor` but for dimension `dim`.

@@ -15,7 +15,7 @@ namespace {
 
 void check_count(int64_t count) {
   if (count < 0)
-    throw RuntimeError("an element cannot be repeated {} times; give 0 or more", count);
+    throw RuntimeError("an element cannot be repeated {} times\nhelp: give 0 or more", count);
 }
 
 Tensor repeat_evenly(const Tensor& input, Scalar repeats, int64_t dim) {
@@ -43,7 +43,7 @@ Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t dim) {
                        size, repeats.numel());
   }
   if (!kIntegers.contains(repeats.dtype())) {
-    throw NotImplementedError("repeats must be integers, not {}; convert with .long()",
+    throw NotImplementedError("repeats must be integers, not {}\nhelp: convert with .long()",
                               name_of(repeats.dtype()));
   }
   if (size > 0) check_count(item(least(repeats)).to_int());

@@ -35,8 +35,8 @@ DimVector joined_sizes(TensorSpan tensors, size_t model, int dim) {
     if (is_skipped(tensor)) continue;
     if (tensor.rank() != first.rank()) {
       throw RuntimeError(
-          "input {} is {}-d, of sizes {}, but input {} is {}-d, of sizes {}\n"
-          "add the missing dimensions with unsqueeze",
+          "input {} is {}-d, of sizes {}, but input {} is {}-d, of sizes {}\nhelp: add the missing "
+          "dimensions with unsqueeze",
           i, tensor.rank(), tuple_text(tensor.sizes()), model, first.rank(),
           tuple_text(first.sizes()));
     }
@@ -87,8 +87,8 @@ Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps
   for (const Tensor& tensor : tensors) {
     if (tensor.rank() == 0) {
       throw RuntimeError(
-          "the input at position {} is zero-dimensional, so it has no dimension to "
-          "be joined along\nuse stack, which adds one, or give it one with reshape(1)",
+          "the input at position {} is zero-dimensional, so it has no dimension to be joined "
+          "along\nhelp: use stack, which adds one, or give it one with reshape(1)",
           inputs.size());
     }
     inputs.push_back(&tensor);

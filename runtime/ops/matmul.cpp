@@ -78,7 +78,7 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into
       left.rank() == 3 && right.rank() == 3 && (is_empty || left.dtype() == Dtype::kBool);
   if (left.dtype() != right.dtype() && !compares_later) {
     throw RuntimeError(
-        "a matrix product needs one dtype, but got {} and {}; convert one with .to(dtype)",
+        "a matrix product needs one dtype, but got {} and {}\nhelp: convert one with .to(dtype)",
         name_of(left.dtype()), name_of(right.dtype()));
   }
   const std::array inputs = {&left, &right};
@@ -88,7 +88,8 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into
                        left.rank() != 2 || right.rank() != 2};
   require_out_dtype(into, result.dtype);
   if (left.dtype() == Dtype::kBool && (factors.sizes.empty() || !is_empty)) {
-    throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
+    throw NotImplementedError(
+        "a matrix product is not defined for bool\nhelp: convert with .float()");
   }
   return produce(into, std::move(result), write, [&](const WriteGate& gate) {
     if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);

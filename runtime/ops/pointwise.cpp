@@ -39,8 +39,8 @@ void check_accepted(const PointwiseOp& op, Dtype dtype) {
       dtype == Dtype::kBool ? "for masks use ~, &, | and ^, or convert with .int()"
       : is_floating(dtype)  ? "convert to integers with .long(), or compare to get a mask"
                             : "convert with .float()";
-  throw NotImplementedError("{} is not defined for {}\n{}", current_operation.name, name_of(dtype),
-                            way_out);
+  throw NotImplementedError("{} is not defined for {}\nhelp: {}", current_operation.name,
+                            name_of(dtype), way_out);
 }
 
 void check_divisor(const Operand& divisor, Dtype dtype) {
@@ -50,8 +50,8 @@ void check_divisor(const Operand& divisor, Dtype dtype) {
                             : divisor.number().wrapped(dtype).bits == 0;
   if (has_zero) {
     throw RuntimeError(
-        "ZeroDivisionError: the {} divisor holds a zero\ndivide floats to get inf or "
-        "nan, or replace the zeros with where",
+        "ZeroDivisionError: the {} divisor holds a zero\nhelp: divide floats to get inf or nan, or "
+        "replace the zeros with where",
         name_of(dtype));
   }
 }
@@ -197,7 +197,7 @@ Tensor add_scaled(std::string_view node, const Operand& input, const Operand& ot
   const std::array<Operand, 3> operands = {input, other, alpha};
   const Dtype common = result_type(std::span(operands).first(2));
   if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
-    throw RuntimeError("alpha={} does not suit a result of {}; multiply first instead",
+    throw RuntimeError("alpha={} does not suit a result of {}\nhelp: multiply first instead",
                        alpha.text(), name_of(common));
   }
   alpha.checked(common);
@@ -210,8 +210,9 @@ bool is_plain_one(Scalar alpha) {
 
 Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const Destination& into) {
   if (!is_floating(common) && exponent.to_double() < 0) {
-    throw RuntimeError("integers cannot be raised to the negative power {}; convert with .float()",
-                       exponent.text());
+    throw RuntimeError(
+        "integers cannot be raised to the negative power {}\nhelp: convert with .float()",
+        exponent.text());
   }
   if (common == Dtype::kBool) {
     const std::array<Operand, 2> operands = {base, exponent.equals(0)};
@@ -256,8 +257,8 @@ Scalar number_for_bound(const Operand& bound) {
   if (bound.tensor().rank() == 0 && !autograd::requires_grad(bound.tensor()))
     return item(bound.tensor());
   throw TypeError(
-      "min and max must be two tensors or two numbers\nwrap the number in tensor(…), or clamp one "
-      "side at a time");
+      "min and max must be two tensors or two numbers\nhelp: wrap the number in tensor(…), or "
+      "clamp one side at a time");
 }
 
 Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optional<Operand>& low,
@@ -290,7 +291,8 @@ Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
   const Dtype common = result_type(operands);
   if (op.needs_tensor && !operands[0].is_tensor() && (into.is_out() || !operands[1].is_tensor()))
     throw TypeError(
-        "{} takes a number first only beside a tensor, and without out=; wrap it in tensor(…)",
+        "{} takes a number first only beside a tensor, and without out=\nhelp: wrap it in "
+        "tensor(…)",
         current_operation.name);
   const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
   if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
@@ -347,7 +349,7 @@ Tensor div(const Operand& input, const Operand& other,
 
 Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
   if (!input.is_tensor() && !exponent.is_tensor()) {
-    throw TypeError("torch.pow needs a tensor on one side; for two numbers use a ** b");
+    throw TypeError("torch.pow needs a tensor on one side\nhelp: for two numbers use a ** b");
   }
   const std::array operands = {input, exponent};
   return recorded(
@@ -382,8 +384,9 @@ Tensor clamp_max(const Tensor& input, const Operand& high, Destination into) {
 Tensor where(const Tensor& condition, const Operand& input, const Operand& other,
              Destination into) {
   if (condition.dtype() != Dtype::kBool && condition.dtype() != Dtype::kUInt8) {
-    throw RuntimeError("the condition must be bool, not {}; use condition.bool() or a comparison",
-                       name_of(condition.dtype()));
+    throw RuntimeError(
+        "the condition must be bool, not {}\nhelp: use condition.bool() or a comparison",
+        name_of(condition.dtype()));
   }
   const std::array<Operand, 3> operands = {condition, input, other};
   const Dtype common = result_type(std::span(operands).last(2));

@@ -14,9 +14,9 @@ constexpr Write kDrawn = {.effect = Effect::kRandom, .on_host = true};
 
 Ref<RandomStream> seeded_default;
 
-Dtype require_floats(Dtype dtype) {
+Dtype floating_dtype(Dtype dtype) {
   if (is_floating(dtype)) return dtype;
-  throw NotImplementedError("{} makes floats, not {}; use randint for integers",
+  throw NotImplementedError("{} makes floats, not {}\nhelp: use randint for integers",
                             current_operation.name, name_of(dtype));
 }
 
@@ -26,8 +26,8 @@ void check_range(int64_t low, int64_t high, Dtype dtype) {
                        high);
   if (static_cast<double>(low) < lowest_value(dtype) ||
       static_cast<double>(high - 1) > highest_value(dtype)) {
-    throw RuntimeError("integers from {} up to {} do not fit in {}; use a wider dtype", low, high,
-                       name_of(dtype));
+    throw RuntimeError("integers from {} up to {} do not fit in {}\nhelp: use a wider dtype", low,
+                       high, name_of(dtype));
   }
 }
 
@@ -80,13 +80,13 @@ void forget_seed() { seeded_default = {}; }
 
 Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream) {
   return draw_fresh(
-      std::move(layout), require_floats(options.dtype_or_float()), options,
+      std::move(layout), floating_dtype(options.dtype_or_float()), options,
       [&](const kernels::StridedView& output) { stream.numbers().uniform(output, 0, 1); });
 }
 
 Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream) {
   const bool in_blocks = is_contiguous(layout);
-  if (!layout.empty()) require_floats(options.dtype_or_float());
+  if (!layout.empty()) floating_dtype(options.dtype_or_float());
   return draw_fresh(std::move(layout), options.dtype_or_float(), options,
                     [&](const kernels::StridedView& output) {
                       stream.numbers().normal(output, 0, 1, in_blocks);
@@ -108,7 +108,7 @@ Tensor randperm(int64_t count, const TensorOptions& options, RandomStream& strea
   Layout layout = contiguous_layout({&count, 1});
   if (dtype == Dtype::kBool) throw NotImplementedError("randperm makes numbers, not bools");
   if (static_cast<double>(count - 1) > highest_value(dtype)) {
-    throw RuntimeError("{} does not fit in {}; use a wider dtype", count - 1, name_of(dtype));
+    throw RuntimeError("{} does not fit in {}\nhelp: use a wider dtype", count - 1, name_of(dtype));
   }
   return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
     stream.numbers().permutation(output.data, dtype, count);
@@ -116,7 +116,7 @@ Tensor randperm(int64_t count, const TensorOptions& options, RandomStream& strea
 }
 
 Tensor fill_uniform(const Tensor& destination, double low, double high, RandomStream& stream) {
-  const double limit = highest_value(require_floats(destination.dtype()));
+  const double limit = highest_value(floating_dtype(destination.dtype()));
   if (!(-limit <= low && low <= high && high <= limit && high - low <= limit)) {
     throw RuntimeError(
         "cannot draw {} from {} up to {}; the ends must be in order, and they and their distance "
@@ -146,7 +146,7 @@ Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low,
 
 Tensor fill_normal(const Tensor& destination, double mean, double deviation, RandomStream& stream) {
   if (!(deviation >= 0)) throw RuntimeError("std must be 0 or more, not {}", deviation);
-  if (destination.numel() > 0) require_floats(destination.dtype());
+  if (destination.numel() > 0) floating_dtype(destination.dtype());
   return overwrite("NormalBackward0", destination, [&](const WriteGate& gate) {
     stream.numbers().normal(gate.output(), mean, deviation, is_contiguous(destination.layout()));
   });

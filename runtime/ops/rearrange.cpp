@@ -51,8 +51,9 @@ Tensor roll_along(const Tensor& input, int64_t shift, int64_t dim) {
 Tensor repeat(const Tensor& input, IntSpan counts) {
   const auto added = static_cast<int>(std::ssize(counts) - input.rank());
   if (added < 0) {
-    throw RuntimeError("repeat got {} counts {} for {} dimensions; give one for each, or use tile",
-                       counts.size(), tuple_text(counts), input.rank());
+    throw RuntimeError(
+        "repeat got {} counts {} for {} dimensions\nhelp: give one for each, or use tile",
+        counts.size(), tuple_text(counts), input.rank());
   }
   element_count(counts);
   DimVector sizes = counts;
@@ -106,7 +107,7 @@ Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
         without_base(view(roll_along(ravel(input), shifts[0], 0), input.sizes())));
   }
   if (shifts.empty() || shifts.size() != dims.size()) {
-    throw RuntimeError("roll got shifts {} and dims {}; give one shift for each dim",
+    throw RuntimeError("roll got shifts {} and dims {}\nhelp: give one shift for each dim",
                        tuple_text(shifts), tuple_text(dims));
   }
   Tensor result = input;
@@ -123,8 +124,8 @@ Tensor diag(const Tensor& input, int64_t offset) {
     return recorder.finish(clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous));
   }
   throw RuntimeError(
-      "diag needs a vector or a matrix, but got sizes {}\nfor a batch, use diagonal "
-      "or diag_embed",
+      "diag needs a vector or a matrix, but got sizes {}\nhelp: for a batch, use diagonal or "
+      "diag_embed",
       tuple_text(input.sizes()));
 }
 

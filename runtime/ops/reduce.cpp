@@ -127,8 +127,9 @@ DimSet nonempty_dims(const Tensor& input, ReducedDims dims, const ErrorClass& fo
   if (means_all(dims) && input.numel() == 0) {
     throw Error(
         for_all,
-        fmt::format("{} of a tensor with no elements (sizes {}) is undefined\ncheck numel() first",
-                    current_operation.name, tuple_text(input.sizes())));
+        fmt::format(
+            "{} of a tensor with no elements (sizes {}) is undefined\nhelp: check numel() first",
+            current_operation.name, tuple_text(input.sizes())));
   }
   const DimSet set = dim_set(input, dims);
   for (int d = 0; d < input.rank(); ++d) {
@@ -175,7 +176,8 @@ Extremes extremes_along(std::string_view node, Reduction by_value, Reduction by_
 
 Tensor not_bool(const Tensor& input) {
   if (input.dtype() != Dtype::kBool) return input;
-  throw RuntimeError("{} is not defined for bool; convert with .int()", current_operation.name);
+  throw RuntimeError("{} is not defined for bool\nhelp: convert with .int()",
+                     current_operation.name);
 }
 
 // The result is bool or uint8. For a uint8 out=, PyTorch converts several elements to that first.
@@ -205,8 +207,9 @@ Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dt
 Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
             Destination into) {
   if (const Dtype given = dtype.value_or(input.dtype()); !is_floating(given)) {
-    throw RuntimeError("mean needs floats, but got {}; use x.float().mean() or dtype=torch.float32",
-                       name_of(given));
+    throw RuntimeError(
+        "mean needs floats, but got {}\nhelp: use x.float().mean() or dtype=torch.float32",
+        name_of(given));
   }
   if (!into.is_fresh() && !is_floating(into.tensor().dtype())) {
     dim_set(input, dims);  // PyTorch finds a bad one first.

@@ -27,7 +27,8 @@ DimVector infer_sizes(IntSpan sizes, int64_t numel) {
   if (unknown == nullptr) {
     if (known != numel) throw refuse(fmt::format("those hold {}", known));
   } else if (known == 0) {
-    throw refuse("beside a size of 0, the -1 could be anything\ngive every size, or use flatten");
+    throw refuse(
+        "beside a size of 0, the -1 could be anything\nhelp: give every size, or use flatten");
   } else if (numel % known != 0) {
     throw refuse(fmt::format("{} is no multiple of {}", numel, known));
   } else {
@@ -90,8 +91,8 @@ Tensor view(const Tensor& input, IntSpan sizes) {
   if (auto* layout = std::get_if<Layout>(&outcome))
     return reshaped_view("ViewBackward0", input, std::move(*layout));
   throw RuntimeError(
-      "sizes {} with strides {} have no view of sizes {}\n{}\n{}"
-      "use reshape, which copies when it must, or call .contiguous() first",
+      "sizes {} with strides {} have no view of sizes {}\n{}\n{}help: use reshape, which copies "
+      "when it must, or call .contiguous() first",
       tuple_text(input.sizes()), tuple_text(input.strides()), tuple_text(wanted),
       seam_text(input.layout(), std::get<Seam>(outcome)),
       origin_of_strides(input, std::get<Seam>(outcome)));
@@ -119,7 +120,7 @@ Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
   const int first = wrap_dim(start_dim, input.rank());
   const int last = wrap_dim(end_dim, input.rank());
   if (first > last) {
-    throw RuntimeError("start_dim {} comes after end_dim {}; swap them", start_dim, end_dim);
+    throw RuntimeError("start_dim {} comes after end_dim {}\nhelp: swap them", start_dim, end_dim);
   }
   if (input.rank() == 0) return view(input, DimVector{1});
   if (first == last) return unchanged(input);

@@ -10,8 +10,9 @@ namespace {
 
 Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
   if (storage.device() != tensor.device()) {
-    throw RuntimeError("set_ cannot point a tensor on {} at a storage on {}; use .to(device) first",
-                       name_of(tensor.device()), name_of(storage.device()));
+    throw RuntimeError(
+        "set_ cannot point a tensor on {} at a storage on {}\nhelp: use .to(device) first",
+        name_of(tensor.device()), name_of(storage.device()));
   }
   Recorder recorder(kNoDerivative, {&tensor, giver}, Destination::in_place(tensor));
   rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
@@ -25,7 +26,8 @@ Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> f
   require_dense(tensor);
   if (autograd::requires_grad(tensor)) {
     throw RuntimeError(
-        "a tensor that requires grad cannot be resized; use reshape, or resize its .detach()");
+        "a tensor that requires grad cannot be resized\nhelp: use reshape, or resize its "
+        ".detach()");
   }
   if (!same(tensor.sizes(), sizes)) {
     const MemoryFormat wanted = format.value_or(MemoryFormat::kContiguous);
@@ -79,7 +81,7 @@ Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset
   require_dense(source);
   if (!is_contiguous(source.layout())) {
     throw RuntimeError(
-        "set_ with an offset needs a contiguous source, but its strides are {}\npass "
+        "set_ with an offset needs a contiguous source, but its strides are {}\nhelp: pass "
         "source.untyped_storage() instead",
         tuple_text(source.strides()));
   }
@@ -90,16 +92,18 @@ Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset
 void set_data(const Tensor& tensor, const Tensor& source) {
   if ((tensor.device() == Device::kMeta) != (source.device() == Device::kMeta)) {
     throw RuntimeError(
-        "a tensor on {} cannot take its data from one on {}; rebind the name instead",
+        "a tensor on {} cannot take its data from one on {}\nhelp: rebind the name instead",
         name_of(tensor.device()), name_of(source.device()));
   }
   if (autograd::requires_grad(tensor) && !is_floating(source.dtype())) {
-    throw RuntimeError("a tensor that requires grad cannot take data of {}; convert with .float()",
-                       name_of(source.dtype()));
+    throw RuntimeError(
+        "a tensor that requires grad cannot take data of {}\nhelp: convert with .float()",
+        name_of(source.dtype()));
   }
   if (tensor.is_sparse() != source.is_sparse()) {
     throw RuntimeError(
-        "a sparse tensor and a dense one cannot take each other's data; rebind the name instead");
+        "a sparse tensor and a dense one cannot take each other's data\nhelp: rebind the name "
+        "instead");
   }
   if (tensor.is_sparse()) return sparse::take_parts(tensor, source);
   check_bounds(source.layout(), source.dtype(), source.storage());

@@ -66,7 +66,7 @@ Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest, boo
                        tuple_text(input.sizes()), count);
   }
   if (input.dtype() == Dtype::kBool)
-    throw RuntimeError("topk is not defined for bool; convert with .int()");
+    throw RuntimeError("topk is not defined for bool\nhelp: convert with .int()");
   DimVector sizes = input.sizes();
   if (input.rank() > 0) sizes[d] = count;
   return with_values(

@@ -19,8 +19,8 @@ int dim_to_cut(const Tensor& input, int64_t dim) {
 template <typename MakePiece>
 std::vector<Tensor> pieces(int64_t count, MakePiece make_piece) {
   if (count > kMaxPieces) {
-    throw RuntimeError("{} pieces are more than the limit of {}; index the tensor instead", count,
-                       kMaxPieces);
+    throw RuntimeError("{} pieces are more than the limit of {}\nhelp: index the tensor instead",
+                       count, kMaxPieces);
   }
   std::vector<Tensor> result;
   result.reserve(count);
@@ -51,7 +51,7 @@ std::vector<Tensor> made_together(std::string_view node, std::vector<Tensor> vie
 }
 
 void check_piece_count(int64_t count) {
-  if (count <= 0) throw RuntimeError("cannot cut into {} pieces; ask for 1 or more", count);
+  if (count <= 0) throw RuntimeError("cannot cut into {} pieces\nhelp: ask for 1 or more", count);
 }
 
 int64_t divide_rounding_up(int64_t a, int64_t b) { return a == 0 ? 0 : 1 + (a - 1) / b; }
@@ -76,10 +76,11 @@ void mark_as_one_of_many(std::string_view node, const Tensor& view) {
 
 std::vector<Tensor> split(const Tensor& input, int64_t piece_size, int64_t dim) {
   dim_to_cut(input, 0);  // PyTorch checks the rank, then the size, and only then `dim`.
-  if (piece_size < 0) throw RuntimeError("a piece cannot have size {}; give 1 or more", piece_size);
+  if (piece_size < 0)
+    throw RuntimeError("a piece cannot have size {}\nhelp: give 1 or more", piece_size);
   const int d = dim_to_cut(input, dim);
   if (piece_size == 0 && input.size(d) != 0) {
-    throw RuntimeError("pieces of size 0 cannot cover dim {} of size {}; give 1 or more", d,
+    throw RuntimeError("pieces of size 0 cannot cover dim {} of size {}\nhelp: give 1 or more", d,
                        input.size(d));
   }
   const int64_t count = std::max<int64_t>(divide_rounding_up(input.size(d), piece_size), 1);

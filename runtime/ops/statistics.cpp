@@ -47,7 +47,7 @@ class Over {
 
 void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError) {
   if (is_floating(dtype)) return;
-  throw Error(error, fmt::format("{} needs floats, but got {}; convert with .float()",
+  throw Error(error, fmt::format("{} needs floats, but got {}\nhelp: convert with .float()",
                                  current_operation.name, name_of(dtype)));
 }
 
@@ -193,8 +193,9 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
   const Dtype dtype = wanted.value_or(input.dtype());
   require_floats(input.dtype());
   if (promote_types(input.dtype(), dtype) != dtype) {
-    throw RuntimeError("norm may widen {} but not turn it into {}; convert the result instead",
-                       name_of(input.dtype()), name_of(dtype));
+    throw RuntimeError(
+        "norm may widen {} but not turn it into {}\nhelp: convert the result instead",
+        name_of(input.dtype()), name_of(dtype));
   }
   if ((p < 0 || std::isinf(p)) && leaves_none(input, dims)) {
     throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
@@ -214,10 +215,11 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
 
 Tensor trace(const Tensor& matrix) {
   if (matrix.dtype() == Dtype::kBool)
-    throw NotImplementedError("trace is not defined for bool; convert with .int()");
+    throw NotImplementedError("trace is not defined for bool\nhelp: convert with .int()");
   if (matrix.rank() != 2) {
     throw RuntimeError(
-        "trace needs a matrix, but got sizes {}\nfor a batch, use x.diagonal(0, -2, -1).sum(-1)",
+        "trace needs a matrix, but got sizes {}\nhelp: for a batch, use x.diagonal(0, -2, "
+        "-1).sum(-1)",
         tuple_text(matrix.sizes()));
   }
   Recorder recorder("TraceBackward0", {&matrix});

@@ -224,7 +224,7 @@ class Advanced {
     const Tensor& index = entry.index;
     if (index.device() != Device::kCpu && index.device() != tensor.device()) {
       throw RuntimeError(
-          "a tensor on {} cannot be indexed by one on {}; move the index with .to(device)",
+          "a tensor on {} cannot be indexed by one on {}\nhelp: move the index with .to(device)",
           name_of(tensor.device()), name_of(index.device()));
     }
     if (is_mask(index)) {
@@ -234,8 +234,9 @@ class Advanced {
     } else if (index.dtype() == Dtype::kInt64 || index.dtype() == Dtype::kInt32) {
       indices_.push_back(entry);
     } else {
-      throw IndexError("an index tensor must be int64, int32 or bool, not {}; convert with .long()",
-                       name_of(index.dtype()));
+      throw IndexError(
+          "an index tensor must be int64, int32 or bool, not {}\nhelp: convert with .long()",
+          name_of(index.dtype()));
     }
   }
 
@@ -273,8 +274,9 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
                        tuple_text(values.sizes()), tuple_text(picked.sizes()));
   }
   if (values.dtype() != input.dtype()) {
-    throw RuntimeError("writing through index tensors does not convert {} to {}; use values.to({})",
-                       name_of(values.dtype()), name_of(input.dtype()), name_of(input.dtype()));
+    throw RuntimeError(
+        "writing through index tensors does not convert {} to {}\nhelp: use values.to({})",
+        name_of(values.dtype()), name_of(input.dtype()), name_of(input.dtype()));
   }
   const Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
                            values,
@@ -335,7 +337,7 @@ Tensor index(const Tensor& input, Items items) {
 void assign(const Tensor& destination, Items items, const Operand& value) {
   if (destination.is_sparse())
     throw TypeError(
-        "a sparse tensor cannot be assigned to; write to its ._values(), or convert with "
+        "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
         ".to_dense()");
   // PyTorch converts a number before it reads the subscript.
   if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
@@ -379,7 +381,8 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
     placed.push_back({index, std::exchange(dim, dim + dims_taken_by(index))});
   }
   if (placed.empty())
-    throw IndexError("index_put takes no zero-dimensional mask; assign with x[mask] = values");
+    throw IndexError(
+        "index_put takes no zero-dimensional mask\nhelp: assign with x[mask] = values");
   if (const int64_t count = std::max<int64_t>(dim, std::ssize(indices)); count > input.rank())
     throw_too_many_indices(count, input.sizes());
   return put(input, placed, values, accumulate, into);

@@ -39,10 +39,9 @@ Layout expanded(const Layout& old, IntSpan sizes) {
     const int64_t size = d < added ? 1 : old.size(d - added);
     const int64_t wanted = sizes[d] == -1 ? size : sizes[d];
     if (wanted != size && size != 1) {
-      throw refuse(
-          fmt::format("dim {} has size {}, and only size 1 can stretch\nrepeat makes "
-                      "copies side by side",
-                      d - added, size));
+      throw refuse(fmt::format(
+          "dim {} has size {}, and only size 1 can stretch\nhelp: repeat makes copies side by side",
+          d - added, size));
     }
     layout.sizes()[d] = wanted;
     if (wanted != size || old.rank() == 0) continue;
@@ -93,24 +92,25 @@ Tensor alias(const Tensor& input) {
 
 Tensor detach(const Tensor& input, Destination into) {
   if (into.is_fresh()) return shallow_copy(input, Counter::kShared);
-  if (input.base()) throw RuntimeError("a view cannot be detached in place; use x = x.detach()");
+  if (input.base())
+    throw RuntimeError("a view cannot be detached in place\nhelp: use x = x.detach()");
   autograd::detach_in_place(input);
   return input;
 }
 
 Layout explicit_layout(IntSpan sizes, IntSpan strides, int64_t offset) {
   if (sizes.size() != strides.size()) {
-    throw RuntimeError("sizes {} and strides {} differ in length; give one stride for each size",
-                       tuple_text(sizes), tuple_text(strides));
+    throw RuntimeError(
+        "sizes {} and strides {} differ in length\nhelp: give one stride for each size",
+        tuple_text(sizes), tuple_text(strides));
   }
   element_count(sizes);
   if (std::ranges::any_of(strides, [](int64_t stride) { return stride < 0; })) {
     throw RuntimeError(
-        "strides {} hold a negative one, which PyTorch lacks\nflip makes a reversed "
-        "copy",
+        "strides {} hold a negative one, which PyTorch lacks\nhelp: flip makes a reversed copy",
         tuple_text(strides));
   }
-  if (offset < 0) throw RuntimeError("storage offset {} is negative; give 0 or more", offset);
+  if (offset < 0) throw RuntimeError("storage offset {} is negative\nhelp: give 0 or more", offset);
   return {{sizes, strides}, offset};
 }
 
@@ -133,8 +133,8 @@ Tensor transpose(const Tensor& input, int64_t dim0, int64_t dim1, Destination in
 Tensor transpose_matrix(const Tensor& input, Destination into) {
   if (input.rank() > 2) {
     throw RuntimeError(
-        "t() needs at most 2 dimensions, but sizes {} have {}\nuse .mT for the last "
-        "two, or transpose(dim0, dim1)",
+        "t() needs at most 2 dimensions, but sizes {} have {}\nhelp: use .mT for the last two, or "
+        "transpose(dim0, dim1)",
         tuple_text(input.sizes()), input.rank());
   }
   return swap_dims(into.is_fresh() ? "TBackward0" : "TBackward1", input, 0, -1, into);
@@ -165,7 +165,7 @@ Tensor reverse_dims(const Tensor& input) {
 Tensor permute(const Tensor& input, IntSpan dims) {
   note_use(input);
   if (std::ssize(dims) != input.rank()) {
-    throw RuntimeError("permute got the order {} for a {}-d tensor; name each dimension once",
+    throw RuntimeError("permute got the order {} for a {}-d tensor\nhelp: name each dimension once",
                        tuple_text(dims), input.rank());
   }
   wrap_dims(dims, input.rank());
@@ -243,7 +243,7 @@ Tensor narrow(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
   if (input.rank() == 0) {
     throw RuntimeError("narrow needs a dimension, but the tensor is zero-dimensional");
   }
-  if (length < 0) throw RuntimeError("narrow's length is {}; give 0 or more", length);
+  if (length < 0) throw RuntimeError("narrow's length is {}\nhelp: give 0 or more", length);
   const int d = wrap_dim(dim, input.rank());
   const int64_t size = input.size(d);
   if (start < -size || start > size) {

@@ -190,7 +190,7 @@ int64_t printed_element_count(const Tensor& tensor, const PrintOptions& options)
 std::string to_string(const Tensor& tensor, const PrintOptions& options) {
   if (const int64_t count = printed_element_count(tensor, options); count > kMaxPrintedElements) {
     throw RuntimeError(
-        "printing sizes {} would show {} elements, more than the limit of {}\nprint a slice",
+        "printing sizes {} would show {} elements, more than the limit of {}\nhelp: print a slice",
         tuple_text(tensor.sizes()), count, kMaxPrintedElements);
   }
   std::string text(kPrefix);

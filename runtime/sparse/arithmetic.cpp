@@ -109,8 +109,8 @@ Tensor multiply(const Tensor& input, const Operand& factor, const Destination& i
 Tensor divide(const Tensor& input, const Operand& divisor, const Destination& into) {
   if (!is_one_number(divisor)) {
     throw RuntimeError(
-        "a sparse tensor can be divided only by one number, not by a tensor of sizes {}\nconvert "
-        "with .to_dense() first",
+        "a sparse tensor can be divided only by one number, not by a tensor of sizes {}\nhelp: "
+        "convert with .to_dense() first",
         tuple_text(divisor.tensor().sizes()));
   }
   Recorder recorder("DivBackward0", {&input, tensor_in(divisor)}, into);
@@ -132,7 +132,7 @@ Tensor add_to_dense(const Tensor& dense, const Tensor& indices, const Tensor& va
                     const Destination& into) {
   if (into.is_in_place()) {
     if (!can_cast(values.dtype(), dense.dtype())) {
-      throw RuntimeError("a sum of {} cannot be stored in a tensor of {}; write x = x + s",
+      throw RuntimeError("a sum of {} cannot be stored in a tensor of {}\nhelp: write x = x + s",
                          name_of(values.dtype()), name_of(dense.dtype()));
     }
     add_entries(dense, indices, values);
@@ -154,7 +154,7 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
   if (a.nnz() == 0) return with_packed_indices(other, tsh::clone(added));
   if (a.sparse_dim() != b.sparse_dim()) {
     throw RuntimeError(
-        "cannot add tensors with {} and {} sparse dimensions; convert one with "
+        "cannot add tensors with {} and {} sparse dimensions\nhelp: convert one with "
         ".to_dense().to_sparse({})",
         a.sparse_dim(), b.sparse_dim(), a.sparse_dim());
   }
@@ -166,7 +166,7 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
     return indices.size(1) > input.numel() ? unsure_of_order(coalesce(listed)) : listed;
   }
   if (values.dtype() == Dtype::kBool)
-    throw NotImplementedError("sparse tensors of bool cannot be added; convert with .int()");
+    throw NotImplementedError("sparse tensors of bool cannot be added\nhelp: convert with .int()");
   const Groups groups = Groups::by_merging(indices, input.sizes(), a.nnz());
   // PyTorch's sum starts from 0.0, so it is never -0.0.
   return from_parts(groups.indices(), groups.sums(values, true), input.sizes(),
@@ -196,9 +196,8 @@ Tensor combine(const Operand& input, const Operand& other, Scalar alpha, bool su
                const Destination& into) {
   if (!input.is_tensor() || !is_sparse(other)) {
     throw RuntimeError(
-        "{} cannot take a sparse tensor with a number, or with a dense tensor on its right\nput "
-        "the "
-        "dense tensor first, or convert with .to_dense()",
+        "{} cannot take a sparse tensor with a number, or with a dense tensor on its right\nhelp: "
+        "put the dense tensor first, or convert with .to_dense()",
         current_operation.name);
   }
   const Tensor& left = input.tensor();

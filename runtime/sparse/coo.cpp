@@ -28,9 +28,9 @@ void require_coalesced(const Tensor& tensor) {
   if (tensor.is_sparse() && parts_of(tensor).coalesced) return;
   const std::string_view name = current_operation.name;
   if (!tensor.is_sparse())
-    throw RuntimeError("{}() needs a sparse tensor; convert with .to_sparse()", name);
+    throw RuntimeError("{}() needs a sparse tensor\nhelp: convert with .to_sparse()", name);
   throw RuntimeError(
-      "{0}() needs a coalesced tensor, as this one's entries may be unsorted or repeated\n"
+      "{0}() needs a coalesced tensor, as this one's entries may be unsorted or repeated\nhelp: "
       "call .coalesce() first, or read them as they are stored with _{0}()",
       name);
 }
@@ -49,18 +49,18 @@ DimVector inferred_sizes(const Tensor& indices, const Tensor& values) {
 
 void check_shapes(const Tensor& indices, const Tensor& values) {
   if (indices.is_sparse() || values.is_sparse())
-    throw RuntimeError("the indices and values must be dense; convert with .to_dense()");
+    throw RuntimeError("the indices and values must be dense\nhelp: convert with .to_dense()");
   if (indices.rank() != 2) {
     throw RuntimeError(
-        "the indices must be a matrix, but have sizes {}\ngive a row for each sparse dimension and "
-        "a column for each entry, as in [[0, 2]] for a vector",
+        "the indices must be a matrix, but have sizes {}\nhelp: give a row for each sparse "
+        "dimension and a column for each entry, as in [[0, 2]] for a vector",
         tuple_text(indices.sizes()));
   }
   const int64_t given = values.rank() == 0 ? 1 : values.size(0);
   if (indices.size(1) != given) {
     throw RuntimeError(
-        "entry {} has no {}: indices of sizes {} list {} entries, but values of sizes {} list {}\n"
-        "each column of the indices is one entry; if each row is, pass indices.t()",
+        "entry {} has no {}: indices of sizes {} list {} entries, but values of sizes {} list "
+        "{}\neach column of the indices is one entry\nhelp: if each row is, pass indices.t()",
         std::min(given, indices.size(1)), given < indices.size(1) ? "value" : "index",
         tuple_text(indices.sizes()), indices.size(1), tuple_text(values.sizes()), given);
   }
@@ -72,7 +72,7 @@ void check_sizes(const Tensor& indices, const Tensor& values, IntSpan sizes) {
       same(sizes.last(block.size()), block))
     return;
   throw RuntimeError(
-      "sizes {} do not fit indices of sizes {} and values of sizes {}\ngive one size for "
+      "sizes {} do not fit indices of sizes {} and values of sizes {}\nhelp: give one size for "
       "each row of the indices, and then the sizes of one value",
       tuple_text(sizes), tuple_text(indices.sizes()), tuple_text(values.sizes()));
 }
@@ -101,7 +101,7 @@ const Parts& parts_of(const Tensor& tensor) {
   // PyTorch has no dense kernel for the private methods, and checks in the public ones.
   const std::string_view name = current_operation.name;
   throw Error(name.starts_with('_') ? kNotImplementedError : kRuntimeError,
-              fmt::format("{} needs a sparse tensor; convert with .to_sparse()", name));
+              fmt::format("{} needs a sparse tensor\nhelp: convert with .to_sparse()", name));
 }
 
 Tensor from_parts(const Tensor& indices, const Tensor& values, IntSpan sizes, bool coalesced) {
@@ -139,8 +139,8 @@ Tensor deliver(const Tensor& result, const Destination& into) {
   const Tensor& destination = into.tensor();
   if (!destination.is_sparse() || !can_cast(result.dtype(), destination.dtype())) {
     throw RuntimeError(
-        "the result of {} is a sparse tensor of {}, which cannot be stored in a {} one of {}\n"
-        "use the form that returns a new tensor",
+        "the result of {} is a sparse tensor of {}, which cannot be stored in a {} one of "
+        "{}\nhelp: use the form that returns a new tensor",
         current_operation.name, name_of(result.dtype()),
         destination.is_sparse() ? "sparse" : "dense", name_of(destination.dtype()));
   }
@@ -180,7 +180,7 @@ void check_invariants(const Tensor& tensor) {
   const int64_t before = item(select(falls, 0, 0)).to_int();
   throw RuntimeError(
       "is_coalesced=True needs sorted, distinct entries, but entry {} does not come after entry "
-      "{}\nleave it out, and call .coalesce()",
+      "{}\nhelp: leave it out, and call .coalesce()",
       before + 1, before);
 }
 
@@ -229,7 +229,7 @@ Tensor to_sparse(const Tensor& input, std::optional<int64_t> sparse_dim) {
   if (input.is_sparse()) {
     const int present = parts_of(input).sparse_dim();
     if (sparse_dim.value_or(present) == present) return input;
-    throw RuntimeError("this tensor has {} sparse dimensions, not {}; go through .to_dense()",
+    throw RuntimeError("this tensor has {} sparse dimensions, not {}\nhelp: go through .to_dense()",
                        present, *sparse_dim);
   }
   const int64_t count = sparse_dim.value_or(input.rank());
@@ -268,13 +268,13 @@ Tensor to(const Tensor& input, const Conversion& conversion) {
 Tensor copy_into(const Tensor& destination, const Tensor& source) {
   if (!destination.is_sparse() || !source.is_sparse()) {
     throw RuntimeError(
-        "copy_ cannot mix a sparse tensor and a dense one; convert the source with .{}()",
+        "copy_ cannot mix a sparse tensor and a dense one\nhelp: convert the source with .{}()",
         source.is_sparse() ? "to_dense" : "to_sparse");
   }
   if (parts_of(destination).nnz() > 0 && !grows_or_stays(destination, source)) {
     throw RuntimeError(
         "copy_ cannot turn sizes {} with {} sparse dimensions into {} with {} while there are "
-        "entries\nzero_() it first",
+        "entries\nhelp: zero_() it first",
         tuple_text(destination.sizes()), parts_of(destination).sparse_dim(),
         tuple_text(source.sizes()), parts_of(source).sparse_dim());
   }
@@ -286,8 +286,8 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
     if (!b.grad.is_sparse())
       return zeros(contiguous_layout(b.grad.sizes()), TensorOptions().like(b.grad));
     throw RuntimeError(
-        "a sparse gradient cannot pass through copy_ into a tensor that has a history\nrebind the "
-        "name to a .clone() of the source instead");
+        "a sparse gradient cannot pass through copy_ into a tensor that has a history\nhelp: "
+        "rebind the name to a .clone() of the source instead");
   });
   recorder.derive(1, {}, pass_through);
   return recorder.finish(

@@ -33,7 +33,7 @@ std::span<int64_t> numbers_in(const Tensor& vector) {
   for (int64_t d = 0; d < host.size(0); ++d)
     index.push_back(element_at(host, DimVector{d, entry}).to_int());
   throw RuntimeError(
-      "entry {} of a sparse tensor of sizes {} lies at {}, but index {} is {} for dim {}\n"
+      "entry {} of a sparse tensor of sizes {} lies at {}, but index {} is {} for dim {}\nhelp: "
       "correct element [{}, {}] of the indices; they are shared with the tensor that they came "
       "from, and do not count from the end",
       entry, tuple_text(sizes), index_text(index), index[dim],

@@ -34,7 +34,7 @@ void check_factors(const Tensor& left, const Tensor& right) {
     if (!factor->is_sparse() || parts_of(*factor).sparse_dim() == 2) continue;
     throw RuntimeError(
         "a sparse factor needs 2 sparse dimensions and no dense one, but sizes {} have {} "
-        "sparse\nconvert with .to_dense()",
+        "sparse\nhelp: convert with .to_dense()",
         tuple_text(factor->sizes()), parts_of(*factor).sparse_dim());
   }
   if (left.size(1) != right.size(0)) {
@@ -45,11 +45,13 @@ void check_factors(const Tensor& left, const Tensor& right) {
   // Without entries, PyTorch returns zeros before it looks at the dtypes.
   const bool is_blank = left.is_sparse() && !right.is_sparse() && parts_of(left).nnz() == 0;
   if (left.dtype() != right.dtype() && !is_blank) {
-    throw RuntimeError("a matrix product needs one dtype, but got {} and {}; convert with .to()",
-                       name_of(left.dtype()), name_of(right.dtype()));
+    throw RuntimeError(
+        "a matrix product needs one dtype, but got {} and {}\nhelp: convert with .to()",
+        name_of(left.dtype()), name_of(right.dtype()));
   }
   if (left.dtype() == Dtype::kBool && !is_blank)
-    throw NotImplementedError("a matrix product is not defined for bool; convert with .float()");
+    throw NotImplementedError(
+        "a matrix product is not defined for bool\nhelp: convert with .float()");
   common_device(std::array{&left, &right});
 }
 
@@ -164,7 +166,8 @@ Tensor vector_by_batch(const Tensor& vector, const Tensor& batch) {
   const bool is_one_matrix = element_count(sizes.first(sizes.size() - 1)) == 1;
   if (!is_one_matrix && !autograd::requires_grad(vector) && !has_evenly_spaced_rows(turned)) {
     throw RuntimeError(
-        "a sparse vector cannot be broadcast over a batch of sizes {}; convert with .to_dense()",
+        "a sparse vector cannot be broadcast over a batch of sizes {}\nhelp: convert with "
+        ".to_dense()",
         tuple_text(batch.sizes()));
   }
   const Tensor columns = reshape(turned, DimVector{element_count(sizes), turned.sizes().back()});
@@ -180,7 +183,7 @@ Tensor mm(const Tensor& left, const Tensor& right) {
 Tensor matmul(const Tensor& left, const Tensor& right, const Destination& into) {
   if (!into.is_fresh()) refuse_sparse();
   if (left.rank() == 0 || right.rank() == 0)
-    throw RuntimeError("a matrix product needs dimensions on both sides; use * to scale");
+    throw RuntimeError("a matrix product needs dimensions on both sides\nhelp: use * to scale");
   if (left.rank() == 1 && right.rank() == 1) refuse_sparse();
   if (left.rank() == 1 && right.rank() == 2) {
     const Tensor row =

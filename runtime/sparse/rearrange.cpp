@@ -32,8 +32,8 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
   for (size_t i = 1; i < tensors.size(); ++i) {
     const Tensor& tensor = tensors[i];
     if (!tensor.is_sparse()) {
-      throw RuntimeError("input {} is dense, but input 0 is sparse; convert it with .to_sparse()",
-                         i);
+      throw RuntimeError(
+          "input {} is dense, but input 0 is sparse\nhelp: convert it with .to_sparse()", i);
     }
     DimVector others = tensor.sizes();
     if (tensor.rank() == first.rank()) others[dim] = first.size(dim);
@@ -59,8 +59,8 @@ Tensor stretch_gradient(const Backward& b, int dim, int64_t start) {
     return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
   if (!b.grad.is_sparse()) return narrow(b.grad, dim, start, b.sizes[dim]);
   throw NotImplementedError(
-      "a sparse gradient cannot pass through cat, in PyTorch either\njoin the .to_dense() of each "
-      "tensor instead");
+      "a sparse gradient cannot pass through cat, in PyTorch either\nhelp: join the .to_dense() of "
+      "each tensor instead");
 }
 
 }  // namespace
@@ -70,8 +70,8 @@ Tensor transpose(std::string_view node, const Tensor& input, int dim0, int dim1,
   const Parts& parts = parts_of(input);
   if (dim0 != dim1 && std::max(dim0, dim1) >= parts.sparse_dim()) {
     throw RuntimeError(
-        "only sparse dimensions can be transposed, but dim {} of sizes {} is dense\nconvert with "
-        ".to_dense() first",
+        "only sparse dimensions can be transposed, but dim {} of sizes {} is dense\nhelp: convert "
+        "with .to_dense() first",
         std::max(dim0, dim1), tuple_text(input.sizes()));
   }
   Recorder recorder(node, {&input}, into);

@@ -48,8 +48,9 @@ Value comparand(const Value& value, const Value& other) {
 Value operand(const Value& value) {
   if (value.try_as<NumpyNumber>() != nullptr && dtype_of(value).computable != Dtype::kFloat64 &&
       dtype_of(value).computable != Dtype::kInt64) {
-    throw TypeError("tensorsh does not compute in NumPy's {}\ntake a Python number with .item()",
-                    dtype_of(value).name);
+    throw TypeError(
+        "tensorsh does not compute in NumPy's {}\nhelp: take a Python number with .item()",
+        dtype_of(value).name);
   }
   return plain(value);
 }
@@ -106,8 +107,8 @@ class NumpyNumberType final : public Type {
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (sequence_items(left) || sequence_items(right)) {
       throw TypeError(
-          "NumPy compares a number with each item of a sequence, which tensorsh does not\ntake a "
-          "Python number with .item()");
+          "NumPy compares a number with each item of a sequence, which tensorsh does not\nhelp: "
+          "take a Python number with .item()");
     }
     return interp::compare(op, comparand(left, right), comparand(right, left));
   }

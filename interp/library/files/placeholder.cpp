@@ -5,16 +5,16 @@
 #include "interp/library/torch/tuples.h"
 #include "interp/values/attributes.h"
 #include "interp/values/errors.h"
-#include "interp/values/str.h"
 #include "interp/values/protocol.h"
+#include "interp/values/str.h"
 
 namespace tsh::interp {
 namespace {
 
 [[noreturn]] void refuse(const Value& placeholder, std::string_view question) {
   throw TypeError(
-      "this is a placeholder for {}, so tensorsh cannot tell {}\ntest it with `is` or `is not "
-      "None`, or look at its saved attributes",
+      "this is a placeholder for {}, so tensorsh cannot tell {}\nhelp: test it with `is` or `is "
+      "not None`, or look at its saved attributes",
       placeholder.as<Placeholder>().stands_for, question);
 }
 
@@ -47,8 +47,8 @@ struct PlaceholderType final : Type {
   std::string why_left_out(const Value& self, Symbol /*name*/) const override {
     if (!self.present()) return {};
     return fmt::format(
-        "it stands for {}, which tensorsh cannot make\n`tensorsh inspect FILE` lists every tensor "
-        "in the file",
+        "it stands for {}, which tensorsh cannot make\nhelp: `tensorsh inspect FILE` lists every "
+        "tensor in the file",
         self.as<Placeholder>().stands_for);
   }
 };

@@ -20,13 +20,13 @@ namespace {
 std::vector<io::NamedTensor> named_tensors(const Value& tensors) {
   if (!tensors.is(Kind::kDict)) {
     throw ValueError(
-        "safetensors saves a dict of tensors, not {}\nname each one, as in {{\"weight\": x}}",
+        "safetensors saves a dict of tensors, not {}\nhelp: name each one, as in {{\"weight\": x}}",
         describe_type(tensors));
   }
   std::vector<io::NamedTensor> named;
   for (const auto& [key, item] : tensors.as<Dict>().items()) {
     if (!is_tensor(item)) {
-      throw ValueError("safetensors saves only tensors, but {} is {}\n{}", repr(key),
+      throw ValueError("safetensors saves only tensors, but {} is {}\nhelp: {}", repr(key),
                        describe_type(item),
                        item.is(Kind::kDict) ? "save that dict itself, or join the keys with dots"
                                             : "make it a tensor, or pass it as text in metadata=");
@@ -43,7 +43,7 @@ std::optional<io::Metadata> metadata_from(const Value& given) {
   io::Metadata metadata;
   for (const auto& [key, item] : given.as<Dict>().items()) {
     if (!key.is(Kind::kStr) || !item.is(Kind::kStr)) {
-      throw TypeError("metadata maps str to str, but it maps {} to {}\nconvert with str()",
+      throw TypeError("metadata maps str to str, but it maps {} to {}\nhelp: convert with str()",
                       repr(key), describe_type(item));
     }
     metadata[key.as<Str>().text()] = item.as<Str>().text();
@@ -90,7 +90,8 @@ class Archive final : public Object {
 
  private:
   io::SafetensorsReader& reader() {
-    if (!reader_) throw SafetensorError("the file is closed\nread from it inside the `with` block");
+    if (!reader_)
+      throw SafetensorError("the file is closed\nhelp: read from it inside the `with` block");
     return *reader_;
   }
 
@@ -198,7 +199,8 @@ Value save_to_bytes(const Bound& args) {
 Value load_from_bytes(const Bound& args) {
   const auto* data = args[0].try_as<Bytes>();
   if (data == nullptr)
-    throw TypeError("load takes bytes, not {}\nfor a path, use load_file", describe_type(args[0]));
+    throw TypeError("load takes bytes, not {}\nhelp: for a path, use load_file",
+                    describe_type(args[0]));
   begin_operation("load");
   return load_file(io::Input::of_bytes(data->bytes()), unprinted_device);
 }
@@ -238,7 +240,7 @@ Ref<Module> make_safetensors_module() {
       {{"save", "tensors, metadata=None", save_to_bytes}, {"load", "data", load_from_bytes}});
   for_torch->why_left_out = [](std::string_view name) {
     return name.ends_with("_model")
-               ? "tensorsh has no torch.nn.Module; use save_file and load_file on a dict"
+               ? "tensorsh has no torch.nn.Module\nhelp: use save_file and load_file on a dict"
            : is_among(name, "storage_ptr storage_size _*") ? "tensorsh leaves out this helper"
                                                            : "";
   };

@@ -269,8 +269,8 @@ Device place(const std::string& saved_on, const Value& map_location) {
     return usable_device(location);
   } catch (const std::runtime_error& error) {
     const std::string_view cause = error.what();
-    throw RuntimeError("it was saved from {}, and {}\npass map_location=\"cpu\"", repr(location),
-                       cause.substr(0, cause.find('\n')));
+    throw RuntimeError("it was saved from {}, and {}\nhelp: pass map_location=\"cpu\"",
+                       repr(location), cause.substr(0, cause.find('\n')));
   }
 }
 

@@ -110,8 +110,8 @@ class Pickler {
       if (identical(factory, Value(type))) return out_.global(module, name);
     }
     throw PicklingError(
-        "cannot save a defaultdict whose default_factory is {}\nsave dict(d), or use a built-in "
-        "class such as list or int",
+        "cannot save a defaultdict whose default_factory is {}\nhelp: save dict(d), or use a "
+        "built-in class such as list or int",
         repr(factory));
   }
 
@@ -172,12 +172,13 @@ class Pickler {
             : fmt::format("\nit is among the attributes {} in the __dict__ of a tensor or a dict",
                           fmt::join(names_in_attributes(attributes_), ", "));
     if (const auto* placeholder = value.try_as<Placeholder>()) {
-      throw PicklingError("cannot save {}, which was never loaded{}\nremove it from what you save",
-                          placeholder->stands_for, place);
+      throw PicklingError(
+          "cannot save {}, which was never loaded{}\nhelp: remove it from what you save",
+          placeholder->stands_for, place);
     }
     throw PicklingError(
-        "cannot save {}, which torch.load(weights_only=True) would refuse{}\nsave tensors, numbers "
-        "and strings, in dicts, lists, sets or plain tuples",
+        "cannot save {}, which torch.load(weights_only=True) would refuse{}\nhelp: save tensors, "
+        "numbers and strings, in dicts, lists, sets or plain tuples",
         describe_type(value), place);
   }
 

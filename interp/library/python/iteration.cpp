@@ -185,8 +185,9 @@ Value iter(const Bound& args) {
 Value next(const Bound& args) {
   auto* iterator = args[0].try_as<Iterator>();
   if (iterator == nullptr) {
-    throw TypeError("'{}' object is not an iterator\nfor its first item, use next(iter(items))",
-                    type_name(args[0]));
+    throw TypeError(
+        "'{}' object is not an iterator\nhelp: for its first item, use next(iter(items))",
+        type_name(args[0]));
   }
   if (Value item = iterator->next(); item.present()) return item;
   if (!args[1].present()) throw_exception(kStopIteration, {});
@@ -233,7 +234,7 @@ Value extreme(const Bound& args) {
   }
   if (best.present()) return best;
   if (!fallback.present())
-    throw ValueError("{}() got no items\npass default= for that case", kName);
+    throw ValueError("{}() got no items\nhelp: pass default= for that case", kName);
   return fallback;
 }
 
@@ -258,7 +259,7 @@ class CompensatedSum {
 
 Value sum(const Bound& args) {
   Value total = args[1];
-  if (total.is(Kind::kStr)) throw TypeError("sum() does not join strs\nuse ''.join(items)");
+  if (total.is(Kind::kStr)) throw TypeError("sum() does not join strs\nhelp: use ''.join(items)");
   const Ref<Iterator> source = iterate(args[0]);
   Value item = source->next();
   for (; item.present() && total.is_integral(); item = source->next()) {
@@ -297,9 +298,9 @@ class Reduction final : public Callable {
     if (given.size() == 2 && given[0].is(Kind::kTensor) && given[1].is(Kind::kInt) &&
         name() == "sum") {
       throw TypeError(
-          "sum(x, {0}) is Python's sum, which would add up the rows of x, starting from {0}\n"
-          "to reduce a dimension, write x.sum({0}) or sum(x, dim={0})\n"
-          "to start from {0}, write sum(x, start={0})",
+          "sum(x, {0}) is Python's sum, which would add up the rows of x, starting from {0}\nto "
+          "reduce a dimension, write x.sum({0}) or sum(x, dim={0})\nhelp: to start from {0}, write "
+          "sum(x, start={0})",
           given[1].as_int());
     }
     return builtin_->call(arguments);

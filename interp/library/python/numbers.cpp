@@ -17,7 +17,7 @@ void require_number(std::string_view function, const Value& value) {
   if (value.is_number()) return;
   throw TypeError("{}() takes a Python number, not {}{}", function, describe_type(value),
                   value.is(Kind::kTensor)
-                      ? "\nuse the tensor's own methods, or take its number with .item()"
+                      ? "\nhelp: use the tensor's own methods, or take its number with .item()"
                       : "");
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "interp/values/proxy.h"
 #include "interp/values/left_out.h"
+#include "interp/values/proxy.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/autograd/engine.h"
 #include "runtime/autograd/graph.h"
@@ -143,7 +143,7 @@ struct SetGradEnabledType final : ModeSwitchType {
 // A leaf on the storage of `data`.
 Tensor leaf_on(std::string_view maker, const Value& data, const Value& requires_grad) {
   if (!is_tensor(data) && !data.is_none())
-    throw TypeError("{}() needs a tensor, but got {}; wrap it in tensor(…)", maker,
+    throw TypeError("{}() needs a tensor, but got {}\nhelp: wrap it in tensor(…)", maker,
                     type_name(data));
   begin_operation(maker);
   Tensor leaf = data.is_none() ? zeros(contiguous_layout(DimVector{0}))
@@ -204,7 +204,7 @@ std::vector<autograd::Seed> seeds_of(const Value& outputs, const Value& gradient
   std::vector<std::optional<Tensor>> given = tensors_in(gradients, "the gradients");
   if (gradients.is_none()) given.resize(tensors.size());
   if (given.size() != tensors.size())
-    throw RuntimeError("got {} gradients for {} outputs; give one for each", given.size(),
+    throw RuntimeError("got {} gradients for {} outputs\nhelp: give one for each", given.size(),
                        tensors.size());
   std::vector<autograd::Seed> seeds;
   for (size_t i = 0; i < tensors.size(); ++i) seeds.push_back({tensors[i], given[i]});
@@ -244,7 +244,7 @@ void run_backward(const Value& outputs, const Value& gradients, std::optional<bo
                   bool create_graph, const Value& inputs) {
   const std::vector<Tensor> targets = required_tensors_in(inputs, "the inputs");
   if (targets.empty() && !inputs.is_none())
-    throw RuntimeError("inputs= is empty; leave it out to reach every leaf");
+    throw RuntimeError("inputs= is empty\nhelp: leave it out to reach every leaf");
   autograd::backward(seeds_of(outputs, gradients, create_graph), targets,
                      retain_graph.value_or(false));
 }

@@ -83,7 +83,7 @@ struct DeviceObject final : Object {
 
 DeviceName with_index(DeviceName name, int64_t index) {
   if (index < 0 || name.index) {
-    throw RuntimeError("cannot give device '{}' the index {}; give one index, 0 or more",
+    throw RuntimeError("cannot give device '{}' the index {}\nhelp: give one index, 0 or more",
                        name.text(), index);
   }
   return {name.kind, index};
@@ -103,7 +103,8 @@ DeviceName read_device(const Value& value) {
         std::from_chars(text.data() + colon + 1, text.data() + text.size(), index);
     if (error == std::errc() && end == text.data() + text.size()) return with_index({*kind}, index);
   }
-  throw RuntimeError(R"({} is not a device; use "cpu", "cuda", "cuda:0" or "meta")", repr(value));
+  throw RuntimeError(R"({} is not a device\nhelp: use "cpu", "cuda", "cuda:0" or "meta")",
+                     repr(value));
 }
 
 struct DeviceType final : Type {
@@ -202,11 +203,12 @@ Device usable_device(const Value& value) {
   if (name.kind == "cpu") return Device::kCpu;
   if (name.kind == "meta") return Device::kMeta;
   if (name.kind != "cuda")
-    throw RuntimeError(R"(tensorsh has no device '{}'; use "cpu", "cuda" or "meta")", name.kind);
+    throw RuntimeError(R"(tensorsh has no device '{}'\nhelp: use "cpu", "cuda" or "meta")",
+                       name.kind);
   backend_of(Device::kCuda);
   if (name.index.value_or(0) != 0) {
     throw RuntimeError(
-        "tensorsh uses one GPU, cuda:0, not {}\nchoose which with CUDA_VISIBLE_DEVICES",
+        "tensorsh uses one GPU, cuda:0, not {}\nhelp: choose which with CUDA_VISIBLE_DEVICES",
         name.text());
   }
   return Device::kCuda;

@@ -39,8 +39,8 @@ Tensor index_from_list(const Value& list) {
     return slice_item(slice->start, slice->stop, slice->step);
   if (sequence_items(value) || is_range(value)) return index_from_list(value);
   throw Error(value.is(Kind::kStr) ? kTypeError : kIndexError,
-              fmt::format("a tensor cannot be indexed by {}\nuse an int, a slice, None, ..., a "
-                          "list, or an integer or bool tensor",
+              fmt::format("a tensor cannot be indexed by {}\nhelp: use an int, a slice, None, ..., "
+                          "a list, or an integer or bool tensor",
                           type_name(value)));
 }
 
@@ -88,7 +88,7 @@ template <typename Part>
 void write(const Value& tensor, std::span<const Part> parts, const Value& value) {
   if (!Parameter<Operand>::accepts(value)) {
     throw TypeError("only a tensor or a number can be assigned to elements, not {}{}",
-                    type_name(value), sequence_items(value) ? "\nwrap it in tensor(…)" : "");
+                    type_name(value), sequence_items(value) ? "\nhelp: wrap it in tensor(…)" : "");
   }
   with_items(parts, [&](subscript::Items items) {
     begin_operation("assignment");

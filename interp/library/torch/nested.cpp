@@ -48,8 +48,8 @@ class Flattener {
     }
     if (length(data) != sizes_[dim]) {
       throw ValueError(
-          "the lists are ragged: dim {} has {} items in the first and {} in another\npad them to "
-          "one length",
+          "the lists are ragged: dim {} has {} items in the first and {} in another\nhelp: pad "
+          "them to one length",
           dim, sizes_[dim], length(data));
     }
     for (const Value& item : Each(data)) add(item, dim + 1);
@@ -62,15 +62,16 @@ class Flattener {
       const Tensor tensor = as_tensor(element);
       if (tensor.numel() == 1 && is_floating(tensor.dtype()) &&
           !is_floating(options_.dtype.value_or(tensor.dtype()))) {
-        throw TypeError("a list for a tensor of {} cannot hold one of {}; convert it with .long()",
-                        name_of(*options_.dtype), name_of(tensor.dtype()));
+        throw TypeError(
+            "a list for a tensor of {} cannot hold one of {}\nhelp: convert it with .long()",
+            name_of(*options_.dtype), name_of(tensor.dtype()));
       }
       if (tensor.numel() == 1) return add_number(item(tensor), tensor.dtype());
       const bool wants_floats =
           is_floating(options_.dtype.value_or(promote_types(dtype_, tensor.dtype())));
       throw Error(wants_floats ? kValueError : kTypeError,
-                  fmt::format("a list may hold tensors of one element, but one has sizes {}\nuse "
-                              "stack to join tensors",
+                  fmt::format("a list may hold tensors of one element, but one has sizes {}\nhelp: "
+                              "use stack to join tensors",
                               tuple_text(tensor.sizes())));
     }
     const bool is_text = element.is(Kind::kStr);

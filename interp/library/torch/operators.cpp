@@ -73,11 +73,11 @@ Value apply_unary(UnaryOp op, const Value& tensor) {
   }
   if (op == UnaryOp::kPlus) {
     if (input.dtype() == Dtype::kBool)
-      throw NotImplementedError("unary + is not defined for bool; convert with .int()");
+      throw NotImplementedError("unary + is not defined for bool\nhelp: convert with .int()");
     return tensor;
   }
   if (is_floating(input.dtype())) {
-    throw TypeError("~ needs integers or bools, not {}; compare to get a mask",
+    throw TypeError("~ needs integers or bools, not {}\nhelp: compare to get a mask",
                     name_of(input.dtype()));
   }
   begin_operation("bitwise_not");

@@ -72,8 +72,8 @@ std::string describe(const Value& value, const Implementation::Slot& slot) {
   }
   if (slot.accepts == Parameter<Scalar>::accepts && is_tensor(value) &&
       as_tensor(value).rank() == 0)
-    return "a tensor that requires grad\nno gradient could reach it here; pass its .item(), or "
-           "compute with tensors";
+    return "a tensor that requires grad\nno gradient could reach it here\nhelp: pass its .item(), "
+           "or compute with tensors";
   return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
 }
 
@@ -263,7 +263,8 @@ Value Spelling::call(const Arguments& arguments) const {
   const bool in_place = (form_ & (kInPlace | kFunctionInPlace)) != 0;
   if (is_method() && (arguments.positional.empty() || !is_tensor(arguments.positional[0]))) {
     throw TypeError(
-        "{0}() is a tensor method, so its first argument must be a tensor, not {1}\ncall it as {2}",
+        "{0}() is a tensor method, so its first argument must be a tensor, not {1}\nhelp: call it "
+        "as {2}",
         name_, arguments.positional.empty() ? "nothing" : type_name(arguments.positional[0]),
         usage().front());
   }
@@ -305,7 +306,7 @@ void Spelling::refuse(const Arguments& arguments) const {
     furthest = attempt.progress;
     nearest = std::move(complaint);
   }
-  throw TypeError("{}() {}\ncall it as {}", name_, nearest,
+  throw TypeError("{}() {}\nhelp: call it as {}", name_, nearest,
                   fmt::to_string(fmt::join(usage(), "\n        or ")));
 }
 

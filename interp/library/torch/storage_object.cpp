@@ -65,7 +65,8 @@ Storage& storage_for(const Value& value, Dtype dtype) {
   const StorageObject& given = object(value);
   if (given.dtype.value_or(dtype) == dtype) return *given.storage;
   throw RuntimeError(
-      "a tensor of {} cannot lie on a storage of {}\nto reread its bytes, pass its .untyped()",
+      "a tensor of {} cannot lie on a storage of {}\nhelp: to reread its bytes, pass its "
+      ".untyped()",
       name_of(dtype), name_of(given.element_dtype()));
 }
 
@@ -175,7 +176,7 @@ class StorageType : public Type {
     if (key.try_as<Slice>() != nullptr) {
       // PyTorch slices only an untyped storage.
       throw Error(object(self).dtype ? kRuntimeError : kMissingFeatureShownAs<kNotImplementedError>,
-                  "tensorsh leaves out slices of a storage\nslice its .tolist(), or "
+                  "tensorsh leaves out slices of a storage\nhelp: slice its .tolist(), or "
                   "torch.tensor(storage), which shares its memory");
     }
     return to_value(item(select(object(self).elements(), 0, to_index(key))));

@@ -33,7 +33,7 @@ class RowIterator final : public Iterator {
   explicit RowIterator(const Tensor& tensor)
       : tensor_(tensor), layout_(tensor.layout()), site_(current_site) {
     if (tensor.rank() == 0)
-      throw TypeError("a zero-dimensional tensor has no rows to iterate over; use item()");
+      throw TypeError("a zero-dimensional tensor has no rows to iterate over\nhelp: use item()");
   }
 
   uint64_t promised_count() const override { return layout_.size(0) - next_; }
@@ -122,8 +122,8 @@ class TensorType final : public Type {
     const Tensor tensor = as_tensor(self);
     if (tensor.numel() == 1) return !item(tensor).equals(0);
     throw RuntimeError(
-        "a tensor of sizes {} is neither true nor false\nuse .any(), .all() or torch.equal; to "
-        "combine masks, use & and |",
+        "a tensor of sizes {} is neither true nor false\nhelp: use .any(), .all() or torch.equal; "
+        "to combine masks, use & and |",
         tuple_text(tensor.sizes()));
   }
   std::optional<int64_t> index(const Value& self) const override {
@@ -134,7 +134,7 @@ class TensorType final : public Type {
   Value number(const Value& self) const override {
     const Tensor tensor = as_tensor(self);
     if (tensor.numel() == 1) return to_value(item(tensor));
-    throw ValueError("a tensor of sizes {} is not one number; index or reduce it first",
+    throw ValueError("a tensor of sizes {} is not one number\nhelp: index or reduce it first",
                      tuple_text(tensor.sizes()));
   }
 
@@ -207,7 +207,7 @@ class TensorType final : public Type {
           name.text());
     } else {
       throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
-                           name.text() == "shape" ? "; use view, reshape or resize_" : "");
+                           name.text() == "shape" ? "\nhelp: use view, reshape or resize_" : "");
     }
   }
   std::vector<std::string_view> property_names(const Value& self) const override {
@@ -240,7 +240,8 @@ class TensorType final : public Type {
     const Tensor tensor = as_tensor(self);
     if (!autograd::is_leaf(tensor))
       throw RuntimeError(
-          "only a leaf can be deep-copied, not a tensor with a grad_fn; use x.detach().clone()");
+          "only a leaf can be deep-copied, not a tensor with a grad_fn\nhelp: use "
+          "x.detach().clone()");
     const autograd::Pause pause;
     // PyTorch clones these, so they lose their sharing, and a parameter its attributes too.
     if (autograd::is_parameter(tensor)) return cloned(tensor);

@@ -110,7 +110,7 @@ std::string Comparison::of_values(const Value& actual, const Value& expected) co
   const bool dicts = actual.is(Kind::kDict) && expected.is(Kind::kDict);
   if (!dicts && !(sequence_items(actual) && sequence_items(expected))) {
     throw TypeError(
-        "assert_close cannot compare {} with {}; give two tensors, numbers, lists or dicts",
+        "assert_close cannot compare {} with {}\nhelp: give two tensors, numbers, lists or dicts",
         type_name(actual), type_name(expected));
   }
   if (length(actual) != length(expected)) {

@@ -30,7 +30,7 @@ Value broadcast_shapes(const Bound& args) {
   for (const Value& shape : args.rest.positional) {
     if (!Parameter<IntOrInts>::accepts(shape)) {
       throw RuntimeError(
-          "broadcast_shapes needs tuples of ints, not {}; for a tensor, pass x.shape",
+          "broadcast_shapes needs tuples of ints, not {}\nhelp: for a tensor, pass x.shape",
           type_name(shape));
     }
     sizes = broadcast_sizes(sizes, Parameter<IntOrInts>::from({&shape, 1}));

@@ -102,16 +102,17 @@ const std::vector<const TypedTensorType*>& typed_tensor_types() {
 Tensor alias_as(std::string_view name, const Tensor& tensor, const TensorOptions& options) {
   if (name == "Tensor" || (tensor.dtype() == options.dtype && tensor.device() == options.device))
     return alias(tensor);
-  throw TypeError("{}() aliases a tensor of {} on {}, but got {} on {}; convert with .to(…)", name,
-                  name_of(options.dtype_or_float()), name_of(options.device_or_default()),
+  throw TypeError("{}() aliases a tensor of {} on {}, but got {} on {}\nhelp: convert with .to(…)",
+                  name, name_of(options.dtype_or_float()), name_of(options.device_or_default()),
                   name_of(tensor.dtype()), name_of(tensor.device()));
 }
 
 Tensor on_storage(const Value& storage, const TensorOptions& options) {
   const Value own = type_of(storage).get_property(storage, Symbol("dtype"));
   if (own.present() && find_dtype(own) != options.dtype) {
-    throw RuntimeError("a tensor of {} cannot be made on a storage of {}; use storage.untyped()",
-                       name_of(options.dtype_or_float()), repr(own));
+    throw RuntimeError(
+        "a tensor of {} cannot be made on a storage of {}\nhelp: use storage.untyped()",
+        name_of(options.dtype_or_float()), repr(own));
   }
   return set_to_storage(zeros(contiguous_layout(DimVector{0}), options), *find_storage(storage));
 }
@@ -120,8 +121,9 @@ Tensor from_one(std::string_view name, const Value& given, const TensorOptions& 
   if (is_tensor(given)) return alias_as(name, as_tensor(given), options);
   if (find_storage(given) != nullptr) return on_storage(given, options);
   if (sequence_items(given) || is_range(given)) return from_nested_lists(given, options);
-  throw TypeError("{}() takes sizes or a list of values, not {}; for one number use tensor(…)",
-                  name, type_name(given));
+  throw TypeError(
+      "{}() takes sizes or a list of values, not {}\nhelp: for one number use tensor(…)", name,
+      type_name(given));
 }
 
 }  // namespace
@@ -157,8 +159,8 @@ Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype 
   if (given.size() == 1 && !sized && !given[0].is(Kind::kInt) && &type_of(given[0]) != &size_type())
     return to_value(from_one(name, given[0], options));
   if (given.size() > 1 && !std::ranges::all_of(given, Parameter<int64_t>::accepts))
-    throw TypeError("several arguments to {0}() must be sizes; put values in a list: {0}([…])",
-                    name);
+    throw TypeError(
+        "several arguments to {0}() must be sizes\nhelp: put values in a list: {0}([…])", name);
   return to_value(zeros(contiguous_layout(Parameter<IntSpan>::from(given)), options));
 }
 
@@ -182,8 +184,8 @@ TensorOptions options_of_type(const Value& type) {
   for (const TypedTensorType* known : typed_tensor_types()) {
     if (known->qualified_name() == name) return {known->dtype(), known->device()};
   }
-  throw ValueError("'{}' is no type of tensor; give a dtype, or a name such as 'torch.FloatTensor'",
-                   name);
+  throw ValueError(
+      "'{}' is no type of tensor\nhelp: give a dtype, or a name such as 'torch.FloatTensor'", name);
 }
 
 }  // namespace tsh::interp

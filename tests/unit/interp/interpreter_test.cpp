@@ -9,6 +9,7 @@
 #include "interp/values/protocol.h"
 #include "kernels/common/interrupt.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/interp/repeat.h"
 
 namespace tsh::interp {
 namespace {
@@ -86,12 +87,6 @@ class Session final : Environment, StatementObserver {
 };
 
 std::string run(const std::string& code) { return Session().run(code); }
-
-std::string repeat(std::string_view text, int times) {
-  std::string result;
-  for (int i = 0; i < times; ++i) result += text;
-  return result;
-}
 
 TEST_CASE("an error is placed at the operation that failed, then at each call") {
   CHECK(run("1 + 2 // (1 - 1) + 3") == "ZeroDivisionError | 2 // (1 - 1)");

@@ -6,6 +6,7 @@
 #include "interp/syntax/ast.h"
 #include "interp/syntax/parse_error.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/interp/repeat.h"
 
 namespace tsh::interp {
 namespace {
@@ -26,12 +27,6 @@ std::string complaint(std::string_view text) {
     return std::to_string(locate(error.range).column) + " [" + spelt(error.range) + "] " +
            message.substr(0, message.find('\n'));
   }
-}
-
-std::string repeat(std::string_view text, int times) {
-  std::string result;
-  for (int i = 0; i < times; ++i) result += text;
-  return result;
 }
 
 const ast::Expr& first_expression(const ast::Program& program) {

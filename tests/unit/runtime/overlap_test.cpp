@@ -16,7 +16,7 @@ namespace {
 using Index = std::vector<int64_t>;
 constexpr int64_t kMax = std::numeric_limits<int64_t>::max();
 
-struct Layout {
+struct Sample {
   Index sizes;
   Index strides;
   int64_t offset = 0;
@@ -57,12 +57,12 @@ struct Layout {
 
 enum class Query : uint8_t { kAny, kSelf, kAcross };
 
-bool share_byte(const Layout& a, int64_t in_a, const Layout& b, int64_t in_b) {
+bool share_byte(const Sample& a, int64_t in_a, const Sample& b, int64_t in_b) {
   return in_a < in_b + b.element_size && in_b < in_a + a.element_size;
 }
 
 // Asks the solver, and fails the test on a wrong witness. For kSelf, b is a.
-Answer ask(Query query, const Layout& a, const Layout& b, int64_t budget = kOverlapBudget) {
+Answer ask(Query query, const Sample& a, const Sample& b, int64_t budget = kOverlapBudget) {
   const auto [answer, first, second] =
       query == Query::kAny    ? find_overlap(a.footprint(), b.footprint(), budget)
       : query == Query::kSelf ? find_self_overlap(a.footprint(), budget)
@@ -76,7 +76,7 @@ Answer ask(Query query, const Layout& a, const Layout& b, int64_t budget = kOver
   return answer;
 }
 
-Answer brute_force(Query query, const Layout& a, const Layout& b) {
+Answer brute_force(Query query, const Sample& a, const Sample& b) {
   const Index in_a = a.addresses();
   const Index in_b = b.addresses();
   for (size_t i = 0; i < in_a.size(); ++i) {
@@ -108,8 +108,8 @@ class Random {
 
   // Strides and offset are small combinations of 1 and `scale`, so that collisions stay common
   // however large that is.
-  Layout layout(const Index& shape, int64_t scale) {
-    Layout result{shape, {}, 0, int64_t{1} << between(0, 3)};
+  Sample layout(const Index& shape, int64_t scale) {
+    Sample result{shape, {}, 0, int64_t{1} << between(0, 3)};
     const int64_t spread = one_in(2) ? 4 : 30;
     const auto distance = [&] {
       return between(0, 3) * (scale / result.element_size) + between(0, spread);
@@ -132,12 +132,12 @@ void compare_with_brute_force(Query query) {
   int overlapping = 0;
   for (int round = 0; round < kRounds; ++round) {
     const int64_t scale = kScales[round % std::size(kScales)];
-    const Layout a = random.layout(random.sizes(), scale);
-    Layout b = random.layout(query == Query::kAny ? random.sizes() : a.sizes, scale);
+    const Sample a = random.layout(random.sizes(), scale);
+    Sample b = random.layout(query == Query::kAny ? random.sizes() : a.sizes, scale);
     if (query == Query::kSelf) b = a;
     if (query == Query::kAcross && random.one_in(2)) {
       // Nearly a, so that elements of equal index collide.
-      const Layout other = std::exchange(b, a);
+      const Sample other = std::exchange(b, a);
       for (size_t dim = 0; dim < a.sizes.size(); ++dim) {
         if (a.sizes[dim] > 1 && random.one_in(2)) {
           b.strides[dim] = other.strides[dim] * other.element_size / a.element_size;
@@ -184,7 +184,7 @@ TEST_CASE("the lattice agrees with brute force") {
   for (int round = 0; round < kRounds; ++round) {
     const int64_t scale = kScales[round % std::size(kScales)] / 4;
     std::vector<Term> terms(random.between(2, 7));
-    Layout sums;
+    Sample sums;
     int64_t target = random.between(-2, 2);
     for (Term& term : terms) {
       sums.sizes.push_back(random.between(2, terms.size() <= 3 ? 12 : 3));
@@ -224,7 +224,7 @@ TEST_CASE("views of 10^12 elements need few steps") {
   constexpr int64_t kSide = 1'000'000;
   constexpr int64_t kFew = 500;
   // x.diagonal()[::3] against x[1::3, ::2] and x[3::3, ::2]
-  const Layout diagonal{{333'334}, {3 * (kSide + 1)}};
+  const Sample diagonal{{333'334}, {3 * (kSide + 1)}};
   CHECK(ask(Query::kAny, diagonal, {{333'333, 500'000}, {3 * kSide, 2}, kSide}, kFew) ==
         Answer::kNo);
   CHECK(ask(Query::kAny, diagonal, {{333'333, 500'000}, {3 * kSide, 2}, 3 * kSide}, kFew) ==
@@ -237,25 +237,25 @@ TEST_CASE("views of 10^12 elements need few steps") {
             {{338, 112, 456, 331}, {3, 5'019'415, 1'012'917'947, 3039}, 454'759'000},
             4 * kFew) == Answer::kYes);
   // y.diagonal(0, 0, 1) against y.diagonal(0, 0, 2), for y of 10^4 cubed: equal indices collide.
-  const Layout rows{{10'000, 10'000}, {100'010'000, 1}};
-  const Layout columns{{10'000, 10'000}, {100'000'001, 10'000}};
+  const Sample rows{{10'000, 10'000}, {100'010'000, 1}};
+  const Sample columns{{10'000, 10'000}, {100'000'001, 10'000}};
   CHECK(ask(Query::kAny, rows, columns, kFew) == Answer::kYes);
   CHECK(ask(Query::kAcross, rows, columns, 100 * kFew) == Answer::kNo);
 }
 
 TEST_CASE("the witness of a shift is its first collision") {
-  const Layout right{{4, 3}, {4, 1}, 1, 4};
-  const Layout left{{4, 3}, {4, 1}, 0, 4};
+  const Sample right{{4, 3}, {4, 1}, 1, 4};
+  const Sample left{{4, 3}, {4, 1}, 0, 4};
   const Overlap overlap = find_overlap_across_indices(right.footprint(), left.footprint());
   CHECK(overlap.first == Index{0, 0});
   CHECK(overlap.second == Index{0, 1});
 }
 
 TEST_CASE("overlap is exact for footprints that end at the limit of int64") {
-  const Layout all{{kMax}, {1}};
-  const Layout last{{}, {}, kMax - 1};
-  const Layout ends{{2}, {kMax - 1}};
-  const Layout inside{{kMax - 2}, {1}, 1};
+  const Sample all{{kMax}, {1}};
+  const Sample last{{}, {}, kMax - 1};
+  const Sample ends{{2}, {kMax - 1}};
+  const Sample inside{{kMax - 2}, {1}, 1};
   CHECK(ask(Query::kAny, all, last) == Answer::kYes);
   CHECK(ask(Query::kAny, ends, last) == Answer::kYes);
   CHECK(ask(Query::kAny, ends, inside) == Answer::kNo);
@@ -267,20 +267,20 @@ TEST_CASE("overlap is exact for footprints that end at the limit of int64") {
   CHECK(ask(Query::kAcross, all, {{kMax}, {0}}) == Answer::kYes);
   CHECK(ask(Query::kAcross, all, {{kMax}, {0}, kMax - 1}) == Answer::kYes);
 
-  const Layout expanded{{kMax, kMax}, {0, 1}};
+  const Sample expanded{{kMax, kMax}, {0, 1}};
   CHECK(ask(Query::kSelf, expanded, expanded) == Answer::kYes);
   // Consecutive strides first meet after as many steps as their size.
   constexpr int64_t kStride = (int64_t{1} << 31) - 1;
-  const Layout apart{{kStride + 1, kStride + 1}, {kStride, kStride + 1}};
-  const Layout meeting{{kStride + 2, kStride + 1}, {kStride, kStride + 1}};
+  const Sample apart{{kStride + 1, kStride + 1}, {kStride, kStride + 1}};
+  const Sample meeting{{kStride + 2, kStride + 1}, {kStride, kStride + 1}};
   CHECK(ask(Query::kSelf, apart, apart) == Answer::kNo);
   CHECK(ask(Query::kSelf, meeting, meeting) == Answer::kYes);
 }
 
 TEST_CASE("overlap handles the highest rank") {
-  Layout even{Index(kMaxRank, 2), {}};
+  Sample even{Index(kMaxRank, 2), {}};
   for (int dim = 0; dim < kMaxRank; ++dim) even.strides.push_back(1000 + 2 * dim);
-  Layout other = even;
+  Sample other = even;
   other.offset = 1;
   CHECK(ask(Query::kSelf, even, even) == Answer::kYes);
   CHECK(ask(Query::kAny, even, other) == Answer::kNo);
@@ -291,8 +291,8 @@ TEST_CASE("overlap handles the highest rank") {
 
 TEST_CASE("a hard subset sum is undecided on a small budget, never denied") {
   Random random(2);
-  Layout subsets{Index(24, 2), {}};
-  Layout sum;
+  Sample subsets{Index(24, 2), {}};
+  Sample sum;
   for (size_t dim = 0; dim < subsets.sizes.size(); ++dim) {
     subsets.strides.push_back(random.between(int64_t{1} << 30, int64_t{1} << 31));
     if (random.one_in(2)) sum.offset += subsets.strides.back();

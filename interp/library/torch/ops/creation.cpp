@@ -89,7 +89,7 @@ Scalar end_point(const Operand& given) {
   if (!given.is_tensor()) return given.number();
   if (given.tensor().rank() == 0) return item(given.tensor());
   throw RuntimeError(
-      "linspace needs numbers or zero-dimensional tensors, but got sizes {}; use .item()",
+      "linspace needs numbers or zero-dimensional tensors, but got sizes {}\nhelp: use .item()",
       tuple_text(given.tensor().sizes()));
 }
 

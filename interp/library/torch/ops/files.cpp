@@ -68,7 +68,7 @@ Value load_safetensors(Text path, std::optional<Device> device, bool mmap) {
 Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
   if (framework != "pt" && framework != "torch" && framework != "pytorch") {
     throw MissingFeature<kSafetensorError>(
-        "tensorsh has only PyTorch's tensors, not those of {}\npass framework=\"pt\"",
+        "tensorsh has only PyTorch's tensors, not those of {}\nhelp: pass framework=\"pt\"",
         in_quotes(framework));
   }
   return safe_open(open(path, false), device.value_or(unprinted_device));

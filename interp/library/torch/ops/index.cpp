@@ -14,8 +14,8 @@ Tensor repeat_to_size(const Tensor& input, const Operand& repeats, std::optional
   Tensor result = repeat_interleave(input, repeats, dim);
   const int64_t size = result.size(wrap_dim(dim.value_or(0), result.rank()));
   if (output_size.value_or(size) == size) return result;
-  throw RuntimeError("output_size is {}, but the repeats add up to {}; leave it out", *output_size,
-                     size);
+  throw RuntimeError("output_size is {}, but the repeats add up to {}\nhelp: leave it out",
+                     *output_size, size);
 }
 
 template <typename Source>

@@ -14,9 +14,9 @@ using tsh::binary;
 using tsh::unary;
 
 constexpr Forms kNoInPlace = kBoth | kOut;
-constexpr Forms kUsual = kNoInPlace | kInPlace;
-constexpr Forms kMasking = kUsual | kUnrecorded;
-constexpr Forms kAll = kUsual | kFunctionInPlace;
+constexpr Forms kPointwiseForms = kNoInPlace | kInPlace;
+constexpr Forms kMasking = kPointwiseForms | kUnrecorded;
+constexpr Forms kAll = kPointwiseForms | kFunctionInPlace;
 constexpr std::string_view kOne = "input";
 constexpr std::string_view kTwo = "input, other";
 
@@ -24,8 +24,8 @@ template <Tensor (*Fused)(const Tensor&, const Tensor&, const Tensor&, Scalar, D
 void declare_fused(OpTable& table, std::string_view name, std::string_view summary,
                    std::string_view example) {
   table
-      .add(Fused,
-           {name, "input, tensor1, tensor2, *, value=1", kComputes, kUsual, summary, example})
+      .add(Fused, {name, "input, tensor1, tensor2, *, value=1", kComputes, kPointwiseForms, summary,
+                   example})
       .overload([](const Tensor& x, Scalar value, const Tensor& first, const Tensor& second,
                    Destination into) { return Fused(x, first, second, value, into); },
                 "input, value, tensor1, tensor2");
@@ -34,49 +34,49 @@ void declare_fused(OpTable& table, std::string_view name, std::string_view summa
 void declare_arithmetic(OpTable& table) {
   // The second signatures are from early PyTorch, and still common in optimisers.
   table
-      .add(add, {"add", "input, other, *, alpha=1", kComputes, kUsual, "input + alpha * other.",
-                 "arange(3).add(ones(3), alpha=2)"})
+      .add(add, {"add", "input, other, *, alpha=1", kComputes, kPointwiseForms,
+                 "input + alpha * other.", "arange(3).add(ones(3), alpha=2)"})
       .overload([](const Tensor& x, Scalar alpha, const Tensor& other,
                    Destination into) { return add(x, other, alpha, into); },
                 "input, alpha, other");
   table
-      .add(sub, {"sub subtract", "input, other, *, alpha=1", kComputes, kUsual,
+      .add(sub, {"sub subtract", "input, other, *, alpha=1", kComputes, kPointwiseForms,
                  "input - alpha * other.", "arange(3).sub(1)"})
       .overload([](const Tensor& x, Scalar alpha, const Tensor& other,
                    Destination into) { return sub(x, other, alpha, into); },
                 "input, alpha, other");
-  table.add(binary<k::Multiply>,
-            {"mul multiply", kTwo, kComputes, kUsual, "input * other.", "arange(3).mul(2)"});
+  table.add(binary<k::Multiply>, {"mul multiply", kTwo, kComputes, kPointwiseForms,
+                                  "input * other.", "arange(3).mul(2)"});
   table
-      .add(binary<k::Divide>, {"div divide", kTwo, kComputes, kUsual,
+      .add(binary<k::Divide>, {"div divide", kTwo, kComputes, kPointwiseForms,
                                R"(input / other, or rounded by rounding_mode="trunc" or "floor".)",
                                "arange(3).div(2)"})
       .overload(tsh::div, "input, other, *, rounding_mode");
-  table.add(binary<k::Divide>,
-            {"true_divide", kTwo, kComputes, kUsual, "input / other.", "arange(3).true_divide(2)"});
-  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kUsual | kUnrecorded,
+  table.add(binary<k::Divide>, {"true_divide", kTwo, kComputes, kPointwiseForms, "input / other.",
+                                "arange(3).true_divide(2)"});
+  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kPointwiseForms | kUnrecorded,
                                      "input // other.", "arange(-2, 3).floor_divide(2)"});
   table.add(binary<k::Remainder>,
-            {"remainder", kTwo, kComputes, kUsual, "input % other, with the sign of other.",
-             "arange(-2, 3).remainder(2)"});
+            {"remainder", kTwo, kComputes, kPointwiseForms,
+             "input % other, with the sign of other.", "arange(-2, 3).remainder(2)"});
   table.add(binary<k::Fmod, Tensor>,
-            {"fmod", kTwo, kComputes, kUsual, "The remainder with the sign of input.",
+            {"fmod", kTwo, kComputes, kPointwiseForms, "The remainder with the sign of input.",
              "arange(-2, 3).fmod(2)"});
-  table.add(tsh::pow, {"pow", "input, exponent", kComputes, kUsual, "input ** exponent.",
+  table.add(tsh::pow, {"pow", "input, exponent", kComputes, kPointwiseForms, "input ** exponent.",
                        "arange(4).pow(3)"});
   table.add(unary<k::Negate>,
             {"neg negative", kOne, kComputes, kAll, "-input.", "arange(3).neg()"});
   table.add(unary<k::Abs>, {"abs", kOne, kComputes, kAll, "The magnitude.", "arange(-2, 2).abs()"});
-  table.add(unary<k::Abs>,
-            {"absolute", kOne, kComputes, kUsual, "The same as abs.", "arange(-2, 2).absolute()"});
+  table.add(unary<k::Abs>, {"absolute", kOne, kComputes, kPointwiseForms, "The same as abs.",
+                            "arange(-2, 2).absolute()"});
   table.add(unary<k::Sign>,
-            {"sign", kOne, kComputes, kUsual, "-1, 0 or 1.", "arange(-2, 3).sign()"});
+            {"sign", kOne, kComputes, kPointwiseForms, "-1, 0 or 1.", "arange(-2, 3).sign()"});
   table.add(square, {"square", kOne, kComputes, kAll, "input * input.", "arange(4).square()"});
   declare_fused<addcmul>(table, "addcmul", "input + value * tensor1 * tensor2.",
                          "ones(3).addcmul(arange(3), arange(3), value=2)");
   declare_fused<addcdiv>(table, "addcdiv", "input + value * tensor1 / tensor2.",
                          "ones(3).addcdiv(arange(3), tensor(2.0))");
-  table.add(tsh::lerp, {"lerp", "input, end, weight", kComputes, kUsual,
+  table.add(tsh::lerp, {"lerp", "input, end, weight", kComputes, kPointwiseForms,
                         "input + weight * (end - input).", "zeros(3).lerp(arange(3.0), 0.25)"});
 }
 

@@ -34,7 +34,7 @@ Tensor integers_like(const Tensor& model, int64_t low, int64_t high, Format form
 
 void declare_random_ops(OpTable& table) {
   constexpr std::string_view kSized = "size, *, generator=None";
-  constexpr std::string_view kLike = "input, *, memory_format=None, generator=None";
+  constexpr std::string_view kRandomLike = "input, *, memory_format=None, generator=None";
 
   table.start_family("Random");
   table.add(manual_seed,
@@ -46,11 +46,11 @@ void declare_random_ops(OpTable& table) {
   table.add(sized<rand>, {"rand", kSized, kCreates, kFunction | kOut,
                           "Uniform numbers from 0 up to 1.", "rand(2, 2)"});
   table.add(like<rand>,
-            {"rand_like", kLike, kCreates, kFunction,
+            {"rand_like", kRandomLike, kCreates, kFunction,
              "As rand, with the input's sizes, dtype and order in memory.", "rand_like(ones(3))"});
   table.add(sized<randn>, {"randn", kSized, kCreates, kFunction | kOut,
                            "Normal numbers of mean 0 and deviation 1.", "randn(2, 2)"});
-  table.add(like<randn>, {"randn_like", kLike, kCreates, kFunction,
+  table.add(like<randn>, {"randn_like", kRandomLike, kCreates, kFunction,
                           "As randn, with the input's sizes, dtype and order in memory.",
                           "randn_like(ones(3))"});
   table

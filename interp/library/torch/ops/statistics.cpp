@@ -10,7 +10,7 @@ namespace tsh::interp {
 namespace {
 
 using enum Nature;
-constexpr Forms kUsual = kBoth | kOut;
+constexpr Forms kStatisticForms = kBoth | kOut;
 
 template <Tensor (*Spread)(const Tensor&, ReducedDims, double, bool, Destination)>
 void declare_spread(OpTable& table, std::string_view name, std::string_view summary,
@@ -18,8 +18,8 @@ void declare_spread(OpTable& table, std::string_view name, std::string_view summ
   table
       .add([](const Tensor& x, ReducedDims dims, std::optional<double> correction, bool keepdim,
               Destination into) { return Spread(x, dims, correction.value_or(1), keepdim, into); },
-           {name, "input, dim=None, *, correction=1, keepdim=False", kComputes, kUsual, summary,
-            example})
+           {name, "input, dim=None, *, correction=1, keepdim=False", kComputes, kStatisticForms,
+            summary, example})
       .overload([](const Tensor& x, ReducedDims dims, bool unbiased, bool keepdim,
                    Destination into) { return Spread(x, dims, unbiased ? 1 : 0, keepdim, into); },
                 "input, dim, unbiased, keepdim=False")
@@ -54,7 +54,7 @@ void declare_sorting(OpTable& table) {
   table
       .add([](const Tensor& x, int64_t dim,
               bool descending) { return tsh::sort(x, dim, descending); },
-           {"sort", "input, dim=-1, descending=False", kComputes, kUsual,
+           {"sort", "input, dim=-1, descending=False", kComputes, kStatisticForms,
             "The values in order, and their indices. NaN is greatest. With stable=True, ties keep "
             "their order.",
             "tensor([3, 1, 2]).sort()"})
@@ -66,13 +66,13 @@ void declare_sorting(OpTable& table) {
   table
       .add(
           [](const Tensor& x, int64_t dim, bool descending) { return argsort(x, dim, descending); },
-          {"argsort", "input, dim=-1, descending=False", kComputes, kUsual | kUnrecorded,
+          {"argsort", "input, dim=-1, descending=False", kComputes, kStatisticForms | kUnrecorded,
            "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
       .overload([](const Tensor& x, bool stable, int64_t dim,
                    bool descending) { return argsort(x, dim, descending, stable); },
                 "input, *, stable, dim=-1, descending=False");
   table.add(topk,
-            {"topk", "input, k, dim=-1, largest=True, sorted=True", kComputes, kUsual,
+            {"topk", "input, k, dim=-1, largest=True, sorted=True", kComputes, kStatisticForms,
              "The k greatest values in order, and their indices.", "tensor([3, 1, 2]).topk(2)"});
 }
 
@@ -89,18 +89,18 @@ void declare_statistics_ops(OpTable& table) {
       .add([](const Tensor& x, std::optional<double> p, ReducedDims dims, bool keepdim,
               std::optional<Dtype> dtype,
               Destination into) { return norm(x, p.value_or(2), dims, keepdim, dtype, into); },
-           {"norm", "input, p=2, dim=None, keepdim=False, dtype=None", kComputes, kUsual,
+           {"norm", "input, p=2, dim=None, keepdim=False, dtype=None", kComputes, kStatisticForms,
             R"(The p-norm of the elements, taken as a vector. "fro" stands for 2.)",
             "tensor([3.0, -4.0]).norm()"})
       .overload(named_norm, "input, p, dim=None, keepdim=False, dtype=None");
   table.add(tsh::trace, {"trace", "input", kComputes, kBoth, "The sum of a matrix's diagonal.",
                          "eye(3).trace()"});
-  table.add(cumsum, {"cumsum", "input, dim, *, dtype=None", kComputes, kUsual | kInPlace,
+  table.add(cumsum, {"cumsum", "input, dim, *, dtype=None", kComputes, kStatisticForms | kInPlace,
                      "Running sums. Integers and bools give int64.", "arange(5).cumsum(0)"});
-  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kUsual | kUnrecorded,
+  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kStatisticForms | kUnrecorded,
                       "exp(input), scaled to add up to 1 along dim.", "arange(3.0).softmax(0)"});
   table.add(log_softmax,
-            {"log_softmax", "input, dim, dtype=None", kComputes, kUsual | kUnrecorded,
+            {"log_softmax", "input, dim, dtype=None", kComputes, kStatisticForms | kUnrecorded,
              "The logarithm of softmax, without its underflow.", "arange(3.0).log_softmax(0)"});
   declare_sorting(table);
 }
