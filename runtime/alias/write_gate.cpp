@@ -278,8 +278,7 @@ Tensor count_write(const Tensor& destination) {
 
 Tensor as_unwritten(const Tensor& fresh) {
   fresh.impl().counter->version = 0;
-  fresh.storage().write_log() = {};
-  fresh.storage().has_unread_write = false;
+  fresh.storage().forget_writes();
   return fresh;
 }
 

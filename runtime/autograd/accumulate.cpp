@@ -1,6 +1,5 @@
 #include "runtime/autograd/accumulate.h"
 
-#include "runtime/alias/write_log.h"
 #include "runtime/autograd/strided.h"
 #include "runtime/core/change_observer.h"
 #include "runtime/ops/arithmetic.h"
@@ -55,7 +54,7 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
     alias.impl().history->facts.kind = StepKind::kTakenOver;
     return alias;
   }
-  grad.storage().write_log() = {};
+  grad.storage().forget_writes();
   record_step(grad, StepKind::kNew, nullptr);
   return grad;
 }

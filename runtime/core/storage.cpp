@@ -104,6 +104,11 @@ WriteLog& Storage::write_log() {
   return *write_log_;
 }
 
+void Storage::forget_writes() {
+  write_log_.reset();
+  has_unread_write = false;
+}
+
 std::string storage_label(uint64_t id) {
   auto& numbers = numbers_by_id();
   return fmt::format("#{}", numbers.try_emplace(id, numbers.size() + 1).first->second);

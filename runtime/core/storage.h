@@ -74,6 +74,7 @@ class Storage final : public RefCounted {
   }
 
   WriteLog& write_log();
+  void forget_writes();
   const WriteLog* write_log_if_any() const { return write_log_.get(); }
 
  private:

@@ -99,7 +99,10 @@ void warn_if_written_and_dropped(const Value& tensor, bool shown) {
 
 void warn_if_written_in_vain(const Value& variable, Site source) {
   if (!is_tensor(variable) || variable.counted()->use_count() > 1) return;
-  if (!as_tensor(variable).storage().has_unread_write) return;
+  Storage& storage = as_tensor(variable).storage();
+  // In f(x.float().normal_()), the write makes the argument, whatever f then reads of it.
+  if (!storage.has_unread_write || source.contains(storage.write_log().entries().back().site))
+    return;
   const Step* copy = origin_if_last_holder(variable);
   if (copy == nullptr || !source.contains(copy->facts.site) || is_meant_as_copy(*copy)) return;
   current_site = source;

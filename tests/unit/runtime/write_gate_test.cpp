@@ -65,7 +65,7 @@ struct Turn {
   Ints target;                    // The index of the destination that it stands for.
   std::optional<uint64_t> value;  // Absent if it stores nothing.
   std::vector<Cell> reads;        // Those that another turn's store would spoil.
-  Ints origin;                    // Equal for two turns if they must store the same value.
+  Ints origin;                    // Equal for two turns if they store the same value.
   bool rewrites_itself = false;
 };
 
@@ -346,7 +346,7 @@ void add_pointwise_turns(Trial& trial, Compute compute) {
     Turn turn = {index, index, compute(index)};
     for (const Tensor& input : trial.inputs) {
       turn.reads.push_back(cell_of(input, index));
-      turn.origin.push_back(turn.reads.back().begin);
+      turn.origin.push_back(static_cast<int64_t>(load(input, index)));
     }
     trial.turns.push_back(turn);
   }
