@@ -5,8 +5,10 @@
 #include "interp/eval/arithmetic.h"
 #include "interp/eval/frame.h"
 #include "interp/eval/subscription.h"
+#include "interp/values/dict.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
+#include "interp/values/str.h"
 
 namespace tsh::interp {
 namespace {
@@ -219,7 +221,10 @@ void Frame::remove(const ast::Expr& target, SourceRange site) {
   const Value key = evaluate_or_none(suffix.index);
   current_site = site;
   if (suffix.kind == ast::Suffix::Kind::kSubscript) return delete_item(owner, key);
-  // Of the attributes that Python lets a script delete, only a tensor's gradient exists here.
+  if (const Value own = find_attribute(owner, Symbol("__dict__")); own.is(Kind::kDict)) {
+    if (own.as<Dict>().remove(make_str(std::string(suffix.name.text()))).present()) return;
+  }
+  // Of the built-in attributes that Python lets a script delete, only a tensor's gradient is here.
   if (!owner.is(Kind::kTensor) || suffix.name.text() != "grad") {
     throw AttributeError("cannot delete attribute '{}' of '{}'", suffix.name.text(),
                          type_name(owner));

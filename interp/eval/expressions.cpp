@@ -7,6 +7,7 @@
 #include "interp/eval/scope_exit.h"
 #include "interp/values/dict.h"
 #include "interp/values/limits.h"
+#include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
@@ -46,9 +47,7 @@ Value convert(const Value& value, char conversion) {
 
 [[noreturn]] void fail_oversized(const ast::Expr& literal) {
   current_site = literal.range;
-  throw OverflowError(
-      "this integer does not fit in 64 bits\nints run from -2**63 to 2**63 - 1\nhelp: for a larger "
-      "number, write a float");
+  refuse_wide_int("this integer");
 }
 
 }  // namespace

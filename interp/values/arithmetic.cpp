@@ -3,7 +3,6 @@
 
 #include "interp/values/errors.h"
 #include "interp/values/number.h"
-#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -11,10 +10,7 @@ namespace {
 constexpr double kTwoToThe63 = 0x1p63;
 
 [[noreturn]] void overflow(BinaryOp op, int64_t a, int64_t b) {
-  throw OverflowError(
-      "{} {} {} does not fit in an int, which has 64 bits here\nhelp: make an operand a float if "
-      "an approximate result will do",
-      a, spelling(op), b);
+  refuse_wide_int(fmt::format("{} {} {}", a, spelling(op), b));
 }
 
 void check_divisor(bool is_zero) {
@@ -182,21 +178,25 @@ std::partial_ordering order_numbers(const Value& left, const Value& right) {
   return left.as_float() <=> right.as_float();
 }
 
+void refuse_wide_int(std::string_view result) {
+  throw MissingFeature<kOverflowError>(
+      "{} does not fit in 64 bits, and tensorsh leaves out larger ints\nhelp: compute with floats "
+      "if an approximate result will do",
+      result);
+}
+
 int64_t truncate_to_int(const Value& number) {
   if (number.is_integral()) return number.as_int();
   const double value = number.as_float();
   if (std::isnan(value)) throw ValueError("cannot convert nan to an int");
-  if (value < -kTwoToThe63 || value >= kTwoToThe63) {
-    throw OverflowError("{} does not fit in an int, which has 64 bits here", float_repr(value));
-  }
+  if (std::isinf(value)) throw OverflowError("cannot convert {} to an int", value);
+  if (value < -kTwoToThe63 || value >= kTwoToThe63) refuse_wide_int(float_repr(value));
   return static_cast<int64_t>(value);
 }
 
 int64_t with_sign(bool negative, uint64_t size) {
-  if (size > (uint64_t{1} << 63) - (negative ? 0 : 1)) {
-    throw OverflowError("{}{} does not fit in an int, which has 64 bits here", negative ? "-" : "",
-                        size);
-  }
+  if (size > (uint64_t{1} << 63) - (negative ? 0 : 1))
+    refuse_wide_int(fmt::format("{}{}", negative ? "-" : "", size));
   return static_cast<int64_t>(negative ? 0 - size : size);
 }
 

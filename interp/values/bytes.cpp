@@ -116,6 +116,8 @@ class BytesType : public Type {
       check_text_size(bytes_of(left).size() + bytes_of(right).size());
       return bytes_like(left, bytes_of(left) + bytes_of(right));
     }
+    if (op == BinaryOp::kModulo && is_bytes_like(left))
+      throw MissingFeature<kTypeError>("tensorsh leaves out % formatting of bytes");
     const auto repetition = as_repetition(*this, op, left, right);
     if (!repetition) return {};
     const Value& unit = repetition->sequence;
@@ -262,6 +264,8 @@ Value decode(const Bytes& bytes, const Value& encoding, const Value& errors) {
     } else if (policy == "replace") {
       append_code_point(text, kReplacementCharacter);
     } else if (policy != "ignore") {
+      if (policy != "strict")
+        throw MissingFeature<kLookupError>("tensorsh leaves out errors={}", quote(policy));
       throw ErrorOf<kUnicodeDecodeError>(
           "byte {} is {:#04x}, which is not valid {}\nhelp: pass errors='replace' or "
           "errors='ignore' to go on",

@@ -355,6 +355,19 @@ const Type& dict_type() { return the_type<DictType>(); }
 
 const Type& ordered_dict_type() { return the_type<OrderedDictType>(); }
 
+bool is_opaque(const Value& key) {
+  if (key.is(Kind::kTuple)) return std::ranges::any_of(key.as<Tuple>().items(), is_opaque);
+  if (key.is(Kind::kSet)) return key.as<Set>().has_opaque_item();
+  return key.is(Kind::kOther) && type_of(key).is_opaque();
+}
+
+void refuse_opaque_lookup(const Value& key) {
+  throw MissingFeature<kTypeError>(
+      "tensorsh cannot tell whether {} is among these keys, as that means comparing a "
+      "placeholder\nhelp: loop over the keys, and test each with `is` or isinstance()",
+      repr(key));
+}
+
 size_t Dict::find_slot(const Value& key, uint64_t key_hash) const {
   const size_t mask = slots_.size() - 1;
   for (size_t slot = home_slot(key_hash, mask);; slot = (slot + 1) & mask) {
@@ -363,6 +376,12 @@ size_t Dict::find_slot(const Value& key, uint64_t key_hash) const {
     if (position == kRemoved) continue;
     if (entries_[position].hash == key_hash && equal(entries_[position].key, key)) return slot;
   }
+}
+
+size_t Dict::look_up(const Value& key, uint64_t key_hash) const {
+  const size_t slot = find_slot(key, key_hash);
+  if (slots_[slot] == kEmpty && (opaque_count_ > 0 || is_opaque(key))) refuse_opaque_lookup(key);
+  return slot;
 }
 
 void Dict::rebuild() {
@@ -382,7 +401,7 @@ void Dict::rebuild() {
 Value Dict::find(const Value& key) const {
   const uint64_t key_hash = hash(key);
   if (size_ == 0) return {};
-  const int32_t position = slots_[find_slot(key, key_hash)];
+  const int32_t position = slots_[look_up(key, key_hash)];
   return position == kEmpty ? Value() : entries_[position].item;
 }
 
@@ -403,15 +422,17 @@ void Dict::set(const Value& key, Value item) {
   slots_[slot] = static_cast<int32_t>(entries_.size() - 1);
   ++used_slots_;
   ++size_;
+  opaque_count_ += is_opaque(key) ? 1 : 0;
 }
 
 Value Dict::remove(const Value& key) {
   const uint64_t key_hash = hash(key);
   if (size_ == 0) return {};
-  int32_t& position = slots_[find_slot(key, key_hash)];
+  int32_t& position = slots_[look_up(key, key_hash)];
   if (position == kEmpty) return {};
   Entry removed = std::move(entries_[std::exchange(position, kRemoved)]);
   --size_;
+  opaque_count_ -= is_opaque(removed.key) ? 1 : 0;
   while (!entries_.empty() && !entries_.back().key.present()) entries_.pop_back();
   return std::move(removed.item);
 }
@@ -419,7 +440,7 @@ Value Dict::remove(const Value& key) {
 void Dict::clear() {
   slots_.clear();
   used_slots_ = 0;
-  size_ = 0;
+  size_ = opaque_count_ = 0;
   entries_.clear();
 }
 

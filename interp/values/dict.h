@@ -14,6 +14,11 @@ const Type& ordered_dict_type();
 const Type& default_dict_type();
 const Type& counter_type();
 
+// Whether a key is or holds a value of an opaque type. Such a key matches itself, but nothing can
+// be known to differ from it, so a lookup that finds no match is refused.
+bool is_opaque(const Value& key);
+[[noreturn]] void refuse_opaque_lookup(const Value& key);
+
 // Keeps insertion order: the entries lie in a vector, and a hash table holds their positions.
 class Dict final : public Object {
  public:
@@ -49,12 +54,14 @@ class Dict final : public Object {
 
   // The slot that holds `key`, or else the empty one where it belongs. The table is not empty.
   size_t find_slot(const Value& key, uint64_t key_hash) const;
+  size_t look_up(const Value& key, uint64_t key_hash) const;  // The same, but sure of a miss.
   void rebuild();
 
   std::vector<Entry> entries_;
   std::vector<int32_t> slots_;  // A power of two many, at most half of them used.
   size_t used_slots_ = 0;
   int64_t size_ = 0;
+  int64_t opaque_count_ = 0;  // Of keys.
   const Type* type_;
 };
 
@@ -75,6 +82,7 @@ class Set final : public Object {
 
   bool is_frozen() const { return frozen_; }
   int64_t size() const { return size_; }
+  bool has_opaque_item() const { return opaque_count_ > 0; }
   bool contains(const Value& item) const;
   void add(const Value& item);
   void add_all(const Value& iterable);
@@ -91,6 +99,7 @@ class Set final : public Object {
 
   // The slot that holds `item`, or else the free one where it belongs.
   size_t find_slot(const Value& item, uint64_t item_hash) const;
+  size_t look_up(const Value& item) const;  // The same, but sure of a miss.
   void insert(const Value& item, uint64_t item_hash);
   void resize(size_t more_than);
   size_t roomy_size() const { return size_ * (size_ > 50000 ? 2 : 4); }
@@ -99,6 +108,7 @@ class Set final : public Object {
   size_t used_slots_ = 0;
   size_t next_to_pop_ = 0;
   int64_t size_ = 0;
+  int64_t opaque_count_ = 0;
   bool frozen_;
 };
 

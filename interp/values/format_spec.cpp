@@ -130,8 +130,8 @@ std::string format_float(double value, const FormatSpec& spec) {
     refuse_type(spec.type, "the float " + float_repr(value), "f e g %");
   }
   if (spec.precision > kMaxFloatPrecision) {
-    throw ValueError("a precision of {} is past the limit of {}", *spec.precision,
-                     kMaxFloatPrecision);
+    throw MissingFeature<kValueError>("a precision of {} is past the limit of {}", *spec.precision,
+                                      kMaxFloatPrecision);
   }
   const double size = std::fabs(spec.type == '%' ? value * 100 : value);
   std::string text = std::isfinite(size) ? float_digits(size, spec) : float_repr(size);

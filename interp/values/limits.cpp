@@ -14,22 +14,32 @@ bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {
   return __builtin_mul_overflow(count, times, &total) || total > limit;
 }
 
+// Python would grant a request that is merely past our limit. One that no ordinary machine can meet
+// is a MemoryError there too, so a script may catch it.
+const ErrorClass& class_for(uint64_t count, uint64_t times) {
+  constexpr uint64_t kHopeless = uint64_t{1} << 39;
+  return exceeds(count, times, kHopeless) ? kMemoryError : kMissingFeatureShownAs<kMemoryError>;
+}
+
 double product(uint64_t a, uint64_t b) { return static_cast<double>(a) * static_cast<double>(b); }
 
 }  // namespace
 
 void check_item_count(uint64_t count, uint64_t times) {
   if (!exceeds(count, times, kMaxItems)) return;
-  throw MemoryError(
-      "a container of {:.0f} items is past the limit of {}\nhelp: keep this many numbers in a "
-      "tensor, or loop over them without storing them",
-      product(count, times), kMaxItems);
+  throw Error(
+      class_for(count, times),
+      fmt::format(
+          "a container of {:.0f} items is past the limit of {}\nhelp: keep this many numbers in a "
+          "tensor, or loop over them without storing them",
+          product(count, times), kMaxItems));
 }
 
 void check_text_size(uint64_t count, uint64_t times) {
   if (!exceeds(count, times, kMaxTextBytes)) return;
-  throw MemoryError("a string of {:.0f} bytes is past the limit of {}", product(count, times),
-                    kMaxTextBytes);
+  throw Error(class_for(count, times),
+              fmt::format("a string of {:.0f} bytes is past the limit of {}", product(count, times),
+                          kMaxTextBytes));
 }
 
 NestingGuard::NestingGuard() {

@@ -63,6 +63,9 @@ Value integer_ratio(double value) {
 // A number as typed, in lower case and without the space around it or its sign.
 struct Numeral {
   explicit Numeral(std::string_view text) : body(trim(text, true, true, is_space)) {
+    if (std::ranges::any_of(code_points(body), [](char32_t c) { return c > '9' && is_decimal(c); }))
+      throw MissingFeature<kValueError>("tensorsh leaves out digits other than 0 to 9, as in {}",
+                                        quote(text));
     for (char& c : body) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     negative = body.starts_with('-');
     if (negative || body.starts_with('+')) body.erase(0, 1);
@@ -115,10 +118,8 @@ Value int_from_bytes(const Bound& args) {
   const bool negative = truthy(args[2]) && !bytes.empty() && (bytes[0] & 0x80) != 0;
   int64_t value = negative ? -1 : 0;
   for (const unsigned char byte : bytes) {
-    if (__builtin_mul_overflow(value, 256, &value)) {
-      throw OverflowError("these {} bytes do not fit in an int, which has 64 bits here",
-                          bytes.size());
-    }
+    if (__builtin_mul_overflow(value, 256, &value))
+      refuse_wide_int(fmt::format("an int of {} bytes", bytes.size()));
     value |= byte;
   }
   return Value::integer(value);
@@ -279,9 +280,7 @@ int64_t parse_int(std::string_view text, int64_t base) {
   if (failure == std::errc::invalid_argument || end != digits.data() + digits.size() || ambiguous) {
     throw ValueError("{} is not an integer in base {}", quote(text), radix);
   }
-  if (failure != std::errc()) {
-    throw OverflowError("{} does not fit in an int, which has 64 bits here", quote(text));
-  }
+  if (failure != std::errc()) refuse_wide_int(quote(text));
   return with_sign(numeral.negative, size);
 }
 

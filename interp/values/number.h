@@ -1,6 +1,6 @@
 #pragma once
 
-// bool, int and float. An int has 64 bits, and a result that needs more is an OverflowError.
+// bool, int and float. An int has 64 bits, and a result that needs more is a missing feature.
 
 #include <compare>
 #include <cstdint>
@@ -26,8 +26,9 @@ int64_t truncate_to_int(const Value& number);
 inline uint64_t magnitude(int64_t value) {
   return value < 0 ? 0 - static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
 }
-// Raises OverflowError if it does not fit.
-int64_t with_sign(bool negative, uint64_t size);
+// For a result that only Python's unbounded ints could hold.
+[[noreturn]] void refuse_wide_int(std::string_view result);
+int64_t with_sign(bool negative, uint64_t size);  // Refuses a result that does not fit.
 
 // Python's int(text, base) and float(text).
 int64_t parse_int(std::string_view text, int64_t base);

@@ -11,7 +11,6 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
-#include "runtime/core/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -28,6 +27,8 @@ Value try_binary(BinaryOp op, const Value& left, const Value& right) {
 }
 
 [[noreturn]] void refuse_operands(std::string_view op, const Value& left, const Value& right) {
+  if (op == "|" && (left.try_as<Type>() != nullptr || right.try_as<Type>() != nullptr))
+    throw MissingFeature<kTypeError>("tensorsh leaves out unions of classes\nhelp: use a tuple");
   std::string_view hint;
   if (op.starts_with('+')) {
     if (left.is(Kind::kStr) || right.is(Kind::kStr)) {
@@ -228,6 +229,8 @@ std::vector<std::string_view> attribute_names(const Value& value) {
 
 Value call(const Value& callee, const Arguments& arguments) {
   if (callee.is(Kind::kCallable)) return callee.as<Callable>().call(arguments);
+  if (type_of(callee).is_opaque())
+    throw MissingFeature<kTypeError>("tensorsh cannot call {}", repr(callee));
   throw TypeError("'{}' object is not callable", type_name(callee));
 }
 

@@ -109,7 +109,10 @@ class RangeType final : public Type {
   bool truthy(const Value& self) const override { return self.as<Range>().count != 0; }
   uint64_t hash(const Value& self) const override { return hash_items(essence_of(self)); }
   int64_t length(const Value& self) const override {
-    return with_sign(false, self.as<Range>().count);
+    const uint64_t count = self.as<Range>().count;
+    if (count > INT64_MAX)
+      throw OverflowError("len() cannot give {}, which is over sys.maxsize", count);
+    return static_cast<int64_t>(count);
   }
 
   Value compare(CompareOp op, const Value& left, const Value& right) const override {

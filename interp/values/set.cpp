@@ -248,11 +248,19 @@ size_t Set::find_slot(const Value& item, uint64_t item_hash) const {
   return slots_[found].used ? found : vacated.value_or(found);
 }
 
+size_t Set::look_up(const Value& item) const {
+  const size_t slot = find_slot(item, hash(item));
+  if (!slots_[slot].item.present() && size_ > 0 && (has_opaque_item() || is_opaque(item)))
+    refuse_opaque_lookup(item);
+  return slot;
+}
+
 void Set::insert(const Value& item, uint64_t item_hash) {
   Slot& slot = slots_[find_slot(item, item_hash)];
   if (slot.item.present()) return;
   used_slots_ += slot.used ? 0 : 1;
   ++size_;
+  opaque_count_ += is_opaque(item) ? 1 : 0;
   slot = {item, item_hash, true};
   if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(roomy_size());
 }
@@ -274,9 +282,7 @@ void Set::resize(size_t more_than) {
   used_slots_ = size_;
 }
 
-bool Set::contains(const Value& item) const {
-  return slots_[find_slot(item, hash(item))].item.present();
-}
+bool Set::contains(const Value& item) const { return slots_[look_up(item)].item.present(); }
 
 void Set::add(const Value& item) { insert(item, hash(item)); }
 
@@ -292,14 +298,16 @@ void Set::add_all(const Value& iterable) {
     slots_ = other->slots_;
     used_slots_ = other->used_slots_;
     size_ = other->size_;
+    opaque_count_ = other->opaque_count_;
     return;
   }
   for (const Value& item : Each::to_keep(iterable)) add(item);
 }
 
 bool Set::remove(const Value& item) {
-  const Value removed = std::move(slots_[find_slot(item, hash(item))].item);
+  const Value removed = std::move(slots_[look_up(item)].item);
   size_ -= removed.present() ? 1 : 0;
+  opaque_count_ -= is_opaque(removed) ? 1 : 0;
   return removed.present();
 }
 
@@ -309,6 +317,7 @@ Value Set::pop() {
     next_to_pop_ = position + 1;
     if (slots_[position].item.present()) {
       --size_;
+      opaque_count_ -= is_opaque(slots_[position].item) ? 1 : 0;
       return std::move(slots_[position].item);
     }
   }
@@ -324,6 +333,7 @@ void Set::swap(Set& other) {
   std::swap(slots_, other.slots_);
   std::swap(used_slots_, other.used_slots_);
   std::swap(size_, other.size_);
+  std::swap(opaque_count_, other.opaque_count_);
 }
 
 std::vector<Value> Set::items() const {

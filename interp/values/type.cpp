@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "interp/values/errors.h"
+#include "interp/values/exception.h"
 #include "interp/values/left_out.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
@@ -167,6 +168,10 @@ bool Type::contains(const Value& self, const Value& item) const {
 }
 
 Value Type::get_item(const Value& self, const Value&) const {
+  if (const auto* type = self.try_as<Type>();
+      type != nullptr && is_among(type->name(), "list tuple *dict *Dict *set Counter type"))
+    throw MissingFeature<kTypeError>("tensorsh leaves out {}[...], but for annotations",
+                                     type->name());
   throw TypeError(
       "'{}' object is not subscriptable{}", name(),
       self.is(Kind::kCallable)
@@ -186,6 +191,9 @@ Value Type::get_class_property(Symbol) const { return {}; }
 Value Type::get_property(const Value&, Symbol) const { return {}; }
 
 void Type::set_property(const Value& self, Symbol attribute, const Value&) const {
+  if (is_among(name(), "function module") || self.try_as<Exception>() != nullptr)
+    throw MissingFeature<kAttributeError>("tensorsh leaves out setting the attributes of {}",
+                                          describe_type(self));
   throw AttributeError("cannot set the attribute {} of {}", quote(attribute.text()),
                        describe_type(self));
 }
@@ -215,8 +223,11 @@ void Type::exit(const Value&) const {}
 // A value that cannot change serves as its own copy.
 Value Type::shallow_copy(const Value& self) const {
   if (self.try_as<Iterator>() == nullptr) return self;
-  throw TypeError("{} cannot be copied\nhelp: to go through its items twice, keep them in a list()",
-                  describe_type(self));
+  // Python copies any iterator but a generator.
+  throw Error(
+      name() == "generator" ? kTypeError : kMissingFeatureShownAs<kTypeError>,
+      fmt::format("{} cannot be copied\nhelp: to go through its items twice, keep them in a list()",
+                  describe_type(self)));
 }
 
 Value Type::deep_copy(const Value& self, const Value&) const { return shallow_copy(self); }

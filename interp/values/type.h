@@ -53,6 +53,8 @@ class Type : public Callable {
 
   virtual bool truthy(const Value& self) const;
   virtual uint64_t hash(const Value& self) const;
+  // Whether an instance stands for an unknown value, which might equal a key with another hash.
+  virtual bool is_opaque() const { return false; }
   virtual std::optional<int64_t> index(const Value& self) const;  // Python's __index__.
   // The bool, int or float it stands for, or absent.
   virtual Value number(const Value& self) const;

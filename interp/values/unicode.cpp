@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/core/error.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/core/utf8.h"
 
 namespace tsh::interp {
@@ -179,10 +179,10 @@ std::string escape_non_ascii(std::string_view text) {
 }
 
 std::string character(int64_t code_point) {
-  if (code_point < 0 || code_point > 0x10FFFF || !utf8proc_codepoint_valid(narrow(code_point))) {
-    throw ValueError("{} is not a character: it must be from 0 to 0x10ffff, and no surrogate",
-                     code_point);
-  }
+  if (code_point < 0 || code_point > 0x10FFFF)
+    throw ValueError("{} is not a character: it must be from 0 to 0x10ffff", code_point);
+  if (!utf8proc_codepoint_valid(narrow(code_point)))
+    throw MissingFeature<kValueError>("tensorsh leaves out surrogates, such as {:#x}", code_point);
   std::string text;
   append_code_point(text, code_point);
   return text;

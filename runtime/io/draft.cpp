@@ -21,6 +21,7 @@
 
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
+#include "runtime/io/input.h"
 #include "runtime/io/progress.h"
 
 namespace tsh::io {
@@ -84,9 +85,18 @@ Draft::Draft(std::string path) : path_(std::move(path)), target_(past_links(path
     if (access(path_.c_str(), W_OK) != 0) throw_write_error();
     open_temporary(&old);
   }
+  // A private mapping still shows what is written to its file. Only a rename leaves it as it was.
+  if ((temporary_.empty() || !has_right_owner_) && is_mapped(old)) {
+    discard();
+    throw OSError(
+        "cannot write {}: it has to be rewritten in place, which would change the tensors that "
+        "were loaded from it with mmap=True\nhelp: save under another name, or load it without "
+        "mmap=True",
+        in_quotes(path_));
+  }
 }
 
-Draft::~Draft() {
+void Draft::discard() {
   close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
   has_path_to_remove = false;

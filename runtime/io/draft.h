@@ -17,12 +17,13 @@ class Draft {
   explicit Draft(std::string path);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
-  ~Draft();
+  ~Draft() { discard(); }
 
   void write(std::string_view bytes);
   void commit();
 
  private:
+  void discard();
   void open_device(const struct stat& status);
   void open_temporary(const struct stat* old);
   void send(std::string_view bytes) const;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -18,7 +17,10 @@
 namespace tsh::io {
 namespace {
 
-using Mappings = std::list<std::span<std::byte>>;
+struct MappedFile : std::span<std::byte> {
+  struct stat status = {};
+};
+using Mappings = std::list<MappedFile>;
 
 // Never destroyed, as a tensor may outlive any static.
 Mappings& live_mappings() {
@@ -39,8 +41,9 @@ struct Input::Mapping final : RefCounted {
     void* start = mmap(nullptr, input.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
                        fileno(input.stream()), 0);
     if (start == MAP_FAILED) throw_system_error("map", input.name());
-    bytes = live_mappings().emplace(live_mappings().end(), static_cast<std::byte*>(start),
-                                    input.size());
+    bytes = live_mappings().insert(
+        live_mappings().end(), MappedFile{std::span(static_cast<std::byte*>(start), input.size())});
+    fstat(fileno(input.stream()), &bytes->status);
   }
   ~Mapping() override {
     munmap(bytes->data(), bytes->size());
@@ -150,6 +153,12 @@ bool is_mapped(const void* address) {
   return std::ranges::any_of(live_mappings(), [=](std::span<std::byte> bytes) {
     const std::less<const void*> precedes;
     return !precedes(address, bytes.data()) && precedes(address, bytes.data() + bytes.size());
+  });
+}
+
+bool is_mapped(const struct stat& file) {
+  return std::ranges::any_of(live_mappings(), [&](const MappedFile& mapped) {
+    return mapped.status.st_dev == file.st_dev && mapped.status.st_ino == file.st_ino;
   });
 }
 

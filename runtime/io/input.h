@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <bit>
 #include <cstdio>
 #include <ctime>
@@ -72,5 +74,6 @@ void swap_bytes(Storage& storage, int64_t width);
 
 // Whether the address lies in a mapped file. Safe to call from a signal handler.
 bool is_mapped(const void* address);
+bool is_mapped(const struct stat& file);
 
 }  // namespace tsh::io

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "kernels/common/interrupt.h"
+#include "runtime/core/missing_feature.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::io::pickle {
@@ -41,7 +42,8 @@ class Machine {
   void require(uint64_t count) const {
     if (count <= static_cast<uint64_t>(end_ - position_)) return;
     if (is_limited_)
-      throw UnpicklingError("its pickle is over the limit of {} bytes", kMaxHeaderBytes);
+      throw MissingFeature<kUnpicklingError>("its pickle is over the limit of {} bytes",
+                                             kMaxHeaderBytes);
     throw UnpicklingError(
         "its pickle breaks off at byte {}\nthe file is truncated or damaged\nhelp: download or "
         "save it again",
@@ -75,7 +77,8 @@ class Machine {
 
   Node& push(Kind kind) {
     if (nodes_.size() == kMaxNodes || stack_.size() >= kMaxNodes)
-      throw UnpicklingError("its pickle holds more than the limit of {} values", kMaxNodes);
+      throw MissingFeature<kUnpicklingError>("its pickle holds more than the limit of {} values",
+                                             kMaxNodes);
     stack_.push_back(&nodes_.emplace_back(Node{kind, kind == Kind::kDict}));
     return nodes_.back();
   }
@@ -260,7 +263,8 @@ void Budget::spend(size_t amount) {
 
 void check_depth(int depth) {
   if (depth > kMaxDepth)
-    throw UnpicklingError("its values nest deeper than the limit of {} levels", kMaxDepth);
+    throw MissingFeature<kUnpicklingError>("its values nest deeper than the limit of {} levels",
+                                           kMaxDepth);
 }
 
 }  // namespace tsh::io::pickle

@@ -1,5 +1,6 @@
 #include "runtime/io/pickle_writer.h"
 
+#include "runtime/core/missing_feature.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 void check_size(size_t bytes) {
   if (bytes <= kMaxHeaderBytes) return;
-  throw PicklingError(
+  throw MissingFeature<kPicklingError>(
       "the values other than tensors take over {} bytes, the limit for a checkpoint's "
       "header\nhelp: keep bulky data in tensors",
       kMaxHeaderBytes);
@@ -29,7 +30,7 @@ Writer::Writer() {
 
 void Writer::put(Opcode opcode) {
   if (pushes_value(opcode) && ++values_ > kMaxNodes) {
-    throw PicklingError(
+    throw MissingFeature<kPicklingError>(
         "cannot save more than {} values, the limit for a checkpoint's header, of which a tensor "
         "takes about 25\nhelp: keep long lists of numbers in tensors, or save several files",
         kMaxNodes);
@@ -107,7 +108,7 @@ std::string Writer::finish() && {
   check_size(bytes_.size());
   // The reader spends up to two units on each byte, and four on a step, as for a torch.Size.
   if (2 * std::ssize(bytes_) + 4 * hashing_steps_ > Budget(std::ssize(bytes_)).left()) {
-    throw PicklingError(
+    throw MissingFeature<kPicklingError>(
         "cannot save keys that reuse their tuples so often that hashing them takes {} steps\nhelp: "
         "use shorter keys, such as positions in a list of the tuples",
         hashing_steps_);

@@ -149,13 +149,65 @@ class Reading(CheckpointTest):
             self.assertEqual(classes, ["argparse.Namespace", "posix.mkdir"])
         self.assertEqual(self.names(), ["m.pt"])
 
+    def check_uncatchable(self, setup, codes, cause):
+        for code in codes:
+            with self.subTest(code):
+                script = f"{setup}\ntry: {code}\nexcept Exception: pass"
+                self.assertIn(cause, self.run_code(script, status=1)[1])
+
     def test_a_placeholder_does_not_guess(self):
         contents = [argparse.Namespace(), argparse.Namespace(), collections.deque(), 2**70]
         self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
         load = "a, b, empty, huge = torch.load('m.pt'); "
-        for question in ["a == b", "a != b", "not empty", "0 == huge", "b in [a]", "ones(1) == a"]:
-            self.assertIn("cannot tell", self.run_code(load + question, status=1)[1])
+        questions = ["a == b", "a != b", "not empty", "0 == huge", "b in [a]", "ones(1) == a"]
+        questions += ["huge > 0", "huge % 7", "-huge", "abs(huge)", "float(huge)", "hex(huge)"]
+        questions += ["f'{huge:d}'", "round(huge)", "ones(1) * huge", "a()", "a.lr = 1"]
+        questions += ["len(empty)", "list(empty)", "reversed(empty)", "0 in empty", "empty[0]"]
+        questions += ["empty[0] = 1", "del empty[0]", "torch.save(a, 'n')"]
+        self.check_uncatchable(load, questions, "cannot")
         self.assertEqual(self.run_code(load + "print(a is b, a in [a])")[0], "False True\n")
+
+    def test_a_placeholder_as_a_key(self):
+        contents = [{2**70: "a", 2**71: "b", 0: "c"}, {2**70, 2**71}]
+        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
+        load = "import copy; d, s = torch.load('m.pt'); p, q, _ = d\n"
+        questions = ["{p} == {0}", "{0} == {p}", "p in {0}", "0 in {p}", "{0: 1}.get(p)", "d[1]"]
+        questions += ["(p,) in {(0,)}", "frozenset({p}) in {frozenset({0})}", "{p} - {q}"]
+        questions += ["d.pop(1, None)", "s.copy().discard(1)", "{p: 1} == {q: 1}"]
+        self.check_uncatchable(load, questions, "cannot tell whether")
+        self.run_code(
+            load + "assert [d[key] for key in d] == list('abc') and dict(d) == d and p not in {}\n"
+            "assert len(copy.deepcopy(d)) == 3 and len(s) == 2 and {p} == {p}\n"
+            "del d[p], d[q]; assert 1 not in d\n"
+            "s.remove(s.copy().pop()); s.pop(); s.add(0); assert 1 not in s"
+        )
+
+    def test_a_lone_surrogate_is_never_replaced(self):
+        contents = {
+            "names": {f"a{chr(code)}": i for i, code in enumerate([0xDC80, 0xDC81, 0xFFFD], 1)}
+        }
+        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
+        load = "c = torch.load('m.pt'); "
+        output = self.run_code(load + "print(list(c['names'].values()), c['names']['a\ufffd'])")[0]
+        self.assertEqual(output, "[1, 2, 3] 3\n")
+        self.check_uncatchable(
+            load, ["torch.save(c, 'n')"], r"not valid Unicode (b'a\xed\xb2\x80')"
+        )
+
+    def test_what_numpy_would_compute(self):
+        def scalar(code, data):
+            dtype = b"cnumpy\ndtype\nU\x02" + code + b"\x89\x88\x87R(K\x03U\x01<tb"
+            call = b"cnumpy._core.multiarray\nscalar\n" + dtype
+            return call + b"C" + bytes([len(data)]) + data + b"\x86R"
+
+        both = scalar(b"f4", struct.pack("<f", 1.5)) + scalar(b"f8", struct.pack("<d", 2.5))
+        self.put("m.pt", archive({"data.pkl": b"\x80\x03" + both + b"\x86."}))
+        load = "single, double = torch.load('m.pt'); "
+        self.run_code(
+            load + "assert single.item() + double == 4; assert not getattr(single, 'cpu', 0)"
+        )
+        codes = ["single + 1", "double / 0", "round(double)", "double == [1]", "double.dtype"]
+        self.check_uncatchable(load, codes, "tensorsh")
 
     def test_containers_in_every_protocol(self):
         state = collections.OrderedDict(a=1)
@@ -172,7 +224,8 @@ class Reading(CheckpointTest):
         state = collections.OrderedDict()
         state.settings = argparse.Namespace()
         for value, cause in [
-            (state, "among the attributes settings"),
+            (state, "it is at .__dict__['settings']"),
+            ({"ok": [0], "runs": [1, {"seed": 2**70}]}, "it is at ['runs'][1]['seed']\n"),
             (collections.defaultdict(os.getpid), "default_factory is <placeholder for posix"),
         ]:
             self.put("m.pt", archive({"data.pkl": pickle.dumps(value, 2)}))
@@ -517,6 +570,42 @@ class Saving(CheckpointTest):
             self.assertEqual((status.st_uid, status.st_gid, status.st_mode), (1234, 5678, 0o100660))
             self.assertEqual(old.read_bytes(), (self.folder / "new").read_bytes())
             self.assertEqual(list(self.folder.glob("*.tmp")), [])
+
+    def check_mapped_file_is_spared(self, target, **options):
+        loads = ["load_file('old', mmap=True)['w']", "torch.load('old', mmap=True)"]
+        for save, load in zip(self.SAVES, [*loads, "load_npy('old', mmap=True)"], strict=True):
+            self.run_code(f"x = arange(9000); {save}")
+            (self.folder / "old").chmod(0o666)
+            before = (self.folder / "old").read_bytes()
+            with (self.folder / "old").open("r+b") as file:
+                again = save.replace("old", target.format(file.fileno()))
+                code = (
+                    f"mapped = {load}; x = ones(9000, dtype=torch.int64)\ntry: {again}\n"
+                    "except Exception as error: print(error)\n"
+                    f"assert torch.equal(mapped, arange(9000)); reread = {load}\n"
+                    f"assert torch.equal(reread, mapped); del mapped, reread; {again}"
+                )
+                output = self.run_code(code, pass_fds=[file.fileno()], **options)[0]
+            self.assertRegex(output, "rewritten in place.*\nhelp: save under another name")
+            self.assertNotEqual((self.folder / "old").read_bytes(), before)
+            self.assertEqual(list(self.folder.glob("*.tmp")), [])
+
+    def test_a_descriptor_of_a_mapped_file(self):
+        self.check_mapped_file_is_spared("/dev/fd/{}")
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+    def test_a_mapped_file_of_another_user(self):
+        self.folder.chmod(0o777)
+        program = shutil.copy(TENSORSH, self.folder)  # To where another user can run it.
+        self.check_mapped_file_is_spared("old", executable=program, user=4321)
+
+    def test_a_rename_spares_a_mapping_and_a_hard_link(self):
+        self.run_code("torch.save(zeros(9), 'old')")
+        os.link(self.folder / "old", self.folder / "link")
+        self.run_code(
+            "mapped = torch.load('old', mmap=True); torch.save(mapped + 1, 'old')\n"
+            "assert torch.load('old').all() and not mapped.any() and not torch.load('link').any()"
+        )
 
     def test_a_link_and_a_mode_are_kept(self):
         shutil.copy(SAMPLES / "c_order.npy", self.folder / "blob")

@@ -35,6 +35,34 @@ MISSING = {
     "x.to_sparse().abs()": "NotImplementedError",
     "(-8) ** 0.5": "ValueError",
     "'a'.encode('latin-1')": "LookupError",
+    "b'\\xff'.decode('utf-8', 'backslashreplace')": "LookupError",
+    "chr(0xDC80)": "ValueError",
+    "int('\u0661')": "ValueError",
+    "b'%d' % 1": "TypeError",
+    "list[int]": "TypeError",
+    "isinstance(1, int | float)": "TypeError",
+    "(lambda: 0).calls = 1": "AttributeError",
+    "ValueError().step = 1": "AttributeError",
+    "2**70 % 7": "OverflowError",
+    "1 << 63": "OverflowError",
+    "9223372036854775808": "OverflowError",
+    "-(-(2**62) * 2)": "OverflowError",
+    "abs(-(2**62) * 2)": "OverflowError",
+    "-(2**62) * 2 // -1": "OverflowError",
+    "int(1e19)": "OverflowError",
+    "int(tensor(1e19))": "OverflowError",
+    "int('9' * 30)": "OverflowError",
+    "int.from_bytes(b'a' * 9)": "OverflowError",
+    "import math; math.factorial(21)": "OverflowError",
+}
+
+# Python goes past these limits.
+LIMITS = {
+    "[0] * (2**27 + 1)": "MemoryError",
+    "'a' * (2**31 + 1)": "MemoryError",
+    "format(1.0, '.2000000f')": "ValueError",
+    "import copy; copy.copy(iter([1]))": "TypeError",
+    "torch.save(range(3), 'm.pt')": "PicklingError",
 }
 
 # Each fails on PyTorch too.
@@ -48,6 +76,17 @@ MISTAKES = {
     "x.shape = (4,)": "AttributeError",
     "[].shape": "AttributeError",
     "x.to_sparse().view(4)": "NotImplementedError",
+    "int(float('inf'))": "OverflowError",
+    "2.0 ** 5000": "OverflowError",
+    "(256).to_bytes(1)": "OverflowError",
+    "len(range(-(2**62) * 2, 1))": "OverflowError",
+    "[0] * 10**12": "MemoryError",
+    "chr(-1)": "ValueError",
+    "int[0]": "TypeError",
+    "round(x)": "TypeError",
+    "import copy; copy.copy(i for i in [1])": "TypeError",
+    "del x.tag": "AttributeError",
+    "torch.save(lambda: 0, 'm.pt')": "PicklingError",
 }
 
 SETUP = "x = ones(2, 2, requires_grad=True)\n"
@@ -55,12 +94,13 @@ SETUP = "x = ones(2, 2, requires_grad=True)\n"
 
 class MissingFeatures(ProgramTest):
     def test_none_can_be_caught(self):
-        for code, shown in MISSING.items():
+        for code, shown in {**MISSING, **LIMITS}.items():
             with self.subTest(code):
                 script = f"{SETUP}try: {code}\nexcept Exception: print('caught')"
                 output, errors = self.tensorsh("-c", script, status=1)
                 self.assertEqual(output, "")
-                self.assertRegex(errors, rf"(?s)\A<string>:2:\d+: error: {shown}: .*leaves out")
+                self.assertRegex(errors, rf"\A<string>:2:\d+: error: {shown}: ")
+                self.assertTrue(code in LIMITS or "leaves out" in errors, errors)
 
     def test_a_mistake_can_be_caught(self):
         script = "".join(
@@ -68,6 +108,10 @@ class MissingFeatures(ProgramTest):
             for code in MISTAKES
         )
         self.assertEqual(self.tensorsh("-c", SETUP + script)[0].split(), list(MISTAKES.values()))
+
+    def test_an_attribute_that_was_set_can_be_deleted(self):
+        setup = "from collections import OrderedDict; d = OrderedDict(); d.tag = 1; "
+        self.tensorsh("-c", setup + "del d.tag; assert not hasattr(d, 'tag')")
 
     def test_no_handler_or_jump_stops_one(self):
         for rest in [

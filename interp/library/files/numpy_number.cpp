@@ -5,6 +5,7 @@
 
 #include "interp/library/torch/convert.h"
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "interp/values/number.h"
 
 namespace tsh::interp {
@@ -48,7 +49,7 @@ Value comparand(const Value& value, const Value& other) {
 Value operand(const Value& value) {
   if (value.try_as<NumpyNumber>() != nullptr && dtype_of(value).computable != Dtype::kFloat64 &&
       dtype_of(value).computable != Dtype::kInt64) {
-    throw TypeError(
+    throw MissingFeature<kTypeError>(
         "tensorsh does not compute in NumPy's {}\nhelp: take a Python number with .item()",
         dtype_of(value).name);
   }
@@ -102,19 +103,31 @@ class NumpyNumberType final : public Type {
   }
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
     if (is_tensor(left) || is_tensor(right)) return interp::binary(op, plain(left), plain(right));
-    return interp::binary(op, operand(left), operand(right));
+    try {
+      return interp::binary(op, operand(left), operand(right));
+    } catch (const Error& error) {
+      if (error.error_class().base != &kArithmeticError) throw;
+      throw MissingFeature<kArithmeticError>("{}\nNumPy would only warn, which tensorsh leaves out",
+                                             error.what());
+    }
   }
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (sequence_items(left) || sequence_items(right)) {
-      throw TypeError(
+      throw MissingFeature<kTypeError>(
           "NumPy compares a number with each item of a sequence, which tensorsh does not\nhelp: "
           "take a Python number with .item()");
     }
     return interp::compare(op, comparand(left, right), comparand(right, left));
   }
 
-  std::string explain_missing(const Value& /*self*/, Symbol /*name*/) const override {
-    return "take a Python number with .item()";
+  std::string why_left_out(const Value& self, Symbol name) const override {
+    // NumPy's scalars have the attributes of its arrays.
+    constexpr std::string_view kOfArrays =
+        "T all any arg* astype clip conj* copy cum* dtype flat* imag is_integer itemsize max mean "
+        "min nbytes ndim prod ravel real reshape round shape size squeeze std sum tobytes tolist "
+        "var view";
+    if (!is_among(name.text(), kOfArrays)) return Type::why_left_out(self, name);
+    return "tensorsh leaves out NumPy's attributes\nhelp: take a Python number with .item()";
   }
 };
 

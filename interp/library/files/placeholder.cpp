@@ -12,7 +12,7 @@ namespace tsh::interp {
 namespace {
 
 [[noreturn]] void refuse(const Value& placeholder, std::string_view question) {
-  throw TypeError(
+  throw MissingFeature<kTypeError>(
       "this is a placeholder for {}, so tensorsh cannot tell {}\nhelp: test it with `is` or `is "
       "not None`, or look at its saved attributes",
       placeholder.as<Placeholder>().stands_for, question);
@@ -28,6 +28,31 @@ struct PlaceholderType final : Type {
   bool truthy(const Value& self) const override { refuse(self, "whether it is true"); }
   Value compare(CompareOp /*op*/, const Value& left, const Value& right) const override {
     refuse(is_instance(left) ? left : right, "how it compares");
+  }
+  bool is_opaque() const override { return true; }
+
+  // The defaults raise an error that a script could catch, where the real object may raise none.
+  std::optional<int64_t> index(const Value& self) const override { refuse(self, "its value"); }
+  Value number(const Value& self) const override { refuse(self, "its value"); }
+  Value unary(UnaryOp /*op*/, const Value& self) const override { refuse(self, "its value"); }
+  Value absolute(const Value& self) const override { refuse(self, "its value"); }
+  Value binary(BinaryOp /*op*/, const Value& left, const Value& right) const override {
+    refuse(is_instance(left) ? left : right, "its value");
+  }
+  std::string format(const Value& self, std::string_view spec) const override {
+    if (!spec.empty()) refuse(self, "its value");
+    return repr(self);
+  }
+  int64_t length(const Value& self) const override { refuse(self, "its length"); }
+  Ref<Iterator> iterate(const Value& self) const override { refuse(self, "its items"); }
+  Ref<Iterator> iterate_reversed(const Value& self) const override { refuse(self, "its items"); }
+  Value get_item(const Value& self, const Value&) const override { refuse(self, "its items"); }
+  void set_item(const Value& self, const Value&, const Value&) const override {
+    refuse(self, "its items");
+  }
+  void delete_item(const Value& self, const Value&) const override { refuse(self, "its items"); }
+  void set_property(const Value& self, Symbol, const Value&) const override {
+    refuse(self, "what setting an attribute does");
   }
 
   Value shallow_copy(const Value& self) const override { return deep_copy(self, {}); }

@@ -23,8 +23,12 @@ using io::pickle::Node;
 using NodeKind = io::pickle::Kind;
 using Nodes = std::span<const Node* const>;
 
-Value text_of(std::string_view bytes) {
-  return decode(Bytes(std::string(bytes)), {}, make_str("replace"));
+// A pickled str may hold a lone surrogate, which ours cannot. Replacing it would merge keys.
+Value text_of(const std::string& bytes) {
+  Value text = decode(Bytes(bytes), {}, make_str("ignore"));
+  if (text.as<Str>().text().size() == bytes.size()) return text;
+  return make_ref<Placeholder>(
+      fmt::format("a str that is not valid Unicode (b{})", quote_bytes(bytes)));
 }
 
 Ref<Placeholder> placeholder_named(std::string_view name) {

@@ -1,28 +1,28 @@
 #include "interp/library/files/torch_save.h"
 
-#include <fmt/ranges.h>
-
 #include "interp/library/files/default_factories.h"
 #include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "kernels/common/interrupt.h"
-#include "runtime/io/errors.h"
 #include "runtime/io/torch_writer.h"
 
 namespace tsh::interp {
 namespace {
 
 using io::pickle::Opcode;
+using Unsaveable = MissingFeature<kPicklingError>;  // For what PyTorch would save.
 
 void descend(int depth) {
   kernels::throw_if_interrupted();
   // A container takes up to three levels of a pickle.
   if (depth > io::pickle::kMaxDepth / 3) {
-    throw PicklingError("cannot save values that nest deeper than the limit of {} levels",
-                        io::pickle::kMaxDepth / 3);
+    throw Unsaveable("cannot save values that nest deeper than the limit of {} levels",
+                     io::pickle::kMaxDepth / 3);
   }
 }
 
@@ -55,8 +55,14 @@ class Pickler {
   }
 
  private:
+  void write_at(const Value& key, const Value& value, int depth) {
+    path_.push_back(key);
+    write(value, depth);
+    path_.pop_back();
+  }
+
   void write_all(std::span<const Value> items, int depth) {
-    for (const Value& item : items) write(item, depth);
+    for (const Value& item : items) write_at(Value::integer(&item - items.data()), item, depth);
   }
 
   // This and write_dict remember the container before its items, which may lead back to it.
@@ -94,8 +100,8 @@ class Pickler {
     out_.put(Opcode::kMark);
     for (const auto& [key, item] : dict.items()) {
       count_hashing(key, depth);
-      write(key, depth);
-      write(item, depth);
+      write_at(key, key, depth);
+      write_at(key, item, depth);
     }
     out_.put(Opcode::kSetItems);
     if (&type == &ordered_dict_type() && has_items(dict.attributes)) {
@@ -109,21 +115,19 @@ class Pickler {
     for (const auto& [module, name, type] : default_factories()) {
       if (identical(factory, Value(type))) return out_.global(module, name);
     }
-    throw PicklingError(
-        "cannot save a defaultdict whose default_factory is {}\nhelp: save dict(d), or use a "
+    throw Unsaveable(
+        "cannot save a defaultdict whose default_factory is {}{}\nhelp: save dict(d), or use a "
         "built-in class such as list or int",
-        repr(factory));
+        repr(factory), place());
   }
 
   void write_attributes(const Ref<Dict>& attributes, int depth) {
     for (const auto& [name, item] : attributes->items()) {
       if (name.is(Kind::kStr)) continue;
-      throw PicklingError("cannot save an attribute named {}\nan attribute's name must be a str",
-                          repr(name));
+      throw Unsaveable("cannot save an attribute named {}{}\nan attribute's name must be a str",
+                       repr(name), place());
     }
-    const Ref<Dict> outer = std::exchange(attributes_, attributes);
-    write(attributes, depth);
-    attributes_ = outer;
+    write_at({}, attributes, depth);
   }
 
   void write_tensor(const Tensor& tensor, int depth) {
@@ -164,26 +168,33 @@ class Pickler {
     refuse(value);
   }
 
+  // The subscripts that lead to what is being written, as a line of a message.
+  std::string place() const {
+    std::string text = path_.empty() ? "" : "\nit is at ";
+    for (const Value& key : path_)
+      text += key.present() ? fmt::format("[{}]", repr(key)) : ".__dict__";
+    return text;
+  }
+
   [[noreturn]] void refuse(const Value& value) const {
-    // Printing a tensor or a dict does not show its attributes.
-    const std::string place =
-        !attributes_
-            ? ""
-            : fmt::format("\nit is among the attributes {} in the __dict__ of a tensor or a dict",
-                          fmt::join(names_in_attributes(attributes_), ", "));
     if (const auto* placeholder = value.try_as<Placeholder>()) {
-      throw PicklingError(
+      throw Unsaveable(
           "cannot save {}, which was never loaded{}\nhelp: remove it from what you save",
-          placeholder->stands_for, place);
+          placeholder->stands_for, place());
     }
-    throw PicklingError(
-        "cannot save {}, which torch.load(weights_only=True) would refuse{}\nhelp: save tensors, "
-        "numbers and strings, in dicts, lists, sets or plain tuples",
-        describe_type(value), place);
+    // Python's pickle refuses these too, so a script may catch the error.
+    const bool is_mistake =
+        is_among(type_name(value), "generator module dict_* odict_*") ||
+        (value.is(Kind::kCallable) && value.as<Callable>().name() == "<lambda>");
+    throw Error(is_mistake ? kPicklingError : kMissingFeatureShownAs<kPicklingError>,
+                fmt::format("cannot save {}, which torch.load(weights_only=True) would "
+                            "refuse{}\nhelp: save tensors, "
+                            "numbers and strings, in dicts, lists, sets or plain tuples",
+                            describe_type(value), place()));
   }
 
   io::TorchWriter& out_;
-  Ref<Dict> attributes_;  // Those being written, if any.
+  std::vector<Value> path_;  // Keys and indices. An absent one stands for __dict__.
 };
 
 }  // namespace

@@ -224,10 +224,8 @@ uint64_t natural_number(const Value& value) {
 }
 
 uint64_t fitting(std::string_view name, __uint128_t value) {
-  if (value > static_cast<uint64_t>(std::numeric_limits<int64_t>::max())) {
-    throw OverflowError("the result of math.{}() does not fit in an int, which has 64 bits here",
-                        name);
-  }
+  if (value > static_cast<uint64_t>(std::numeric_limits<int64_t>::max()))
+    refuse_wide_int(fmt::format("the result of math.{}()", name));
   return static_cast<uint64_t>(value);
 }
 

@@ -15,6 +15,10 @@ namespace {
 
 void require_number(std::string_view function, const Value& value) {
   if (value.is_number()) return;
+  if (!value.is(Kind::kTensor) && type_of(value).number(value).present())
+    throw MissingFeature<kTypeError>(
+        "tensorsh leaves out {}() of {}\nhelp: take a Python number with .item()", function,
+        repr(value));
   throw TypeError("{}() takes a Python number, not {}{}", function, describe_type(value),
                   value.is(Kind::kTensor)
                       ? "\nhelp: use the tensor's own methods, or take its number with .item()"
