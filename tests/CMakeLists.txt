@@ -37,15 +37,15 @@ add_test(NAME conformance
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
 list(REMOVE_ITEM portable_scripts
-     conformance/extended/order_of_ties.tsc
-    conformance/files/load_training_checkpoint.tsc
+     conformance/compute/order_of_ties.tsc
+     conformance/files/load_training_checkpoint.tsc
      conformance/files/values_and_storages.tsc
      conformance/language/tensor_companions.tsc
      conformance/printing/default_device.tsc
      conformance/printing/meta_size_and_device.tsc
-     conformance/reports/snapshot_follows_the_weights.tsc
      conformance/sparse/printing.tsc
-     conformance/views/flatten_and_convert.tsc)
+     conformance/views/flatten_and_convert.tsc
+     conformance/views/snapshot_follows_the_weights.tsc)
 # The GPU bundle reads this list.
 file(GENERATE OUTPUT portable_scripts.txt CONTENT "$<JOIN:${portable_scripts},\n>\n")
 list(TRANSFORM portable_scripts PREPEND tests/)
