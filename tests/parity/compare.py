@@ -11,6 +11,7 @@ from pathlib import Path
 from program import PRELUDE
 
 MARK = "@step"
+MESSAGE_MARK = "@message"
 NO_VALUES = "no values"  # As describe_error prints it.
 NUMBER = re.compile(r"-?(?:inf|nan|[\d.]+(?:e[-+]\d+)?)")
 ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
@@ -30,6 +31,7 @@ class Difference:
     kind: str
     expected: str
     actual: str
+    message: str = ""  # tensorsh's, if it raised. PyTorch's is in the last step.
 
 
 def script_of(programs):
@@ -45,6 +47,7 @@ def script_of(programs):
             f"    {step.description()}",
             "except Exception as error:",
             "    describe_error(error)",
+            f'    print("{MESSAGE_MARK}", error)',
         ]
     return "\n".join(lines) + "\n", line_numbers
 
@@ -118,7 +121,8 @@ def differences(tensorsh, programs, device):
         for i, step in enumerate(steps):
             # After an overlap hazard the values differ on purpose, and later steps depend on them.
             hazard = line_numbers[first + i] in hazards
-            actual = outputs[first + i].splitlines()
+            printed, _, message = outputs[first + i].partition(MESSAGE_MARK)
+            actual = printed.splitlines()
             if device == "meta" and (NO_VALUES in actual or not step.suits_meta):
                 break
             if device == "cuda" and OTHER_ON_CUDA.search(step.statement):
@@ -127,7 +131,7 @@ def differences(tensorsh, programs, device):
                 break
             found = first_difference(steps[: i + 1], actual, device != "meta" and not hazard)
             if found:
-                yield Difference(steps[: i + 1], *found)
+                yield Difference(steps[: i + 1], *found, message.strip())
             if found or hazard:
                 break
         first += len(steps)

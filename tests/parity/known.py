@@ -86,21 +86,10 @@ KNOWN = {
         Known(r"view\(torch\.", "values", earlier="odd_bools"),
     ],
     # Arguments of a wrong type
-    "fails later, on an argument of a wrong type": [
-        Known(
-            r"norm\(|unflatten\(|narrow\(|randint_like\(|\(torch.tensor\(\[t",
-            "raises=.* but raises=TypeError",
-            message="no attribute 'layout'|non-empty|0-dim|scalar tensor|Boolean value|one element",
-        ),
+    "Takes a number for `out=`": [
+        Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "passes but raises=TypeError")
     ],
-    "takes a number for `out=`": [
-        Known(
-            r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "(passes|raises=.*) but raises=TypeError"
-        )
-    ],
-    "A pass checks the whole graph first": [
-        Known(BACKWARD, "raises=NotImplementedError but raises=RuntimeError", earlier=r"cat\(\[s")
-    ],
+    # Sparse gradients
     "The gradient of a dense factor is sparse at a leaf": [
         Known(BACKWARD, "raises=.*", earlier=r"s\.mul_?\(t\d", message="'SparseCPU' backend")
     ],

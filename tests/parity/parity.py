@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
+import faults
 import known
 import names
 import torch
@@ -24,9 +25,24 @@ from shrink import length, shrink
 ZEROED_MEMORY = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
 
 
-def recorded_alone(differences):
-    """PyTorch may have corrupted its heap in an earlier program of the same process."""
-    return [steps for found in differences for steps in record([partial(replay, found.steps)])]
+def rule_for(difference):
+    return faults.rule_for(difference.steps[-1].message, difference.message)
+
+
+def is_unexplained(difference):
+    return not (rule_for(difference) or known.entry_for(difference))
+
+
+def confirmed(found, find_differences):
+    """Records each unexplained difference again in a process of its own, as an earlier program may
+    have corrupted PyTorch's heap. If the recording changes, it is compared again."""
+    for difference in found:
+        if difference.kind != "CRASH" and is_unexplained(difference):
+            again = record([partial(replay, difference.steps)])
+            if again != [difference.steps]:
+                yield from find_differences(again)
+                continue
+        yield difference
 
 
 def shrunk_groups(found, find_differences):
@@ -40,18 +56,25 @@ def shrunk_groups(found, find_differences):
 
 def show(count, difference):
     print(f"{count} x {difference.kind}: {'; '.join(step.statement for step in difference.steps)}")
-    if "raises=" not in difference.kind:
-        print(f"    PyTorch:  {difference.expected[:200]}\n    tensorsh: {difference.actual[:200]}")
+    theirs = difference.steps[-1].message or difference.expected
+    ours = difference.message or difference.actual
+    for side, text in ("PyTorch: ", theirs), ("tensorsh:", ours):
+        print("   ", side, text.partition("\n")[0][:200])
+
+
+def summarise(heading, counts):
+    print(f"== {counts.total()} {heading}")
+    for reason, count in counts.most_common():
+        print(f"{count:6}  {reason}")
 
 
 def keep(difference, script):
-    """Adds the program to a conformance script, which is then to be recorded on PyTorch."""
+    """Writes a script that shows the difference when run on both sides."""
     steps = difference.steps
     body = [step.statement for step in steps] + [steps[-1].description()]
-    lines = ["", "try:", *(f"    {line}" for line in body)]
+    lines = [PRELUDE, "try:", *(f"    {line}" for line in body)]
     lines += ["except Exception as error:", "    describe_error(error)", ""]
-    before = script.read_text(encoding="utf-8") if script.exists() else PRELUDE
-    script.write_text(before + "\n".join(lines), encoding="utf-8")
+    script.write_text("\n".join(lines), encoding="utf-8")
 
 
 def parse_options():
@@ -61,48 +84,58 @@ def parse_options():
     parser.add_argument("--count", type=int, default=1400, help="programs in each family")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", choices=["cpu", "meta", "cuda"], default="cpu")
-    parser.add_argument("--all", action="store_true", help="also show the listed differences")
-    parser.add_argument("--keep", type=Path, metavar="SCRIPT", help="add what is shown to it")
-    return parser.parse_args()
+    parser.add_argument("--all", action="store_true", help="also show the accepted differences")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="make it, with a script for each one shown"
+    )
+    options = parser.parse_args()
+    if options.keep:
+        try:
+            options.keep.mkdir(parents=True)
+        except OSError as error:
+            parser.error(f"--keep needs a new folder: {error}")
+    return options
 
 
 def main():
     options = parse_options()
     torch.set_num_threads(1)
-    faults = [*known.missing_from_manual(), *names.faults(options.tensorsh)]
-    for fault in faults:
-        print(fault)
+    omissions = [*known.missing_from_manual(), *names.faults(options.tensorsh)]
+    for omission in omissions:
+        print(omission)
 
     def find_differences(programs):
         return list(differences(options.tensorsh, programs, options.device))
 
-    def find_unlisted(programs):
-        return [d for d in find_differences(programs) if not known.entry_for(d)]
+    def find_unexplained(programs):
+        return list(filter(is_unexplained, find_differences(programs)))
 
-    total, unlisted, listed = 0, 0, Counter()
+    total, unexplained, by_rule, listed = 0, 0, Counter(), Counter()
     for name in options.families:
         rngs = [random.Random(f"{name} {options.seed} {i}") for i in range(options.count)]
         programs = record([partial(FAMILIES[name], rng=rng) for rng in rngs])
-        found = find_differences(programs)
-        again = recorded_alone(found)
-        garbled = [d for d in found if d.kind != "CRASH" and d.steps not in again]
-        found = [d for d in found if d not in garbled]
-        found += find_differences(recorded_alone(garbled))
-        new = [difference for difference in found if not known.entry_for(difference)]
-        print(f"== {name}: {len(programs)} programs, {len(found)} differ, {len(new)} not listed")
-        shown, find = (found, find_differences) if options.all else (new, find_unlisted)
-        for count, difference in shrunk_groups(shown, find):
+        found = list(confirmed(find_differences(programs), find_differences))
+        new = []
+        for difference in found:
+            if rule := rule_for(difference):
+                by_rule[rule] += 1
+            elif entry := known.entry_for(difference):
+                listed[entry] += 1
+            else:
+                new.append(difference)
+        print(f"== {name}: {len(programs)} programs, {len(found)} differ, {len(new)} unexplained")
+        shown, find = (found, find_differences) if options.all else (new, find_unexplained)
+        for number, (count, difference) in enumerate(shrunk_groups(shown, find), 1):
             show(count, difference)
             if options.keep:
-                keep(difference, options.keep)
+                keep(difference, options.keep / f"{name}_{number}.tsc")
         total += len(programs)
-        unlisted += len(new)
-        listed.update(filter(None, map(known.entry_for, found)))
+        unexplained += len(new)
 
-    print(f"== {total} programs: {listed.total()} differ as the manual lists, {unlisted} otherwise")
-    for entry, count in listed.most_common():
-        print(f"{count:6}  {entry}")
-    return bool(faults or unlisted)
+    summarise("raise another class, as a rule allows", by_rule)
+    summarise("differ as the manual lists", listed)
+    print(f"== {unexplained} of {total} programs differ otherwise")
+    return bool(omissions or unexplained)
 
 
 if __name__ == "__main__":
