@@ -51,7 +51,9 @@ def cloning_inputs(setup, form, inputs):
 def square_of_x(rng):
     i, j, k = rng.randrange(3), rng.randrange(3), rng.randrange(8)
     corner = f"x[{i}:{i + 3}, {j}:{j + 3}]"
-    return rng.choice([corner, f"{corner}.t()", "x[::2, ::2]", f"x.view(-1)[{k}:{k + 9}].view(3, 3)"])
+    return rng.choice(
+        [corner, f"{corner}.t()", "x[::2, ::2]", f"x.view(-1)[{k}:{k + 9}].view(3, 3)"]
+    )
 
 
 def overlapping_inputs(rng):
@@ -107,7 +109,9 @@ def swap(rng):
     form = "x[0], x[1], x[2], x[3] = {}, {}, {}, {}"
 
     def follow(advice):
-        return form.format(*with_clones(values, expect("on the right, use clones: (.*)", advice)[1]))
+        return form.format(
+            *with_clones(values, expect("on the right, use clones: (.*)", advice)[1])
+        )
 
     return Case("x = torch.arange(8).view(4, 2)", form.format(*values), follow, f"x = x[{order}]")
 
@@ -295,7 +299,9 @@ KINDS = [
 class Advice(ProgramTest):
     def outcomes(self, cases, codes):
         """For each case its result, or as a str the warning or error that stopped it."""
-        blocks = [block(case.setup, code, case.result) for case, code in zip(cases, codes, strict=True)]
+        blocks = [
+            block(case.setup, code, case.result) for case, code in zip(cases, codes, strict=True)
+        ]
         output, _ = self.tensorsh("--quiet", "--strict", "-", stdin="".join(blocks))
         return [ast.literal_eval(line) for line in output.splitlines()]
 

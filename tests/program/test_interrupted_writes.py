@@ -20,7 +20,11 @@ except KeyboardInterrupt:
 
 class InterruptedWrites(ProgramTest):
     def test_nothing_is_half_written(self):
-        for write in ["gapped.fill_(0)", "windows.tril_()", "windows.masked_fill_(tensor(True), 0)"]:
+        for write in [
+            "gapped.fill_(0)",
+            "windows.tril_()",
+            "windows.masked_fill_(tensor(True), 0)",
+        ]:
             with self.subTest(write):
                 child = self.start("--quiet", "-c", SCRIPT.format(write))
                 child.stdout.readline()
