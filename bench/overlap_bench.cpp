@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/alias/overlap.h"
+#include "runtime/geometry/overlap.h"
 
 namespace tsh {
 namespace {

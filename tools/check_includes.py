@@ -1,22 +1,51 @@
-"""Check that includes point one way, from interp to runtime to kernels:  check_includes.py ROOT"""
+"""Check that includes point one way, from each folder to those below it:  check_includes.py ROOT"""
 
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-# Each may include itself and those before it.
-LAYERS = ["kernels", "runtime", "interp", "tests"]
+# From the bottom up. Each may include itself and those before it. A file belongs to the deepest
+# of these that holds it.
+FLOORS = [
+    "kernels",
+    "runtime/base",
+    "runtime/geometry",
+    "runtime/core",
+    "runtime/graph",
+    "runtime/gate",
+    "runtime/ops",
+    "runtime/engine",
+    "runtime/print",
+    "runtime/io",
+    "interp/syntax",
+    "interp/system",
+    "interp/values",
+    "interp/eval",
+    "interp/library/torch",
+    "interp/library/python",
+    "interp/library/files",
+    "interp/library/torch/ops",
+    "interp/library",
+    "interp/explore",
+    "interp/shell",
+    "tests",
+]
+LAYERS = {floor.partition("/")[0] for floor in FLOORS}
 SUFFIXES = {".h", ".cpp", ".cu"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
-def fault(layer: str, included: str) -> str | None:
-    parts = included.split("/")
-    if "." in parts or ".." in parts:
+def floor_of(path: str) -> str | None:
+    return next((str(up) for up in PurePosixPath(path).parents if str(up) in FLOORS), None)
+
+
+def fault(floor: str, included: str) -> str | None:
+    if {".", ".."} & set(included.split("/")):
         return f"'{included}' is relative; give the path from the project's root"
-    if parts[0] in LAYERS[LAYERS.index(layer) + 1 :]:
-        return f"{layer} must not depend on {parts[0]}, but includes '{included}'"
+    other = floor_of(included)
+    if other is not None and FLOORS.index(other) > FLOORS.index(floor):
+        return f"{floor} must not depend on {other}, but includes '{included}'"
     return None
 
 
@@ -26,9 +55,13 @@ def sources(root: Path) -> list[Path]:
 
 
 def faults(root: Path, source: Path) -> Iterator[str]:
+    floor = floor_of(source.as_posix())
+    if floor is None:
+        yield f"{source}: its folder is on no floor; add it to FLOORS in check_includes.py"
+        return
     lines = (root / source).read_text(encoding="utf-8").splitlines()
     for number, line in enumerate(lines, 1):
-        if (match := INCLUDE.match(line)) and (why := fault(source.parts[0], match[1])):
+        if (match := INCLUDE.match(line)) and (why := fault(floor, match[1])):
             yield f"{source}:{number}: {why}"
 
 

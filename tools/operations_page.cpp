@@ -28,7 +28,7 @@ std::string forms_text(const Op& op) {
 std::string signatures_text(const Op& op) {
   std::vector<std::string> distinct;
   for (const Overload& overload : op.overloads) {
-    const std::string code = fmt::format("`{}`", overload.text);
+    const std::string code = fmt::format("`{}`", Signature::shown(overload.text));
     if (!overload.text.empty() && std::ranges::count(distinct, code) == 0) distinct.push_back(code);
   }
   return fmt::to_string(fmt::join(distinct, "<br>"));

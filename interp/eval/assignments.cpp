@@ -9,6 +9,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -141,7 +142,7 @@ void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value
                           .spoiled_by(values[i], values.subspan(i + 1), site),
                       std::back_inserter(spoiled));
   }
-  current_site = site;
+  context.site = site;
   warn_of_swap(spoiled);
 }
 
@@ -150,7 +151,7 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
   if (target.kind == ExprKind::kDisplay) {
     const auto& targets = target.as<ast::Display>();
     const ValueWindow values(machine_.values, targets.items.size());
-    current_site = site;
+    context.site = site;
     if (targets.first_star) {
       unpack_around_star(value, *targets.first_star, values.items());
     } else {
@@ -166,7 +167,7 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
     if (!waiting.empty()) warn_of_swap(item.spoiled_by(value, waiting, site));
     return item.set(value, site);
   }
-  current_site = site;
+  context.site = site;
   set_attribute(owner, suffix.name, value);
 }
 
@@ -179,7 +180,7 @@ Value Frame::evaluate_owner(const ast::Postfix& target) {
 Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange site) {
   Value owner = evaluate_owner(target);
   if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
-    current_site = site;
+    context.site = site;
     warn_if_assigning_to_copy(owner);
   }
   return owner;
@@ -189,7 +190,7 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
   const auto updated = [&](Value current) {
     const Value operand = evaluate(*statement.value);
     if (try_arithmetic(statement.op, current, operand)) return current;
-    current_site = statement.range;
+    context.site = statement.range;
     return binary_in_place(statement.op, current, operand);
   };
   if (statement.target->kind == ExprKind::kName) {
@@ -202,7 +203,7 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
     return item.set(updated(item.get(suffix.range)), statement.range);
   }
   const Value result = updated(evaluate_attribute(owner, suffix));
-  current_site = statement.range;
+  context.site = statement.range;
   set_attribute(owner, suffix.name, result);
 }
 
@@ -219,7 +220,7 @@ void Frame::remove(const ast::Expr& target, SourceRange site) {
   const Value owner = evaluate_owner(target.as<ast::Postfix>());
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   const Value key = evaluate_or_none(suffix.index);
-  current_site = site;
+  context.site = site;
   if (suffix.kind == ast::Suffix::Kind::kSubscript) return delete_item(owner, key);
   if (const Value own = find_attribute(owner, Symbol("__dict__")); own.is(Kind::kDict)) {
     if (own.as<Dict>().remove(make_str(std::string(suffix.name.text()))).present()) return;

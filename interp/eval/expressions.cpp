@@ -12,7 +12,8 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -22,13 +23,13 @@ using ast::ExprKind;
 
 bool is_true(const Value& value, SourceRange site) {
   if (value.is_integral()) return value.as_int() != 0;
-  current_site = site;
+  context.site = site;
   return truthy(value);
 }
 
 Value apply(const ast::Comparison::Step& step, const Value& left, const Value& right) {
   using Test = ast::Comparison::Test;
-  current_site = step.range;
+  context.site = step.range;
   if (step.test == Test::kCompare) {
     Value result = try_comparison(step.op, left, right);
     if (!result.present()) result = compare(step.op, left, right);
@@ -46,7 +47,7 @@ Value convert(const Value& value, char conversion) {
 }
 
 [[noreturn]] void fail_oversized(const ast::Expr& literal) {
-  current_site = literal.range;
+  context.site = literal.range;
   refuse_wide_int("this integer");
 }
 
@@ -66,7 +67,7 @@ const Value& Frame::load_builtin(const ast::Name& name) {
 }
 
 void Frame::fail_unbound(const ast::Name& name) {
-  current_site = name.range;
+  context.site = name.range;
   const std::string_view text = name.symbol.text();
   if (name.storage != ast::Name::Storage::kGlobal) {
     for (const auto& capture : layout_.captures) {
@@ -149,7 +150,7 @@ bool Frame::test(const ast::Expr& condition) {
 
 Ref<Iterator> Frame::evaluate_iterator(const ast::Expr& iterable) {
   const Value value = evaluate(iterable);
-  current_site = iterable.range;
+  context.site = iterable.range;
   return iterate(value);
 }
 
@@ -158,10 +159,10 @@ Value Frame::evaluate_string(const ast::FormattedString& string) {
   for (const auto& field : string.fields) {
     text += field.text_before;
     Value value = evaluate(*field.value);
-    current_site = field.value->range;
+    context.site = field.value->range;
     if (field.conversion != '\0') value = convert(value, field.conversion);
     const Value spec = field.spec == nullptr ? Value() : evaluate(*field.spec);
-    current_site = {field.value->range.begin,
+    context.site = {field.value->range.begin,
                     (spec.present() ? field.spec : field.value)->range.end};
     text += format_value(value, spec.present() ? spec.as<Str>().text() : std::string_view());
   }
@@ -177,7 +178,7 @@ void Frame::append_items(std::span<ast::Expr* const> expressions, std::vector<Va
       continue;
     }
     const Value iterable = evaluate(*expression->as<ast::Starred>().operand);
-    current_site = expression->range;
+    context.site = expression->range;
     for (Value& item : collect(iterable)) items.push_back(std::move(item));
   }
 }
@@ -187,7 +188,7 @@ Value Frame::evaluate_display(const ast::Display& display) {
   append_items(display.items, items);
   if (display.container == Container::kTuple) return make_tuple(std::move(items));
   if (display.container == Container::kList) return make_list(std::move(items));
-  current_site = display.range;
+  context.site = display.range;
   Ref<Set> set = make_ref<Set>();
   for (const Value& item : items) set->add(item);
   return set;
@@ -195,7 +196,7 @@ Value Frame::evaluate_display(const ast::Display& display) {
 
 std::vector<std::pair<Value, Value>> Frame::evaluate_mapping(const ast::Expr& expression) {
   const Value mapping = evaluate(expression);
-  current_site = expression.range;
+  context.site = expression.range;
   if (!mapping.is(Kind::kDict)) {
     throw TypeError("'**' needs a dict, not '{}'", type_name(mapping));
   }
@@ -217,7 +218,7 @@ Value Frame::evaluate_dict(const ast::DictDisplay& display) {
 void Frame::evaluate_entry(const ast::Expr& key, const ast::Expr& item, Dict& into) {
   const Value key_value = evaluate(key);
   Value item_value = evaluate(item);
-  current_site = key.range;
+  context.site = key.range;
   into.set(key_value, std::move(item_value));
 }
 
@@ -245,7 +246,7 @@ Value Frame::evaluate_comprehension(const ast::Comprehension& comprehension) {
   Ref<Set> set = make_ref<Set>();
   while (loops.advance(*this)) {
     const Value item = evaluate(element);
-    current_site = element.range;
+    context.site = element.range;
     set->add(item);
   }
   return set;
@@ -263,7 +264,7 @@ Value Frame::evaluate_slice(const ast::Slice& slice) {
 
 Value Frame::evaluate_unary(const ast::Unary& operation) {
   const Value operand = evaluate(*operation.operand);
-  current_site = operation.range;
+  context.site = operation.range;
   return unary(operation.op, operand);
 }
 
@@ -272,7 +273,7 @@ Value Frame::evaluate_arithmetic(const ast::Arithmetic& chain) {
   for (const auto& step : chain.steps) {
     const Value right = evaluate(*step.operand);
     if (try_arithmetic(step.op, result, right)) continue;
-    current_site = step.range;
+    context.site = step.range;
     result = binary(step.op, result, right);
   }
   return result;

@@ -4,7 +4,7 @@
 // members are in expressions.cpp, postfix.cpp, assignments.cpp and statements.cpp.
 //
 // Invariant: just before an operation that can fail or touch a tensor, and after its operands have
-// been evaluated, `current_site` is set to its range. Errors, warnings and provenance records read
+// been evaluated, `context.site` is set to its range. Errors, warnings and provenance records read
 // it, so no node has to catch an exception to give it a place.
 
 #include <span>
@@ -13,6 +13,7 @@
 
 #include "interp/eval/machine.h"
 #include "interp/syntax/ast.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <iterator>
 
+#include "interp/values/aliasing_lints.h"
 #include "interp/values/dict.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
-#include "interp/values/tensor_pitfalls.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -30,20 +31,23 @@ class FunctionType final : public Type {
   }
 };
 
-std::string_view plural(size_t count) { return count == 1 ? "" : "s"; }
-
 }  // namespace
 
 const Type& Function::class_type() { return the_type<FunctionType>(); }
 
 Function::Function(const ast::Function& code, Frame& enclosing)
-    : machine_(enclosing.machine()), code_(code), defaults_(code.named_count()) {
+    : machine_(enclosing.machine()), code_(code) {
   is_script_function_ = true;
-  for (size_t i = 0; i < defaults_.size(); ++i) {
-    if (const ast::Expr* value = code.parameters[i].default_value) {
-      defaults_[i] = enclosing.evaluate(*value);
-    }
+  signature_.parameters.reserve(code.named_count());
+  for (size_t i = 0; i < code.named_count(); ++i) {
+    const ast::Expr* fallback = code.parameters[i].default_value;
+    signature_.add({code.layout.slot_names[i], fallback == nullptr,
+                    fallback != nullptr ? enclosing.evaluate(*fallback) : Value()});
   }
+  signature_.first_keyword = code.positional_only_count;
+  signature_.positional_count = code.positional_count;
+  signature_.takes_more_positional = code.has_var_positional;
+  signature_.takes_more_keywords = code.has_var_keyword;
   for (const auto& capture : code.layout.captures) {
     cells_.push_back(enclosing.cell_in(capture.outer_slot));
   }
@@ -61,11 +65,7 @@ Value Function::call(const Arguments& arguments) const {
 Value Function::call_consuming(const OwnedArguments& arguments) const {
   const ast::FrameLayout& layout = code_.layout;
   const ValueWindow slots(machine_.values, layout.slot_names.size());
-  bind_positional(arguments.positional, slots.items());
-  if (code_.has_var_keyword || !arguments.keyword_names.empty()) {
-    bind_keywords(arguments, slots.items());
-  }
-  bind_defaults(slots.items());
+  bind(arguments, slots.items());
   for (size_t i = 0; i < code_.parameters.size(); ++i) {
     if (code_.parameters[i].name->storage != ast::Name::Storage::kCell) continue;
     slots[i] = make_ref<Cell>(machine_.cells, std::move(slots[i]));
@@ -73,19 +73,13 @@ Value Function::call_consuming(const OwnedArguments& arguments) const {
   for (size_t i = 0; i < cells_.size(); ++i) slots[layout.captures[i].slot] = cells_[i];
   Value result = machine_.run_call(
       [&] { return Frame(machine_, layout, slots.items()).run_function_body(code_.body); });
-  for (const Value& parameter : slots.items().first(defaults_.size())) {
-    if (parameter.is(Kind::kTensor)) warn_if_written_in_vain(parameter, current_site);
+  for (const Value& parameter : slots.items().first(signature_.parameters.size())) {
+    if (parameter.is(Kind::kTensor)) warn_if_written_in_vain(parameter, context.site);
   }
   return result;
 }
 
-std::vector<std::string_view> Function::keywords() const {
-  std::vector<std::string_view> names;
-  for (size_t i = code_.positional_only_count; i < code_.named_count(); ++i) {
-    names.push_back(code_.layout.slot_names[i].text());
-  }
-  return names;
-}
+std::vector<std::string_view> Function::keywords() const { return signature_.keywords(); }
 
 Value Function::docstring() const {
   const ast::Stmt& first = *code_.body.front();
@@ -96,75 +90,35 @@ Value Function::docstring() const {
   return constant.is(Kind::kStr) ? constant : Value::none();
 }
 
-void Function::bind_positional(std::span<Value> given, std::span<Value> slots) const {
-  const size_t count = std::min(given.size(), code_.positional_count);
-  for (size_t i = 0; i < count; ++i) slots[i] = std::move(given[i]);
-  const std::span<Value> extra = given.subspan(count);
-  if (code_.has_var_positional) {
-    slots[defaults_.size()] =
-        make_tuple({std::make_move_iterator(extra.begin()), std::make_move_iterator(extra.end())});
-  } else if (!extra.empty()) {
-    fail_too_many(given.size());
+void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) const {
+  const auto& [positional, names, values] = arguments;
+  const auto& parameters = signature_.parameters;
+  const BindingPlan plan = signature_.plan(positional.size(), names);
+  if (plan.fault != BindingPlan::Fault::kNone) {
+    const size_t most = signature_.positional_count;
+    const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
+    throw TypeError(
+        "{}() {}{}", name(), signature_.complaint(*this, plan, positional.size(), names),
+        hints ? fmt::format("\n'{}' can be given only by keyword", parameters[most].name.text())
+              : "");
   }
-}
-
-void Function::bind_keywords(const OwnedArguments& arguments, std::span<Value> slots) const {
-  Value extra;
-  if (code_.has_var_keyword) slots[code_.parameters.size() - 1] = extra = make_ref<Dict>();
-  for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
-    const Symbol keyword = arguments.keyword_names[i];
-    Value value = std::move(arguments.keyword_values[i]);
-    size_t slot = code_.positional_only_count;
-    while (slot < defaults_.size() && code_.layout.slot_names[slot] != keyword) ++slot;
-    if (slot == defaults_.size()) {
-      if (!extra.present()) fail_unknown_keyword(keyword);
-      extra.as<Dict>().set(make_str(std::string(keyword.text())), std::move(value));
-    } else if (slots[slot].present()) {
-      throw TypeError("{}() got multiple values for argument '{}'", name(), keyword.text());
+  const size_t taken = std::min(positional.size(), signature_.positional_count);
+  for (size_t i = 0; i < taken; ++i) slots[i] = std::move(positional[i]);
+  for (size_t i = taken; i < parameters.size(); ++i) slots[i] = parameters[i].fallback;
+  if (code_.has_var_positional) {
+    const std::span<Value> rest = positional.subspan(taken);
+    slots[parameters.size()] =
+        make_tuple({std::make_move_iterator(rest.begin()), std::make_move_iterator(rest.end())});
+  }
+  if (code_.has_var_keyword) slots[code_.parameters.size() - 1] = make_ref<Dict>();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (plan.targets[i] != BindingPlan::kToRest) {
+      slots[plan.targets[i]] = std::move(values[i]);
     } else {
-      slots[slot] = std::move(value);
+      slots[code_.parameters.size() - 1].as<Dict>().set(make_str(std::string(names[i].text())),
+                                                        std::move(values[i]));
     }
   }
-}
-
-void Function::bind_defaults(std::span<Value> slots) const {
-  for (size_t i = 0; i < defaults_.size(); ++i) {
-    if (slots[i].present()) continue;
-    if (!defaults_[i].present()) fail_missing(slots);
-    slots[i] = defaults_[i];
-  }
-}
-
-void Function::fail_too_many(size_t given) const {
-  const size_t most = code_.positional_count;
-  const bool has_optional = most > 0 && defaults_[most - 1].present();
-  const std::string way_out = most == defaults_.size()
-                                  ? ""
-                                  : fmt::format("\n'{}' can be given only by keyword",
-                                                code_.layout.slot_names[most].text());
-  throw TypeError("{}() takes {}{} positional argument{} but {} {} given{}", name(),
-                  has_optional ? "at most " : "", most, plural(most), given,
-                  given == 1 ? "was" : "were", way_out);
-}
-
-void Function::fail_unknown_keyword(Symbol keyword) const {
-  for (size_t i = 0; i < code_.positional_only_count; ++i) {
-    if (code_.layout.slot_names[i] != keyword) continue;
-    throw TypeError("{}() takes '{}' only by position, not as a keyword", name(), keyword.text());
-  }
-  throw TypeError("{}() got an unexpected keyword argument '{}'{}", name(), keyword.text(),
-                  suggest(keyword.text(), keywords()));
-}
-
-void Function::fail_missing(std::span<const Value> slots) const {
-  std::string names;
-  size_t count = 0;
-  for (size_t i = 0; i < defaults_.size(); ++i) {
-    if (slots[i].present() || defaults_[i].present()) continue;
-    names += fmt::format("{}'{}'", count++ == 0 ? "" : ", ", code_.layout.slot_names[i].text());
-  }
-  throw TypeError("{}() is missing {} required argument{}: {}", name(), count, plural(count),
-                  names);
 }
 
 }  // namespace tsh::interp

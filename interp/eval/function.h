@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/eval/frame.h"
+#include "interp/values/signature.h"
 
 namespace tsh::interp {
 
@@ -31,17 +32,12 @@ class Function final : public Callable {
   Value docstring() const;  // Or None.
 
  private:
-  void bind_positional(std::span<Value> given, std::span<Value> slots) const;
-  void bind_keywords(const OwnedArguments& arguments, std::span<Value> slots) const;
-  void bind_defaults(std::span<Value> slots) const;
-  [[noreturn]] void fail_too_many(size_t given) const;
-  [[noreturn]] void fail_unknown_keyword(Symbol keyword) const;
-  [[noreturn]] void fail_missing(std::span<const Value> slots) const;
+  void bind(const OwnedArguments& arguments, std::span<Value> slots) const;
 
   Machine& machine_;
   const ast::Function& code_;
-  std::vector<Value> defaults_;  // For each named parameter; absent where it has none.
-  std::vector<Value> cells_;     // For each capture.
+  Signature signature_;
+  std::vector<Value> cells_;  // For each capture.
 };
 
 }  // namespace tsh::interp

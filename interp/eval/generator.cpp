@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/core/context.h"
+
 namespace tsh::interp {
 namespace {
 
@@ -47,7 +49,7 @@ class Generator final : public Iterator {
     slots_.clear();
     if (!exception) return {};
     if (&exception->error_class != &kStopIteration) throw Raised(exception);
-    current_site = exception->trace.front();
+    context.site = exception->trace.front();
     throw RuntimeError(
         "generator raised StopIteration\nhelp: give next() a default, as in next(items, None)");
   }
@@ -72,7 +74,7 @@ bool ClauseLoops::advance(Frame& frame) {
   while (!iterators_.empty()) {
     const size_t depth = iterators_.size();
     const ast::Clause& clause = clauses_[depth - 1];
-    current_site = clause.iterable->range;
+    context.site = clause.iterable->range;
     kernels::throw_if_interrupted();
     Value item = iterators_.back()->next();
     if (!item.present()) {

@@ -9,6 +9,7 @@
 #include "interp/syntax/parse_error.h"
 #include "interp/syntax/parser.h"
 #include "interp/syntax/transcript.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -17,14 +18,14 @@ class Interpreter::State {
   explicit State(Environment& environment) : machine(environment) {}
 
   const ast::Program& load(const Source& source) {
-    current_site = {source.offset, source.offset};
+    context.site = {source.offset, source.offset};
     renew_memory_reserve();
     try {
       std::unique_ptr<ast::Program> program = parse(source);
       resolve(*program, machine.globals, machine.constants);
       return *programs_.emplace_back(std::move(program));
     } catch (const ParseError& error) {
-      current_site = error.range;
+      context.site = error.range;
       throw ErrorOf<kSyntaxError>("{}", error.what());
     }
   }
@@ -58,7 +59,7 @@ class Interpreter::State {
 
  private:
   static void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
-    current_site = statement.range;
+    context.site = statement.range;
     kernels::throw_if_interrupted();
     renew_memory_reserve();
     observer.starting(statement.range);
@@ -68,7 +69,7 @@ class Interpreter::State {
     } else {
       frame.execute(statement);
     }
-    current_site = statement.range;
+    context.site = statement.range;
     observer.finished(statement.range, value);
   }
 
@@ -110,8 +111,8 @@ void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)
 std::vector<SourceRange> Interpreter::argument_sites(std::string_view function) const {
   const ast::Suffix* call = state_->machine.latest_call;
   std::vector<SourceRange> sites;
-  if (call == nullptr || call->range != current_site ||
-      !text_of(current_site).starts_with(function))
+  if (call == nullptr || call->range != context.site ||
+      !text_of(context.site).starts_with(function))
     return sites;
   for (size_t i = 0; i < call->arguments.size() - call->keywords.size(); ++i)
     sites.push_back(call->arguments[i]->range);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/core/context.h"
+
 namespace tsh::interp {
 namespace {
 
@@ -36,7 +38,7 @@ void Machine::fail_too_deep() {
 }
 
 void Machine::rethrow_from_call(Ref<Exception> exception) {
-  exception->trace.push_back(current_site);
+  exception->trace.push_back(context.site);
   throw Raised(std::move(exception));
 }
 

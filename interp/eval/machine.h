@@ -10,6 +10,7 @@
 #include "interp/values/exception.h"
 #include "interp/values/tensor_protocol.h"
 #include "kernels/common/interrupt.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -51,15 +52,15 @@ class Machine {
     kernels::throw_if_interrupted();
     check_stack();
     if (call_depth_ == kMaxCallDepth) fail_too_deep();
-    const Site call_site = current_site;
+    const Site call_site = context.site;
     Value result;
-    const Callers callers = current_callers;
-    current_callers = {call_site, call_depth_ == 0 ? call_site : callers.outermost};
+    const Callers callers = context.callers;
+    context.callers = {call_site, call_depth_ == 0 ? call_site : callers.outermost};
     ++call_depth_;
     Ref<Exception> exception = attempt([&] { result = body(); });
     --call_depth_;
-    current_site = call_site;
-    current_callers = callers;
+    context.site = call_site;
+    context.callers = callers;
     if (exception) rethrow_from_call(std::move(exception));
     return result;
   }

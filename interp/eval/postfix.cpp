@@ -7,6 +7,7 @@
 #include "interp/eval/subscription.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -42,10 +43,10 @@ Value Frame::evaluate_suffix(Value&& operand, const ast::Suffix& suffix) {
 // A property such as `x.T` makes a view, whose site is the whole expression. Only when there is no
 // such attribute is the name alone to blame.
 Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
-  current_site = {suffix.range.begin, suffix.name_range.end};
+  context.site = {suffix.range.begin, suffix.name_range.end};
   Value attribute = find_attribute(owner, suffix.name);
   if (attribute.present()) return attribute;
-  current_site = suffix.name_range;
+  context.site = suffix.name_range;
   return get_attribute(owner, suffix.name);
 }
 
@@ -62,7 +63,7 @@ Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
 
 Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
   if (callee.is(Kind::kCallable)) return call_with(callee.as<Callable>(), {}, suffix);
-  current_site = suffix.range;
+  context.site = suffix.range;
   return call(callee, {});  // Says why it cannot be called.
 }
 
@@ -73,7 +74,7 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
   const ValueWindow values(machine_.values, next + suffix.arguments.size());
   if (receiver.present()) values[0].fill(std::move(receiver));
   for (const ast::Expr* argument : suffix.arguments) values[next++].fill(evaluate(*argument));
-  current_site = suffix.range;
+  context.site = suffix.range;
   machine_.latest_call = &suffix;
   return invoke(callee, values.items(), suffix.keywords);
 }
@@ -89,7 +90,7 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
   std::unordered_set<uint32_t> given;
   const auto add_keyword = [&](Symbol keyword, Value value) {
     if (!given.insert(keyword.id()).second) {
-      current_site = suffix.range;
+      context.site = suffix.range;
       throw TypeError("{}() got multiple values for keyword argument '{}'", callee.name(),
                       keyword.text());
     }
@@ -107,7 +108,7 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
       add_keyword(Symbol(key.as<Str>().text()), std::move(value));
     }
   }
-  current_site = suffix.range;
+  context.site = suffix.range;
   machine_.latest_call = nullptr;
   return invoke(callee, values, keywords);
 }

@@ -3,10 +3,11 @@
 #include "interp/eval/frame.h"
 #include "interp/eval/memory_reserve.h"
 #include "interp/eval/scope_exit.h"
+#include "interp/values/aliasing_lints.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
-#include "interp/values/tensor_pitfalls.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -22,7 +23,7 @@ const Type* as_exception_class(const Value& value) {
 
 // A class stands for an instance without arguments.
 Ref<Exception> to_exception(const Value& value, SourceRange site) {
-  current_site = site;
+  context.site = site;
   const Type* type = as_exception_class(value);
   const Value instance = type == nullptr ? value : type->call({});
   if (auto* exception = instance.try_as<Exception>()) return Ref(exception);
@@ -71,7 +72,7 @@ Flow Frame::execute(const ast::Block& block) {
 Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
   Value value = evaluate(*statement.value);
   if (value.is(Kind::kTensor) && value.counted()->use_count() == 1) {
-    current_site = statement.range;
+    context.site = statement.range;
     warn_if_written_and_dropped(value, shown);
   }
   return value;
@@ -132,7 +133,7 @@ Flow Frame::execute_if(const ast::If& statement) {
 
 Flow Frame::execute_while(const ast::While& loop) {
   while (test(*loop.condition)) {
-    current_site = loop.condition->range;
+    context.site = loop.condition->range;
     kernels::throw_if_interrupted();
     const Flow flow = execute(loop.body);
     if (flow == Flow::kBreak) return Flow::kNormal;
@@ -144,7 +145,7 @@ Flow Frame::execute_while(const ast::While& loop) {
 Flow Frame::execute_for(const ast::For& loop) {
   bool broke = false;
   for (const Ref<Iterator> iterator = evaluate_iterator(*loop.iterable); !broke;) {
-    current_site = loop.iterable->range;
+    context.site = loop.iterable->range;
     kernels::throw_if_interrupted();
     Value item = iterator->next();
     if (!item.present()) break;
@@ -205,7 +206,7 @@ Flow Frame::execute_with_handlers(const ast::Try& statement) {
 bool Frame::handles(const ast::Try::Handler& handler, const Exception& exception) {
   if (handler.classes == nullptr) return true;
   const Value classes = evaluate(*handler.classes);
-  current_site = handler.classes->range;
+  context.site = handler.classes->range;
   bool matches = false;
   for (const Value& candidate :
        classes.is(Kind::kTuple) ? classes.as<Tuple>().items() : std::span(&classes, 1)) {
@@ -226,7 +227,7 @@ Flow Frame::execute_with(const ast::With& statement) {
   Ref<Exception> pending = attempt([&] {
     for (const auto& item : statement.items) {
       const Value& manager = managers[entered] = evaluate(*item.manager);
-      current_site = item.manager->range;
+      context.site = item.manager->range;
       Value value = type_of(manager).enter(manager);
       ++entered;
       if (item.target != nullptr) assign(*item.target, std::move(value), item.target->range);
@@ -235,7 +236,7 @@ Flow Frame::execute_with(const ast::With& statement) {
   });
   while (entered > 0) {
     const Value manager = std::move(managers[--entered]);
-    current_site = statement.items[entered].manager->range;
+    context.site = statement.items[entered].manager->range;
     const Ref<Exception> later = attempt([&] { type_of(manager).exit(manager); });
     if (later && !is_uncatchable(pending)) pending = later;
   }
@@ -246,7 +247,7 @@ Flow Frame::execute_with(const ast::With& statement) {
 void Frame::execute_raise(const ast::Raise& statement) {
   if (statement.exception == nullptr) {
     if (machine_.handling) throw Raised(machine_.handling);
-    current_site = statement.range;
+    context.site = statement.range;
     throw RuntimeError("a bare 'raise' needs an exception that is being handled");
   }
   Ref<Exception> exception =
@@ -255,7 +256,7 @@ void Frame::execute_raise(const ast::Raise& statement) {
     const Value cause = evaluate(*statement.cause);
     exception->cause = cause.is_none() ? cause : to_exception(cause, statement.cause->range);
   }
-  current_site = statement.range;
+  context.site = statement.range;
   throw Raised(std::move(exception));
 }
 
@@ -263,13 +264,13 @@ void Frame::execute_assert(const ast::Assert& statement) {
   if (test(*statement.condition)) return;
   std::vector<Value> arguments;
   if (statement.message != nullptr) arguments.push_back(evaluate(*statement.message));
-  current_site = statement.condition->range;
+  context.site = statement.condition->range;
   throw_exception(kAssertionError, std::move(arguments));
 }
 
 void Frame::execute_import(const ast::Import::Item& item) {
   using Binds = ast::Import::Binds;
-  current_site = item.module_range;
+  context.site = item.module_range;
   Value value = machine_.environment.import_module(item.module);
   if (item.binds == Binds::kAllMembers) {
     for (const std::string_view name : attribute_names(value)) {
@@ -281,7 +282,7 @@ void Frame::execute_import(const ast::Import::Item& item) {
   if (item.binds == Binds::kPackage) {
     value = machine_.environment.import_module(item.target->symbol.text());
   } else if (item.binds == Binds::kMember) {
-    current_site = item.member_range;
+    context.site = item.member_range;
     value = import_member(value, item.member);
   }
   variable(*item.target) = std::move(value);

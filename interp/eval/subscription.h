@@ -3,8 +3,9 @@
 #include <span>
 
 #include "interp/eval/frame.h"
+#include "interp/values/aliasing_lints.h"
 #include "interp/values/protocol.h"
-#include "interp/values/tensor_pitfalls.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -16,7 +17,7 @@ class Frame::Subscription {
       : Subscription(frame, container, *suffix.index, parts_of(container, suffix)) {}
 
   Value get(SourceRange site) const {
-    current_site = site;
+    context.site = site;
     return pick_from(container_);
   }
 
@@ -24,13 +25,13 @@ class Frame::Subscription {
   std::vector<Value> spoiled_by(const Value& item, std::span<const Value> waiting,
                                 SourceRange site) const {
     if (!container_.is(Kind::kTensor)) return {};
-    current_site = site;
+    context.site = site;
     return spoiled_by_store(
         container_, [this](const Value& from) { return pick_from(from); }, item, waiting);
   }
 
   void set(const Value& item, SourceRange site) const {
-    current_site = site;
+    context.site = site;
     if (key_.present()) return set_item(container_, key_, item);
     assign_to_tensor(container_, parts_.items(), item);
   }

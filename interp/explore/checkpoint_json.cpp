@@ -25,7 +25,7 @@ Json describe(const io::StoredTensor& tensor, Json fields) {
   return fields;
 }
 
-Json exactly(Reach reach) { return reach.exact() ? Json(reach.least) : Json(); }
+Json exactly(BytesUsed reach) { return reach.exact() ? Json(reach.least) : Json(); }
 
 }  // namespace
 
@@ -54,13 +54,13 @@ std::string checkpoint_json(const std::string& path, const io::Survey& survey) {
   json["metadata"] = catalog.metadata ? Json(*catalog.metadata) : Json();
   json["unknown_classes"] = catalog.unknown_classes;
 
-  Json objections = Json::array();
-  for (const io::Objection& objection : survey.objections)
-    objections.push_back(
-        {{"kind", objection.kind}, {"tensors", objection.names}, {"message", objection.message}});
-  json["save_file"] = {{"accepts", survey.objections.empty()},
+  Json violations = Json::array();
+  for (const io::Violation& violation : survey.violations)
+    violations.push_back(
+        {{"kind", violation.kind}, {"tensors", violation.names}, {"message", violation.message}});
+  json["save_file"] = {{"accepts", survey.violations.empty()},
                        {"warns", survey.draws_warning},
-                       {"objections", std::move(objections)}};
+                       {"objections", std::move(violations)}};
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }
 

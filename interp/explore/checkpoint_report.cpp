@@ -18,7 +18,7 @@ std::string shown(std::string_view text) {
   return text.empty() ? "''" : truncate_to_width(escape_controls(text), kMaxTextWidth);
 }
 
-std::string reach_text(Reach reach) {
+std::string reach_text(BytesUsed reach) {
   if (reach.exact()) return bytes_text(reach.least);
   return fmt::format("{} to {}", bytes_text(reach.least), bytes_text(reach.most));
 }
@@ -185,7 +185,7 @@ class CheckpointReport {
   }
 
   void add_verdict() {
-    if (survey_.objections.empty()) {
+    if (survey_.violations.empty()) {
       start_section(survey_.draws_warning
                         ? "save_file accepts these tensors, with warning[shared-storage]"
                         : "save_file accepts these tensors");
@@ -194,9 +194,9 @@ class CheckpointReport {
       return;
     }
     start_section("save_file refuses these tensors");
-    for (const io::Objection& objection : survey_.objections) {
+    for (const io::Violation& violation : survey_.violations) {
       std::string_view indent = "  ";
-      for (const std::string_view line : split_lines(objection.message)) {
+      for (const std::string_view line : split_lines(violation.message)) {
         const std::string text = escape_controls(line);
         if (text.starts_with(kHelpLabel)) {
           report_.help(text.substr(kHelpLabel.size()));

@@ -25,7 +25,7 @@ std::string placeholder(std::string_view excuse, Terminal terminal) {
 }
 
 double most_echoed_elements() {
-  return std::max(print_options.threshold, PrintOptions().threshold);
+  return std::max(context.print_options.threshold, PrintOptions().threshold);
 }
 
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
@@ -33,7 +33,7 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
   for (const Named& part : dense_parts({"", tensor})) {
     if (!part.tensor.fits_storage()) return placeholder(out_of_bounds_note(part.tensor), terminal);
   }
-  PrintOptions options = print_options;
+  PrintOptions options = context.print_options;
   if (options.line_width == PrintOptions().line_width)
     options.line_width = std::min<int64_t>(options.line_width, terminal.width);
 
@@ -108,7 +108,7 @@ std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
   fields.push_back(fmt::format("version {}", tensor.version()));
   Report report(scope.terminal);
   report.fields(fields);
-  const std::vector<Named> parts = dense_parts({std::string(text_of(current_site)), tensor});
+  const std::vector<Named> parts = dense_parts({std::string(text_of(context.site)), tensor});
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string role = !tensor.is_sparse() ? "" : i == 0 ? "indices in " : "values in ";
     report.line(role + storage_text(parts[i].tensor.storage()) +
@@ -154,7 +154,7 @@ bool needs_outline(const Value& container) {
   double count = 0;
   for (const Named& named : found) {
     if (named.tensor.device() != Device::kMeta)
-      count += static_cast<double>(printed_element_count(named.tensor, print_options));
+      count += static_cast<double>(printed_element_count(named.tensor, context.print_options));
   }
   return count > most_echoed_elements();
 }

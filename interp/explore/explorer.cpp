@@ -11,7 +11,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/system/files.h"
 #include "interp/values/dict.h"
-#include "runtime/alias/advice.h"
+#include "runtime/core/advice.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::interp {
@@ -239,8 +239,8 @@ class Explorer::State {
 
 Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal)
     : state_(std::make_unique<State>(interpreter, std::move(terminal))) {
-  quote_site = quote;
-  describe_route = [&interpreter](const Step& step, Site site) {
+  context.quote_site = quote;
+  context.describe_route = [&interpreter](const Step& step, Site site) {
     // Of several names for one tensor, the one that the line uses.
     const std::vector<Named> all = NameSearch().in_scope(interpreter);
     std::vector<Named> names;
@@ -249,7 +249,7 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     names.insert(names.end(), all.begin(), all.end());
     return StepOwners(names).route_of(step, site);
   };
-  name_in_code = [&interpreter](const Step& step, Site site) {
+  context.name_in_code = [&interpreter](const Step& step, Site site) {
     std::vector<Named> names = NameSearch().in_scope(interpreter);
     std::erase_if(names, [&](const Named& named) { return !mentions(site, named.name); });
     return StepOwners(names).name_of(step);
@@ -264,8 +264,8 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
 }
 
 Explorer::~Explorer() {
-  describe_route = nullptr;
-  name_in_code = nullptr;
+  context.describe_route = nullptr;
+  context.name_in_code = nullptr;
 }
 
 std::string Explorer::echo(const Value& value) { return echo_value(value, state_->scope()); }

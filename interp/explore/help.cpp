@@ -7,7 +7,7 @@
 
 #include "interp/explore/report.h"
 #include "interp/library/torch/missing.h"
-#include "interp/library/torch/spelling.h"
+#include "interp/library/torch/op_variant.h"
 #include "interp/values/errors.h"
 
 namespace tsh::interp {
@@ -74,9 +74,9 @@ constexpr std::array<NatureText, 12> kNatures = {{
 
 bool has_in_place_form(const Op& op) { return (op.declaration.forms & kInPlace) != 0; }
 
-std::vector<Ref<Spelling>> all_spellings() {
-  std::vector<Ref<Spelling>> all;
-  for_each_spelling(~Forms{0}, [&](Symbol /*name*/, Ref<Spelling> spelling) {
+std::vector<Ref<OpVariant>> all_spellings() {
+  std::vector<Ref<OpVariant>> all;
+  for_each_variant(~Forms{0}, [&](Symbol /*name*/, Ref<OpVariant> spelling) {
     all.push_back(std::move(spelling));
   });
   return all;
@@ -89,19 +89,19 @@ void add_tool(Report& report, const Tool& tool) {
 }
 
 void add_op(Report& report, const Op& op, std::string_view topic,
-            std::span<const Ref<Spelling>> spellings) {
+            std::span<const Ref<OpVariant>> spellings) {
   const std::vector<std::string_view> names = op.names();
   const std::string plain(std::ranges::count(names, topic) > 0 ? topic
                                                                : topic.substr(0, topic.size() - 1));
-  for (const Ref<Spelling>& spelling : spellings) {
+  for (const Ref<OpVariant>& spelling : spellings) {
     if (&spelling->op() != &op || (spelling->name() != plain && spelling->name() != plain + '_'))
       continue;
     for (const std::string& usage : spelling->usage()) report.heading(usage);
   }
   report.line(fmt::format("  {}", op.declaration.summary));
   if (has_in_place_form(op)) {
-    const Nature in_place =
-        op.declaration.nature == Nature::kView ? Nature::kRelayouts : Nature::kWrites;
+    const OpKind in_place =
+        op.declaration.kind == OpKind::kView ? OpKind::kRelayouts : OpKind::kWrites;
     report.line(fmt::format("  {}: {}", plain, nature_of(op).sentence));
     report.line(fmt::format("  {}_: {}", plain, kNatures[static_cast<size_t>(in_place)].sentence));
   } else {
@@ -116,7 +116,7 @@ void add_op(Report& report, const Op& op, std::string_view topic,
 std::span<const Tool> explorer_tools() { return kTools; }
 
 const NatureText& nature_of(const Op& op) {
-  return kNatures[static_cast<size_t>(op.declaration.nature)];
+  return kNatures[static_cast<size_t>(op.declaration.kind)];
 }
 
 std::string help_overview(Terminal terminal) {
@@ -164,9 +164,9 @@ std::string help_on(std::string_view topic, Terminal terminal) {
       if (tool.name == topic || tool.usage == topic) add_tool(report, tool);
     }
   }
-  const std::vector<Ref<Spelling>> spellings = all_spellings();
+  const std::vector<Ref<OpVariant>> spellings = all_spellings();
   std::vector<const Op*> shown;
-  for (const Ref<Spelling>& spelling : spellings) {
+  for (const Ref<OpVariant>& spelling : spellings) {
     topics.push_back(spelling->name());
     if (spelling->name() != topic || std::ranges::count(shown, &spelling->op()) > 0) continue;
     shown.push_back(&spelling->op());

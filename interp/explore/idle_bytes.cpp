@@ -7,8 +7,8 @@
 #include <unordered_set>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/reach.h"
-#include "runtime/autograd/graph.h"
+#include "runtime/core/bytes_used.h"
+#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 namespace {
@@ -37,7 +37,7 @@ bool is_trained(const Tensor& tensor) {
 }
 
 // Cloning tensors that share elements would cut a tie that the script may rely on.
-bool share_no_byte(std::span<const Tensor> tensors, Reach together) {
+bool share_no_byte(std::span<const Tensor> tensors, BytesUsed together) {
   int64_t left = together.least;
   for (const Tensor& tensor : tensors) {
     left -= bytes_reached({&tensor, 1}).most;
@@ -83,7 +83,7 @@ IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_na
     tensors.push_back(named.tensor);
   }
   const int64_t held = tensors.front().storage().nbytes();
-  const Reach reach = bytes_reached(tensors);
+  const BytesUsed reach = bytes_reached(tensors);
   if (reach.most == held) return {};
   const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ",
                                           bytes_text(reach.most), bytes_text(held));

@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/hazards.h"
-#include "runtime/alias/reach.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/core/bytes_used.h"
+#include "runtime/core/sparse_parts.h"
+#include "runtime/gate/hazards.h"
+#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 namespace {
@@ -22,7 +22,7 @@ std::vector<std::string> names_where(std::span<const Named> all, Test test) {
 
 std::string reach_text(const Tensor& tensor) {
   if (!tensor.fits_storage()) return "nothing: it " + out_of_bounds_note(tensor);
-  const Reach reach = bytes_reached({&tensor, 1});
+  const BytesUsed reach = bytes_reached({&tensor, 1});
   std::string text = fmt::format("{}{} of the {} held", reach.exact() ? "" : "at most ",
                                  bytes_text(reach.most), bytes_text(tensor.storage().nbytes()));
   if (tensor.numel() > 0) {
@@ -34,7 +34,7 @@ std::string reach_text(const Tensor& tensor) {
 }
 
 std::string density_text(const Tensor& tensor) {
-  if (is_dense(tensor.layout())) return "yes: no gaps and no repeats";
+  if (is_non_overlapping_and_dense(tensor.layout())) return "yes: no gaps and no repeats";
   const Answer repeats = find_self_overlap(tensor.footprint()).answer;
   return fmt::format("no: it has {}", repeats == Answer::kYes  ? "repeats"
                                       : repeats == Answer::kNo ? "gaps"
@@ -54,7 +54,7 @@ std::string base_text(const Tensor& tensor, std::span<const Named> others) {
   if (!base) return "none";
   if (base->is_sparse()) return "the sparse tensor whose values these are";
   const auto names = names_where(others, [&](const Tensor& other) { return other.is(*base); });
-  const Site made = base->history().facts.site;
+  const Site made = base->provenance().facts.site;
   std::string text = names.empty() ? fmt::format("has no name; from {}: {}", shown_line(made),
                                                  shown_code(made, 40))
                                    : names[0];
@@ -148,7 +148,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
       names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
   const Layout& layout = tensor.layout();
   const Storage& storage = tensor.storage();
-  const Site made = tensor.history().facts.site;
+  const Site made = tensor.provenance().facts.site;
 
   Report report(scope.terminal);
   report.heading(fmt::format("{}: {} on {}, {}", shown_name(subject.name), name_of(tensor.dtype()),

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "interp/explore/report.h"
-#include "runtime/core/change_observer.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -34,7 +34,7 @@ auto entries_for(const std::set<std::pair<const RefCounted*, Place>>& index,
 
 // A history that grew too long has been rebuilt from copies, so a step is also known by its call.
 bool still_holds(const NameIndex::Entry& entry, const Tensor& tensor) {
-  for (const Step* step = &tensor.history(); step != nullptr; step = earlier_own_step(*step)) {
+  for (const Step* step = &tensor.provenance(); step != nullptr; step = earlier_own_step(*step)) {
     if (step == entry.step.get() ||
         (entry.tensor == &tensor.impl() &&
          step->facts.operation.call == entry.step->facts.operation.call))
@@ -47,12 +47,12 @@ bool still_holds(const NameIndex::Entry& entry, const Tensor& tensor) {
 
 NameIndex::NameIndex(Interpreter& interpreter) : interpreter_(interpreter) {
   for (uint32_t slot = 0; slot < interpreter.global_count(); ++slot) stale_.insert(slot);
-  change_observer = [this](const RefCounted& part) {
+  context.on_change = [this](const RefCounted& part) {
     if (!entries_for(by_part_, &part).empty()) changed_.insert(&part);
   };
 }
 
-NameIndex::~NameIndex() { change_observer = nullptr; }
+NameIndex::~NameIndex() { context.on_change = nullptr; }
 
 NameIndex::Changes NameIndex::update() {
   for (const uint32_t slot : interpreter_.take_used_globals()) stale_.insert(slot);
@@ -80,7 +80,7 @@ void NameIndex::replace(uint32_t variable, std::vector<Named> tensors, Changes& 
   for (; first < std::min(entries.size(), tensors.size()); ++first) {
     const Entry& entry = entries[first];
     const TensorImpl& now = tensors[first].tensor.impl();
-    if (entry.step != now.history || entry.autograd_state != now.autograd.get() ||
+    if (entry.step != now.provenance || entry.autograd_state != now.autograd.get() ||
         entry.name != tensors[first].name)
       break;
     changes.kept.push_back(std::move(tensors[first]));
@@ -98,7 +98,7 @@ void NameIndex::replace(uint32_t variable, std::vector<Named> tensors, Changes& 
     const auto old = positions.find(named.name);
     const bool is_kept = old != positions.end() && still_holds(entries[old->second], named.tensor);
     if (is_kept) changes.lost.erase({variable, old->second});
-    rest.push_back({named.name, now.history, &now, now.storage.get(), now.autograd.get(),
+    rest.push_back({named.name, now.provenance, &now, now.storage.get(), now.autograd.get(),
                     is_kept ? entries[old->second].bound_in : updates_});
     (is_kept ? changes.kept : changes.bound).push_back(std::move(named));
   }

@@ -10,8 +10,8 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/values/dict.h"
 #include "interp/values/str.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/core/sparse_parts.h"
+#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 namespace {
@@ -127,7 +127,7 @@ size_t common_length(std::string_view a, std::string_view b) {
 bool was_handed_out_as(const Named& part, const Named& asked) {
   return part.name.ends_with("()") && asked.name.ends_with("()") &&
          asked.tensor.coincides_with(part.tensor) &&
-         asked.tensor.history().parent.get() == &part.tensor.history();
+         asked.tensor.provenance().parent.get() == &part.tensor.provenance();
 }
 
 }  // namespace
@@ -213,19 +213,19 @@ bool owns_step(const Step& latest, const Step& step) {
 std::optional<int> steps_from(const Tensor& source, const Tensor& tensor) {
   if (source.is(tensor) || !source.shares_storage(tensor)) return std::nullopt;
   int count = 0;
-  for (const Step* step = &tensor.history();
+  for (const Step* step = &tensor.provenance();
        step != nullptr && step->facts.storage_id == tensor.storage().id();
        step = step->parent.get(), ++count) {
-    if (owns_step(source.history(), *step)) return count;
+    if (owns_step(source.provenance(), *step)) return count;
   }
   // A long chain forgets its middle, but a view always knows its base.
   return tensor.impl().base.get() == &source.impl() ? std::optional(count) : std::nullopt;
 }
 
 bool is_taken_directly_from(const Tensor& source, const Tensor& tensor) {
-  const Step* first = &tensor.history();
+  const Step* first = &tensor.provenance();
   while (const Step* earlier = earlier_own_step(*first)) first = earlier;
-  return first->parent && owns_step(source.history(), *first->parent);
+  return first->parent && owns_step(source.provenance(), *first->parent);
 }
 
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor) {
@@ -244,7 +244,7 @@ StepOwners::StepOwners(std::span<const Named> tensors) {
   std::unordered_map<const Step*, std::string> names;
   std::vector<Ref<Step>> latest;  // Kept, so that no address in `names` is reused.
   for (const Named& named : tensors) {
-    latest.push_back(named.tensor.impl().history);
+    latest.push_back(named.tensor.impl().provenance);
     for (const Step* step = latest.back().get(); step != nullptr; step = earlier_own_step(*step)) {
       if (!names.contains(step)) names.emplace(step, shown_name(named.name));
     }

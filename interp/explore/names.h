@@ -60,7 +60,7 @@ std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
 
 // Whether the two are one tensor, or the same part of one sparse tensor.
 inline bool is_same_tensor(const Tensor& a, const Tensor& b) {
-  return &a.history() == &b.history() && a.impl().counter == b.impl().counter;
+  return &a.provenance() == &b.provenance() && a.impl().counter == b.impl().counter;
 }
 
 // The names that were found near a tensor that the script asked about, without its own name.

@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/hazards.h"
-#include "runtime/alias/reach.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/core/bytes_used.h"
+#include "runtime/gate/hazards.h"
 
 namespace tsh::interp {
 namespace {
@@ -23,7 +23,7 @@ std::string collision_text(const Named& a, const Named& b, const Overlap& overla
 // Empty unless the bytes of one are all among those of the other.
 std::string containment_text(const Named& a, const Named& b) {
   if (!a.tensor.fits_storage() || !b.tensor.fits_storage()) return "";
-  const Reach together = bytes_reached(std::array{a.tensor, b.tensor});
+  const BytesUsed together = bytes_reached(std::array{a.tensor, b.tensor});
   const auto covers = [&](const Named& one) {
     return bytes_reached({&one.tensor, 1}).least == together.most;
   };
@@ -58,7 +58,8 @@ std::string pytorch_text(const Named& a, const Named& b, bool order_matters) {
       break;
   }
   return fmt::format("gives up, as {} is not dense, and lets a write from one to the other pass{}",
-                     shown_name(is_dense(a.tensor.layout()) ? b.name : a.name), risk);
+                     shown_name(is_non_overlapping_and_dense(a.tensor.layout()) ? b.name : a.name),
+                     risk);
 }
 
 }  // namespace

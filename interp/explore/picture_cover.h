@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/alias/overlap.h"
+#include "runtime/geometry/overlap.h"
 
 namespace tsh::interp {
 

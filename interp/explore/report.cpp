@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "interp/syntax/source.h"
-#include "runtime/core/utf8.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/base/utf8.h"
+#include "runtime/core/sparse_parts.h"
 
 namespace tsh::interp {
 namespace {
@@ -157,7 +157,7 @@ std::string shown_code(Site site, int width) {
 
 std::string shown_line(Site site) {
   const Location there = locate(site);
-  const Source* here = locate(current_site).source;
+  const Source* here = locate(context.site).source;
   if (there.source == nullptr || here == nullptr || there.source->name == here->name)
     return fmt::format("line {}", there.line);
   const std::string_view path = there.source->name;

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "interp/library/torch/convert.h"
-#include "runtime/alias/touch.h"
+#include "runtime/core/overwrites.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::interp {
@@ -23,7 +23,7 @@ std::string step_text(const Step& step) {
 // Where the tensor came from, and what the statement's steps did that the brief does not say.
 std::string describe_binding(const Named& named, const StepOwners& owners,
                              uint64_t last_call_before) {
-  const Step& latest = named.tensor.history();
+  const Step& latest = named.tensor.provenance();
   const Step* telling = nullptr;  // The last copy, or else the last change in place.
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
        step = step->parent.get()) {
@@ -43,27 +43,27 @@ std::string describe_binding(const Named& named, const StepOwners& owners,
 
 }  // namespace
 
-Trace::Trace(NameIndex& names) : names_(names), last_call_before_(current_operation.call) {
+Trace::Trace(NameIndex& names) : names_(names), last_call_before_(context.call_count) {
   names_.update();
-  write_observer = [this](const WriteRecord& write) { observe(write); };
+  context.on_write = [this](const WriteRecord& write) { observe(write); };
 }
 
-Trace::~Trace() { write_observer = nullptr; }
+Trace::~Trace() { context.on_write = nullptr; }
 
 void Trace::observe(const WriteRecord& write) {
   const uint64_t storage_id = write.destination->facts.storage_id;
   if (!names_.has_names_on(storage_id)) return;  // A storage that this statement made.
 
-  const std::string route = names_.owners().route_of(*write.destination, current_site);
+  const std::string route = names_.owners().route_of(*write.destination, context.site);
   auto entry = std::ranges::find_if(writes_, [&](const SiteWrites& known) {
-    return known.site == current_site && known.storage_id == storage_id && known.route == route;
+    return known.site == context.site && known.storage_id == storage_id && known.route == route;
   });
   if (entry == writes_.end()) {
     if (writes_.size() == kMaxListedWrites) {
       ++unlisted_writes_;
       return;
     }
-    entry = writes_.insert(entry, {current_site, current_operation.name, storage_id, route});
+    entry = writes_.insert(entry, {context.site, context.operation.name, storage_id, route});
   }
   ++entry->count;
   const Coverage& coverage = write.coverage;
@@ -78,7 +78,7 @@ void Trace::observe(const WriteRecord& write) {
     const Step::Facts& facts = owns_step(*write.destination, *variable.step)
                                    ? write.destination->facts
                                    : variable.step->facts;
-    const Answer answer = touches(write, footprint_of(facts.layout, facts.dtype));
+    const Answer answer = overwrites(write, footprint_of(facts.layout, facts.dtype));
     if (answer != Answer::kNo) entry->touched[place] = {shown_name(variable.name), answer};
   });
 }
@@ -104,7 +104,8 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
   const StepOwners owners = names_.owners();
   if (is_tensor(value)) {
     for (Named& part : dense_parts({"the value", as_tensor(value)})) {
-      if (owners.name_of(part.tensor.history()).empty()) changes.bound.push_back(std::move(part));
+      if (owners.name_of(part.tensor.provenance()).empty())
+        changes.bound.push_back(std::move(part));
     }
   }
 
@@ -116,14 +117,14 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
     return operation.call > last_call_before_;
   };
   for (const Named& named : changes.kept) {
-    const Step& latest = named.tensor.history();
+    const Step& latest = named.tensor.provenance();
     if (is_recent(latest.facts.operation) && latest.facts.kind != StepKind::kUnchanged &&
         owners.name_of(latest) == shown_name(named.name))
       add(latest.facts.site, step_text(latest));
   }
   const size_t listed_count = std::min(changes.bound.size(), kMaxListedTensors);
   for (const Named& named : std::span(changes.bound).first(listed_count)) {
-    const Step::Facts& latest = named.tensor.history().facts;
+    const Step::Facts& latest = named.tensor.provenance().facts;
     add(is_recent(latest.operation) ? latest.site : statement,
         describe_binding(named, owners, last_call_before_));
   }
@@ -136,7 +137,7 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
     for (const Named& named : *names) {
       const WriteLog* log = named.tensor.storage().write_log_if_any();
       if (log != nullptr && log->last_move && is_recent(log->last_move->operation) &&
-          !is_recent(named.tensor.history().facts.operation))
+          !is_recent(named.tensor.provenance().facts.operation))
         moved_under[named.tensor.storage().id()].push_back(shown_name(named.name));
     }
   }

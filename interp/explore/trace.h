@@ -6,7 +6,7 @@
 
 #include "interp/explore/name_index.h"
 #include "interp/explore/reports.h"
-#include "runtime/alias/write_log.h"
+#include "runtime/core/write_log.h"
 
 namespace tsh::interp {
 

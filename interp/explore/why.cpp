@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/write_log.h"
+#include "runtime/core/write_log.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::interp {
@@ -48,7 +48,7 @@ std::string move_text(const Storage& storage, const WriteLog::Move& move) {
 
 // The step that made the tensor, or that last pointed it at a storage.
 const Step& first_own_step(const Tensor& tensor) {
-  const Step* step = &tensor.history();
+  const Step* step = &tensor.provenance();
   while (step->parent && owns_step(*step, *step->parent)) step = step->parent.get();
   return *step;
 }
@@ -63,12 +63,6 @@ const WriteLog::Move* later_move(const Tensor& tensor, std::span<const Step* con
   return !is_own && first_own_step(tensor).facts.operation.call < call ? &*log->last_move : nullptr;
 }
 
-// A step has one parent, though a join has several inputs.
-bool joins(const Step& step) {
-  const std::string_view operation = step.facts.operation.name;
-  return operation == "cat" || operation.starts_with("concat") || operation.ends_with("stack");
-}
-
 // `d["k"]` as the script wrote it, and `d['k']` as it was found, are one name.
 bool same_name(std::string a, std::string b) {
   std::ranges::replace(a, '"', '\'');
@@ -81,7 +75,7 @@ bool same_name(std::string a, std::string b) {
 std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
   const Tensor& tensor = subject.tensor;
   const std::string name = shown_name(subject.name);
-  const Step& latest = tensor.history();
+  const Step& latest = tensor.provenance();
   std::string source;
   bool copied = false;
   bool computed = false;
@@ -96,7 +90,7 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
     }
     source.clear();
     copied |= is_copy(step->facts.kind);
-    joined |= joins(*step);
+    joined |= step->facts.kind == StepKind::kJoin;
     computed |= step->facts.kind == StepKind::kComputed;
   }
   const std::string storage = "storage " + storage_label(tensor.storage().id());
@@ -123,7 +117,7 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
 std::string report_why(const Named& subject, const Scope& scope) {
   const Tensor& tensor = subject.tensor;
   std::vector<const Step*> steps;
-  for (const Step* step = &tensor.history(); step != nullptr; step = step->parent.get())
+  for (const Step* step = &tensor.provenance(); step != nullptr; step = step->parent.get())
     steps.push_back(step);
   std::ranges::reverse(steps);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interp/explore/reports.h"
-#include "runtime/alias/touch.h"
+#include "runtime/core/overwrites.h"
 
 namespace tsh::interp {
 namespace {
@@ -23,7 +23,9 @@ std::string route_name(const StepOwners& owners, const Step& destination, Site s
   const bool is_name = !name.starts_with("a tensor ") && !name.starts_with("an alias ") &&
                        !name.starts_with("the storage ");
   // A gradient is written to by backward, whose line never names it.
-  if (!is_name || name.ends_with(".grad") || mentions(site, name)) return name;
+  if (!is_name || name.ends_with(".grad")) return name;
+  // A write to a sparse tensor goes through its values.
+  if (mentions(site, name.substr(0, name.rfind("._values()")))) return name;
   return "what is now " + name;
 }
 
@@ -37,7 +39,7 @@ std::vector<Route> routes_of(const WriteLog::Entry& entry, const StepOwners& own
     auto route = std::ranges::find(routes, name, &Route::name);
     if (route == routes.end()) route = routes.insert(route, {name});
     ++route->count;
-    const Answer answer = touches(record, tensor.footprint());
+    const Answer answer = overwrites(record, tensor.footprint());
     if (route->touched != Answer::kYes && answer != Answer::kNo) route->touched = answer;
   }
   return routes;

@@ -14,7 +14,7 @@
 #include "interp/values/left_out.h"
 #include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 
 namespace tsh::interp {
 namespace {

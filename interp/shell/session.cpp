@@ -8,6 +8,7 @@
 #include "interp/shell/diagnostics.h"
 #include "interp/values/exception.h"
 #include "kernels/cpu/cpu.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -58,10 +59,10 @@ Session::Session(Options options, std::vector<std::string> argv)
   if (options_.threads > 0) kernels::cpu::set_thread_count(options_.threads);
   if (!options_.device.empty()) use_default_device(options_.device);
   workspace_ = std::make_unique<Workspace>(argv_, options_);
-  warning_handler = [this](const Warning& warning) { handle_warning(warning); };
+  context.on_warning = [this](const Warning& warning) { handle_warning(warning); };
 }
 
-Session::~Session() { warning_handler = nullptr; }
+Session::~Session() { context.on_warning = nullptr; }
 
 Outcome Session::run(const Source& source) {
   running_time_ = {};
@@ -102,7 +103,7 @@ void Session::finished(SourceRange statement, const Value& value) {
   running_time_ += std::chrono::steady_clock::now() - started_;
   end_trace(value);  // First, so that the work of printing is not traced.
   const bool has_value = value.present() && !value.is_none();
-  current_site = statement;  // Printing can fail too.
+  context.site = statement;  // Printing can fail too.
   if (has_value && !options_.quiet) write_output(explorer().echo(value));
   if (has_value && locate(statement).source->was_transcript)
     interpreter().set_global(Symbol("_"), value);
@@ -133,7 +134,7 @@ void Session::end_trace(const Value& value) {
 
 void Session::handle_warning(const Warning& warning) {
   if (options_.strict) throw RuntimeError("[{}] {}", warning.tag, warning.message());
-  const SourceRange site = current_site;
+  const SourceRange site = context.site;
   if (!warned_.emplace(site.begin, site.end, Symbol(warning.tag).text()).second) return;
   write_error(render_warning(warning.tag, warning.message(), site, error_terminal(options_)));
 }

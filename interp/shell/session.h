@@ -13,7 +13,7 @@
 #include "interp/explore/explorer.h"
 #include "interp/shell/options.h"
 #include "interp/shell/script.h"
-#include "runtime/core/warning.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "interp/syntax/transcript.h"
-#include "runtime/core/error.h"
-#include "runtime/core/utf8.h"
+#include "runtime/base/error.h"
+#include "runtime/base/utf8.h"
 
 namespace tsh::interp {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/core/site.h"
+#include "runtime/base/site.h"
 
 namespace tsh::interp {
 

@@ -193,7 +193,7 @@ class Extractor {
     for (const std::string_view part : parts) text.append(text.empty() ? "" : "\n").append(part);
 
     using enum LineClassifier::Verdict;
-    Verdict verdict = classifier_.classify(text, in_cell_);
+    LineClassifier::Verdict verdict = classifier_.classify(text, in_cell_);
     if (verdict == kCode && output_began_ && indent > margin_) verdict = kDoubtful;
     // Output without a line end leaves the next prompt in the middle of a line.
     if (verdict == kOutput && contains(line, ">>> ")) verdict = kDoubtful;

@@ -7,7 +7,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 
 namespace tsh::interp {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::interp {

@@ -8,6 +8,7 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "kernels/common/interrupt.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -99,7 +100,7 @@ void throw_exception(const ErrorClass& error_class, std::vector<Value> arguments
 
 Ref<Exception> catch_exception() {
   Ref<Exception> exception = translate_current_exception();
-  if (exception->trace.empty()) exception->trace.push_back(current_site);
+  if (exception->trace.empty()) exception->trace.push_back(context.site);
   return exception;
 }
 

@@ -7,6 +7,7 @@
 #include "interp/syntax/source.h"
 #include "interp/values/errors.h"
 #include "interp/values/type.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -40,7 +41,7 @@ struct Raised : std::exception {
 [[noreturn]] void throw_exception(const ErrorClass& error_class, std::vector<Value> arguments);
 
 // Call only inside a catch block. Turns whatever is in flight (Raised, Error, a kernel's failure or
-// interrupt, std::bad_alloc) into an Exception, whose trace starts at current_site if it had none.
+// interrupt, std::bad_alloc) into an Exception, whose trace starts at context.site if it had none.
 Ref<Exception> catch_exception();
 
 }  // namespace tsh::interp

@@ -6,7 +6,6 @@
 #include "interp/values/errors.h"
 #include "interp/values/protocol.h"
 #include "interp/values/signature.h"
-#include "interp/values/unicode.h"
 
 namespace tsh::interp {
 namespace {
@@ -23,42 +22,25 @@ class Native final : public Callable {
     const Signature& expected = signature();
     if (receiver_ != nullptr) check_receiver(arguments.positional);
 
+    const auto& [positional, names, values] = arguments;
+    const BindingPlan plan = expected.plan(positional.size(), names);
+    if (plan.fault != BindingPlan::Fault::kNone)
+      refuse(expected.complaint(*this, plan, positional.size(), names, hidden()));
+
     Bound bound{};
-    const size_t taken = std::min(arguments.positional.size(), expected.positional_count);
-    for (size_t i = 0; i < taken; ++i) bound.named[i] = &arguments.positional[i];
-    bound.rest.positional = arguments.positional.subspan(taken);
-    if (!bound.rest.positional.empty() && !expected.takes_more_positional) {
-      refuse_count(arguments.positional.size());
-    }
-
+    const size_t taken = std::min(positional.size(), expected.positional_count);
+    for (size_t i = 0; i < expected.parameters.size(); ++i)
+      bound.named[i] = i < taken ? &positional[i] : &expected.parameters[i].fallback;
+    bound.rest.positional = positional.subspan(taken);
     if (expected.takes_more_keywords) {
-      bound.rest.keyword_names = arguments.keyword_names;
-      bound.rest.keyword_values = arguments.keyword_values;
+      bound.rest = {bound.rest.positional, names, values};
     } else {
-      for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
-        bind_keyword(arguments.keyword_names[i], arguments.keyword_values[i], bound);
-      }
-    }
-
-    for (size_t i = taken; i < expected.parameters.size(); ++i) {
-      if (bound.named[i] != nullptr) continue;
-      const Signature::Parameter& parameter = expected.parameters[i];
-      if (parameter.required) {
-        refuse(fmt::format("is missing its argument '{}'", parameter.name.text()));
-      }
-      bound.named[i] = &parameter.fallback;
+      for (size_t i = 0; i < names.size(); ++i) bound.named[plan.targets[i]] = &values[i];
     }
     return function_(bound);
   }
 
-  std::vector<std::string_view> keywords() const override {
-    std::vector<std::string_view> names;
-    const Signature& expected = signature();
-    for (size_t i = expected.first_keyword; i < expected.parameters.size(); ++i) {
-      if (i > 0 || receiver_ == nullptr) names.push_back(expected.parameters[i].name.text());
-    }
-    return names;
-  }
+  std::vector<std::string_view> keywords() const override { return signature().keywords(hidden()); }
 
  private:
   const Signature& signature() const {
@@ -72,27 +54,7 @@ class Native final : public Callable {
                        positional.empty() ? "nothing" : type_name(positional[0])));
   }
 
-  void bind_keyword(Symbol name, const Value& value, Bound& bound) const {
-    const Signature& expected = signature();
-    for (size_t i = 0; i < expected.parameters.size(); ++i) {
-      if (expected.parameters[i].name != name) continue;
-      if (i < expected.first_keyword) {
-        refuse(fmt::format("takes '{}' by position, not as a keyword", name.text()));
-      }
-      if (bound.named[i] != nullptr) refuse(fmt::format("got two values for '{}'", name.text()));
-      bound.named[i] = &value;
-      return;
-    }
-    refuse(
-        fmt::format("has no parameter {}{}", quote(name.text()), suggest(name.text(), keywords())));
-  }
-
-  [[noreturn]] void refuse_count(size_t given) const {
-    const size_t hidden = receiver_ != nullptr ? 1 : 0;
-    const size_t most = signature().positional_count - hidden;
-    refuse(fmt::format("takes at most {} positional argument{} but got {}", most,
-                       most == 1 ? "" : "s", given - hidden));
-  }
+  size_t hidden() const { return receiver_ != nullptr ? 1 : 0; }
 
   [[noreturn]] void refuse(const std::string& complaint) const {
     const std::string owner = receiver_ != nullptr ? std::string(receiver_->name()) + "." : "";

@@ -6,8 +6,7 @@
 //
 // A signature may hold `/`, `*`, `*rest` and `**rest` with Python's meaning, though beside `**rest`
 // every named parameter is positional. A default is None, True, False, a number, 'text' without a
-// comma, or nothing at all: `key=` is absent when omitted. Signatures are read on first use, and a
-// call allocates nothing.
+// comma, or nothing at all: `key=` is absent when omitted. Signatures are read on first use.
 
 #include <array>
 #include <functional>

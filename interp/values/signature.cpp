@@ -1,11 +1,16 @@
 #include "interp/values/signature.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <optional>
 #include <stdexcept>
 
+#include "interp/values/errors.h"
+#include "interp/values/native.h"
 #include "interp/values/number.h"
 #include "interp/values/str.h"
+#include "interp/values/unicode.h"
 
 namespace tsh::interp {
 namespace {
@@ -19,6 +24,8 @@ Value parse_default(std::string_view text) {
   return Value::integer(parse_int(text, 10));
 }
 
+constexpr std::string_view kSymInt = ": SymInt";
+
 }  // namespace
 
 Signature::Signature(std::string_view text) {
@@ -26,22 +33,106 @@ Signature::Signature(std::string_view text) {
   while (!text.empty()) {
     const std::string_view part = text.substr(0, text.find(", "));
     text.remove_prefix(std::min(text.size(), part.size() + 2));
-    if (part == "/") {
+    if (part == "/" || part.starts_with("**")) {
       first_keyword = parameters.size();
-    } else if (part.starts_with("**")) {
-      takes_more_keywords = true;
+      takes_more_keywords = part != "/";
     } else if (part.starts_with('*')) {
       star = parameters.size();
       takes_more_positional = part.size() > 1;
-    } else if (const size_t equals = part.find('='); equals != std::string_view::npos) {
-      parameters.push_back(
-          {Symbol(part.substr(0, equals)), false, parse_default(part.substr(equals + 1))});
     } else {
-      parameters.push_back({Symbol(part), true, {}});
+      const std::string_view head = part.substr(0, part.find('='));
+      const std::string_view names = head.substr(0, head.find(':'));
+      const std::string_view name = names.substr(0, names.find('|'));
+      const bool required = head.size() == part.size();
+      add({Symbol(name), required, required ? Value() : parse_default(part.substr(head.size() + 1)),
+           head.ends_with(kSymInt)});
+      if (name != names) add_alias(name, names.substr(name.size() + 1));
     }
   }
   if (parameters.size() > Bound::kMaxParameters) throw std::logic_error("too many parameters");
   positional_count = star.value_or(parameters.size());
+}
+
+std::string Signature::shown(std::string_view text) {
+  std::string plain(text);
+  for (size_t at = 0; (at = plain.find_first_of("|:", at)) != std::string::npos;)
+    plain.erase(at, plain.find_first_of("=,", at) - at);
+  return plain;
+}
+
+void Signature::add(Parameter parameter) {
+  if (parameter.required) required_end_ = parameters.size() + 1;
+  parameters.push_back(std::move(parameter));
+}
+
+void Signature::add_alias(std::string_view name, std::string_view alias) {
+  const size_t position = position_of(Symbol(name), 0);
+  if (position != BindingPlan::kToRest) aliases_.emplace_back(Symbol(alias), position);
+}
+
+size_t Signature::position_of(Symbol keyword, size_t first) const {
+  for (size_t i = first; i < parameters.size(); ++i) {
+    if (parameters[i].name == keyword) return i;
+  }
+  const auto alias = std::ranges::find(aliases_, keyword, &std::pair<Symbol, size_t>::first);
+  return alias != aliases_.end() ? alias->second : BindingPlan::kToRest;
+}
+
+bool Signature::is_bound(size_t parameter, size_t positional, const BindingPlan& plan) const {
+  return parameter < std::min(positional, positional_count) ||
+         std::ranges::find(plan.targets, parameter) != plan.targets.end();
+}
+
+BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> keywords) const {
+  using enum BindingPlan::Fault;
+  if (positional > positional_count && !takes_more_positional) return {kTooMany};
+  BindingPlan plan;
+  plan.targets.reserve(keywords.size());
+  for (const Symbol keyword : keywords) {
+    const size_t target = position_of(keyword, first_keyword);
+    if (target == BindingPlan::kToRest ? !takes_more_keywords
+                                       : is_bound(target, positional, plan)) {
+      plan.fault = target == BindingPlan::kToRest ? kUnknownKeyword : kGivenTwice;
+      return plan;
+    }
+    plan.targets.push_back(target);
+  }
+  for (size_t i = 0; i < required_end_; ++i) {
+    if (parameters[i].required && !is_bound(i, positional, plan)) plan.fault = kMissing;
+  }
+  return plan;
+}
+
+std::string Signature::complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
+                                 std::span<const Symbol> keywords, size_t hidden) const {
+  using enum BindingPlan::Fault;
+  if (plan.fault == kTooMany) {
+    const size_t most = positional_count - hidden;
+    return fmt::format("takes at most {} positional argument{}, but got {}", most,
+                       most == 1 ? "" : "s", positional - hidden);
+  }
+  if (plan.fault == kMissing) {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < required_end_; ++i) {
+      if (parameters[i].required && !is_bound(i, positional, plan))
+        names.push_back(quote(parameters[i].name.text()));
+    }
+    return fmt::format("is missing its argument{} {}", names.size() == 1 ? "" : "s",
+                       fmt::join(names, ", "));
+  }
+  const Symbol keyword = keywords[plan.targets.size()];
+  const std::string name = quote(keyword.text());
+  if (plan.fault == kGivenTwice) return "got two values for " + name;
+  if (position_of(keyword, 0) < first_keyword)
+    return fmt::format("takes {} by position, not as a keyword", name);
+  return fmt::format("has no parameter {}{}", name, suggest(keyword.text(), callee.keywords()));
+}
+
+std::vector<std::string_view> Signature::keywords(size_t hidden) const {
+  std::vector<std::string_view> names;
+  for (size_t i = std::max(first_keyword, hidden); i < parameters.size(); ++i)
+    names.push_back(parameters[i].name.text());
+  return names;
 }
 
 }  // namespace tsh::interp

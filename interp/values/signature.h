@@ -1,28 +1,71 @@
 #pragma once
 
+// The parameters of a function, and Python's rules for binding a call's arguments to them. Script
+// functions, built-in ones and operations all bind through here.
+
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "interp/syntax/symbol.h"
-#include "interp/values/value.h"
+#include "interp/values/callable.h"
 
 namespace tsh::interp {
 
-// The parameters of a function written in C++, read from a Python signature as native.h describes.
+// Where a call's arguments go; the positional ones fill the leading parameters. It depends only on
+// their number and on the keywords, so a call site can keep it.
+struct BindingPlan {
+  enum class Fault : uint8_t { kNone, kTooMany, kUnknownKeyword, kGivenTwice, kMissing };
+  static constexpr size_t kToRest = SIZE_MAX;
+
+  Fault fault = Fault::kNone;
+  // For each keyword, its parameter or kToRest. It stops short of a keyword that is at fault.
+  std::vector<size_t> targets;
+};
+
 struct Signature {
   struct Parameter {
     Symbol name;
     bool required;
     Value fallback;
+    bool is_sym_int = false;
   };
 
+  Signature() = default;
+  // Reads a Python signature as native.h describes. An operation's may also give a parameter other
+  // keywords, as in `dim0|axis0`, and mark it `k: SymInt`, which as in PyTorch's schemas lets it
+  // take any integer tensor of one element.
   explicit Signature(std::string_view text);
+  // `text` without those two.
+  static std::string shown(std::string_view text);
+
+  // Required parameters come before optional ones, but for those that are keyword-only.
+  void add(Parameter parameter);
+  // Does nothing unless a parameter is called `name`.
+  void add_alias(std::string_view name, std::string_view alias);
+
+  BindingPlan plan(size_t positional, std::span<const Symbol> keywords) const {
+    const bool fits = positional >= required_end_ && positional <= positional_count;
+    return fits && keywords.empty() ? BindingPlan() : plan_in_full(positional, keywords);
+  }
+  // "is missing its argument 'dim'", to follow the name of `callee`. `hidden` counts a receiver.
+  std::string complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
+                        std::span<const Symbol> keywords, size_t hidden = 0) const;
+  std::vector<std::string_view> keywords(size_t hidden = 0) const;
 
   std::vector<Parameter> parameters;
   size_t first_keyword = 0;  // Those before it are positional only.
   size_t positional_count = 0;
   bool takes_more_positional = false;
   bool takes_more_keywords = false;
+
+ private:
+  BindingPlan plan_in_full(size_t positional, std::span<const Symbol> keywords) const;
+  size_t position_of(Symbol keyword, size_t first) const;
+  bool is_bound(size_t parameter, size_t positional, const BindingPlan& plan) const;
+
+  std::vector<std::pair<Symbol, size_t>> aliases_;
+  size_t required_end_ = 0;  // One past the last required parameter.
 };
 
 }  // namespace tsh::interp

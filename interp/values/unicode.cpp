@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/core/missing_feature.h"
-#include "runtime/core/utf8.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/base/utf8.h"
 
 namespace tsh::interp {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/core/ref.h"
+#include "runtime/base/ref.h"
 
 namespace tsh::interp {
 

@@ -17,15 +17,30 @@
 
 namespace tsh::kernels {
 
-template <int Arity, const DtypeSet& Accepted, bool Predicate = false>
+// What PyTorch does for a pointwise operation, beyond its arithmetic. The runtime acts on these.
+using Traits = unsigned;
+namespace trait {
+inline constexpr Traits kPredicate = 1;
+inline constexpr Traits kIdempotent = 2;    // Doing it twice is doing it once.
+inline constexpr Traits kSameDtypeOut = 4;  // out= must have the result's dtype.
+inline constexpr Traits kNeedsTensor = 8;   // It does not take two numbers.
+inline constexpr Traits kDivides = 16;      // An integer second operand must not be zero.
+// With 16-bit floats, a second operand that is one number is not first rounded to 16 bits.
+inline constexpr Traits kKeepsScale = 32;
+inline constexpr Traits kSparseInPyTorch = 64;
+inline constexpr Traits kRounding = kIdempotent | kSameDtypeOut | kSparseInPyTorch;
+}  // namespace trait
+
+template <int Arity, const DtypeSet& Accepted, Traits Own = 0>
 struct Functor {
   static constexpr int kArity = Arity;
   static constexpr DtypeSet kAccepted = Accepted;
-  static constexpr bool kPredicate = Predicate;
+  static constexpr Traits kTraits = Own;
+  static constexpr bool kPredicate = (Own & trait::kPredicate) != 0;
 };
 
-template <int Arity, const DtypeSet& Accepted = kAllDtypes>
-using Predicate = Functor<Arity, Accepted, true>;
+template <int Arity, Traits Own = 0>
+using Predicate = Functor<Arity, kAllDtypes, trait::kPredicate | Own>;
 
 // Integers become unsigned and at least as wide as int, so that + - * wrap. Floats are unchanged.
 template <typename T>
@@ -50,24 +65,27 @@ TSH_HOST_DEVICE bool is_nan(T value) {
 }
 
 // clang-format off
-struct Negate : Functor<1, kNumbers> {
+struct Negate : Functor<1, kNumbers, trait::kSameDtypeOut> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return T(-wrapping(a)); }
 };
-struct Abs : Functor<1, kNumbers> {
+struct Abs : Functor<1, kNumbers,
+    trait::kIdempotent | trait::kSameDtypeOut | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::fabs(a);
     return is_negative(a) ? Negate{}(a) : a;
   }
 };
-struct Sign : Functor<1, kAllDtypes> {
+struct Sign : Functor<1, kAllDtypes,
+    trait::kIdempotent | trait::kSameDtypeOut | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     return a > 0 ? T(1) : T(is_negative(a) ? -1 : 0);
   }
 };
-struct Relu : Functor<1, kNumbers> {
+struct Relu : Functor<1, kNumbers,
+    trait::kIdempotent | trait::kSameDtypeOut | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return is_negative(a) ? 0 : a; }
 };
-struct Sqrt : Functor<1, kFloats> {
+struct Sqrt : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sqrt(a); }
 };
 struct Rsqrt : Functor<1, kFloats> {
@@ -82,47 +100,47 @@ struct Exp : Functor<1, kFloats> {
 struct Log : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log(a); }
 };
-struct Sin : Functor<1, kFloats> {
+struct Sin : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sin(a); }
 };
 struct Cos : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::cos(a); }
 };
-struct Tan : Functor<1, kFloats> {
+struct Tan : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tan(a); }
 };
-struct Tanh : Functor<1, kFloats> {
+struct Tanh : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tanh(a); }
 };
 struct Sigmoid : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / (1 + Exp{}(-a)); }
 };
-struct Floor : Functor<1, kNumbers> {
+struct Floor : Functor<1, kNumbers, trait::kRounding> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::floor(a);
     return a;
   }
 };
-struct Ceil : Functor<1, kNumbers> {
+struct Ceil : Functor<1, kNumbers, trait::kRounding> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::ceil(a);
     return a;
   }
 };
-struct Trunc : Functor<1, kNumbers> {
+struct Trunc : Functor<1, kNumbers, trait::kRounding> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::trunc(a);
     return a;
   }
 };
-struct Round : Functor<1, kNumbers> {
+struct Round : Functor<1, kNumbers, trait::kRounding> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::nearbyint(a);
     return a;
   }
 };
 // Rounds to a multiple of down / up, of which one is a power of ten and the other 1.
-struct RoundScaled : Functor<3, kFloats> {
+struct RoundScaled : Functor<3, kFloats, trait::kSameDtypeOut | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T up, T down) const {
     return Round{}(a * up / down) * down / up;
   }
@@ -138,7 +156,7 @@ struct Subtract : Functor<2, kNumbers> {
     return T(wrapping(a) - wrapping(b));
   }
 };
-struct Multiply : Functor<2, kAllDtypes> {
+struct Multiply : Functor<2, kAllDtypes, trait::kKeepsScale> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     return T(wrapping(a) * wrapping(b));
   }
@@ -149,10 +167,11 @@ struct AddScaled : Functor<3, kAllDtypes> {
     return Add{}(a, Multiply{}(b, alpha));
   }
 };
-struct Divide : Functor<2, kFloats> {
+struct Divide : Functor<2, kFloats, trait::kKeepsScale> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return a / b; }
 };
-struct TruncDivide : Functor<2, kNumbers> {
+struct TruncDivide : Functor<2, kNumbers,
+    trait::kDivides | trait::kKeepsScale | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     if constexpr (std::integral<T>) {
       if (b == 0) return 0;
@@ -162,7 +181,7 @@ struct TruncDivide : Functor<2, kNumbers> {
   }
 };
 // The remainder of truncating division, which has the sign of `a`.
-struct Fmod : Functor<2, kNumbers> {
+struct Fmod : Functor<2, kNumbers, trait::kDivides> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     if constexpr (std::floating_point<T>) return std::fmod(a, b);
     return Subtract{}(a, Multiply{}(TruncDivide{}(a, b), b));
@@ -172,13 +191,14 @@ struct Fmod : Functor<2, kNumbers> {
 template <typename T> TSH_HOST_DEVICE bool truncation_rounded_up(T rest, T divisor) {
   return rest != 0 && is_negative(rest) != is_negative(divisor);
 }
-struct Remainder : Functor<2, kNumbers> {
+struct Remainder : Functor<2, kNumbers, trait::kNeedsTensor | trait::kDivides> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     const T rest = Fmod{}(a, b);
     return truncation_rounded_up(rest, b) ? Add{}(rest, b) : rest;
   }
 };
-struct FloorDivide : Functor<2, kNumbers> {
+struct FloorDivide : Functor<2, kNumbers,
+    trait::kDivides | trait::kKeepsScale | trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     const T rest = Fmod{}(a, b);
     const T correction = truncation_rounded_up(rest, b) ? 1 : 0;
@@ -193,7 +213,7 @@ struct FloorDivide : Functor<2, kNumbers> {
     return Subtract{}(TruncDivide{}(a, b), correction);
   }
 };
-struct Power : Functor<2, kNumbers> {
+struct Power : Functor<2, kNumbers, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T base, T exponent) const {
     if constexpr (std::floating_point<T>) {
       return std::pow(base, exponent);
@@ -217,46 +237,46 @@ struct InverseSquare : Functor<1, kFloats> {
 };
 
 // NaN wins from either side: if `a` is NaN, the comparison is false and `a` is chosen.
-struct Maximum : Functor<2, kAllDtypes> {
+struct Maximum : Functor<2, kAllDtypes, trait::kIdempotent> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     return is_nan(b) || a < b ? b : a;
   }
 };
-struct Minimum : Functor<2, kAllDtypes> {
+struct Minimum : Functor<2, kAllDtypes, trait::kIdempotent> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
     return is_nan(b) || b < a ? b : a;
   }
 };
-struct Clamp : Functor<3, kNumbers> {
+struct Clamp : Functor<3, kNumbers, trait::kIdempotent> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T low, T high) const {
     return Minimum{}(Maximum{}(a, low), high);
   }
 };
-struct Where : Functor<3, kAllDtypes> {
+struct Where : Functor<3, kAllDtypes, trait::kSameDtypeOut> {
   template <typename T> TSH_HOST_DEVICE T operator()(T condition, T a, T b) const {
     return condition != 0 ? a : b;
   }
 };
 
-struct BitwiseAnd : Functor<2, kIntegersAndBool> {
+struct BitwiseAnd : Functor<2, kIntegersAndBool, trait::kIdempotent | trait::kNeedsTensor> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a & b); }
 };
-struct BitwiseOr : Functor<2, kIntegersAndBool> {
+struct BitwiseOr : Functor<2, kIntegersAndBool, trait::kIdempotent | trait::kNeedsTensor> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a | b); }
 };
-struct BitwiseXor : Functor<2, kIntegersAndBool> {
+struct BitwiseXor : Functor<2, kIntegersAndBool, trait::kNeedsTensor> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return T(a ^ b); }
 };
-struct BitwiseNot : Functor<1, kIntegers> {
+struct BitwiseNot : Functor<1, kIntegers, trait::kSameDtypeOut> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return T(~a); }
 };
 // A negative count, or one past the width, shifts every bit out.
-struct ShiftLeft : Functor<2, kIntegers> {
+struct ShiftLeft : Functor<2, kIntegers, trait::kNeedsTensor> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T count) const {
     return wrapping(count) < 8 * sizeof(T) ? T(wrapping(a) << count) : T(0);
   }
 };
-struct ShiftRight : Functor<2, kIntegers> {
+struct ShiftRight : Functor<2, kIntegers, trait::kNeedsTensor> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T count) const {
     return wrapping(count) < 8 * sizeof(T) ? T(a >> count) : T(is_negative(a) ? -1 : 0);
   }
@@ -280,10 +300,10 @@ struct Greater : Predicate<2> {
 struct GreaterEqual : Predicate<2> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a >= b; }
 };
-struct LogicalAnd : Predicate<2> {
+struct LogicalAnd : Predicate<2, trait::kIdempotent> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a != 0 && b != 0; }
 };
-struct LogicalOr : Predicate<2> {
+struct LogicalOr : Predicate<2, trait::kIdempotent> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a, T b) const { return a != 0 || b != 0; }
 };
 struct LogicalXor : Predicate<2> {
@@ -294,10 +314,10 @@ struct LogicalXor : Predicate<2> {
 struct LogicalNot : Predicate<1> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a) const { return a == 0; }
 };
-struct IsNan : Predicate<1> {
+struct IsNan : Predicate<1, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a) const { return is_nan(a); }
 };
-struct IsInf : Predicate<1> {
+struct IsInf : Predicate<1, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE bool operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::isinf(a);
     return false;

@@ -58,7 +58,7 @@ class TileMapper {
   bool suits_loop(int operand, Extent extent) const {
     const Dtype wanted = operand == 0 ? loop_.writes : loop_.reads;
     return plan_.operands[operand].dtype == wanted &&
-           tile_.planes[operand].is_dense(extent, element_size(wanted));
+           tile_.planes[operand].is_non_overlapping_and_dense(extent, element_size(wanted));
   }
 
   int64_t elements_in(int64_t bytes) const {
@@ -159,17 +159,20 @@ void map_short_row(const LoopPlan& plan, const DenseLoop& loop) {
   const auto element = [&](int operand, int64_t x) {
     return reinterpret_cast<T*>(plan.operands[operand].data + x * plan.dims[0].strides[operand]);
   };
-  const auto is_dense = [&](int operand) { return plan.dims[0].strides[operand] == sizeof(T); };
+  const auto is_non_overlapping_and_dense = [&](int operand) {
+    return plan.dims[0].strides[operand] == sizeof(T);
+  };
   DenseInputs inputs = {};
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.dims[0].strides[i] == 0) {
       std::fill_n(buffers[i].begin(), count, *element(i, 0));
-    } else if (!is_dense(i)) {
+    } else if (!is_non_overlapping_and_dense(i)) {
       for (int64_t x = 0; x < count; ++x) buffers[i][x] = *element(i, x);
     }
-    inputs[i - 1] = reinterpret_cast<std::byte*>(is_dense(i) ? element(i, 0) : buffers[i].data());
+    inputs[i - 1] = reinterpret_cast<std::byte*>(
+        is_non_overlapping_and_dense(i) ? element(i, 0) : buffers[i].data());
   }
-  if (is_dense(0)) return loop.run(plan.operands[0].data, inputs, count);
+  if (is_non_overlapping_and_dense(0)) return loop.run(plan.operands[0].data, inputs, count);
   loop.run(reinterpret_cast<std::byte*>(buffers[0].data()), inputs, count);
   for (int64_t x = 0; x < count; ++x) *element(0, x) = buffers[0][x];
 }

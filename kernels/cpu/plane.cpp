@@ -125,7 +125,7 @@ void copy_plane_of(const Plane& to, const Plane& from, Extent extent) {
       vectorized<transpose<T>>()(to, from, extent);
       return;
     }
-    if (extent.width <= 4 && to.is_dense(extent, kBytes<T>)) {
+    if (extent.width <= 4 && to.is_non_overlapping_and_dense(extent, kBytes<T>)) {
       vectorized<interleave_columns<T>>()(to, from, extent);
       return;
     }

@@ -1,32 +1,42 @@
 #pragma once
 
-#include <algorithm>
-
 #include "kernels/common/dtype.h"
 
 namespace tsh {
 
-// bool, then integers, then floats.
-constexpr int kind_of(Dtype dtype) {
-  if (dtype == Dtype::kBool) return 0;
-  return is_floating(dtype) ? 2 : 1;
+// Whether a result may be stored in place or through out=. It may narrow on the way.
+constexpr bool can_cast(Dtype from, Dtype to) {
+  return traits_of(from).category <= traits_of(to).category;
 }
 
-// Whether a result may be stored in place or through out=: it may narrow, but not drop a kind.
-constexpr bool can_cast(Dtype from, Dtype to) { return kind_of(from) <= kind_of(to); }
+// Rows and columns are in the order of kDtypes.
+// clang-format off
+inline constexpr auto kPromotions = [] {
+  using enum Dtype;
+  constexpr Dtype kB = kBool, kU8 = kUInt8, kI8 = kInt8, kI16 = kInt16, kI32 = kInt32,
+      kI64 = kInt64, kF16 = kFloat16, kB16 = kBFloat16, kF32 = kFloat32, kF64 = kFloat64;
+  return std::array<std::array<Dtype, kDtypes.size()>, kDtypes.size()>{{
+      {kB,   kU8,  kI8,  kI16, kI32, kI64, kF16, kB16, kF32, kF64},
+      {kU8,  kU8,  kI16, kI16, kI32, kI64, kF16, kB16, kF32, kF64},
+      {kI8,  kI16, kI8,  kI16, kI32, kI64, kF16, kB16, kF32, kF64},
+      {kI16, kI16, kI16, kI16, kI32, kI64, kF16, kB16, kF32, kF64},
+      {kI32, kI32, kI32, kI32, kI32, kI64, kF16, kB16, kF32, kF64},
+      {kI64, kI64, kI64, kI64, kI64, kI64, kF16, kB16, kF32, kF64},
+      {kF16, kF16, kF16, kF16, kF16, kF16, kF16, kF32, kF32, kF64},
+      {kB16, kB16, kB16, kB16, kB16, kB16, kF32, kB16, kF32, kF64},
+      {kF32, kF32, kF32, kF32, kF32, kF32, kF32, kF32, kF32, kF64},
+      {kF64, kF64, kF64, kF64, kF64, kF64, kF64, kF64, kF64, kF64},
+  }};
+}();
+// clang-format on
 
 constexpr Dtype promote_types(Dtype a, Dtype b) {
-  const Dtype low = std::min(a, b);
-  const Dtype high = std::max(a, b);
-  // Two pairs have the same width, yet neither holds the other's values.
-  if (low == Dtype::kUInt8 && high == Dtype::kInt8) return Dtype::kInt16;
-  if (low == Dtype::kFloat16 && high == Dtype::kBFloat16) return Dtype::kFloat32;
-  return high;
+  return kPromotions[static_cast<size_t>(a)][static_cast<size_t>(b)];
 }
 
 // The dtype when `weak` (a zero-dimensional tensor or a number) meets something of higher standing.
 constexpr Dtype promote_weakly(Dtype strong, Dtype weak) {
-  return kind_of(weak) > kind_of(strong) ? weak : strong;
+  return can_cast(weak, strong) ? strong : weak;
 }
 
 }  // namespace tsh

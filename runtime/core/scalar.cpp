@@ -3,10 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "kernels/common/element.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/core/context.h"
 
 namespace tsh {
 
@@ -28,7 +28,7 @@ Scalar Scalar::load(const std::byte* element, Dtype dtype) {
   });
 }
 
-Dtype Scalar::natural_dtype() const { return is_floating() ? default_float_dtype : dtype_; }
+Dtype Scalar::natural_dtype() const { return is_floating() ? context.default_float_dtype : dtype_; }
 
 Element Scalar::wrapped(Dtype dtype) const {
   Element element = {0, dtype};
@@ -61,19 +61,6 @@ Element Scalar::checked(Dtype dtype) const {
 std::string Scalar::text() const {
   if (is_bool()) return integer_ != 0 ? "True" : "False";
   return is_floating() ? fmt::format("{}", real_) : fmt::format("{}", integer_);
-}
-
-double highest_value(Dtype dtype) {
-  if (dtype == Dtype::kBool) return 1;
-  if (dtype == Dtype::kFloat16) return 0x1.ffcp15;
-  if (dtype == Dtype::kBFloat16) return 0x1.fep127;
-  return visit_dtype(dtype,
-                     []<typename T>(T) { return convert<double>(std::numeric_limits<T>::max()); });
-}
-
-double lowest_value(Dtype dtype) {
-  if (dtype == Dtype::kBool || dtype == Dtype::kUInt8) return 0;
-  return is_floating(dtype) ? -highest_value(dtype) : -highest_value(dtype) - 1;
 }
 
 }  // namespace tsh

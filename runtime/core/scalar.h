@@ -60,11 +60,4 @@ class Scalar {
   };
 };
 
-// What a Python float becomes, and what integers are promoted to for sqrt or true division.
-inline Dtype default_float_dtype = Dtype::kFloat32;
-
-// The least and greatest finite values. An int64's greatest is rounded up to 2^63.
-double lowest_value(Dtype dtype);
-double highest_value(Dtype dtype);
-
 }  // namespace tsh

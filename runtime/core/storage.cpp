@@ -5,13 +5,12 @@
 #include <unordered_map>
 
 #include "kernels/common/backend.h"
-#include "runtime/alias/write_log.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/core/context.h"
+#include "runtime/core/write_log.h"
 
 namespace tsh {
 namespace {
-
-uint64_t last_id = 0;
 
 std::unordered_map<uint64_t, size_t>& numbers_by_id() {
   static std::unordered_map<uint64_t, size_t> numbers;
@@ -37,14 +36,14 @@ Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
       backend_(backend_of(device)),
       data_(allocate(nbytes, contents)),
       nbytes_(nbytes),
-      id_(++last_id) {}
+      id_(++newest_id_) {}
 
 Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> lender)
     : device_(Device::kCpu),
       backend_(backend_of(device_)),
       data_(bytes.data()),
       nbytes_(std::ssize(bytes)),
-      id_(++last_id),
+      id_(++newest_id_),
       lender_(std::move(lender)) {}
 
 Storage::~Storage() { deallocate(); }
@@ -89,7 +88,7 @@ void Storage::resize(int64_t nbytes) {
 }
 
 uint64_t Storage::shown_address() const {
-  if (!stable_addresses || data_ == nullptr) return reinterpret_cast<uintptr_t>(data_);
+  if (!context.stable_addresses || data_ == nullptr) return reinterpret_cast<uintptr_t>(data_);
   if (stable_address_ == 0) {
     constexpr uint64_t kPage = 0x1000;
     static uint64_t next_address = 0x10000000;

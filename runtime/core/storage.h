@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
+#include "runtime/base/ref.h"
 #include "runtime/core/device.h"
-#include "runtime/core/ref.h"
 
 namespace tsh {
 
@@ -56,6 +56,7 @@ class Storage final : public RefCounted {
   kernels::Backend* backend() const { return backend_; }
   // Never reused, so a record can name a storage without keeping it alive.
   uint64_t id() const { return id_; }
+  static uint64_t newest_id() { return newest_id_; }
 
   // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
   void resize(int64_t nbytes);
@@ -63,7 +64,6 @@ class Storage final : public RefCounted {
 
   // The address to show to a user: data(), or a reproducible stand-in for it.
   uint64_t shown_address() const;
-  static inline bool stable_addresses = false;
 
   mutable bool has_unread_write = false;  // Set by the write gate, once a write is done.
   void announce_write(const VersionCounter* counter) {
@@ -82,6 +82,8 @@ class Storage final : public RefCounted {
 
   std::byte* allocate(int64_t nbytes, kernels::Contents contents) const;
   void deallocate() const;
+
+  static inline uint64_t newest_id_ = 0;
 
   Device device_;
   kernels::Backend* backend_;

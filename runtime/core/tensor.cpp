@@ -1,9 +1,8 @@
 #include "runtime/core/tensor.h"
 
-#include "runtime/alias/write_log.h"
-#include "runtime/autograd/mode.h"
-#include "runtime/core/error.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/error.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/core/write_log.h"
 
 namespace tsh {
 namespace {
@@ -18,9 +17,10 @@ std::string shrinking_text(const Storage& storage) {
   if (log == nullptr || !log->last_move) return "";
   const auto& [site, operation, old_nbytes, new_nbytes] = *log->last_move;
   if (new_nbytes >= old_nbytes) return "";
-  return fmt::format(
-      "it held {} until {} shrank it{}\n", old_nbytes, operation.name,
-      quote_site != nullptr ? fmt::format(" on line {}", quote_site(site).line) : "");
+  return fmt::format("it held {} until {} shrank it{}\n", old_nbytes, operation.name,
+                     context.quote_site != nullptr
+                         ? fmt::format(" on line {}", context.quote_site(site).line)
+                         : "");
 }
 
 Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
@@ -29,6 +29,13 @@ Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
                                     shared ? of.impl().counter : make_ref<VersionCounter>()));
   record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
   return alias;
+}
+
+void link_to_base(TensorImpl& view, TensorImpl& parent) {
+  view.base = parent.base ? parent.base : Ref(&parent);
+  const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
+  view.view_kind = context.grad_enabled ? inherited : ViewKind::kUnderNoGrad;
+  view.view_version = static_cast<uint32_t>(view.counter->version);
 }
 
 }  // namespace
@@ -59,27 +66,16 @@ uint64_t Tensor::shown_address() const {
   return numel() == 0 ? 0 : storage().shown_address() + offset() * element_size();
 }
 
-[[gnu::noinline]] void refuse_sparse() {
-  // PyTorch checks in these, and merely lacks a kernel for the rest.
-  constexpr std::array<std::string_view, 9> kChecked = {"reshape",  "reshape_as", "flatten",
-                                                        "ravel",    "expand",     "contiguous",
-                                                        "data_ptr", "nbytes",     "tolist"};
-  // PyTorch has sparse forms of these, and of their in-place forms.
-  constexpr auto kLeftOut = std::to_array<std::string_view>(
-      {"abs",      "absolute", "any",      "ceil",      "floor",    "floor_divide", "index_select",
-       "indexing", "isinf",    "isnan",    "iteration", "moveaxis", "movedim",      "mul",
-       "multiply", "norm",     "permute",  "pow",       "relu",     "round",        "select",
-       "sign",     "sin",      "sqrt",     "square",    "stack",    "tan",          "tanh",
-       "trunc",    "unbind",   "unsqueeze"});
-  constexpr std::string_view kWayOut =
-      "convert with .to_dense(), or work on its ._indices() and ._values()";
-  const std::string_view name = current_operation.name;
-  if (std::ranges::count(kLeftOut, name.substr(0, name.find_last_not_of('_') + 1)) > 0) {
-    throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\nhelp: {}", name,
-                           kWayOut);
+[[gnu::noinline]] void refuse_sparse(IfSparse how) {
+  constexpr std::string_view kHelp =
+      "help: convert with .to_dense(), or work on its ._indices() and ._values()";
+  const std::string_view name = context.operation.name;
+  if (how == IfSparse::kLeftOut) {
+    throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\n{}", name,
+                           kHelp);
   }
-  throw Error(std::ranges::count(kChecked, name) > 0 ? kRuntimeError : kNotImplementedError,
-              fmt::format("{} cannot take a sparse tensor here\nhelp: {}", name, kWayOut));
+  throw Error(how == IfSparse::kRuntimeError ? kRuntimeError : kNotImplementedError,
+              fmt::format("{} cannot take a sparse tensor here\n{}", name, kHelp));
 }
 
 [[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
@@ -94,17 +90,20 @@ uint64_t Tensor::shown_address() const {
 }
 
 [[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {
-  require_dense(of);
+  require_strided(of);
   TensorImpl& parent = of.impl();
   Tensor view(
       make_ref<TensorImpl>(parent.storage, std::move(layout), parent.dtype, parent.counter));
   view.require_in_bounds();
-  view.impl().base = parent.base ? parent.base : Ref(&parent);
-  const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
-  view.impl().view_kind = autograd::grad_enabled ? inherited : ViewKind::kUnderNoGrad;
-  view.impl().view_version = static_cast<uint32_t>(view.version());
+  link_to_base(view.impl(), parent);
   record_step(view, StepKind::kView, &of);
   return view;
+}
+
+Tensor make_view(const Tensor& of, Tensor contents) {
+  contents.impl().counter = of.impl().counter;
+  link_to_base(contents.impl(), of.impl());
+  return contents;
 }
 
 Tensor shallow_copy(const Tensor& of, Counter counter) {
@@ -114,7 +113,7 @@ Tensor shallow_copy(const Tensor& of, Counter counter) {
 }
 
 Tensor shallow_copy(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
-  require_dense(of);
+  require_strided(of);
   return alias_of(of, counter, std::move(layout), dtype);
 }
 

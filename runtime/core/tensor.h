@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/alias/overlap.h"
-#include "runtime/alias/provenance.h"
-#include "runtime/core/layout.h"
-#include "runtime/core/ref.h"
+#include "runtime/base/ref.h"
+#include "runtime/core/provenance.h"
 #include "runtime/core/storage.h"
+#include "runtime/geometry/layout.h"
+#include "runtime/geometry/overlap.h"
 
 namespace tsh {
 
@@ -59,7 +59,7 @@ struct TensorImpl final : RefCounted {
   uint32_t view_version = 0;  // The version, cut short, for which a view's grad_fn holds.
   Ref<VersionCounter> counter;
   Ref<TensorImpl> base;
-  Ref<Step> history;
+  Ref<Step> provenance;
   Ref<RefCounted> autograd;  // An autograd::State, for the few tensors that need one.
   // A sparse::Parts, for a sparse tensor. Its layout then gives only the sizes, and its storage,
   // which is that of the values, only the device.
@@ -69,7 +69,15 @@ struct TensorImpl final : RefCounted {
 
 static_assert(sizeof(TensorImpl) <= 192);
 
-[[noreturn]] void refuse_sparse();
+// What an operation does about a sparse input.
+enum class IfSparse : uint8_t {
+  kNotImplemented,  // PyTorch has no kernel for it, and raises NotImplementedError.
+  kRuntimeError,    // PyTorch checks for it.
+  kLeftOut,         // PyTorch takes it, and tensorsh does not.
+  kAccept,
+};
+
+[[noreturn]] void refuse_sparse(IfSparse how = IfSparse::kNotImplemented);
 
 // Refuses a layout that reaches past the storage as it is now.
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
@@ -101,7 +109,7 @@ class Tensor {
   Storage& storage() const { return *impl_->storage; }
   int64_t version() const { return impl_->counter->version; }
   std::optional<Tensor> base() const;
-  const Step& history() const { return *impl_->history; }
+  const Step& provenance() const { return *impl_->provenance; }
   Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
 
   bool is_sparse() const { return static_cast<bool>(impl_->sparse); }
@@ -141,21 +149,17 @@ class Tensor {
 };
 
 // For whatever takes a tensor's layout for the place of its elements.
-inline void require_dense(const Tensor& tensor) {
-  if (tensor.is_sparse()) refuse_sparse();
+inline void require_strided(const Tensor& tensor, IfSparse how = IfSparse::kNotImplemented) {
+  if (tensor.is_sparse()) refuse_sparse(how);
 }
 
-// The view constructor: the one place that sets a view's base, counter and provenance.
+// The view constructor: the one place that sets a view's base and version counter.
 Tensor make_view(const Tensor& of, Layout&& layout);
 inline Tensor make_view(const Tensor& of, const Layout& layout) {
   return make_view(of, Layout(layout));
 }
-
-// For an operation that returns a view of a temporary of its own, which the user must not see.
-inline Tensor without_base(Tensor view) {
-  view.impl().base = {};
-  return view;
-}
+// What PyTorch calls a view of a sparse tensor has parts of its own, which `contents` gives.
+Tensor make_view(const Tensor& of, Tensor contents);
 
 enum class Counter : uint8_t { kShared, kOwn };
 

@@ -1,8 +1,7 @@
 #include "runtime/core/transfer.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/core/error.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/base/error.h"
 
 namespace tsh {
 
@@ -48,11 +47,11 @@ void require_values(const Tensor& tensor) {
 }
 
 Tensor on_device(const Tensor& tensor, Device device) {
-  require_dense(tensor);
+  require_strided(tensor);
   tensor.require_in_bounds();
   if (tensor.device() == device) return tensor;
   require_values(tensor);
-  const bool compact = is_dense(tensor.layout()) || device == Device::kMeta;
+  const bool compact = is_non_overlapping_and_dense(tensor.layout()) || device == Device::kMeta;
   return mirror(compact ? tensor : snapshot(tensor), device);
 }
 
@@ -69,20 +68,6 @@ size_t checksum(const Tensor& tensor) {
   const auto* bytes = reinterpret_cast<const char*>(host.checked_view().data);
   return hash({bytes, static_cast<size_t>(host.nbytes())}) ^
          hash(fmt::format("{}{}", name_of(host.dtype()), tuple_text(host.sizes())));
-}
-
-Scalar item(const Tensor& tensor) {
-  if (tensor.numel() != 1) {
-    throw RuntimeError(
-        "a tensor of sizes {} has {} elements, so it is not one number\nhelp: index or reduce it "
-        "first, or use tolist()",
-        tuple_text(tensor.sizes()), tensor.numel());
-  }
-  if (tensor.device() == Device::kMeta) {
-    throw RuntimeError("a meta tensor has a layout but no value\nhelp: make the tensor on the cpu");
-  }
-  if (tensor.is_sparse()) return item(sparse::to_dense(shallow_copy(tensor, Counter::kShared)));
-  return element_at(on_host(tensor), DimVector(tensor.rank(), 0));
 }
 
 }  // namespace tsh

@@ -32,7 +32,4 @@ inline Scalar element_at(const Tensor& host, IntSpan index) {
 // A hash of the dtype, the sizes and the elements' bits, whatever the strides and the device.
 size_t checksum(const Tensor& tensor);
 
-// The value of a tensor that has exactly one element.
-Scalar item(const Tensor& tensor);
-
 }  // namespace tsh

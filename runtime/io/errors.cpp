@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "runtime/core/utf8.h"
+#include "runtime/base/utf8.h"
 
 namespace tsh {
 namespace {

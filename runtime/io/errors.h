@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace tsh {
 

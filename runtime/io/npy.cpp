@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "kernels/common/backend.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"

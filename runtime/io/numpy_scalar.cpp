@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/core/utf8.h"
+#include "runtime/base/utf8.h"
 #include "runtime/io/output.h"
 
 namespace tsh::io {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "kernels/common/interrupt.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::io::pickle {

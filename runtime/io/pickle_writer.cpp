@@ -1,6 +1,6 @@
 #include "runtime/io/pickle_writer.h"
 
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
 

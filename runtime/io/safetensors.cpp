@@ -5,8 +5,8 @@
 #include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
-#include "runtime/io/objections.h"
 #include "runtime/io/output.h"
+#include "runtime/io/safetensors_rules.h"
 
 namespace tsh::io {
 namespace {

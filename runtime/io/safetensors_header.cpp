@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "runtime/core/dims.h"
+#include "runtime/geometry/dims.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::io {

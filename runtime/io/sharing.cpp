@@ -58,7 +58,7 @@ class Sweep {
       } else {
         shared.undecided |= !open_gapped.empty();
       }
-      if (!is_dense(tensors_[next].tensor.layout())) {
+      if (!is_non_overlapping_and_dense(tensors_[next].tensor.layout())) {
         open_gapped.push_back(next);
       } else if (!furthest_dense || range(next).end > range(*furthest_dense).end) {
         furthest_dense = next;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/layout.h"
+#include "runtime/geometry/layout.h"
 #include "runtime/io/format.h"
 
 namespace tsh::io {

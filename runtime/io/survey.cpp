@@ -5,7 +5,7 @@
 #include "kernels/common/backend.h"
 #include "runtime/io/catalog.h"
 #include "runtime/io/errors.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/ops/sparse_coo.h"
 
 namespace tsh::io {
 namespace {
@@ -77,7 +77,7 @@ void list_relations(Survey& survey, const SharedStorage& shared) {
 
 // The faults that only a file can have.
 void add_objections_to_contents(Survey& survey) {
-  Objection foreign = {"dtype", &kValueError};
+  Violation foreign = {"dtype", &kValueError};
   for (const auto& [name, tensor] : survey.catalog.entries) {
     if (!tensor.dtype->safetensors.empty() || tensor.dtype->name == "float4_e2m1fn_x2") continue;
     if (foreign.names.empty())
@@ -88,10 +88,10 @@ void add_objections_to_contents(Survey& survey) {
   if (foreign.names.size() > 1)
     foreign.message += fmt::format(" ({} tensors have such dtypes)", foreign.names.size());
   foreign.message += "\nhelp: convert before saving, with .to(dtype) or .dequantize()";
-  if (!foreign.names.empty()) survey.objections.push_back(std::move(foreign));
+  if (!foreign.names.empty()) survey.violations.push_back(std::move(foreign));
 
   if (survey.catalog.is_flat) return;
-  survey.objections.insert(survey.objections.begin(),
+  survey.violations.insert(survey.violations.begin(),
                            {"not-flat",
                             &kValueError,
                             {},
@@ -112,9 +112,9 @@ Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
   measure_reach(*this);
   const std::vector<SharedStorage> sharing = find_sharing(tensors);
   for (const SharedStorage& shared : sharing) list_relations(*this, shared);
-  objections = objections_to(tensors, sharing);
+  violations = violations_by(tensors, sharing);
   add_objections_to_contents(*this);
-  draws_warning = objections.empty() && !sharing.empty();
+  draws_warning = violations.empty() && !sharing.empty();
 }
 
 Survey survey_file(const std::string& path) {

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "runtime/alias/reach.h"
-#include "runtime/io/objections.h"
+#include "runtime/core/bytes_used.h"
+#include "runtime/io/safetensors_rules.h"
 #include "runtime/io/stored.h"
 
 namespace tsh::io {
@@ -14,7 +14,7 @@ struct Survey {
   struct Use {
     Ref<Storage> stand_in;
     Group entries;  // Those that address it, themselves or through a sparse tensor's parts.
-    Reach reached;
+    BytesUsed reached;
   };
 
   // How a group of entries on one storage relates.
@@ -29,8 +29,8 @@ struct Survey {
   std::vector<Use> uses;             // By storage.
   std::vector<Relation> relations;
   int64_t bytes_stored = 0;
-  Reach bytes_reached = {};
-  std::vector<Objection> objections;  // Of save_file, to the tensors as one dict.
+  BytesUsed bytes_reached = {};
+  std::vector<Violation> violations;  // Of save_file, to the tensors as one dict.
   bool draws_warning = false;         // It would save them with warning[shared-storage].
 };
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/alias/write_gate.h"
-#include "runtime/autograd/graph.h"
 #include "runtime/core/transfer.h"
+#include "runtime/gate/write_gate.h"
+#include "runtime/graph/node.h"
 #include "runtime/io/errors.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/coo.h"
 
 namespace tsh::io {
 namespace {
@@ -312,7 +312,7 @@ Tensor TorchReader::load(const StoredTensor& stored, const Placement& placement)
     if (!stored.storage)
       return Tensor::allocate(stored.layout, dtype, Device::kMeta, kernels::Contents::kAnything);
     const Tensor dense = Tensor::on(load_storage(*stored.storage, placement), stored.layout, dtype);
-    bump_version(dense);  // PyTorch makes it with set_.
+    count_write(dense);  // PyTorch makes it with set_, which leaves it at version 1.
     return stored.is_negated ? -dense : dense;
   }();
   if (stored.requires_grad) autograd::set_requires_grad(tensor, true);

@@ -1,10 +1,10 @@
 #include "runtime/io/torch_writer.h"
 
-#include "runtime/autograd/graph.h"
+#include "runtime/graph/node.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/stored.h"
 #include "runtime/io/zip_writer.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/ops/sparse_coo.h"
 
 namespace tsh::io {
 namespace {

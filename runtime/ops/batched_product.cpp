@@ -1,7 +1,6 @@
 #include "runtime/ops/batched_product.h"
 
-#include "runtime/alias/hazards.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/factors.h"
 #include "runtime/ops/matmul.h"
@@ -31,7 +30,13 @@ Tensor folded_product(const Tensor& batch, const Tensor& other) {
   DimVector sizes = batch.sizes().first(batch.rank() - 1);
   const Tensor rows = reshape(batch, DimVector{element_count(sizes), batch.sizes().back()});
   sizes.append(other.sizes().subspan(1));
-  return view_of_temporary(matmul(rows, other), sizes);
+  return unsafe_view(matmul(rows, other), sizes);
+}
+
+Tensor transposed_folded_product(const Tensor& other, const Tensor& batch) {
+  if (other.rank() == 1) return folded_product(transpose_last_two(batch), other);
+  return contiguous(
+      transpose_last_two(folded_product(transpose_last_two(batch), transpose_matrix(other))));
 }
 
 Tensor product_in_steps(const Tensor& left, const Tensor& right) {
@@ -39,11 +44,8 @@ Tensor product_in_steps(const Tensor& left, const Tensor& right) {
   using autograd::requires_grad;
   const bool folds = folds_unasked(left, right);
   if (right.rank() <= 2 && (folds || requires_grad(right))) return folded_product(left, right);
-  if (left.rank() <= 2 && (folds || requires_grad(left))) {
-    const Tensor product =
-        folded_product(transpose_last_two(right), left.rank() == 1 ? left : transpose_matrix(left));
-    return left.rank() == 1 ? product : contiguous(transpose_last_two(product));
-  }
+  if (left.rank() <= 2 && (folds || requires_grad(left)))
+    return transposed_folded_product(left, right);
   if (left.rank() == 3 && right.rank() == 3 && left.size(0) != right.size(0)) {
     if (left.size(0) == 1 && requires_grad(left)) return product_in_steps(squeeze(left, 0), right);
     if (right.size(0) == 1 && requires_grad(right))
@@ -56,25 +58,25 @@ Tensor product_in_steps(const Tensor& left, const Tensor& right) {
   const Tensor a = as_one_batch(left, factors.rows(), factors.inner());
   const Tensor b = as_one_batch(right.rank() == 1 ? unsqueeze(right, 1) : right, factors.inner(),
                                 factors.columns());
-  return view_of_temporary(bmm(a, b), factors.sizes);
+  return unsafe_view(bmm(a, b), factors.sizes);
 }
 
-void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& out) {
+bool writes_batch_directly(const Tensor& left, const Tensor& right, const Tensor& out) {
   const Factors factors(left, right);
-  if (!same(out.sizes(), factors.sizes) || out.numel() == 0 || left.dtype() == Dtype::kBool) return;
+  if (!same(out.sizes(), factors.sizes) || out.numel() == 0) return true;
   const int64_t columns = right.rank() == 2 ? right.size(1) : 1;
   const bool is_folded = folds_unasked(left, right);
-  const std::string seam = why_no_view(
+  const std::string why = why_no_view(
       out.layout(),
       is_folded ? DimVector{out.numel() / columns, columns}
                 : DimVector{element_count(factors.batch), factors.rows(), factors.columns()});
-  if (is_folded && !seam.empty()) {
+  if (is_folded && !why.empty()) {
     throw RuntimeError(
         "matmul must see the rows of this out= tensor as one matrix, but {}\nhelp: use out.copy_(a "
         "@ b)",
-        seam);
+        why);
   }
-  if (!seam.empty() || (is_folded && right.rank() == 2)) refuse_expanded_destination(out);
+  return why.empty() && !(is_folded && right.rank() == 2);
 }
 
 }  // namespace tsh

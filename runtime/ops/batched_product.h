@@ -10,13 +10,15 @@ namespace tsh {
 bool has_evenly_spaced_rows(const Tensor& batch);
 // That tall matrix, or a copy that is one, times a matrix or a vector.
 Tensor folded_product(const Tensor& batch, const Tensor& other);
+// The same for a matrix or a vector times a batch, computed as the transpose of the product.
+Tensor transposed_folded_product(const Tensor& other, const Tensor& batch);
 
 // The steps decide the nodes, and whether backward keeps an operand itself or a copy, which no
 // later write can spoil.
 Tensor product_in_steps(const Tensor& left, const Tensor& right);
 
-// PyTorch reshapes out= as it does the operands. If that is no view it copies the product back,
-// which fails for a folded batch or an expanded tensor.
-void check_batched_out(const Tensor& left, const Tensor& right, const Tensor& out);
+// Whether PyTorch hands `out` to bmm or mv, which let it be expanded. It reshapes out= as it does
+// the operands, and if that is no view it copies the product back; for a folded batch this raises.
+bool writes_batch_directly(const Tensor& left, const Tensor& right, const Tensor& out);
 
 }  // namespace tsh

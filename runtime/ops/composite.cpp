@@ -1,46 +1,41 @@
 #include "runtime/ops/composite.h"
 
-#include <vector>
-
 #include "kernels/common/backend.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh {
 
-Tensor finish_with(const Tensor& values, const Destination& into, Result result, Write write) {
-  std::vector<const Tensor*> inputs(write.inputs.begin(), write.inputs.end());
-  inputs.push_back(&values);
-  write.inputs = inputs;
-  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
-    copy_elements(gate.backend(), gate.output(), gate.input(inputs.size() - 1));
-  });
-}
-
-Tensor store_result(const Tensor& result, const Destination& into, const Write& write) {
-  if (into.is_fresh()) return result;
-  check_recording({&result}, into);
-  require_out_dtype(into, result.dtype());
-  return finish_with(result, into, {result.layout(), result.dtype(), result.device()}, write);
-}
-
-Tensor finish_with(int functor, std::initializer_list<Operand> terms, const Destination& into,
-                   Result result, Write write) {
-  std::vector<const Tensor*> inputs(write.inputs.begin(), write.inputs.end());
-  size_t next = inputs.size();
-  for (const Operand& term : terms) {
-    if (term.is_tensor()) inputs.push_back(&term.tensor());
+Tensor composite(OpInfo info, std::initializer_list<const Tensor*> inputs, const Destination& into,
+                 const std::function<Tensor(const Tensor& first)>& body) {
+  info.gradient = Gradient::kInnerSteps;
+  OpScope op(info, inputs, into);
+  const Tensor& first = **inputs.begin();
+  if (!into.is_in_place()) {
+    const Tensor result = op.store(body(first));
+    autograd::Node* last = into.is_fresh() ? autograd::grad_fn(result) : nullptr;
+    if (last != nullptr && !info.backward.empty()) last->name = info.backward;
+    return result;
   }
-  write.inputs = inputs;
+  // The body may save its input, which the write is about to change.
+  const bool is_recorded = std::ranges::any_of(inputs, autograd::is_tracked);
+  const Tensor values = body(is_recorded ? clone(first) : first);
+  OpScope write_back({info.name, info.backward.empty() ? "CopyBackwards" : info.backward},
+                     {&first, &values}, into);
+  write_back.derive(0, {}, [](const Backward& /*b*/) { return std::nullopt; });
+  write_back.derive(1, {}, pass_through);
+  return write_back.store(values, op.write());
+}
+
+Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms,
+                     Result result) {
   const Dtype arithmetic = arithmetic_dtype(result.dtype);
-  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+  return op.produce(std::move(result), [&](const WriteGate& gate) {
     std::array<Element, kernels::kMaxOperands> numbers{};
     std::array<kernels::StridedView, kernels::kMaxOperands> views;
     size_t count = 0;
     for (const Operand& term : terms) {
       if (!term.is_tensor()) numbers[count] = term.number().wrapped(arithmetic);
-      views[count] = term.is_tensor() ? gate.input(next++) : numbers[count].view();
+      views[count] = term.is_tensor() ? gate.read(term.tensor()) : numbers[count].view();
       ++count;
     }
     gate.backend().pointwise(functor, arithmetic,
@@ -48,16 +43,19 @@ Tensor finish_with(int functor, std::initializer_list<Operand> terms, const Dest
   });
 }
 
+ValuesAndIndices store_pair(OpScope& op, const Tensor& values, const Tensor& indices,
+                            const Destination& indices_into) {
+  if (indices_into.is_fresh()) return {op.store(values), indices};
+  Write write = op.write();
+  write.allows_expanded = false;
+  WriteGate gate(indices_into, {indices.layout(), indices.dtype(), indices.device()}, write);
+  Tensor stored = op.store(values);
+  if (gate.has_elements()) copy_elements(gate.backend(), gate.output(), gate.read(indices));
+  return {std::move(stored), gate.commit(), true};
+}
+
 Tensor widened(const Tensor& input, Dtype dtype) {
   return as_dtype(as_dtype(input, dtype), arithmetic_dtype(dtype));
-}
-
-void check_write(const Destination& into, Result result, const Write& write) {
-  if (!into.is_fresh()) const WriteGate never_committed(into, std::move(result), write);
-}
-
-Tensor apart_from(const Destination& into, const Tensor& input) {
-  return !into.is_fresh() && input.coincides_with(into.tensor()) ? snapshot(input) : input;
 }
 
 }  // namespace tsh

@@ -1,18 +1,22 @@
 #include "runtime/ops/copy.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/transfer.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/gate/op_scope.h"
+#include "runtime/ops/sparse_coo.h"
 
 namespace tsh {
 namespace {
 
+constexpr OpInfo kCopy = {"copy_", "CopyBackwards", {Effect::kCopy}};
+constexpr OpInfo kToCopy = {"to", "ToCopyBackward0", {Effect::kCopy}};
+constexpr OpInfo kClone = {"clone", "CloneBackward0", {Effect::kCopy}, Gradient::kForwarded};
+
 // PyTorch has a shortcut between float32 and float16 that looks for no overlap.
 bool converts_unchecked(const Tensor& destination, const Tensor& source) {
-  const auto [narrow, wide] = std::minmax({destination.dtype(), source.dtype()});
-  return narrow == Dtype::kFloat16 && wide == Dtype::kFloat32 &&
+  const DtypeSet both = {destination.dtype(), source.dtype()};
+  return both.contains(Dtype::kFloat16) && both.contains(Dtype::kFloat32) &&
          same(destination.sizes(), source.sizes()) &&
          (same(destination.strides(), source.strides()) ||
           (is_contiguous(destination.layout()) && is_contiguous(source.layout())));
@@ -24,18 +28,13 @@ void copy_input(const WriteGate& gate) {
 
 }  // namespace
 
-void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
-                   const kernels::StridedView& from) {
-  if (element_count(to.sizes) > 0) backend.copy(kernels::plan_loop(to, {&from, 1}));
-}
-
 Tensor copy_into(const Tensor& destination, const Tensor& source) {
   if (destination.is_sparse() || source.is_sparse()) return sparse::copy_into(destination, source);
   const Dtype dtype = destination.dtype();
-  Recorder recorder("CopyBackwards", {if_floating(dtype, destination), if_floating(dtype, source)},
-                    Destination::in_place(destination));
-  recorder.derive(1, {}, pass_through);
-  if (source.coincides_with(destination)) return recorder.finish(count_write(destination));
+  OpScope op(kCopy, {if_floating(dtype, destination), if_floating(dtype, source)},
+             Destination::in_place(destination));
+  op.derive(1, {}, pass_through);
+  if (source.coincides_with(destination)) return op.finish(count_write(destination));
   if (!broadcasts_to(source.sizes(), destination.sizes())) {
     throw RuntimeError(
         "a source of sizes {} does not broadcast to a destination of sizes {}\n"
@@ -44,20 +43,17 @@ Tensor copy_into(const Tensor& destination, const Tensor& source) {
   }
   const Tensor nearby = on_device(source, destination.device());
   const std::array inputs = {&nearby};
-  const Write write = {
-      Effect::kCopy, inputs,
-      converts_unchecked(destination, source) ? Refuses::kNothing : Refuses::kPartialOverlap};
-  return recorder.finish(write_in_place(destination, write, copy_input));
+  Write write = {kCopy.write, inputs};
+  if (converts_unchecked(destination, source)) write.refuses = Refuses::kNothing;
+  return op.write_in_place(write, copy_input);
 }
 
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind) {
-  const std::array inputs = {&input};
   const bool converts = dtype != input.dtype();
-  Recorder recorder(converts ? "ToCopyBackward0" : "CloneBackward0",
-                    {converts ? if_floating(dtype, input) : &input});
-  recorder.derive(0, {}, pass_through);
-  return recorder.finish(produce({}, {std::move(layout), dtype, input.device(), kind},
-                                 {Effect::kCopy, inputs}, copy_input));
+  OpScope op(converts ? kToCopy : kClone, {converts ? if_floating(dtype, input) : &input});
+  op.derive(0, {}, pass_through);
+  return op.produce({std::move(layout), dtype, input.device(), kind},
+                    {kClone.write, std::array{&input}}, copy_input);
 }
 
 Tensor clone(const Tensor& input, MemoryFormat format) {
@@ -65,18 +61,9 @@ Tensor clone(const Tensor& input, MemoryFormat format) {
   return copy_as(input, layout_like(input.layout(), format), input.dtype(), StepKind::kClone);
 }
 
-Tensor reshaped_copy(const Tensor& input, IntSpan sizes, StepKind kind) {
-  const std::array inputs = {&input};
-  return produce({}, {contiguous_layout(sizes), input.dtype(), input.device(), kind},
-                 {Effect::kCopy, inputs}, [&](const WriteGate& gate) {
-                   const Layout packed = contiguous_layout(input.sizes());
-                   copy_elements(gate.backend(), part_of(gate.output(), packed), gate.input(0));
-                 });
-}
-
 Tensor contiguous(const Tensor& input, MemoryFormat format) {
-  require_dense(input);
-  if (is_contiguous(input.layout(), format)) return unchanged(input);
+  require_strided(input, IfSparse::kRuntimeError);
+  if (is_contiguous(input.layout(), format)) return unchanged(input, NoOp::kContiguous);
   return copy_as(input, formatted_layout(input.sizes(), format), input.dtype(),
                  StepKind::kForcedCopy);
 }
@@ -88,13 +75,12 @@ Tensor to(const Tensor& input, const Conversion& conversion) {
   const bool format_fits = conversion.format == MemoryFormat::kPreserve ||
                            conversion.format == suggested_format(input.layout());
   if (dtype == input.dtype() && device == input.device() && format_fits && !conversion.copy) {
-    return unchanged(input);
+    return unchanged(input, NoOp::kSameDtypeAndDevice);
   }
-  Recorder recorder("ToCopyBackward0", {if_floating(dtype, input)});
-  recorder.derive(0, {}, pass_through);
-  return recorder.finish(copy_as(on_device(input, device),
-                                 layout_like(input.layout(), conversion.format), dtype,
-                                 conversion.copy ? StepKind::kClone : StepKind::kForcedCopy));
+  OpScope op(kToCopy, {if_floating(dtype, input)});
+  op.derive(0, {}, pass_through);
+  return op.finish(copy_as(on_device(input, device), layout_like(input.layout(), conversion.format),
+                           dtype, conversion.copy ? StepKind::kClone : StepKind::kForcedCopy));
 }
 
 Tensor as_dtype(const Tensor& input, Dtype dtype) {

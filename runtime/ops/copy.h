@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "runtime/alias/write_gate.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 
@@ -14,8 +14,6 @@ Tensor copy_into(const Tensor& destination, const Tensor& source);
 Tensor clone(const Tensor& input, MemoryFormat format = MemoryFormat::kPreserve);
 // A copy with the given dense layout, of the input's sizes.
 Tensor copy_as(const Tensor& input, Layout layout, Dtype dtype, StepKind kind = StepKind::kCopy);
-// A contiguous copy of the elements in index order, under `sizes`.
-Tensor reshaped_copy(const Tensor& input, IntSpan sizes, StepKind kind);
 
 // These return `input` itself when there is nothing to do.
 Tensor contiguous(const Tensor& input, MemoryFormat format = MemoryFormat::kContiguous);
@@ -30,9 +28,5 @@ struct Conversion {
 Tensor to(const Tensor& input, const Conversion& conversion);
 // For an operation's own use: it leaves no trace in the input's history.
 Tensor as_dtype(const Tensor& input, Dtype dtype);
-
-// For kernels that the gate runs: one copy between parts of their operands.
-void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
-                   const kernels::StridedView& from);
 
 }  // namespace tsh

@@ -5,20 +5,32 @@
 
 #include "kernels/common/backend.h"
 #include "kernels/common/sequence.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/geometry/view_layout.h"
 #include "runtime/ops/fill.h"
-#include "runtime/ops/views.h"
+#include "runtime/ops/resize.h"
 
 namespace tsh {
 namespace {
 
-constexpr Write kGenerated = {Effect::kMixing};
-constexpr Write kGivenByHost = {.effect = Effect::kMixing, .on_host = true};
+constexpr OpInfo kFull = {"full", "", {.effect = Effect::kConstant, .allows_expanded = true}};
+constexpr OpInfo kEye = {"eye", "", {.allows_expanded = true}};
+constexpr OpInfo kLinspace = {"linspace"};
+constexpr OpInfo kArange = {.name = "arange",
+                            .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
+
+// An out= tensor of the right count keeps its shape.
+Result sequence_of(int64_t length, Dtype dtype, const TensorOptions& options,
+                   const Destination& into) {
+  const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
+  return {contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1)), dtype,
+          options.like(into).device_or_default(), StepKind::kNew};
+}
 
 void refuse_bool(Dtype dtype) {
   if (dtype != Dtype::kBool) return;
   throw NotImplementedError("{} is not defined for bool\nhelp: make numbers and compare them",
-                            current_operation.name);
+                            context.operation.name);
 }
 
 int64_t arange_length(Scalar start, Scalar end, Scalar step, bool exact) {
@@ -43,22 +55,37 @@ int64_t arange_length(Scalar start, Scalar end, Scalar step, bool exact) {
 
 }  // namespace
 
-Tensor zeros(Layout layout, const TensorOptions& options) {
+Tensor zeros(Layout layout, const TensorOptions& options, Destination into) {
+  if (into.is_out()) return full(std::move(layout), 0.0, options, into);
   return Tensor::allocate(std::move(layout), options.dtype_or_float(), options.device_or_default(),
                           kernels::Contents::kZeros);
 }
 
-Tensor full(Layout layout, Scalar value, const TensorOptions& options) {
-  const Dtype dtype = options.dtype.value_or(value.natural_dtype());
+Tensor ones(Layout layout, const TensorOptions& options, Destination into) {
+  return full(std::move(layout), 1.0, options, into);
+}
+
+Tensor full(Layout layout, Scalar value, const TensorOptions& options, Destination into) {
+  OpScope op(kFull, {}, into);
+  const TensorOptions chosen = options.like(into);
+  const Dtype dtype = chosen.dtype.value_or(value.natural_dtype());
   const Element element = fill_element(value, dtype, element_count(layout.sizes()));
-  return produce({}, {std::move(layout), dtype, options.device_or_default(), StepKind::kNew},
-                 {Effect::kConstant}, [&](const WriteGate& gate) {
-                   fill_elements(gate.backend(), gate.output(), element.bits);
-                 });
+  return op.produce(
+      {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
+      [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element.bits); });
+}
+
+Tensor empty(IntSpan sizes, std::optional<MemoryFormat> format, const TensorOptions& options,
+             Destination into) {
+  if (into.is_fresh())
+    return zeros(formatted_layout(sizes, format.value_or(MemoryFormat::kContiguous)), options);
+  // This stores nothing, so it does not pass the gate.
+  check_out_dtype(into, options.like(into).dtype_or_float());
+  return resize(into.tensor(), sizes, format);
 }
 
 Tensor from_values(IntSpan sizes, std::span<const Scalar> values, Dtype dtype, Device device) {
-  return produce({}, {contiguous_layout(sizes), dtype, device, StepKind::kNew}, kGivenByHost,
+  return produce({}, {contiguous_layout(sizes), dtype, device, StepKind::kNew}, {{.on_host = true}},
                  [&](const WriteGate& gate) {
                    std::byte* next = gate.output().data;
                    for (const Scalar value : values) {
@@ -72,55 +99,52 @@ Tensor from_values(IntSpan sizes, std::span<const Scalar> values, Dtype dtype, D
 
 Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options,
               Destination into) {
+  OpScope op(kArange, {}, into);
   const bool whole = !start.is_floating() && !end.is_floating() && !step.is_floating();
-  const TensorOptions chosen = options.like(into);
-  const Dtype dtype = chosen.dtype.value_or(whole ? Dtype::kInt64 : default_float_dtype);
-  require_out_dtype(into, dtype);
+  const Dtype dtype =
+      options.like(into).dtype.value_or(whole ? Dtype::kInt64 : context.default_float_dtype);
   refuse_bool(dtype);
   const int64_t length = arange_length(start, end, step, whole && dtype == Dtype::kInt64);
-  // An out= tensor of the right count keeps its shape.
-  const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
-  Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1));
-  Recorder recorder = into.is_out() ? record_out(into) : Recorder("", {});
-  return recorder.finish(
-      produce(into, {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
-              kGenerated, [&](const WriteGate& gate) {
-                const auto count_by = [&](auto rule) {
-                  gate.backend().tabulate(gate.output().data, dtype, length, {rule});
-                };
-                if (is_floating(dtype)) {
-                  count_by(kernels::CountedReals{length, start.to_double(), step.to_double()});
-                } else {
-                  count_by(kernels::CountedIntegers{start.to_int(), step.to_int()});
-                }
-              }));
+  return op.produce(sequence_of(length, dtype, options, into), [&](const WriteGate& gate) {
+    const auto count_by = [&](auto rule) {
+      gate.backend().tabulate(gate.output().data, dtype, length, {rule});
+    };
+    if (is_floating(dtype)) {
+      count_by(kernels::CountedReals{length, start.to_double(), step.to_double()});
+    } else {
+      count_by(kernels::CountedIntegers{start.to_int(), step.to_int()});
+    }
+  });
 }
 
-Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& options) {
+Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& options,
+                Destination into) {
+  OpScope op(kLinspace, {}, into);
   if (steps < 0) throw RuntimeError("linspace cannot make {} steps\nhelp: give 0 or more", steps);
-  const Dtype dtype = options.dtype_or_float();
-  if (steps == 1) return full(contiguous_layout({&steps, 1}), start, {dtype, options.device});
+  const Dtype dtype = options.like(into).dtype_or_float();
+  Result result = sequence_of(steps, dtype, options, into);
+  if (steps == 1) return full(std::move(result.layout), start, {dtype, result.device}, into);
   if (steps > 1) refuse_bool(dtype);
   const double first = start.checked(dtype).number().to_double();
   const double last = end.checked(dtype).number().to_double();
-  return produce(
-      {}, {contiguous_layout({&steps, 1}), dtype, options.device_or_default(), StepKind::kNew},
-      kGenerated, [&](const WriteGate& gate) {
-        gate.backend().tabulate(gate.output().data, dtype, steps,
-                                {kernels::EvenlySpaced(dtype, steps, first, last)});
-      });
+  return op.produce(std::move(result), [&](const WriteGate& gate) {
+    gate.backend().tabulate(gate.output().data, dtype, steps,
+                            {kernels::EvenlySpaced(dtype, steps, first, last)});
+  });
 }
 
-Tensor eye(int64_t rows, std::optional<int64_t> columns, const TensorOptions& options) {
+Tensor eye(int64_t rows, std::optional<int64_t> columns, const TensorOptions& options,
+           Destination into) {
+  OpScope op(kEye, {}, into);
   const Layout layout = contiguous_layout(DimVector{rows, columns.value_or(rows)});
-  const Dtype dtype = options.dtype_or_float();
-  return produce({}, {layout, dtype, options.device_or_default(), StepKind::kNew},
-                 {Effect::kConstant}, [&](const WriteGate& gate) {
-                   fill_elements(gate.backend(), gate.output(), 0);
-                   fill_elements(gate.backend(),
-                                 part_of(gate.output(), diagonal_layout(layout, 0, 0, 1)),
-                                 Scalar(1).wrapped(dtype).bits);
-                 });
+  const TensorOptions chosen = options.like(into);
+  const Dtype dtype = chosen.dtype_or_float();
+  return op.produce(
+      {layout, dtype, chosen.device_or_default(), StepKind::kNew}, [&](const WriteGate& gate) {
+        fill_elements(gate.backend(), gate.output(), 0);
+        fill_elements(gate.backend(), part_of(gate.output(), diagonal_layout(layout, 0, 0, 1)),
+                      Scalar(1).wrapped(dtype).bits);
+      });
 }
 
 }  // namespace tsh

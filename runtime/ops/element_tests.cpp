@@ -2,10 +2,9 @@
 
 #include <vector>
 
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 #include "runtime/ops/arithmetic.h"
-#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh {
@@ -13,18 +12,21 @@ namespace {
 
 namespace k = kernels;
 
+// PyTorch adds each further case in place, which shows in the strides and the version.
+constexpr OpInfo kIsClose = {
+    .name = "isclose", .gradient = Gradient::kNone, .counts_inner_writes = true};
+
 template <typename Test>
 Tensor test_elements(const Tensor& input, const Layout& layout) {
-  const autograd::Pause pause;
   const Tensor result = unary<Test>(input);
   return result.layout() == layout ? result
                                    : copy_as(result, layout, Dtype::kBool, StepKind::kComputed);
 }
 
 Layout following(std::initializer_list<Layout> operands) {
-  std::vector<const Layout*> voters;
-  for (const Layout& operand : operands) voters.push_back(&operand);
-  return layout_following(operands.begin()->sizes(), voters);
+  std::vector<const Layout*> pointers;
+  for (const Layout& operand : operands) pointers.push_back(&operand);
+  return layout_following(operands.begin()->sizes(), pointers);
 }
 
 // That of `abs(x) == number`.
@@ -51,30 +53,24 @@ Tensor isfinite(const Tensor& input) {
 Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {
   if (input.dtype() != other.dtype()) {
     throw RuntimeError("{} needs one dtype, but got {} and {}\nhelp: convert one with .to(dtype)",
-                       current_operation.name, name_of(input.dtype()), name_of(other.dtype()));
+                       context.operation.name, name_of(input.dtype()), name_of(other.dtype()));
   }
   if (!(rtol >= 0 && atol >= 0)) {
     throw RuntimeError("tolerances must be 0 or more, but rtol is {} and atol is {}", rtol, atol);
   }
-  const autograd::Pause pause;
-  Tensor close = eq(input, other);
-  // PyTorch adds each further case in place, which shows in the strides and the version.
+  OpScope op(kIsClose, {&input, &other});
+  const Tensor close = eq(input, other);
   const auto allow = [&](const Tensor& more) {
-    const int64_t version = close.version();
-    const std::array inputs = {&input, &other};
-    close =
-        finish_with(kFunctor<k::LogicalOr>, {close, more}, {},
-                    {close.layout(), Dtype::kBool, close.device()}, {Effect::kPointwise, inputs});
-    while (close.version() <= version) bump_version(close);
+    binary<k::LogicalOr>(close, more, Destination::in_place(close));
   };
   if (equal_nan && is_floating(input.dtype()))
     allow(both(unary<k::IsNan>(input), unary<k::IsNan>(other)));
-  if (rtol == 0 && atol == 0) return close;
-  const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : default_float_dtype;
+  if (rtol == 0 && atol == 0) return op.finish(close);
+  const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : context.default_float_dtype;
   const Tensor reference = as_dtype(other, dtype);
   const Tensor error = unary<k::Abs>(as_dtype(input, dtype) - reference);
   allow(both(unary<k::IsFinite>(error), le(error, unary<k::Abs>(reference * rtol) + atol)));
-  return close;
+  return op.finish(close);
 }
 
 }  // namespace tsh

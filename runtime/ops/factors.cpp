@@ -1,6 +1,6 @@
 #include "runtime/ops/factors.h"
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace tsh {
 namespace {

@@ -1,17 +1,26 @@
 #include "runtime/ops/fill.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
+
+constexpr OpInfo kFill = {
+    "fill_", "FillBackward2", {.effect = Effect::kConstant, .allows_expanded = true}};
+// To PyTorch, filling with a tensor is a copy, and so is assigning a number.
+constexpr OpInfo kFillByCopy = {"fill_", "FillBackward3", {Effect::kConstant}};
+constexpr OpInfo kZero = {
+    .name = "zero_", .backward = "ZeroBackward0", .if_sparse = IfSparse::kAccept};
+constexpr OpInfo kMaskedFill = {"masked_fill", "MaskedFillBackward0", kFill.write};
 
 // The same elements in fewer visits: expanded dimensions are dropped, and windows that overlap or
 // touch become one run.
@@ -33,10 +42,10 @@ Layout merged_windows(const kernels::StridedView& view) {
   return sorted;
 }
 
-Tensor fill_with(const Tensor& destination, Element element, bool allows_expanded) {
-  return write_in_place(
-      destination, {.effect = Effect::kConstant, .allows_expanded = allows_expanded},
-      [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element.bits); });
+Tensor fill_with(OpScope& op, const WritePolicy& policy, Element element) {
+  return op.write_in_place({policy}, [&](const WriteGate& gate) {
+    fill_elements(gate.backend(), gate.output(), element.bits);
+  });
 }
 
 }  // namespace
@@ -59,7 +68,7 @@ Scalar fill_value(const Operand& value, Device device) {
     throw RuntimeError(
         "{} takes a number or a zero-dimensional tensor, not one of sizes {}\nhelp: to write "
         "several values, assign them: x[...] = values",
-        current_operation.name, tuple_text(tensor.sizes()));
+        context.operation.name, tuple_text(tensor.sizes()));
   }
   return tensor.device() == Device::kMeta && device == Device::kMeta ? Scalar(0) : item(tensor);
 }
@@ -72,30 +81,27 @@ void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, 
 }
 
 Tensor fill(const Tensor& destination, const Operand& value) {
+  const OpInfo& info = value.is_tensor() ? kFillByCopy : kFill;
   const Scalar number = fill_value(value, destination.device());
-  // To PyTorch, filling with a tensor is a copy.
-  const bool copies = value.is_tensor();
-  Recorder recorder(copies ? "FillBackward3" : "FillBackward2", {&destination, tensor_in(value)},
-                    Destination::in_place(destination));
-  recorder.derive(1, {}, pass_through);
+  OpScope op(info, {&destination, tensor_in(value)}, Destination::in_place(destination));
+  op.derive(1, {}, pass_through);
   const Dtype dtype = destination.dtype();
-  return recorder.finish(fill_with(
-      destination,
-      copies ? number.wrapped(dtype) : fill_element(number, dtype, destination.numel()), !copies));
+  return fill_with(
+      op, info.write,
+      value.is_tensor() ? number.wrapped(dtype) : fill_element(number, dtype, destination.numel()));
 }
 
 Tensor fill_zeros(const Tensor& destination) {
-  Recorder recorder("ZeroBackward0", {&destination}, Destination::in_place(destination));
-  return recorder.finish(destination.is_sparse() ? sparse::fill_zeros(destination)
-                                                 : fill(destination, 0));
+  OpScope op(kZero, {&destination}, Destination::in_place(destination));
+  if (destination.is_sparse()) return op.finish(sparse::fill_zeros(destination));
+  return fill_with(op, kFill.write, {0, destination.dtype()});
 }
 
 [[gnu::flatten]] Tensor assign_number(const Tensor& destination, Scalar value) {
-  Recorder recorder(destination.rank() == 0 ? "CopyBackwards" : "FillBackward3",
-                    {&destination, nullptr}, Destination::in_place(destination));
-  recorder.list(1, true);
-  return recorder.finish(
-      fill_with(destination, fill_element(value, destination.dtype(), 1), false));
+  OpScope op(kFillByCopy, {&destination, nullptr}, Destination::in_place(destination));
+  if (destination.rank() == 0) op.rename("CopyBackwards");
+  op.list(1, true);
+  return fill_with(op, kFillByCopy.write, fill_element(value, destination.dtype(), 1));
 }
 
 Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
@@ -129,9 +135,9 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
   return destination;
 }
 
-void derive_masked_fill(Recorder& recorder, const Tensor& mask) {
-  recorder.derive(0, {mask}, [](const Backward& b) { return masked_fill(b.grad, b[0], 0); });
-  recorder.derive(1, {mask}, [](const Backward& b) {
+void derive_masked_fill(OpScope& op, const Tensor& mask) {
+  op.derive(0, {mask}, [](const Backward& b) { return masked_fill(b.grad, b[0], 0); });
+  op.derive(1, {mask}, [](const Backward& b) {
     return reshape(sum(where(b[0], b.grad, 0), {}, false), b.sizes);
   });
 }
@@ -139,9 +145,9 @@ void derive_masked_fill(Recorder& recorder, const Tensor& mask) {
 Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
                    Destination into) {
   check_mask(mask);
-  Recorder recorder(value.is_tensor() ? "MaskedFillBackward1" : "MaskedFillBackward0",
-                    {&input, tensor_in(value)}, into);
-  derive_masked_fill(recorder, mask);
+  OpScope op(kMaskedFill, {&input, tensor_in(value)}, into);
+  if (value.is_tensor()) op.rename("MaskedFillBackward1");
+  derive_masked_fill(op, mask);
   const DimVector sizes = broadcast_sizes(input.sizes(), mask.sizes());
   const Element element = fill_value(value, input.device()).checked(input.dtype());
   const auto fill_masked = [&](const WriteGate& gate, const kernels::StridedView& picked) {
@@ -149,12 +155,11 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
   };
   if (into.is_fresh()) {
     const std::array inputs = {&input, &mask};
-    return recorder.finish(produce(into,
-                                   {contiguous_layout(sizes), input.dtype(), common_device(inputs)},
-                                   {Effect::kPointwise, inputs}, [&](const WriteGate& gate) {
-                                     copy_elements(gate.backend(), gate.output(), gate.input(0));
-                                     fill_masked(gate, gate.input(1));
-                                   }));
+    return op.produce({contiguous_layout(sizes), input.dtype(), common_device(inputs)},
+                      {kMaskedFill.write, inputs}, [&](const WriteGate& gate) {
+                        copy_elements(gate.backend(), gate.output(), gate.input(0));
+                        fill_masked(gate, gate.input(1));
+                      });
   }
   if (!same(sizes, input.sizes())) {
     throw RuntimeError(
@@ -163,12 +168,9 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
         tuple_text(mask.sizes()), tuple_text(input.sizes()));
   }
   const std::array inputs = {&mask};
-  const Write write = {.effect = Effect::kConstant,
-                       .inputs = inputs,
-                       .allows_expanded = true,
-                       .stores = {.mask = &mask}};
-  return recorder.finish(write_in_place(
-      input, write, [&](const WriteGate& gate) { fill_masked(gate, gate.input(0)); }));
+  Write write = {kMaskedFill.write, inputs};
+  write.stores.mask = &mask;
+  return op.write_in_place(write, [&](const WriteGate& gate) { fill_masked(gate, gate.input(0)); });
 }
 
 }  // namespace tsh

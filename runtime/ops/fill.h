@@ -2,10 +2,9 @@
 
 // Writing one value to many elements.
 
-#include "runtime/alias/write_gate.h"
-#include "runtime/autograd/recorder.h"
+#include "runtime/core/operand.h"
 #include "runtime/core/scalar.h"
-#include "runtime/ops/operand.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 
@@ -19,7 +18,7 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
                    Destination into = {});
 
 // The recorder's inputs are the filled tensor and the value, which has one element.
-void derive_masked_fill(Recorder& recorder, const Tensor& mask);
+void derive_masked_fill(OpScope& op, const Tensor& mask);
 
 // Refuses a mask that is not bool.
 void check_mask(const Tensor& mask);

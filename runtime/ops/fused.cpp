@@ -3,8 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "runtime/alias/hazards.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
@@ -18,30 +17,37 @@ namespace {
 
 namespace k = kernels;
 
-// What a pointwise operation on `inputs` makes. Those of another dtype vote as their copies would.
-Result pointwise_result(std::span<const Tensor* const> inputs, const Destination& into,
-                        DtypeSet accepted) {
+constexpr WritePolicy kFusedWrite = {.effect = Effect::kPointwise,
+                                     .out_dtype = OutDtype::kCastable};
+constexpr OpInfo kAddcmul = {"addcmul", "AddcmulBackward0", kFusedWrite};
+constexpr OpInfo kAddcdiv = {"addcdiv", "AddcdivBackward0", kFusedWrite};
+constexpr OpInfo kLerp = {"lerp", "LerpBackward0", kFusedWrite};
+constexpr OpInfo kAddmm = {"addmm",
+                           "AddmmBackward0",
+                           {.refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst}};
+
+// What a pointwise operation on `inputs` makes. PyTorch first converts those of another dtype, so
+// it is their copies' strides that count.
+Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
   std::vector<Operand> operands;
   DimVector sizes;
   for (const Tensor* input : inputs) {
-    require_dense(*input);
     operands.emplace_back(*input);
     sizes = broadcast_sizes(sizes, input->sizes());
   }
   const Dtype dtype = result_type(operands);
   std::array<Layout, 3> layouts;
-  std::array<const Layout*, 3> voters{};
+  std::array<const Layout*, 3> pointers{};
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Layout& own = inputs[i]->layout();
     layouts[i] = inputs[i]->dtype() == dtype ? own : layout_like(own);
-    voters[i] = &layouts[i];
+    pointers[i] = &layouts[i];
   }
-  Result result = {layout_following(sizes, {voters.data(), inputs.size()}), dtype,
+  Result result = {layout_following(sizes, {pointers.data(), inputs.size()}), dtype,
                    common_device(inputs)};
   if (accepted.contains(dtype)) return result;
-  check_write(into, result, {Effect::kPointwise, inputs});
   throw NotImplementedError("{} is not defined for {}\nhelp: convert with .float()",
-                            current_operation.name, name_of(dtype));
+                            context.operation.name, name_of(dtype));
 }
 
 // As the kernel for `dtype` sees it: an integer one drops the fraction.
@@ -57,7 +63,7 @@ void require_same_dtype(const Tensor& input, const Tensor& other, std::string_vi
   if (input.dtype() == other.dtype()) return;
   throw RuntimeError(
       "{} needs one dtype, but the input is {} and {} is {}\nhelp: convert with .to(dtype)",
-      current_operation.name, name_of(input.dtype()), role, name_of(other.dtype()));
+      context.operation.name, name_of(input.dtype()), role, name_of(other.dtype()));
 }
 
 }  // namespace
@@ -65,77 +71,74 @@ void require_same_dtype(const Tensor& input, const Tensor& other, std::string_vi
 Tensor addcmul(const Tensor& input, const Tensor& left, const Tensor& right, Scalar value,
                Destination into) {
   const std::array inputs = {&input, &left, &right};
-  Recorder recorder("AddcmulBackward0", inputs, into);
-  recorder.check_in_order({&left, &right});
-  recorder.derive(0, {}, pass_through);
+  OpScope op(kAddcmul, inputs, into);
+  op.check_in_order({&left, &right});
+  op.derive(0, {}, pass_through);
   const auto by_factor = [=](const Backward& b) { return b.grad * times(b[0], value); };
-  recorder.derive(1, {right}, by_factor);
-  recorder.derive(2, {left}, by_factor);
+  op.derive(1, {right}, by_factor);
+  op.derive(2, {left}, by_factor);
 
-  const Result result = pointwise_result(inputs, into, kNumbers);
+  const Result result = pointwise_result(inputs, kNumbers);
   const Dtype dtype = result.dtype;
   const Tensor scaled = times(widened(left, dtype), factor_for(value, dtype));
-  return recorder.finish(finish_with(kFunctor<k::AddScaled>,
-                                     {as_dtype(input, dtype), scaled, as_dtype(right, dtype)}, into,
-                                     result, {Effect::kPointwise, inputs}));
+  return store_functor(op, kFunctor<k::AddScaled>,
+                       {as_dtype(input, dtype), scaled, as_dtype(right, dtype)}, result);
 }
 
 Tensor addcdiv(const Tensor& input, const Tensor& dividend, const Tensor& divisor, Scalar value,
                Destination into) {
   const std::array inputs = {&input, &dividend, &divisor};
-  Recorder recorder("AddcdivBackward0", inputs, into);
-  recorder.check_in_order({&dividend, &divisor});
-  recorder.derive(0, {only_checked(divisor)}, pass_through);
-  recorder.derive(1, {divisor}, [=](const Backward& b) {
+  OpScope op(kAddcdiv, inputs, into);
+  op.check_in_order({&dividend, &divisor});
+  op.derive(0, {only_checked(divisor)}, pass_through);
+  op.derive(1, {divisor}, [=](const Backward& b) {
     if (is_floating(b[0].dtype())) return b.grad * (value / b[0]);
     throw RuntimeError(
         "addcdiv has no gradient with a divisor of {}\nhelp: convert it with .float()",
         name_of(b[0].dtype()));
   });
-  recorder.derive(2, {dividend, divisor}, [=](const Backward& b) {
-    return -b.grad * (times(b[0], value) / (b[1] * b[1]));
-  });
+  op.derive(2, {dividend, divisor},
+            [=](const Backward& b) { return -b.grad * (times(b[0], value) / (b[1] * b[1])); });
 
   if (!is_floating(dividend.dtype()) && !is_floating(divisor.dtype())) {
     throw RuntimeError("addcdiv does not divide {} by {}; convert one with .float(), or use //",
                        name_of(dividend.dtype()), name_of(divisor.dtype()));
   }
-  const Result result = pointwise_result(inputs, into, kFloats);
+  const Result result = pointwise_result(inputs, kFloats);
   const Dtype dtype = result.dtype;
   const Tensor quotient =
       times(widened(dividend, dtype), factor_for(value, dtype)) / widened(divisor, dtype);
-  return recorder.finish(finish_with(kFunctor<k::Add>, {as_dtype(input, dtype), quotient}, into,
-                                     result, {Effect::kPointwise, inputs}));
+  return store_functor(op, kFunctor<k::Add>, {as_dtype(input, dtype), quotient}, result);
 }
 
 Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Destination into) {
   const std::array all = {&start, &end, tensor_in(weight)};
   const std::span inputs = std::span(all).first(weight.is_tensor() ? 3 : 2);
-  Recorder recorder(weight.is_tensor() ? "LerpBackward1" : "LerpBackward0", inputs, into);
+  const bool has_weights = weight.is_tensor() && weight.tensor().rank() > 0;
+  OpInfo info = kLerp;
+  if (has_weights) info.write.out_dtype = OutDtype::kSame;
+  OpScope op(info, inputs, into);
   if (weight.is_tensor()) {
-    recorder.check_in_order({&end, &start, &weight.tensor()});
-    recorder.derive(0, {weight}, [](const Backward& b) { return b.grad * (1.0 - b[0]); });
-    recorder.derive(1, {weight}, [](const Backward& b) { return b.grad * b[0]; });
-    recorder.derive(2, {start, end, only_checked(weight)},
-                    [](const Backward& b) { return b.grad * (b[1] - b[0]); });
+    op.rename("LerpBackward1");
+    op.check_in_order({&end, &start, &weight.tensor()});
+    op.derive(0, {weight}, [](const Backward& b) { return b.grad * (1.0 - b[0]); });
+    op.derive(1, {weight}, [](const Backward& b) { return b.grad * b[0]; });
+    op.derive(2, {start, end, only_checked(weight)},
+              [](const Backward& b) { return b.grad * (b[1] - b[0]); });
   } else {
     const double w = weight.number().to_double();
-    recorder.derive(0, {}, [w](const Backward& b) { return b.grad * (1 - w); });
-    recorder.derive(1, {}, [w](const Backward& b) { return b.grad * w; });
+    op.derive(0, {}, [w](const Backward& b) { return b.grad * (1 - w); });
+    op.derive(1, {}, [w](const Backward& b) { return b.grad * w; });
   }
 
   require_same_dtype(start, end, "end");
-  if (weight.is_tensor() && weight.tensor().rank() > 0) {
-    require_same_dtype(start, weight.tensor(), "weight");
-    require_out_dtype(into, start.dtype());
-  }
-  const Result result = pointwise_result(inputs, into, kFloats);
+  if (has_weights) require_same_dtype(start, weight.tensor(), "weight");
+  const Result result = pointwise_result(inputs, kFloats);
   const Dtype dtype = result.dtype;
   const Tensor from = widened(start, dtype);
   const Tensor to = widened(end, dtype);
   const auto finish = [&](const Tensor& base, const Operand& share) {
-    return recorder.finish(finish_with(kFunctor<k::AddScaled>, {base, to - from, share}, into,
-                                       result, {Effect::kPointwise, inputs}));
+    return store_functor(op, kFunctor<k::AddScaled>, {base, to - from, share}, result);
   };
   // It is measured from the nearer end, so that both ends are exact.
   if (!weight.is_tensor()) {
@@ -151,15 +154,14 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
              Scalar alpha, Destination into) {
   if (left.is_sparse() || right.is_sparse())
     return add(times(input, beta), mm(left, right), alpha, into);
-  Recorder recorder("AddmmBackward0", {&input, &left, &right}, into);
-  recorder.check_in_order({&left, &right});
-  recorder.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
-  derive_matrix_product(recorder, 1, left, right, alpha);
+  OpScope op(kAddmm, {&input, &left, &right}, into);
+  op.check_in_order({&left, &right});
+  op.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
+  derive_matrix_product(op, 1, left, right, alpha);
 
   require_same_dtype(input, left, "mat1");
   require_same_dtype(input, right, "mat2");
   const Dtype dtype = input.dtype();
-  require_out_dtype(into, dtype);
   if (left.rank() != 2 || right.rank() != 2) {
     throw RuntimeError(
         "addmm needs two matrices, but got sizes {} and {}\nmatmul and @ take any ranks",
@@ -171,8 +173,6 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
                        tuple_text(input.sizes()), into.is_in_place() ? "have" : "broadcast to",
                        tuple_text(sizes));
   }
-  if (dtype == Dtype::kBool && into.is_out() && same(into.tensor().sizes(), sizes))
-    refuse_expanded_destination(into.tensor());
   const bool widens = is_floating(dtype);
   const Tensor product = widens ? mm(widened(left, dtype), widened(right, dtype)) : mm(left, right);
   const bool has_terms = left.size(1) > 0;
@@ -188,14 +188,11 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
     throw RuntimeError("beta={} does not suit a result of {}\nhelp: convert with .float()",
                        beta.text(), name_of(dtype));
   }
-  const Tensor addend = apart_from(into, input);
-  const std::array inputs = {&addend, &left, &right};
-  return recorder.finish(
-      finish_with(kFunctor<k::Add>,
-                  {term(widened(addend, dtype), beta, false),
-                   term(product, has_terms ? alpha : 0, is_16_bit_float(dtype))},
-                  into, {contiguous_layout(product.sizes()), dtype, common_device(inputs)},
-                  {Effect::kMixing, inputs, Refuses::kNothing}));
+  return store_functor(
+      op, kFunctor<k::Add>,
+      {term(widened(input, dtype), beta, false),
+       term(product, has_terms ? alpha : 0, is_16_bit_float(dtype))},
+      {contiguous_layout(product.sizes()), dtype, common_device(op.write().inputs)});
 }
 
 }  // namespace tsh

@@ -2,8 +2,8 @@
 
 // Operations that add a scaled term to their input.
 
-#include "runtime/alias/write.h"
-#include "runtime/ops/operand.h"
+#include "runtime/core/operand.h"
+#include "runtime/gate/write.h"
 
 namespace tsh {
 

@@ -12,6 +12,16 @@
 namespace tsh {
 namespace {
 
+constexpr OpInfo kGather = {"gather",
+                            "GatherBackward0",
+                            {.refuses = Refuses::kAnyOverlap, .may_be_output = MayBeOutput::kLast}};
+constexpr OpInfo kScatter = {"scatter", "ScatterBackward0", kIndexedWrite};
+constexpr OpInfo kScatterAdd = {"scatter_add", "ScatterAddBackward0", kIndexedWrite};
+constexpr OpInfo kTake = {"take", "TakeBackward0", kIndexedWrite};
+constexpr OpInfo kMaskedSelect = {"masked_select", "MaskedSelectBackward0", kIndexedWrite};
+constexpr OpInfo kMaskedScatter = {
+    "masked_scatter", "MaskedScatterBackward0", {.refuses = Refuses::kNothing}};
+
 // Single elements, one for each entry of the index.
 class Entries {
  public:
@@ -60,27 +70,24 @@ class Entries {
 
 // The part of the source that the index covers. PyTorch's derivative takes it for the whole.
 Tensor covered_part(const Tensor& source, Layout corner) {
-  Recorder recorder("SliceBackward0", {same(source.sizes(), corner.sizes()) ? nullptr : &source});
-  recorder.derive(0, {}, [](const Backward& b) {
+  if (same(source.sizes(), corner.sizes())) return source;
+  OpScope op(kScatter.with_backward("SliceBackward0"), {&source});
+  op.derive(0, {}, [](const Backward& b) {
     if (broadcasts_to(b.sizes, b.grad.sizes())) return b.grad;
     throw RuntimeError(
         "a scatter has no gradient for a source of sizes {} with an index of sizes {}\nhelp: slice "
         "the source to the sizes of the index",
         tuple_text(b.sizes), tuple_text(b.grad.sizes()));
   });
-  return same(source.sizes(), corner.sizes())
-             ? source
-             : recorder.finish(make_view(source, std::move(corner)));
+  return op.view(std::move(corner));
 }
 
-Tensor scatter_entries(std::string_view node, const Tensor& input, int64_t dim, const Tensor& index,
+Tensor scatter_entries(const OpInfo& info, const Tensor& input, int64_t dim, const Tensor& index,
                        const Tensor& source, Combine combine, const Destination& into) {
-  check_recording({&input, &source}, into);
   const Entries entries(input, dim, index);
   check_source_dtype(input, source);
   if (index.numel() > 0) entries.check_covers(source, "source", -1);
-  refuse_hazards(into, index, &source);
-  return write_selection({node, {index}}, input,
+  return write_selection({info, &source, {index}}, input,
                          {.select = entries,
                           .values = covered_part(source, entries.corner_of(source.layout())),
                           .combine = combine,
@@ -91,12 +98,8 @@ Tensor scatter_entries(std::string_view node, const Tensor& input, int64_t dim, 
 }  // namespace
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
-  const Tensor result =
-      read_selection({"GatherBackward0", {index}, &input}, input, Entries(input, dim, index),
-                     contiguous_layout(index.sizes()));
-  const Tensor positions = apart_from(into, index);
-  return store_result(result, into,
-                      {Effect::kMixing, std::array{&input, &positions}, Refuses::kAnyOverlap});
+  return read_selection({kGather, &input, {index}, SavesUnread::kSource}, input,
+                        Entries(input, dim, index), contiguous_layout(index.sizes()), into);
 }
 
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
@@ -107,13 +110,14 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
   const Combine combine = !reduce           ? Combine::kReplace
                           : reduce == "add" ? Combine::kAdd
                                             : Combine::kMultiply;
+  // With reduce=, PyTorch has no derivative.
+  const OpInfo info = kScatter.with_backward(reduce               ? ""
+                                             : source.is_tensor() ? "ScatterBackward0"
+                                                                  : "ScatterBackward1");
   if (source.is_tensor())
-    return scatter_entries(reduce ? kNoDerivative : "ScatterBackward0", input, dim, index,
-                           source.tensor(), combine, into);
-  check_recording({&input}, into);
+    return scatter_entries(info, input, dim, index, source.tensor(), combine, into);
   const Entries entries(input, dim, index);
-  refuse_hazards(into, index, nullptr);
-  return write_selection({reduce ? kNoDerivative : "ScatterBackward1", {index}}, input,
+  return write_selection({info, nullptr, {index}}, input,
                          {.select = entries,
                           .values = number_like(input, index.numel() > 0 ? source.number() : 0),
                           .combine = combine,
@@ -123,46 +127,42 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
 
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into) {
-  return scatter_entries("ScatterAddBackward0", input, dim, index, source, Combine::kAdd, into);
+  return scatter_entries(kScatterAdd, input, dim, index, source, Combine::kAdd, into);
 }
 
 Tensor take(const Tensor& input, const Tensor& index, Destination into) {
   check_index(input, index, Width::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
-  require_out_dtype(into, input.dtype());
-  if (index.numel() > 0) refuse_empty_dims(line.sizes(), {&positions, 1}, kIndexError);
   const auto select = [&](const Layout& layout) {
     return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
                            {&positions, 1}, {true, kIndexError});
   };
-  return read_into(into, input, index, [&] {
-    return read_selection({"TakeBackward0", {index}, &input}, line, select,
-                          into.is_fresh()
-                              ? contiguous_layout(index.sizes())
-                              : layout_following(index.sizes(), std::array{&index.layout()}));
-  });
+  return read_selection({kTake, &input, {index}, SavesUnread::kSource}, line, select,
+                        into.is_fresh()
+                            ? contiguous_layout(index.sizes())
+                            : layout_following(index.sizes(), std::array{&index.layout()}),
+                        into);
 }
 
 Tensor masked_select(const Tensor& input, const Tensor& mask, Destination into) {
   check_mask(mask);
-  Recorder recorder("MaskedSelectBackward0", {&input}, into);
-  recorder.derive(0, {mask, only_checked(input)}, [](const Backward& b) {
+  OpScope op(kMaskedSelect, {&input}, into);
+  op.derive(0, {mask, only_checked(input)}, [](const Backward& b) {
     return masked_scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), b[0],
                           b.grad, {});
   });
   const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
-  return recorder.finish(read_into(
-      into, input, mask, [&] { return index(both[0], std::array{subscript::Item(both[1])}); }));
+  return op.store(index(both[0], std::array{subscript::Item(both[1])}),
+                  IndexedCall(kMaskedSelect, &input, {mask}).write());
 }
 
 Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,
                       Destination into) {
   check_mask(mask);
   check_source_dtype(input, source);
-  const Tensor destination = into.is_fresh() ? clone(broadcast_tensors(std::array{input, mask})[0],
-                                                     MemoryFormat::kContiguous)
-                                             : input;
+  const Tensor destination =
+      into.is_fresh() ? broadcast_tensors(std::array{input, mask})[0] : input;
   std::vector<DimIndex> positions;
   for (const Tensor& along : nonzero_by_dim(expand(mask, destination.sizes()))) {
     positions.push_back({along, static_cast<int>(positions.size())});
@@ -177,10 +177,8 @@ Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& sou
                            positions, {false, kIndexError});
   };
   const Tensor values = narrow(reshape(source, DimVector{source.numel()}), 0, 0, count[0]);
-  write_selection({"MaskedScatterBackward0", {mask}}, destination,
-                  {.select = select, .values = values, .indices = {mask}},
-                  Destination::in_place(destination));
-  return into.is_fresh() ? as_unwritten(destination) : destination;
+  return write_selection({kMaskedScatter, &source, {mask}}, destination,
+                         {.select = select, .values = values, .indices = {mask}}, into);
 }
 
 }  // namespace tsh

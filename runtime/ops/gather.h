@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "runtime/alias/write.h"
-#include "runtime/ops/operand.h"
+#include "runtime/core/operand.h"
+#include "runtime/gate/write.h"
 
 namespace tsh {
 

@@ -1,8 +1,6 @@
 #include "runtime/ops/index_checks.h"
 
-#include "runtime/alias/hazards.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/selection.h"
 
 namespace tsh {
 
@@ -12,19 +10,14 @@ void check_index(const Tensor& input, const Tensor& index, Width width, const Er
       (index.dtype() == Dtype::kInt32 && width == Width::kInt64OrInt32))
     return;
   throw Error(error, fmt::format("{} needs an int64 index, not {}\nhelp: convert with .long()",
-                                 current_operation.name, name_of(index.dtype())));
+                                 context.operation.name, name_of(index.dtype())));
 }
 
 void check_source_dtype(const Tensor& input, const Tensor& source) {
   if (source.dtype() == input.dtype()) return;
   throw RuntimeError("{} does not convert {} to {}\nhelp: use source.to({})",
-                     current_operation.name, name_of(source.dtype()), name_of(input.dtype()),
+                     context.operation.name, name_of(source.dtype()), name_of(input.dtype()),
                      name_of(input.dtype()));
-}
-
-void refuse_hazards(const Destination& into, const Tensor& index, const Tensor* source) {
-  if (!into.is_fresh()) refuse_expanded_destination(into.tensor());
-  refuse_overlaps(into, {&index, 1}, source);
 }
 
 Layout at_least_vector(Layout layout) {

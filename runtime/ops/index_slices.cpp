@@ -12,13 +12,22 @@
 namespace tsh {
 namespace {
 
+constexpr OpInfo kIndexSelect = {.name = "index_select",
+                                 .backward = "IndexSelectBackward0",
+                                 .write = kIndexedWrite,
+                                 .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kIndexCopy = {"index_copy", "IndexCopyBackward0", kIndexedWrite};
+constexpr OpInfo kIndexAdd = {"index_add", "IndexAddBackward0", kIndexedWrite};
+constexpr OpInfo kIndexFill = {
+    "index_fill", "IndexFillBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
+
 void require_vector(const Tensor& index, const ErrorClass& error) {
   if (index.rank() <= 1) return;
   throw Error(
       error,
       fmt::format(
           "{} needs a vector of indices, but got sizes {}\nhelp: flatten it, or use x[index]",
-          current_operation.name, tuple_text(index.sizes())));
+          context.operation.name, tuple_text(index.sizes())));
 }
 
 // The sizes of `tensor` but for dimension `dim`.
@@ -80,38 +89,18 @@ const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& in
 }
 
 // PyTorch stores nothing in an empty matrix, and so reads no index until backward.
-Tensor store_nothing(Combine combine, const Tensor& input, int dim, const Tensor& index,
-                     const Tensor& source, const Destination& into) {
-  const bool adds = combine == Combine::kAdd;
-  Recorder recorder(adds ? "IndexAddBackward0" : "IndexCopyBackward0", {&input, &source}, into);
-  if (adds) {
-    recorder.derive(0, {}, pass_through);
+Tensor store_nothing(const IndexedCall& call, Combine combine, const Tensor& input, int dim,
+                     const Tensor& index, const Tensor& source, const Destination& into) {
+  OpScope op(call.info, {&input, &source}, into);
+  if (combine == Combine::kAdd) {
+    op.derive(0, {}, pass_through);
   } else {
-    recorder.derive(0, {only_checked(index)}, pass_through);
+    op.derive(0, {only_checked(index)}, pass_through);
   }
-  recorder.derive(1, {index, only_checked(source)},
-                  [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
-  return recorder.finish(into.is_fresh() ? clone(input, MemoryFormat::kContiguous)
-                                         : count_write(input));
-}
-
-Tensor read_slices(const Tensor& input, int d, const Tensor& index, bool into_packed) {
-  check_index(input, index, Width::kInt64OrInt32);
-  if (input.rank() == 0 && index.numel() != 1) {
-    throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
-  }
-  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
-  const bool special = input.rank() > 1 && ((d == 1 && into_packed) || input.numel() == 0);
-  const auto read = [&] {
-    return read_selection(
-        {"IndexSelectBackward0", {index}}, input,
-        Slices(input, d, index, {false, special ? kRuntimeError : kIndexError, true}),
-        contiguous_layout(Slices::strided(input.layout(), d, index).sizes()));
-  };
-  if (input.rank() > 0) return read();
-  Recorder recorder("IndexSelectBackward0", {&input});
-  recorder.derive(0, {only_checked(index)}, pass_through);
-  return recorder.finish(without_base(view(read(), {})));
+  op.derive(1, {index, only_checked(source)},
+            [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
+  if (into.is_fresh()) return op.finish(clone(input, MemoryFormat::kContiguous));
+  return op.write_in_place(call.write(), [](const WriteGate& /*gate*/) {});
 }
 
 }  // namespace
@@ -119,17 +108,26 @@ Tensor read_slices(const Tensor& input, int d, const Tensor& index, bool into_pa
 Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kIndexError);
-  const bool into_packed =
-      into.is_fresh() || is_contiguous(into.tensor().layout()) ||
-      !same(into.tensor().sizes(), Slices::strided(input.layout(), d, index).sizes());
-  return read_into(into, input, index, [&] { return read_slices(input, d, index, into_packed); });
+  check_index(input, index, Width::kInt64OrInt32);
+  if (input.rank() == 0 && index.numel() != 1) {
+    throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
+  }
+  Layout result = contiguous_layout(Slices::strided(input.layout(), d, index).sizes());
+  const bool into_packed = into.is_fresh() || is_contiguous(into.tensor().layout()) ||
+                           !same(into.tensor().sizes(), result.sizes());
+  // PyTorch's kernels for dim 1 and for an empty input raise another error than the rest.
+  const bool special = input.rank() > 1 && ((d == 1 && into_packed) || input.numel() == 0);
+  const Slices slices(input, d, index, {false, special ? kRuntimeError : kIndexError, true});
+  const IndexedCall call(kIndexSelect, &input, {index});
+  if (input.rank() > 0) return read_selection(call, input, slices, std::move(result), into);
+  OpScope op(kIndexSelect, {&input}, into);
+  op.derive(0, {only_checked(index)}, pass_through);
+  return op.store(view(read_selection(call, input, slices, std::move(result)), {}), call.write());
 }
 
 Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                   Destination into) {
-  check_recording({&input, &source}, into);
   const int d = wrap_dim(dim, input.rank());
-  refuse_hazards(into, index, &source);
   require_vector(index, kIndexError);
   const auto require = [&](bool holds, const ErrorClass& error) {
     if (!holds) refuse_source(error, input, d, index, source);
@@ -141,16 +139,16 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   check_source_dtype(input, source);
   require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
   require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
+  const IndexedCall call(kIndexCopy, &source, {index}, SavesUnread::kSource);
   if (element_count(sizes_of_slice(input, d)) == 0)
-    return store_nothing(Combine::kReplace, input, d, index, source, into);
+    return store_nothing(call, Combine::kReplace, input, d, index, source, into);
   const Slices slices(input, d, index, {false, bad_index_error(input, d, index, into)});
-  return write_selection({"IndexCopyBackward0", {index}, &source}, input,
+  return write_selection(call, input,
                          {.select = slices, .values = source, .indices = {slices.index()}}, into);
 }
 
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Destination into) {
-  check_recording({&input, &source}, into);
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kIndexError);
   check_index(input, index, Width::kInt64OrInt32);
@@ -160,9 +158,9 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     const bool lacks_dim = source.rank() == 0 && d == 0 && index.numel() != 1;
     refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, d, index, source);
   }
-  refuse_hazards(into, index, &source);
+  const IndexedCall call(kIndexAdd, &source, {index}, SavesUnread::kSource);
   if (input.rank() > 1 && input.numel() == 0)
-    return store_nothing(Combine::kAdd, input, d, index, source, into);
+    return store_nothing(call, Combine::kAdd, input, d, index, source, into);
   // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
   const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
                           alpha.equals(1) && index.dtype() == Dtype::kInt64;
@@ -172,36 +170,31 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     scatter.values = binary<kernels::Multiply>(source, number_like(input, alpha));
     scatter.unscaled = &source;
   }
-  return write_selection({"IndexAddBackward0", {index}, &source}, input, scatter, into);
+  return write_selection(call, input, scatter, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
                   Destination into) {
-  Recorder recorder(value.is_tensor() ? "IndexFillBackward1" : "IndexFillBackward0",
-                    {&input, tensor_in(value)}, into);
+  OpScope op(kIndexFill, {&input, tensor_in(value)}, into);
+  if (value.is_tensor()) op.rename("IndexFillBackward1");
   const Scalar number = fill_value(value, input.device());
   check_index(input, index, Width::kInt64, kIndexError);
-  refuse_overlaps(into, {&index, 1}, nullptr);
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kRuntimeError);
   const Slices slices(input, d, index, {true, bad_index_error(input, d, index, into)});
-  recorder.derive(0, {index},
-                  [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
+  op.derive(0, {index}, [=](const Backward& b) { return index_fill(b.grad, dim, b[0], 0, {}); });
   // By way of a mask, so that a repeated index counts once.
-  recorder.derive(1, {index}, [=](const Backward& b) {
+  op.derive(1, {index}, [=](const Backward& b) {
     if (b.grad.numel() == 0) return index_select(b.grad, dim, b[0]);  // Only to check the index.
     const Tensor none = zeros(contiguous_layout(b.grad.sizes()), {Dtype::kBool, b.grad.device()});
     return where(index_fill(none, dim, b[0], 1, {}), b.grad, 0);
   });
-  return recorder.finish(write_selection({}, input,
-                                         {slices,
-                                          number_like(input, number),
-                                          Combine::kReplace,
-                                          true,
-                                          MemoryFormat::kPreserve,
-                                          nullptr,
-                                          {slices.index()}},
-                                         into));
+  return op.finish(write_selection({kIndexFill, nullptr, {index}}, input,
+                                   {.select = slices,
+                                    .values = number_like(input, number),
+                                    .format = MemoryFormat::kPreserve,
+                                    .indices = {slices.index()}},
+                                   into));
 }
 
 }  // namespace tsh

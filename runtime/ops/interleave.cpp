@@ -1,10 +1,11 @@
 #include "runtime/ops/interleave.h"
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/scan.h"
@@ -21,7 +22,6 @@ void check_count(int64_t count) {
 Tensor repeat_evenly(const Tensor& input, Scalar repeats, int64_t dim) {
   if (repeats.natural_dtype() != Dtype::kInt64)
     throw TypeError("repeats must be an int or a tensor, not {}", repeats.text());
-  wrap_dim(dim, input.rank());  // PyTorch checks its range first, and that it exists last.
   check_count(repeats.to_int());
   const int d = wrap_real_dim(dim, input.rank());
   const Tensor spaced = unsqueeze(input, d + 1);
@@ -31,7 +31,7 @@ Tensor repeat_evenly(const Tensor& input, Scalar repeats, int64_t dim) {
 }
 
 Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t dim) {
-  require_dense(repeats);
+  require_strided(repeats);
   require_values(repeats);
   if (repeats.rank() > 1)
     throw RuntimeError("repeats must be one number or a vector, not of sizes {}",

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/ops/operand.h"
+#include "runtime/core/operand.h"
 
 namespace tsh {
 

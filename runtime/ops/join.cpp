@@ -1,20 +1,27 @@
 #include "runtime/ops/join.h"
 
-#include "runtime/alias/hazards.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
-#include "runtime/sparse/ops.h"
+#include "runtime/ops/sparse_ops.h"
 
 namespace tsh {
 namespace {
 
+constexpr WritePolicy kJoinWrite = {.refuses = Refuses::kAnyOverlap,
+                                    .out_dtype = OutDtype::kCastable};
+constexpr OpInfo kCat = {"cat", "CatBackward0", kJoinWrite};
+constexpr OpInfo kStack = {.name = "stack",
+                           .backward = "StackBackward0",
+                           .write = kJoinWrite,
+                           .if_sparse = IfSparse::kLeftOut};
+
 bool is_skipped(const Tensor& tensor) { return tensor.rank() == 1 && tensor.size(0) == 0; }
 
 void require_some(TensorSpan tensors) {
-  if (tensors.empty()) throw RuntimeError("{} needs at least one tensor", current_operation.name);
+  if (tensors.empty()) throw RuntimeError("{} needs at least one tensor", context.operation.name);
 }
 
 template <typename Change>
@@ -80,65 +87,62 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
   });
 }
 
-Tensor join(TensorSpan tensors, int64_t dim, const Destination& into, bool keeps_format) {
-  if (tensors.empty()) throw ValueError("cat needs at least one tensor");
-  std::vector<const Tensor*> inputs;
+// Copies `tensors`, which are the inputs of `op` or views of them, side by side.
+Tensor join(OpScope& op, TensorSpan tensors, int dim, bool keeps_format) {
+  const Destination& into = op.into();
   Dtype dtype = Dtype::kBool;
-  for (const Tensor& tensor : tensors) {
-    if (tensor.rank() == 0) {
-      throw RuntimeError(
-          "the input at position {} is zero-dimensional, so it has no dimension to be joined "
-          "along\nhelp: use stack, which adds one, or give it one with reshape(1)",
-          inputs.size());
-    }
-    inputs.push_back(&tensor);
-    dtype = promote_types(dtype, tensor.dtype());
-  }
-  if (tensors[0].is_sparse()) return sparse::cat(tensors, dim, into);
-  const size_t model = std::ranges::find_if_not(tensors, is_skipped) - tensors.begin();
-  const bool all_skipped = model == tensors.size();
-  const int d = all_skipped ? 0 : wrap_dim(dim, tensors[model].rank());
+  for (const Tensor& tensor : tensors) dtype = promote_types(dtype, tensor.dtype());
   if (into.is_out() && !can_cast(dtype, into.tensor().dtype())) {
     throw TypeError("the inputs join as {}, which cannot be stored in an out= tensor of {}",
                     name_of(dtype), name_of(into.tensor().dtype()));
   }
-  const DimVector sizes = all_skipped ? DimVector{0} : joined_sizes(tensors, model, d);
+  const size_t model = std::ranges::find_if_not(tensors, is_skipped) - tensors.begin();
+  const DimVector sizes =
+      model == tensors.size() ? DimVector{0} : joined_sizes(tensors, model, dim);
   const Layout layout =
       formatted_layout(sizes, keeps_format ? shared_format(tensors) : MemoryFormat::kContiguous);
-  // Each input's gradient is its own stretch of the result's. No input is saved.
-  Recorder recorder("CatBackward0", inputs, into);
-  for (int64_t i = 0, start = 0; recorder && i < std::ssize(tensors); ++i) {
-    if (is_skipped(tensors[i])) continue;
-    recorder.derive(i, {}, [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
-    start += tensors[i].size(d);
-  }
 
-  const Write write = {Effect::kMixing, inputs,
-                       all_skipped ? Refuses::kNothing : Refuses::kAnyOverlap};
-  std::vector<Tensor> stand_ins;
-  if (into.is_out() && same(into.tensor().sizes(), sizes)) {
-    for (const Tensor* input : inputs) refuse_overlapping_input(into.tensor(), *input, write);
-    stand_ins = without_harmless_overlaps(tensors, d, into.tensor());
-    std::ranges::transform(stand_ins, inputs.begin(), [](const Tensor& tensor) { return &tensor; });
-  }
-
-  return recorder.finish(produce(into, {layout, dtype, common_device(inputs), StepKind::kCopy},
-                                 write, [&](const WriteGate& gate) {
-                                   Layout part = layout;
-                                   for (size_t i = 0; i < tensors.size(); ++i) {
-                                     if (tensors[i].numel() == 0) continue;
-                                     part.sizes()[d] = tensors[i].size(d);
-                                     copy_elements(gate.backend(), part_of(gate.output(), part),
-                                                   gate.input(i));
-                                     part.offset += part.size(d) * part.stride(d);
-                                   }
-                                 }));
+  const bool keeps_sizes = into.is_out() && same(into.tensor().sizes(), sizes);
+  const std::vector<Tensor> stand_ins =
+      keeps_sizes ? without_harmless_overlaps(tensors, dim, into.tensor()) : std::vector<Tensor>();
+  const std::vector<const Tensor*> inputs = refs_to(keeps_sizes ? stand_ins : tensors);
+  Write write = op.write();
+  write.inputs = inputs;
+  if (model == tensors.size()) write.refuses = Refuses::kNothing;
+  const auto copy_each = [&](const WriteGate& gate) {
+    Layout part = layout;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (tensors[i].numel() == 0) continue;
+      part.sizes()[dim] = tensors[i].size(dim);
+      copy_elements(gate.backend(), part_of(gate.output(), part), gate.input(i));
+      part.offset += part.size(dim) * part.stride(dim);
+    }
+  };
+  return op.produce({layout, dtype, common_device(inputs), StepKind::kJoin}, write, copy_each);
 }
 
 }  // namespace
 
 Tensor cat(TensorSpan tensors, int64_t dim, Destination into) {
-  return join(tensors, dim, into, true);
+  if (tensors.empty()) throw ValueError("cat needs at least one tensor");
+  if (const auto scalar = std::ranges::find(tensors, 0, &Tensor::rank); scalar != tensors.end()) {
+    throw RuntimeError(
+        "the input at position {} is zero-dimensional, so it has no dimension to be joined "
+        "along\nhelp: use stack, which adds one, or give it one with reshape(1)",
+        scalar - tensors.begin());
+  }
+  if (tensors[0].is_sparse()) return sparse::cat(tensors, dim, into);
+  const std::vector<const Tensor*> inputs = refs_to(tensors);
+  OpScope op(kCat, inputs, into);
+  const auto model = std::ranges::find_if_not(tensors, is_skipped);
+  const int d = model == tensors.end() ? 0 : wrap_dim(dim, model->rank());
+  // Each input's gradient is its own stretch of the result's. No input is saved.
+  for (int64_t i = 0, start = 0; op.records() && i < std::ssize(tensors); ++i) {
+    if (is_skipped(tensors[i]) || d >= tensors[i].rank()) continue;
+    op.derive(i, {}, [=](const Backward& b) { return narrow(b.grad, d, start, b.sizes[d]); });
+    start = checked_add(start, tensors[i].size(d));
+  }
+  return join(op, tensors, d, true);
 }
 
 Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
@@ -151,26 +155,20 @@ Tensor stack(TensorSpan tensors, int64_t dim, Destination into) {
         "along a dimension that exists, where sizes may differ",
         i, tuple_text(tensors[i].sizes()), tuple_text(tensors[0].sizes()));
   }
-  std::vector<const Tensor*> inputs;
-  for (const Tensor& tensor : tensors) inputs.push_back(&tensor);
-  Recorder recorder("StackBackward0", inputs, into);
+  const std::vector<const Tensor*> inputs = refs_to(tensors);
+  OpScope op(kStack, inputs, into);
   for (int64_t i = 0; i < std::ssize(tensors); ++i)
-    recorder.derive(i, {}, [=](const Backward& b) { return select(b.grad, d, i); });
+    op.derive(i, {}, [=](const Backward& b) { return select(b.grad, d, i); });
   // PyTorch joins along the existing dimension and splits it where it can, which keeps a
   // channels-last order that the inputs share.
   if (into.is_fresh() && d < tensors[0].rank()) {
     DimVector sizes = tensors[0].sizes().first(d);
     sizes.push_back(std::ssize(tensors));
     sizes.append(tensors[0].sizes().subspan(d));
-    return recorder.finish(without_base(view(cat(tensors, d), sizes)));
-  }
-  for (const Tensor& tensor : tensors) {
-    // The gate sees only the views below.
-    if (into.is_out() && tensor.is(into.tensor()) && d < tensor.rank())
-      refuse_overlapping_input(tensor, tensor, {Effect::kMixing, inputs, Refuses::kAnyOverlap});
+    return op.finish(view(cat(tensors, d), sizes));
   }
   const auto parts = each_of(tensors, [&](const Tensor& tensor) { return unsqueeze(tensor, d); });
-  return recorder.finish(join(parts, d, into, d == tensors[0].rank()));
+  return join(op, parts, d, d == tensors[0].rank());
 }
 
 Tensor hstack(TensorSpan tensors, Destination into) {

@@ -1,19 +1,25 @@
 #include "runtime/ops/matmul.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/alias/write_gate.h"
-#include "runtime/core/error.h"
-#include "runtime/core/index_walk.h"
+#include "runtime/base/error.h"
+#include "runtime/geometry/index_walk.h"
 #include "runtime/ops/batched_product.h"
 #include "runtime/ops/factors.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/sparse_ops.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
+
+// PyTorch refuses an expanded out= only in a product of two matrices.
+constexpr WritePolicy kProductWrite = {.refuses = Refuses::kNothing, .allows_expanded = true};
+constexpr OpInfo kMm = {"mm", "MmBackward0", {.refuses = Refuses::kNothing}};
+constexpr OpInfo kMv = {"mv", "MvBackward0", kProductWrite};
+constexpr OpInfo kDot = {"dot", "DotBackward0", kProductWrite};
+constexpr OpInfo kBmm = {"bmm", "BmmBackward0", kProductWrite};
 
 void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int right_rank) {
   if (left.rank() == left_rank && right.rank() == right_rank) return;
@@ -23,7 +29,7 @@ void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int r
       asks_too_soon ? kIndexError : kRuntimeError,
       fmt::format(
           "{} needs a {}-d and a {}-d tensor, but got sizes {} and {}\nmatmul and @ take any ranks",
-          current_operation.name, left_rank, right_rank, tuple_text(left.sizes()),
+          context.operation.name, left_rank, right_rank, tuple_text(left.sizes()),
           tuple_text(right.sizes())));
 }
 
@@ -49,49 +55,46 @@ void multiply_batches(kernels::Backend& backend, const std::array<kernels::Strid
   });
 }
 
-void derive_product(Recorder& recorder, const Tensor& left, const Tensor& right) {
-  if (left.rank() == 2 && right.rank() == 2) return derive_matrix_product(recorder, 0, left, right);
+void derive_product(OpScope& op, const Tensor& left, const Tensor& right) {
+  if (left.rank() == 2 && right.rank() == 2) return derive_matrix_product(op, 0, left, right);
   const bool row = left.rank() == 1;
   const bool column = right.rank() == 1;
-  if (column) recorder.check_in_order({&left, &right});
+  if (column) op.check_in_order({&left, &right});
   const auto as_matrices = [=](Tensor grad) {
     if (column) grad = unsqueeze(grad, -1);
     return row ? unsqueeze(grad, -2) : grad;
   };
-  recorder.derive(0, {right}, [=](const Backward& b) {
+  op.derive(0, {right}, [=](const Backward& b) {
     const Tensor grad =
         matmul(as_matrices(b.grad), column ? unsqueeze(b[0], 0) : transpose_last_two(b[0]));
     return row ? select(grad, -2, 0) : grad;
   });
-  recorder.derive(1, {left}, [=](const Backward& b) {
+  op.derive(1, {left}, [=](const Backward& b) {
     const Tensor grad =
         matmul(row ? unsqueeze(b[0], 1) : transpose_last_two(b[0]), as_matrices(b.grad));
     return column ? select(grad, -1, 0) : grad;
   });
 }
 
-Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into) {
+Tensor multiply(const OpInfo& info, const Tensor& left, const Tensor& right,
+                const Destination& into) {
+  OpScope op(info, {&left, &right}, into);
   const Factors factors(left, right);
-  // PyTorch's bmm compares the dtypes only once it has found a kernel and something to multiply.
+  derive_product(op, left, right);
+  // PyTorch's bmm compares the dtypes only if there is something to multiply.
   const bool is_empty = left.numel() == 0 || right.numel() == 0;
-  const bool compares_later =
-      left.rank() == 3 && right.rank() == 3 && (is_empty || left.dtype() == Dtype::kBool);
-  if (left.dtype() != right.dtype() && !compares_later) {
+  if (left.dtype() != right.dtype() && !(is_empty && left.rank() == 3 && right.rank() == 3)) {
     throw RuntimeError(
         "a matrix product needs one dtype, but got {} and {}\nhelp: convert one with .to(dtype)",
         name_of(left.dtype()), name_of(right.dtype()));
   }
-  const std::array inputs = {&left, &right};
-  Result result = {contiguous_layout(factors.sizes), right.dtype(), common_device(inputs)};
-  // PyTorch checks out= only in a product of two matrices.
-  const Write write = {Effect::kMixing, inputs, Refuses::kNothing,
-                       left.rank() != 2 || right.rank() != 2};
-  require_out_dtype(into, result.dtype);
   if (left.dtype() == Dtype::kBool && (factors.sizes.empty() || !is_empty)) {
     throw NotImplementedError(
         "a matrix product is not defined for bool\nhelp: convert with .float()");
   }
-  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+  Result result = {contiguous_layout(factors.sizes), right.dtype(),
+                   common_device(op.write().inputs)};
+  return op.produce(std::move(result), [&](const WriteGate& gate) {
     if (left.numel() == 0) return fill_elements(gate.backend(), gate.output(), 0);
     const Layout product = contiguous_layout(factors.batch_of(factors.rows(), factors.columns()));
     multiply_batches(gate.backend(), {gate.output(), gate.input(0), gate.input(1)},
@@ -100,24 +103,18 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Destination& into
   });
 }
 
-Tensor recorded(std::string_view node, const Tensor& left, const Tensor& right,
-                const Destination& into) {
-  Recorder recorder(node, {&left, &right}, into);
-  derive_product(recorder, left, right);
-  return recorder.finish(multiply(left, right, into));
-}
-
 // PyTorch makes a row of the vector, and squeezes the product in place.
 Tensor row_product(const Tensor& vector, const Tensor& matrix, const Destination& into) {
   const Factors checked(vector, matrix);
-  const Tensor row = mm(unsqueeze(vector, 0), matrix, into);
+  const Tensor row =
+      mm(vector.is_sparse() ? sparse::as_row(vector) : unsqueeze(vector, 0), matrix, into);
   return squeeze(row, 0, Destination::in_place(row));
 }
 
 }  // namespace
 
-void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
-                           const Tensor& right, Scalar scale) {
+void derive_matrix_product(OpScope& op, size_t first, const Tensor& left, const Tensor& right,
+                           Scalar scale) {
   // A factor that lies by columns gets a gradient that does too.
   const auto product_like = [scale](const Tensor& factor) {
     const bool by_columns =
@@ -128,26 +125,25 @@ void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
       return scale.equals(1) ? product : binary<kernels::Multiply>(product, scale);
     };
   };
-  recorder.derive(first, {right}, [times = product_like(left)](const Backward& b) {
+  op.derive(first, {right}, [times = product_like(left)](const Backward& b) {
     return times(b.grad, transpose_matrix(b[0]));
   });
-  recorder.derive(first + 1, {left}, [times = product_like(right)](const Backward& b) {
+  op.derive(first + 1, {left}, [times = product_like(right)](const Backward& b) {
     return times(transpose_matrix(b[0]), b.grad);
   });
 }
 
 Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
-  if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
   if (left.rank() == 1 && right.rank() == 2) return row_product(left, right, into);
-  const bool has_batch = left.rank() > 2 || right.rank() > 2;
-  if (has_batch && into.is_out()) check_batched_out(left, right, into.tensor());
+  if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
+  if (left.rank() <= 2 && right.rank() <= 2)
+    return multiply(right.rank() == 2 ? kMm : left.rank() == 2 ? kMv : kDot, left, right, into);
   const bool steps_show = autograd::requires_grad(left) || autograd::requires_grad(right) ||
                           left.dtype() != right.dtype();
-  if (has_batch && steps_show && into.is_fresh()) return product_in_steps(left, right);
-  return recorded(right.rank() > 1  ? "MmBackward0"
-                  : left.rank() > 1 ? "MvBackward0"
-                                    : "DotBackward0",
-                  left, right, into);
+  if (steps_show && into.is_fresh()) return product_in_steps(left, right);
+  OpInfo info = kBmm;
+  if (into.is_out()) info.write.allows_expanded = writes_batch_directly(left, right, into.tensor());
+  return multiply(info, left, right, into);
 }
 
 Tensor dot(const Tensor& left, const Tensor& right, Destination into) {
@@ -171,7 +167,7 @@ Tensor bmm(const Tensor& left, const Tensor& right, Destination into) {
     throw RuntimeError("bmm needs batches of one length, but got {} and {}\nmatmul and @ broadcast",
                        left.size(0), right.size(0));
   }
-  return recorded("BmmBackward0", left, right, into);
+  return multiply(kBmm, left, right, into);
 }
 
 Tensor outer(const Tensor& left, const Tensor& right, Destination into) {

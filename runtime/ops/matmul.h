@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/autograd/recorder.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 
@@ -14,8 +14,8 @@ Tensor bmm(const Tensor& left, const Tensor& right, Destination into = {});
 
 Tensor outer(const Tensor& left, const Tensor& right, Destination into = {});
 
-// For scale * mm(left, right), where those are the recorder's inputs `first` and the next.
-void derive_matrix_product(Recorder& recorder, size_t first, const Tensor& left,
-                           const Tensor& right, Scalar scale = 1);
+// For scale * mm(left, right), where those are the inputs of `op` at `first` and the next.
+void derive_matrix_product(OpScope& op, size_t first, const Tensor& left, const Tensor& right,
+                           Scalar scale = 1);
 
 }  // namespace tsh

@@ -3,16 +3,15 @@
 #include <cmath>
 
 #include "kernels/common/backend.h"
-#include "runtime/alias/hazards.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
-#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/pointwise_derivatives.h"
+#include "runtime/ops/item.h"
+#include "runtime/ops/pointwise_rules.h"
 #include "runtime/ops/reduce.h"
-#include "runtime/sparse/ops.h"
+#include "runtime/ops/sparse_ops.h"
 
 namespace tsh {
 namespace {
@@ -23,7 +22,7 @@ constexpr size_t kMaxInputs = k::kMaxOperands - 1;
 
 // One pointwise call, after its dtypes are settled.
 struct Call {
-  const PointwiseOp& op;
+  int functor;
   std::span<const Operand> operands;
   Dtype common;
   // PyTorch makes a tensor of most numbers, which then has a say in the result's strides. From this
@@ -33,13 +32,13 @@ struct Call {
   size_t first_promoted = 0;
 };
 
-void check_accepted(const PointwiseOp& op, Dtype dtype) {
-  if (op.accepted.contains(dtype)) return;
+void check_accepted(int functor, Dtype dtype) {
+  if (kPointwiseOps[functor].accepted.contains(dtype)) return;
   const std::string_view way_out =
       dtype == Dtype::kBool ? "for masks use ~, &, | and ^, or convert with .int()"
       : is_floating(dtype)  ? "convert to integers with .long(), or compare to get a mask"
                             : "convert with .float()";
-  throw NotImplementedError("{} is not defined for {}\nhelp: {}", current_operation.name,
+  throw NotImplementedError("{} is not defined for {}\nhelp: {}", context.operation.name,
                             name_of(dtype), way_out);
 }
 
@@ -56,16 +55,7 @@ void check_divisor(const Operand& divisor, Dtype dtype) {
   }
 }
 
-// Contiguous, and without the sizes 0 and 1, whose strides the vote decides.
-bool is_plainly_packed(const Layout& layout) {
-  int64_t expected = 1;
-  for (int d = layout.rank(); d-- > 0; expected *= layout.size(d)) {
-    if (layout.stride(d) != expected || layout.size(d) <= 1) return false;
-  }
-  return true;
-}
-
-[[gnu::noinline]] Layout voted_layout(const Call& call, IntSpan sizes) {
+[[gnu::noinline]] Layout layout_from_operands(const Call& call, IntSpan sizes) {
   static const Layout number;
   std::array<std::optional<Layout>, kMaxInputs> converted;
   std::array<const Layout*, kMaxInputs> layouts{};
@@ -77,28 +67,32 @@ bool is_plainly_packed(const Layout& layout) {
     } else if (operand.dtype() == (i < call.first_promoted ? Dtype::kBool : call.common)) {
       layouts[count++] = &operand.tensor().layout();
     } else {
-      // PyTorch converts it first, and the copy is what votes.
+      // PyTorch converts it first, and the copy's strides are what count.
       layouts[count++] = &converted[i].emplace(layout_like(operand.tensor().layout()));
     }
   }
   return layout_following(sizes, {layouts.data(), count});
 }
 
-// The vote is a foregone conclusion if every tensor is contiguous.
+// The result takes its dimension order from the inputs, so contiguous inputs of its own sizes give
+// a contiguous result. A number has no sizes, and layout_following then looks at the strides of
+// dimensions of size 0 and 1, which is_contiguous ignores.
 Layout result_layout(const Call& call, IntSpan sizes) {
-  for (const Operand& operand : call.operands) {
-    if (!operand.is_tensor()) continue;
-    const Layout& layout = operand.tensor().layout();
-    if (!same(layout.sizes(), sizes) || !is_plainly_packed(layout))
-      return voted_layout(call, sizes);
-  }
-  return contiguous_layout(sizes);
+  Layout contiguous = contiguous_layout(sizes);
+  const bool is_plain =
+      std::ranges::all_of(sizes, [](int64_t size) { return size > 1; }) &&
+      std::ranges::all_of(call.operands, [&](const Operand& operand) {
+        return !operand.is_tensor() || (same(operand.tensor().sizes(), sizes) &&
+                                        same(operand.tensor().strides(), contiguous.strides()));
+      });
+  if (!is_plain) return layout_from_operands(call, sizes);
+  return contiguous;
 }
 
-Tensor run(const Call& call, const Destination& into) {
-  const auto& [op, operands, common, first_parameter, first_promoted] = call;
-  const Dtype dtype = op.predicate ? Dtype::kBool : common;
-
+Tensor run(OpScope& op, const Call& call) {
+  const auto& [functor, operands, common, first_parameter, first_promoted] = call;
+  const PointwiseOp& facts = kPointwiseOps[functor];
+  check_accepted(functor, common);
   const Dtype arithmetic = arithmetic_dtype(common);
 
   std::array<const Tensor*, kMaxInputs> tensors{};
@@ -108,7 +102,7 @@ Tensor run(const Call& call, const Destination& into) {
   IntSpan sizes;
   DimVector broadcast;  // Holds `sizes` if they are no operand's.
   for (size_t i = 0; i < operands.size(); ++i) {
-    const bool is_scale = op.keeps_scale && i == 1 && is_16_bit_float(common);
+    const bool is_scale = facts.has(k::trait::kKeepsScale) && i == 1 && is_16_bit_float(common);
     if (!operands[i].is_tensor()) {
       numbers[i] = operands[i].number().wrapped(is_scale ? arithmetic : common);
       continue;
@@ -122,30 +116,26 @@ Tensor run(const Call& call, const Destination& into) {
     // A kernel converts straight to `arithmetic`, which may be wider than `common`.
     if (arithmetic != common && tensor.dtype() != common && tensor.dtype() != Dtype::kBool &&
         !(is_scale && tensor.numel() == 1)) {
-      // The gate will see only the copy.
-      if (!into.is_fresh())
-        refuse_overlapping_input(into.tensor(), tensor, {Effect::kPointwise, std::array{&tensor}});
       rounded[i] = as_dtype(tensor, common);
     }
     tensors[tensor_count++] = rounded[i] ? &*rounded[i] : &tensor;
   }
-  const std::span inputs(tensors.data(), tensor_count);
-  const bool keeps_layout = !into.is_fresh() && same(into.tensor().sizes(), sizes);
-  Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes), dtype,
-                   common_device(inputs)};
-  const Write write = {op.idempotent ? Effect::kIdempotent : Effect::kPointwise, inputs};
-  if (!op.accepted.contains(common)) {
-    check_write(into, result, write);
-    check_accepted(op, common);
-  }
-  if (op.divides && !is_floating(common) && element_count(sizes) > 0)
+  if (facts.has(k::trait::kDivides) && !is_floating(common) && element_count(sizes) > 0)
     check_divisor(operands[1], common);
-  return produce(into, std::move(result), write, [&](const WriteGate& gate) {
+  Write write = op.write();
+  write.effect = facts.info.write.effect;
+  write.inputs = {tensors.data(), tensor_count};
+  const Destination& into = op.into();
+  const bool keeps_layout = !into.is_fresh() && same(into.tensor().sizes(), sizes);
+  Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes),
+                   facts.has(k::trait::kPredicate) ? Dtype::kBool : common,
+                   common_device(write.inputs)};
+  return op.produce(std::move(result), write, [&](const WriteGate& gate) {
     std::array<k::StridedView, kMaxInputs> views;
     for (size_t i = 0, next = 0; i < call.operands.size(); ++i) {
       views[i] = call.operands[i].is_tensor() ? gate.input(next++) : numbers[i].view();
     }
-    gate.backend().pointwise(call.op.functor, arithmetic,
+    gate.backend().pointwise(call.functor, arithmetic,
                              k::plan_loop(gate.output(), {views.data(), call.operands.size()}));
   });
 }
@@ -156,29 +146,21 @@ std::array<const Tensor*, kMaxInputs> tensors_among(std::span<const Operand> ope
   return tensors;
 }
 
-// Runs `forward`, with the derivatives of `op` for `operands`.
-template <typename Forward>
-Tensor recorded(const PointwiseOp& op, std::span<const Operand> operands, const Destination& into,
-                Forward forward, std::string_view node = {}) {
-  if (op.predicate && !(op.compares && into.is_in_place())) {
-    const autograd::Pause pause;
-    return forward();
+// The scope of a call that has the derivatives of `functor`.
+class PointwiseScope : public OpScope {
+ public:
+  PointwiseScope(const OpInfo& info, int functor, std::span<const Operand> operands,
+                 const Destination& into)
+      : OpScope(info, TensorRefs(tensors_among(operands)).first(operands.size()), into) {
+    if (records()) derive_pointwise(*this, functor, operands);
   }
-  const std::array tensors = tensors_among(operands);
-  const std::span inputs = std::span(tensors).first(operands.size());
-  if (op.lacks_derivative && into.is_out()) {
-    Recorder recorder = record_out(into, inputs);
-    return recorder.finish(forward());
-  }
-  Recorder recorder(kNoDerivative, inputs, into);
-  if (recorder) derive_pointwise(recorder, op.functor, operands);
-  if (!node.empty()) recorder.rename(node);
-  return recorder.finish(forward());
-}
+  PointwiseScope(int functor, std::span<const Operand> operands, const Destination& into)
+      : PointwiseScope(kPointwiseOps[functor].info, functor, operands, into) {}
+};
 
 template <typename F>
-Tensor run_unary(const Operand& input, Dtype common, const Destination& into) {
-  return run({kPointwiseOp<F>, {&input, 1}, common}, into);
+const OpInfo& info_of() {
+  return kPointwiseOps[kFunctor<F>].info;
 }
 
 // Most operations let a number wrap into a narrow dtype; those that call this refuse it.
@@ -188,12 +170,12 @@ void check_numbers_fit(std::span<const Operand> operands, Dtype dtype) {
   }
 }
 
-Tensor add_scaled(std::string_view node, const Operand& input, const Operand& other, Scalar alpha,
+Tensor add_scaled(const OpInfo& info, const Operand& input, const Operand& other, Scalar alpha,
                   const Destination& into) {
-  Recorder recorder(node, {tensor_in(input), tensor_in(other)}, into);
-  recorder.derive(0, {}, pass_through);
-  recorder.derive(1, {}, [=](const Backward& b) { return b.grad * alpha; });
-  recorder.list(1, true);
+  OpScope op(info, {tensor_in(input), tensor_in(other)}, into);
+  op.derive(0, {}, pass_through);
+  op.derive(1, {}, [=](const Backward& b) { return b.grad * alpha; });
+  op.list(1, true);
   const std::array<Operand, 3> operands = {input, other, alpha};
   const Dtype common = result_type(std::span(operands).first(2));
   if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
@@ -201,14 +183,14 @@ Tensor add_scaled(std::string_view node, const Operand& input, const Operand& ot
                        alpha.text(), name_of(common));
   }
   alpha.checked(common);
-  return recorder.finish(run({kPointwiseOp<k::AddScaled>, operands, common, 2}, into));
+  return run(op, {kFunctor<k::AddScaled>, operands, common, 2});
 }
 
 bool is_plain_one(Scalar alpha) {
   return !alpha.is_bool() && !alpha.is_floating() && alpha.equals(1);
 }
 
-Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const Destination& into) {
+Tensor pow_of_number(OpScope& op, const Operand& base, Scalar exponent, Dtype common) {
   if (!is_floating(common) && exponent.to_double() < 0) {
     throw RuntimeError(
         "integers cannot be raised to the negative power {}\nhelp: convert with .float()",
@@ -216,34 +198,19 @@ Tensor pow_of_number(const Operand& base, Scalar exponent, Dtype common, const D
   }
   if (common == Dtype::kBool) {
     const std::array<Operand, 2> operands = {base, exponent.equals(0)};
-    return run({kPointwiseOp<k::LogicalOr>, operands, common, 1}, into);
+    return run(op, {kFunctor<k::LogicalOr>, operands, common, 1});
   }
   // These are faster than pow, and differ from it at -0, -inf and in the last bit.
   if (is_floating(common)) {
-    if (exponent.equals(0.5)) return run_unary<k::Sqrt>(base, common, into);
-    if (exponent.equals(-0.5)) return run_unary<k::Rsqrt>(base, common, into);
-    if (exponent.equals(-1)) return run_unary<k::Reciprocal>(base, common, into);
-    if (exponent.equals(-2)) return run_unary<k::InverseSquare>(base, common, into);
-    if (exponent.equals(3)) return run_unary<k::Cube>(base, common, into);
+    if (exponent.equals(0.5)) return run(op, {kFunctor<k::Sqrt>, {&base, 1}, common});
+    if (exponent.equals(-0.5)) return run(op, {kFunctor<k::Rsqrt>, {&base, 1}, common});
+    if (exponent.equals(-1)) return run(op, {kFunctor<k::Reciprocal>, {&base, 1}, common});
+    if (exponent.equals(-2)) return run(op, {kFunctor<k::InverseSquare>, {&base, 1}, common});
+    if (exponent.equals(3)) return run(op, {kFunctor<k::Cube>, {&base, 1}, common});
   }
-  if (exponent.equals(2))
-    return run({kPointwiseOp<k::Multiply>, std::array{base, base}, common}, into);
+  if (exponent.equals(2)) return run(op, {kFunctor<k::Multiply>, std::array{base, base}, common});
   if (common != Dtype::kFloat32) exponent.checked(common);
-  return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{base, exponent}, common, 1}, into);
-}
-
-Tensor power(std::span<const Operand> operands, const Destination& into) {
-  const Operand& input = operands[0];
-  const Operand& exponent = operands[1];
-  const Dtype common = result_type(operands);
-  if (!exponent.is_tensor()) return pow_of_number(input, exponent.number(), common, into);
-  if (input.is_tensor() ||
-      (into.is_out() && same(into.tensor().sizes(), exponent.tensor().sizes())))
-    return run({kPointwiseOp<k::Power>, operands, common}, into);
-  // With a number for its base, PyTorch's result is contiguous.
-  const Tensor packed =
-      copy_as(exponent.tensor(), contiguous_layout(exponent.tensor().sizes()), common);
-  return run({kPointwiseOp<k::Power>, std::array<Operand, 2>{input, packed}, common, 0}, into);
+  return run(op, {kFunctor<k::Power>, std::array<Operand, 2>{base, exponent}, common, 1});
 }
 
 struct ClampNodes {
@@ -271,80 +238,75 @@ Tensor clamp_as(const ClampNodes& nodes, const Tensor& input, const std::optiona
   if (all[1].is_tensor() != all[2].is_tensor())
     return clamp_as(nodes, input, number_for_bound(all[1]), number_for_bound(all[2]), into);
   if (by_numbers) {
-    check_accepted(kPointwiseOp<k::Clamp>, common);
-    require_out_dtype(into.is_out() ? into : Destination(), common);
+    check_accepted(kFunctor<k::Clamp>, common);
     check_numbers_fit(operands, common);
   }
-  const PointwiseOp& one_sided = low ? kPointwiseOp<k::Maximum> : kPointwiseOp<k::Minimum>;
-  const PointwiseOp& op = low && high ? kPointwiseOp<k::Clamp> : one_sided;
-  return recorded(
-      op, operands, into, [&] { return run({op, operands, common, 1}, into); },
-      by_numbers ? nodes.by_numbers : nodes.by_tensors);
+  const int one_sided = low ? kFunctor<k::Maximum> : kFunctor<k::Minimum>;
+  const int functor = low && high ? kFunctor<k::Clamp> : one_sided;
+  OpInfo info = info_of<k::Clamp>().with_backward(by_numbers ? nodes.by_numbers : nodes.by_tensors);
+  if (by_numbers && into.is_out()) info.write.out_dtype = OutDtype::kSame;
+  PointwiseScope op(info, functor, operands, into);
+  return run(op, {functor, operands, common, 1});
+}
+
+Tensor pointwise_as(const OpInfo& info, int functor, std::span<const Operand> operands,
+                    const Destination& into) {
+  if (std::ranges::any_of(operands, sparse::is_sparse))
+    return sparse::pointwise(functor, operands, into);
+  const PointwiseOp& facts = kPointwiseOps[functor];
+  if (facts.has(k::trait::kNeedsTensor) && !operands[0].is_tensor() &&
+      (into.is_out() || !operands[1].is_tensor())) {
+    throw TypeError(
+        "{} takes a number first only beside a tensor, and without out=\nhelp: wrap it in "
+        "tensor(…)",
+        context.operation.name);
+  }
+  PointwiseScope op(info, functor, operands, into);
+  const Dtype common = result_type(operands);
+  const bool needs_float = !facts.accepted.contains(Dtype::kInt64) && !is_floating(common);
+  return run(op, {functor, operands, needs_float ? context.default_float_dtype : common});
 }
 
 }  // namespace
 
-Tensor pointwise(const PointwiseOp& op, std::span<const Operand> operands,
-                 const Destination& into) {
-  if (std::ranges::any_of(operands, sparse::is_sparse))
-    return sparse::pointwise(op.functor, operands, into);
-  const Dtype common = result_type(operands);
-  if (op.needs_tensor && !operands[0].is_tensor() && (into.is_out() || !operands[1].is_tensor()))
-    throw TypeError(
-        "{} takes a number first only beside a tensor, and without out=\nhelp: wrap it in "
-        "tensor(…)",
-        current_operation.name);
-  const bool needs_float = !op.accepted.contains(Dtype::kInt64) && !is_floating(common);
-  if (operands.size() == 1 && !op.predicate && op.accepted.contains(Dtype::kInt64)) {
-    if (op.functor == kFunctor<k::Negate>)
-      check_accepted(op, common);  // Its first check in PyTorch.
-    require_out_dtype(into, common);
-  }
-  return recorded(op, operands, into, [&] {
-    return run({op, operands, needs_float ? default_float_dtype : common}, into);
-  });
+Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into) {
+  return pointwise_as(kPointwiseOps[functor].info, functor, operands, into);
 }
 
 Tensor add(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
   if (sparse::is_sparse(input) || sparse::is_sparse(other))
     return sparse::add(input, other, alpha, into);
   return is_plain_one(alpha) ? binary<k::Add>(input, other, into)
-                             : add_scaled("AddBackward0", input, other, alpha, into);
+                             : add_scaled(info_of<k::Add>(), input, other, alpha, into);
 }
 
 Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination into) {
   if (sparse::is_sparse(input) || sparse::is_sparse(other))
     return sparse::sub(input, other, alpha, into);
-  if (!into.is_fresh()) check_recording({tensor_in(input), tensor_in(other)}, into);
   for (const Operand* operand : {&input, &other})
-    check_accepted(kPointwiseOp<k::Subtract>, operand->dtype());
-  if (is_plain_one(alpha)) {
-    const std::array operands = {input, other};
-    const PointwiseOp& op = kPointwiseOp<k::Subtract>;
-    return recorded(
-        op, operands, into, [&] { return run({op, operands, result_type(operands)}, into); },
-        input.is_tensor() ? "" : "RsubBackward1");
-  }
-  if (alpha.is_bool()) return add_scaled("SubBackward0", input, other, alpha, into);
-  return add_scaled(
-      "SubBackward0", input, other,
-      alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int())), into);
+    check_accepted(kFunctor<k::Subtract>, operand->dtype());
+  if (is_plain_one(alpha)) return binary<k::Subtract>(input, other, into);
+  if (!alpha.is_bool())
+    alpha = alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int()));
+  return add_scaled(info_of<k::Subtract>(), input, other, alpha, into);
 }
 
 Tensor div(const Operand& input, const Operand& other,
            std::optional<std::string_view> rounding_mode, Destination into) {
-  if (!rounding_mode) {
-    return recorded(
-        kPointwiseOp<k::Divide>, std::array{input, other}, into,
-        [&] { return binary<k::Divide>(input, other, into); }, "DivBackward2");
+  OpInfo info = info_of<k::Divide>().with_backward("DivBackward2");
+  const std::array operands = {input, other};
+  if (!rounding_mode) return pointwise_as(info, kFunctor<k::Divide>, operands, into);
+  if (rounding_mode != "trunc" && rounding_mode != "floor") {
+    throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")",
+                       *rounding_mode);
   }
-  Recorder recorder("DivBackward2", {tensor_in(input), tensor_in(other)}, into);
-  recorder.list(1, true);
-  recorder.derive(0, {only_checked(other)}, autograd::Derivative());
-  recorder.derive(1, {only_checked(input), only_checked(other)}, autograd::Derivative());
-  if (rounding_mode == "trunc") return recorder.finish(binary<k::TruncDivide>(input, other, into));
-  if (rounding_mode == "floor") return recorder.finish(binary<k::FloorDivide>(input, other, into));
-  throw RuntimeError(R"(rounding_mode must be None, "trunc" or "floor", not "{}")", *rounding_mode);
+  info.if_sparse = IfSparse::kLeftOut;
+  OpScope op(info, {tensor_in(input), tensor_in(other)}, into);
+  op.list(1, true);
+  op.derive(0, {only_checked(other)}, autograd::Derivative());
+  op.derive(1, {only_checked(input), only_checked(other)}, autograd::Derivative());
+  return run(op, {rounding_mode == "trunc" ? kFunctor<k::TruncDivide> : kFunctor<k::FloorDivide>,
+                  operands, result_type(operands)});
 }
 
 Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
@@ -352,20 +314,25 @@ Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
     throw TypeError("torch.pow needs a tensor on one side\nhelp: for two numbers use a ** b");
   }
   const std::array operands = {input, exponent};
-  return recorded(
-      kPointwiseOp<k::Power>, operands, into, [&] { return power(operands, into); },
-      input.is_tensor() ? "" : "PowBackward2");
+  PointwiseScope op(kFunctor<k::Power>, operands, into);
+  const Dtype common = result_type(operands);
+  if (!exponent.is_tensor()) return pow_of_number(op, input, exponent.number(), common);
+  const Tensor& powers = exponent.tensor();
+  if (input.is_tensor() || (into.is_out() && same(into.tensor().sizes(), powers.sizes())))
+    return run(op, {kFunctor<k::Power>, operands, common});
+  // With a number for its base, PyTorch's result is contiguous.
+  const Tensor packed = copy_as(powers, contiguous_layout(powers.sizes()), common);
+  return run(op, {kFunctor<k::Power>, std::array<Operand, 2>{input, packed}, common, 0});
 }
 
 Tensor square(const Tensor& input, Destination into) { return pow(input, 2, into); }
 
 Tensor round(const Tensor& input, int64_t decimals, Destination into) {
-  require_out_dtype(into, input.dtype());
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   const std::array<Operand, 3> operands = {input, decimals > 0 ? scale : 1,
                                            decimals > 0 ? 1 : scale};
-  const PointwiseOp& op = kPointwiseOp<k::RoundScaled>;
-  return recorded(op, operands, into, [&] { return run({op, operands, input.dtype(), 1}, into); });
+  PointwiseScope op(kFunctor<k::RoundScaled>, operands, into);
+  return run(op, {kFunctor<k::RoundScaled>, operands, input.dtype(), 1});
 }
 
 Tensor clamp(const Tensor& input, const std::optional<Operand>& low,
@@ -391,16 +358,14 @@ Tensor where(const Tensor& condition, const Operand& input, const Operand& other
   const std::array<Operand, 3> operands = {condition, input, other};
   const Dtype common = result_type(std::span(operands).last(2));
   if (!is_16_bit_float(common)) check_numbers_fit(operands, common);
-  require_out_dtype(into, common);
-  const PointwiseOp& op = kPointwiseOp<k::Where>;
-  return recorded(op, operands, into,
-                  [&] { return run({op, operands, common, kMaxInputs, 1}, into); });
+  PointwiseScope op(kFunctor<k::Where>, operands, into);
+  return run(op, {kFunctor<k::Where>, operands, common, kMaxInputs, 1});
 }
 
 Tensor bitwise_not(const Tensor& input, Destination into) {
-  require_out_dtype(into, input.dtype());
-  return input.dtype() == Dtype::kBool ? unary<k::LogicalNot>(input, into)
-                                       : unary<k::BitwiseNot>(input, into);
+  const int functor =
+      input.dtype() == Dtype::kBool ? kFunctor<k::LogicalNot> : kFunctor<k::BitwiseNot>;
+  return pointwise_as(info_of<k::BitwiseNot>(), functor, std::array<Operand, 1>{input}, into);
 }
 
 }  // namespace tsh

@@ -3,21 +3,21 @@
 #include <random>
 
 #include "kernels/cpu/random.h"
-#include "runtime/alias/write_gate.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 namespace {
 
-constexpr Write kDrawn = {.effect = Effect::kRandom, .on_host = true};
+constexpr OpInfo kRand = {"rand", "", {.on_host = true}};
+constexpr OpInfo kRandomFill = {"random_", "", {.effect = Effect::kRandom, .on_host = true}};
 
 Ref<RandomStream> seeded_default;
 
 Dtype floating_dtype(Dtype dtype) {
   if (is_floating(dtype)) return dtype;
   throw NotImplementedError("{} makes floats, not {}\nhelp: use randint for integers",
-                            current_operation.name, name_of(dtype));
+                            context.operation.name, name_of(dtype));
 }
 
 void check_range(int64_t low, int64_t high, Dtype dtype) {
@@ -32,32 +32,23 @@ void check_range(int64_t low, int64_t high, Dtype dtype) {
 }
 
 int64_t greatest_consecutive(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::kBFloat16:
-      return int64_t{1} << 8;
-    case Dtype::kFloat16:
-      return int64_t{1} << 11;
-    case Dtype::kFloat32:
-      return int64_t{1} << 24;
-    case Dtype::kFloat64:
-      return int64_t{1} << 53;
-    case Dtype::kInt64:
-      return INT64_MAX;
-    default:
-      return static_cast<int64_t>(highest_value(dtype));
-  }
+  const uint64_t power = uint64_t{1} << traits_of(dtype).digits;
+  return static_cast<int64_t>(is_floating(dtype) ? power : power - 1);
 }
 
 template <typename Kernel>
 Tensor overwrite(std::string_view node, const Tensor& destination, Kernel kernel) {
-  Recorder recorder(node, {&destination}, Destination::in_place(destination));
-  return recorder.finish(write_in_place(destination, kDrawn, kernel));
+  OpScope op(kRandomFill.with_backward(node), {&destination}, Destination::in_place(destination));
+  return op.write_in_place({kRandomFill.write}, kernel);
 }
 
 template <typename Draw>
-Tensor draw_fresh(Layout layout, Dtype dtype, const TensorOptions& options, Draw draw) {
-  return produce({}, {std::move(layout), dtype, options.device_or_default(), StepKind::kNew},
-                 kDrawn, [&](const WriteGate& gate) { draw(gate.output()); });
+Tensor draw_all(Layout layout, Dtype dtype, const TensorOptions& options, const Destination& into,
+                Draw draw) {
+  OpScope op(kRand, {}, into);
+  return op.produce(
+      {std::move(layout), dtype, options.like(into).device_or_default(), StepKind::kNew},
+      [&](const WriteGate& gate) { draw(gate.output()); });
 }
 
 }  // namespace
@@ -78,39 +69,40 @@ RandomStream& default_stream() {
 
 void forget_seed() { seeded_default = {}; }
 
-Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream) {
-  return draw_fresh(
-      std::move(layout), floating_dtype(options.dtype_or_float()), options,
+Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream, Destination into) {
+  return draw_all(
+      std::move(layout), floating_dtype(options.like(into).dtype_or_float()), options, into,
       [&](const kernels::StridedView& output) { stream.numbers().uniform(output, 0, 1); });
 }
 
-Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream) {
+Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream, Destination into) {
   const bool in_blocks = is_contiguous(layout);
-  if (!layout.empty()) floating_dtype(options.dtype_or_float());
-  return draw_fresh(std::move(layout), options.dtype_or_float(), options,
-                    [&](const kernels::StridedView& output) {
-                      stream.numbers().normal(output, 0, 1, in_blocks);
-                    });
+  if (!layout.empty()) floating_dtype(options.like(into).dtype_or_float());
+  return draw_all(std::move(layout), options.like(into).dtype_or_float(), options, into,
+                  [&](const kernels::StridedView& output) {
+                    stream.numbers().normal(output, 0, 1, in_blocks);
+                  });
 }
 
 Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options,
-               RandomStream& stream) {
-  const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
+               RandomStream& stream, Destination into) {
+  const Dtype dtype = options.like(into).dtype.value_or(Dtype::kInt64);
   check_range(low, high, dtype);
 
-  return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
+  return draw_all(std::move(layout), dtype, options, into, [&](const kernels::StridedView& output) {
     stream.numbers().integers(output, low, high);
   });
 }
 
-Tensor randperm(int64_t count, const TensorOptions& options, RandomStream& stream) {
-  const Dtype dtype = options.dtype.value_or(Dtype::kInt64);
+Tensor randperm(int64_t count, RandomStream& stream, const TensorOptions& options,
+                Destination into) {
+  const Dtype dtype = options.like(into).dtype.value_or(Dtype::kInt64);
   Layout layout = contiguous_layout({&count, 1});
   if (dtype == Dtype::kBool) throw NotImplementedError("randperm makes numbers, not bools");
   if (static_cast<double>(count - 1) > highest_value(dtype)) {
     throw RuntimeError("{} does not fit in {}\nhelp: use a wider dtype", count - 1, name_of(dtype));
   }
-  return draw_fresh(std::move(layout), dtype, options, [&](const kernels::StridedView& output) {
+  return draw_all(std::move(layout), dtype, options, into, [&](const kernels::StridedView& output) {
     stream.numbers().permutation(output.data, dtype, count);
   });
 }

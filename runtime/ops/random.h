@@ -32,12 +32,14 @@ RandomStream& default_stream();
 // As at start-up: the default stream is next seeded from the operating system.
 void forget_seed();
 
-Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream());
-Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream());
+Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream(),
+            Destination into = {});
+Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream = default_stream(),
+             Destination into = {});
 Tensor randint(int64_t low, int64_t high, Layout layout, const TensorOptions& options,
-               RandomStream& stream = default_stream());
-Tensor randperm(int64_t count, const TensorOptions& options,
-                RandomStream& stream = default_stream());
+               RandomStream& stream = default_stream(), Destination into = {});
+Tensor randperm(int64_t count, RandomStream& stream, const TensorOptions& options,
+                Destination into = {});
 
 Tensor fill_uniform(const Tensor& destination, double low, double high,
                     RandomStream& stream = default_stream());

@@ -1,6 +1,7 @@
 #include "runtime/ops/rearrange.h"
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -11,15 +12,20 @@
 namespace tsh {
 namespace {
 
+constexpr OpInfo kRepeat = {"repeat", "RepeatBackward0"};
+constexpr OpInfo kFlip = {"flip", "FlipBackward0"};
+constexpr OpInfo kRoll = {"roll", "RollBackward0"};
+constexpr OpInfo kDiagEmbed = {"diag_embed", "DiagEmbedBackward0"};
+constexpr WritePolicy kDiagWrite = {.refuses = Refuses::kNothing,
+                                    .may_be_output = MayBeOutput::kFirst};
+constexpr OpInfo kDiag = {"diag", "DiagonalBackward0_copy", kDiagWrite};
+
 template <typename Derivative, typename Kernel>
-Tensor copy_of(std::string_view node, const Tensor& input, Layout layout, Derivative derivative,
+Tensor copy_of(const OpInfo& info, const Tensor& input, Layout layout, Derivative derivative,
                Kernel kernel) {
-  const std::array inputs = {&input};
-  Recorder recorder(node, inputs);
-  recorder.derive(0, {}, std::move(derivative));
-  return recorder.finish(
-      produce({}, {std::move(layout), input.dtype(), input.device(), StepKind::kCopy},
-              {Effect::kMixing, inputs}, kernel));
+  OpScope op(info, {&input});
+  op.derive(0, {}, std::move(derivative));
+  return op.produce({std::move(layout), input.dtype(), input.device(), StepKind::kCopy}, kernel);
 }
 
 // Adds up the copies, one dimension at a time.
@@ -59,19 +65,18 @@ Tensor repeat(const Tensor& input, IntSpan counts) {
   DimVector sizes = counts;
   for (int d = 0; d < input.rank(); ++d)
     sizes[added + d] = checked_mul(counts[added + d], input.size(d));
-  return copy_of(
-      "RepeatBackward0", input, contiguous_layout(sizes), repeat_back, [&](const WriteGate& gate) {
-        // Each dimension becomes two: which copy, and where in it.
-        Layout source;
-        for (int d = 0; d < std::ssize(counts); ++d) {
-          if (counts[d] > 1) source.push_back(counts[d], 0);
-          if (d >= added && input.size(d - added) > 1) {
-            source.push_back(input.size(d - added), input.stride(d - added));
-          }
-        }
-        copy_elements(gate.backend(), part_of(gate.output(), contiguous_layout(source.sizes())),
-                      part_of(gate.input(0), source));
-      });
+  return copy_of(kRepeat, input, contiguous_layout(sizes), repeat_back, [&](const WriteGate& gate) {
+    // Each dimension becomes two: which copy, and where in it.
+    Layout source;
+    for (int d = 0; d < std::ssize(counts); ++d) {
+      if (counts[d] > 1) source.push_back(counts[d], 0);
+      if (d >= added && input.size(d - added) > 1) {
+        source.push_back(input.size(d - added), input.stride(d - added));
+      }
+    }
+    copy_elements(gate.backend(), part_of(gate.output(), contiguous_layout(source.sizes())),
+                  part_of(gate.input(0), source));
+  });
 }
 
 Tensor tile(const Tensor& input, IntSpan counts) {
@@ -83,50 +88,50 @@ Tensor tile(const Tensor& input, IntSpan counts) {
 Tensor flip(const Tensor& input, IntSpan dims) {
   const DimSet flipped = wrap_dims(dims, input.rank());
   const auto flip_back = [along = kept(dims)](const Backward& b) { return flip(b.grad, along); };
-  return copy_of("FlipBackward0", input, layout_like(input.layout()), flip_back,
-                 [&](const WriteGate& gate) {
-                   Layout backwards(input.layout(), 0);
-                   for (int d = 0; d < input.rank(); ++d) {
-                     if (!flipped[d]) continue;
-                     backwards.offset += (input.size(d) - 1) * input.stride(d);
-                     backwards.strides()[d] = -input.stride(d);
-                   }
-                   copy_elements(gate.backend(), gate.output(), part_of(gate.input(0), backwards));
-                 });
+  return copy_of(kFlip, input, layout_like(input.layout()), flip_back, [&](const WriteGate& gate) {
+    Layout backwards(input.layout(), 0);
+    for (int d = 0; d < input.rank(); ++d) {
+      if (!flipped[d]) continue;
+      backwards.offset += (input.size(d) - 1) * input.stride(d);
+      backwards.strides()[d] = -input.stride(d);
+    }
+    copy_elements(gate.backend(), gate.output(), part_of(gate.input(0), backwards));
+  });
 }
 
 Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
-  Recorder recorder("RollBackward0", {&input});
-  recorder.derive(0, {}, [back = kept(shifts), along = kept(dims)](const Backward& b) {
+  OpScope op(kRoll, {&input});
+  op.derive(0, {}, [back = kept(shifts), along = kept(dims)](const Backward& b) {
     DimVector opposite;
     for (const int64_t shift : back) opposite.push_back(checked_mul(shift, -1));
     return roll(b.grad, opposite, along);
   });
-  if (dims.empty() && shifts.size() == 1) {
-    return recorder.finish(
-        without_base(view(roll_along(ravel(input), shifts[0], 0), input.sizes())));
-  }
-  if (shifts.empty() || shifts.size() != dims.size()) {
+  const bool is_flat = dims.empty() && shifts.size() == 1;
+  if (!is_flat && (shifts.empty() || shifts.size() != dims.size())) {
     throw RuntimeError("roll got shifts {} and dims {}\nhelp: give one shift for each dim",
                        tuple_text(shifts), tuple_text(dims));
   }
-  Tensor result = input;
+  Tensor result = is_flat ? view(roll_along(ravel(input), shifts[0], 0), input.sizes()) : input;
   for (size_t i = 0; i < dims.size(); ++i) result = roll_along(result, shifts[i], dims[i]);
-  return recorder.finish(result);
+  record_step(result, StepKind::kCopy, &input);  // To the user it is no join.
+  return op.finish(result);
 }
 
-Tensor diag(const Tensor& input, int64_t offset) {
-  if (input.rank() == 1) return diag_embed(input, offset, 0, 1);
-  if (input.rank() == 2) {
-    Recorder recorder("DiagonalBackward0_copy", {&input});
-    if (recorder)
-      recorder.derive_view(diagonal_layout(contiguous_layout(input.sizes()), offset, 0, 1));
-    return recorder.finish(clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous));
+Tensor diag(const Tensor& input, int64_t offset, Destination into) {
+  if (input.rank() == 1) {
+    return composite(kDiag.with_backward(kDiagEmbed.backward), {&input}, into,
+                     [&](const Tensor& vector) { return diag_embed(vector, offset, 0, 1); });
   }
-  throw RuntimeError(
-      "diag needs a vector or a matrix, but got sizes {}\nhelp: for a batch, use diagonal or "
-      "diag_embed",
-      tuple_text(input.sizes()));
+  if (input.rank() != 2) {
+    throw RuntimeError(
+        "diag needs a vector or a matrix, but got sizes {}\nhelp: for a batch, use diagonal or "
+        "diag_embed",
+        tuple_text(input.sizes()));
+  }
+  OpScope op(kDiag, {&input}, into);
+  op.derive_strided({autograd::StridedEdge::Kind::kPart,
+                     diagonal_layout(contiguous_layout(input.sizes()), offset, 0, 1)});
+  return op.store(clone(diagonal(input, offset, 0, 1), MemoryFormat::kContiguous));
 }
 
 Tensor diag_embed(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2) {
@@ -142,7 +147,7 @@ Tensor diag_embed(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim
   for (int d = 0, batch = 0; d < rank; ++d) sizes.push_back(square[d] ? side : input.size(batch++));
   const Layout layout = contiguous_layout(sizes);
   const auto extract = [=](const Backward& b) { return diagonal(b.grad, offset, dim1, dim2); };
-  return copy_of("DiagEmbedBackward0", input, layout, extract, [&](const WriteGate& gate) {
+  return copy_of(kDiagEmbed, input, layout, extract, [&](const WriteGate& gate) {
     fill_elements(gate.backend(), gate.output(), 0);
     copy_elements(gate.backend(),
                   part_of(gate.output(), diagonal_layout(layout, offset, dim1, dim2)),

@@ -4,22 +4,37 @@
 
 #include "kernels/common/backend.h"
 #include "kernels/common/reduction.h"
-#include "runtime/core/error.h"
-#include "runtime/core/transfer.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/sparse_ops.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/ops.h"
 
 namespace tsh {
 namespace {
 
 using kernels::Reduction;
+
+constexpr WritePolicy kExtremeWrite = {
+    .refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst, .allows_expanded = true};
+
+constexpr OpInfo kSum = {"sum", "SumBackward0", kReducingWrite};
+constexpr OpInfo kMean = {"mean", "MeanBackward0", kReducingWrite};
+constexpr OpInfo kProd = {"prod", "ProdBackward0", kReducingWrite};
+constexpr OpInfo kAmax = {"amax", "AmaxBackward0", kReducingWrite};
+constexpr OpInfo kAmin = {"amin", "AminBackward0", kReducingWrite};
+constexpr OpInfo kMax = {"max", "MaxBackward0", kExtremeWrite};
+constexpr OpInfo kMin = {"min", "MinBackward0", kExtremeWrite};
+constexpr OpInfo kArgMax = {"argmax", "", kReducingWrite, Gradient::kNone};
+constexpr OpInfo kArgMin = {"argmin", "", kReducingWrite, Gradient::kNone};
+constexpr OpInfo kAny = {"any", "", kReducingWrite, Gradient::kNone, {}, IfSparse::kLeftOut};
+constexpr OpInfo kAll = {"all", "", kReducingWrite, Gradient::kNone};
 
 bool means_all(ReducedDims dims) { return !dims || dims->empty(); }
 
@@ -32,7 +47,8 @@ ReducedDims as_list(const std::optional<int64_t>& dim) {
 }
 
 Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool keepdim,
-              Dtype dtype, const Destination& into = {}) {
+              Dtype dtype, const Destination& into = {},
+              const WritePolicy& policy = kReducingWrite) {
   DimVector with_ones = input.sizes();
   DimVector without;
   for (int d = 0; d < input.rank(); ++d) {
@@ -43,7 +59,7 @@ Tensor reduce(Reduction reduction, const Tensor& input, const DimSet& dims, bool
   }
   const std::array inputs = {&input};
   return produce(into, {contiguous_layout(keepdim ? with_ones : without), dtype, input.device()},
-                 reducing_write(inputs), [&](const WriteGate& gate) {
+                 {policy, inputs}, [&](const WriteGate& gate) {
                    gate.backend().reduce(reduction,
                                          part_of(gate.output(), contiguous_layout(with_ones)),
                                          gate.input(0));
@@ -89,15 +105,15 @@ Tensor product_gradient(const Backward& b, const DimSet& dims) {
   return same(grad.sizes(), b.sizes) ? grad : grad * product_of_others(factors, dims);
 }
 
-void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& input,
+void derive_accumulation(OpScope& op, Reduction reduction, const Tensor& input,
                          const DimSet& dims) {
   if (reduction == Reduction::kProduct && input.rank() == 0)
-    return recorder.derive(0, {only_checked(input), only_checked(kResult)}, pass_through);
+    return op.derive(0, {only_checked(input), only_checked(kResult)}, pass_through);
   if (reduction == Reduction::kProduct) {
-    return recorder.derive(0, {input, kResult},
-                           [=](const Backward& b) { return product_gradient(b, dims); });
+    return op.derive(0, {input, kResult},
+                     [=](const Backward& b) { return product_gradient(b, dims); });
   }
-  recorder.derive(0, {}, [=](const Backward& b) {
+  op.derive(0, {}, [=](const Backward& b) {
     const Tensor spread = expand(dims.all() ? b.grad : unreduced(b.grad, b.sizes, dims), b.sizes);
     return reduction == Reduction::kMean && spread.numel() > 0
                ? spread / (spread.numel() / b.grad.numel())
@@ -106,20 +122,19 @@ void derive_accumulation(Recorder& recorder, Reduction reduction, const Tensor& 
 }
 
 // Sums and products, whose input is first converted to the dtype of the result.
-Tensor accumulate(std::string_view node, Reduction reduction, const Tensor& input, ReducedDims dims,
+Tensor accumulate(const OpInfo& info, Reduction reduction, const Tensor& input, ReducedDims dims,
                   bool keepdim, std::optional<Dtype> wanted, const Destination& into) {
+  OpScope op(info, {&input}, into);
   const Dtype natural = is_floating(input.dtype()) ? input.dtype() : Dtype::kInt64;
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
-  require_out_dtype(into, dtype);
   const DimSet reduced = dim_set(input, dims);
-  Recorder recorder(node, {&input}, into);
   if (dtype == Dtype::kBool) {
-    return recorder.finish(reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll,
-                                  input, reduced, keepdim, dtype, into));
+    return op.finish(reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll, input,
+                            reduced, keepdim, dtype, into));
   }
-  derive_accumulation(recorder, reduction, input, reduced);
-  return recorder.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype),
-                                reduced, keepdim, dtype, into));
+  derive_accumulation(op, reduction, input, reduced);
+  return op.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype), reduced,
+                          keepdim, dtype, into));
 }
 
 // The extremes have no identity to give for nothing.
@@ -129,68 +144,67 @@ DimSet nonempty_dims(const Tensor& input, ReducedDims dims, const ErrorClass& fo
         for_all,
         fmt::format(
             "{} of a tensor with no elements (sizes {}) is undefined\nhelp: check numel() first",
-            current_operation.name, tuple_text(input.sizes())));
+            context.operation.name, tuple_text(input.sizes())));
   }
   const DimSet set = dim_set(input, dims);
   for (int d = 0; d < input.rank(); ++d) {
     if (!set[d] || input.size(d) > 0) continue;
     throw IndexError("{} along dim {} is undefined, as that dim of sizes {} is empty",
-                     current_operation.name, d, tuple_text(input.sizes()));
+                     context.operation.name, d, tuple_text(input.sizes()));
   }
   return set;
 }
 
 // Equal extremes share the gradient. Unless `nans_share` it too, a NaN makes it all NaN.
-Tensor extreme(std::string_view node, Reduction reduction, const Tensor& input, ReducedDims dims,
+Tensor extreme(const OpInfo& info, Reduction reduction, const Tensor& input, ReducedDims dims,
                bool keepdim, const Destination& into, bool nans_share = false) {
-  require_out_dtype(into, input.dtype());
+  OpScope op(info, {&input}, into);
   const DimSet reduced = nonempty_dims(input, dims, kRuntimeError);
-  Recorder recorder(node, {&input}, into);
-  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+  op.derive(0, {input, kResult}, [=](const Backward& b) {
     Tensor chosen = eq(b[0], unreduced(b[1], b.sizes, reduced));
     if (nans_share) chosen = either(chosen, unary<kernels::IsNan>(b[0]));
     return unreduced(b.grad, b.sizes, reduced) / count_along(chosen, reduced) * chosen;
   });
-  return recorder.finish(reduce(reduction, input, reduced, keepdim, input.dtype(), into));
+  return op.finish(reduce(reduction, input, reduced, keepdim, input.dtype(), into, info.write));
 }
 
-Tensor position(Reduction reduction, const Tensor& input, std::optional<int64_t> dim, bool keepdim,
-                const Destination& into = {}) {
+Tensor position(const OpInfo& info, Reduction reduction, const Tensor& input,
+                std::optional<int64_t> dim, bool keepdim, const Destination& into) {
+  OpScope op(info, {&input}, into);
+  if (input.dtype() == Dtype::kBool) {
+    throw RuntimeError("{} is not defined for bool\nhelp: convert with .int()",
+                       context.operation.name);
+  }
   const DimSet reduced = nonempty_dims(input, as_list(dim), kIndexError);
-  require_out_dtype(into, Dtype::kInt64);
-  return reduce(reduction, input, reduced, keepdim, Dtype::kInt64, into);
+  return op.finish(reduce(reduction, input, reduced, keepdim, Dtype::kInt64, into));
 }
 
 // The element at each index takes all the gradient.
-Extremes extremes_along(std::string_view node, Reduction by_value, Reduction by_position,
-                        const Tensor& input, int64_t dim, bool keepdim) {
+ValuesAndIndices extremes_along(const OpInfo& info, Reduction by_value, Reduction by_position,
+                                const Tensor& input, int64_t dim, bool keepdim,
+                                const DestinationPair& into) {
+  OpScope op(info, {&input}, into.values);
   const DimSet reduced = nonempty_dims(input, IntSpan(&dim, 1), kIndexError);
-  const Tensor indices = position(by_position, input, dim, keepdim);
-  Recorder recorder(node, {&input});
-  recorder.derive(0, {indices}, [=](const Backward& b) {
+  const Tensor indices = reduce(by_position, input, reduced, keepdim, Dtype::kInt64);
+  op.derive(0, {indices}, [=](const Backward& b) {
     return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim,
                    unreduced(b[0], b.sizes, reduced), unreduced(b.grad, b.sizes, reduced));
   });
-  return {recorder.finish(reduce(by_value, input, reduced, keepdim, input.dtype())), indices};
-}
-
-Tensor not_bool(const Tensor& input) {
-  if (input.dtype() != Dtype::kBool) return input;
-  throw RuntimeError("{} is not defined for bool\nhelp: convert with .int()",
-                     current_operation.name);
+  return store_pair(op, reduce(by_value, input, reduced, keepdim, input.dtype()), indices,
+                    into.indices);
 }
 
 // The result is bool or uint8. For a uint8 out=, PyTorch converts several elements to that first.
-Tensor test(Reduction reduction, const Tensor& input, ReducedDims dims, bool keepdim,
-            const Destination& into) {
+Tensor test_all_or_any(const OpInfo& info, Reduction reduction, const Tensor& input,
+                       ReducedDims dims, bool keepdim, const Destination& into) {
+  OpScope op(info, {&input}, into);
   const bool in_bytes = (into.is_fresh() ? input : into.tensor()).dtype() == Dtype::kUInt8;
   const Dtype dtype = in_bytes ? Dtype::kUInt8 : Dtype::kBool;
-  require_out_dtype(into, dtype);
   const DimSet reduced = dims ? wrap_dims(*dims, input.rank()) : DimSet().set();
   const Tensor result =
       reduce(reduction, in_bytes && input.numel() > 1 ? as_dtype(input, dtype) : input, reduced,
              keepdim, Dtype::kBool);
-  return store_result(as_dtype(result, dtype), into, reducing_write(std::array{&input}));
+  return op.store(as_dtype(result, dtype));
 }
 
 bool all_true(const Tensor& mask) { return !item(all(mask, {}, false)).equals(0); }
@@ -200,8 +214,8 @@ bool all_true(const Tensor& mask) { return !item(all(mask, {}, false)).equals(0)
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
            Destination into) {
   if (input.is_sparse()) return sparse::sum_as_method(input, dims, keepdim, dtype, into);
-  return accumulate(dims ? "SumBackward1" : "SumBackward0", Reduction::kSum, input, dims, keepdim,
-                    dtype, into);
+  return accumulate(dims ? kSum.with_backward("SumBackward1") : kSum, Reduction::kSum, input, dims,
+                    keepdim, dtype, into);
 }
 
 Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
@@ -211,62 +225,60 @@ Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<D
         "mean needs floats, but got {}\nhelp: use x.float().mean() or dtype=torch.float32",
         name_of(given));
   }
-  if (!into.is_fresh() && !is_floating(into.tensor().dtype())) {
-    dim_set(input, dims);  // PyTorch finds a bad one first.
-    require_out_dtype(into, input.dtype());
-  }
-  return accumulate(dims ? "MeanBackward1" : "MeanBackward0", Reduction::kMean, input, dims,
-                    keepdim, dtype, into);
+  // An out= tensor gives its dtype only if that is a float.
+  if (into.is_out() && !is_floating(into.tensor().dtype())) dtype = dtype.value_or(input.dtype());
+  return accumulate(dims ? kMean.with_backward("MeanBackward1") : kMean, Reduction::kMean, input,
+                    dims, keepdim, dtype, into);
 }
 
 Tensor prod(const Tensor& input, std::optional<int64_t> dim, bool keepdim,
             std::optional<Dtype> dtype, Destination into) {
-  return accumulate(dim ? "ProdBackward1" : "ProdBackward0", Reduction::kProduct, input,
+  return accumulate(dim ? kProd.with_backward("ProdBackward1") : kProd, Reduction::kProduct, input,
                     as_list(dim), keepdim, dtype, into);
 }
 
 Tensor amax(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return extreme("AmaxBackward0", Reduction::kMax, input, dims, keepdim, into);
+  return extreme(kAmax, Reduction::kMax, input, dims, keepdim, into);
 }
 
 Tensor amin(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return extreme("AminBackward0", Reduction::kMin, input, dims, keepdim, into);
+  return extreme(kAmin, Reduction::kMin, input, dims, keepdim, into);
 }
 
 Tensor argmax(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into) {
-  return position(Reduction::kArgMax, not_bool(input), dim, keepdim, into);
+  return position(kArgMax, Reduction::kArgMax, input, dim, keepdim, into);
 }
 
 Tensor argmin(const Tensor& input, std::optional<int64_t> dim, bool keepdim, Destination into) {
-  return position(Reduction::kArgMin, not_bool(input), dim, keepdim, into);
+  return position(kArgMin, Reduction::kArgMin, input, dim, keepdim, into);
 }
 
 Tensor any(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return test(Reduction::kAny, input, dims, keepdim, into);
+  return test_all_or_any(kAny, Reduction::kAny, input, dims, keepdim, into);
 }
 
 Tensor all(const Tensor& input, ReducedDims dims, bool keepdim, Destination into) {
-  return test(Reduction::kAll, input, dims, keepdim, into);
+  return test_all_or_any(kAll, Reduction::kAll, input, dims, keepdim, into);
 }
 
 Tensor count_nonzero(const Tensor& input, ReducedDims dims) {
   return sum(as_dtype(input, Dtype::kBool), dims, false);
 }
 
-Tensor greatest(const Tensor& input) {
-  return extreme("MaxBackward1", Reduction::kMax, input, {}, false, {}, true);
+Tensor greatest(const Tensor& input, Destination into) {
+  return extreme(kMax.with_backward("MaxBackward1"), Reduction::kMax, input, {}, false, into, true);
 }
 
-Tensor least(const Tensor& input) {
-  return extreme("MinBackward1", Reduction::kMin, input, {}, false, {}, true);
+Tensor least(const Tensor& input, Destination into) {
+  return extreme(kMin.with_backward("MinBackward1"), Reduction::kMin, input, {}, false, into, true);
 }
 
-Extremes max_along(const Tensor& input, int64_t dim, bool keepdim) {
-  return extremes_along("MaxBackward0", Reduction::kMax, Reduction::kArgMax, input, dim, keepdim);
+ValuesAndIndices max_along(const Tensor& input, int64_t dim, bool keepdim, DestinationPair into) {
+  return extremes_along(kMax, Reduction::kMax, Reduction::kArgMax, input, dim, keepdim, into);
 }
 
-Extremes min_along(const Tensor& input, int64_t dim, bool keepdim) {
-  return extremes_along("MinBackward0", Reduction::kMin, Reduction::kArgMin, input, dim, keepdim);
+ValuesAndIndices min_along(const Tensor& input, int64_t dim, bool keepdim, DestinationPair into) {
+  return extremes_along(kMin, Reduction::kMin, Reduction::kArgMin, input, dim, keepdim, into);
 }
 
 bool equal(const Tensor& input, const Tensor& other) {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/alias/write.h"
+#include "runtime/ops/composite.h"
 
 namespace tsh {
 
@@ -11,9 +11,8 @@ namespace tsh {
 using ReducedDims = std::optional<IntSpan>;
 
 // PyTorch checks the out= tensor of a reduction for no overlap at all.
-inline Write reducing_write(std::span<const Tensor* const> inputs) {
-  return {Effect::kMixing, inputs, Refuses::kNothing, true};
-}
+inline constexpr WritePolicy kReducingWrite = {.refuses = Refuses::kNothing,
+                                               .allows_expanded = true};
 
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
            Destination into = {});
@@ -31,16 +30,13 @@ Tensor all(const Tensor& input, ReducedDims dims, bool keepdim, Destination into
 Tensor count_nonzero(const Tensor& input, ReducedDims dims);
 
 // max() and min() of the whole tensor.
-Tensor greatest(const Tensor& input);
-Tensor least(const Tensor& input);
+Tensor greatest(const Tensor& input, Destination into = {});
+Tensor least(const Tensor& input, Destination into = {});
 
-struct Extremes {
-  Tensor values;
-  Tensor indices;
-};
-
-Extremes max_along(const Tensor& input, int64_t dim, bool keepdim);
-Extremes min_along(const Tensor& input, int64_t dim, bool keepdim);
+ValuesAndIndices max_along(const Tensor& input, int64_t dim, bool keepdim,
+                           DestinationPair into = {});
+ValuesAndIndices min_along(const Tensor& input, int64_t dim, bool keepdim,
+                           DestinationPair into = {});
 
 bool equal(const Tensor& input, const Tensor& other);
 bool allclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan);

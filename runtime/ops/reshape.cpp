@@ -2,118 +2,62 @@
 
 #include <variant>
 
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/seam.h"
+#include "runtime/ops/stride_origin.h"
 
 namespace tsh {
 namespace {
 
-DimVector infer_sizes(IntSpan sizes, int64_t numel) {
-  const auto refuse = [&](const std::string& why) {
-    return RuntimeError("cannot give {} elements the sizes {}: {}", numel, tuple_text(sizes), why);
-  };
-  DimVector result = sizes;
-  int64_t* unknown = nullptr;
-  for (int64_t& size : result) {
-    if (size < -1) throw refuse(fmt::format("size {} is negative", size));
-    if (size != -1) continue;
-    if (unknown != nullptr) throw refuse("only one size can be -1");
-    unknown = &size;
-    size = 1;
-  }
-  const int64_t known = element_count(result);
-  if (unknown == nullptr) {
-    if (known != numel) throw refuse(fmt::format("those hold {}", known));
-  } else if (known == 0) {
-    throw refuse(
-        "beside a size of 0, the -1 could be anything\nhelp: give every size, or use flatten");
-  } else if (numel % known != 0) {
-    throw refuse(fmt::format("{} is no multiple of {}", numel, known));
-  } else {
-    *unknown = numel / known;
-  }
-  return result;
-}
-
-// The old dimensions fall into runs, each evenly spaced in memory. A view exists when the new sizes
-// can be grouped so that each group covers exactly one run.
-std::variant<Layout, Seam> view_layout(const Layout& old, IntSpan sizes) {
-  if (old.rank() == 0 || old.empty()) {
-    return same(old.sizes(), sizes) ? old : Layout(contiguous_layout(sizes), old.offset);
-  }
-  Layout layout(SizesAndStrides(sizes.size()), old.offset);
-  int next = layout.rank() - 1;
-  int64_t run_stride = old.stride(old.rank() - 1);
-  int64_t run_count = 1;
-  int outermost = old.rank() - 1;
-  for (int d = old.rank() - 1; d >= 0; --d) {
-    run_count *= old.size(d);
-    if (old.size(d) != 1) outermost = d;
-    const bool run_goes_on =
-        d > 0 && (old.size(d - 1) == 1 || old.stride(d - 1) == checked_mul(run_count, run_stride));
-    if (run_goes_on) continue;
-    int64_t covered = 1;
-    for (; next >= 0 && (covered < run_count || sizes[next] == 1); --next) {
-      layout.sizes()[next] = sizes[next];
-      layout.strides()[next] = checked_mul(covered, run_stride);
-      covered *= sizes[next];
-    }
-    if (covered != run_count) return Seam{d - 1, outermost};
-    if (d > 0) run_stride = old.stride(d - 1);
-    run_count = 1;
-  }
-  return layout;
-}
-
-Tensor reshaped_view(std::string_view node, const Tensor& input, Layout&& layout) {
-  Recorder recorder(node, {&input});
-  recorder.derive(0, {}, reshape_back);
-  return recorder.finish(make_view(input, std::move(layout)));
-}
+constexpr OpInfo kView = {"view", "ViewBackward0"};
+constexpr OpInfo kReshape = {.name = "reshape",
+                             .backward = "ViewBackward0",
+                             .write = {Effect::kCopy},
+                             .if_sparse = IfSparse::kRuntimeError};
+constexpr OpInfo kUnsafeView = {"view", "UnsafeViewBackward0"};
 
 }  // namespace
 
 Tensor reshape_back(const Backward& b) { return reshape(b.grad, b.sizes); }
 
-std::string why_no_view(const Layout& layout, IntSpan sizes) {
-  const auto outcome = view_layout(layout, sizes);
-  const Seam* seam = std::get_if<Seam>(&outcome);
-  return seam != nullptr ? seam_text(layout, *seam) : "";
-}
-
 Tensor view(const Tensor& input, IntSpan sizes) {
-  note_use(input);
-  require_dense(input);
+  OpScope op(kView, {&input});
+  op.derive(0, {}, reshape_back);
   const DimVector wanted = infer_sizes(sizes, input.numel());
   auto outcome = view_layout(input.layout(), wanted);
-  if (auto* layout = std::get_if<Layout>(&outcome))
-    return reshaped_view("ViewBackward0", input, std::move(*layout));
+  if (auto* layout = std::get_if<Layout>(&outcome)) return op.view(std::move(*layout));
+  const UnmergeableDims dims = std::get<UnmergeableDims>(outcome);
   throw RuntimeError(
       "sizes {} with strides {} have no view of sizes {}\n{}\n{}help: use reshape, which copies "
       "when it must, or call .contiguous() first",
       tuple_text(input.sizes()), tuple_text(input.strides()), tuple_text(wanted),
-      seam_text(input.layout(), std::get<Seam>(outcome)),
-      origin_of_strides(input, std::get<Seam>(outcome)));
+      why_unmergeable(input.layout(), dims), origin_of_strides(input, dims));
 }
 
 Tensor reshape(const Tensor& input, IntSpan sizes) {
   const DimVector wanted = infer_sizes(sizes, input.numel());
+  OpScope op(kReshape, {&input});
+  op.derive(0, {}, reshape_back);
   auto outcome = view_layout(input.layout(), wanted);
   if (auto* layout = std::get_if<Layout>(&outcome)) {
-    return reshaped_view(is_contiguous(input.layout()) ? "ViewBackward0" : "ReshapeAliasBackward0",
-                         input, std::move(*layout));
+    if (op.records() && !is_contiguous(input.layout())) op.rename("ReshapeAliasBackward0");
+    return op.view(std::move(*layout));
   }
-  Recorder recorder("UnsafeViewBackward0", {&input});
-  recorder.derive(0, {}, reshape_back);
-  return recorder.finish(reshaped_copy(input, wanted, StepKind::kForcedCopy));
+  op.rename(kUnsafeView.backward);
+  return op.produce(
+      {contiguous_layout(wanted), input.dtype(), input.device(), StepKind::kForcedCopy},
+      [&](const WriteGate& gate) {
+        const Layout packed = contiguous_layout(input.sizes());
+        copy_elements(gate.backend(), part_of(gate.output(), packed), gate.input(0));
+      });
 }
 
-Tensor view_of_temporary(const Tensor& temporary, IntSpan sizes) {
-  Recorder recorder("UnsafeViewBackward0", {&temporary});
-  recorder.derive(0, {}, reshape_back);
-  return recorder.finish(without_base(view(temporary, sizes)));
+Tensor unsafe_view(const Tensor& temporary, IntSpan sizes) {
+  OpScope op(kUnsafeView, {&temporary});
+  op.derive(0, {}, reshape_back);
+  return op.finish(
+      shallow_copy(temporary, Counter::kOwn, view(temporary, sizes).layout(), temporary.dtype()));
 }
 
 Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
@@ -123,7 +67,7 @@ Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
     throw RuntimeError("start_dim {} comes after end_dim {}\nhelp: swap them", start_dim, end_dim);
   }
   if (input.rank() == 0) return view(input, DimVector{1});
-  if (first == last) return unchanged(input);
+  if (first == last) return unchanged(input, NoOp::kNothingToMerge);
   DimVector sizes = input.sizes().first(first);
   sizes.push_back(element_count(input.sizes().subspan(first, last - first + 1)));
   sizes.append(input.sizes().subspan(last + 1));
@@ -131,6 +75,7 @@ Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
 }
 
 Tensor ravel(const Tensor& input) {
+  require_strided(input, IfSparse::kRuntimeError);
   return view(is_contiguous(input.layout()) ? input : contiguous(input), DimVector{-1});
 }
 
@@ -146,7 +91,7 @@ Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes) {
 }
 
 Tensor view_as_dtype(const Tensor& input, Dtype dtype) {
-  require_dense(input);
+  require_strided(input);
   const int64_t old_width = input.element_size();
   const int64_t new_width = element_size(dtype);
   Layout layout = input.layout();

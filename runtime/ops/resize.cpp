@@ -1,12 +1,13 @@
 #include "runtime/ops/resize.h"
 
-#include "runtime/alias/write_gate.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/relayout.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/coo.h"
 
 namespace tsh {
 namespace {
+
+constexpr OpInfo kSet = {"set_"};
 
 Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
   if (storage.device() != tensor.device()) {
@@ -14,16 +15,14 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
         "set_ cannot point a tensor on {} at a storage on {}\nhelp: use .to(device) first",
         name_of(tensor.device()), name_of(storage.device()));
   }
-  Recorder recorder(kNoDerivative, {&tensor, giver}, Destination::in_place(tensor));
-  rebind(tensor, storage, std::move(layout), tensor.dtype(), giver);
-  bump_version(tensor);
-  return recorder.finish(tensor);
+  OpScope op(kSet, {&tensor, giver}, Destination::in_place(tensor));
+  return op.finish(rebind(tensor, storage, std::move(layout), giver));
 }
 
 }  // namespace
 
 Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
-  require_dense(tensor);
+  require_strided(tensor);
   if (autograd::requires_grad(tensor)) {
     throw RuntimeError(
         "a tensor that requires grad cannot be resized\nhelp: use reshape, or resize its "
@@ -36,7 +35,7 @@ Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> f
   // With the same sizes, strides change only on request, and the version never does.
   Layout layout =
       format ? Layout(formatted_layout(sizes, *format), tensor.offset()) : tensor.layout();
-  if (layout == tensor.layout()) return unchanged(tensor);
+  if (layout == tensor.layout()) return unchanged(tensor, NoOp::kSameSizes);
   change_layout_unversioned(tensor, std::move(layout));
   return tensor;
 }
@@ -78,7 +77,7 @@ Tensor set_to_part(const Tensor& tensor, Storage& storage, int64_t offset, IntSp
 
 Tensor set_to_part_of(const Tensor& tensor, const Tensor& source, int64_t offset, IntSpan sizes,
                       IntSpan strides) {
-  require_dense(source);
+  require_strided(source);
   if (!is_contiguous(source.layout())) {
     throw RuntimeError(
         "set_ with an offset needs a contiguous source, but its strides are {}\nhelp: pass "
@@ -105,17 +104,17 @@ void set_data(const Tensor& tensor, const Tensor& source) {
         "a sparse tensor and a dense one cannot take each other's data\nhelp: rebind the name "
         "instead");
   }
-  if (tensor.is_sparse()) return sparse::take_parts(tensor, source);
+  if (tensor.is_sparse()) return rebind_unversioned(tensor, source);
   check_bounds(source.layout(), source.dtype(), source.storage());
   // `x.data -= y` ends by giving x what it has already.
   if (is_set_to(tensor, source) && tensor.dtype() == source.dtype()) return;
-  rebind(tensor, source.storage(), source.layout(), source.dtype(), &source);
+  rebind_unversioned(tensor, source);
   autograd::note_rebinding(tensor);
 }
 
 bool is_set_to(const Tensor& a, const Tensor& b) {
-  require_dense(a);
-  require_dense(b);
+  require_strided(a);
+  require_strided(b);
   return a.shares_storage(b) && a.layout() == b.layout();
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/alias/write.h"
+#include "runtime/gate/write.h"
 
 namespace tsh {
 

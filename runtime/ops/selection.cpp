@@ -1,10 +1,8 @@
 #include "runtime/ops/selection.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/alias/hazards.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/index_walk.h"
 #include "runtime/core/transfer.h"
+#include "runtime/geometry/index_walk.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 
@@ -52,51 +50,56 @@ Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
   return origins;
 }
 
-Tensor gather_from(const Tensor& input, const Selection& selection, Layout result, StepKind kind) {
+Tensor gather_from(const Tensor& input, const Selection& selection, Layout result, StepKind kind,
+                   const Destination& into, const Write& write) {
   if (input.device() != Device::kMeta) require_values(selection.offsets);
-  const std::array inputs = {&input};
-  return produce({}, {std::move(result), input.dtype(), input.device(), kind},
-                 {.effect = Effect::kMixing, .inputs = inputs}, [&](const WriteGate& gate) {
+  return produce(into, {std::move(result), input.dtype(), input.device(), kind}, write,
+                 [&](const WriteGate& gate) {
                    gate.backend().gather(
-                       gate.output(), part_of(gate.input(0), {selection.strided, 0}),
+                       gate.output(), part_of(gate.read(input), {selection.strided, 0}),
                        on_device(selection.offsets, input.device()).checked_view());
                  });
 }
 
-std::vector<ToSave> to_save(const Tracking& tracking) {
-  return {tracking.saved.begin(), tracking.saved.end()};
-}
-
-std::vector<ToSave> to_save_for_source(const Tracking& tracking) {
-  std::vector<ToSave> saved = to_save(tracking);
-  if (tracking.checked != nullptr) saved.push_back(only_checked(*tracking.checked));
-  return saved;
-}
-
 // `plain` is the selection for a contiguous layout.
-void derive_scatter(Recorder& recorder, const Tracking& tracking, const Selection& plain,
-                    Combine combine) {
-  if (tracking.node == kNoDerivative) return;
-  if (recorder.needs(0) && combine == Combine::kAdd) {
-    std::vector<ToSave> unread;
-    if (tracking.always_saves)
-      std::ranges::transform(tracking.saved, std::back_inserter(unread), only_checked);
-    recorder.add_derivative(0, unread, pass_through);
-  } else if (recorder.needs(0)) {
-    recorder.add_derivative(0, to_save(tracking), [plain](const Backward& b) {
+void derive_scatter(OpScope& op, const IndexedCall& call, const Selection& plain, Combine combine) {
+  if (op.needs(0) && combine == Combine::kAdd) {
+    op.add_derivative(0, call.saved_for_passing_on(), pass_through);
+  } else if (op.needs(0)) {
+    op.add_derivative(0, call.saved_indices(), [plain](const Backward& b) {
       Tensor rest = clone(b.grad, MemoryFormat::kContiguous);
       store_selection(rest, plain, zeros({}, {rest.dtype(), Device::kCpu}), Combine::kReplace);
       return rest;
     });
   }
-  if (!recorder.needs(1)) return;
-  recorder.add_derivative(1, to_save_for_source(tracking), [plain](const Backward& b) {
-    return gather_from(copy_as(b.grad, contiguous_layout(b.grad.sizes()), b.grad.dtype()), plain,
-                       contiguous_layout(plain.strided.sizes()), StepKind::kCopy);
+  if (!op.needs(1)) return;
+  op.add_derivative(1, call.saved_for_source(), [plain](const Backward& b) {
+    const Tensor packed = copy_as(b.grad, contiguous_layout(b.grad.sizes()), b.grad.dtype());
+    return gather_from(packed, plain, contiguous_layout(plain.strided.sizes()), StepKind::kCopy, {},
+                       {{}, std::array{&packed}});
   });
 }
 
 }  // namespace
+
+IndexedCall::IndexedCall(const OpInfo& op_info, const Tensor* source, std::vector<Tensor> indices,
+                         SavesUnread unread)
+    : info(op_info), indices_(std::move(indices)), arguments_(refs_to(indices_)), unread_(unread) {
+  if (source != nullptr) arguments_.insert(arguments_.begin(), source);
+}
+
+std::vector<ToSave> IndexedCall::saved_for_source() const {
+  std::vector<ToSave> saved = saved_indices();
+  if (unread_ == SavesUnread::kSource) saved.push_back(only_checked(*arguments_.front()));
+  return saved;
+}
+
+std::vector<ToSave> IndexedCall::saved_for_passing_on() const {
+  std::vector<ToSave> saved;
+  if (unread_ == SavesUnread::kIndices)
+    std::ranges::transform(indices_, std::back_inserter(saved), only_checked);
+  return saved;
+}
 
 void refuse_empty_dims(IntSpan sizes, std::span<const DimIndex> indices, const ErrorClass& error) {
   for (const auto& [index, dim, dropped] : indices) {
@@ -131,55 +134,43 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
     throw Error(rules.out_of_range,
                 fmt::format("index {} is out of range for dim {} of size {}: {} takes {} to {}",
                             first_out_of_range(index, range), dim + dropped, range.size,
-                            current_operation.name, range.least(), range.size - 1));
+                            context.operation.name, range.least(), range.size - 1));
   }
   return {std::move(strided), std::move(offsets)};
 }
 
-Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
-                      Layout result, StepKind kind) {
-  Recorder recorder(tracking.node, {&input});
-  if (recorder.needs(0)) {
-    recorder.add_derivative(0, to_save_for_source(tracking),
-                            [plain = select(contiguous_layout(input.sizes()))](const Backward& b) {
-                              Tensor sums =
-                                  zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
-                              store_selection(sums, plain, b.grad, Combine::kAdd);
-                              return sums;
-                            });
+Tensor read_selection(const IndexedCall& call, const Tensor& input, const Selector& select,
+                      Layout result, const Destination& into, StepKind kind) {
+  OpScope op(call.info, {&input}, into);
+  if (op.needs(0)) {
+    op.add_derivative(0, call.saved_for_source(),
+                      [plain = select(contiguous_layout(input.sizes()))](const Backward& b) {
+                        Tensor sums =
+                            zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+                        store_selection(sums, plain, b.grad, Combine::kAdd);
+                        return sums;
+                      });
   }
-  return recorder.finish(gather_from(input, select(input.layout()), std::move(result), kind));
+  return op.finish(gather_from(input, select(input.layout()), std::move(result), kind, into,
+                               into.is_fresh() ? op.write() : call.write()));
 }
 
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
                      Combine combine) {
   const std::array inputs = {&values};
-  write_in_place(
-      destination,
-      {.effect = Effect::kPointwise, .inputs = inputs, .stores = {.selection = &selection}},
-      [&](const WriteGate& gate) {
-        scatter_into(destination, gate.output(), selection, gate.input(0), combine,
-                     may_overlap_itself(without_repeats(selection.strided)));
-      });
+  Write write = {{Effect::kPointwise}, inputs};
+  write.stores.selection = &selection;
+  write_in_place(destination, write, [&](const WriteGate& gate) {
+    scatter_into(destination, gate.output(), selection, gate.input(0), combine,
+                 may_overlap_itself(without_repeats(selection.strided)));
+  });
 }
 
-void refuse_overlaps(const Destination& into, std::span<const Tensor> indices,
-                     const Tensor* source) {
-  if (into.is_fresh()) return;
-  const Write write = {.effect = Effect::kMixing,
-                       .inputs = {&source, source != nullptr ? 1U : 0U},
-                       .refuses = Refuses::kAnyOverlap,
-                       .stores = {.indices = indices}};
-  for (const Tensor& index : indices) refuse_overlapping_input(into.tensor(), index, write);
-  if (source != nullptr) refuse_overlapping_input(into.tensor(), *source, write);
-}
-
-Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
+Tensor write_selection(const IndexedCall& call, const Tensor& input, const Scatter& scatter,
                        const Destination& into) {
-  Recorder recorder(tracking.node, {&input, &scatter.values}, into);
-  if (recorder)
-    derive_scatter(recorder, tracking, scatter.select(contiguous_layout(input.sizes())),
-                   scatter.combine);
+  OpScope op(call.info, {&input, &scatter.values}, into);
+  if (op.records() && !call.info.backward.empty())
+    derive_scatter(op, call, scatter.select(contiguous_layout(input.sizes())), scatter.combine);
   const Tensor destination = into.is_fresh() ? clone(input, scatter.format) : input;
   const Selection selection = scatter.select(destination.layout());
   const bool has_values = destination.device() != Device::kMeta;
@@ -189,19 +180,16 @@ Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scat
   if (overlapping && destination.numel() <= StoreWalk::kLimit)
     origins = origins_of(destination, scatter);
   const std::array inputs = {&scatter.values, scatter.unscaled};
-  const Write write = {
-      .effect = scatter.combine != Combine::kReplace ? Effect::kPointwise : Effect::kCopy,
-      .inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1),
-      .refuses = Refuses::kNothing,
-      .allows_expanded = scatter.allows_expanded,
-      .stores = {.selection = &selection,
-                 .origins = origins ? &*origins : nullptr,
-                 .indices = scatter.indices}};
-  const Tensor result = write_in_place(destination, write, [&](const WriteGate& gate) {
+  Write write = call.write();
+  write.effect = scatter.combine != Combine::kReplace ? Effect::kPointwise : Effect::kCopy;
+  write.inputs = std::span(inputs).first(scatter.unscaled != nullptr ? 2 : 1);
+  write.stores = {.selection = &selection,
+                  .origins = origins ? &*origins : nullptr,
+                  .indices = scatter.indices};
+  return op.finish(write_in_place(destination, write, [&](const WriteGate& gate) {
     scatter_into(destination, gate.output(), selection, gate.input(0), scatter.combine,
                  overlapping);
-  });
-  return recorder.finish(into.is_fresh() ? as_unwritten(result) : result);
+  }));
 }
 
 }  // namespace tsh

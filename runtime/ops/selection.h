@@ -7,8 +7,8 @@
 #include <span>
 
 #include "kernels/common/indexing.h"
-#include "runtime/alias/write.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 
@@ -37,17 +37,36 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
 // gradients go, so reading and writing have one derivative each, whatever the operation.
 using Selector = std::function<Selection(const Layout&)>;
 
-// PyTorch's node for an operation, and the tensors that it saves.
-struct Tracking {
-  std::string_view node;
-  std::vector<Tensor> saved;
-  // Saved unread, for the gradient of the tensor that elements are taken from.
-  const Tensor* checked = nullptr;
-  bool always_saves = false;  // Even for a gradient that is only passed on.
+// What PyTorch saves, and so refuses to see changed, although the derivative does not read it.
+enum class SavesUnread : uint8_t { kNothing, kSource, kIndices };
+
+// One call of an operation, with its tensors as the user passed them.
+class IndexedCall {
+ public:
+  // `source` is the tensor that elements are taken from, or null for a number.
+  IndexedCall(const OpInfo& op_info, const Tensor* source, std::vector<Tensor> indices,
+              SavesUnread unread = SavesUnread::kNothing);
+  IndexedCall(const IndexedCall&) = delete;
+
+  Write write() const { return {info.write, arguments_, arguments_, indices_.size()}; }
+  std::vector<ToSave> saved_indices() const { return {indices_.begin(), indices_.end()}; }
+  std::vector<ToSave> saved_for_source() const;
+  std::vector<ToSave> saved_for_passing_on() const;
+
+  const OpInfo info;
+
+ private:
+  std::vector<Tensor> indices_;
+  std::vector<const Tensor*> arguments_;  // The source, if any, and then the indices.
+  SavesUnread unread_;
 };
 
-Tensor read_selection(const Tracking& tracking, const Tensor& input, const Selector& select,
-                      Layout result, StepKind kind = StepKind::kCopy);
+// Neither an index nor the source may overlap the destination, if both are dense.
+inline constexpr WritePolicy kIndexedWrite = {.refuses = Refuses::kAnyOverlap,
+                                              .checks_before_resizing = true};
+
+Tensor read_selection(const IndexedCall& call, const Tensor& input, const Selector& select,
+                      Layout result, const Destination& into = {}, StepKind kind = StepKind::kCopy);
 
 using kernels::Combine;
 
@@ -59,20 +78,14 @@ struct Scatter {
   Selector select;
   Tensor values;  // Of the destination's dtype; broadcasts to the selection.
   Combine combine = Combine::kReplace;
-  bool allows_expanded = false;
   MemoryFormat format = MemoryFormat::kContiguous;  // Of a fresh result.
   // What `values` were computed from, element by element. PyTorch reads it as it writes.
   const Tensor* unscaled = nullptr;
   std::vector<Tensor> indices;  // As Stores::indices. Empty if PyTorch reads a copy of them.
 };
 
-// Neither an index nor the source may overlap the destination, if both are dense. The operations
-// check this at different points, which decides the error for a call with two faults.
-void refuse_overlaps(const Destination& into, std::span<const Tensor> indices,
-                     const Tensor* source);
-
 // Writes to `input` in place, or to a clone of it.
-Tensor write_selection(const Tracking& tracking, const Tensor& input, const Scatter& scatter,
+Tensor write_selection(const IndexedCall& call, const Tensor& input, const Scatter& scatter,
                        const Destination& into);
 
 }  // namespace tsh

@@ -2,7 +2,7 @@
 
 #include "kernels/common/backend.h"
 #include "kernels/common/sort_key.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -13,34 +13,39 @@ namespace {
 
 using kernels::SortMethod;
 
+constexpr WritePolicy kSortWrite = {.refuses = Refuses::kNothing,
+                                    .may_be_output = MayBeOutput::kFirst};
+constexpr OpInfo kArgsort = {"argsort", "", kSortWrite, Gradient::kNone};
+constexpr OpInfo kSort = {"sort", "SortBackward0", kSortWrite};
+constexpr OpInfo kTopk = {"topk", "TopkBackward0", kSortWrite};
+
 // As many of the sorted positions along `dim` as `layout` has room for.
-Tensor first_positions(const Tensor& input, int dim, kernels::Ordering ordering, Layout layout) {
-  const std::array inputs = {&input};
-  const Write write = {.effect = Effect::kMixing, .inputs = inputs};
-  return produce({}, {std::move(layout), Dtype::kInt64, input.device()}, write,
-                 [&](const WriteGate& gate) {
-                   if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
-                   gate.backend().sort_positions(gate.output(), gate.input(0), dim, ordering);
-                 });
+Tensor first_positions(const Tensor& input, int dim, kernels::Ordering ordering, Layout layout,
+                       const Destination& into = {}) {
+  OpScope op(kArgsort, {&input}, into);
+  return op.produce({std::move(layout), Dtype::kInt64, input.device()}, [&](const WriteGate& gate) {
+    if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+    gate.backend().sort_positions(gate.output(), gate.input(0), dim, ordering);
+  });
 }
 
 // The values are laid out as their indices are.
-Extremes with_values(std::string_view node, const Tensor& input, int64_t dim,
-                     const Tensor& indices) {
-  Recorder recorder(node, {&input});
-  recorder.derive(0, {indices}, [=](const Backward& b) {
+ValuesAndIndices with_values(const OpInfo& info, const Tensor& input, int64_t dim,
+                             const Tensor& indices, const DestinationPair& into) {
+  OpScope op(info, {&input}, into.values);
+  op.derive(0, {indices}, [=](const Backward& b) {
     return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim, b[0],
                    b.grad);
   });
   Tensor values = gather(input, dim, indices);
   if (values.layout() != indices.layout())
     values = copy_as(values, indices.layout(), values.dtype(), StepKind::kComputed);
-  return {recorder.finish(std::move(values)), indices};
+  return store_pair(op, values, indices, into.indices);
 }
 
 }  // namespace
 
-Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable) {
+Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable, Destination into) {
   // PyTorch gives a long vector of integers to a radix sort, which is stable.
   constexpr int64_t kLong = 32768;
   stable |= input.rank() == 1 && input.numel() >= kLong && !descending &&
@@ -50,15 +55,17 @@ Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable) {
   stable |= input.rank() > 0 && input.stride(d) == 0;
   return first_positions(input, d,
                          {descending, stable ? SortMethod::kStable : SortMethod::kUnstable},
-                         layout_like(input.layout()));
+                         layout_like(input.layout()), into);
 }
 
-Extremes sort(const Tensor& input, int64_t dim, bool descending, std::optional<bool> stable) {
-  return with_values(stable.has_value() ? "SortBackward1" : "SortBackward0", input, dim,
-                     argsort(input, dim, descending, stable.value_or(false)));
+ValuesAndIndices sort(const Tensor& input, int64_t dim, bool descending, std::optional<bool> stable,
+                      DestinationPair into) {
+  return with_values(stable.has_value() ? kSort.with_backward("SortBackward1") : kSort, input, dim,
+                     argsort(input, dim, descending, stable.value_or(false)), into);
 }
 
-Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted) {
+ValuesAndIndices topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted,
+                      DestinationPair into) {
   const int d = wrap_dim(dim, input.rank());
   const int64_t length = input.rank() == 0 ? 1 : input.size(d);
   if (count < 0 || count > length) {
@@ -70,10 +77,11 @@ Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest, boo
   DimVector sizes = input.sizes();
   if (input.rank() > 0) sizes[d] = count;
   return with_values(
-      "TopkBackward0", input, dim,
+      kTopk, input, dim,
       first_positions(input, d,
                       {largest, sorted ? SortMethod::kSelect : SortMethod::kSelectUnsorted},
-                      contiguous_layout(sizes)));
+                      contiguous_layout(sizes)),
+      into);
 }
 
 }  // namespace tsh

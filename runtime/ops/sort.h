@@ -6,9 +6,12 @@
 
 namespace tsh {
 
-Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable = false);
+Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable = false,
+               Destination into = {});
 // PyTorch has another node for a call that says stable=.
-Extremes sort(const Tensor& input, int64_t dim, bool descending, std::optional<bool> stable = {});
-Extremes topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted);
+ValuesAndIndices sort(const Tensor& input, int64_t dim, bool descending,
+                      std::optional<bool> stable = {}, DestinationPair into = {});
+ValuesAndIndices topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted,
+                      DestinationPair into = {});
 
 }  // namespace tsh

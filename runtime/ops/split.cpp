@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/views.h"
 
 namespace tsh {
@@ -11,7 +11,7 @@ namespace {
 int dim_to_cut(const Tensor& input, int64_t dim) {
   if (input.rank() == 0) {
     throw RuntimeError("{} needs a dimension to cut, but the tensor is zero-dimensional",
-                       current_operation.name);
+                       context.operation.name);
   }
   return wrap_dim(dim, input.rank());
 }
@@ -42,7 +42,7 @@ std::vector<Tensor> consecutive_pieces(const Tensor& input, int dim, int64_t cou
 std::vector<Tensor> made_together(std::string_view node, std::vector<Tensor> views) {
   for (int64_t i = 0; i < std::ssize(views); ++i) {
     mark_as_one_of_many(node, views[i]);
-    autograd::Node* own = autograd::grad_enabled && i > 0 ? autograd::grad_fn(views[i]) : nullptr;
+    autograd::Node* own = context.grad_enabled && i > 0 ? autograd::grad_fn(views[i]) : nullptr;
     if (own == nullptr) continue;
     own->first_piece = Ref(autograd::grad_fn(views[0]));
     own->piece = i;
@@ -59,7 +59,7 @@ int64_t divide_rounding_up(int64_t a, int64_t b) { return a == 0 ? 0 : 1 + (a - 
 int dim_of(const Tensor& input, Axis axis) {
   const int needed = static_cast<int>(axis) + 1;
   if (input.rank() < needed) {
-    throw RuntimeError("{} needs at least {} dimensions, but got sizes {}", current_operation.name,
+    throw RuntimeError("{} needs at least {} dimensions, but got sizes {}", context.operation.name,
                        needed, tuple_text(input.sizes()));
   }
   if (axis == Axis::kHorizontal) return input.rank() == 1 ? 0 : 1;
@@ -69,13 +69,12 @@ int dim_of(const Tensor& input, Axis axis) {
 }  // namespace
 
 void mark_as_one_of_many(std::string_view node, const Tensor& view) {
-  if (!autograd::grad_enabled) return;
+  if (!context.grad_enabled) return;
   view.impl().view_kind = ViewKind::kOneOfMany;
   if (autograd::Node* made_by = autograd::grad_fn(view)) made_by->name = node;
 }
 
 std::vector<Tensor> split(const Tensor& input, int64_t piece_size, int64_t dim) {
-  dim_to_cut(input, 0);  // PyTorch checks the rank, then the size, and only then `dim`.
   if (piece_size < 0)
     throw RuntimeError("a piece cannot have size {}\nhelp: give 1 or more", piece_size);
   const int d = dim_to_cut(input, dim);
@@ -123,8 +122,7 @@ std::vector<Tensor> split_at(const Tensor& input, IntSpan indices, int64_t dim) 
   return pieces(std::ssize(indices) + 1, [&](int64_t i) {
     const int64_t start = i == 0 ? 0 : indices[i - 1];
     const int64_t stop = i == std::ssize(indices) ? input.size(d) : indices[i];
-    return view_by("SliceBackward0", input,
-                   [&](Layout& layout) { slice_in(layout, d, start, stop, 1); });
+    return slice(input, d, start, stop);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
@@ -18,11 +18,24 @@ namespace {
 
 namespace k = kernels;
 
+constexpr OpInfo kVar = {"var", "VarBackward0", kReducingWrite};
+constexpr OpInfo kStd = {"std", "StdBackward0", kReducingWrite};
+constexpr OpInfo kNorm = {.name = "norm",
+                          .backward = "LinalgVectorNormBackward0",
+                          .write = kReducingWrite,
+                          .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kTrace = {"trace", "TraceBackward0"};
+// PyTorch reads a whole line before it writes that line, so out= may be the input itself.
+constexpr OpInfo kSoftmax = {
+    .name = "softmax",
+    .backward = "SoftmaxBackward0",
+    .write = {.refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst},
+    .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
+
 // The dimensions of one input that a statistic is taken over.
 class Over {
  public:
   Over(const Tensor& input, ReducedDims dims) : named_(dims && !dims->empty()) {
-    require_dense(input);
     const DimSet set = named_ ? wrap_dims(*dims, input.rank()) : DimSet().set();
     for (int d = 0; d < input.rank(); ++d) {
       kept_sizes_.push_back(set[d] ? 1 : input.size(d));
@@ -48,14 +61,11 @@ class Over {
 void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError) {
   if (is_floating(dtype)) return;
   throw Error(error, fmt::format("{} needs floats, but got {}\nhelp: convert with .float()",
-                                 current_operation.name, name_of(dtype)));
+                                 context.operation.name, name_of(dtype)));
 }
 
-Tensor finish_statistic(const Tensor& values, const Tensor& input, Dtype dtype,
-                        const Destination& into) {
-  const std::array inputs = {&input};
-  return finish_with(values, into, {contiguous_layout(values.sizes()), dtype, input.device()},
-                     reducing_write(inputs));
+Tensor store_statistic(OpScope& op, const Tensor& values, Dtype dtype) {
+  return op.store(values, {contiguous_layout(values.sizes()), dtype, values.device()}, op.write());
 }
 
 Tensor centered(const Tensor& input, const Over& over) {
@@ -86,9 +96,8 @@ Dtype dtype_of_spread(const Tensor& input, const Over& over, const Destination& 
   const Dtype wanted = into.tensor().dtype();
   // For a single wide result, PyTorch takes a kernel that lacks the 16-bit floats.
   const bool is_single = input.numel() > 0 && over.count() == static_cast<double>(input.numel());
-  if (is_single && !is_16_bit_float(wanted) && is_16_bit_float(input.dtype()))
-    require_out_dtype(into, input.dtype());
-  return wanted;
+  const bool lacks_kernel = is_single && !is_16_bit_float(wanted) && is_16_bit_float(input.dtype());
+  return lacks_kernel ? input.dtype() : wanted;
 }
 
 bool leaves_none(const Tensor& input, ReducedDims dims) {
@@ -124,11 +133,8 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 
 // The greatest element is taken off first, so that exp cannot overflow.
 Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
-  const std::array inputs = {&input};
-  Recorder recorder =
-      into.is_out() ? record_out(into, inputs)
-                    : Recorder(in_logs ? "LogSoftmaxBackward0" : "SoftmaxBackward0", inputs, into);
-  recorder.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
+  OpScope op(in_logs ? kSoftmax.with_backward("LogSoftmaxBackward0") : kSoftmax, {&input}, into);
+  op.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
     const IntSpan line(&dim, 1);
     const Tensor grad = widened(b.grad, b.grad.dtype());
     const Tensor result = widened(b[0], b.grad.dtype());
@@ -137,13 +143,8 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   });
 
   const DimVector along = {wrap_dim(dim, input.rank())};
-  require_out_dtype(into, input.dtype());
   const Result result = {contiguous_layout(input.sizes()), input.dtype(), input.device()};
-  // PyTorch reads a whole line before it writes that line, so out= may be the input itself.
-  const bool is_own_output = into.is_out() && input.coincides_with(into.tensor());
-  const Write write = {Effect::kMixing, std::span(inputs).first(is_own_output ? 0 : 1),
-                       Refuses::kNothing};
-  if (input.numel() == 0) return recorder.finish(finish_with(input, into, result, write));
+  if (input.numel() == 0) return op.store(input, result, op.write());
   require_floats(input.dtype(), kNotImplementedError);
   const Tensor wide = widened(input, input.dtype());
   const Tensor shifted = wide - amax(wide, along, true);
@@ -151,7 +152,7 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
       unary<k::Exp>(shifted, in_logs ? Destination() : Destination::in_place(shifted));
   const Tensor total = sum(powers, along, true);
   const auto finish = [&](int functor, const Tensor& left, const Tensor& right) {
-    return recorder.finish(finish_with(functor, {left, right}, into, result, write));
+    return store_functor(op, functor, {left, right}, result);
   };
   if (in_logs) return finish(kFunctor<k::Subtract>, shifted, unary<k::Log>(total));
   // The two differ in the last bit, and PyTorch chooses in this way.
@@ -167,12 +168,10 @@ Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool k
   require_floats(input.dtype());
   const Over over(input, dims);
   const Dtype dtype = dtype_of_spread(input, over, into);
-  Recorder recorder("VarBackward0", {&input}, into);
-  recorder.derive(0, {input}, [=](const Backward& b) {
-    return through_variance(b.grad, b[0], over, correction);
-  });
-  return recorder.finish(
-      finish_statistic(exact_variance(input, over, correction, keepdim), input, dtype, into));
+  OpScope op(kVar, {&input}, into);
+  op.derive(0, {input},
+            [=](const Backward& b) { return through_variance(b.grad, b[0], over, correction); });
+  return store_statistic(op, exact_variance(input, over, correction, keepdim), dtype);
 }
 
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
@@ -180,12 +179,12 @@ Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correcti
   require_floats(input.dtype());
   const Over over(input, dims);
   const Dtype dtype = dtype_of_spread(input, over, into);
-  Recorder recorder("StdBackward0", {&input}, into);
-  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+  OpScope op(kStd, {&input}, into);
+  op.derive(0, {input, kResult}, [=](const Backward& b) {
     return through_variance(where(eq(b[1], 0), 0, b.grad / (b[1] * 2)), b[0], over, correction);
   });
   const Tensor values = unary<k::Sqrt>(exact_variance(input, over, correction, keepdim));
-  return recorder.finish(finish_statistic(values, input, dtype, into));
+  return store_statistic(op, values, dtype);
 }
 
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
@@ -202,15 +201,13 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
                        tuple_text(input.sizes()));
   }
   const Over over(input, dims);
-  require_out_dtype(into, dtype);
-  Recorder recorder("LinalgVectorNormBackward0", {&input}, into);
-  recorder.derive(0, {input, kResult}, [=](const Backward& b) {
+  OpScope op(kNorm, {&input}, into);
+  op.derive(0, {input, kResult}, [=](const Backward& b) {
     return p == 0 ? std::nullopt
                   : std::optional(
                         through_norm(over.aligned(b.grad), b[0], over.aligned(b[1]), p, over));
   });
-  return recorder.finish(
-      finish_statistic(norm_of(widened(input, dtype), p, over, keepdim), input, dtype, into));
+  return store_statistic(op, norm_of(widened(input, dtype), p, over, keepdim), dtype);
 }
 
 Tensor trace(const Tensor& matrix) {
@@ -222,11 +219,11 @@ Tensor trace(const Tensor& matrix) {
         "-1).sum(-1)",
         tuple_text(matrix.sizes()));
   }
-  Recorder recorder("TraceBackward0", {&matrix});
-  recorder.derive(0, {}, [](const Backward& b) {
+  OpScope op(kTrace, {&matrix});
+  op.derive(0, {}, [](const Backward& b) {
     return where(eye(b.sizes[0], b.sizes[1], {Dtype::kBool, b.grad.device()}), b.grad, 0);
   });
-  return recorder.finish(sum(diagonal(matrix, 0, 0, 1), {}, false));
+  return op.finish(sum(diagonal(matrix, 0, 0, 1), {}, false));
 }
 
 Tensor softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype, Destination into) {

@@ -5,6 +5,7 @@
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
@@ -16,6 +17,11 @@ namespace {
 
 using subscript::Item;
 using subscript::Items;
+
+constexpr OpInfo kIndex = {
+    .name = "indexing", .backward = "IndexBackward0", .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kIndexPut = {
+    "index_put", "IndexPutBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
 
 bool is_mask(const Tensor& index) {
   return index.dtype() == Dtype::kBool || index.dtype() == Dtype::kUInt8;
@@ -46,15 +52,11 @@ int64_t dims_taken_by(Items items) {
 struct Sliced {
   Layout layout;
   std::vector<DimIndex> indices;
-  std::string_view node;  // PyTorch's for the last item that picked anything; else empty.
+  std::string_view node;  // PyTorch's for the last item that changed the layout; else empty.
   bool picks_part = false;
 };
 
-// PyTorch makes a view for each item. So if `tensor` is a view that autograd cannot follow, the
-// first item that is valid raises, whatever comes after it.
-Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor = nullptr) {
-  if (const auto* only = items.size() == 1 ? std::get_if<subscript::Slice>(items.data()) : nullptr)
-    check_step(only->step, 0);
+Sliced apply_basic_items(const Layout& input, Items items) {
   const int64_t taken = dims_taken_by(items);
   if (taken > input.rank()) throw_too_many_indices(taken, input.sizes());
 
@@ -62,17 +64,19 @@ Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor 
   Layout& layout = sliced.layout;
   int dim = 0;
   int dropped = 0;  // Errors name a dimension as the user counts it.
-  const auto make_step = [&](std::string_view node) {
-    if (tensor != nullptr) note_use(*tensor);
+  const auto note_pick = [&](std::string_view node) {
     sliced.node = node;
-    sliced.picks_part |= node != "UnsqueezeBackward0";
+    sliced.picks_part = true;
+  };
+  const auto add_dim = [&] {
+    sliced.node = "UnsqueezeBackward0";
+    unsqueeze_in(layout, dim++);
+    --dropped;
   };
   const auto add_flag = [&](bool flag) {
-    make_step("UnsqueezeBackward0");
-    unsqueeze_in(layout, dim);
     sliced.indices.push_back(
-        {zeros(contiguous_layout(DimVector{flag ? 1 : 0}), {Dtype::kInt64, Device::kCpu}), dim++});
-    --dropped;
+        {zeros(contiguous_layout(DimVector{flag ? 1 : 0}), {Dtype::kInt64, Device::kCpu}), dim});
+    add_dim();
   };
   const auto require_dims = [&](int count) {
     if (dim + count > layout.rank()) throw_too_many_indices(dim + dropped + count, input.sizes());
@@ -80,7 +84,7 @@ Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor 
   const auto select_at = [&](int64_t position) {
     require_dims(1);
     select_in(layout, dim, wrap_index(position, layout.size(dim), dim + dropped++));
-    make_step("SelectBackward0");
+    note_pick("SelectBackward0");
   };
   for (const Item& item : items) {
     if (const auto* position = std::get_if<int64_t>(&item)) {
@@ -90,11 +94,9 @@ Sliced apply_basic_items(const Layout& input, Items items, const Tensor* tensor 
       const int64_t size = layout.size(dim);
       slice_in(layout, dim++, slice->start, slice->stop, slice->step);
       if (slice->start.value_or(0) != 0 || slice->stop.value_or(size) < size || slice->step != 1)
-        make_step("SliceBackward0");
+        note_pick("SliceBackward0");
     } else if (std::holds_alternative<subscript::NewAxis>(item)) {
-      make_step("UnsqueezeBackward0");
-      unsqueeze_in(layout, dim++);
-      --dropped;
+      add_dim();
     } else if (std::holds_alternative<subscript::Ellipsis>(item)) {
       dim = std::min(dim + input.rank() - static_cast<int>(taken), layout.rank());
     } else if (const auto* flag = std::get_if<bool>(&item)) {
@@ -137,21 +139,20 @@ Tensor plain_view(const Tensor& input, Items items) {
   return make_view(input, std::move(layout));
 }
 
-Tensor view_of(const Tensor& input, Items items, Sliced& sliced, std::string_view node) {
-  Recorder recorder(node, {&input});
-  if (node == "AliasBackward0") {
-    recorder.derive(0, {}, pass_through);
-  } else if (node == "UnsqueezeBackward0" && !sliced.picks_part) {
-    recorder.derive(0, {}, reshape_back);
-  } else if (recorder.needs(0)) {
-    recorder.derive_view(apply_basic_items(contiguous_layout(input.sizes()), items).layout);
+Tensor view_of(const Tensor& input, Items items, Sliced& sliced) {
+  OpScope op(kIndex.with_backward(sliced.node), {&input});
+  if (!sliced.picks_part) {
+    op.derive(0, {}, reshape_back);
+  } else if (op.needs(0)) {
+    op.derive_strided({autograd::StridedEdge::Kind::kPart,
+                       apply_basic_items(contiguous_layout(input.sizes()), items).layout});
   }
-  return recorder.finish(make_view(input, std::move(sliced.layout)));
+  return op.view(std::move(sliced.layout));
 }
 
 // The tensor itself if the basic items pick all of it.
 Tensor part_picked(const Tensor& input, Items items, Sliced& sliced) {
-  return sliced.node.empty() ? input : view_of(input, items, sliced, sliced.node);
+  return sliced.node.empty() ? input : view_of(input, items, sliced);
 }
 
 std::vector<Tensor> tensors_of(std::span<const DimIndex> indices) {
@@ -214,9 +215,9 @@ class Advanced {
   }
 
   Layout result_layout(const Layout& source) const {
-    std::vector<const Layout*> voters = {&source};
-    for (const DimIndex& entry : indices_) voters.push_back(&entry.index.layout());
-    return layout_following(source.sizes(), voters);
+    std::vector<const Layout*> operands = {&source};
+    for (const DimIndex& entry : indices_) operands.push_back(&entry.index.layout());
+    return layout_following(source.sizes(), operands);
   }
 
  private:
@@ -246,9 +247,8 @@ class Advanced {
   int before_ = 0;
 };
 
-Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor& values,
-           bool accumulate, const Destination& into) {
-  check_recording({&input, &values}, into);
+Tensor put(const OpInfo& info, const Tensor& input, std::span<const DimIndex> indices,
+           const Tensor& values, bool accumulate, const Destination& into) {
   // One mask and one value is a masked fill, which converts the value and may overlap the mask.
   if (const auto& [mask, dim, dropped] = indices.front();
       indices.size() == 1 && is_mask(mask) && !accumulate && values.numel() == 1 &&
@@ -258,15 +258,13 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
     Layout aligned = mask.layout();
     while (aligned.rank() < input.rank() - dim) unsqueeze_in(aligned, aligned.rank());
     const Tensor picked = make_view(mask, aligned);
-    Recorder recorder("IndexPutBackward0", {&input, &values}, into);
-    derive_masked_fill(recorder, picked);
+    OpScope op(info, {&input, &values}, into);
+    derive_masked_fill(op, picked);
     const Tensor destination = into.is_fresh() ? clone(input) : input;
     masked_fill(destination, picked, fill_value(tsh::view(values, {}), input.device()),
                 Destination::in_place(destination));
-    return recorder.finish(into.is_fresh() ? as_unwritten(destination) : destination);
+    return op.finish(destination);
   }
-  const std::vector<Tensor> index_tensors = tensors_of(indices);
-  refuse_overlaps(into, index_tensors, &values);
   const Advanced advanced(input, indices);
   if (const Layout picked = advanced.strided(input.layout());
       !broadcasts_to(values.sizes(), picked.sizes())) {
@@ -281,22 +279,21 @@ Tensor put(const Tensor& input, std::span<const DimIndex> indices, const Tensor&
   const Scatter scatter = {[&](const Layout& layout) { return advanced.select(layout); },
                            values,
                            accumulate ? Combine::kAdd : Combine::kReplace,
-                           true,
                            MemoryFormat::kPreserve,
                            nullptr,
                            tensors_of(advanced.indices())};
-  return write_selection({"IndexPutBackward0", index_tensors, nullptr, true}, input, scatter, into);
+  return write_selection({info, &values, tensors_of(indices), SavesUnread::kIndices}, input,
+                         scatter, into);
 }
 
 // Leading dimensions of size 1 are forgiven in an assigned value.
 Tensor without_leading_ones(const Tensor& value) {
   if (value.rank() == 0 || value.size(0) != 1) return value;
-  return rearranged_by(
-      "ViewBackward0", value,
-      [](Layout& layout) {
-        while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
-      },
-      reshape_back);
+  OpScope op(kIndex.with_backward("ViewBackward0"), {&value});
+  op.derive(0, {}, reshape_back);
+  Layout layout = value.layout();
+  while (layout.rank() > 0 && layout.size(0) == 1) layout.erase(0);
+  return op.view(std::move(layout));
 }
 
 void assign_tensor(const Tensor& view, const Tensor& value) {
@@ -317,21 +314,22 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
 }  // namespace
 
 Tensor index(const Tensor& input, Items items) {
+  require_strided(input, kIndex.if_sparse);
   if (is_plain(input, items)) return plain_view(input, items);
-  Sliced sliced = apply_basic_items(input.layout(), items, &input);
-  if (sliced.indices.empty()) {
-    const bool one_slice = items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0]);
-    return view_of(input, items, sliced,
-                   one_slice             ? "SliceBackward0"
-                   : sliced.node.empty() ? "AliasBackward0"
-                                         : sliced.node);
+  Sliced sliced = apply_basic_items(input.layout(), items);
+  // PyTorch slices even if a lone slice picks everything.
+  if (items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0])) {
+    sliced.node = "SliceBackward0";
+    sliced.picks_part = true;
   }
+  if (sliced.indices.empty())
+    return sliced.node.empty() ? alias(input) : view_of(input, items, sliced);
   const Tensor view = part_picked(input, items, sliced);
   const Advanced advanced(view, sliced.indices);
   return read_selection(
-      {"IndexBackward0", tensors_of(sliced.indices)}, view,
+      {kIndex, &view, tensors_of(sliced.indices)}, view,
       [&](const Layout& layout) { return advanced.select(layout); },
-      advanced.result_layout(advanced.strided(view.layout())), StepKind::kForcedCopy);
+      advanced.result_layout(advanced.strided(view.layout())), {}, StepKind::kIndexedCopy);
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {
@@ -339,10 +337,10 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     throw TypeError(
         "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
         ".to_dense()");
-  // PyTorch converts a number before it reads the subscript.
-  if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
   if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
-    if (*flag) assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    if (*flag) return assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    // Nothing is stored, yet PyTorch refuses a number that does not fit.
+    if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
     return;
   }
   // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
@@ -352,14 +350,10 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
     assign_number(plain_view(destination, items), value.number());
     return;
   }
-  // A lone slice goes to PyTorch's slice unchecked, even if the tensor has no dimension.
-  if (destination.rank() == 0 && items.size() == 1 &&
-      std::holds_alternative<subscript::Slice>(items[0]))
-    note_use(destination);
-  Sliced sliced = apply_basic_items(destination.layout(), items, &destination);
+  Sliced sliced = apply_basic_items(destination.layout(), items);
   const Tensor view = part_picked(destination, items, sliced);
   if (!sliced.indices.empty()) {
-    put(view, sliced.indices,
+    put(kIndexPut, view, sliced.indices,
         value.is_tensor() ? without_leading_ones(value.tensor())
                           : full({}, value.number(), {view.dtype(), Device::kCpu}),
         false, Destination::in_place(view));
@@ -372,7 +366,6 @@ void assign(const Tensor& destination, Items items, const Operand& value) {
 
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
                  bool accumulate, Destination into) {
-  check_recording({&input, &values}, into);
   if (indices.empty()) throw RuntimeError("index_put needs at least one index tensor");
   std::vector<DimIndex> placed;
   int dim = 0;
@@ -385,11 +378,22 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
         "index_put takes no zero-dimensional mask\nhelp: assign with x[mask] = values");
   if (const int64_t count = std::max<int64_t>(dim, std::ssize(indices)); count > input.rank())
     throw_too_many_indices(count, input.sizes());
-  return put(input, placed, values, accumulate, into);
+  return put(kIndexPut, input, placed, values, accumulate, into);
+}
+
+void add_blocks(const Tensor& destination, std::span<const Tensor> indices, const Tensor& blocks) {
+  std::vector<DimIndex> placed;
+  for (const Tensor& index : indices) placed.push_back({index, static_cast<int>(placed.size())});
+  const size_t rank = blocks.rank() - 1;
+  OpInfo info = kIndexPut;
+  info.write.allows_expanded =
+      blocks.numel() == 0 ||
+      !is_expanded({{destination.sizes().last(rank), destination.strides().last(rank)}});
+  put(info, destination, placed, blocks, true, Destination::in_place(destination));
 }
 
 Tensor nonzero(const Tensor& input) {
-  require_dense(input);
+  require_strided(input);
   require_values(input);
   const Tensor mask = copy_as(input, contiguous_layout(input.sizes()), Dtype::kBool);
   const int64_t count = item(sum(mask, {}, false)).to_int();
@@ -397,7 +401,7 @@ Tensor nonzero(const Tensor& input) {
   const Layout layout = SizesAndStrides(DimVector{count, input.rank()}, DimVector{1, count});
   const std::array inputs = {&mask};
   return produce(
-      {}, {layout, Dtype::kInt64, input.device()}, {.effect = Effect::kMixing, .inputs = inputs},
+      {}, {layout, Dtype::kInt64, input.device()}, {{}, inputs},
       [](const WriteGate& gate) { gate.backend().list_true(gate.output(), gate.input(0)); });
 }
 

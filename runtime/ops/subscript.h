@@ -8,8 +8,8 @@
 #include <span>
 #include <variant>
 
-#include "runtime/alias/write.h"
-#include "runtime/ops/operand.h"
+#include "runtime/core/operand.h"
+#include "runtime/gate/write.h"
 
 namespace tsh {
 
@@ -31,6 +31,9 @@ void assign(const Tensor& destination, subscript::Items items, const Operand& va
 // `indices` apply to the leading dimensions.
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
                  bool accumulate, Destination into = {});
+// Adds each of `blocks` at its entry of the index vectors. PyTorch does so with an add_ for each,
+// so only the indexed dimensions of `destination` may be expanded.
+void add_blocks(const Tensor& destination, std::span<const Tensor> indices, const Tensor& blocks);
 
 // The indices of the nonzero elements, one in each row.
 Tensor nonzero(const Tensor& input);

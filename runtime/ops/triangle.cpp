@@ -1,12 +1,16 @@
 #include "runtime/ops/triangle.h"
 
 #include "kernels/common/backend.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
-#include "runtime/ops/copy.h"
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 
 namespace tsh {
 namespace {
+
+constexpr WritePolicy kTriangleWrite = {
+    .effect = Effect::kIdempotent, .refuses = Refuses::kNothing, .allows_expanded = true};
+constexpr OpInfo kTril = {"tril", "TrilBackward0", kTriangleWrite};
+constexpr OpInfo kTriu = {"triu", "TriuBackward0", kTriangleWrite};
 
 void zero_triangle(const WriteGate& gate, const ZeroedTriangle& triangle) {
   // One matrix of an expanded batch stands for all.
@@ -19,50 +23,43 @@ void zero_triangle(const WriteGate& gate, const ZeroedTriangle& triangle) {
   gate.backend().zero_triangle(kernels::plan_triangle(matrices, triangle.kept, triangle.diagonal));
 }
 
-Tensor keep_triangle(const Tensor& input, const ZeroedTriangle& triangle, const Destination& into) {
+Tensor keep_triangle(const OpInfo& info, const Tensor& input, const ZeroedTriangle& triangle,
+                     const Destination& into) {
+  OpScope op(info, {&input}, into);
+  // The gradient is the same triangle of the result's.
+  op.derive(0, {}, [&info, triangle](const Backward& b) {
+    return keep_triangle(info, b.grad, triangle, {});
+  });
   if (input.rank() < 2) {
     throw RuntimeError(
         "{} needs a matrix or a batch of them, but got sizes {}\nx[None] makes a "
         "row and x[:, None] a column",
-        current_operation.name, tuple_text(input.sizes()));
+        context.operation.name, tuple_text(input.sizes()));
   }
   if (!into.is_fresh() && into.tensor().is(input)) {
-    return write_in_place(
-        input,
-        {.effect = Effect::kConstant, .allows_expanded = true, .stores = {.triangle = &triangle}},
-        [&](const WriteGate& gate) { zero_triangle(gate, triangle); });
+    Write zeroing = {{.effect = Effect::kConstant, .allows_expanded = true}};
+    zeroing.stores.triangle = &triangle;
+    return op.write_in_place(zeroing,
+                             [&](const WriteGate& gate) { zero_triangle(gate, triangle); });
   }
-  require_out_dtype(into, input.dtype());
-  const std::array inputs = {&input};
-  const Write write = {.effect = Effect::kIdempotent,
-                       .inputs = inputs,
-                       .refuses = Refuses::kNothing,
-                       .allows_expanded = true,
-                       .zeroes = &triangle};
-  return produce(into,
-                 {contiguous_layout(input.sizes()), input.dtype(), input.device(), StepKind::kCopy},
-                 write, [&](const WriteGate& gate) {
-                   copy_elements(gate.backend(), gate.output(), gate.input(0));
-                   zero_triangle(gate, triangle);
-                 });
-}
-
-// The gradient is the same triangle of the result's.
-Tensor recorded(std::string_view node, const Tensor& input, ZeroedTriangle triangle,
-                const Destination& into) {
-  Recorder recorder(node, {&input}, into);
-  recorder.derive(0, {}, [=](const Backward& b) { return keep_triangle(b.grad, triangle, {}); });
-  return recorder.finish(keep_triangle(input, triangle, into));
+  Write write = op.write();
+  write.zeroes = &triangle;
+  return op.produce(
+      {contiguous_layout(input.sizes()), input.dtype(), input.device(), StepKind::kCopy}, write,
+      [&](const WriteGate& gate) {
+        copy_elements(gate.backend(), gate.output(), gate.input(0));
+        zero_triangle(gate, triangle);
+      });
 }
 
 }  // namespace
 
 Tensor tril(const Tensor& input, int64_t diagonal, Destination into) {
-  return recorded("TrilBackward0", input, {kernels::Triangle::kLower, diagonal}, into);
+  return keep_triangle(kTril, input, {kernels::Triangle::kLower, diagonal}, into);
 }
 
 Tensor triu(const Tensor& input, int64_t diagonal, Destination into) {
-  return recorded("TriuBackward0", input, {kernels::Triangle::kUpper, diagonal}, into);
+  return keep_triangle(kTriu, input, {kernels::Triangle::kUpper, diagonal}, into);
 }
 
 }  // namespace tsh

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "runtime/alias/write.h"
+#include "runtime/gate/write.h"
 
 namespace tsh {
 

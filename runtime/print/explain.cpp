@@ -3,22 +3,19 @@
 #include <fmt/core.h>
 
 #include "runtime/core/storage.h"
-#include "runtime/ops/reshape.h"
+#include "runtime/geometry/view_layout.h"
 
 namespace tsh {
 namespace {
 
 std::string why_forced(const Step::Facts& result, const Step::Facts& input) {
-  const std::string_view operation = result.operation.name;
-  if (operation == "indexing") return "a mask, list or tensor as an index always copies";
   if (result.device != input.device)
     return fmt::format("the input is on {}, not on {}", name_of(input.device),
                        name_of(result.device));
   if (result.dtype != input.dtype)
     return fmt::format("the input is {}, not {}", name_of(input.dtype), name_of(result.dtype));
   if (element_count(input.layout.sizes()) != element_count(result.layout.sizes())) return "";
-  if (std::string seam = why_no_view(input.layout, result.layout.sizes()); !seam.empty())
-    return seam;
+  if (std::string why = why_no_view(input.layout, result.layout.sizes()); !why.empty()) return why;
   return fmt::format("the input's strides {} are not {}", tuple_text(input.layout.strides()),
                      is_contiguous(result.layout) ? "contiguous" : "channels-last");
 }
@@ -30,10 +27,9 @@ std::string layout_text(const Layout& layout) {
 }
 
 std::string why_unchanged(const Step::Facts& facts) {
-  const std::string_view operation = facts.operation.name;
-  if (operation == "contiguous") return "it was contiguous already";
-  if (operation == "flatten") return "there were no dimensions to merge";
-  if (operation.starts_with("resize")) return "the sizes were the same";
+  if (facts.no_op == NoOp::kContiguous) return "it was contiguous already";
+  if (facts.no_op == NoOp::kNothingToMerge) return "there were no dimensions to merge";
+  if (facts.no_op == NoOp::kSameSizes) return "the sizes were the same";
   return fmt::format("it was {} on {} already", name_of(facts.dtype), name_of(facts.device));
 }
 
@@ -46,10 +42,13 @@ const Step::Facts* input_of(const Step& step) {
 
 std::string why_copied(const Step& step) {
   const Step::Facts& facts = step.facts;
-  if (facts.kind == StepKind::kCopy || facts.kind == StepKind::kClone)
+  if (!is_copy(facts.kind)) return "";
+  if (facts.kind == StepKind::kIndexedCopy)
+    return "a mask, list or tensor as an index always copies";
+  if (facts.kind != StepKind::kForcedCopy)
     return fmt::format("{} always copies", facts.operation.name);
   const Step::Facts* input = input_of(step);
-  return facts.kind == StepKind::kForcedCopy && input != nullptr ? why_forced(facts, *input) : "";
+  return input != nullptr ? why_forced(facts, *input) : "";
 }
 
 std::string describe_step(const Step& step) {
@@ -64,7 +63,9 @@ std::string describe_step(const Step& step) {
       return fmt::format("computed into new {}{}{}", storage, odd_strides,
                          odd_strides.empty() ? "" : ", in its input's order");
     case StepKind::kCopy:
+    case StepKind::kJoin:
     case StepKind::kClone:
+    case StepKind::kIndexedCopy:
     case StepKind::kForcedCopy: {
       const std::string reason = why_copied(step);
       return fmt::format("copied {} to {}{}{}{}", bytes_text(facts.storage_nbytes), storage,

@@ -2,10 +2,9 @@
 
 // Provenance records in words.
 
-#include <functional>
 #include <string>
 
-#include "runtime/alias/provenance.h"
+#include "runtime/core/provenance.h"
 
 namespace tsh {
 
@@ -14,8 +13,5 @@ std::string why_copied(const Step& step);
 
 // What a step did, as "view, strides (1, 4)" or "copied 96 B to storage #2: …".
 std::string describe_step(const Step& step);
-
-// Lets a message say through which name a write at `site` reached the tensor of `step`.
-inline std::function<std::string(const Step& step, Site site)> describe_route;
 
 }  // namespace tsh

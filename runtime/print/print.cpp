@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "kernels/common/interrupt.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/core/error.h"
-#include "runtime/core/index_walk.h"
+#include "runtime/base/error.h"
+#include "runtime/core/context.h"
+#include "runtime/core/sparse_parts.h"
 #include "runtime/core/transfer.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/geometry/index_walk.h"
+#include "runtime/graph/node.h"
 
 namespace tsh {
 namespace {
@@ -140,7 +141,7 @@ class Printer {
 std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& options) {
   std::vector<std::string> all;
   const bool meta = tensor.device() == Device::kMeta;
-  if (tensor.device() != unprinted_device)
+  if (tensor.device() != context.unprinted_device)
     all.push_back(fmt::format("device='{}'", name_of(tensor.device())));
   const bool sparse = tensor.is_sparse();
   if (meta || sparse || (tensor.numel() == 0 ? tensor.rank() != 1 : options.edge_items == 0))
@@ -149,7 +150,7 @@ std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& opti
   const Dtype dtype = tensor.dtype();
   const bool evident = (sparse || (!meta && tensor.numel() > 0)) &&
                        (dtype == Dtype::kInt64 || dtype == Dtype::kBool);
-  if (dtype != default_float_dtype && !evident)
+  if (dtype != context.default_float_dtype && !evident)
     all.push_back(fmt::format("dtype=torch.{}", name_of(dtype)));
   if (sparse) all.emplace_back("layout=torch.sparse_coo");
   if (std::string state = autograd::state_text(tensor); !state.empty())

@@ -70,11 +70,12 @@ KINDS = {
         r"|setStorage",  # From index_fill along an empty dim.
         r"index (-?\d+ )?is out of range",
     ),
+    "step of a slice": Wording(r"step must be greater than zero|slice step", r"a slice's step"),
     "value of a number": Wording(
         r"without overflow|step|negative|ZeroDivision|[Aa]lpha|index k out of range|expects 'from'"
         r"|\[from, to\)|std >=|(from|to - 1) is out of bounds|invalid storage offset"
         r"|must be (larger|greater)|to be greater than",
-        r"not fit in|step|negative|holds a zero|does not suit|^k must be|cannot be repeated"
+        r"not fit in|(?<!slice's )step|negative|holds a zero|does not suit|^k must be|cannot be repeated"
         r"|no integer from|cannot draw|std must be|cannot cut into|a piece cannot have",
     ),
     "dtype of the destination": Wording(

@@ -11,19 +11,28 @@ class CheckIncludes(ProgramTest):
         return subprocess.run(command, capture_output=True, text=True)
 
     def test_includes_that_point_down_pass(self):
-        self.write("interp/a.cpp", '#include "runtime/b.h"\n#include <fmt/core.h>\n')
-        self.write("runtime/b.h", '#include "kernels/c.h"\n#include "runtime/d.h"\n')
+        self.write("interp/eval/a.cpp", '#include "runtime/io/b.h"\n#include <fmt/core.h>\n')
+        self.write("runtime/io/b.h", '#include "kernels/c.h"\n#include "runtime/gate/d.h"\n')
         self.assertEqual(self.check().returncode, 0)
 
     def test_each_way_of_pointing_up_fails(self):
-        self.write("interp/a.cpp", '#include "tests/unit/catch.h"\n')
-        self.write("kernels/cuda/b.cu", "\n#  include <runtime/core/ref.h>\n")
-        self.write("runtime/c.h", '#include "interp/d.h"\n#include "../interp/d.h"\n')
+        self.write("interp/eval/a.cpp", '#include "tests/unit/catch.h"\n')
+        self.write("interp/library/torch/b.h", '#include "interp/library/library.h"\n')
+        self.write("kernels/cuda/c.cu", "\n#  include <runtime/base/ref.h>\n")
+        self.write("runtime/core/d.h", '#include "runtime/ops/e.h"\n#include "../base/ref.h"\n')
+        self.write("runtime/unplaced/e.h", "")
         result = self.check()
         self.assertEqual(result.returncode, 1)
-        places = [line.split(": ")[0] for line in result.stderr.splitlines()]
         self.assertEqual(
-            places, ["interp/a.cpp:1", "kernels/cuda/b.cu:2", "runtime/c.h:1", "runtime/c.h:2"]
+            [line.split(": ")[0] for line in result.stderr.splitlines()],
+            [
+                "interp/eval/a.cpp:1",
+                "interp/library/torch/b.h:1",
+                "kernels/cuda/c.cu:2",
+                "runtime/core/d.h:1",
+                "runtime/core/d.h:2",
+                "runtime/unplaced/e.h",
+            ],
         )
 
     def test_finding_no_sources_fails(self):

@@ -202,7 +202,7 @@ Value load_from_bytes(const Bound& args) {
     throw TypeError("load takes bytes, not {}\nhelp: for a path, use load_file",
                     describe_type(args[0]));
   begin_operation("load");
-  return load_file(io::Input::of_bytes(data->bytes()), unprinted_device);
+  return load_file(io::Input::of_bytes(data->bytes()), context.unprinted_device);
 }
 
 }  // namespace

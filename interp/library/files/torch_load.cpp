@@ -258,9 +258,9 @@ Value relocate(const Value& location, const Value& map_location) {
   // The usual function, `lambda storage, location: storage`, only has to show where its result is.
   const Ref<Storage> sample = make_ref<Storage>(0, Device::kCpu, kernels::Contents::kZeros);
   const std::array arguments = {storage_object(*sample, std::nullopt), location};
-  const auto before = std::pair(current_site, current_operation.name);
+  const auto before = std::pair(context.site, context.operation.name);
   const Value result = call(map_location, {arguments});
-  std::tie(current_site, current_operation.name) = before;
+  std::tie(context.site, context.operation.name) = before;
   return find_storage(result) != nullptr ? to_value(find_storage(result)->device()) : Value::none();
 }
 
@@ -268,7 +268,7 @@ Device place(const std::string& saved_on, const Value& map_location) {
   const Value location = text_of(saved_on);
   if (const Value wanted = relocate(location, map_location); !wanted.is_none())
     return usable_device(wanted);
-  if (saved_on == "cpu") return unprinted_device;
+  if (saved_on == "cpu") return context.unprinted_device;
   try {
     return usable_device(location);
   } catch (const std::runtime_error& error) {

@@ -5,11 +5,10 @@
 #include "interp/values/left_out.h"
 #include "interp/values/proxy.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/autograd/engine.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/autograd/mode.h"
-#include "runtime/core/error.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/error.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/engine/backward.h"
+#include "runtime/graph/node.h"
 #include "runtime/ops/creation.h"
 
 namespace tsh::interp {
@@ -95,14 +94,14 @@ struct ModeSwitch final : Object {
 
   const Type& own_type;
   bool wanted;
-  bool before = autograd::grad_enabled;
+  bool before = context.grad_enabled;
 };
 
 struct ModeSwitchType : Type {
   using Type::Type;
 
   void exit(const Value& self) const override {
-    autograd::grad_enabled = self.as<ModeSwitch>().before;
+    context.grad_enabled = self.as<ModeSwitch>().before;
   }
 };
 
@@ -114,7 +113,7 @@ struct FixedModeType final : ModeSwitchType {
     });
   }
   Value enter(const Value& self) const override {
-    self.as<ModeSwitch>().before = std::exchange(autograd::grad_enabled, Enables);
+    self.as<ModeSwitch>().before = std::exchange(context.grad_enabled, Enables);
     return Value::none();
   }
 };
@@ -130,12 +129,12 @@ struct SetGradEnabledType final : ModeSwitchType {
         throw TypeError("set_grad_enabled() needs True or False, but got {}", type_name(args[0]));
       }
       auto mode = make_ref<ModeSwitch>(the_type<SetGradEnabledType>(), args[0].as_int() != 0);
-      autograd::grad_enabled = mode->wanted;
+      context.grad_enabled = mode->wanted;
       return mode;
     });
   }
   Value enter(const Value& self) const override {
-    autograd::grad_enabled = self.as<ModeSwitch>().wanted;
+    context.grad_enabled = self.as<ModeSwitch>().wanted;
     return Value::none();
   }
 };

@@ -1,16 +1,18 @@
 #include "interp/library/torch/convert.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "interp/library/torch/tuples.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/core/transfer.h"
+#include "runtime/graph/node.h"
+#include "runtime/ops/item.h"
 
 namespace tsh::interp {
 namespace {
 
 // The items of one list, or the arguments themselves if they were spread.
-Given items_of(Given given) {
+Argument items_of(Argument given) {
   return given.size() == 1 ? sequence_items(given[0]).value_or(given) : given;
 }
 
@@ -38,15 +40,17 @@ Value to_value(IntSpan numbers) { return tuple_of(numbers); }
 
 Value to_value(const std::vector<Tensor>& tensors) {
   for (const Tensor& tensor : tensors) {
-    Step::Facts& made = tensor.impl().history->facts;
-    made.is_one_of_several |= made.site == current_site;
+    Step::Facts& made = tensor.impl().provenance->facts;
+    made.is_one_of_several |= made.site == context.site;
   }
   return tuple_of(tensors);
 }
 
-Value to_value(const Extremes& extremes) {
-  return make_values_and_indices(current_operation.name, to_value(extremes.values),
-                                 to_value(extremes.indices));
+Value to_value(const ValuesAndIndices& extremes) {
+  const std::string_view name = context.operation.name;
+  return make_values_and_indices(
+      extremes.is_out ? Symbol(fmt::format("{}_out", name)).text() : name,
+      to_value(extremes.values), to_value(extremes.indices));
 }
 
 bool Parameter<int64_t>::is_integer_tensor(const Value& value) {
@@ -59,7 +63,7 @@ bool Parameter<Scalar>::is_constant_tensor(const Value& value) {
          !autograd::requires_grad(as_tensor(value));
 }
 
-Scalar Parameter<Scalar>::from(Given given) {
+Scalar Parameter<Scalar>::from(Argument given) {
   return is_tensor(given[0]) ? item(as_tensor(given[0])) : as_scalar(given[0]);
 }
 
@@ -67,15 +71,15 @@ bool Parameter<IntSpan>::accepts(const Value& value) {
   return is_list_of(value, Parameter<int64_t>::accepts_loosely);
 }
 
-DimVector Parameter<IntSpan>::from(Given given) {
-  const Given items = items_of(given);
+DimVector Parameter<IntSpan>::from(Argument given) {
+  const Argument items = items_of(given);
   if (items.size() > kMaxRank) throw_too_many_dims(items.size());
   DimVector numbers;
   for (const Value& item : items) numbers.push_back(Parameter<int64_t>::from({&item, 1}));
   return numbers;
 }
 
-std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Given given) {
+std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Argument given) {
   std::vector<int64_t> numbers;
   for (const Value& item : items_of(given)) numbers.push_back(to_index(item));
   return numbers;
@@ -85,7 +89,7 @@ bool Parameter<std::span<const Tensor>>::accepts(const Value& value) {
   return is_list_of(value, is_tensor);
 }
 
-std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Given given) {
+std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Argument given) {
   std::vector<Tensor> tensors;
   for (const Value& item : items_of(given)) tensors.push_back(as_tensor(item));
   return tensors;

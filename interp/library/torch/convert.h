@@ -11,7 +11,7 @@
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
-#include "runtime/ops/operand.h"
+#include "runtime/core/operand.h"
 #include "runtime/ops/reduce.h"
 
 namespace tsh::interp {
@@ -36,14 +36,14 @@ inline Value to_value(int64_t number) { return Value::integer(number); }
 Value to_value(Scalar number);
 Value to_value(IntSpan numbers);                     // A tuple.
 Value to_value(const std::vector<Tensor>& tensors);  // A tuple.
-Value to_value(const Extremes& extremes);            // Named for the current operation.
+Value to_value(const ValuesAndIndices& extremes);    // Named for the current operation.
 template <typename T>
 Value to_value(const std::optional<T>& maybe) {
   return maybe ? to_value(*maybe) : Value::none();
 }
 
 // An argument as it was given: one value, or all the integers of `view(2, 3)`.
-using Given = std::span<const Value>;
+using Argument = std::span<const Value>;
 
 // A list of integers for which PyTorch also takes a single one.
 struct IntOrInts : DimVector {};
@@ -57,21 +57,21 @@ template <>
 struct Parameter<Value> {
   static constexpr std::string_view kExpected = "any value";
   static bool accepts(const Value& /*value*/) { return true; }
-  static const Value& from(Given given) { return given[0]; }
+  static const Value& from(Argument given) { return given[0]; }
 };
 
 template <>
 struct Parameter<Tensor> {
   static constexpr std::string_view kExpected = "a tensor";
   static bool accepts(const Value& value) { return is_tensor(value); }
-  static Tensor from(Given given) { return as_tensor(given[0]); }
+  static Tensor from(Argument given) { return as_tensor(given[0]); }
 };
 
 template <>
 struct Parameter<bool> {
   static constexpr std::string_view kExpected = "True or False";
   static bool accepts(const Value& value) { return value.is(Kind::kBool); }
-  static bool from(Given given) { return given[0].as_int() != 0; }
+  static bool from(Argument given) { return given[0].as_int() != 0; }
 };
 
 template <>
@@ -84,7 +84,7 @@ struct Parameter<int64_t> {
   static bool accepts_loosely(const Value& value) {
     return value.is(Kind::kInt) || is_integer_tensor(value);
   }
-  static int64_t from(Given given) {
+  static int64_t from(Argument given) {
     return given[0].is(Kind::kInt) ? given[0].as_int() : to_index(given[0]);
   }
   static bool is_integer_tensor(const Value& value);
@@ -95,19 +95,19 @@ struct Parameter<Scalar> {
   static constexpr std::string_view kExpected = "a number";
   static bool accepts(const Value& value) { return value.is_number() || is_constant_tensor(value); }
   static bool is_constant_tensor(const Value& value);
-  static Scalar from(Given given);
+  static Scalar from(Argument given);
 };
 
 template <>
 struct Parameter<double> : Parameter<Scalar> {
-  static double from(Given given) { return Parameter<Scalar>::from(given).to_double(); }
+  static double from(Argument given) { return Parameter<Scalar>::from(given).to_double(); }
 };
 
 template <>
 struct Parameter<Operand> {
   static constexpr std::string_view kExpected = "a tensor or a number";
   static bool accepts(const Value& value) { return is_tensor(value) || value.is_number(); }
-  static Operand from(Given given) {
+  static Operand from(Argument given) {
     return is_tensor(given[0]) ? Operand(as_tensor(given[0])) : Operand(as_scalar(given[0]));
   }
 };
@@ -116,14 +116,14 @@ template <>
 struct Parameter<std::string_view> {
   static constexpr std::string_view kExpected = "a str";
   static bool accepts(const Value& value) { return value.is(Kind::kStr); }
-  static std::string_view from(Given given) { return given[0].as<Str>().text(); }
+  static std::string_view from(Argument given) { return given[0].as<Str>().text(); }
 };
 
 template <>
 struct Parameter<IntSpan> {
   static constexpr std::string_view kExpected = "a tuple of ints";
   static bool accepts(const Value& value);
-  static DimVector from(Given given);
+  static DimVector from(Argument given);
 };
 
 // For lists that may be longer than a tensor has dimensions.
@@ -131,7 +131,7 @@ template <>
 struct Parameter<std::vector<int64_t>> {
   static constexpr std::string_view kExpected = "a list of ints";
   static bool accepts(const Value& value) { return Parameter<IntSpan>::accepts(value); }
-  static std::vector<int64_t> from(Given given);
+  static std::vector<int64_t> from(Argument given);
 };
 
 template <>
@@ -140,35 +140,35 @@ struct Parameter<IntOrInts> {
   static bool accepts(const Value& value) {
     return Parameter<int64_t>::accepts_loosely(value) || Parameter<IntSpan>::accepts(value);
   }
-  static IntOrInts from(Given given) { return {Parameter<IntSpan>::from(given)}; }
+  static IntOrInts from(Argument given) { return {Parameter<IntSpan>::from(given)}; }
 };
 
 template <>
 struct Parameter<std::span<const Tensor>> {
   static constexpr std::string_view kExpected = "a list or tuple of tensors";
   static bool accepts(const Value& value);
-  static std::vector<Tensor> from(Given given);
+  static std::vector<Tensor> from(Argument given);
 };
 
 template <>
 struct Parameter<Dtype> {
   static constexpr std::string_view kExpected = "a dtype such as torch.float32";
   static bool accepts(const Value& value) { return find_dtype(value).has_value(); }
-  static Dtype from(Given given) { return find_dtype(given[0]).value(); }
+  static Dtype from(Argument given) { return find_dtype(given[0]).value(); }
 };
 
 template <>
 struct Parameter<MemoryFormat> {
   static constexpr std::string_view kExpected = "a memory format such as torch.channels_last";
   static bool accepts(const Value& value) { return find_memory_format(value).has_value(); }
-  static MemoryFormat from(Given given) { return find_memory_format(given[0]).value(); }
+  static MemoryFormat from(Argument given) { return find_memory_format(given[0]).value(); }
 };
 
 template <>
 struct Parameter<Device> {
   static constexpr std::string_view kExpected = R"(a device such as "cpu")";
   static bool accepts(const Value& value) { return names_device(value); }
-  static Device from(Given given) { return usable_device(given[0]); }
+  static Device from(Argument given) { return usable_device(given[0]); }
 };
 
 // None, or an omitted `name=`.
@@ -180,7 +180,7 @@ struct Parameter<std::optional<T>> {
   static bool accepts(const Value& value) {
     return is_omitted(value) || Parameter<T>::accepts(value);
   }
-  static auto from(Given given) {
+  static auto from(Argument given) {
     return is_omitted(given[0]) ? std::nullopt : std::optional(Parameter<T>::from(given));
   }
 };

@@ -6,7 +6,7 @@
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/creation.h"
 
 namespace tsh::interp {
@@ -139,11 +139,11 @@ struct DeviceType final : Type {
 
   // `with torch.device("meta"):` makes it the default for the block.
   Value enter(const Value& self) const override {
-    outer_defaults_.push_back(std::exchange(default_device, usable_device(self)));
+    outer_defaults_.push_back(std::exchange(context.default_device, usable_device(self)));
     return self;
   }
   void exit(const Value& /*self*/) const override {
-    default_device = outer_defaults_.back();
+    context.default_device = outer_defaults_.back();
     outer_defaults_.pop_back();
   }
 

@@ -6,7 +6,7 @@
 
 #include "interp/values/module.h"
 #include "runtime/core/device.h"
-#include "runtime/core/layout.h"
+#include "runtime/geometry/layout.h"
 
 namespace tsh::interp {
 

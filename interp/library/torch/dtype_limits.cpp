@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "interp/library/torch/convert.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 
 namespace tsh::interp {
 namespace {
@@ -30,10 +30,8 @@ Facts facts_of(Dtype dtype) {
         dtype == Dtype::kInt64 ? std::numeric_limits<int64_t>::max() : Scalar(highest).to_int();
     return {{"min", Scalar(lowest).to_int()}, {"max", most}};
   }
-  // The greatest value of an IEEE format is (2 - eps) * 2^e, and its least normal one 2^(1 - e).
-  const int exponent = std::ilogb(highest);
-  const double eps = 2 - std::ldexp(highest, -exponent);
-  const double tiny = std::ldexp(1.0, 1 - exponent);
+  const double eps = std::ldexp(1.0, 1 - traits_of(dtype).digits);
+  const double tiny = std::ldexp(1.0, 1 - std::ilogb(highest));
   return {{"resolution", std::pow(10.0, std::ceil(std::log10(eps)))},
           {"min", lowest},
           {"max", highest},
@@ -79,7 +77,7 @@ struct FloatLimitsType final : LimitsType {
   FloatLimitsType() : LimitsType("torch.finfo") {
     set_constructor("type=", [](const Bound& args) {
       return the_type<FloatLimitsType>().of(
-          args[0].present() ? args[0] : to_value(default_float_dtype), kFloats,
+          args[0].present() ? args[0] : to_value(context.default_float_dtype), kFloats,
           "give a float dtype, or use iinfo for integers");
     });
   }

@@ -67,7 +67,7 @@ bool Parameter<RandomStream>::accepts(const Value& value) {
   return value.is_none() || value.try_as<GeneratorObject>() != nullptr;
 }
 
-RandomStream& Parameter<RandomStream>::from(Given given) {
+RandomStream& Parameter<RandomStream>::from(Argument given) {
   return given[0].is_none() ? default_stream() : stream_in(given[0]);
 }
 

@@ -5,7 +5,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/nested.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/subscript.h"
 
 namespace tsh::interp {

@@ -3,9 +3,10 @@
 #include "interp/library/torch/convert.h"
 #include "interp/values/limits.h"
 #include "kernels/common/interrupt.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
+#include "runtime/ops/item.h"
 
 namespace tsh::interp {
 namespace {
@@ -34,7 +35,7 @@ class Flattener {
   }
 
   Tensor tensor() const {
-    const Dtype natural = values_.empty() ? default_float_dtype : dtype_;
+    const Dtype natural = values_.empty() ? context.default_float_dtype : dtype_;
     return from_values(sizes_, values_, options_.dtype.value_or(natural),
                        options_.device_or_default());
   }
@@ -111,7 +112,7 @@ Tensor from_nested_lists(const Value& data, const TensorOptions& options) {
 }
 
 Value to_nested_lists(const Tensor& tensor) {
-  require_dense(tensor);
+  require_strided(tensor, IfSparse::kRuntimeError);
   // Even an empty tensor needs a list for each index before its first empty dimension.
   const IntSpan sizes = tensor.sizes();
   check_item_count(element_count({sizes.begin(), std::ranges::find(sizes, 0)}));

@@ -2,6 +2,23 @@
 
 namespace tsh::interp {
 
+const Signature& Overload::parse() const {
+  // PyTorch's parser takes NumPy's names in every function.
+  constexpr auto kNumpyNames =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"dim", "axis"},
+                                                                    {"keepdim", "keepdims"},
+                                                                    {"input", "x"},
+                                                                    {"input", "a"},
+                                                                    {"input", "x1"},
+                                                                    {"other", "x2"}});
+  Signature& signature = parsed.emplace(text);
+  for (const auto& [name, alias] : kNumpyNames) signature.add_alias(name, alias);
+  const size_t count =
+      implementation.takes_options ? kCommonKeywords.size() : implementation.destination_count > 0;
+  for (size_t i = 0; i < count; ++i) signature.add({Symbol(kCommonKeywords[i]), false, {}});
+  return signature;
+}
+
 std::vector<std::string_view> Op::names() const {
   std::vector<std::string_view> all;
   for (std::string_view rest = declaration.names; !rest.empty();) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each operation is declared once. Its spellings, keywords, in-place and out= forms, help,
+// Each operation is declared once. Its variants, keywords, in-place and out= forms, help,
 // completion and row in the manual all come from that declaration.
 
 #include <array>
@@ -17,7 +17,7 @@
 namespace tsh::interp {
 
 // What the plain form does about memory.
-enum class Nature : uint8_t {
+enum class OpKind : uint8_t {
   kCreates,
   kInspects,
   kView,
@@ -40,15 +40,12 @@ inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
 inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
 inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
-inline constexpr Forms kExpandedOut = 128;     // Its first out= tensor may be expanded.
-inline constexpr Forms kUnrecorded =
-    256;  // Its out= is not refused just because a tensor requires grad.
 inline constexpr Forms kBoth = kMethod | kFunction;
 
 struct Declaration {
   std::string_view names;      // The name, then any others for it, with spaces between.
   std::string_view signature;  // As in Python. The parameters' types come from the C++ function.
-  Nature nature;
+  OpKind kind;
   Forms forms;
   std::string_view summary;
   std::string_view example;  // Shown by help, run by the tests.
@@ -56,9 +53,9 @@ struct Declaration {
 
 // A call's arguments, matched with one signature.
 struct Call {
-  std::array<Given, Bound::kMaxParameters> given;
+  std::array<Argument, Bound::kMaxParameters> given;
   TensorOptions options;
-  Destination into;
+  DestinationPair into;  // An operation with one result has only `values`.
 };
 
 // A C++ function with its types erased, so that one matcher serves every operation.
@@ -74,24 +71,29 @@ struct Implementation {
   Value (*invoke)(void (*function)(), const Call& call);
   std::span<const Slot> slots;
   bool takes_options;
-  bool takes_destination;  // If not, out= gets a copy of the result.
+  int destination_count;
 };
 
 // A function's parameters stand in the order of its signature. After them may come a TensorOptions,
-// which stands for dtype=, device= and their kin, and then a Destination.
+// which stands for dtype=, device= and their kin, and then a Destination or a pair of them.
 template <typename Result, typename... Parameters>
 class Adapter {
  public:
   static Implementation of(Result (*function)(Parameters...)) {
     return {reinterpret_cast<void (*)()>(function), invoke, std::span(kSlots).first(kNamedCount),
-            (kIs<Parameters, TensorOptions> || ...), (kIs<Parameters, Destination> || ...)};
+            (kIs<Parameters, TensorOptions> || ...),
+            ((kIs<Parameters, Destination>       ? 1
+              : kIs<Parameters, DestinationPair> ? 2
+                                                 : 0) +
+             ... + 0)};
   }
 
  private:
   template <typename T, typename U>
   static constexpr bool kIs = std::is_same_v<std::remove_cvref_t<T>, U>;
   template <typename T>
-  static constexpr bool kIsNamed = !kIs<T, TensorOptions> && !kIs<T, Destination>;
+  static constexpr bool kIsNamed =
+      !kIs<T, TensorOptions> && !kIs<T, Destination> && !kIs<T, DestinationPair>;
 
   template <typename T>
   static constexpr Implementation::Slot slot_for() {
@@ -116,6 +118,8 @@ class Adapter {
     if constexpr (kIs<T, TensorOptions>) {
       return call.options;
     } else if constexpr (kIs<T, Destination>) {
+      return call.into.values;
+    } else if constexpr (kIs<T, DestinationPair>) {
       return call.into;
     } else {
       return Parameter<std::remove_cvref_t<T>>::from(call.given[position]);
@@ -140,12 +144,19 @@ Implementation implementation_of(Result (*function)(Parameters...)) {
   return Adapter<Result, Parameters...>::of(function);
 }
 
+// The keywords that no declaration lists. Those after kOut make up a TensorOptions.
+enum class CommonKeyword : uint8_t { kOut, kDtype, kDevice, kLayout, kRequiresGrad, kPinMemory };
+inline constexpr auto kCommonKeywords = std::to_array<std::string_view>(
+    {"out", "dtype", "device", "layout", "requires_grad", "pin_memory"});
+
 struct Overload {
   std::string_view text;
   Implementation implementation;
 
-  // Read on first use, to keep start-up short.
-  const Signature& signature() const { return parsed ? *parsed : parsed.emplace(text); }
+  // Its own parameters, and then those of kCommonKeywords that it has. Read on first use, to keep
+  // start-up short.
+  const Signature& signature() const { return parsed ? *parsed : parse(); }
+  const Signature& parse() const;
   mutable std::optional<Signature> parsed;
 };
 

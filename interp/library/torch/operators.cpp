@@ -1,7 +1,7 @@
 #include "interp/library/torch/operators.h"
 
 #include "interp/library/torch/convert.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pointwise.h"
 
@@ -99,13 +99,13 @@ Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
 
 Value apply_comparison(CompareOp op, const Value& left, const Value& right) {
   if (!are_operands(left, right)) return {};
-  static constexpr std::array<std::pair<std::string_view, PointwiseOp>, 6> kComparisons = {{
-      {"eq", kPointwiseOp<k::Equal>},
-      {"ne", kPointwiseOp<k::NotEqual>},
-      {"lt", kPointwiseOp<k::Less>},
-      {"le", kPointwiseOp<k::LessEqual>},
-      {"gt", kPointwiseOp<k::Greater>},
-      {"ge", kPointwiseOp<k::GreaterEqual>},
+  static constexpr std::array<std::pair<std::string_view, int>, 6> kComparisons = {{
+      {"eq", kFunctor<k::Equal>},
+      {"ne", kFunctor<k::NotEqual>},
+      {"lt", kFunctor<k::Less>},
+      {"le", kFunctor<k::LessEqual>},
+      {"gt", kFunctor<k::Greater>},
+      {"ge", kFunctor<k::GreaterEqual>},
   }};
   const auto& [name, comparison] = kComparisons[static_cast<size_t>(op)];
   begin_operation(name);

@@ -1,8 +1,8 @@
 #include "interp/library/torch/sparse_module.h"
 
 #include "interp/library/torch/convert.h"
-#include "runtime/core/error.h"
-#include "runtime/sparse/ops.h"
+#include "runtime/base/error.h"
+#include "runtime/ops/sparse_ops.h"
 
 namespace tsh::interp {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 template <typename T>
 auto argument(const Value& value, std::string_view name) {
   if (!Parameter<T>::accepts(value)) {
-    throw TypeError("{}() needs {} for {}, but got {}", current_operation.name,
+    throw TypeError("{}() needs {} for {}, but got {}", context.operation.name,
                     Parameter<T>::kExpected, name, type_name(value));
   }
   return Parameter<T>::from({&value, 1});

@@ -8,11 +8,12 @@
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
 #include "interp/values/proxy.h"
-#include "runtime/core/missing_feature.h"
-#include "runtime/core/transfer.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/gate/relayout.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/views.h"
 
 namespace tsh::interp {
@@ -239,7 +240,8 @@ Storage* find_storage(const Value& value) {
 std::optional<Dtype> dtype_of_storage(const Value& storage) { return object(storage).dtype; }
 
 Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype) {
-  const Dtype chosen = dtype.value_or(object(storage).dtype ? default_float_dtype : Dtype::kInt64);
+  const Dtype chosen =
+      dtype.value_or(object(storage).dtype ? context.default_float_dtype : Dtype::kInt64);
   return elements_of(storage_for(storage, chosen), chosen);
 }
 

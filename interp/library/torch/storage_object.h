@@ -47,7 +47,7 @@ template <>
 struct Parameter<StorageArgument> {
   static constexpr std::string_view kExpected = "a storage";
   static bool accepts(const Value& value) { return find_storage(value) != nullptr; }
-  static StorageArgument from(Given given) { return {given[0]}; }
+  static StorageArgument from(Argument given) { return {given[0]}; }
 };
 
 }  // namespace tsh::interp

@@ -5,8 +5,8 @@
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/indexing.h"
 #include "interp/library/torch/missing.h"
+#include "interp/library/torch/op_variant.h"
 #include "interp/library/torch/operators.h"
-#include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/typed_tensors.h"
@@ -14,9 +14,10 @@
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/core/missing_feature.h"
-#include "runtime/core/transfer.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/gate/relayout.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/rearrange.h"
 #include "runtime/ops/resize.h"
@@ -31,7 +32,7 @@ namespace {
 class RowIterator final : public Iterator {
  public:
   explicit RowIterator(const Tensor& tensor)
-      : tensor_(tensor), layout_(tensor.layout()), site_(current_site) {
+      : tensor_(tensor), layout_(tensor.layout()), site_(context.site) {
     if (tensor.rank() == 0)
       throw TypeError("a zero-dimensional tensor has no rows to iterate over\nhelp: use item()");
   }
@@ -39,7 +40,7 @@ class RowIterator final : public Iterator {
   uint64_t promised_count() const override { return layout_.size(0) - next_; }
   Value next() override {
     if (next_ == layout_.size(0)) return {};
-    current_site = site_;
+    context.site = site_;
     begin_operation("iteration");
     if (tensor_.layout() != layout_)
       tensor_ = as_strided(tensor_, layout_.sizes(), layout_.strides(), layout_.offset);
@@ -63,8 +64,7 @@ void copy_flags(const Tensor& from, const Tensor& to) {
 // As unpickling makes it: an empty tensor that is then set_ to a storage.
 Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& giver) {
   const Tensor result = zeros(contiguous_layout(DimVector{0}), TensorOptions().like(model));
-  rebind(result, storage, model.layout(), model.dtype(), &giver);
-  bump_version(result);
+  rebind(result, storage, model.layout(), &giver);
   copy_flags(model, result);
   return to_value(result);
 }
@@ -90,10 +90,10 @@ Value with_attributes(Value copy, const Value& original, const Value& memo = {})
 class TensorType final : public Type {
  public:
   TensorType() : Type("torch.Tensor") {
-    for_each_spelling(kMethod | kInPlace, [&](Symbol name, Ref<Spelling> method) {
+    for_each_variant(kMethod | kInPlace, [&](Symbol name, Ref<OpVariant> method) {
       add_method(name, std::move(method));
     });
-    for_each_spelling(kProperty, [&](Symbol name, Ref<Spelling> getter) {
+    for_each_variant(kProperty, [&](Symbol name, Ref<OpVariant> getter) {
       properties_[name.id()] = std::move(getter);
     });
     add_methods({{"new", "self, *arguments, **options", [](const Bound& args) {
@@ -103,7 +103,7 @@ class TensorType final : public Type {
   }
 
   Value call(const Arguments& arguments) const override {
-    return construct_tensor(name(), arguments, default_float_dtype, default_device);
+    return construct_tensor(name(), arguments, context.default_float_dtype, context.default_device);
   }
 
   const Type& class_of(const Value& self) const override {
@@ -257,7 +257,7 @@ class TensorType final : public Type {
   }
 
  private:
-  std::unordered_map<uint32_t, Ref<Spelling>> properties_;  // By symbol id.
+  std::unordered_map<uint32_t, Ref<OpVariant>> properties_;  // By symbol id.
 };
 
 }  // namespace

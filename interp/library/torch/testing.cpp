@@ -4,13 +4,14 @@
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
-#include "runtime/core/index_walk.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
+#include "runtime/geometry/index_walk.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
+#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/ops/sparse_coo.h"
 
 namespace tsh::interp {
 namespace {

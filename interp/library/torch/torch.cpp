@@ -8,15 +8,15 @@
 #include "interp/library/torch/dtype_limits.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
+#include "interp/library/torch/op_variant.h"
 #include "interp/library/torch/sparse_module.h"
-#include "interp/library/torch/spelling.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/testing.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/library/torch/typed_tensors.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/autograd/mode.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
+#include "runtime/graph/node.h"
 #include "runtime/print/print.h"
 
 namespace tsh::interp {
@@ -41,7 +41,7 @@ Value broadcast_shapes(const Bound& args) {
 
 const Module& make_torch_module() {
   auto& torch = make_immortal<Module>("torch");
-  for_each_spelling(kFunction | kFunctionInPlace, [&](Symbol name, Ref<Spelling> function) {
+  for_each_variant(kFunction | kFunctionInPlace, [&](Symbol name, Ref<OpVariant> function) {
     torch.define(name.text(), std::move(function));
   });
   define_descriptors(torch);
@@ -74,20 +74,20 @@ const Module& torch_module() {
 }
 
 void use_default_device(std::string_view name) {
-  default_device = usable_device(make_str(std::string(name)));
-  unprinted_device = default_device;
+  context.default_device = usable_device(make_str(std::string(name)));
+  context.unprinted_device = context.default_device;
 }
 
-void use_stable_addresses() { Storage::stable_addresses = true; }
+void use_stable_addresses() { context.stable_addresses = true; }
 
-bool addresses_are_stable() { return Storage::stable_addresses; }
+bool addresses_are_stable() { return context.stable_addresses; }
 
 void reset_torch_settings() {
-  print_options = {};
-  autograd::grad_enabled = true;
-  default_float_dtype = Dtype::kFloat32;
-  default_device = Device::kCpu;
-  unprinted_device = Device::kCpu;
+  context.print_options = {};
+  context.grad_enabled = true;
+  context.default_float_dtype = Dtype::kFloat32;
+  context.default_device = Device::kCpu;
+  context.unprinted_device = Device::kCpu;
   forget_seed();
   restart_storage_labels();
 }

@@ -7,7 +7,7 @@
 
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
-#include "runtime/core/dims.h"
+#include "runtime/geometry/dims.h"
 
 namespace tsh::interp {
 namespace {

@@ -6,11 +6,11 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/tensor_protocol.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/resize.h"
+#include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
 #include "runtime/print/print.h"
-#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
@@ -20,7 +20,9 @@ constexpr std::array<std::string_view, kDtypes.size()> kPrefixes = {
     "Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "BFloat16", "Float", "Double"};
 
 // Under --device the plain names stand for that device, as it goes without saying in print too.
-bool has_plain_name(Device device) { return device == Device::kCpu || device == unprinted_device; }
+bool has_plain_name(Device device) {
+  return device == Device::kCpu || device == context.unprinted_device;
+}
 
 // Where a class lives, and so what it makes.
 enum class Home : uint8_t { kTorch, kCuda, kSparse };
@@ -30,7 +32,7 @@ constexpr std::array<std::string_view, 3> kHomes = {"", "cuda.", "sparse."};
 Tensor construct_sparse(std::string_view name, const Arguments& arguments, Dtype dtype,
                         Device device) {
   begin_operation(name);
-  const Given given = arguments.positional;
+  const Argument given = arguments.positional;
   if (arguments.keyword_names.empty() && !given.empty()) {
     if (given.size() == 1 ? Parameter<IntOrInts>::accepts(given[0])
                           : std::ranges::all_of(given, Parameter<int64_t>::accepts)) {
@@ -61,7 +63,7 @@ class TypedTensorType final : public Type {
 
   Dtype dtype() const { return dtype_; }
   Home home() const { return home_; }
-  Device device() const { return home_ == Home::kCuda ? Device::kCuda : unprinted_device; }
+  Device device() const { return home_ == Home::kCuda ? Device::kCuda : context.unprinted_device; }
 
   Value call(const Arguments& arguments) const override {
     return home_ == Home::kSparse ? to_value(construct_sparse(name(), arguments, dtype_, device()))
@@ -137,7 +139,7 @@ void define_typed_tensors(Module& torch) {
 Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype dtype,
                        Device device) {
   begin_operation(name);
-  Given given = arguments.positional;
+  Argument given = arguments.positional;
   bool sized = false;
   for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
     const std::string_view keyword = arguments.keyword_names[i].text();
@@ -180,7 +182,8 @@ TensorOptions options_of_type(const Value& type) {
   }
   const std::string_view name =
       given_class != nullptr ? given_class->qualified_name() : type.as<Str>().text();
-  if (name == tensor_type().qualified_name()) return {default_float_dtype, default_device};
+  if (name == tensor_type().qualified_name())
+    return {context.default_float_dtype, context.default_device};
   for (const TypedTensorType* known : typed_tensor_types()) {
     if (known->qualified_name() == name) return {known->dtype(), known->device()};
   }

@@ -6,7 +6,7 @@
 #include "interp/library/library.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/exception.h"
-#include "runtime/core/warning.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -18,7 +18,7 @@ struct Unobserved final : StatementObserver {
 // The error or warning that `code` gives, or nothing.
 inline std::string complaint_about(std::string_view code) {
   std::string complaint;
-  warning_handler = [&](const Warning& warning) { complaint = warning.message(); };
+  context.on_warning = [&](const Warning& warning) { complaint = warning.message(); };
   Library library({});
   Unobserved observer;
   try {
@@ -26,7 +26,7 @@ inline std::string complaint_about(std::string_view code) {
   } catch (const Raised& raised) {
     complaint = repr(raised.exception);
   }
-  warning_handler = nullptr;
+  context.on_warning = nullptr;
   reset_torch_settings();
   return complaint;
 }

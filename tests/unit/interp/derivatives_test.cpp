@@ -240,9 +240,9 @@ TEST_CASE("each derivative agrees with finite differences", "[derivatives]") {
 
 TEST_CASE("each operation has an entry, or is known to have no derivative", "[derivatives]") {
   for (const Op& op : op_table().ops()) {
-    const Nature nature = op.declaration.nature;
-    if (nature == Nature::kInspects || nature == Nature::kConfigures ||
-        nature == Nature::kAnnotates || nature == Nature::kSaves || nature == Nature::kLoads)
+    const OpKind nature = op.declaration.kind;
+    if (nature == OpKind::kInspects || nature == OpKind::kConfigures ||
+        nature == OpKind::kAnnotates || nature == OpKind::kSaves || nature == OpKind::kLoads)
       continue;
     const std::string_view name = op.names().front();
     INFO(name);

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "interp/library/torch/spelling.h"
+#include "interp/library/torch/op_variant.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/interp/complaint.h"
 #include "tests/unit/scratch_folder.h"
@@ -20,7 +20,9 @@ TEST_CASE("each signature suits its function", "[op_table]") {
       INFO(op.declaration.names << '(' << overload.text << ')');
       const Signature& signature = overload.signature();
       const auto slots = overload.implementation.slots;
-      REQUIRE(signature.parameters.size() == slots.size());
+      REQUIRE(Signature(overload.text).parameters.size() == slots.size());
+      if ((op.declaration.forms & kInPlace) != 0)
+        CHECK(overload.implementation.destination_count == 1);
       std::set<std::string_view> names;
       for (size_t i = 0; i < slots.size(); ++i) {
         const Signature::Parameter& parameter = signature.parameters[i];
@@ -40,7 +42,7 @@ TEST_CASE("no spelling is declared twice", "[op_table]") {
   for (const Forms namespace_forms :
        {kFunction | kFunctionInPlace, kMethod | kProperty | kInPlace}) {
     std::set<std::string_view> names;
-    for_each_spelling(namespace_forms, [&](Symbol name, const Ref<Spelling>& /*spelling*/) {
+    for_each_variant(namespace_forms, [&](Symbol name, const Ref<OpVariant>& /*spelling*/) {
       INFO(name.text());
       CHECK(names.insert(name.text()).second);
     });

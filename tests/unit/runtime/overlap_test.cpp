@@ -1,4 +1,4 @@
-#include "runtime/alias/overlap.h"
+#include "runtime/geometry/overlap.h"
 
 #include <algorithm>
 #include <limits>
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/alias/lattice.h"
+#include "runtime/geometry/lattice.h"
 #include "tests/unit/catch.h"
 
 namespace tsh {

@@ -1,4 +1,4 @@
-#include "runtime/core/sizes_and_strides.h"
+#include "runtime/geometry/sizes_and_strides.h"
 
 #include <utility>
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/error.h"
-#include "runtime/core/index_walk.h"
+#include "runtime/base/error.h"
+#include "runtime/core/context.h"
 #include "runtime/core/tensor.h"
-#include "runtime/core/warning.h"
+#include "runtime/geometry/index_walk.h"
 #include "tests/unit/kernels/random_layout.h"
 
 namespace tsh::testing {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <new>
 
-#include "runtime/alias/write_gate.h"
+#include "runtime/gate/relayout.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -53,7 +53,7 @@ namespace tsh::testing {
 namespace {
 
 Tensor counting(const Ints& sizes) {
-  return without_base(view(arange(1, element_count(sizes) + 1, 1), sizes));
+  return unsafe_view(arange(1, element_count(sizes) + 1, 1), sizes);
 }
 
 bool shares_counter(const Tensor& a, const Tensor& b) {
@@ -192,13 +192,13 @@ TEST_CASE("tril_ and triu_ work in place on any strides", "[tensor]") {
 int64_t peak_blocks(int rounds, uint32_t sites, const std::function<void()>& body) {
   int64_t peak = 0;
   for (int round = 0; round < rounds; ++round) {
-    current_site = {round % sites, round % sites + 1};
+    context.site = {round % sites, round % sites + 1};
     begin_operation("step");
     body();
     peak = std::max(peak, live_blocks);
   }
-  current_site = {};
-  current_operation = {};
+  context.site = {};
+  context.operation = {};
   return peak;
 }
 
@@ -218,14 +218,14 @@ TEST_CASE("a chain of views runs in constant memory and counts what it forgets",
   int64_t kept = 0;
   int64_t forgotten = 0;
   const Step* oldest = nullptr;
-  for (const Step* step = &x.history(); step != nullptr; step = step->parent.get()) {
+  for (const Step* step = &x.provenance(); step != nullptr; step = step->parent.get()) {
     ++kept;
     forgotten += step->forgotten;
     oldest = step;
   }
   CHECK(kept <= 64);
   CHECK(kept + forgotten == 22'001);
-  CHECK(oldest == &root.history());
+  CHECK(oldest == &root.provenance());
 }
 
 TEST_CASE("loops of copies, layout changes and writes run in constant memory", "[tensor]") {
@@ -260,7 +260,7 @@ TEST_CASE("records keep no storage alive", "[tensor]") {
     set_to(row, target);
   }
   CHECK(storage->use_count() == 1);
-  CHECK(copy->history().parent->facts.storage_id == storage->id());
+  CHECK(copy->provenance().parent->facts.storage_id == storage->id());
 }
 
 TEST_CASE("a failed operation changes nothing", "[tensor]") {
@@ -300,7 +300,7 @@ TEST_CASE("a failed operation changes nothing", "[tensor]") {
   };
   const Tensor before = alias(x);
   const std::vector<std::byte> bytes = bytes_of(x.storage());
-  const Step* history = &x.history();
+  const Step* history = &x.provenance();
   for (size_t i = 0; i < failures.size(); ++i) {
     CAPTURE(i);
     REQUIRE_THROWS_AS(failures[i](), Error);
@@ -308,7 +308,7 @@ TEST_CASE("a failed operation changes nothing", "[tensor]") {
     REQUIRE(x.numel() == 6);
     REQUIRE((bytes_of(x.storage()) == bytes));
     REQUIRE(x.version() == 0);
-    REQUIRE(&x.history() == history);
+    REQUIRE(&x.provenance() == history);
     REQUIRE(x.storage().write_log().total() == 0);
   }
 }

@@ -1,7 +1,7 @@
 // Random writes between views of one small storage, against a model that lists every load and
 // store.
 
-#include "runtime/alias/write_gate.h"
+#include "runtime/gate/write_gate.h"
 
 #include <cstring>
 #include <functional>
@@ -206,7 +206,7 @@ struct Outcome {
 
 Outcome attempt(const Trial& trial, bool strict) {
   Outcome outcome;
-  warning_handler = [&](const Warning& warning) {
+  context.on_warning = [&](const Warning& warning) {
     outcome.warnings.push_back(warning.message());
     if (strict) throw StrictError();
   };
@@ -218,8 +218,8 @@ Outcome attempt(const Trial& trial, bool strict) {
   } catch (const StrictError&) {
     outcome.refusal = "strict";
   }
-  warning_handler = nullptr;
-  current_operation = {};  // Or later tests' steps would count as parts of this call.
+  context.on_warning = nullptr;
+  context.operation = {};  // Or later tests' steps would count as parts of this call.
   return outcome;
 }
 

@@ -1,12 +1,11 @@
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/op_table.h"
-#include "runtime/autograd/graph.h"
-#include "runtime/autograd/mode.h"
+#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 
 void declare_autograd_ops(OpTable& table) {
-  using enum Nature;
+  using enum OpKind;
 
   table.start_family("Autograd");
   table.add(autograd::requires_grad,
@@ -48,7 +47,7 @@ void declare_autograd_ops(OpTable& table) {
       },
       {"retains_grad", "input", kInspects, kProperty, "Whether retain_grad has taken effect.",
        "ones(2).retains_grad"});
-  table.add([] { return autograd::grad_enabled; },
+  table.add([] { return context.grad_enabled; },
             {"is_grad_enabled", "", kConfigures, kFunction, "False inside `with no_grad():`.",
              "is_grad_enabled()"});
 }

@@ -1,6 +1,5 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/typed_tensors.h"
-#include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/join.h"
 #include "runtime/ops/rearrange.h"
@@ -10,7 +9,7 @@
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Format = std::optional<MemoryFormat>;
 
 Tensor convert(const Tensor& x, std::optional<Device> device, std::optional<Dtype> dtype,
@@ -47,7 +46,7 @@ void declare_conversions(OpTable& table) {
           [](const Tensor& x, const Tensor& other, bool non_blocking, bool copy, Format format) {
             return convert(x, other.device(), other.dtype(), non_blocking, copy, format);
           },
-          "input, other, non_blocking=False, copy=False, *, memory_format=None");
+          "input, other|tensor, non_blocking=False, copy=False, *, memory_format=None");
   table.add(
       [](const Tensor& x, const Tensor& other) { return to(x, {other.dtype(), other.device()}); },
       {"type_as", "input, other", kViewOrCopy, kMethod, "to, with the dtype and device of other.",
@@ -133,16 +132,14 @@ void declare_copies(OpTable& table) {
             {"roll", "input, shifts, dims=None", kCopy, kBoth,
              "Shifts elements along dimensions, wrapping around.", "arange(5).roll(2)"});
   table.add(tril,
-            {"tril", "input, diagonal=0", kCopy, kBoth | kInPlace | kOut,
+            {"tril", "input, diagonal: SymInt=0", kCopy, kBoth | kInPlace | kOut,
              "Zeroes each matrix above the chosen diagonal.", "tril(ones(3, 3), diagonal=-1)"});
   table.add(triu,
-            {"triu", "input, diagonal=0", kCopy, kBoth | kInPlace | kOut,
+            {"triu", "input, diagonal: SymInt=0", kCopy, kBoth | kInPlace | kOut,
              "Zeroes each matrix below the chosen diagonal.", "triu(ones(3, 3), diagonal=1)"});
-  table.add([](const Tensor& x, int64_t offset,
-               Destination into) { return store_result(diag(x, offset), into); },
-            {"diag", "input, diagonal=0", kCopy, kBoth | kOut,
-             "A matrix with a vector on its diagonal, or the diagonal of a matrix.",
-             "diag(arange(1, 4))"});
+  table.add(diag, {"diag", "input, diagonal=0", kCopy, kBoth | kOut,
+                   "A matrix with a vector on its diagonal, or the diagonal of a matrix.",
+                   "diag(arange(1, 4))"});
   table.add(diag_embed,
             {"diag_embed", "input, offset=0, dim1=-2, dim2=-1", kCopy, kBoth,
              "A diagonal matrix for each vector of a batch.", "diag_embed(ones(2, 2))"});

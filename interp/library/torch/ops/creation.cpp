@@ -4,53 +4,23 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
 #include "interp/library/torch/storage_object.h"
-#include "runtime/core/error.h"
-#include "runtime/core/transfer.h"
-#include "runtime/ops/composite.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/reshape.h"
-#include "runtime/ops/resize.h"
+#include "runtime/ops/item.h"
+#include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
-#include "runtime/sparse/coo.h"
 
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Format = std::optional<MemoryFormat>;
-using Maker = Tensor (*)(Layout, const TensorOptions&);
-
-Tensor ones(Layout layout, const TensorOptions& options) {
-  return full(std::move(layout), 1, {options.dtype_or_float(), options.device});
-}
+using Maker = Tensor (*)(Layout, const TensorOptions&, Destination);
 
 // The three ways in which most creating operations learn their sizes and options.
 template <Maker Make>
-Tensor sized(IntSpan size, const TensorOptions& options) {
-  return Make(contiguous_layout(size), options);
-}
-
-// PyTorch fills an out= tensor, and so lets it be expanded.
-Tensor filled(const Tensor& constant, const Destination& into) {
-  return store_result(constant, into, {.effect = Effect::kConstant, .allows_expanded = true});
-}
-
-template <Maker Make>
-Tensor sized_or_out(IntSpan size, const TensorOptions& options, Destination into) {
-  return filled(sized<Make>(size, options), into);
-}
-
-// An out= tensor is resized, and keeps what it holds.
-Tensor unfilled(IntSpan size, Format format, const TensorOptions& options, Destination into) {
-  if (into.is_fresh())
-    return zeros(formatted_layout(size, format.value_or(MemoryFormat::kContiguous)), options);
-  require_out_dtype(into, options.dtype_or_float());
-  return resize(into.tensor(), size, format);
-}
-
-Tensor identity(int64_t rows, int64_t columns, const TensorOptions& options, Destination into) {
-  return store_result(eye(rows, columns, options), into,
-                      {.effect = Effect::kMixing, .allows_expanded = true});
+Tensor sized(IntSpan size, const TensorOptions& options, Destination into) {
+  return Make(contiguous_layout(size), options, into);
 }
 
 template <Maker Make>
@@ -60,12 +30,12 @@ Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
     return sparse::without_entries(model.sizes(), sparse::parts_of(model).sparse_dim(),
                                    chosen.dtype_or_float(), chosen.device_or_default());
   }
-  return Make(layout_of(model, format), chosen);
+  return Make(layout_of(model, format), chosen, {});
 }
 
 template <Maker Make>
 Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
-  return sized<Make>(size, options.like(model));
+  return sized<Make>(size, options.like(model), {});
 }
 
 Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
@@ -93,13 +63,9 @@ Scalar end_point(const Operand& given) {
       tuple_text(given.tensor().sizes()));
 }
 
-// An out= tensor of the right count keeps its shape.
 Tensor spaced(const Operand& start, const Operand& end, int64_t steps, const TensorOptions& options,
               Destination into) {
-  Tensor line = linspace(end_point(start), end_point(end), steps, options);
-  if (into.is_fresh()) return line;
-  const Tensor& out = into.tensor();
-  return store_result(out.numel() == steps ? view(line, out.sizes()) : line, into);
+  return linspace(end_point(start), end_point(end), steps, options, into);
 }
 
 constexpr std::string_view kLike = "input, *, memory_format=None";
@@ -119,7 +85,7 @@ void declare_constants(OpTable& table) {
             {"new_tensor", "input, data", kCreates, kMethod,
              "As tensor, with the input's dtype and device.", "ones(2).new_tensor([1, 2])"});
 
-  table.add(sized_or_out<zeros>,
+  table.add(sized<zeros>,
             {"zeros", "size", kCreates, kFunction | kOut, "Holds zeros.", "zeros(2, 3)"});
   table.add(like<zeros>, {"zeros_like", kLike, kCreates, kFunction,
                           "Zeros with the input's sizes, dtype and order in memory.",
@@ -127,17 +93,16 @@ void declare_constants(OpTable& table) {
   table.add(beside<zeros>,
             {"new_zeros", "input, size", kCreates, kMethod,
              "Zeros with the input's dtype and device.", "arange(3).new_zeros(2, 2)"});
-  table.add(sized_or_out<ones>,
-            {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
+  table.add(sized<ones>, {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
   table.add(like<ones>,
             {"ones_like", kLike, kCreates, kFunction,
              "Ones with the input's sizes, dtype and order in memory.", "ones_like(arange(3))"});
   table.add(beside<ones>, {"new_ones", "input, size", kCreates, kMethod,
                            "Ones with the input's dtype and device.", "arange(3).new_ones(2, 2)"});
 
-  table.add(unfilled, {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
-                       "Holds unspecified values in PyTorch, and zeros here.",
-                       "empty(1, 3, 2, 2, memory_format=channels_last)"});
+  table.add(empty, {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
+                    "Holds unspecified values in PyTorch, and zeros here.",
+                    "empty(1, 3, 2, 2, memory_format=channels_last)"});
   table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
                           "As empty, with the input's sizes, dtype and order in memory.",
                           "empty_like(ones(2, 3).t())"});
@@ -155,12 +120,10 @@ void declare_constants(OpTable& table) {
        "As empty_strided, with the input's dtype and device.",
        "arange(3).new_empty_strided((2, 2), (1, 2))"});
 
-  table.add(
-      [](IntSpan size, Scalar value, const TensorOptions& options, Destination into) {
-        return filled(full(contiguous_layout(size), value, options), into);
-      },
-      {"full", "size, fill_value", kCreates, kFunction | kOut,
-       "Holds one value, which also decides the dtype.", "full((2, 2), 7)"});
+  table.add([](IntSpan size, Scalar value, const TensorOptions& options,
+               Destination into) { return full(contiguous_layout(size), value, options, into); },
+            {"full", "size, fill_value", kCreates, kFunction | kOut,
+             "Holds one value, which also decides the dtype.", "full((2, 2), 7)"});
   table.add(
       [](const Tensor& model, Scalar value, Format format, const TensorOptions& options) {
         return full(layout_of(model, format), value, options.like(model));
@@ -183,15 +146,16 @@ void declare_sequences(OpTable& table) {
             "Counts from start up to, but without, end.", "arange(2, 11, 3)"})
       .overload(arange, "start, end, step=1");
   table.add(spaced,
-
             {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
   table
       .add([](int64_t size, const TensorOptions& options,
-              Destination into) { return identity(size, size, options, into); },
-           {"eye", "n", kCreates, kFunction | kOut, "A matrix with ones on its diagonal.",
+              Destination into) { return eye(size, size, options, into); },
+           {"eye", "n: SymInt", kCreates, kFunction | kOut, "A matrix with ones on its diagonal.",
             "eye(2, 3)"})
-      .overload(identity, "n, m");
+      .overload([](int64_t rows, int64_t columns, const TensorOptions& options,
+                   Destination into) { return eye(rows, columns, options, into); },
+                "n: SymInt, m: SymInt");
 }
 
 }  // namespace

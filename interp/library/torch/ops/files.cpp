@@ -4,7 +4,7 @@
 #include "interp/library/files/torch_load.h"
 #include "interp/library/files/torch_save.h"
 #include "interp/library/torch/op_table.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
 #include "runtime/print/print.h"
@@ -12,7 +12,7 @@
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Flag = std::optional<bool>;
 using Text = std::string_view;
 
@@ -54,7 +54,7 @@ Value torch_load(Text path, const Value& map_location, const Value& /*pickle_mod
   if (!path.ends_with(".safetensors") || !naming_file(path, kSafetensorError, is_safetensors))
     return load_checkpoint(std::move(input), map_location);
   return load_file(std::move(input),
-                   map_location.is_none() ? unprinted_device : usable_device(map_location));
+                   map_location.is_none() ? context.unprinted_device : usable_device(map_location));
 }
 
 void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
@@ -62,7 +62,7 @@ void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
 }
 
 Value load_safetensors(Text path, std::optional<Device> device, bool mmap) {
-  return load_file(open(path, mmap), device.value_or(unprinted_device));
+  return load_file(open(path, mmap), device.value_or(context.unprinted_device));
 }
 
 Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
@@ -71,7 +71,7 @@ Value open_safetensors(Text path, Text framework, std::optional<Device> device) 
         "tensorsh has only PyTorch's tensors, not those of {}\nhelp: pass framework=\"pt\"",
         in_quotes(framework));
   }
-  return safe_open(open(path, false), device.value_or(unprinted_device));
+  return safe_open(open(path, false), device.value_or(context.unprinted_device));
 }
 
 }  // namespace
@@ -113,7 +113,7 @@ void declare_file_ops(OpTable& table) {
                 "filename, tensor");
   table.add(
       [](Text path, std::optional<Device> device, bool mmap) {
-        return io::NpyReader(open(path, mmap)).load(device.value_or(unprinted_device));
+        return io::NpyReader(open(path, mmap)).load(device.value_or(context.unprinted_device));
       },
       {"load_npy", "filename, device=None, *, mmap=False", kLoads, kBare,
        "Reads NumPy's .npy, in either byte order. Fortran order becomes strides.",

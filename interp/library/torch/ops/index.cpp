@@ -1,7 +1,7 @@
 #include "interp/library/torch/op_table.h"
-#include "runtime/autograd/recorder.h"
-#include "runtime/core/error.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/error.h"
+#include "runtime/base/missing_feature.h"
+#include "runtime/gate/op_scope.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/interleave.h"
 #include "runtime/ops/subscript.h"
@@ -18,22 +18,17 @@ Tensor repeat_to_size(const Tensor& input, const Operand& repeats, std::optional
                      *output_size, size);
 }
 
-template <typename Source>
+// `Reduce` is the type of reduce=, in the signatures that have it.
+template <typename Source, typename... Reduce>
 Tensor scatter_from(const Tensor& input, int64_t dim, const Tensor& index, const Source& source,
-                    Destination into) {
-  return scatter(input, dim, index, source, into);
-}
-
-template <typename Source>
-Tensor scatter_reducing(const Tensor& input, int64_t dim, const Tensor& index, const Source& source,
-                        std::string_view reduce, Destination into) {
-  return scatter(input, dim, index, source, into, reduce);
+                    Reduce... reduce, Destination into) {
+  return scatter(input, dim, index, source, into, reduce...);
 }
 
 }  // namespace
 
 void declare_index_ops(OpTable& table) {
-  using enum Nature;
+  using enum OpKind;
   constexpr Forms kUpdate = kBoth | kInPlace;
 
   table.start_family("Index");
@@ -42,7 +37,7 @@ void declare_index_ops(OpTable& table) {
              "The slices at the listed positions.", "eye(3).index_select(0, tensor([2, 0]))"});
   table.add(
       [](const Tensor& x, int64_t dim, const Tensor& index, bool sparse_grad, Destination into) {
-        if (sparse_grad && check_recording({&x}, into))
+        if (sparse_grad && autograd::requires_grad(x) && autograd::is_recording())
           throw MissingFeature<>(
               "tensorsh leaves out sparse_grad; the gradient is dense without it");
         return gather(x, dim, index, into);
@@ -65,9 +60,10 @@ void declare_index_ops(OpTable& table) {
   table.add(nonzero,
             {"argwhere", "input", kComputes, kBoth, "The same as nonzero.", "eye(2).argwhere()"});
   table
-      .add(repeat_to_size, {"repeat_interleave", "input, repeats, dim=None, *, output_size=None",
-                            kCopy, kBoth, "Repeats each element, or each slice, where it stands.",
-                            "arange(3).repeat_interleave(2)"})
+      .add(repeat_to_size,
+           {"repeat_interleave", "input, repeats, dim=None, *, output_size: SymInt=None", kCopy,
+            kBoth, "Repeats each element, or each slice, where it stands.",
+            "arange(3).repeat_interleave(2)"})
       .overload(
           [](const Tensor& repeats) {
             return repeat_interleave(arange(0, repeats.numel(), 1, TensorOptions().like(repeats)),
@@ -94,8 +90,8 @@ void declare_index_ops(OpTable& table) {
             "The reverse of gather: stores each element where its entry of index says.",
             "zeros(2, 3).scatter_(1, tensor([[2], [0]]), 1)"})
       .overload(scatter_from<Scalar>, "input, dim, index, value")
-      .overload(scatter_reducing<Tensor>, "input, dim, index, src, *, reduce")
-      .overload(scatter_reducing<Scalar>, "input, dim, index, value, *, reduce");
+      .overload(scatter_from<Tensor, std::string_view>, "input, dim, index, src, *, reduce")
+      .overload(scatter_from<Scalar, std::string_view>, "input, dim, index, value, *, reduce");
   table.add(scatter_add,
             {"scatter_add", "input, dim, index, src", kCopy, kUpdate, "As scatter, but adds.",
              "zeros(2).scatter_add_(0, tensor([1, 1, 0]), ones(3))"});

@@ -9,11 +9,11 @@
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Dim = std::optional<int64_t>;
 
-Tensor dense(const Tensor& x) {
-  require_dense(x);
+Tensor strided(const Tensor& x, IfSparse how = IfSparse::kNotImplemented) {
+  require_strided(x, how);
   return x;
 }
 
@@ -50,7 +50,7 @@ void declare_layout(OpTable& table) {
   table.add(count_of, {"nelement", "input", kInspects, kMethod, "The same as numel.",
                        "ones(2, 3).nelement()"});
   table.add(
-      [](const Tensor& x) { return dense(x).nbytes(); },
+      [](const Tensor& x) { return strided(x, IfSparse::kRuntimeError).nbytes(); },
       {"nbytes", "input", kInspects, kProperty,
        "numel() times element_size(), whatever the storage holds.", "ones(1).expand(100).nbytes"});
   static constexpr auto kIsPacked = [](const Tensor& x, MemoryFormat format) {
@@ -68,15 +68,18 @@ void declare_layout(OpTable& table) {
 }
 
 void declare_identities(OpTable& table) {
-  table.add([](const Tensor& x) { return static_cast<int64_t>(dense(x).shown_address()); },
-            {"data_ptr", "input", kInspects, kMethod,
-             "The address of the first element; 0 if there is none.",
-             "x = ones(4); x[1:].data_ptr() - x.data_ptr()"});
-  table.add([](const Tensor& x) { return storage_object(dense(x).storage(), std::nullopt); },
+  table.add(
+      [](const Tensor& x) {
+        return static_cast<int64_t>(strided(x, IfSparse::kRuntimeError).shown_address());
+      },
+      {"data_ptr", "input", kInspects, kMethod,
+       "The address of the first element; 0 if there is none.",
+       "x = ones(4); x[1:].data_ptr() - x.data_ptr()"});
+  table.add([](const Tensor& x) { return storage_object(strided(x).storage(), std::nullopt); },
             {"untyped_storage", "input", kInspects, kMethod,
              "The storage as bytes, with data_ptr, size, nbytes and resize_.",
              "ones(2, 3)[0].untyped_storage().nbytes()"});
-  table.add([](const Tensor& x) { return storage_object(dense(x).storage(), x.dtype()); },
+  table.add([](const Tensor& x) { return storage_object(strided(x).storage(), x.dtype()); },
             {"storage", "input", kInspects, kMethod,
              "The storage as elements of the input's dtype.", "arange(4)[2:].storage().tolist()"});
   table.add(is_set_to, {"is_set_to", "input, tensor", kInspects, kMethod,

@@ -9,13 +9,12 @@ namespace tsh::interp {
 namespace {
 
 namespace k = kernels;
-using enum Nature;
+using enum OpKind;
 using tsh::binary;
 using tsh::unary;
 
 constexpr Forms kNoInPlace = kBoth | kOut;
 constexpr Forms kPointwiseForms = kNoInPlace | kInPlace;
-constexpr Forms kMasking = kPointwiseForms | kUnrecorded;
 constexpr Forms kAll = kPointwiseForms | kFunctionInPlace;
 constexpr std::string_view kOne = "input";
 constexpr std::string_view kTwo = "input, other";
@@ -54,7 +53,7 @@ void declare_arithmetic(OpTable& table) {
       .overload(tsh::div, "input, other, *, rounding_mode");
   table.add(binary<k::Divide>, {"true_divide", kTwo, kComputes, kPointwiseForms, "input / other.",
                                 "arange(3).true_divide(2)"});
-  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kPointwiseForms | kUnrecorded,
+  table.add(binary<k::FloorDivide>, {"floor_divide", kTwo, kComputes, kPointwiseForms,
                                      "input // other.", "arange(-2, 3).floor_divide(2)"});
   table.add(binary<k::Remainder>,
             {"remainder", kTwo, kComputes, kPointwiseForms,
@@ -62,8 +61,8 @@ void declare_arithmetic(OpTable& table) {
   table.add(binary<k::Fmod, Tensor>,
             {"fmod", kTwo, kComputes, kPointwiseForms, "The remainder with the sign of input.",
              "arange(-2, 3).fmod(2)"});
-  table.add(tsh::pow, {"pow", "input, exponent", kComputes, kPointwiseForms, "input ** exponent.",
-                       "arange(4).pow(3)"});
+  table.add(tsh::pow, {"pow", "input|self, exponent", kComputes, kPointwiseForms,
+                       "input ** exponent.", "arange(4).pow(3)"});
   table.add(unary<k::Negate>,
             {"neg negative", kOne, kComputes, kAll, "-input.", "arange(3).neg()"});
   table.add(unary<k::Abs>, {"abs", kOne, kComputes, kAll, "The magnitude.", "arange(-2, 2).abs()"});
@@ -144,17 +143,17 @@ void declare_choices(OpTable& table) {
 
 void declare_tests(OpTable& table) {
   table.add(binary<k::Equal, Tensor>,
-            {"eq", kTwo, kComputes, kMasking, "input == other.", "arange(3).eq(1)"});
-  table.add(binary<k::NotEqual, Tensor>,
-            {"ne not_equal", kTwo, kComputes, kMasking, "input != other.", "arange(3).ne(1)"});
+            {"eq", kTwo, kComputes, kPointwiseForms, "input == other.", "arange(3).eq(1)"});
+  table.add(binary<k::NotEqual, Tensor>, {"ne not_equal", kTwo, kComputes, kPointwiseForms,
+                                          "input != other.", "arange(3).ne(1)"});
   table.add(binary<k::Less, Tensor>,
-            {"lt less", kTwo, kComputes, kMasking, "input < other.", "arange(3).lt(1)"});
-  table.add(binary<k::LessEqual, Tensor>,
-            {"le less_equal", kTwo, kComputes, kMasking, "input <= other.", "arange(3).le(1)"});
+            {"lt less", kTwo, kComputes, kPointwiseForms, "input < other.", "arange(3).lt(1)"});
+  table.add(binary<k::LessEqual, Tensor>, {"le less_equal", kTwo, kComputes, kPointwiseForms,
+                                           "input <= other.", "arange(3).le(1)"});
   table.add(binary<k::Greater, Tensor>,
-            {"gt greater", kTwo, kComputes, kMasking, "input > other.", "arange(3).gt(1)"});
-  table.add(binary<k::GreaterEqual, Tensor>,
-            {"ge greater_equal", kTwo, kComputes, kMasking, "input >= other.", "arange(3).ge(1)"});
+            {"gt greater", kTwo, kComputes, kPointwiseForms, "input > other.", "arange(3).gt(1)"});
+  table.add(binary<k::GreaterEqual, Tensor>, {"ge greater_equal", kTwo, kComputes, kPointwiseForms,
+                                              "input >= other.", "arange(3).ge(1)"});
   table.add(unary<k::IsNan>, {"isnan", kOne, kComputes, kBoth, "Which elements are NaN.",
                               "tensor([1, nan]).isnan()"});
   table.add(tsh::isinf, {"isinf", kOne, kComputes, kBoth, "Which elements are infinite.",
@@ -169,27 +168,27 @@ void declare_tests(OpTable& table) {
 
 void declare_logic(OpTable& table) {
   table.add(binary<k::LogicalAnd, Tensor, Tensor>,
-            {"logical_and", kTwo, kComputes, kMasking, "Whether both are nonzero.",
+            {"logical_and", kTwo, kComputes, kPointwiseForms, "Whether both are nonzero.",
              "logical_and(arange(3), ones(3))"});
   table.add(binary<k::LogicalOr, Tensor, Tensor>,
-            {"logical_or", kTwo, kComputes, kMasking, "Whether either is nonzero.",
+            {"logical_or", kTwo, kComputes, kPointwiseForms, "Whether either is nonzero.",
              "logical_or(arange(3), zeros(3))"});
   table.add(binary<k::LogicalXor, Tensor, Tensor>,
-            {"logical_xor", kTwo, kComputes, kMasking, "Whether exactly one is nonzero.",
+            {"logical_xor", kTwo, kComputes, kPointwiseForms, "Whether exactly one is nonzero.",
              "logical_xor(arange(3), ones(3))"});
-  table.add(unary<k::LogicalNot>, {"logical_not", kOne, kComputes, kMasking, "Whether it is zero.",
-                                   "arange(3).logical_not()"});
-  table.add(binary<k::BitwiseAnd>, {"bitwise_and", kTwo, kComputes, kMasking, "input & other.",
-                                    "arange(4).bitwise_and(1)"});
-  table.add(binary<k::BitwiseOr>,
-            {"bitwise_or", kTwo, kComputes, kMasking, "input | other.", "arange(4).bitwise_or(1)"});
-  table.add(binary<k::BitwiseXor>, {"bitwise_xor", kTwo, kComputes, kMasking, "input ^ other.",
-                                    "arange(4).bitwise_xor(1)"});
-  table.add(bitwise_not,
-            {"bitwise_not", kOne, kComputes, kMasking, "~input.", "arange(4).bitwise_not()"});
-  table.add(binary<k::ShiftLeft>, {"bitwise_left_shift", kTwo, kComputes, kMasking,
+  table.add(unary<k::LogicalNot>, {"logical_not", kOne, kComputes, kPointwiseForms,
+                                   "Whether it is zero.", "arange(3).logical_not()"});
+  table.add(binary<k::BitwiseAnd>, {"bitwise_and", kTwo, kComputes, kPointwiseForms,
+                                    "input & other.", "arange(4).bitwise_and(1)"});
+  table.add(binary<k::BitwiseOr>, {"bitwise_or", kTwo, kComputes, kPointwiseForms, "input | other.",
+                                   "arange(4).bitwise_or(1)"});
+  table.add(binary<k::BitwiseXor>, {"bitwise_xor", kTwo, kComputes, kPointwiseForms,
+                                    "input ^ other.", "arange(4).bitwise_xor(1)"});
+  table.add(bitwise_not, {"bitwise_not", kOne, kComputes, kPointwiseForms, "~input.",
+                          "arange(4).bitwise_not()"});
+  table.add(binary<k::ShiftLeft>, {"bitwise_left_shift", kTwo, kComputes, kPointwiseForms,
                                    "input << other.", "arange(4).bitwise_left_shift(1)"});
-  table.add(binary<k::ShiftRight>, {"bitwise_right_shift", kTwo, kComputes, kMasking,
+  table.add(binary<k::ShiftRight>, {"bitwise_right_shift", kTwo, kComputes, kPointwiseForms,
                                     "input >> other.", "arange(4).bitwise_right_shift(1)"});
 }
 

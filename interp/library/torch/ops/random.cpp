@@ -5,24 +5,24 @@
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Format = std::optional<MemoryFormat>;
-using Draw = Tensor (*)(Layout, const TensorOptions&, RandomStream&);
+using Draw = Tensor (*)(Layout, const TensorOptions&, RandomStream&, Destination);
 
 template <Draw Make>
-Tensor sized(IntSpan size, RandomStream& stream, const TensorOptions& options) {
-  return Make(contiguous_layout(size), options, stream);
+Tensor sized(IntSpan size, RandomStream& stream, const TensorOptions& options, Destination into) {
+  return Make(contiguous_layout(size), options, stream, into);
 }
 
 template <Draw Make>
 Tensor like(const Tensor& model, Format format, RandomStream& stream,
             const TensorOptions& options) {
-  return Make(layout_of(model, format), options.like(model), stream);
+  return Make(layout_of(model, format), options.like(model), stream, {});
 }
 
 Tensor integers(int64_t low, int64_t high, IntSpan size, RandomStream& stream,
-                const TensorOptions& options) {
-  return randint(low, high, contiguous_layout(size), options, stream);
+                const TensorOptions& options, Destination into) {
+  return randint(low, high, contiguous_layout(size), options, stream, into);
 }
 
 Tensor integers_like(const Tensor& model, int64_t low, int64_t high, Format format,
@@ -38,7 +38,7 @@ void declare_random_ops(OpTable& table) {
 
   table.start_family("Random");
   table.add(manual_seed,
-            {"manual_seed", "seed", kConfigures, kFunction,
+            {"manual_seed", "seed: SymInt", kConfigures, kFunction,
              "Restarts the random numbers, which are then PyTorch's.", "manual_seed(0); rand(2)"});
   table.add([] { return static_cast<int64_t>(default_stream().seed()); },
             {"initial_seed", "", kConfigures, kFunction, "The seed of the random numbers.",
@@ -54,11 +54,11 @@ void declare_random_ops(OpTable& table) {
                           "As randn, with the input's sizes, dtype and order in memory.",
                           "randn_like(ones(3))"});
   table
-      .add([](int64_t high, IntSpan size, RandomStream& stream,
-              const TensorOptions& options) { return integers(0, high, size, stream, options); },
-           {"randint", "high, size, *, generator=None", kCreates, kFunction | kOut,
+      .add([](int64_t high, IntSpan size, RandomStream& stream, const TensorOptions& options,
+              Destination into) { return integers(0, high, size, stream, options, into); },
+           {"randint", "high: SymInt, size, *, generator=None", kCreates, kFunction | kOut,
             "Integers from low up to, but without, high.", "randint(1, 7, (2, 3))"})
-      .overload(integers, "low, high, size, *, generator=None");
+      .overload(integers, "low: SymInt, high: SymInt, size, *, generator=None");
   table
       .add(
           [](const Tensor& model, int64_t high, Format format, RandomStream& stream,
@@ -69,10 +69,8 @@ void declare_random_ops(OpTable& table) {
            kFunction, "As randint, with the input's sizes, dtype and order in memory.",
            "randint_like(arange(4), 10)"})
       .overload(integers_like, "input, low, high, *, memory_format=None, generator=None");
-  table.add([](int64_t count, RandomStream& stream,
-               const TensorOptions& options) { return randperm(count, options, stream); },
-            {"randperm", "n, *, generator=None", kCreates, kFunction | kOut,
-             "The integers below n in a random order.", "randperm(5)"});
+  table.add(randperm, {"randperm", "n: SymInt, *, generator=None", kCreates, kFunction | kOut,
+                       "The integers below n in a random order.", "randperm(5)"});
   table.add(fill_uniform, {"uniform_", "input, from=0, to=1, *, generator=None", kWrites, kMethod,
                            "Fills with uniform random numbers.", "empty(3).uniform_(-1, 1)"});
   table

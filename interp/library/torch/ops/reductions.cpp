@@ -19,7 +19,7 @@ void declare_total(OpTable& table, std::string_view name, std::string_view summa
   table
       .add([](const Tensor& x, Wanted dtype,
               Destination into) { return Reduce(x, {}, false, dtype, into); },
-           {name, "input, *, dtype=None", Nature::kComputes, kBoth | kOut, summary, example})
+           {name, "input, *, dtype=None", OpKind::kComputes, kBoth | kOut, summary, example})
       .overload(
           [](const Tensor& x, ReducedDims dims, bool keepdim, Wanted dtype, Destination into) {
             return Reduce(x, dims.value_or(IntSpan()), keepdim, dtype, into);
@@ -33,7 +33,7 @@ void declare_test(OpTable& table, std::string_view name, std::string_view summar
   table
       .add([](const Tensor& x, const std::optional<std::vector<int64_t>>& dims, bool keepdim,
               Destination into) { return Test(x, dims, keepdim, into); },
-           {name, kAlong, Nature::kComputes, kBoth | kOut | kUnrecorded, summary, example})
+           {name, kAlong, OpKind::kComputes, kBoth | kOut, summary, example})
       .overload([](const Tensor& x, int64_t dim, bool keepdim,
                    Destination into) { return Test(x, IntSpan(&dim, 1), keepdim, into); },
                 "input, dim, keepdim=False");
@@ -42,7 +42,7 @@ void declare_test(OpTable& table, std::string_view name, std::string_view summar
 }  // namespace
 
 void declare_reduction_ops(OpTable& table) {
-  using enum Nature;
+  using enum OpKind;
   constexpr Forms kUsual = kBoth | kOut;
 
   table.start_family("Reduce");
@@ -60,14 +60,14 @@ void declare_reduction_ops(OpTable& table) {
                 "input, dim, keepdim=False, *, dtype=None");
   table
       .add(greatest,
-           {"max", "input", kComputes, kUsual | kExpandedOut,
+           {"max", "input", kComputes, kUsual,
             "The greatest element; with dim, the values and indices along it; with other, maximum.",
             "eye(2).max(dim=0)"})
       .overload(tsh::binary<kernels::Maximum, Tensor, Tensor>, "input, other")
       .overload(max_along, "input, dim, keepdim=False");
   table
       .add(least,
-           {"min", "input", kComputes, kUsual | kExpandedOut,
+           {"min", "input", kComputes, kUsual,
             "The least element; with dim, the values and indices along it; with other, minimum.",
             "eye(2).min(dim=0)"})
       .overload(tsh::binary<kernels::Minimum, Tensor, Tensor>, "input, other")
@@ -76,9 +76,9 @@ void declare_reduction_ops(OpTable& table) {
                    "arange(6).view(2, 3).amax(1)"});
   table.add(amin, {"amin", kAlong, kComputes, kUsual, "The least values, without their indices.",
                    "arange(6).view(2, 3).amin(1)"});
-  table.add(argmax, {"argmax", kAlong, kComputes, kUsual | kUnrecorded,
+  table.add(argmax, {"argmax", kAlong, kComputes, kUsual,
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
-  table.add(argmin, {"argmin", kAlong, kComputes, kUsual | kUnrecorded,
+  table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
                      "The position of the first least element.", "tensor([3, 1, 1]).argmin()"});
   declare_test<any>(table, "any", "Whether some element is nonzero.", "eye(2).any(dim=0)");
   declare_test<all>(table, "all", "Whether every element is nonzero.", "eye(2).all()");

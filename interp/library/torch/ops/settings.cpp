@@ -1,6 +1,6 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/typed_tensors.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/print/print.h"
 
 namespace tsh::interp {
@@ -17,7 +17,7 @@ void set_printoptions(std::optional<int64_t> precision, std::optional<double> th
   }
   if (edge_items && *edge_items < 0)
     throw ValueError("edgeitems must be 0 or more, not {}", *edge_items);
-  PrintOptions& options = print_options;
+  PrintOptions& options = context.print_options;
   if (profile == "default") options = {};
   if (profile == "short") options = {.precision = 2, .edge_items = 2};
   if (profile == "full") options = {.threshold = std::numeric_limits<double>::infinity()};
@@ -31,7 +31,7 @@ void set_printoptions(std::optional<int64_t> precision, std::optional<double> th
 void set_default_dtype(Dtype dtype) {
   if (!is_floating(dtype))
     throw TypeError("the default dtype must be a float, not {}", name_of(dtype));
-  default_float_dtype = dtype;
+  context.default_float_dtype = dtype;
 }
 
 void set_default_tensor_type(const Value& type) {
@@ -39,13 +39,13 @@ void set_default_tensor_type(const Value& type) {
   if (!options.device)
     throw TypeError("give a class such as torch.DoubleTensor, or use set_default_dtype");
   set_default_dtype(options.dtype_or_float());
-  default_device = *options.device;
+  context.default_device = *options.device;
 }
 
 }  // namespace
 
 void declare_setting_ops(OpTable& table) {
-  using enum Nature;
+  using enum OpKind;
 
   table.start_family("Settings");
   table.add(set_printoptions, {"set_printoptions",
@@ -59,14 +59,16 @@ void declare_setting_ops(OpTable& table) {
   table.add(set_default_tensor_type, {"set_default_tensor_type", "t", kConfigures, kFunction,
                                       "Sets the default dtype and device, by a class.",
                                       "set_default_tensor_type(DoubleTensor); ones(2).dtype"});
-  table.add([] { return default_float_dtype; },
+  table.add([] { return context.default_float_dtype; },
             {"get_default_dtype", "", kConfigures, kFunction, "The dtype of new float tensors.",
              "get_default_dtype()"});
-  table.add([](std::optional<Device> device) { default_device = device.value_or(Device::kCpu); },
-            {"set_default_device", "device", kConfigures, kFunction,
-             "Sets where new tensors are made.", "set_default_device('meta'); ones(2)"});
-  table.add([] { return default_device; }, {"get_default_device", "", kConfigures, kFunction,
-                                            "Where new tensors are made.", "get_default_device()"});
+  table.add(
+      [](std::optional<Device> device) { context.default_device = device.value_or(Device::kCpu); },
+      {"set_default_device", "device", kConfigures, kFunction, "Sets where new tensors are made.",
+       "set_default_device('meta'); ones(2)"});
+  table.add([] { return context.default_device; },
+            {"get_default_device", "", kConfigures, kFunction, "Where new tensors are made.",
+             "get_default_device()"});
 }
 
 }  // namespace tsh::interp

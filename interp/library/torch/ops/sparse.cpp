@@ -1,11 +1,11 @@
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
-#include "runtime/sparse/coo.h"
+#include "runtime/ops/sparse_coo.h"
 
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Flag = std::optional<bool>;
 
 Tensor construct(const Value& indices, const Value& values, std::optional<IntSpan> size,
@@ -31,7 +31,7 @@ void declare_parts(OpTable& table) {
   table.add([](const Tensor& x) { return x.rank() - sparse_dim_of(x); },
             {"dense_dim", "input", kInspects, kMethod, "How many dimensions each value has.",
              "eye(2).to_sparse(1).dense_dim()"});
-  table.add([](const Tensor& x) { return sparse::parts_of(x).nnz(); },
+  table.add([](const Tensor& x) { return sparse::parts_of(x, kNotImplementedError).nnz(); },
             {"_nnz", "input", kInspects, kMethod,
              "The number of stored entries, with repeats and zeros.", "eye(2).to_sparse()._nnz()"});
   table.add([](const Tensor& x) { return sparse::parts_of(x).coalesced; },

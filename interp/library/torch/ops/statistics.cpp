@@ -1,15 +1,15 @@
 #include "runtime/ops/statistics.h"
 
 #include "interp/library/torch/op_table.h"
-#include "runtime/core/error.h"
-#include "runtime/core/missing_feature.h"
+#include "runtime/base/error.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/ops/scan.h"
 #include "runtime/ops/sort.h"
 
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 constexpr Forms kStatisticForms = kBoth | kOut;
 
 template <Tensor (*Spread)(const Tensor&, ReducedDims, double, bool, Destination)>
@@ -52,28 +52,29 @@ Tensor named_norm(const Tensor& x, std::string_view name, const Value& dim, bool
 void declare_sorting(OpTable& table) {
   table.start_family("Sort");
   table
-      .add([](const Tensor& x, int64_t dim,
-              bool descending) { return tsh::sort(x, dim, descending); },
+      .add([](const Tensor& x, int64_t dim, bool descending,
+              DestinationPair into) { return tsh::sort(x, dim, descending, {}, into); },
            {"sort", "input, dim=-1, descending=False", kComputes, kStatisticForms,
             "The values in order, and their indices. NaN is greatest. With stable=True, ties keep "
             "their order.",
             "tensor([3, 1, 2]).sort()"})
       .overload(
-          [](const Tensor& x, std::optional<bool> stable, int64_t dim, bool descending) {
-            return tsh::sort(x, dim, descending, stable.value_or(false));
+          [](const Tensor& x, std::optional<bool> stable, int64_t dim, bool descending,
+             DestinationPair into) {
+            return tsh::sort(x, dim, descending, stable.value_or(false), into);
           },
           "input, *, stable, dim=-1, descending=False");
   table
-      .add(
-          [](const Tensor& x, int64_t dim, bool descending) { return argsort(x, dim, descending); },
-          {"argsort", "input, dim=-1, descending=False", kComputes, kStatisticForms | kUnrecorded,
-           "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
-      .overload([](const Tensor& x, bool stable, int64_t dim,
-                   bool descending) { return argsort(x, dim, descending, stable); },
+      .add([](const Tensor& x, int64_t dim, bool descending,
+              Destination into) { return argsort(x, dim, descending, false, into); },
+           {"argsort", "input, dim=-1, descending=False", kComputes, kStatisticForms,
+            "The indices that sort gives.", "tensor([3, 1, 2]).argsort()"})
+      .overload([](const Tensor& x, bool stable, int64_t dim, bool descending,
+                   Destination into) { return argsort(x, dim, descending, stable, into); },
                 "input, *, stable, dim=-1, descending=False");
-  table.add(topk,
-            {"topk", "input, k, dim=-1, largest=True, sorted=True", kComputes, kStatisticForms,
-             "The k greatest values in order, and their indices.", "tensor([3, 1, 2]).topk(2)"});
+  table.add(topk, {"topk", "input, k: SymInt, dim=-1, largest=True, sorted=True", kComputes,
+                   kStatisticForms, "The k greatest values in order, and their indices.",
+                   "tensor([3, 1, 2]).topk(2)"});
 }
 
 }  // namespace
@@ -97,10 +98,10 @@ void declare_statistics_ops(OpTable& table) {
                          "eye(3).trace()"});
   table.add(cumsum, {"cumsum", "input, dim, *, dtype=None", kComputes, kStatisticForms | kInPlace,
                      "Running sums. Integers and bools give int64.", "arange(5).cumsum(0)"});
-  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kStatisticForms | kUnrecorded,
+  table.add(softmax, {"softmax", "input, dim, dtype=None", kComputes, kStatisticForms,
                       "exp(input), scaled to add up to 1 along dim.", "arange(3.0).softmax(0)"});
   table.add(log_softmax,
-            {"log_softmax", "input, dim, dtype=None", kComputes, kStatisticForms | kUnrecorded,
+            {"log_softmax", "input, dim, dtype=None", kComputes, kStatisticForms,
              "The logarithm of softmax, without its underflow.", "arange(3.0).log_softmax(0)"});
   declare_sorting(table);
 }

@@ -2,14 +2,14 @@
 
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/op_table.h"
-#include "runtime/core/error.h"
+#include "runtime/base/error.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/split.h"
 
 namespace tsh::interp {
 namespace {
 
-using enum Nature;
+using enum OpKind;
 using Ints = std::vector<int64_t>;
 
 template <int Rank>
@@ -57,16 +57,10 @@ void declare_reshaping(OpTable& table) {
   table.add([](const Tensor& x, const Tensor& other) { return view(x, other.sizes()); },
             {"view_as", "input, other", kView, kMethod, "view with the sizes of other.",
              "arange(6).view_as(ones(2, 3))"});
-  table.add(unflatten,
-            {"unflatten", "input, dim, sizes", kView, kFunction,
-             "Splits one dimension into several.", "torch.unflatten(ones(2, 6), 1, (2, 3))"});
-  // PyTorch's method finds fault with empty sizes before it looks at dim.
-  table.add([](const Tensor& x, int64_t dim,
-               IntSpan sizes) { return unflatten(x, sizes.empty() ? 0 : dim, sizes); },
-            {"unflatten", "input, dim, sizes", kView, kMethod, "Splits one dimension into several.",
-             "ones(2, 6).unflatten(1, (2, 3))"});
+  table.add(unflatten, {"unflatten", "input, dim, sizes", kView, kBoth,
+                        "Splits one dimension into several.", "ones(2, 6).unflatten(1, (2, 3))"});
   table.add(as_strided,
-            {"as_strided", "input, size, stride, storage_offset=None", kView,
+            {"as_strided", "input, size, stride, storage_offset: SymInt=None", kView,
              kBoth | kInPlace | kFunctionInPlace,
              "Any layout that fits the storage. The offset counts from the storage's start.",
              "arange(6).as_strided((3, 2), (1, 1))"});
@@ -101,8 +95,9 @@ void declare_reordering(OpTable& table) {
             {"T", "input", kView, kProperty, "Reverses the dimensions.", "arange(6).view(2, 3).T"});
   table.add(transpose_last_two, {"mT", "input", kView, kProperty,
                                  "Transposes each matrix of a batch.", "ones(2, 1, 3).mT"});
-  table.add(transpose, {"transpose swapaxes swapdims", "input, dim0, dim1", kView, kBoth | kInPlace,
-                        "Swaps two dimensions.", "ones(2, 1, 3).transpose(0, 2)"});
+  table.add(transpose,
+            {"transpose swapaxes swapdims", "input, dim0|axis0, dim1|axis1", kView,
+             kBoth | kInPlace, "Swaps two dimensions.", "ones(2, 1, 3).transpose(0, 2)"});
   table.add(permute, {"permute", "input, dims", kView, kBoth,
                       "Puts the dimensions in the given order.", "ones(2, 1, 3).permute(2, 0, 1)"});
   table
@@ -114,10 +109,10 @@ void declare_reordering(OpTable& table) {
 }
 
 void declare_windows(OpTable& table) {
-  table.add(select, {"select", "input, dim, index", kView, kBoth,
+  table.add(select, {"select", "input, dim, index: SymInt", kView, kBoth,
                      "One position along a dimension, which goes away.",
                      "arange(6).view(2, 3).select(1, 0)"});
-  table.add(narrow, {"narrow", "input, dim, start, length", kView, kBoth,
+  table.add(narrow, {"narrow", "input, dim, start, length: SymInt", kView, kBoth,
                      "A run of positions along a dimension.", "arange(6).narrow(0, 2, 3)"});
   table.add(diagonal, {"diagonal", "input, offset=0, dim1=0, dim2=1", kView, kBoth,
                        "A diagonal of two dimensions, as the last dimension.",
@@ -146,9 +141,9 @@ void declare_splits(OpTable& table) {
     return split_with_sizes(x, sizes, dim);
   };
   table
-      .add(split, {"split", "input, split_size, dim=0", kView, kBoth,
-                   "Pieces of one size, or of the listed sizes.", "arange(5).split(2)"})
-      .overload(by_sizes, "input, split_size, dim=0");
+      .add(split, {"split", "input|tensor, split_size|split_size_or_sections: SymInt, dim=0", kView,
+                   kBoth, "Pieces of one size, or of the listed sizes.", "arange(5).split(2)"})
+      .overload(by_sizes, "input|tensor, split_size|split_size_or_sections, dim=0");
   table.add(by_sizes, {"split_with_sizes", "input, split_sizes, dim=0", kView, kBoth,
                        "Pieces of the listed sizes.", "arange(5).split_with_sizes([1, 4])"});
   table.add(chunk, {"chunk", "input, chunks, dim=0", kView, kBoth,

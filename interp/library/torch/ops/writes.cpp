@@ -7,7 +7,7 @@
 namespace tsh::interp {
 
 void declare_write_ops(OpTable& table) {
-  using enum Nature;
+  using enum OpKind;
   using Strides = std::optional<std::vector<int64_t>>;
 
   table.start_family("Change the layout in place");
@@ -30,13 +30,13 @@ void declare_write_ops(OpTable& table) {
              const Strides& stride) {
             return set_to_part(x, source.for_tensor(x), offset, size, stride ? *stride : IntSpan());
           },
-          "input, source, storage_offset, size, stride=None")
+          "input, source, storage_offset: SymInt, size, stride=None")
       .overload(
           [](const Tensor& x, const Tensor& source, int64_t offset, IntSpan size,
              const Strides& stride) {
             return set_to_part_of(x, source, offset, size, stride ? *stride : IntSpan());
           },
-          "input, source, storage_offset, size, stride=None")
+          "input, source, storage_offset: SymInt, size, stride=None")
       .overload(set_empty, "input");
 
   table.start_family("Write in place");

@@ -1,0 +1,151 @@
+#include "interp/values/aliasing_lints.h"
+
+#include <fmt/core.h>
+
+#include "interp/library/torch/convert.h"
+#include "runtime/core/advice.h"
+#include "runtime/core/context.h"
+#include "runtime/core/overwrites.h"
+#include "runtime/core/transfer.h"
+#include "runtime/geometry/index_walk.h"
+#include "runtime/ops/creation.h"
+#include "runtime/ops/views.h"
+#include "runtime/print/explain.h"
+
+namespace tsh::interp {
+namespace {
+
+// Finding what an index tensor picks takes a table of the tensor's offsets, at 8 bytes each.
+constexpr int64_t kMaxOffsetTable = int64_t{1} << 24;
+
+// The step that made the storage, if nothing but `temporary` keeps that alive.
+const Step* origin_if_last_holder(const Value& temporary) {
+  const auto& impl = static_cast<const TensorImpl&>(*temporary.counted());
+  const bool base_holds_it = impl.base && impl.base->storage == impl.storage;
+  if (base_holds_it && impl.base->use_count() > 1) return nullptr;
+  if (impl.storage->use_count() > (base_holds_it ? 2 : 1)) return nullptr;
+  for (const Step* step = impl.provenance.get(); step != nullptr; step = step->parent.get()) {
+    if (step->facts.storage_id != impl.storage->id()) break;
+    if (makes_storage(step->facts.kind)) return step->facts.kind == StepKind::kNew ? nullptr : step;
+  }
+  return nullptr;
+}
+
+// `x.clone().add_(1)` and `(x + 1).mul_(2)` are ways to get a result while leaving x alone.
+bool is_meant_as_copy(const Step& copy) {
+  return copy.facts.kind == StepKind::kComputed || copy.facts.kind == StepKind::kClone;
+}
+
+// The statement that stores a changed copy, named `part`, in its original. Empty if there is none.
+std::string code_to_store_back(const Step& copy) {
+  if (copy.facts.kind == StepKind::kIndexedCopy)
+    return context.quote_site(copy.facts.site).text + " = part";
+  if (copy.facts.kind != StepKind::kForcedCopy || !copy.parent) return "";
+  const Layout& layout = copy.parent->facts.layout;
+  const std::string original = code_of(*copy.parent, copy.facts.site);
+  if (original.empty() || is_expanded(layout)) return "";
+  return same(layout.sizes(), copy.facts.layout.sizes())
+             ? fmt::format("{}.copy_(part)", original)
+             : fmt::format("{0}.copy_(part.view_as({0}))", original);
+}
+
+std::string way_to_keep_write(const Step& copy) {
+  const std::string naming = "part = " + context.quote_site(copy.facts.site).text;
+  const std::string storing = code_to_store_back(copy);
+  return storing.empty() ? fmt::format("to keep the result, name the copy first: {}", naming)
+                         : fmt::format("write to {}, then store it back: {}", naming, storing);
+}
+
+void warn_of_lost_write(const Step& copy) {
+  warn({"lost-write", [&] {
+          const std::string reason = why_copied(copy);
+          return fmt::format(
+              "this writes into a temporary copy, which is then dropped\n{} makes a new "
+              "tensor{}{}\nhelp: {}",
+              context.quote_site(copy.facts.site).text, reason.empty() ? "" : ": ", reason,
+              way_to_keep_write(copy));
+        }});
+}
+
+// What `tensor[subscript] = …` would store to. `picked` is what reading it gives.
+std::optional<WriteRecord> planned_write(const Tensor& tensor, const Tensor& picked,
+                                         const std::function<Value(const Value&)>& pick) {
+  if (picked.shares_storage(tensor)) return WriteRecord{picked.impl().provenance};
+  const int64_t end = tensor.layout().end_offset();
+  if (end - tensor.offset() > kMaxOffsetTable || tensor.device() == Device::kMeta)
+    return std::nullopt;
+  const Tensor table = arange(tensor.offset(), end, 1, {Dtype::kInt64, tensor.device()});
+  const Tensor offsets = on_host(as_tensor(pick(to_value(make_view(table, {tensor.layout(), 0})))));
+  WriteRecord write = {tensor.impl().provenance, {Coverage::Kind::kListed}};
+  walk_indices(offsets.sizes(), [&](IntSpan index) {
+    write.coverage.offsets.push_back(element_at(offsets, index).to_int());
+    return true;
+  });
+  return write;
+}
+
+}  // namespace
+
+void warn_if_assigning_to_copy(const Value& tensor) {
+  if (const Step* copy = origin_if_last_holder(tensor)) warn_of_lost_write(*copy);
+}
+
+void warn_if_written_and_dropped(const Value& tensor, bool shown) {
+  const Step* copy = origin_if_last_holder(tensor);
+  const WriteLog* log = as_tensor(tensor).storage().write_log_if_any();
+  if (copy == nullptr || log == nullptr || log->entries().empty()) return;
+  if (!context.site.contains(log->entries().back().site))
+    return warn_if_written_in_vain(tensor, context.site);
+  if (!(shown && is_meant_as_copy(*copy))) warn_of_lost_write(*copy);
+}
+
+void warn_if_written_in_vain(const Value& variable, Site source) {
+  if (!is_tensor(variable) || variable.counted()->use_count() > 1) return;
+  Storage& storage = as_tensor(variable).storage();
+  // In f(x.float().normal_()), the write makes the argument, whatever f then reads of it.
+  if (!storage.has_unread_write || source.contains(storage.write_log().entries().back().site))
+    return;
+  const Step* copy = origin_if_last_holder(variable);
+  if (copy == nullptr || !source.contains(copy->facts.site) || is_meant_as_copy(*copy)) return;
+  context.site = source;
+  warn_of_lost_write(*copy);
+}
+
+std::vector<Value> spoiled_by_store(const Value& tensor,
+                                    const std::function<Value(const Value&)>& pick,
+                                    const Value& item, std::span<const Value> waiting) {
+  const Tensor owner = as_tensor(tensor);
+  const auto is_alias = [&](const Value& value) {
+    return is_tensor(value) && as_tensor(value).shares_storage(owner);
+  };
+  if (std::ranges::none_of(waiting, is_alias)) return {};
+  const Tensor picked = as_tensor(pick(tensor));
+  // Swapping an element with itself changes nothing.
+  if (picked.numel() == 0 || (is_tensor(item) && as_tensor(item).coincides_with(picked))) return {};
+  const std::optional<WriteRecord> write = planned_write(owner, picked, pick);
+  if (!write) return {};
+  std::vector<Value> spoiled;
+  std::ranges::copy_if(waiting, std::back_inserter(spoiled), [&](const Value& value) {
+    return is_alias(value) && overwrites(*write, as_tensor(value).footprint()) != Answer::kNo;
+  });
+  return spoiled;
+}
+
+void warn_of_swap(std::span<const Value> spoiled) {
+  if (spoiled.empty()) return;
+  warn({"swap", [&] {
+          std::vector<const Step*> views;
+          for (const Value& view : spoiled) views.push_back(&as_tensor(view).provenance());
+          const std::string first = code_of(*views.front(), context.site);
+          const std::string clones = clones_text(views, context.site);
+          return fmt::format(
+              "this assignment overwrites a view that it has yet to read\n"
+              "{} on the right is no snapshot: by its turn, an earlier store has changed its "
+              "elements\nhelp: {}",
+              first.empty() ? "a view" : first,
+              clones.empty() ? "clone each tensor on the right, as in [t.clone() for t in …]"
+                             : "on the right, use clones" + clones);
+        }});
+}
+
+}  // namespace tsh::interp

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "interp/library/torch/op_table.h"
+
+namespace tsh::interp {
+
+// One way to call an operation, such as torch.tril or x.tril_: a variant, to PyTorch. It matches
+// the arguments with the operation's signatures, and explains a mismatch.
+class OpVariant final : public Callable {
+ public:
+  // `form` is one of kMethod, kFunction, kProperty, kInPlace, kFunctionInPlace and kBare.
+  OpVariant(const Op& op, Symbol name, Forms form) : op_(op), name_(name.text()), form_(form) {}
+
+  std::string_view name() const override { return name_; }
+  Value call(const Arguments& arguments) const override;
+  std::vector<std::string_view> keywords() const override;
+
+  const Op& op() const { return op_; }
+  // One line for each signature, as "x.tril_(diagonal=0)".
+  std::vector<std::string> usage() const;
+
+ private:
+  struct Attempt;
+
+  bool is_method() const { return (form_ & (kFunction | kFunctionInPlace | kBare)) == 0; }
+  bool takes_out(const Overload& overload) const {
+    return form_ == kFunction && (op_.declaration.forms & kOut) != 0 &&
+           overload.implementation.destination_count > 0;
+  }
+  bool match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const;
+  bool match_keyword(const Overload& overload, size_t position, const Value& value,
+                     Attempt& attempt) const;
+  [[noreturn]] void refuse(const Arguments& arguments) const;
+
+  const Op& op_;
+  std::string_view name_;
+  Forms form_;
+};
+
+// Makes each spelling whose form is among `forms`, and hands it to `take`.
+void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take);
+
+}  // namespace tsh::interp

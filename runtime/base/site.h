@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tsh {
+
+// A stretch of the caller's program. The runtime only stores sites and hands them back; the
+// interpreter fills them with offsets into all the source text that it has read. {0, 0} is nowhere.
+struct Site {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool contains(Site other) const { return begin <= other.begin && other.end <= end; }
+  bool operator==(const Site&) const = default;
+};
+
+// The calls that led into the function that is running. Both are nowhere at the top level.
+struct Callers {
+  Site innermost;
+  Site outermost;
+};
+
+// The operation that the user called there. One call may do its work through several others.
+struct Operation {
+  std::string_view name = "the operation";
+  uint64_t call = 0;  // Counts calls from 1; 0 while none is announced.
+};
+
+struct Quote {
+  int line;
+  std::string text;  // Short, and safe to print.
+};
+
+}  // namespace tsh

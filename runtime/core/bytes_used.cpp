@@ -1,0 +1,121 @@
+#include "runtime/core/bytes_used.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/geometry/index_walk.h"
+
+namespace tsh {
+namespace {
+
+constexpr int64_t kMaxListedRuns = 250'000;
+constexpr size_t kMaxPairedTensors = 100;
+
+// The bytes of one tensor, as equally long runs whose starts follow a layout in bytes.
+struct Runs {
+  Layout starts;
+  int64_t length;
+
+  int64_t count() const { return element_count(starts.sizes()); }
+  int64_t span() const { return starts.end_offset() - 1 + length - starts.offset; }
+  Layout bytes() const {
+    Layout layout = starts;
+    layout.push_back(length, 1);
+    return layout;
+  }
+  bool operator==(const Runs&) const = default;
+};
+
+// Folds away the dimensions that only lengthen or repeat a smaller one, as sliding windows do.
+Runs runs_of(const Tensor& tensor) {
+  const int64_t width = tensor.element_size();
+  std::vector<std::pair<int64_t, int64_t>> dims;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (tensor.size(d) > 1 && tensor.stride(d) > 0)
+      dims.emplace_back(tensor.stride(d) * width, tensor.size(d));
+  }
+  std::ranges::sort(dims);
+  Runs runs = {Layout({}, tensor.offset() * width), width};
+  for (const auto& [stride, size] : dims) {
+    const int last = runs.starts.rank() - 1;
+    if (last < 0 && stride <= runs.length) {
+      runs.length += (size - 1) * stride;
+    } else if (last >= 0 && stride % runs.starts.stride(last) == 0 &&
+               stride / runs.starts.stride(last) <= runs.starts.size(last)) {
+      runs.starts.sizes()[last] += (size - 1) * (stride / runs.starts.stride(last));
+    } else {
+      runs.starts.push_back(size, stride);
+    }
+  }
+  return runs;
+}
+
+Footprint in_bytes(const Layout& layout) {
+  return {layout.sizes(), layout.strides(), layout.offset, 1};
+}
+
+BytesUsed reach_of(const Runs& runs) {
+  if (find_self_overlap(in_bytes(runs.bytes())).answer != Answer::kNo)
+    return {runs.length, runs.span()};
+  return {runs.count() * runs.length, runs.count() * runs.length};
+}
+
+int64_t count_by_listing(std::span<const Runs> all) {
+  std::vector<std::pair<int64_t, int64_t>> stretches;
+  for (const Runs& runs : all) {
+    walk_indices(runs.starts.sizes(), [&](IntSpan index) {
+      const int64_t begin = runs.starts.offset_of(index);
+      stretches.emplace_back(begin, begin + runs.length);
+      return true;
+    });
+  }
+  std::ranges::sort(stretches);
+  int64_t total = 0;
+  int64_t covered_to = 0;
+  for (const auto& [begin, end] : stretches) {
+    total += std::max<int64_t>(end - std::max(begin, covered_to), 0);
+    covered_to = std::max(covered_to, end);
+  }
+  return total;
+}
+
+bool are_disjoint(std::span<const Runs> all) {
+  if (all.size() > kMaxPairedTensors) return false;
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      if (find_overlap(in_bytes(all[i].bytes()), in_bytes(all[j].bytes())).answer != Answer::kNo)
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+BytesUsed bytes_reached(std::span<const Tensor> tensors) {
+  std::vector<Runs> all;
+  int64_t run_count = 0;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.numel() == 0) continue;
+    Runs runs = runs_of(tensor);
+    if (runs.length == tensor.storage().nbytes()) return {runs.length, runs.length};
+    if (all.size() <= kMaxPairedTensors && std::ranges::find(all, runs) != all.end()) continue;
+    run_count += std::min(runs.count(), kMaxListedRuns + 1);
+    all.push_back(std::move(runs));
+  }
+  if (run_count <= kMaxListedRuns) {
+    const int64_t total = count_by_listing(all);
+    return {total, total};
+  }
+  const bool disjoint = are_disjoint(all);
+  const int64_t held = tensors.front().storage().nbytes();
+  BytesUsed total = {0, 0};
+  for (const Runs& runs : all) {
+    const BytesUsed one = reach_of(runs);
+    total.least = disjoint ? total.least + one.least : std::max(total.least, one.least);
+    total.most += std::min(one.most, held - total.most);
+  }
+  return total;
+}
+
+}  // namespace tsh

@@ -1,0 +1,29 @@
+#include "runtime/core/operand.h"
+
+#include <array>
+#include <optional>
+
+#include "runtime/core/promotion.h"
+
+namespace tsh {
+
+Dtype result_type(std::span<const Operand> operands) {
+  const Dtype first = operands.front().dtype();
+  if (std::ranges::all_of(operands.subspan(1),
+                          [&](const Operand& other) { return other.dtype() == first; }))
+    return first;
+  std::array<std::optional<Dtype>, 3> by_standing;
+  for (const Operand& operand : operands) {
+    size_t standing = 0;
+    if (operand.is_tensor()) standing = operand.tensor().rank() == 0 ? 1 : 2;
+    std::optional<Dtype>& dtype = by_standing[standing];
+    dtype = promote_types(dtype.value_or(Dtype::kBool), operand.dtype());
+  }
+  Dtype result = Dtype::kBool;
+  for (const std::optional<Dtype>& dtype : by_standing) {
+    if (dtype) result = promote_weakly(*dtype, result);
+  }
+  return result;
+}
+
+}  // namespace tsh

@@ -1,0 +1,81 @@
+#include "runtime/core/provenance.h"
+
+#include <array>
+#include <utility>
+
+#include "runtime/core/context.h"
+#include "runtime/core/tensor.h"
+
+namespace tsh {
+namespace {
+
+// A chain that reaches kMaxDepth keeps its origin and its latest steps.
+constexpr int kMaxDepth = 64;
+constexpr int kKeptOldest = 8;
+constexpr int kKeptNewest = 16;
+
+[[gnu::noinline]] Ref<Step> without_middle(Step* newest) {
+  std::array<const Step*, kKeptNewest> recent{};
+  Step* step = newest;
+  for (size_t i = recent.size(); i-- > 0; step = step->parent.get()) recent[i] = step;
+  int64_t forgotten = 0;
+  for (; step->depth > kKeptOldest; step = step->parent.get()) forgotten += 1 + step->forgotten;
+
+  Ref<Step> chain(step);
+  for (const Step* kept : recent) {
+    chain = make_ref<Step>(kept->facts, chain);
+    chain->forgotten = kept->forgotten + std::exchange(forgotten, 0);
+  }
+  return chain;
+}
+
+}  // namespace
+
+Step::Step(Facts what, Ref<Step> previous)
+    : facts(std::move(what)), parent(std::move(previous)), depth(parent ? parent->depth + 1 : 1) {}
+
+Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
+    : facts{context.site,
+            context.operation,
+            tensor.layout(),
+            tensor.storage().id(),
+            tensor.storage().nbytes(),
+            tensor.dtype(),
+            tensor.device(),
+            kind},
+      parent(previous),
+      depth(previous != nullptr ? previous->depth + 1 : 1) {}
+
+[[gnu::flatten]] void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+  note_change(tensor.impl().provenance.get());
+  if (source != nullptr && source->provenance().depth >= kMaxDepth) {
+    note_change(&source->provenance());
+    source->impl().provenance = without_middle(source->impl().provenance.get());
+  }
+  Step* parent = source != nullptr ? source->impl().provenance.get() : nullptr;
+  // The user made one call, so its inner steps become one. A view of an inner copy is a copy.
+  const uint64_t call = context.operation.call;
+  if (parent != nullptr && call != 0 && parent->facts.operation.call == call) {
+    const StepKind inner = parent->facts.kind;
+    if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
+    parent = parent->parent.get();
+  }
+  tensor.impl().provenance = make_ref<Step>(tensor, kind, parent);
+}
+
+Step& step_as_passed(const Tensor& input) {
+  Step& step = *input.impl().provenance;
+  const bool own_making = step.facts.kind == StepKind::kView && context.operation.call != 0 &&
+                          step.facts.operation.call == context.operation.call;
+  return own_making ? *step.parent : step;
+}
+
+Tensor unchanged(const Tensor& tensor, NoOp why) {
+  const Step::Facts& last = tensor.provenance().facts;
+  if (last.kind == StepKind::kUnchanged && last.site == context.site) return tensor;
+  record_step(tensor, StepKind::kUnchanged, &tensor);
+  tensor.impl().provenance->facts.no_op = why;
+  return tensor;
+}
+
+}  // namespace tsh

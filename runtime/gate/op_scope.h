@@ -1,0 +1,149 @@
+#pragma once
+
+// An operation is a constant OpInfo, and each call of it is an OpScope:
+//
+//   constexpr OpInfo kFlip = {"flip", "FlipBackward0"};
+//
+//   OpScope op(kFlip, {&input}, into);
+//   op.derive(0, {}, [=](const Backward& b) { return flip(b.grad, dims); });
+//   return op.produce(result, [&](const WriteGate& gate) { … });
+//
+// The checks run in one order: sparse inputs and autograd when the scope opens, then the
+// operation's own on its arguments, then the gate's on the destination. The operations that are
+// called inside the scope are not recorded, and leave no base, version or logged write on a fresh
+// result.
+
+#include <array>
+#include <initializer_list>
+
+#include "runtime/gate/write_gate.h"
+#include "runtime/graph/recorder.h"
+
+namespace tsh {
+
+enum class Gradient : uint8_t {
+  kDerived,      // By the derivatives that the operation states.
+  kForwarded,    // The same, but they only hand the gradient on, so it may be sparse.
+  kInnerSteps,   // By those of the operations that it calls, which are recorded.
+  kOnlyInPlace,  // As kDerived in place, where it overwrites a history, and else as kNone.
+  kNone,         // The result never has a history, and an out= tensor may have one.
+};
+
+// What out= does about a tensor that requires grad.
+enum class OutWithGrad : uint8_t { kRefuse, kRecordWithoutDerivative };
+
+struct OpInfo {
+  std::string_view name;      // For messages, unless the caller has announced the user's spelling.
+  std::string_view backward;  // PyTorch's node. Empty if it has no derivative.
+  WritePolicy write;
+  Gradient gradient = Gradient::kDerived;
+  OutWithGrad out_with_grad = OutWithGrad::kRefuse;
+  IfSparse if_sparse = IfSparse::kNotImplemented;
+  bool counts_inner_writes = false;  // PyTorch's fresh result shows them in its version.
+
+  // For another overload of the operation.
+  constexpr OpInfo with_backward(std::string_view node) const {
+    OpInfo other = *this;
+    other.backward = node;
+    return other;
+  }
+};
+
+class OpScope : public Recorder {
+ public:
+  // A null input is a number. In place, input 0 is the destination.
+  [[gnu::always_inline]] OpScope(const OpInfo& info, TensorRefs inputs,
+                                 const Destination& into = {})
+      : info_(info), into_(into), tensors_(inputs) {
+    bool is_plain = !into.is_out() && context.operation.call != 0;
+    size_t count = 0;
+    for (const Tensor* input : inputs) {
+      if (input == nullptr) continue;
+      if (inputs.size() <= few_.size()) few_[count++] = input;
+      const TensorImpl& impl = input->impl();
+      is_plain &= !impl.sparse && !impl.autograd && !(impl.base && impl.base->autograd);
+    }
+    if (inputs.size() <= few_.size()) tensors_ = {few_.data(), count};
+    if (!is_plain) open(inputs);
+  }
+  [[gnu::always_inline]] OpScope(const OpInfo& info, std::initializer_list<const Tensor*> inputs,
+                                 const Destination& into = {})
+      : OpScope(info, std::span(inputs.begin(), inputs.size()), into) {}
+
+  const Destination& into() const { return into_; }
+  // The operation's write, for it to add to.
+  Write write() const { return {info_.write, tensors_}; }
+
+  // Each of these ends the call.
+
+  template <typename Kernel>
+  Tensor produce(Result result, const Write& write, Kernel kernel) {
+    return finish(tsh::produce(into_, std::move(result), write, kernel));
+  }
+  template <typename Kernel>
+  Tensor produce(Result result, Kernel kernel) {
+    return produce(std::move(result), write(), kernel);
+  }
+  template <typename Kernel>
+  Tensor write_in_place(const Write& write, Kernel kernel) {
+    return finish(tsh::write_in_place(into_.tensor(), write, kernel));
+  }
+  // Copies `values`, which other operations have computed, into `result`.
+  Tensor store(const Tensor& values, Result result, const Write& write);
+  // The same, but a fresh result is `values` itself.
+  Tensor store(const Tensor& values, const Write& write);
+  Tensor store(const Tensor& values) { return store(values, write()); }
+  // A view of input 0, or in place that tensor with another layout.
+  Tensor view(Layout&& layout) {
+    if (!into_.is_fresh()) return relayout(std::move(layout));
+    Tensor result = make_view(*tensors_[0], std::move(layout));
+    if (records()) attach(result);
+    return result;
+  }
+  // For a result that is in its place already.
+  Tensor finish(Tensor result) {
+    const TensorImpl& impl = result.impl();
+    if (into_.is_fresh() && (impl.base || impl.sparse || impl.counter->version != 0))
+      hide_inner_steps(result);
+    if (records()) attach(result);
+    return result;
+  }
+
+ private:
+  // Names the call for as long as it lives, for a caller that announces none.
+  struct Announcement {
+    explicit Announcement(std::string_view name) { begin_operation(name); }
+    Announcement(const Announcement&) = delete;
+    ~Announcement() { context.operation = {}; }
+  };
+
+  void open(TensorRefs inputs);
+  Tensor relayout(Layout&& layout);
+  void hide_inner_steps(const Tensor& result) const;
+
+  OpInfo info_;
+  Destination into_;
+  std::array<const Tensor*, 3> few_;  // A braced list dies before the scope does.
+  TensorRefs tensors_;                // The inputs that are not numbers.
+  uint64_t newest_outer_storage_ = Storage::newest_id();
+  std::optional<Announcement> announcement_;
+  std::optional<autograd::Pause> pause_;
+};
+
+inline std::vector<const Tensor*> refs_to(std::span<const Tensor> tensors) {
+  std::vector<const Tensor*> refs;
+  refs.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) refs.push_back(&tensor);
+  return refs;
+}
+
+inline const Tensor* tensor_in(const Operand& operand) {
+  return operand.is_tensor() ? &operand.tensor() : nullptr;
+}
+
+// The input of a conversion, as an OpScope is to see it: one to integers cuts the graph.
+inline const Tensor* if_floating(Dtype result, const Tensor& input) {
+  return is_floating(result) ? &input : nullptr;
+}
+
+}  // namespace tsh

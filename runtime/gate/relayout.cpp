@@ -1,0 +1,71 @@
+#include "runtime/gate/relayout.h"
+
+#include "runtime/core/write_log.h"
+#include "runtime/gate/write_gate.h"
+
+namespace tsh {
+namespace {
+
+// Returns whether the storage had to grow.
+bool make_room(Storage& storage, const Layout& layout, Dtype dtype) {
+  element_count(layout.sizes());
+  const int64_t needed = checked_mul(layout.end_offset(), element_size(dtype));
+  if (needed <= storage.nbytes()) return false;
+  resize_storage(storage, needed);
+  return true;
+}
+
+void set_layout(const Tensor& tensor, Layout layout) {
+  tensor.impl().layout = std::move(layout);
+  tensor.impl().measure();
+}
+
+}  // namespace
+
+Tensor change_layout(const Tensor& tensor, Layout layout) {
+  require_strided(tensor);
+  check_bounds(layout, tensor.dtype(), tensor.storage());
+  return change_layout_and_grow(tensor, std::move(layout));
+}
+
+void change_layout_unversioned(const Tensor& tensor, Layout layout) {
+  require_strided(tensor);
+  const bool moved = make_room(tensor.storage(), layout, tensor.dtype());
+  set_layout(tensor, std::move(layout));
+  record_step(tensor, moved ? StepKind::kMovedBuffer : StepKind::kRelayout, &tensor);
+}
+
+Tensor change_layout_and_grow(const Tensor& tensor, Layout layout) {
+  change_layout_unversioned(tensor, std::move(layout));
+  return count_write(tensor);
+}
+
+Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
+  make_room(storage, layout, tensor.dtype());
+  tensor.impl().storage = Ref(&storage);
+  set_layout(tensor, std::move(layout));
+  record_step(tensor, StepKind::kRebound, giver);
+  return count_write(tensor);
+}
+
+void rebind_unversioned(const Tensor& tensor, const Tensor& source) {
+  TensorImpl& impl = tensor.impl();
+  impl.storage = source.impl().storage;
+  impl.dtype = source.dtype();
+  impl.sparse = source.impl().sparse;
+  set_layout(tensor, source.layout());
+  if (!source.is_sparse()) return record_step(tensor, StepKind::kRebound, &source);
+  // A sparse tensor has the provenance of its values.
+  note_change(impl.provenance.get());
+  impl.provenance = source.impl().provenance;
+}
+
+void resize_storage(Storage& storage, int64_t nbytes) {
+  const int64_t old_nbytes = storage.nbytes();
+  if (nbytes < old_nbytes) storage.announce_write(nullptr);
+  storage.resize(nbytes);
+  note_change(&storage);
+  storage.write_log().last_move = {context.site, context.operation, old_nbytes, nbytes};
+}
+
+}  // namespace tsh

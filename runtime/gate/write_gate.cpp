@@ -1,0 +1,327 @@
+#include "runtime/gate/write_gate.h"
+
+#include <algorithm>
+
+#include "kernels/common/backend.h"
+#include "runtime/base/error.h"
+#include "runtime/core/context.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/sparse_parts.h"
+#include "runtime/core/transfer.h"
+#include "runtime/gate/hazards.h"
+#include "runtime/gate/relayout.h"
+#include "runtime/graph/node.h"
+
+namespace tsh {
+namespace {
+
+using kernels::Contents;
+
+// Listing what a mask or index picks costs a walk, so the log does it for small writes alone.
+constexpr int64_t kLoggedWalk = 1024;
+constexpr int64_t kObservedWalk = int64_t{1} << 22;
+
+bool is_host_scalar(const Tensor& tensor) {
+  return tensor.rank() == 0 && tensor.device() == Device::kCpu;
+}
+
+kernels::StridedView kernel_view(const Tensor& tensor) {
+  kernels::StridedView view = tensor.checked_view();
+  view.host_scalar = is_host_scalar(tensor);
+  return view;
+}
+
+// Overlapping windows can have so many more indices than elements that one write takes hours.
+bool dwarfs_its_memory(const Tensor& tensor) {
+  constexpr int64_t kQuick = int64_t{1} << 26;
+  constexpr int64_t kVisitsPerElement = 16;
+  return tensor.numel() > kQuick && tensor.device() == Device::kCpu &&
+         tensor.numel() / kVisitsPerElement > tensor.layout().end_offset() - tensor.offset();
+}
+
+[[noreturn]] void throw_mixed_devices(Device a, Device b) {
+  throw RuntimeError(
+      "{} got tensors on {} and on {}\nhelp: move them to one device with .to(device)",
+      context.operation.name, name_of(a), name_of(b));
+}
+
+void check_result_fits(const Destination& into, const Result& result, const Write& write) {
+  const Tensor& destination = into.tensor();
+  if (write.out_dtype == OutDtype::kSame) check_out_dtype(into, result.dtype);
+  const auto is_destination = [&](const Tensor* input) { return input->is(destination); };
+  if (!same(destination.sizes(), result.layout.sizes()) &&
+      (into.is_in_place() ||
+       (write.effect != Effect::kMixing && std::ranges::any_of(write.inputs, is_destination)))) {
+    throw RuntimeError(
+        "the result of {} has sizes {}, so it cannot be stored in a tensor of sizes {}\na tensor "
+        "does not grow in place\nhelp: make a new one, as in x = x + y",
+        context.operation.name, tuple_text(result.layout.sizes()), tuple_text(destination.sizes()));
+  }
+  if (!can_cast(result.dtype, destination.dtype())) {
+    throw RuntimeError(
+        "the result of {} is {}, which cannot be stored in a tensor of {}\nhelp: convert the "
+        "tensor first with .to({}), or make a new one, as in x = x / y",
+        context.operation.name, name_of(result.dtype), name_of(destination.dtype()),
+        name_of(result.dtype));
+  }
+}
+
+// An OpScope pauses the recording before it comes here. A write outside one would cut the graph in
+// silence.
+void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& write) {
+  using autograd::is_tracked;
+  if (!autograd::is_recording() || !is_floating(dtype) ||
+      (!is_tracked(destination) && std::ranges::none_of(write.inputs, is_tracked)))
+    return;
+  throw RuntimeError(
+      "{} has no derivative here, but one of its tensors requires grad\nhelp: call it under `with "
+      "torch.no_grad():`, or .detach() that tensor",
+      context.operation.name);
+}
+
+void refuse_sparse_operands(const Tensor* destination, const Write& write) {
+  if (destination != nullptr) require_strided(*destination);
+  for (const Tensor* input : write.inputs) require_strided(*input);
+}
+
+void bump_version(const Tensor& tensor) {
+  VersionCounter& counter = *tensor.impl().counter;
+  ++counter.version;
+  counter.last_writer = {context.site, context.operation.name, tensor.impl().provenance,
+                         context.callers};
+}
+
+void log_write(const Tensor& destination, Coverage&& coverage) {
+  bump_version(destination);
+  WriteRecord record = {destination.impl().provenance, std::move(coverage)};
+  if (context.on_write) context.on_write(record);
+  destination.storage().write_log().add(std::move(record));
+  destination.storage().has_unread_write = true;
+}
+
+}  // namespace
+
+WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write) : write_(write) {
+  refuse_sparse_operands(into.is_fresh() ? nullptr : &into.tensor(), write);
+  if (into.is_fresh()) {
+    refuse_unrecorded(nullptr, result.dtype, write);
+    const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
+    target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
+                               Contents::kAnything, result.kind, source);
+    prepare_operands();
+    return;
+  }
+  check_result_fits(into, result, write);
+  const Tensor& destination = into.tensor();
+  if (into.is_out()) refuse_unrecorded(&destination, destination.dtype(), write);
+  const bool resizes = !same(destination.sizes(), result.layout.sizes());
+  if (resizes) {
+    admit_resized(destination, {result.layout, destination.offset()});
+  } else {
+    admit(destination);
+  }
+  // A kernel rounds once, from its arithmetic dtype to the output's, but PyTorch rounds to the
+  // result's dtype on the way.
+  const bool rounds_twice =
+      result.dtype != destination.dtype() && arithmetic_dtype(result.dtype) != result.dtype;
+  if (resizes || rounds_twice || overlaps_itself_ || write.effect == Effect::kMixing) {
+    target_ = Tensor::allocate(resizes || write.effect == Effect::kMixing
+                                   ? std::move(result.layout)
+                                   : contiguous_layout(destination.sizes()),
+                               result.dtype, destination.device(), Contents::kAnything);
+  } else {
+    target_ = destination;
+  }
+  prepare_operands();
+}
+
+WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(write) {
+  refuse_sparse_operands(&destination, write);
+  admit(destination);
+  const bool order_matters =
+      overlaps_itself_ && write.stores.everywhere() && write.effect != Effect::kConstant;
+  target_ = order_matters
+                ? Tensor::allocate(contiguous_layout(destination.sizes()), destination.dtype(),
+                                   destination.device(), Contents::kAnything)
+                : destination;
+  prepare_operands();
+}
+
+bool WriteGate::may_be_output(const Tensor& input) const {
+  if (write_.may_be_output == MayBeOutput::kNone) return false;
+  const bool is_first = write_.may_be_output == MayBeOutput::kFirst;
+  return &input == (is_first ? write_.arguments.front() : write_.arguments.back()) &&
+         input.coincides_with(*destination_);
+}
+
+void WriteGate::refuse_hazards(const Tensor& destination) const {
+  if (!write_.allows_expanded) refuse_expanded_destination(destination);
+  for (const Tensor* input : write_.inputs) {
+    if (input->device() != destination.device() && !is_host_scalar(*input))
+      throw_mixed_devices(destination.device(), input->device());
+    if (input->shares_storage(destination)) input->require_in_bounds();
+  }
+  for (const Tensor* argument : write_.arguments) {
+    if (!argument->shares_storage(destination) || may_be_output(*argument)) continue;
+    if (argument->is(destination) && write_.refuses != Refuses::kAnyOverlap) continue;
+    refuse_overlapping_input(destination, *argument, write_);
+  }
+}
+
+// PyTorch resizes out= where it lies, so it may grow over an input.
+void WriteGate::admit_resized(const Tensor& destination, Layout layout) {
+  destination_ = &destination;
+  const Tensor resized =
+      shallow_copy(destination, Counter::kOwn, std::move(layout), destination.dtype());
+  const bool checks_resized = write_.effect == Effect::kMixing && !write_.checks_before_resizing;
+  refuse_hazards(checks_resized ? resized : destination);
+  for (const Tensor* argument : write_.arguments) {
+    if (argument->is(destination) && !may_be_output(*argument))
+      refuse_overlapping_input(destination, *argument, write_);
+  }
+  for (const Tensor* input : write_.inputs) {
+    if (!input->shares_storage(resized) || resized.numel() == 0 || may_be_output(*input)) continue;
+    if (warn_if_input_is_overwritten(resized, *input, write_)) return;
+  }
+}
+
+void WriteGate::admit(const Tensor& destination) {
+  destination_ = &destination;
+  destination.require_in_bounds();
+  refuse_hazards(destination);
+  if (destination.numel() == 0) return;
+
+  bool warned = false;
+  const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
+  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
+
+  const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
+  for (size_t i = 0; i < write_.inputs.size(); ++i) {
+    const Tensor& input = *write_.inputs[i];
+    if (!input.shares_storage(destination) || may_be_output(input)) continue;
+    if (by_index && input.coincides_with(destination)) continue;
+    if (find_overlap(destination.footprint(), input.footprint()).answer == Answer::kNo) continue;
+    warned = warned || warn_if_input_is_overwritten(destination, input, write_);
+    if (write_.effect != Effect::kMixing) replace_input(i, snapshot(input));
+  }
+  if (write_.stores.everywhere()) return;
+  // The selection was worked out beforehand, so an index needs no snapshot.
+  for (const Tensor& index : write_.stores.indices) {
+    warned = warned || (index.shares_storage(destination) &&
+                        warn_if_input_is_overwritten(destination, index, write_));
+  }
+  // Before the kernel runs, as the mask may be the destination. The log never waits for the GPU.
+  const Selection* selection = write_.stores.selection;
+  const bool is_local =
+      (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
+  coverage_ = coverage_of(destination, write_.stores,
+                          context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+}
+
+void WriteGate::replace_input(size_t position, Tensor replacement) {
+  replacements_.resize(write_.inputs.size());
+  replacements_[position] = std::move(replacement);
+}
+
+const Tensor& WriteGate::current_input(size_t position) const {
+  if (replacements_.empty() || !replacements_[position]) return *write_.inputs[position];
+  return *replacements_[position];
+}
+
+void WriteGate::prepare_operands() {
+  if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
+    // Such a write has no inputs and sets every element, but the gaps must survive the way back.
+    host_mirror_ = is_non_overlapping_and_dense(target_->layout())
+                       ? Tensor::allocate({target_->layout(), 0}, target_->dtype(), Device::kCpu,
+                                          Contents::kAnything)
+                       : mirror(*target_, Device::kCpu);
+  }
+  // Such a write goes to a copy, so that Ctrl-C can stop it and leave nothing half written.
+  const bool uses_scratch = dwarfs_its_memory(*target_);
+  if (uses_scratch) host_mirror_ = mirror(*target_, Device::kCpu);
+  output_ = kernel_target().checked_view();
+  output_.is_scratch = uses_scratch;
+  if (destination_ != nullptr)
+    destination_->storage().announce_write(destination_->impl().counter.get());
+  if (has_elements()) return;
+  // No kernel will ask for the inputs, yet meta tensors get the CPU's checks.
+  for (size_t i = 0; i < write_.inputs.size(); ++i) input(i);
+}
+
+kernels::StridedView WriteGate::input(size_t position) const {
+  return kernel_view(current_input(position));
+}
+
+kernels::StridedView WriteGate::read(const Tensor& tensor) const {
+  for (size_t i = 0; i < replacements_.size(); ++i) {
+    if (write_.inputs[i]->is(tensor)) return input(i);
+  }
+  return kernel_view(tensor);
+}
+
+[[gnu::noinline]] void WriteGate::deliver() {
+  const Tensor& destination = *destination_;
+  if (!same(destination.sizes(), target_->sizes())) {
+    change_layout_unversioned(destination, {target_->layout(), destination.offset()});
+  }
+  const kernels::StridedView output = destination.checked_view();
+  if (output.data == nullptr) return;
+  const kernels::StridedView values = target_->checked_view();
+  destination.storage().backend()->copy(overlaps_itself_
+                                            ? kernels::plan_sequential_loop(output, values)
+                                            : kernels::plan_loop(output, {&values, 1}));
+}
+
+[[gnu::flatten]] Tensor WriteGate::commit() {
+  if (output_.is_scratch) kernels::throw_if_interrupted();
+  if (host_mirror_) write_back(*host_mirror_, *target_);
+  if (destination_ == nullptr) return *std::move(target_);
+  if (!target_->is(*destination_)) deliver();
+  log_write(*destination_, std::move(coverage_));
+  return *destination_;
+}
+
+void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
+                   const kernels::StridedView& from) {
+  if (element_count(to.sizes) > 0) backend.copy(kernels::plan_loop(to, {&from, 1}));
+}
+
+Tensor count_write(const Tensor& destination) {
+  bump_version(destination);
+  return destination;
+}
+
+Tensor replace_entries(const Tensor& destination, const Tensor& source) {
+  const Tensor old_values = sparse::parts_of(destination).values;
+  rebind_unversioned(destination, source);
+  // The new values carry on the log of the old, if its records still describe their elements.
+  const Tensor& values = sparse::parts_of(destination).values;
+  const WriteLog* log = old_values.storage().write_log_if_any();
+  if (!values.shares_storage(old_values)) {
+    values.storage().write_log() =
+        log != nullptr && values.layout() == old_values.layout() ? *log : WriteLog();
+  }
+  log_write(destination, {});
+  return destination;
+}
+
+void check_out_dtype(const Destination& into, Dtype dtype) {
+  if (into.tensor().dtype() == dtype) return;
+  throw RuntimeError(
+      "the result of {} is {}, so out= must be too, but it is {}\nhelp: use out.copy_(result) to "
+      "convert",
+      context.operation.name, name_of(dtype), name_of(into.tensor().dtype()));
+}
+
+Device common_device(TensorRefs tensors) {
+  std::optional<Device> device;
+  for (const Tensor* tensor : tensors) {
+    if (is_host_scalar(*tensor)) continue;
+    if (device && *device != tensor->device()) throw_mixed_devices(*device, tensor->device());
+    device = tensor->device();
+  }
+  return device.value_or(Device::kCpu);
+}
+
+}  // namespace tsh

@@ -1,0 +1,88 @@
+#pragma once
+
+// The write gate. Every mutation passes through here, so that no operation has to remember to check
+// bounds, overlap and autograd, bump the version or log the write. Whatever can fail does so before
+// the first store.
+
+#include <optional>
+#include <vector>
+
+#include "runtime/gate/write.h"
+
+namespace tsh {
+
+// Prepares a kernel's operands so that they meet the Backend's promises, and delivers its output.
+class WriteGate {
+ public:
+  WriteGate(const Destination& into, Result&& result, const Write& write);
+  WriteGate(const Tensor& destination, const Write& write);
+
+  bool has_elements() const { return output_.data != nullptr; }
+  kernels::Backend& backend() const { return *kernel_target().storage().backend(); }
+  const kernels::StridedView& output() const { return output_; }
+  kernels::StridedView input(size_t position) const;
+  // For a tensor that may be an input, or may have been computed from them.
+  kernels::StridedView read(const Tensor& tensor) const;
+
+  Tensor commit();
+
+ private:
+  bool may_be_output(const Tensor& input) const;
+  void refuse_hazards(const Tensor& destination) const;
+  void admit(const Tensor& destination);
+  void admit_resized(const Tensor& destination, Layout layout);
+  void replace_input(size_t position, Tensor replacement);
+  const Tensor& current_input(size_t position) const;
+  void prepare_operands();
+  const Tensor& kernel_target() const { return host_mirror_ ? *host_mirror_ : *target_; }
+  void deliver();
+
+  const Write& write_;
+  const Tensor* destination_ = nullptr;  // Null for a fresh result.
+  std::optional<Tensor> target_;         // The destination, or a temporary to deliver to it.
+  std::optional<Tensor> host_mirror_;    // Stands in for a target on another device, or as scratch.
+  std::vector<std::optional<Tensor>> replacements_;  // By input; empty if none is replaced.
+  Coverage coverage_;
+  kernels::StridedView output_{};
+  bool overlaps_itself_ = false;
+};
+
+// `kernel(gate)` runs unless there is nothing to store: the result is empty, or on meta.
+template <typename Kernel>
+Tensor produce(const Destination& into, Result result, const Write& write, Kernel kernel) {
+  WriteGate gate(into, std::move(result), write);
+  if (gate.has_elements()) kernel(std::as_const(gate));
+  return gate.commit();
+}
+
+template <typename Kernel>
+Tensor write_in_place(const Tensor& destination, const Write& write, Kernel kernel) {
+  WriteGate gate(destination, write);
+  if (gate.has_elements()) kernel(std::as_const(gate));
+  return gate.commit();
+}
+
+// The elements that `layout` picks, counting its offset from the start of `whole`.
+inline kernels::StridedView part_of(const kernels::StridedView& whole, const Layout& layout) {
+  std::byte* data =
+      layout.empty() ? nullptr : whole.data + layout.offset * element_size(whole.dtype);
+  return {data, whole.dtype, layout.sizes(), layout.strides(), false, whole.is_scratch};
+}
+
+// For kernels that the gate runs: one copy between parts of their operands.
+void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
+                   const kernels::StridedView& from);
+
+// A write that stores nothing new, such as a copy of a tensor onto itself, bumps the version alone.
+Tensor count_write(const Tensor& destination);
+
+// Gives a sparse `destination` the entries and sizes of `source`, as one write.
+Tensor replace_entries(const Tensor& destination, const Tensor& source);
+
+// The gate's check for OutDtype::kSame.
+void check_out_dtype(const Destination& into, Dtype dtype);
+
+// The device of an operation's tensors. A zero-dimensional CPU tensor goes along with any other.
+Device common_device(TensorRefs tensors);
+
+}  // namespace tsh

@@ -1,0 +1,81 @@
+#pragma once
+
+// Where a tensor's elements lie in its storage, and PyTorch's rules for choosing strides.
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/geometry/dims.h"
+#include "runtime/geometry/sizes_and_strides.h"
+
+namespace tsh {
+
+// Strides and offset count elements, and none is negative.
+struct Layout : SizesAndStrides {
+  Layout() = default;
+  Layout(SizesAndStrides dims, int64_t first = 0)
+      : SizesAndStrides(std::move(dims)), offset(first) {}
+
+  int64_t size(int dim) const { return sizes()[dim]; }
+  int64_t stride(int dim) const { return strides()[dim]; }
+  bool empty() const { return std::ranges::find(sizes(), 0) != sizes().end(); }
+
+  // One past the last element addressed; 0 if there is none, as an empty view may sit anywhere.
+  int64_t end_offset() const;
+  int64_t offset_of(IntSpan index) const;
+
+  struct Measures {
+    int64_t element_count;
+    int64_t end_offset;
+  };
+  // Both in one pass, unless the layout is empty or in error.
+  Measures measure() const {
+    const IntSpan all_sizes = sizes();
+    const IntSpan all_strides = strides();
+    Measures total = {1, 0};
+    bool unusual = __builtin_add_overflow(offset, 1, &total.end_offset);
+    for (size_t d = 0; d < all_sizes.size() && !unusual; ++d) {
+      int64_t span = 0;
+      unusual = all_sizes[d] <= 0 ||
+                __builtin_mul_overflow(total.element_count, all_sizes[d], &total.element_count) ||
+                __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span) ||
+                __builtin_add_overflow(total.end_offset, span, &total.end_offset);
+    }
+    return unusual ? Measures{element_count(all_sizes), end_offset()} : total;
+  }
+
+  bool operator==(const Layout&) const = default;
+
+  int64_t offset = 0;
+};
+
+enum class MemoryFormat : uint8_t { kContiguous, kPreserve, kChannelsLast, kChannelsLast3d };
+
+// Fresh strides count size 0 as 1.
+Layout contiguous_layout(IntSpan sizes);
+// Refuses kPreserve, and a channels-last format of another rank.
+Layout formatted_layout(IntSpan sizes, MemoryFormat format);
+// A dense layout for a copy. kPreserve keeps the order of the dimensions in memory.
+Layout layout_like(const Layout& model, MemoryFormat format = MemoryFormat::kPreserve);
+// A dense layout whose dimensions lie in memory as the operands' do. The first operand wins, and a
+// stride of 0 has no vote.
+Layout layout_following(IntSpan sizes, std::span<const Layout* const> operands);
+
+bool is_contiguous(const Layout& layout, MemoryFormat format = MemoryFormat::kContiguous);
+// Whether the elements fill one stretch of memory, each once, in any order of the dimensions.
+bool is_non_overlapping_and_dense(const Layout& layout);
+// Whether some dimension repeats its elements through a stride of 0.
+bool is_expanded(const Layout& layout);
+// Whether `part` stays inside the stretch of storage that `whole` spans.
+inline bool lies_within(const Layout& part, const Layout& whole) {
+  return part.offset >= whole.offset && part.end_offset() <= whole.end_offset();
+}
+// The format that the order of the strides resembles, gaps or not.
+MemoryFormat suggested_format(const Layout& layout);
+
+// The same elements, with stride 0 along the dimensions that broadcasting to `sizes` stretches.
+Layout broadcast_layout(const Layout& layout, IntSpan sizes);
+// The reverse: size 1 along the dimensions whose stride is 0.
+Layout without_repeats(Layout layout);
+
+}  // namespace tsh

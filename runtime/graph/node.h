@@ -1,0 +1,185 @@
+#pragma once
+
+// The graph that backward walks, and each tensor's place in it.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "runtime/core/operand.h"
+#include "runtime/graph/saved_tensor.h"
+
+namespace tsh::autograd {
+
+// While one lives, operations are parts of another that has its own derivative, or of a backward
+// pass. Unlike no_grad, it leaves no mark on the views that are made meanwhile.
+class Pause {
+ public:
+  Pause() : was_paused_(std::exchange(context.recording_paused, true)) {}
+  ~Pause() { context.recording_paused = was_paused_; }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+
+ private:
+  bool was_paused_;
+};
+
+inline bool is_recording() { return context.grad_enabled && !context.recording_paused; }
+
+// What a derivative is given.
+struct Backward {
+  const Tensor& grad;  // Of the operation's result.
+  IntSpan sizes;       // Of the input whose gradient is wanted.
+  std::span<const Operand> saved;
+
+  const Tensor& operator[](size_t position) const { return saved[position].tensor(); }
+};
+
+// Gives one input's gradient, in ordinary operations. The engine sums what was broadcast, and
+// converts the dtype and the device. No gradient differs from a zero one: it leaves .grad None.
+using Derivative = std::function<std::optional<Tensor>(const Backward&)>;
+
+// For an edge between two layouts of one storage. The engine works out the gradient.
+struct StridedEdge {
+  enum class Kind : uint8_t {
+    kPart,       // `part` is where a view's elements would lie in a contiguous input.
+    kAsStrided,  // The input is laid out as `whole`, and the result as `part`.
+    kOutside,    // The result is laid out as `whole`, and has the input's elements outside `part`.
+    kInside,     // The same, but inside `part`, which is the input's layout.
+  };
+
+  Kind kind;
+  Layout part;
+  Layout whole;
+};
+
+struct State;
+
+// Receives the gradient of one tensor, and passes it on to those that the tensor was made from.
+struct Node final : RefCounted {
+  struct Input {
+    Ref<Node> node;         // Null if that input needs no gradient.
+    Derivative derivative;  // With neither this nor `strided`, the gradient is zero.
+    std::unique_ptr<StridedEdge> strided;
+    std::vector<std::variant<Scalar, Ref<SavedTensor>>> saved;
+    bool is_listed = true;  // Whether PyTorch's node has an edge for it, be it to None.
+  };
+
+  enum class Kind : uint8_t {
+    kOrdinary,
+    kForwarding,    // Hands its gradient on as it is, so it can take a sparse one.
+    kNoDerivative,  // PyTorch records the operation, but cannot differentiate it.
+    kCopySlices,    // A base after a write through a view. Input 1 is that write's own node.
+  };
+
+  Node(std::string_view node_name, std::vector<Input> node_inputs);
+  ~Node() override;
+  void describes(const Tensor& tensor);
+
+  std::string_view name;  // PyTorch's.
+  Kind kind = Kind::kOrdinary;
+  Site site = context.site;
+  Callers callers = context.callers;
+  std::string_view operation = context.operation.name;
+  uint64_t sequence;  // Greater than those of its inputs.
+  std::vector<Input> inputs;
+  bool spent = false;  // An earlier pass has freed what it saved.
+
+  SizesAndStrides shape;
+  Dtype dtype = Dtype::kFloat32;
+  Device device = Device::kCpu;
+  bool is_sparse = false;
+
+  std::optional<Tensor> leaf;  // For AccumulateGrad.
+  State* retainer = nullptr;   // After retain_grad().
+
+  // PyTorch has one node for all the pieces of a split. The first piece's stands for it.
+  Ref<Node> first_piece;
+  int64_t piece = 0;
+
+  // The engine's, during one pass.
+  uint64_t visited_in = 0;
+  size_t position = 0;
+};
+
+// PyTorch keeps the write's own node inside CopySlices, so the two run as one, and show as one.
+inline const Node& write_of(const Node& copy_slices) { return *copy_slices.inputs[1].node; }
+
+// Made only for a tensor that has to do with autograd.
+struct State final : RefCounted {
+  ~State() override;
+  void replace_grad(std::optional<Tensor> other) {
+    note_change(this);
+    grad = std::move(other);
+  }
+
+  Ref<Node> grad_fn;
+  Node* accumulator = nullptr;  // Lives as long as some graph leads to this leaf.
+  std::optional<Tensor> grad;
+  Ref<InputChanges> changes;   // Once it has been saved as an input.
+  bool requires_grad = false;  // As set on a leaf.
+  bool retains_grad = false;
+  bool is_parameter = false;
+};
+
+inline State* state_if_any(const Tensor& tensor) {
+  return static_cast<State*>(tensor.impl().autograd.get());
+}
+State& state_of(const Tensor& tensor);
+
+// True as well for any view of a tensor that does.
+inline bool requires_grad(const Tensor& tensor) {
+  const auto tracks = [](const TensorImpl& impl) {
+    const auto* state = static_cast<const State*>(impl.autograd.get());
+    return state != nullptr && (state->requires_grad || state->grad_fn);
+  };
+  return tracks(tensor.impl()) || (tensor.impl().base && tracks(*tensor.impl().base));
+}
+
+// For an input that may be a number.
+inline bool is_tracked(const Tensor* input) { return input != nullptr && requires_grad(*input); }
+
+// The derivative of an operation that passes its input on unchanged.
+inline Tensor pass_through(const Backward& b) { return b.grad; }
+
+inline bool is_parameter(const Tensor& tensor) {
+  return state_if_any(tensor) != nullptr && state_if_any(tensor)->is_parameter;
+}
+
+// Null for a leaf. After a write, a view's is derived anew from its base, which may be refused.
+Node* grad_fn(const Tensor& tensor);
+inline bool is_leaf(const Tensor& tensor) { return grad_fn(tensor) == nullptr; }
+// As is_leaf, but without bringing a view up to date. PyTorch's own checks ask in this way, so a
+// view passes for a leaf until it is first used after its base was given a history.
+inline bool passes_for_leaf(const Tensor& tensor) {
+  return state_if_any(tensor) == nullptr || !state_if_any(tensor)->grad_fn;
+}
+// Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
+Ref<Node> gradient_node(const Tensor& tensor);
+
+// The nodes of next_functions.
+std::vector<Node*> next_nodes(const Node& node);
+
+void set_requires_grad(const Tensor& tensor, bool wanted);
+void set_grad(const Tensor& tensor, std::optional<Tensor> grad);
+void retain_grad(const Tensor& tensor);
+// "grad_fn=<MulBackward0>" or "requires_grad=True", as print shows it; or empty.
+std::string state_text(const Tensor& tensor);
+void detach_in_place(const Tensor& tensor);
+
+// For the recorder.
+// As gradient_node, but with the sizes that the tensor has now. If .data or a change under no_grad
+// gave it others, backward finds that they do not fit, as PyTorch's does.
+Ref<Node> node_for_input(const Tensor& tensor);
+void set_grad_fn(const Tensor& tensor, Ref<Node> node);
+// Refuses to write to `tensor` while recording, if that would lose or falsify history.
+void check_writable(const Tensor& tensor);
+// `tensor` was written in place, and `node` describes it now. A view's base is rebased on that.
+void rebase(const Tensor& tensor, Ref<Node> node);
+
+}  // namespace tsh::autograd
