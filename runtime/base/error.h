@@ -25,7 +25,8 @@ inline constexpr ErrorClass kNotImplementedError = {"NotImplementedError", &kRun
 inline constexpr ErrorClass kTypeError = {"TypeError", &kException};
 inline constexpr ErrorClass kValueError = {"ValueError", &kException};
 
-// The message's first line says what is wrong, with the values. Further lines give the way out.
+// The message's first line says what is wrong, with the values. Further lines add facts, and advice
+// stands on a line that starts with "help: ".
 class Error : public std::runtime_error {
  public:
   Error(const ErrorClass& error_class, fmt::string_view format, fmt::format_args arguments);

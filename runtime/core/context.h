@@ -58,8 +58,7 @@ struct Context {
 
   // Called before anything is written, so a handler that throws leaves every tensor as it was.
   std::function<void(const Warning&)> on_warning;
-  // Sees every write to an existing tensor, with all its offsets listed where the log would give
-  // up.
+  // Sees every write to an existing tensor, with even the offsets that are too many for the log.
   std::function<void(const WriteRecord&)> on_write;
   // Lets a caller keep an index of tensors up to date without looking at them all. It is given:
   //

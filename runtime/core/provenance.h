@@ -68,7 +68,8 @@ struct Step final : RefCounted {
 // Notes that the current operation made `tensor`, as it is now, out of `source` (null for nothing).
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
 
-// The step of the tensor that the user passed, if the current operation made `input` out of that.
+// The step of `input`, or of the tensor that the user passed if `input` is a view that the current
+// operation made of it.
 Step& step_as_passed(const Tensor& input);
 
 // For an operation that may copy, but had nothing to do. Returns `tensor`.

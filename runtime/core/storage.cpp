@@ -38,13 +38,13 @@ Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
       nbytes_(nbytes),
       id_(++newest_id_) {}
 
-Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> lender)
+Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> owner)
     : device_(Device::kCpu),
       backend_(backend_of(device_)),
       data_(bytes.data()),
       nbytes_(std::ssize(bytes)),
       id_(++newest_id_),
-      lender_(std::move(lender)) {}
+      owner_(std::move(owner)) {}
 
 Storage::~Storage() { deallocate(); }
 
@@ -63,7 +63,7 @@ std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
 }
 
 void Storage::deallocate() const {
-  if (data_ != nullptr && !lender_) backend_->deallocate(data_, nbytes_);
+  if (data_ != nullptr && !owner_) backend_->deallocate(data_, nbytes_);
 }
 
 void Storage::resize(int64_t nbytes) {
@@ -83,7 +83,7 @@ void Storage::resize(int64_t nbytes) {
   }
   std::swap(data_, replacement.data_);
   std::swap(nbytes_, replacement.nbytes_);
-  std::swap(lender_, replacement.lender_);
+  std::swap(owner_, replacement.owner_);
   stable_address_ = 0;
 }
 

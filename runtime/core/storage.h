@@ -42,11 +42,11 @@ class WriteWatcher {
 class Storage final : public RefCounted {
  public:
   Storage(int64_t nbytes, Device device, kernels::Contents contents);
-  // CPU memory that stays valid while `lender` lives, such as part of a mapped file.
-  Storage(std::span<std::byte> bytes, Ref<RefCounted> lender);
+  // CPU memory that stays valid while `owner` lives, such as part of a mapped file.
+  Storage(std::span<std::byte> bytes, Ref<RefCounted> owner);
   ~Storage() override;
 
-  // Null if empty or on meta. Asking counts as a read.
+  // Null if empty or on meta. Calling it clears has_unread_write.
   std::byte* data() const {
     has_unread_write = false;
     return data_;
@@ -93,7 +93,7 @@ class Storage final : public RefCounted {
   mutable uint64_t stable_address_ = 0;
   std::unique_ptr<WriteLog> write_log_;
   WriteWatcher* watchers_ = nullptr;
-  Ref<RefCounted> lender_;
+  Ref<RefCounted> owner_;
 };
 
 // "#1". Storages are numbered as they are first shown, so that temporaries change no output.

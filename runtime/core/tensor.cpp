@@ -11,7 +11,7 @@ int64_t bytes_needed(const Layout& layout, Dtype dtype) {
   return checked_mul(layout.end_offset(), element_size(dtype));
 }
 
-// A tensor that once fitted can only have been left stale by this.
+// Says which line shrank the storage, as nothing else makes a tensor that once fitted too large.
 std::string shrinking_text(const Storage& storage) {
   const WriteLog* log = storage.write_log_if_any();
   if (log == nullptr || !log->last_move) return "";

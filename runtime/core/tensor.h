@@ -24,7 +24,8 @@ struct VersionCounter final : RefCounted {
   Writer last_writer;
 };
 
-// Autograd cannot rewrite the history of the last two.
+// How a view was made (PyTorch's CreationMeta). Autograd refuses a write in place to all but
+// kPlain.
 enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany };
 
 // A tensor has four identities, and every question about aliasing is about one of them:
@@ -56,7 +57,7 @@ struct TensorImpl final : RefCounted {
   int64_t bytes_needed = 0;  // Of the storage, up to the end of the last element.
   Dtype dtype;
   ViewKind view_kind = ViewKind::kPlain;
-  uint32_t view_version = 0;  // The version, cut short, for which a view's grad_fn holds.
+  uint32_t view_version = 0;  // Low bits of the version at which a view's grad_fn was made.
   Ref<VersionCounter> counter;
   Ref<TensorImpl> base;
   Ref<Step> provenance;
@@ -148,7 +149,7 @@ class Tensor {
   Ref<TensorImpl> impl_;
 };
 
-// For whatever takes a tensor's layout for the place of its elements.
+// Call before using a tensor's strides or offset, which mean nothing if it is sparse.
 inline void require_strided(const Tensor& tensor, IfSparse how = IfSparse::kNotImplemented) {
   if (tensor.is_sparse()) refuse_sparse(how);
 }

@@ -8,7 +8,7 @@
 
 namespace tsh {
 
-// A private copy on the same device, in as little memory as possible: it stays expanded.
+// A private copy on the same device. An expanded dimension stays expanded, and so takes no memory.
 Tensor snapshot(const Tensor& tensor);
 
 // A copy on another device of the stretch of storage that `tensor` spans, with the same strides.

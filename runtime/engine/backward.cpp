@@ -122,8 +122,8 @@ class Pass {
       if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
       if (!slot.wanted) slot.gradient.reset();
       // Copied now, so that a retained gradient does not keep a leaf from taking over its own.
-      if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retainer != nullptr)
-        slot.gradient = retained_grad(*slot.node->retainer, *slot.gradient);
+      if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retained_by != nullptr)
+        slot.gradient = retained_grad(*slot.node->retained_by, *slot.gradient);
       for (const Node::Input& input : slot.node->inputs) {
         if (input.node) settle(*input.node, i);
       }
@@ -134,7 +134,7 @@ class Pass {
     for (const Slot& slot : slots_) {
       if (!slot.runs) continue;
       for (Node::Input& input : slot.node->inputs)
-        slot.node->spent |= !std::exchange(input.saved, {}).empty();
+        slot.node->saved_tensors_freed |= !std::exchange(input.saved, {}).empty();
     }
   }
 
@@ -154,7 +154,7 @@ class Pass {
   struct Slot {
     Node* node;
     std::optional<Tensor> gradient;
-    std::optional<size_t> last_giver;  // Where the last part of the gradient comes from.
+    std::optional<size_t> last_contributor;  // Where the last part of the gradient comes from.
     bool wanted = false;
     bool runs = false;   // Some input leads to a wanted gradient.
     bool owned = false;  // `gradient` is contiguous and ours alone, so it can be added to in place.
@@ -162,7 +162,7 @@ class Pass {
 
   bool reaches(const Node& node) const { return node.visited_in == number_; }
 
-  // In the order of their making, which puts each node after its inputs.
+  // Lists the reachable nodes by sequence number, which puts each node after its inputs.
   void collect() {
     const auto visit = [&](Node* node) {
       if (node != nullptr && std::exchange(node->visited_in, number_) != number_)
@@ -176,11 +176,11 @@ class Pass {
     std::ranges::sort(slots_, {}, [](const Slot& slot) { return slot.node->sequence; });
     for (size_t i = 0; i < slots_.size(); ++i) {
       slots_[i].node->position = i;
-      slots_[i].last_giver = slots_.size();
+      slots_[i].last_contributor = slots_.size();
       for (const Node::Input& input : slots_[i].node->inputs) {
         if (!input.node) continue;
-        std::optional<size_t>& giver = slots_[input.node->position].last_giver;
-        giver = std::min(giver, std::optional(i));
+        std::optional<size_t>& contributor = slots_[input.node->position].last_contributor;
+        contributor = std::min(contributor, std::optional(i));
       }
     }
   }
@@ -196,10 +196,11 @@ class Pass {
                                       [&](const Node::Input& input) { return is_needed(input); });
       if (slot.runs && slot.node->kind == Node::Kind::kCopySlices)
         slots_[write_of(*slot.node).position].runs = true;
-      slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retainer != nullptr);
+      slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retained_by != nullptr);
     }
-    // PyTorch starts from an only output, whatever it leads to.
-    if (roots_.size() == 1 && roots_[0]->retainer != nullptr)
+    // With one output, PyTorch runs its node and so fills a retained .grad, even if it leads to no
+    // input.
+    if (roots_.size() == 1 && roots_[0]->retained_by != nullptr)
       slots_[roots_[0]->position].wanted = true;
   }
 
@@ -223,7 +224,7 @@ class Pass {
     for (const Slot& slot : slots_) {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
       if (slot.runs) require_derivative(*slot.node);
-      if (!slot.runs || !slot.node->spent) continue;
+      if (!slot.runs || !slot.node->saved_tensors_freed) continue;
       throw RuntimeError(
           "this graph has been through backward already, which freed what {} saved{}\nhelp: "
           "compute the forward pass again, or pass retain_graph=True the first time",
@@ -244,7 +245,7 @@ class Pass {
     });
     if (stale.empty()) return;
     const auto order = [](const SavedTensor* saved) {
-      return std::pair(UINT64_MAX - saved->saver().sequence, saved->turn());
+      return std::pair(UINT64_MAX - saved->saver().sequence, saved->check_position());
     };
     std::ranges::sort(stale, {}, order);
     // Of the two parts of a sparse tensor, speak of the one that was written to.
@@ -280,17 +281,19 @@ class Pass {
 
   // A leaf takes over its gradient only if nothing else holds it (PyTorch's AccumulateGrad), so
   // count the holders once all contributions have arrived.
-  void settle(const Node& node, size_t giver) {
+  void settle(const Node& node, size_t contributor) {
     Slot& slot = slots_[node.position];
-    if (goal_ != Goal::kFillLeaves || !node.leaf || slot.last_giver != giver || !slot.gradient)
+    if (goal_ != Goal::kFillLeaves || !node.leaf || slot.last_contributor != contributor ||
+        !slot.gradient)
       return;
-    slot.last_giver.reset();
+    slot.last_contributor.reset();
     const State& state = state_of(*node.leaf);
     if (state.requires_grad && !state.grad)
       slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
   }
 
-  // With this, the views of one tensor cost their own size each, and not that of the tensor.
+  // A gradient that can be added to in place, so that each view of a tensor costs only the view's
+  // size.
   const Tensor& own_gradient(const Node& node) {
     Slot& slot = slots_[node.position];
     if (!slot.owned) {
@@ -345,7 +348,7 @@ void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool 
   pass.run();
   pass.for_each_result([](const Node& node, const Tensor& grad) {
     if (node.leaf) add_to_leaf(*node.leaf, grad);
-    if (node.retainer != nullptr) node.retainer->replace_grad(grad);
+    if (node.retained_by != nullptr) node.retained_by->replace_grad(grad);
   });
   if (!retain_graph) pass.free_saved_tensors();
 }
@@ -366,7 +369,8 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
           i);
   }
   pass.for_each_result([](const Node& node, const Tensor& grad) {
-    if (node.retainer != nullptr) node.retainer->replace_grad(retained_grad(*node.retainer, grad));
+    if (node.retained_by != nullptr)
+      node.retained_by->replace_grad(retained_grad(*node.retained_by, grad));
   });
   if (!retain_graph) pass.free_saved_tensors();
   return results;

@@ -32,7 +32,7 @@ class Stretch {
     add_to_part(buffer_, moved(layout), grad);
   }
 
-  // The indices that are one element share its gradient equally.
+  // Indices that address one element share its gradient equally (PyTorch's as_strided_backward).
   Tensor shared_out(const Layout& layout) const {
     if (!overlaps_itself(layout)) return (*this)[layout];
     const Tensor counts = zeros(buffer_.layout(), TensorOptions().like(buffer_));

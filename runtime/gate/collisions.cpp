@@ -212,7 +212,8 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
   if (picks_nothing(destination, write.stores)) return {};
   Collision found = {Answer::kUndecided};
   if (write.stores.selection == nullptr) {
-    // What indices that share an element do to it is find_colliding_stores' question.
+    // Each index reads only the element that it writes. If indices share elements,
+    // find_colliding_stores reports that.
     if (reads_own_element(destination, input)) return {};
     const Layout read = broadcast_layout(input.layout(), destination.sizes());
     const Footprint footprint = {read.sizes(), read.strides(), read.offset, input.element_size()};

@@ -122,7 +122,7 @@ void refuse_overlapping_input(const Tensor& destination, const Tensor& input, co
       (verdict != PyTorchVerdict::kFull || refuses != Refuses::kAnyOverlap)) {
     return;
   }
-  // A pair of different indices shows the danger best, but there need not be one.
+  // For the message, prefer two different indices that meet. Failing that, name any shared element.
   Write plain = {{Effect::kPointwise}, {}, write.arguments, write.index_count};
   Collision collision;
   if (broadcasts_to(input.sizes(), destination.sizes())) {

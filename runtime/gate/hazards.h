@@ -8,12 +8,13 @@
 
 namespace tsh {
 
-// PyTorch's own test of two tensors. It compares address ranges, and gives up unless both are
+// PyTorch's get_overlap_status. It compares address ranges, and gives up unless both are
 // dense.
 enum class PyTorchVerdict : uint8_t { kNone, kFull, kPartial, kGivesUp };
 PyTorchVerdict pytorch_verdict(const Tensor& a, const Tensor& b);
 
-// Raises where PyTorch does, and shows the indices that collide.
+// These raise where PyTorch's assert_no_internal_overlap and assert_no_partial_overlap do, and show
+// the indices that collide.
 void refuse_expanded_destination(const Tensor& destination);
 // `input` is one of the arguments of `write`.
 void refuse_overlapping_input(const Tensor& destination, const Tensor& input, const Write& write);

@@ -53,7 +53,8 @@ Tensor OpScope::store(const Tensor& values, const Write& write) {
   return store(values, {values.layout(), values.dtype(), values.device()}, write);
 }
 
-// No element changes, so the history of a base stays as it is.
+// A view operation in place changes no element, so unlike a write it does not rebase the tensor's
+// base.
 Tensor OpScope::relayout(Layout&& layout) {
   written_ = nullptr;
   return finish(change_layout(into_.tensor(), std::move(layout)));

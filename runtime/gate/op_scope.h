@@ -71,7 +71,7 @@ class OpScope : public Recorder {
       : OpScope(info, std::span(inputs.begin(), inputs.size()), into) {}
 
   const Destination& into() const { return into_; }
-  // The operation's write, for it to add to.
+  // The write that the gate is given by default. An operation may pass a changed copy instead.
   Write write() const { return {info_.write, tensors_}; }
 
   // Each of these ends the call.
@@ -100,7 +100,7 @@ class OpScope : public Recorder {
     if (records()) attach(result);
     return result;
   }
-  // For a result that is in its place already.
+  // For a result that is fresh, or is the destination and has been written already.
   Tensor finish(Tensor result) {
     const TensorImpl& impl = result.impl();
     if (into_.is_fresh() && (impl.base || impl.sparse || impl.counter->version != 0))

@@ -40,11 +40,11 @@ Tensor change_layout_and_grow(const Tensor& tensor, Layout layout) {
   return count_write(tensor);
 }
 
-Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
+Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* source) {
   make_room(storage, layout, tensor.dtype());
   tensor.impl().storage = Ref(&storage);
   set_layout(tensor, std::move(layout));
-  record_step(tensor, StepKind::kRebound, giver);
+  record_step(tensor, StepKind::kRebound, source);
   return count_write(tensor);
 }
 

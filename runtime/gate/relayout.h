@@ -13,8 +13,8 @@ Tensor change_layout(const Tensor& tensor, Layout layout);
 Tensor change_layout_and_grow(const Tensor& tensor, Layout layout);
 void change_layout_unversioned(const Tensor& tensor, Layout layout);
 
-// Points `tensor` at `storage`, growing it if need be. `giver` is where that came from, if known.
-Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver);
+// Points `tensor` at `storage`, growing it if need be. `source` is where that came from, if known.
+Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* source);
 // Gives `tensor` the storage, layout and dtype of `source`, or its entries if both are sparse.
 void rebind_unversioned(const Tensor& tensor, const Tensor& source);
 

@@ -12,7 +12,6 @@ namespace tsh {
 struct Selection {
   Layout strided;  // Has stride 0 along the dimensions that the indices span.
   Tensor offsets;  // int64, on the device of the indices; broadcasts to strided.sizes().
-  bool slices_may_overlap = true;  // False if elements can meet only where an index is repeated.
 };
 
 // Which elements of its destination a kernel stores to: all of them, unless one member is set.

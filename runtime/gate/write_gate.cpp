@@ -32,7 +32,7 @@ kernels::StridedView kernel_view(const Tensor& tensor) {
 }
 
 // Overlapping windows can have so many more indices than elements that one write takes hours.
-bool dwarfs_its_memory(const Tensor& tensor) {
+bool has_far_more_indices_than_elements(const Tensor& tensor) {
   constexpr int64_t kQuick = int64_t{1} << 26;
   constexpr int64_t kVisitsPerElement = 16;
   return tensor.numel() > kQuick && tensor.device() == Device::kCpu &&
@@ -211,7 +211,8 @@ void WriteGate::admit(const Tensor& destination) {
     warned = warned || (index.shares_storage(destination) &&
                         warn_if_input_is_overwritten(destination, index, write_));
   }
-  // Before the kernel runs, as the mask may be the destination. The log never waits for the GPU.
+  // List the stored elements now, as the kernel may overwrite a mask that is the destination. On a
+  // GPU that would wait for the device, so the log does without.
   const Selection* selection = write_.stores.selection;
   const bool is_local =
       (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
@@ -231,14 +232,16 @@ const Tensor& WriteGate::current_input(size_t position) const {
 
 void WriteGate::prepare_operands() {
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
-    // Such a write has no inputs and sets every element, but the gaps must survive the way back.
+    // The mirror goes back to the GPU as one block, so it needs the old bytes only if the target
+    // has gaps.
     host_mirror_ = is_non_overlapping_and_dense(target_->layout())
                        ? Tensor::allocate({target_->layout(), 0}, target_->dtype(), Device::kCpu,
                                           Contents::kAnything)
                        : mirror(*target_, Device::kCpu);
   }
-  // Such a write goes to a copy, so that Ctrl-C can stop it and leave nothing half written.
-  const bool uses_scratch = dwarfs_its_memory(*target_);
+  // A write to huge overlapping windows goes to a copy, so that Ctrl-C can stop it and leave
+  // nothing half written.
+  const bool uses_scratch = has_far_more_indices_than_elements(*target_);
   if (uses_scratch) host_mirror_ = mirror(*target_, Device::kCpu);
   output_ = kernel_target().checked_view();
   output_.is_scratch = uses_scratch;

@@ -52,8 +52,10 @@ int64_t broadcast_stride(const Layout& layout, IntSpan sizes, int64_t dim) {
   return own >= 0 && layout.size(own) == sizes[dim] ? layout.stride(own) : 0;
 }
 
-// Positive if `inner` belongs outside `outer`, negative if they are in order, 0 if nobody can tell.
-int vote(IntSpan sizes, std::span<const Layout* const> operands, int64_t inner, int64_t outer) {
+// Positive if `inner` belongs outside `outer`, negative if they are in order, 0 if no operand's
+// strides tell (should_swap in PyTorch's TensorIterator).
+int compare_dims(IntSpan sizes, std::span<const Layout* const> operands, int64_t inner,
+                 int64_t outer) {
   for (const Layout* operand : operands) {
     const int64_t inner_stride = broadcast_stride(*operand, sizes, inner);
     const int64_t outer_stride = broadcast_stride(*operand, sizes, outer);
@@ -64,16 +66,16 @@ int vote(IntSpan sizes, std::span<const Layout* const> operands, int64_t inner, 
   return 0;
 }
 
-// The votes are no strict weak order, so the result depends on the sort. PyTorch's is an insertion
-// sort that looks past the dimensions on which there is no verdict.
+// compare_dims is no strict weak order, so the result depends on the sort. PyTorch's
+// reorder_dimensions is an insertion sort that looks past the pairs that compare as 0.
 DimVector memory_order(IntSpan sizes, std::span<const Layout* const> operands) {
   DimVector order = last_to_first(sizes.size());
   for (size_t next = 1; next < order.size(); ++next) {
     size_t moving = next;
     for (size_t other = next; other-- > 0;) {
-      const int verdict = vote(sizes, operands, order[other], order[moving]);
-      if (verdict < 0) break;
-      if (verdict > 0) std::swap(order[other], order[std::exchange(moving, other)]);
+      const int order_of_pair = compare_dims(sizes, operands, order[other], order[moving]);
+      if (order_of_pair < 0) break;
+      if (order_of_pair > 0) std::swap(order[other], order[std::exchange(moving, other)]);
     }
   }
   return order;

@@ -28,7 +28,8 @@ struct Layout : SizesAndStrides {
     int64_t element_count;
     int64_t end_offset;
   };
-  // Both in one pass, unless the layout is empty or in error.
+  // Every new view needs both, so this finds them in one inline pass. An empty or overflowing
+  // layout goes to the functions that handle and report that.
   Measures measure() const {
     const IntSpan all_sizes = sizes();
     const IntSpan all_strides = strides();
@@ -57,8 +58,8 @@ Layout contiguous_layout(IntSpan sizes);
 Layout formatted_layout(IntSpan sizes, MemoryFormat format);
 // A dense layout for a copy. kPreserve keeps the order of the dimensions in memory.
 Layout layout_like(const Layout& model, MemoryFormat format = MemoryFormat::kPreserve);
-// A dense layout whose dimensions lie in memory as the operands' do. The first operand wins, and a
-// stride of 0 has no vote.
+// A dense layout whose dimensions lie in memory as the operands' do. The first operand that orders
+// two dimensions decides, and a stride of 0 orders nothing.
 Layout layout_following(IntSpan sizes, std::span<const Layout* const> operands);
 
 bool is_contiguous(const Layout& layout, MemoryFormat format = MemoryFormat::kContiguous);

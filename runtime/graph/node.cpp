@@ -16,14 +16,15 @@ std::string made_at(const Tensor& tensor) {
 
 enum class Event : uint8_t { kWrite, kUseAfterWrite };
 
-// Such a view has no node that could be put in place of its old one.
+// After a write, a view's node is made anew from its base. PyTorch's handle_view_on_rebase refuses
+// that for some kinds of view.
 void refuse_special_view(const Tensor& view, Event event) {
-  const auto refuse = [&](std::string_view which, std::string_view way_out) {
+  const auto refuse = [&](std::string_view which, std::string_view advice) {
     const bool written = event == Event::kWrite;
     throw RuntimeError(
         "autograd cannot follow {} a view {}{}{}\nhelp: {}",
         written ? "an in-place write to" : "a write to the base of", which, made_at(view),
-        written ? "" : "\nchanged by " + writer_text(view.impl().counter->last_writer), way_out);
+        written ? "" : "\nchanged by " + writer_text(view.impl().counter->last_writer), advice);
   };
   if (view.impl().base->sparse) refuse("of a sparse tensor", "take a .clone() of it instead");
   if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
@@ -85,7 +86,7 @@ void Node::describes(const Tensor& tensor) {
 }
 
 State::~State() {
-  if (grad_fn && grad_fn->retainer == this) grad_fn->retainer = nullptr;
+  if (grad_fn && grad_fn->retained_by == this) grad_fn->retained_by = nullptr;
 }
 
 State& state_of(const Tensor& tensor) {
@@ -98,10 +99,10 @@ State& state_of(const Tensor& tensor) {
 
 void set_grad_fn(const Tensor& tensor, Ref<Node> node) {
   State& state = state_of(tensor);
-  if (state.grad_fn && state.grad_fn->retainer == &state) state.grad_fn->retainer = nullptr;
+  if (state.grad_fn && state.grad_fn->retained_by == &state) state.grad_fn->retained_by = nullptr;
   if (node) {
     node->describes(tensor);
-    if (state.retains_grad) node->retainer = &state;
+    if (state.retains_grad) node->retained_by = &state;
   }
   state.grad_fn = std::move(node);
   tensor.impl().view_version = static_cast<uint32_t>(tensor.version());
@@ -193,8 +194,8 @@ void retain_grad(const Tensor& tensor) {
         "on its source");
   if (passes_for_leaf(tensor)) return;
   Node* node = grad_fn(tensor);
-  node->retainer = &state_of(tensor);
-  node->retainer->retains_grad = true;
+  node->retained_by = &state_of(tensor);
+  node->retained_by->retains_grad = true;
 }
 
 std::string state_text(const Tensor& tensor) {

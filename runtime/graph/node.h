@@ -16,8 +16,8 @@
 
 namespace tsh::autograd {
 
-// While one lives, operations are parts of another that has its own derivative, or of a backward
-// pass. Unlike no_grad, it leaves no mark on the views that are made meanwhile.
+// Stops the recording while it lives: inside an operation that has its own derivative, and during a
+// backward pass. Unlike no_grad, it does not mark the views that are made meanwhile.
 class Pause {
  public:
   Pause() : was_paused_(std::exchange(context.recording_paused, true)) {}
@@ -67,7 +67,7 @@ struct Node final : RefCounted {
     Derivative derivative;  // With neither this nor `strided`, the gradient is zero.
     std::unique_ptr<StridedEdge> strided;
     std::vector<std::variant<Scalar, Ref<SavedTensor>>> saved;
-    bool is_listed = true;  // Whether PyTorch's node has an edge for it, be it to None.
+    bool is_listed = true;  // Whether next_functions has an entry for it, if only None.
   };
 
   enum class Kind : uint8_t {
@@ -88,15 +88,15 @@ struct Node final : RefCounted {
   std::string_view operation = context.operation.name;
   uint64_t sequence;  // Greater than those of its inputs.
   std::vector<Input> inputs;
-  bool spent = false;  // An earlier pass has freed what it saved.
+  bool saved_tensors_freed = false;  // By a pass without retain_graph.
 
   SizesAndStrides shape;
   Dtype dtype = Dtype::kFloat32;
   Device device = Device::kCpu;
   bool is_sparse = false;
 
-  std::optional<Tensor> leaf;  // For AccumulateGrad.
-  State* retainer = nullptr;   // After retain_grad().
+  std::optional<Tensor> leaf;    // For AccumulateGrad.
+  State* retained_by = nullptr;  // After retain_grad().
 
   // PyTorch has one node for all the pieces of a split. The first piece's stands for it.
   Ref<Node> first_piece;

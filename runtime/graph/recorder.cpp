@@ -17,7 +17,7 @@ void Recorder::start(std::string_view name, Node::Kind kind, std::span<const Ten
     edges[i].is_listed = inputs[i] != nullptr;
     if (inputs[i] == nullptr) continue;
     edges[i].node = autograd::node_for_input(*inputs[i]);
-    if (inputs[i]->is_sparse()) turn_of(*inputs[i]);
+    if (inputs[i]->is_sparse()) check_position_of(*inputs[i]);
   }
   node_ = make_ref<Node>(name, std::move(edges));
   node_->kind = kind;
@@ -40,24 +40,25 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
     } else {
       // The write is about to destroy the values that its own derivative needs. As in PyTorch,
       // only input 0 is rescued, so `y *= y` fails in backward.
-      const bool doomed = tensor == written_;
+      const bool is_overwritten = tensor == written_;
       const Tensor root = tensor->base().value_or(*tensor);
       const bool is_parameter = autograd::requires_grad(root) && autograd::passes_for_leaf(root);
-      edge.saved.emplace_back(make_ref<SavedTensor>(doomed ? snapshot(*tensor) : *tensor, *node_,
-                                                    is_parameter ? Role::kParameter : Role::kInput,
-                                                    use, turn_of(*tensor)));
+      edge.saved.emplace_back(make_ref<SavedTensor>(
+          is_overwritten ? snapshot(*tensor) : *tensor, *node_,
+          is_parameter ? Role::kParameter : Role::kInput, use, check_position_of(*tensor)));
     }
   }
 }
 
-int Recorder::turn_of(const Tensor& input) {
+int Recorder::check_position_of(const Tensor& input) {
   // A sparse tensor is saved as its parts, which share its counter.
   const auto stands_for_input = [&](const Tensor& known) {
     return known.is(input) || (known.is_sparse() && known.impl().counter == input.impl().counter);
   };
-  const auto turn = std::ranges::find_if(check_order_, stands_for_input) - check_order_.begin();
-  if (turn == std::ssize(check_order_)) check_order_.push_back(input);
-  return static_cast<int>(turn);
+  const auto check_position =
+      std::ranges::find_if(check_order_, stands_for_input) - check_order_.begin();
+  if (check_position == std::ssize(check_order_)) check_order_.push_back(input);
+  return static_cast<int>(check_position);
 }
 
 void Recorder::derive_strided(autograd::StridedEdge edge) {
@@ -73,10 +74,10 @@ void Recorder::attach(const Tensor& result) {
         node_->operation, name_of(result.dtype()));
   }
   const Role role = written_ != nullptr ? Role::kResultInPlace : Role::kResult;
-  const auto last_turn = static_cast<int>(check_order_.size());
+  const auto last_position = static_cast<int>(check_order_.size());
   for (const auto& [input, position, use] : result_places_) {
     node_->inputs[input].saved[position] =
-        make_ref<SavedTensor>(result, *node_, role, use, last_turn);
+        make_ref<SavedTensor>(result, *node_, role, use, last_position);
   }
   if (written_ != nullptr) {
     autograd::rebase(result, std::move(node_));

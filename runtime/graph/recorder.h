@@ -35,7 +35,8 @@ inline ToSave only_checked(ToSave saved) {
 class Recorder {
  public:
   bool records() const { return static_cast<bool>(node_); }
-  // As in PyTorch, an only input counts even if no gradient can reach it, as with a no_grad view.
+  // Whether that input needs a derivative. As in PyTorch, a single input always does, even a
+  // no_grad view.
   bool needs(size_t input) const {
     return node_ && (node_->inputs[input].node || node_->inputs.size() == 1);
   }
@@ -55,7 +56,7 @@ class Recorder {
   // which they are first saved.
   void check_in_order(std::initializer_list<const Tensor*> inputs) {
     for (const Tensor* input : inputs) {
-      if (node_ && input != nullptr) turn_of(*input);
+      if (node_ && input != nullptr) check_position_of(*input);
     }
   }
 
@@ -85,7 +86,7 @@ class Recorder {
   };
 
   void set_name(std::string_view name);
-  int turn_of(const Tensor& input);
+  int check_position_of(const Tensor& input);
 
   Ref<autograd::Node> node_;
   std::vector<ResultPlace> result_places_;

@@ -16,8 +16,8 @@ namespace {
 // What the log knows of the writes to a storage after its first `seen`.
 struct LaterWrites {
   int64_t count = 0;
-  Answer touched = Answer::kNo;
-  std::optional<Writer> culprit;  // The first that touched, or else one that may have.
+  Answer overwritten = Answer::kNo;
+  std::optional<Writer> culprit;  // The first that overwrote an element, or else one that may have.
 };
 
 LaterWrites writes_since(const Storage& storage, int64_t seen, const Footprint& saved) {
@@ -25,21 +25,22 @@ LaterWrites writes_since(const Storage& storage, int64_t seen, const Footprint& 
   if (log == nullptr || log->total() <= seen) return {};
   LaterWrites later = {log->total() - seen};
   int64_t recorded = 0;
-  int64_t first_touch = INT64_MAX;
+  int64_t first_overwrite = INT64_MAX;
   for (const WriteLog::Entry& entry : log->entries()) {
     for (const WriteRecord& record : entry.records) {
       if (record.number <= seen) continue;
       ++recorded;
       const Answer answer = overwrites(record, saved);
-      if (answer == Answer::kYes ? record.number > first_touch
+      if (answer == Answer::kYes ? record.number > first_overwrite
                                  : answer == Answer::kNo || later.culprit)
         continue;
-      if (answer == Answer::kYes) first_touch = record.number;
-      later.touched = answer;
+      if (answer == Answer::kYes) first_overwrite = record.number;
+      later.overwritten = answer;
       later.culprit = {entry.site, entry.operation.name, record.destination, record.callers};
     }
   }
-  if (later.touched == Answer::kNo && recorded < later.count) later.touched = Answer::kUndecided;
+  if (later.overwritten == Answer::kNo && recorded < later.count)
+    later.overwritten = Answer::kUndecided;
   return later;
 }
 
@@ -90,14 +91,15 @@ void note_rebinding(const Tensor& tensor) {
   state->changes->rebound_at = context.site;
 }
 
-SavedTensor::SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use, int turn)
+SavedTensor::SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use,
+                         int check_position)
     : saver_(saver),
       storage_(tensor.impl().storage),
       layout_(tensor.layout()),
       counter_(tensor.impl().counter),
       version_(tensor.version()),
       writes_(storage_->write_log_if_any() != nullptr ? storage_->write_log().total() : 0),
-      turn_(turn),
+      check_position_(check_position),
       dtype_(tensor.dtype()),
       role_(role),
       use_(use) {
@@ -118,7 +120,7 @@ void SavedTensor::before_write(const VersionCounter* counter) {
 }
 
 bool SavedTensor::may_be_overwritten() const {
-  return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched != Answer::kNo;
+  return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten != Answer::kNo;
 }
 
 std::string SavedTensor::saved_by() const {
@@ -129,9 +131,9 @@ std::string SavedTensor::saved_by() const {
 
 // Moving the write to after backward is no way out: if it is an optimizer's step, it would then
 // apply this graph's gradient too.
-std::string SavedTensor::advice(Answer touched) const {
+std::string SavedTensor::advice(Answer overwritten) const {
   const std::string_view saver = saver_.operation;
-  if (role_ == Role::kParameter && touched != Answer::kNo)
+  if (role_ == Role::kParameter && overwritten != Answer::kNo)
     return "run the forward pass again after that update, and call backward on the new result";
   if (role_ == Role::kResult)
     return fmt::format("put .clone() right after that {}, so that the write goes to a copy", saver);
@@ -157,18 +159,19 @@ void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
       "but was saved at {}\n{}\nchanged by {}\n{}{}help: {}",
       counter_->version, version_, saved_by(),
       writer_text(later.culprit.value_or(counter_->last_writer)),
-      later.touched != Answer::kNo ? ""
-                                   : "that touched none of the saved elements: only the shared "
-                                     "version counter is to blame\n",
-      others_text(others), advice(later.touched));
+      later.overwritten != Answer::kNo ? ""
+                                       : "that touched none of the saved elements: only the shared "
+                                         "version counter is to blame\n",
+      others_text(others), advice(later.overwritten));
 }
 
 // The values decide where there are any. On meta, only the log of writes can.
 Answer SavedTensor::has_other_values() const {
   if (!checksum_) {
-    const Answer touched = writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).touched;
-    if (!was_rebound() || touched != Answer::kNo || storage_->device() == Device::kMeta)
-      return touched;
+    const Answer overwritten =
+        writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten;
+    if (!was_rebound() || overwritten != Answer::kNo || storage_->device() == Device::kMeta)
+      return overwritten;
   }
   // Backward is about to refuse a tensor that no longer fits its storage.
   const Tensor now = get();
@@ -179,15 +182,16 @@ Answer SavedTensor::has_other_values() const {
 
 // What happened, and what to do about it.
 std::pair<std::string, std::string> SavedTensor::hidden_change() const {
-  const std::string way_out = advice(Answer::kYes);
-  if (was_rebound()) return {"given other data" + place_of(changes_->rebound_at), way_out};
+  const std::string advice_text = advice(Answer::kYes);
+  if (was_rebound()) return {"given other data" + place_of(changes_->rebound_at), advice_text};
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  if (later.culprit) return {"written by " + writer_text(*later.culprit), way_out};
-  if (const auto& move = storage_->write_log().last_move; move && later.touched == Answer::kNo) {
+  if (later.culprit) return {"written by " + writer_text(*later.culprit), advice_text};
+  if (const auto& move = storage_->write_log().last_move;
+      move && later.overwritten == Answer::kNo) {
     return {"its storage was shrunk, and grown again" + place_of(move->site),
             "copy the old values back in before backward, through .data"};
   }
-  return {"its storage has since had more writes than are recorded", way_out};
+  return {"its storage has since had more writes than are recorded", advice_text};
 }
 
 void SavedTensor::warn_of_hidden_write() const {
@@ -195,12 +199,12 @@ void SavedTensor::warn_of_hidden_write() const {
   const Answer changed = has_other_values();
   if (changed == Answer::kNo) return;
   warn({"hidden-write", [&] {
-          const auto [cause, way_out] = hidden_change();
+          const auto [cause, advice_text] = hidden_change();
           return fmt::format(
               "backward uses a saved tensor that {} overwritten where its version counter could "
               "not see\n{}\n{}\n"
               "PyTorch says nothing, and computes the gradient from the new values\nhelp: {}",
-              changed == Answer::kYes ? "was" : "may have been", saved_by(), cause, way_out);
+              changed == Answer::kYes ? "was" : "may have been", saved_by(), cause, advice_text);
         }});
 }
 

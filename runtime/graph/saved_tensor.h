@@ -13,9 +13,9 @@ namespace tsh::autograd {
 
 struct Node;
 
-// What has been done to a saved input x, other than writing to it. PyTorch holds x itself, and so
-// sees these changes. Here that would close a cycle once x is overwritten with something that was
-// computed from it.
+// What has been done to a saved input x, other than writing to it. PyTorch's SavedVariable holds x
+// itself, and so sees these changes. Holding x here would make a reference cycle once x is
+// overwritten with something that was computed from it.
 struct InputChanges final : RefCounted {
   int64_t rebindings = 0;  // By `x.data = y`.
   std::optional<Tensor> data;
@@ -32,12 +32,12 @@ enum class Use : uint8_t { kRead, kOnlyChecked };
 // It keeps no part of the graph alive, so a node may save its own result.
 class SavedTensor final : public RefCounted, private WriteWatcher {
  public:
-  // `turn` is its place in the order in which PyTorch checks what `saver` saved.
-  SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use, int turn);
+  // `check_position` is its place in the order in which PyTorch checks what `saver` saved.
+  SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use use, int check_position);
   ~SavedTensor() override { stop_watching(); }
 
   const Node& saver() const { return saver_; }
-  int turn() const { return turn_; }
+  int check_position() const { return check_position_; }
 
   // Whether PyTorch refuses to use it: its version has moved on, or it was detached in place.
   bool is_stale() const { return counter_->version != version_ || was_detached(); }
@@ -57,7 +57,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   Answer has_other_values() const;
   std::string saved_by() const;
   std::pair<std::string, std::string> hidden_change() const;
-  std::string advice(Answer touched) const;
+  std::string advice(Answer overwritten) const;
 
   const Node& saver_;
   Ref<Storage> storage_;
@@ -71,7 +71,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   int64_t writes_;  // How many the storage had seen.
   int64_t rebindings_ = 0;
   int64_t detachments_ = INT64_MAX;
-  int turn_;
+  int check_position_;
   Dtype dtype_;
   Role role_;
   Use use_;

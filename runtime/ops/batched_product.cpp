@@ -10,8 +10,8 @@
 namespace tsh {
 namespace {
 
-// Whether PyTorch takes a batch for one tall matrix, even if no gradient asks for that.
-bool folds_unasked(const Tensor& left, const Tensor& right) {
+// Whether PyTorch's should_fold treats the batch as one tall matrix even if nothing requires grad.
+bool folds_without_grad(const Tensor& left, const Tensor& right) {
   if (left.rank() > 2) return right.rank() <= 2 && has_evenly_spaced_rows(left);
   return left.rank() == 1 && has_evenly_spaced_rows(transpose_last_two(right));
 }
@@ -42,7 +42,7 @@ Tensor transposed_folded_product(const Tensor& other, const Tensor& batch) {
 Tensor product_in_steps(const Tensor& left, const Tensor& right) {
   const Factors factors(left, right);
   using autograd::requires_grad;
-  const bool folds = folds_unasked(left, right);
+  const bool folds = folds_without_grad(left, right);
   if (right.rank() <= 2 && (folds || requires_grad(right))) return folded_product(left, right);
   if (left.rank() <= 2 && (folds || requires_grad(left)))
     return transposed_folded_product(left, right);
@@ -65,7 +65,7 @@ bool writes_batch_directly(const Tensor& left, const Tensor& right, const Tensor
   const Factors factors(left, right);
   if (!same(out.sizes(), factors.sizes) || out.numel() == 0) return true;
   const int64_t columns = right.rank() == 2 ? right.size(1) : 1;
-  const bool is_folded = folds_unasked(left, right);
+  const bool is_folded = folds_without_grad(left, right);
   const std::string why = why_no_view(
       out.layout(),
       is_folded ? DimVector{out.numel() / columns, columns}

@@ -13,8 +13,8 @@ Tensor folded_product(const Tensor& batch, const Tensor& other);
 // The same for a matrix or a vector times a batch, computed as the transpose of the product.
 Tensor transposed_folded_product(const Tensor& other, const Tensor& batch);
 
-// The steps decide the nodes, and whether backward keeps an operand itself or a copy, which no
-// later write can spoil.
+// matmul as the reshapes and plain products that PyTorch makes of it. These decide the nodes, and
+// whether backward saves an operand itself or a copy that no later write can change.
 Tensor product_in_steps(const Tensor& left, const Tensor& right);
 
 // Whether PyTorch hands `out` to bmm or mv, which let it be expanded. It reshapes out= as it does

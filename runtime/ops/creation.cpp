@@ -79,7 +79,7 @@ Tensor empty(IntSpan sizes, std::optional<MemoryFormat> format, const TensorOpti
              Destination into) {
   if (into.is_fresh())
     return zeros(formatted_layout(sizes, format.value_or(MemoryFormat::kContiguous)), options);
-  // This stores nothing, so it does not pass the gate.
+  // Nothing is stored, so the gate does not see this call and cannot check the dtype.
   check_out_dtype(into, options.like(into).dtype_or_float());
   return resize(into.tensor(), sizes, format);
 }

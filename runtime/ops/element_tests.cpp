@@ -23,15 +23,15 @@ Tensor test_elements(const Tensor& input, const Layout& layout) {
                                    : copy_as(result, layout, Dtype::kBool, StepKind::kComputed);
 }
 
-Layout following(std::initializer_list<Layout> operands) {
+Layout layout_following_all(std::initializer_list<Layout> operands) {
   std::vector<const Layout*> pointers;
   for (const Layout& operand : operands) pointers.push_back(&operand);
   return layout_following(operands.begin()->sizes(), pointers);
 }
 
-// That of `abs(x) == number`.
+// The layout of `abs(x) == number`, which is how PyTorch computes isinf.
 Layout layout_of_magnitude_test(const Layout& input) {
-  return following({following({input}), Layout()});
+  return layout_following_all({layout_following_all({input}), Layout()});
 }
 
 }  // namespace
@@ -45,9 +45,9 @@ Tensor isinf(const Tensor& input) {
 Tensor isfinite(const Tensor& input) {
   const Layout& own = input.layout();
   return test_elements<k::IsFinite>(
-      input, is_floating(input.dtype())
-                 ? following({following({own}), layout_of_magnitude_test(own)})
-                 : layout_like(own));
+      input, is_floating(input.dtype()) ? layout_following_all({layout_following_all({own}),
+                                                                layout_of_magnitude_test(own)})
+                                        : layout_like(own));
 }
 
 Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {

@@ -17,7 +17,7 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap);
 Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value,
                    Destination into = {});
 
-// The recorder's inputs are the filled tensor and the value, which has one element.
+// The inputs of `op` are the filled tensor and the value, which has one element.
 void derive_masked_fill(OpScope& op, const Tensor& mask);
 
 // Refuses a mask that is not bool.

@@ -50,7 +50,7 @@ Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
                             context.operation.name, name_of(dtype));
 }
 
-// As the kernel for `dtype` sees it: an integer one drops the fraction.
+// `value` as the kernel for `dtype` sees it: an integer kernel drops the fraction.
 Scalar factor_for(Scalar value, Dtype dtype) {
   return value.checked(arithmetic_dtype(dtype)).number();
 }
@@ -140,7 +140,7 @@ Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Desti
   const auto finish = [&](const Tensor& base, const Operand& share) {
     return store_functor(op, kFunctor<k::AddScaled>, {base, to - from, share}, result);
   };
-  // It is measured from the nearer end, so that both ends are exact.
+  // The result is measured from the nearer end, so that both ends are exact.
   if (!weight.is_tensor()) {
     const double w = factor_for(weight.number(), dtype).to_double();
     return std::abs(w) < 0.5 ? finish(from, w) : finish(to, w - 1);
@@ -182,7 +182,7 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
     const Scalar own = has_terms ? factor_for(factor, dtype) : factor;
     return own.equals(0) && !keeps_nans ? Operand(0) : times(tensor, own);
   };
-  // Without any, PyTorch scales the input as mul_ would.
+  // If the inner size is 0, PyTorch scales the input as mul_ would.
   if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
       !can_cast(beta.natural_dtype(), dtype)) {
     throw RuntimeError("beta={} does not suit a result of {}\nhelp: convert with .float()",

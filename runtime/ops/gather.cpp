@@ -28,7 +28,7 @@ class Entries {
   Entries(const Tensor& input, int64_t dim, const Tensor& index)
       : index_{index, wrap_dim(dim, input.rank())} {
     if (index.numel() == 0) return;
-    check_index(input, index, Width::kInt64OrInt32);
+    check_index(input, index, IndexDtypes::kInt64OrInt32);
     check_covers(input, "tensor", index_.dim);
   }
 
@@ -40,10 +40,10 @@ class Entries {
     for (int d = 0; covers && d < std::min(index.rank(), other.rank()); ++d)
       covers = d == free_dim || index.size(d) <= other.size(d);
     if (covers && index.rank() == other.rank()) return;
-    // PyTorch compares a source's sizes first, and so runs out of its dimensions.
-    const bool runs_out =
+    // For a source of too few dimensions, PyTorch's scatter_shape_check raises IndexError.
+    const bool indexes_missing_dim =
         covers && free_dim < 0 && tensor.rank() > 0 && other.rank() < index.rank();
-    throw Error(runs_out ? kIndexError : kRuntimeError,
+    throw Error(indexes_missing_dim ? kIndexError : kRuntimeError,
                 fmt::format("an index of sizes {} does not fit a {} of sizes {}\nit needs as many "
                             "dimensions, and may be no larger{}",
                             tuple_text(index.sizes()), role, tuple_text(tensor.sizes()),
@@ -68,7 +68,8 @@ class Entries {
   DimIndex index_;
 };
 
-// The part of the source that the index covers. PyTorch's derivative takes it for the whole.
+// The part of the source that the index covers. PyTorch's derivative has the sizes of the index, so
+// backward fails unless they broadcast to the source's.
 Tensor covered_part(const Tensor& source, Layout corner) {
   if (same(source.sizes(), corner.sizes())) return source;
   OpScope op(kScatter.with_backward("SliceBackward0"), {&source});
@@ -131,7 +132,7 @@ Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const 
 }
 
 Tensor take(const Tensor& input, const Tensor& index, Destination into) {
-  check_index(input, index, Width::kInt64);
+  check_index(input, index, IndexDtypes::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
   const auto select = [&](const Layout& layout) {

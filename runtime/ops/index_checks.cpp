@@ -4,10 +4,11 @@
 
 namespace tsh {
 
-void check_index(const Tensor& input, const Tensor& index, Width width, const ErrorClass& error) {
+void check_index(const Tensor& input, const Tensor& index, IndexDtypes width,
+                 const ErrorClass& error) {
   common_device(std::array{&input, &index});
   if (index.dtype() == Dtype::kInt64 ||
-      (index.dtype() == Dtype::kInt32 && width == Width::kInt64OrInt32))
+      (index.dtype() == Dtype::kInt32 && width == IndexDtypes::kInt64OrInt32))
     return;
   throw Error(error, fmt::format("{} needs an int64 index, not {}\nhelp: convert with .long()",
                                  context.operation.name, name_of(index.dtype())));

@@ -7,9 +7,9 @@
 
 namespace tsh {
 
-enum class Width : uint8_t { kInt64, kInt64OrInt32 };
+enum class IndexDtypes : uint8_t { kInt64, kInt64OrInt32 };
 
-void check_index(const Tensor& input, const Tensor& index, Width width,
+void check_index(const Tensor& input, const Tensor& index, IndexDtypes width,
                  const ErrorClass& error = kRuntimeError);
 void check_source_dtype(const Tensor& input, const Tensor& source);
 

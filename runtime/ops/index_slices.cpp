@@ -108,7 +108,7 @@ Tensor store_nothing(const IndexedCall& call, Combine combine, const Tensor& inp
 Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kIndexError);
-  check_index(input, index, Width::kInt64OrInt32);
+  check_index(input, index, IndexDtypes::kInt64OrInt32);
   if (input.rank() == 0 && index.numel() != 1) {
     throw RuntimeError("a zero-dimensional tensor takes exactly one index, not {}", index.numel());
   }
@@ -135,7 +135,7 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
   require(
       source.rank() == 0 ? index.numel() == 1 : input.rank() == 0 || source.rank() == input.rank(),
       kIndexError);
-  check_index(input, index, Width::kInt64);
+  check_index(input, index, IndexDtypes::kInt64);
   check_source_dtype(input, source);
   require(same(sizes_of_slice(input, d), sizes_of_slice(source, d)), kRuntimeError);
   require(source.rank() == 0 || source.size(d) == index.numel(), kIndexError);
@@ -151,7 +151,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
                  Scalar alpha, Destination into) {
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kIndexError);
-  check_index(input, index, Width::kInt64OrInt32);
+  check_index(input, index, IndexDtypes::kInt64OrInt32);
   check_source_dtype(input, source);
   if (source.rank() != input.rank() || !same(at_least_vector(source.layout()).sizes(),
                                              Slices::strided(input.layout(), d, index).sizes())) {
@@ -178,7 +178,7 @@ Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const O
   OpScope op(kIndexFill, {&input, tensor_in(value)}, into);
   if (value.is_tensor()) op.rename("IndexFillBackward1");
   const Scalar number = fill_value(value, input.device());
-  check_index(input, index, Width::kInt64, kIndexError);
+  check_index(input, index, IndexDtypes::kInt64, kIndexError);
   const int d = wrap_dim(dim, input.rank());
   require_vector(index, kRuntimeError);
   const Slices slices(input, d, index, {true, bad_index_error(input, d, index, into)});

@@ -23,10 +23,10 @@ constexpr OpInfo kBmm = {"bmm", "BmmBackward0", kProductWrite};
 
 void require_ranks(const Tensor& left, const Tensor& right, int left_rank, int right_rank) {
   if (left.rank() == left_rank && right.rank() == right_rank) return;
-  // PyTorch's mv asks for the first size before it checks anything.
-  const bool asks_too_soon = left_rank > right_rank && left.rank() == 0;
+  // For a zero-dimensional matrix, PyTorch's mv raises IndexError.
+  const bool indexes_missing_dim = left_rank > right_rank && left.rank() == 0;
   throw Error(
-      asks_too_soon ? kIndexError : kRuntimeError,
+      indexes_missing_dim ? kIndexError : kRuntimeError,
       fmt::format(
           "{} needs a {}-d and a {}-d tensor, but got sizes {} and {}\nmatmul and @ take any ranks",
           context.operation.name, left_rank, right_rank, tuple_text(left.sizes()),

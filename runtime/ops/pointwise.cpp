@@ -25,8 +25,8 @@ struct Call {
   int functor;
   std::span<const Operand> operands;
   Dtype common;
-  // PyTorch makes a tensor of most numbers, which then has a say in the result's strides. From this
-  // position on, it passes them as parameters.
+  // PyTorch wraps most numbers in tensors, which then affect the result's strides. Numbers from
+  // this position on it passes to the kernel as plain parameters.
   size_t first_parameter = kMaxInputs;
   // A condition is not promoted.
   size_t first_promoted = 0;
@@ -34,12 +34,12 @@ struct Call {
 
 void check_accepted(int functor, Dtype dtype) {
   if (kPointwiseOps[functor].accepted.contains(dtype)) return;
-  const std::string_view way_out =
+  const std::string_view advice =
       dtype == Dtype::kBool ? "for masks use ~, &, | and ^, or convert with .int()"
       : is_floating(dtype)  ? "convert to integers with .long(), or compare to get a mask"
                             : "convert with .float()";
   throw NotImplementedError("{} is not defined for {}\nhelp: {}", context.operation.name,
-                            name_of(dtype), way_out);
+                            name_of(dtype), advice);
 }
 
 void check_divisor(const Operand& divisor, Dtype dtype) {
@@ -75,8 +75,8 @@ void check_divisor(const Operand& divisor, Dtype dtype) {
 }
 
 // The result takes its dimension order from the inputs, so contiguous inputs of its own sizes give
-// a contiguous result. A number has no sizes, and layout_following then looks at the strides of
-// dimensions of size 0 and 1, which is_contiguous ignores.
+// a contiguous result. Dimensions of size 0 or 1 are left to layout_following, as their strides
+// depend on whether an operand is a number.
 Layout result_layout(const Call& call, IntSpan sizes) {
   Layout contiguous = contiguous_layout(sizes);
   const bool is_plain =

@@ -41,7 +41,7 @@ Tensor repeat_back(const Backward& b) {
   return grad;
 }
 
-std::vector<int64_t> kept(IntSpan values) { return {values.begin(), values.end()}; }
+std::vector<int64_t> to_vector(IntSpan values) { return {values.begin(), values.end()}; }
 
 Tensor roll_along(const Tensor& input, int64_t shift, int64_t dim) {
   if (input.numel() == 0) return clone(input);
@@ -87,7 +87,9 @@ Tensor tile(const Tensor& input, IntSpan counts) {
 
 Tensor flip(const Tensor& input, IntSpan dims) {
   const DimSet flipped = wrap_dims(dims, input.rank());
-  const auto flip_back = [along = kept(dims)](const Backward& b) { return flip(b.grad, along); };
+  const auto flip_back = [along = to_vector(dims)](const Backward& b) {
+    return flip(b.grad, along);
+  };
   return copy_of(kFlip, input, layout_like(input.layout()), flip_back, [&](const WriteGate& gate) {
     Layout backwards(input.layout(), 0);
     for (int d = 0; d < input.rank(); ++d) {
@@ -101,7 +103,7 @@ Tensor flip(const Tensor& input, IntSpan dims) {
 
 Tensor roll(const Tensor& input, IntSpan shifts, IntSpan dims) {
   OpScope op(kRoll, {&input});
-  op.derive(0, {}, [back = kept(shifts), along = kept(dims)](const Backward& b) {
+  op.derive(0, {}, [back = to_vector(shifts), along = to_vector(dims)](const Backward& b) {
     DimVector opposite;
     for (const int64_t shift : back) opposite.push_back(checked_mul(shift, -1));
     return roll(b.grad, opposite, along);

@@ -99,7 +99,7 @@ Tensor product_gradient(const Backward& b, const DimSet& dims) {
   const int64_t zero_count =
       factors.device() == Device::kMeta ? 0 : item(sum(eq(factors, 0), {}, false)).to_int();
   if (zero_count == 0) return grad * (unreduced(b[1], b.sizes, dims) / factors);
-  // Without dim, two zeros settle it, whatever else there is.
+  // In a product of all the elements, two zeros make every gradient 0.
   if (zero_count > 1 && dims.all())
     return zeros(layout_like(factors.layout()), TensorOptions().like(grad));
   return same(grad.sizes(), b.sizes) ? grad : grad * product_of_others(factors, dims);
@@ -137,7 +137,7 @@ Tensor accumulate(const OpInfo& info, Reduction reduction, const Tensor& input, 
                           keepdim, dtype, into));
 }
 
-// The extremes have no identity to give for nothing.
+// max, min and their kin have no identity element, so they refuse to reduce no elements.
 DimSet nonempty_dims(const Tensor& input, ReducedDims dims, const ErrorClass& for_all) {
   if (means_all(dims) && input.numel() == 0) {
     throw Error(

@@ -10,7 +10,7 @@ namespace tsh {
 // No list, or an empty one, means every dimension; but for any and all, an empty one means none.
 using ReducedDims = std::optional<IntSpan>;
 
-// PyTorch checks the out= tensor of a reduction for no overlap at all.
+// PyTorch does not check a reduction's out= tensor for overlap, with itself or with the input.
 inline constexpr WritePolicy kReducingWrite = {.refuses = Refuses::kNothing,
                                                .allows_expanded = true};
 

@@ -9,14 +9,14 @@ namespace {
 
 constexpr OpInfo kSet = {"set_"};
 
-Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* giver) {
+Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* source) {
   if (storage.device() != tensor.device()) {
     throw RuntimeError(
         "set_ cannot point a tensor on {} at a storage on {}\nhelp: use .to(device) first",
         name_of(tensor.device()), name_of(storage.device()));
   }
-  OpScope op(kSet, {&tensor, giver}, Destination::in_place(tensor));
-  return op.finish(rebind(tensor, storage, std::move(layout), giver));
+  OpScope op(kSet, {&tensor, source}, Destination::in_place(tensor));
+  return op.finish(rebind(tensor, storage, std::move(layout), source));
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ int64_t first_out_of_range(const Tensor& index, const kernels::IndexedDimension&
 }
 
 // For each element of the destination: 0 if it is left alone, else a number for the element of
-// `values` that it gets. A sum is never equal to another by necessity.
+// `values` that it gets. When values are combined and not replaced, each index gets a number of its
+// own.
 Tensor origins_of(const Tensor& destination, const Scatter& scatter) {
   Tensor origins = zeros(contiguous_layout(destination.sizes()), kHostIndices);
   const Selection selection = scatter.select(origins.layout());

@@ -51,7 +51,7 @@ Tensor argsort(const Tensor& input, int64_t dim, bool descending, bool stable, D
   stable |= input.rank() == 1 && input.numel() >= kLong && !descending &&
             kIntegers.contains(input.dtype());
   const int d = wrap_dim(dim, input.rank());
-  // It leaves an expanded dimension as it is.
+  // PyTorch does not sort an expanded dimension, whose elements are all equal.
   stable |= input.rank() > 0 && input.stride(d) == 0;
   return first_positions(input, d,
                          {descending, stable ? SortMethod::kStable : SortMethod::kUnstable},

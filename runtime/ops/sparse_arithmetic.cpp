@@ -32,7 +32,7 @@ Tensor with_values(const Tensor& input, const Tensor& values,
 }
 
 // The same entries, no longer known to be coalesced.
-Tensor unsure_of_order(const Tensor& input) {
+Tensor marked_uncoalesced(const Tensor& input) {
   const Parts& parts = parts_of(input);
   return from_parts(parts.indices, parts.values, input.sizes(), parts.nnz() < 2);
 }
@@ -69,7 +69,7 @@ Tensor deliver_product(const Tensor& input, const Tensor& values, const Destinat
     return deliver(
         without_entries(input.sizes(), parts_of(input).sparse_dim(), dtype, input.device()), into);
   const Tensor product = with_values(input, values);
-  return deliver(into.is_in_place() ? unsure_of_order(product) : product, into);
+  return deliver(into.is_in_place() ? marked_uncoalesced(product) : product, into);
 }
 
 // For the factor of a product. In place the old parts are replaced and not changed, so they are
@@ -162,7 +162,7 @@ Tensor add_to_sparse(const Tensor& input, const Tensor& other, const Tensor& add
   check_indices(b.indices, other.sizes());  // So that an error counts within that tensor.
   if (!is_contiguous(a.values.layout()) || !is_contiguous(b.values.layout())) {
     const Tensor listed = from_parts(indices, values, input.sizes(), false);
-    return indices.size(1) > input.numel() ? unsure_of_order(coalesce(listed)) : listed;
+    return indices.size(1) > input.numel() ? marked_uncoalesced(coalesce(listed)) : listed;
   }
   if (values.dtype() == Dtype::kBool)
     throw NotImplementedError("sparse tensors of bool cannot be added\nhelp: convert with .int()");

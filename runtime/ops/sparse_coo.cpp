@@ -87,7 +87,7 @@ Tensor copy_of(const OpInfo& info, const Tensor& input, Dtype dtype, Device devi
   OpScope op(info, {if_floating(dtype, input)});
   op.derive(0, {}, pass_through);
   const Parts& parts = parts_of(input);
-  if (device == Device::kMeta)  // As in PyTorch, the entries stay behind.
+  if (device == Device::kMeta)  // As in PyTorch, a copy on meta has no entries.
     return op.finish(without_entries(input.sizes(), parts.sparse_dim(), dtype, device));
   return op.finish(
       from_parts(tsh::to(parts.indices, {.device = device, .copy = true}),

@@ -20,7 +20,7 @@ Tensor vector_for(const Tensor& indices) {
   return zeros(contiguous_layout(indices.sizes().last(1)), TensorOptions().like(indices));
 }
 
-// They may lie in the GPU's memory, so only a back end may read them.
+// The numbers may lie in the GPU's memory, so only a back end may read them.
 std::span<int64_t> numbers_in(const Tensor& vector) {
   return {reinterpret_cast<int64_t*>(vector.checked_view().data),
           static_cast<size_t>(vector.numel())};
@@ -44,7 +44,8 @@ std::span<int64_t> numbers_in(const Tensor& vector) {
 
 // `dense` with an index tensor for each leading dimension. Without sparse dimensions, every entry
 // lies at the one place along a new dimension.
-std::pair<Tensor, std::vector<Tensor>> addressed(const Tensor& dense, const Tensor& indices) {
+std::pair<Tensor, std::vector<Tensor>> with_index_vectors(const Tensor& dense,
+                                                          const Tensor& indices) {
   check_indices(indices, dense.sizes());
   std::vector<Tensor> rows;
   for (int64_t d = 0; d < indices.size(0); ++d) rows.push_back(select(indices, 0, d));
@@ -62,7 +63,7 @@ DimVector stacked(int64_t count, IntSpan block) {
 }
 
 Tensor positions_of(const Tensor& indices, IntSpan sizes) {
-  // So no position overflows.
+  // This refuses sizes whose product overflows, so no position can.
   int64_t stride = element_count(sizes.first(indices.size(0)));
   Tensor positions = vector_for(indices);
   if (indices.numel() == 0) return positions;
@@ -119,7 +120,7 @@ Tensor Groups::sums(const Tensor& values, bool starts_from_zero) const {
 }
 
 Tensor blocks_at(const Tensor& dense, const Tensor& indices) {
-  const auto [source, rows] = addressed(dense, indices);
+  const auto [source, rows] = with_index_vectors(dense, indices);
   return index(source, std::vector<subscript::Item>(rows.begin(), rows.end()));
 }
 
@@ -134,7 +135,7 @@ Tensor values_at(const Tensor& source, const Tensor& indices) {
 }
 
 void add_entries(const Tensor& dense, const Tensor& indices, const Tensor& values) {
-  const auto [target, rows] = addressed(dense, indices);
+  const auto [target, rows] = with_index_vectors(dense, indices);
   add_blocks(target, rows, as_dtype(values, dense.dtype()));
 }
 

@@ -14,7 +14,7 @@ namespace tsh::sparse {
 Tensor positions_of(const Tensor& indices, IntSpan sizes);
 inline void check_indices(const Tensor& indices, IntSpan sizes) { positions_of(indices, sizes); }
 
-// Entries that become one.
+// Groups of entries that are to be added up into one.
 class Groups {
  public:
   // One group for each position, in sorted order.

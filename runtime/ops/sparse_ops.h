@@ -19,8 +19,7 @@ inline bool is_sparse(const Operand& operand) {
   return operand.is_tensor() && operand.tensor().is_sparse();
 }
 
-// Takes +, -, * by a dense tensor, and * and / by a number, and refuses the
-// rest.
+// Takes +, -, * by a dense tensor, and * and / by a number, and refuses the rest.
 Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into);
 Tensor add(const Operand& input, const Operand& other, Scalar alpha, const Destination& into);
 Tensor sub(const Operand& input, const Operand& other, Scalar alpha, const Destination& into);

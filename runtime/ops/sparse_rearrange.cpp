@@ -42,10 +42,10 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
     if (tensor.rank() == first.rank()) others[dim] = first.size(dim);
     if (!same(others, first.sizes()) ||
         parts_of(tensor).sparse_dim() != parts_of(first).sparse_dim()) {
-      // Along a dense dimension, PyTorch asks for a size that the values lack before it checks.
-      const bool asks_too_soon =
+      // Along a dense dimension that the values of this input lack, PyTorch raises IndexError.
+      const bool indexes_missing_dim =
           dim - parts_of(first).sparse_dim() + 1 >= parts_of(tensor).values.rank();
-      throw Error(asks_too_soon ? kIndexError : kRuntimeError,
+      throw Error(indexes_missing_dim ? kIndexError : kRuntimeError,
                   fmt::format("input {} has sizes {} with {} sparse dimensions, but input 0 has {} "
                               "with {}\nthey may "
                               "differ only in the size of dim {}, along which they are joined",
@@ -107,7 +107,7 @@ Tensor cat(TensorSpan tensors, int64_t dim, const Destination& into) {
   for (const Tensor& tensor : tensors) {
     op.derive(indices.size(), {}, [=](const Backward& b) { return stretch_gradient(b, d, start); });
     const Parts& parts = parts_of(tensor);
-    check_indices(parts.indices, tensor.sizes());  // A bad one could pass for a neighbour's.
+    check_indices(parts.indices, tensor.sizes());  // Shifted, a bad index could pass as valid.
     indices.push_back(d < sparse_dim ? shifted(parts.indices, d, start) : parts.indices);
     values.push_back(d < sparse_dim ? parts.values
                                     : padded(parts.values, d - sparse_dim + 1, start, sizes[d]));

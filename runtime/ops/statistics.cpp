@@ -33,9 +33,9 @@ constexpr OpInfo kSoftmax = {
     .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
 
 // The dimensions of one input that a statistic is taken over.
-class Over {
+class ReducedOver {
  public:
-  Over(const Tensor& input, ReducedDims dims) : named_(dims && !dims->empty()) {
+  ReducedOver(const Tensor& input, ReducedDims dims) : named_(dims && !dims->empty()) {
     const DimSet set = named_ ? wrap_dims(*dims, input.rank()) : DimSet().set();
     for (int d = 0; d < input.rank(); ++d) {
       kept_sizes_.push_back(set[d] ? 1 : input.size(d));
@@ -68,19 +68,20 @@ Tensor store_statistic(OpScope& op, const Tensor& values, Dtype dtype) {
   return op.store(values, {contiguous_layout(values.sizes()), dtype, values.device()}, op.write());
 }
 
-Tensor centered(const Tensor& input, const Over& over) {
+Tensor centered(const Tensor& input, const ReducedOver& over) {
   return input - mean(input, over.dims(), true);
 }
 
 // In two passes and in double, so that a large mean costs no accuracy.
-Tensor exact_variance(const Tensor& input, const Over& over, double correction, bool keepdim) {
+Tensor exact_variance(const Tensor& input, const ReducedOver& over, double correction,
+                      bool keepdim) {
   const Tensor squares = centered(as_dtype(input, Dtype::kFloat64), over);
   square(squares, Destination::in_place(squares));
   const double freedom = over.count() == 0 ? 0 : std::max(over.count() - correction, 0.0);
   return sum(squares, over.dims(), keepdim) / freedom;
 }
 
-Tensor through_variance(const Tensor& grad, const Tensor& input, const Over& over,
+Tensor through_variance(const Tensor& grad, const Tensor& input, const ReducedOver& over,
                         double correction) {
   const double freedom = over.count() - correction;
   // PyTorch has a rule of its own for a whole tensor without degrees of freedom.
@@ -91,13 +92,28 @@ Tensor through_variance(const Tensor& grad, const Tensor& input, const Over& ove
          where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());
 }
 
-Dtype dtype_of_spread(const Tensor& input, const Over& over, const Destination& into) {
+Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destination& into) {
   if (into.is_fresh() || !is_floating(into.tensor().dtype())) return input.dtype();
   const Dtype wanted = into.tensor().dtype();
   // For a single wide result, PyTorch takes a kernel that lacks the 16-bit floats.
   const bool is_single = input.numel() > 0 && over.count() == static_cast<double>(input.numel());
   const bool lacks_kernel = is_single && !is_16_bit_float(wanted) && is_16_bit_float(input.dtype());
   return lacks_kernel ? input.dtype() : wanted;
+}
+
+Tensor spread(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
+              bool keepdim, const Destination& into) {
+  OpScope op(takes_root ? kStd : kVar, {&input}, into);
+  require_floats(input.dtype());
+  const ReducedOver over(input, dims);
+  const auto derivative = [=](const Backward& b) {
+    const Tensor grad = takes_root ? where(eq(b[1], 0), 0, b.grad / (b[1] * 2)) : b.grad;
+    return through_variance(grad, b[0], over, correction);
+  };
+  takes_root ? op.derive(0, {input, kResult}, derivative) : op.derive(0, {input}, derivative);
+  const Tensor values = exact_variance(input, over, correction, keepdim);
+  return store_statistic(op, takes_root ? unary<k::Sqrt>(values) : values,
+                         dtype_of_spread(input, over, into));
 }
 
 bool leaves_none(const Tensor& input, ReducedDims dims) {
@@ -107,7 +123,7 @@ bool leaves_none(const Tensor& input, ReducedDims dims) {
   });
 }
 
-Tensor norm_of(const Tensor& input, double p, const Over& over, bool keepdim) {
+Tensor norm_of(const Tensor& input, double p, const ReducedOver& over, bool keepdim) {
   if (p == 0) return sum(binary<k::NotEqual>(input, 0), over.dims(), keepdim);
   if (p == 2 && over.count() != 1) return unary<k::Sqrt>(sum(input * input, over.dims(), keepdim));
   const Tensor magnitudes = unary<k::Abs>(input);
@@ -118,7 +134,7 @@ Tensor norm_of(const Tensor& input, double p, const Over& over, bool keepdim) {
 
 // Where the norm has a kink at 0, the gradient is 0; equal extremes share it.
 Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& result, double p,
-                    const Over& over) {
+                    const ReducedOver& over) {
   const Tensor signs = unary<k::Sign>(input);
   if (p == 1) return signs * grad;
   if (p == 2) return grad * where(eq(result, 0), 0, input / result);
@@ -155,7 +171,8 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
     return store_functor(op, functor, {left, right}, result);
   };
   if (in_logs) return finish(kFunctor<k::Subtract>, shifted, unary<k::Log>(total));
-  // The two differ in the last bit, and PyTorch chooses in this way.
+  // PyTorch multiplies by the reciprocal along the last dimension and else divides, which shows in
+  // the last bit.
   return along[0] == input.rank() - 1
              ? finish(kFunctor<k::Multiply>, powers, unary<k::Reciprocal>(total))
              : finish(kFunctor<k::Divide>, powers, total);
@@ -165,26 +182,12 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
 
 Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                 Destination into) {
-  require_floats(input.dtype());
-  const Over over(input, dims);
-  const Dtype dtype = dtype_of_spread(input, over, into);
-  OpScope op(kVar, {&input}, into);
-  op.derive(0, {input},
-            [=](const Backward& b) { return through_variance(b.grad, b[0], over, correction); });
-  return store_statistic(op, exact_variance(input, over, correction, keepdim), dtype);
+  return spread(false, input, dims, correction, keepdim, into);
 }
 
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                           Destination into) {
-  require_floats(input.dtype());
-  const Over over(input, dims);
-  const Dtype dtype = dtype_of_spread(input, over, into);
-  OpScope op(kStd, {&input}, into);
-  op.derive(0, {input, kResult}, [=](const Backward& b) {
-    return through_variance(where(eq(b[1], 0), 0, b.grad / (b[1] * 2)), b[0], over, correction);
-  });
-  const Tensor values = unary<k::Sqrt>(exact_variance(input, over, correction, keepdim));
-  return store_statistic(op, values, dtype);
+  return spread(true, input, dims, correction, keepdim, into);
 }
 
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
@@ -200,7 +203,7 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
     throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
                        tuple_text(input.sizes()));
   }
-  const Over over(input, dims);
+  const ReducedOver over(input, dims);
   OpScope op(kNorm, {&input}, into);
   op.derive(0, {input, kResult}, [=](const Backward& b) {
     return p == 0 ? std::nullopt

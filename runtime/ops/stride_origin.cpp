@@ -38,9 +38,9 @@ std::optional<UnmergeableDims> dims_before(const Step& step, UnmergeableDims dim
 std::string origin_of_strides(const Tensor& tensor, UnmergeableDims dims) {
   if (context.quote_site == nullptr) return "";
   const Step* step = &tensor.provenance();
-  const Step* inherited_by = nullptr;
+  const Step* kept_by = nullptr;
   while (const std::optional<UnmergeableDims> earlier = dims_before(*step, dims)) {
-    if (makes_storage(step->facts.kind)) inherited_by = step;
+    if (makes_storage(step->facts.kind)) kept_by = step;
     dims = *earlier;
     step = step->parent.get();
   }
@@ -48,9 +48,9 @@ std::string origin_of_strides(const Tensor& tensor, UnmergeableDims dims) {
   std::string text =
       fmt::format("these strides come from {}line {}: {}\n",
                   step->forgotten > 0 ? "no later than " : "", origin.line, origin.text);
-  if (inherited_by != nullptr) {
-    const Quote heir = context.quote_site(inherited_by->facts.site);
-    text += fmt::format("and their order was kept by line {}: {}\n", heir.line, heir.text);
+  if (kept_by != nullptr) {
+    const Quote keeper = context.quote_site(kept_by->facts.site);
+    text += fmt::format("and their order was kept by line {}: {}\n", keeper.line, keeper.text);
   }
   return text;
 }

@@ -172,9 +172,9 @@ void check_mask_sizes(const DimIndex& entry, IntSpan sizes) {
 }
 
 // Index tensors, with masks turned into positions, and how they shape the selection.
-class Advanced {
+class AdvancedIndex {
  public:
-  Advanced(const Tensor& tensor, std::span<const DimIndex> given) {
+  AdvancedIndex(const Tensor& tensor, std::span<const DimIndex> given) {
     const autograd::Pause pause;
     for (const DimIndex& entry : given) add(tensor, entry);
     for (const auto& [index, dim, dropped] : indices_) {
@@ -190,7 +190,8 @@ class Advanced {
     const bool neighbours = indices_.back().dim - indices_.front().dim + 1 == std::ssize(indices_);
     before_ = neighbours ? indices_.front().dim : 0;
     const int after = tensor.rank() - static_cast<int>(indices_.size()) - before_;
-    // Done by views, as even the strides of the added dimensions have a say in the result's.
+    // Align the indices with views, as PyTorch does: even the strides of their added dimensions
+    // affect the result's.
     DimVector aligned(before_, 1);
     aligned.append(picked_);
     aligned.append(after, 1);
@@ -265,7 +266,7 @@ Tensor put(const OpInfo& info, const Tensor& input, std::span<const DimIndex> in
                 Destination::in_place(destination));
     return op.finish(destination);
   }
-  const Advanced advanced(input, indices);
+  const AdvancedIndex advanced(input, indices);
   if (const Layout picked = advanced.strided(input.layout());
       !broadcasts_to(values.sizes(), picked.sizes())) {
     throw RuntimeError("values of sizes {} do not broadcast to the sizes {} that the indices pick",
@@ -286,7 +287,7 @@ Tensor put(const OpInfo& info, const Tensor& input, std::span<const DimIndex> in
                          scatter, into);
 }
 
-// Leading dimensions of size 1 are forgiven in an assigned value.
+// Leading dimensions of size 1 are dropped from an assigned value (PyTorch's slicePrefix1sSize).
 Tensor without_leading_ones(const Tensor& value) {
   if (value.rank() == 0 || value.size(0) != 1) return value;
   OpScope op(kIndex.with_backward("ViewBackward0"), {&value});
@@ -325,7 +326,7 @@ Tensor index(const Tensor& input, Items items) {
   if (sliced.indices.empty())
     return sliced.node.empty() ? alias(input) : view_of(input, items, sliced);
   const Tensor view = part_picked(input, items, sliced);
-  const Advanced advanced(view, sliced.indices);
+  const AdvancedIndex advanced(view, sliced.indices);
   return read_selection(
       {kIndex, &view, tensors_of(sliced.indices)}, view,
       [&](const Layout& layout) { return advanced.select(layout); },

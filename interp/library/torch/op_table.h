@@ -144,8 +144,15 @@ Implementation implementation_of(Result (*function)(Parameters...)) {
   return Adapter<Result, Parameters...>::of(function);
 }
 
-// The keywords that no declaration lists. Those after kOut make up a TensorOptions.
-enum class CommonKeyword : uint8_t { kOut, kDtype, kDevice, kLayout, kRequiresGrad, kPinMemory };
+// The keywords that no declaration lists. All but the first make up a TensorOptions.
+enum class CommonKeyword : uint8_t {
+  kOutTensor,
+  kDtype,
+  kDevice,
+  kLayout,
+  kRequiresGrad,
+  kPinMemory
+};
 inline constexpr auto kCommonKeywords = std::to_array<std::string_view>(
     {"out", "dtype", "device", "layout", "requires_grad", "pin_memory"});
 

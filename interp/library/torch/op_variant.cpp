@@ -69,7 +69,7 @@ struct OpVariant::Attempt {
             int destination_count) {
     if (value.is_none()) return true;
     switch (keyword) {
-      case CommonKeyword::kOut:
+      case CommonKeyword::kOutTensor:
         out = &value;
         if (destination_count == 1) return check_as<Tensor>(parameter, value);
         return check({is_pair_of_tensors, "a tuple of 2 tensors"}, parameter, value);
@@ -150,7 +150,7 @@ bool OpVariant::match_keyword(const Overload& overload, size_t position, const V
     return attempt.check(implementation.slots[position], parameter, value);
   }
   const auto keyword = static_cast<CommonKeyword>(position - implementation.slots.size());
-  if (keyword == CommonKeyword::kOut && !takes_out(overload))
+  if (keyword == CommonKeyword::kOutTensor && !takes_out(overload))
     return attempt.fail([] { return "has no parameter 'out'"; });
   return attempt.take(keyword, parameter, value, implementation.destination_count);
 }

@@ -240,9 +240,9 @@ TEST_CASE("each derivative agrees with finite differences", "[derivatives]") {
 
 TEST_CASE("each operation has an entry, or is known to have no derivative", "[derivatives]") {
   for (const Op& op : op_table().ops()) {
-    const OpKind nature = op.declaration.kind;
-    if (nature == OpKind::kInspects || nature == OpKind::kConfigures ||
-        nature == OpKind::kAnnotates || nature == OpKind::kSaves || nature == OpKind::kLoads)
+    const OpKind kind = op.declaration.kind;
+    if (kind == OpKind::kInspects || kind == OpKind::kConfigures || kind == OpKind::kAnnotates ||
+        kind == OpKind::kSaves || kind == OpKind::kLoads)
       continue;
     const std::string_view name = op.names().front();
     INFO(name);
