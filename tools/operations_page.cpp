@@ -63,9 +63,10 @@ std::string operations_page() {
           family);
     }
 
-    page += fmt::format("| `{}` | {} | {} | {} | {} |\n", fmt::join(op.names(), "` `"),
-                        signatures_text(op), forms_text(op), nature_of(op).mark,
-                        table_cell(op.declaration.summary));
+    page +=
+        fmt::format("| `{}` | {} | {} | {} | {} |\n", fmt::join(op.names(), "` `"),
+                    signatures_text(op), forms_text(op), describe_kind(op.declaration.kind).mark,
+                    table_cell(op.declaration.summary));
   }
   return page;
 }

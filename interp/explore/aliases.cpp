@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "interp/explore/reports.h"
@@ -10,22 +11,11 @@ namespace {
 
 constexpr size_t kMaxRows = 60;
 constexpr size_t kMaxStorages = 20;
-constexpr size_t kMaxLoners = 12;
+constexpr size_t kMaxUnshared = 12;
 // Relations are worked out against at most this many tensors of a storage.
 constexpr size_t kMaxCompared = 500;
 
 using Group = std::vector<Named>;
-
-std::vector<Group> by_storage(std::span<const Named> tensors) {
-  std::vector<Group> groups;
-  std::unordered_map<uint64_t, size_t> positions;
-  for (const Named& named : tensors) {
-    const auto [found, is_new] = positions.try_emplace(named.tensor.storage().id(), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[found->second].push_back(named);
-  }
-  return groups;
-}
 
 // A storage's tensors, each once under its first name.
 struct Members {
@@ -63,12 +53,12 @@ std::string elements_relation(const Tensor& tensor, std::span<const Named> group
     }
   }
   const auto& [disjoint, overlapping, undecided] = names;
-  const std::string_view hedge = complete ? "" : " at least";
+  const std::string_view qualifier = complete ? "" : " at least";
   std::vector<std::string> parts;
   if (!identical.empty())
-    parts.push_back(fmt::format("identical to {}{}", listed(identical, 4), hedge));
+    parts.push_back(fmt::format("identical to {}{}", listed(identical, 4), qualifier));
   if (!overlapping.empty())
-    parts.push_back(fmt::format("overlaps {}{}", listed(overlapping, 4), hedge));
+    parts.push_back(fmt::format("overlaps {}{}", listed(overlapping, 4), qualifier));
   if (!undecided.empty()) parts.push_back("undecided with " + listed(undecided, 4));
   if (parts.empty() && !disjoint.empty() && complete)
     parts.push_back("disjoint from " + (disjoint.size() > 3 ? counted(std::ssize(disjoint), "other")
@@ -83,10 +73,10 @@ std::string relation(const Tensor& tensor, const Members& members) {
   if (const auto& names = members.other_names.at(&tensor.impl()); !names.empty())
     parts.push_back("the same tensor as " + listed(names, 4));
   if (const Named* source = nearest_source(compared, tensor)) {
-    const bool counts_alone = tensor.impl().counter != source->tensor.impl().counter;
+    const bool has_own_counter = tensor.impl().counter != source->tensor.impl().counter;
     parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias",
                                 shown_name(source->name),
-                                counts_alone ? ", with another version counter" : ""));
+                                has_own_counter ? ", with another version counter" : ""));
   }
   if (std::string text = elements_relation(tensor, compared, compared.size() == group.size());
       !text.empty())
@@ -108,7 +98,7 @@ std::unordered_set<uint64_t> held_beyond_names(std::span<const Named> tensors,
     if (seen.insert(&impl).second && impl.base) ++known[impl.base.get()];
   }
   for (const RefCounted* tensor : borrowed) ++known[tensor];
-  // The REPL's `_` lets go at the next echo.
+  // The REPL's `_` does not count as a holder, as the next echo replaces it.
   if (const Value last = interpreter.find_global(Symbol("_")); last.is(Kind::kTensor))
     ++known[last.counted()];
   std::unordered_set<uint64_t> storages;
@@ -154,13 +144,13 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
   Report report(scope.terminal);
   const std::vector<Group> groups = by_storage(tensors);
   if (groups.empty()) report.line(everything ? "no name holds a tensor" : "it holds no tensor");
-  std::vector<std::string> loners;
+  std::vector<std::string> unshared;
   size_t notable = 0;
   for (const Group& group : groups) {
     const IdleBytes idle =
         idle_bytes(group, everything, !held.contains(group.front().tensor.storage().id()));
     if (group.size() == 1 && idle.fact.empty() && group.front().tensor.fits_storage()) {
-      loners.push_back(shown_name(group.front().name));
+      unshared.push_back(shown_name(group.front().name));
     } else if (++notable <= kMaxStorages) {
       add_group(report, Members(group), idle);
     }
@@ -171,13 +161,13 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
                             notable == kMaxStorages + 1 ? "is" : "are"));
     report.help("for the storage of one tensor x, ask aliases(x)");
   }
-  if (!loners.empty()) {
-    // A few of a state dict's many long names would tell nothing.
+  if (!unshared.empty()) {
+    // Past a few names, as in a state dict, a count tells more than the first of them.
     report.line(fmt::format(
         "not shared with another {}: {}", everything ? "name" : "entry",
-        loners.size() <= kMaxLoners
-            ? listed(loners, kMaxLoners)
-            : fmt::format("{} {} tensors", notable > 0 ? "the other" : "all", loners.size())));
+        unshared.size() <= kMaxUnshared
+            ? listed(unshared, kMaxUnshared)
+            : fmt::format("{} {} tensors", notable > 0 ? "the other" : "all", unshared.size())));
   }
   return report.text();
 }

@@ -25,7 +25,7 @@ Json describe(const io::StoredTensor& tensor, Json fields) {
   return fields;
 }
 
-Json exactly(BytesUsed reach) { return reach.exact() ? Json(reach.least) : Json(); }
+Json exactly(BytesUsed used) { return used.exact() ? Json(used.least) : Json(); }
 
 }  // namespace
 
@@ -41,7 +41,7 @@ std::string checkpoint_json(const std::string& path, const io::Survey& survey) {
     json["storages"].push_back({{"storage", i + 1},
                                 {"file", catalog.files[catalog.storages[i].file].path},
                                 {"bytes_stored", catalog.storages[i].nbytes},
-                                {"bytes_reached", exactly(survey.uses[i].reached)}});
+                                {"bytes_reached", exactly(survey.uses[i].bytes_used)}});
   }
   for (const auto& [kind, storage, entries] : survey.relations) {
     Json names = Json::array();
@@ -50,7 +50,7 @@ std::string checkpoint_json(const std::string& path, const io::Survey& survey) {
         {{"kind", kind}, {"storage", storage + 1}, {"tensors", std::move(names)}});
   }
   json["bytes_stored"] = survey.bytes_stored;
-  json["bytes_reached"] = exactly(survey.bytes_reached);
+  json["bytes_reached"] = exactly(survey.bytes_used);
   json["metadata"] = catalog.metadata ? Json(*catalog.metadata) : Json();
   json["unknown_classes"] = catalog.unknown_classes;
 
@@ -59,7 +59,7 @@ std::string checkpoint_json(const std::string& path, const io::Survey& survey) {
     violations.push_back(
         {{"kind", violation.kind}, {"tensors", violation.names}, {"message", violation.message}});
   json["save_file"] = {{"accepts", survey.violations.empty()},
-                       {"warns", survey.draws_warning},
+                       {"warns", survey.warns},
                        {"objections", std::move(violations)}};
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }

@@ -1,6 +1,6 @@
 #include "interp/explore/checkpoint_report.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -13,14 +13,14 @@ namespace {
 constexpr int kMaxTextWidth = 200;
 constexpr size_t kMaxListed = 12;
 
-// Real names are long and differ in the middle, so they are cut later than a variable's.
+// A checkpoint's names are long and differ in the middle, so they get more room than variables.
 std::string shown(std::string_view text) {
   return text.empty() ? "''" : truncate_to_width(escape_controls(text), kMaxTextWidth);
 }
 
-std::string reach_text(BytesUsed reach) {
-  if (reach.exact()) return bytes_text(reach.least);
-  return fmt::format("{} to {}", bytes_text(reach.least), bytes_text(reach.most));
+std::string bytes_used_text(BytesUsed used) {
+  if (used.exact()) return bytes_text(used.least);
+  return fmt::format("{} to {}", bytes_text(used.least), bytes_text(used.most));
 }
 
 class CheckpointReport {
@@ -104,16 +104,16 @@ class CheckpointReport {
 
   void add_bytes() {
     start_section(fmt::format("Bytes: {} stored, {} reached", bytes_text(survey_.bytes_stored),
-                              reach_text(survey_.bytes_reached)));
-    const auto unreached = [&](size_t i) {
-      return catalog_.storages[i].nbytes - survey_.uses[i].reached.most;
+                              bytes_used_text(survey_.bytes_used)));
+    const auto unused = [&](size_t i) {
+      return catalog_.storages[i].nbytes - survey_.uses[i].bytes_used.most;
     };
     std::vector<size_t> wasteful;
     for (size_t i = 0; i < survey_.uses.size(); ++i) {
-      if (unreached(i) > 0) wasteful.push_back(i);
+      if (unused(i) > 0) wasteful.push_back(i);
     }
     if (wasteful.empty()) return;
-    std::ranges::sort(wasteful, {}, [&](size_t i) { return std::pair(-unreached(i), i); });
+    std::ranges::sort(wasteful, {}, [&](size_t i) { return std::pair(-unused(i), i); });
     const std::span worst = std::span(wasteful).first(std::min(wasteful.size(), kMaxListed));
     for (const size_t i : worst) {
       const io::Survey::Use& use = survey_.uses[i];
@@ -121,7 +121,7 @@ class CheckpointReport {
           {label(i), fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].nbytes),
                                  use.entries.empty() ? "no tensor" : names(use.entries),
                                  use.entries.size() > 1 ? "reach" : "reaches",
-                                 use.entries.empty() ? "it" : reach_text(use.reached))});
+                                 use.entries.empty() ? "it" : bytes_used_text(use.bytes_used))});
     }
     if (wasteful.size() > kMaxListed)
       report_.line(fmt::format("  and {} more", wasteful.size() - kMaxListed));
@@ -186,11 +186,9 @@ class CheckpointReport {
 
   void add_verdict() {
     if (survey_.violations.empty()) {
-      start_section(survey_.draws_warning
-                        ? "save_file accepts these tensors, with warning[shared-storage]"
-                        : "save_file accepts these tensors");
-      if (survey_.draws_warning)
-        report_.line("  those that share a storage will load as separate tensors");
+      start_section(survey_.warns ? "save_file accepts these tensors, with warning[shared-storage]"
+                                  : "save_file accepts these tensors");
+      if (survey_.warns) report_.line("  those that share a storage will load as separate tensors");
       return;
     }
     start_section("save_file refuses these tensors");

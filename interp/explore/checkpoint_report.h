@@ -10,7 +10,7 @@
 namespace tsh::interp {
 
 std::string checkpoint_report(const std::string& path, const io::Survey& survey, Terminal terminal);
-// All ASCII, so that no name can speak to a terminal.
+// All ASCII, so that no name in the file can send control codes to a terminal.
 std::string checkpoint_json(const std::string& path, const io::Survey& survey);
 
 }  // namespace tsh::interp

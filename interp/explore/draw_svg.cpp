@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/explore/draw.h"
 #include "interp/explore/picture.h"
+#include "interp/explore/reports.h"
 #include "interp/explore/text.h"
 
 namespace tsh::interp {
@@ -43,7 +43,7 @@ constexpr std::string_view kPaper = "#ffffff";
 
 Ink ink_of(size_t row) { return kRowInks[row % kRowInks.size()]; }
 
-// The model has spelled out control characters already. XML also forbids two noncharacters.
+// compose has escaped control characters already. XML also forbids two noncharacters.
 std::string escape_xml(std::string_view text) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kEscapes = {
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\\ufffe"}, {"\uffff", "\\uffff"}}};
@@ -74,7 +74,7 @@ class Figure {
     if (!drawing.footnote.empty()) prose(kMargin, drawing.footnote, kText);
   }
 
-  // On paper of its own, so that it reads the same on a light page and a dark one.
+  // With its own background, so that the figure reads the same on a light page and a dark one.
   std::string document() const {
     const int width = right_ + kMargin;
     const int height = y_ + kMargin;

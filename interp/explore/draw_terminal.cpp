@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/explore/draw.h"
 #include "interp/explore/picture.h"
+#include "interp/explore/reports.h"
 #include "interp/explore/text.h"
 
 namespace tsh::interp {
@@ -118,7 +118,7 @@ class TerminalWriter {
   std::string& out_;
 };
 
-// Of the cells. Bins carry their own.
+// The legend for cells. That for bins is in their caption.
 std::vector<std::string> legend_of(const Drawing& drawing) {
   std::vector<std::string> lines;
   if (drawing.uses(Mark::kOnce) || drawing.uses(Mark::kRepeated)) {

@@ -19,9 +19,9 @@ constexpr int64_t kSearchBudget = 2000;
 constexpr int kSummaryWidth = 200;
 constexpr int64_t kMaxStorageLines = 64;
 
-std::string placeholder(std::string_view excuse, Terminal terminal) {
+std::string placeholder(std::string_view reason, Terminal terminal) {
   return fmt::to_string(
-      fmt::join(wrap(fmt::format("tensor({}) {}", kEllipsisMark, excuse), terminal.width), "\n"));
+      fmt::join(wrap(fmt::format("tensor({}) {}", kEllipsisMark, reason), terminal.width), "\n"));
 }
 
 double most_echoed_elements() {
@@ -30,7 +30,7 @@ double most_echoed_elements() {
 
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
 std::string elements_text(const Tensor& tensor, Terminal terminal) {
-  for (const Named& part : dense_parts({"", tensor})) {
+  for (const Named& part : strided_parts({"", tensor})) {
     if (!part.tensor.fits_storage()) return placeholder(out_of_bounds_note(part.tensor), terminal);
   }
   PrintOptions options = context.print_options;
@@ -47,7 +47,7 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
          fmt::format("\n{}to see its elements, pass it to print", kHelpLabel);
 }
 
-std::string kinship(const Tensor& tensor, const Interpreter& interpreter) {
+std::string arrangement_text(const Tensor& tensor, const Interpreter& interpreter) {
   if (!tensor.base()) return std::string(arrangement(tensor));
   const NameSearch search = {
       [&](const Tensor& other) { return steps_from(other, tensor).has_value(); }, kMaxSharers,
@@ -66,7 +66,7 @@ std::string first_names(std::span<const Named> all) {
 
 // The other names on the storage.
 std::string sharers_text(const Named& subject, const Interpreter& interpreter) {
-  // Of each sort, enough to show and to say that there are more, even if one is the subject's own.
+  // Enough names to fill a list and know that there are more, even if one is the subject's own.
   constexpr size_t kEnough = kMaxSharers + 2;
   size_t same = 0;
   size_t others = 0;
@@ -77,18 +77,18 @@ std::string sharers_text(const Named& subject, const Interpreter& interpreter) {
                    ++(is_same_tensor(other, subject.tensor) ? same : others) <= kEnough;
           },
       .budget = kSearchBudget,
-      .settles = [&](const Tensor& /*other*/) { return others == kEnough; }};
-  const Relatives relatives(subject, search.in_scope(interpreter));
+      .is_enough = [&](const Tensor& /*other*/) { return others == kEnough; }};
+  const OtherNames other_names(subject, search.in_scope(interpreter));
   std::string text;
-  if (!relatives.others.empty()) text += ", shared with " + first_names(relatives.others);
-  if (!relatives.same.empty()) text += "; the same tensor as " + first_names(relatives.same);
+  if (!other_names.others.empty()) text += ", shared with " + first_names(other_names.others);
+  if (!other_names.same.empty()) text += "; the same tensor as " + first_names(other_names.same);
   return text;
 }
 
 // "storage #1", or "storages #1 and #2" for a sparse tensor.
 std::string storage_labels(const Tensor& tensor) {
   std::vector<std::string> labels;
-  for (const Named& part : dense_parts({"", tensor}))
+  for (const Named& part : strided_parts({"", tensor}))
     labels.push_back(storage_label(part.tensor.storage().id()));
   return (tensor.is_sparse() ? "storages " : "storage ") + listed(labels);
 }
@@ -104,11 +104,11 @@ std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
   const std::string elements = elements_text(tensor, scope.terminal);
   std::vector<std::string> fields = shape_fields(tensor);
   fields.emplace_back(name_of(tensor.dtype()));
-  if (!tensor.is_sparse()) fields.push_back(kinship(tensor, scope.interpreter));
+  if (!tensor.is_sparse()) fields.push_back(arrangement_text(tensor, scope.interpreter));
   fields.push_back(fmt::format("version {}", tensor.version()));
   Report report(scope.terminal);
   report.fields(fields);
-  const std::vector<Named> parts = dense_parts({std::string(text_of(context.site)), tensor});
+  const std::vector<Named> parts = strided_parts({std::string(text_of(context.site)), tensor});
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string role = !tensor.is_sparse() ? "" : i == 0 ? "indices in " : "values in ";
     report.line(role + storage_text(parts[i].tensor.storage()) +
@@ -189,8 +189,9 @@ std::string echo_value(const Value& value, const Scope& scope) {
   const BriefStorages brief(kMaxStorageLines);
   // Typing `help` or `why` alone is a question about how to call it.
   if (value.is(Kind::kCallable) && type_name(value) != "function") {
-    const auto tool = std::ranges::find(explorer_tools(), value.as<Callable>().name(), &Tool::name);
-    if (tool != explorer_tools().end()) return help_on(tool->name, scope.terminal);
+    const auto entry =
+        std::ranges::find(explorer_functions(), value.as<Callable>().name(), &HelpEntry::name);
+    if (entry != explorer_functions().end()) return help_on(entry->name, scope.terminal);
   }
   if (sequence_items(value) || value.is(Kind::kDict)) return echo_container(value, scope.terminal);
   return repr(value) + '\n';

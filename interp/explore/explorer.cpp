@@ -2,17 +2,13 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <optional>
 
 #include "interp/explore/checkpoint_report.h"
-#include "interp/explore/draw.h"
 #include "interp/explore/help.h"
+#include "interp/explore/reports.h"
 #include "interp/explore/trace.h"
 #include "interp/library/torch/convert.h"
 #include "interp/system/files.h"
-#include "interp/values/dict.h"
-#include "runtime/core/advice.h"
-#include "runtime/print/explain.h"
 
 namespace tsh::interp {
 namespace {
@@ -27,18 +23,19 @@ Value print(const std::string& report) {
   return Value::none();
 }
 
-// A call of one of the explorer's functions, which knows its arguments by the script's own words.
-class Question {
+// A call of one of the explorer's functions. It names each argument by its source text.
+class ExplorerCall {
  public:
-  Question(std::string_view function, const Scope& scope)
+  ExplorerCall(std::string_view function, const Scope& scope)
       : function_(function), scope_(scope), sites_(scope.interpreter.argument_sites(function)) {}
 
   const Scope& scope() const { return scope_; }
 
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
-    const Tool& tool = *std::ranges::find(explorer_tools(), function_, &Tool::name);
+    const HelpEntry& entry = *std::ranges::find(explorer_functions(), function_, &HelpEntry::name);
     throw TypeError("{}() needs {}, but got {}\nhelp: call it as {}\nfor example: {}", function_,
-                    wanted, given.present() ? type_name(given) : "none", tool.usage, tool.example);
+                    wanted, given.present() ? type_name(given) : "none", entry.usage,
+                    entry.example);
   }
 
   Tensor tensor(const Value& value) const {
@@ -51,7 +48,7 @@ class Question {
   }
 
   std::vector<Named> parts(const Value& value, size_t position) const {
-    return dense_parts(named(value, position));
+    return strided_parts(named(value, position));
   }
 
   // A tensor, or those inside a list, tuple or dict.
@@ -81,13 +78,12 @@ class Question {
   std::vector<SourceRange> sites_;  // Of the positional arguments.
 };
 
-Value ask_aliases(const Question& question, const Bound& args) {
-  const Scope& scope = question.scope();
+Value ask_aliases(const ExplorerCall& call, const Bound& args) {
+  const Scope& scope = call.scope();
   if (!args[0].present())
     return print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
-  if (!is_tensor(args[0]))
-    return print(report_aliases(question.all_named(args[0], 0), false, scope));
-  const std::vector<Named> parts = question.parts(args[0], 0);
+  if (!is_tensor(args[0])) return print(report_aliases(call.all_named(args[0], 0), false, scope));
+  const std::vector<Named> parts = call.parts(args[0], 0);
   const auto is_near = [&](const Tensor& other) {
     return std::ranges::any_of(
         parts, [&](const Named& part) { return other.shares_storage(part.tensor); });
@@ -104,14 +100,14 @@ Value ask_aliases(const Question& question, const Bound& args) {
   return print(report_aliases(found, true, scope, borrowed));
 }
 
-Value ask_draw(const Question& question, const Bound& args) {
+Value ask_draw(const ExplorerCall& call, const Bound& args) {
   std::vector<Named> tensors;
   for (size_t i = 0; i < args.rest.positional.size(); ++i) {
-    std::ranges::move(question.all_named(args.rest.positional[i], i), std::back_inserter(tensors));
+    std::ranges::move(call.all_named(args.rest.positional[i], i), std::back_inserter(tensors));
   }
-  if (tensors.empty()) question.refuse("at least one tensor", {});
-  if (args[0].is_none()) return print(draw_in_terminal(tensors, question.scope().terminal));
-  if (!args[0].is(Kind::kStr)) question.refuse("a str for file=", args[0]);
+  if (tensors.empty()) call.refuse("at least one tensor", {});
+  if (args[0].is_none()) return print(draw_in_terminal(tensors, call.scope().terminal));
+  if (!args[0].is(Kind::kStr)) call.refuse("a str for file=", args[0]);
   const std::string& path = args[0].as<Str>().text();
   if (!path.ends_with(".svg") && !path.ends_with(".SVG"))
     throw ValueError("draw writes SVG, so the file's name must end in .svg, unlike {}",
@@ -121,10 +117,10 @@ Value ask_draw(const Question& question, const Bound& args) {
 }
 
 // The parts of two tensors that lie in one storage; or if none do, every pair of parts.
-std::vector<std::pair<Named, Named>> pairs_to_compare(const Question& question, const Bound& args) {
+std::vector<std::pair<Named, Named>> pairs_to_compare(const ExplorerCall& call, const Bound& args) {
   std::vector<std::pair<Named, Named>> pairs;
-  for (const Named& a : question.parts(args[0], 0)) {
-    for (const Named& b : question.parts(args[1], 1)) pairs.emplace_back(a, b);
+  for (const Named& a : call.parts(args[0], 0)) {
+    for (const Named& b : call.parts(args[1], 1)) pairs.emplace_back(a, b);
   }
   const auto is_apart = [](const auto& pair) {
     return !pair.first.tensor.shares_storage(pair.second.tensor);
@@ -133,42 +129,43 @@ std::vector<std::pair<Named, Named>> pairs_to_compare(const Question& question, 
   return pairs;
 }
 
-Value ask_shares_memory(const Question& question, const Bound& args) {
-  return Value::boolean(std::ranges::any_of(pairs_to_compare(question, args), [](const auto& pair) {
+Value ask_shares_memory(const ExplorerCall& call, const Bound& args) {
+  return Value::boolean(std::ranges::any_of(pairs_to_compare(call, args), [](const auto& pair) {
     const Tensor& a = pair.first.tensor;
     const Tensor& b = pair.second.tensor;
-    return a.shares_storage(b) && decided(find_overlap(a.footprint(), b.footprint()));
+    return a.shares_storage(b) && is_overlapping(find_overlap(a.footprint(), b.footprint()));
   }));
 }
 
-Value ask_overlap(const Question& question, const Bound& args) {
+Value ask_overlap(const ExplorerCall& call, const Bound& args) {
   std::string text;
-  for (const auto& [a, b] : pairs_to_compare(question, args))
-    text += report_overlap(a, b, question.scope());
+  for (const auto& [a, b] : pairs_to_compare(call, args))
+    text += report_overlap(a, b, call.scope());
   return print(text);
 }
 
-Value ask_overlaps_itself(const Question& question, const Bound& args) {
-  return Value::boolean(std::ranges::any_of(
-      dense_parts({"", question.tensor(args[0])}),
-      [](const Named& part) { return decided(find_self_overlap(part.tensor.footprint())); }));
+Value ask_overlaps_itself(const ExplorerCall& call, const Bound& args) {
+  return Value::boolean(
+      std::ranges::any_of(strided_parts({"", call.tensor(args[0])}), [](const Named& part) {
+        return is_overlapping(find_self_overlap(part.tensor.footprint()));
+      }));
 }
 
 template <std::string (*Report)(const Named&, const Scope&)>
-Value ask_of_each(const Question& question, const Bound& args) {
+Value ask_of_each(const ExplorerCall& call, const Bound& args) {
   std::vector<Named> subjects;
   const auto add = [&](const Value& value, size_t position) {
     std::ranges::move(
-        is_tensor(value) ? question.parts(value, position) : question.all_named(value, position),
+        is_tensor(value) ? call.parts(value, position) : call.all_named(value, position),
         std::back_inserter(subjects));
   };
   add(args[0], 0);
   for (size_t i = 0; i < args.rest.positional.size(); ++i) add(args.rest.positional[i], i + 1);
-  if (subjects.empty()) question.refuse("at least one tensor", {});
+  if (subjects.empty()) call.refuse("at least one tensor", {});
 
   std::string text;
   for (const Named& subject : std::span(subjects).first(std::min(subjects.size(), kMaxReports)))
-    text += Report(subject, question.scope());
+    text += Report(subject, call.scope());
   if (subjects.size() > kMaxReports) {
     text +=
         fmt::format("and {} more\nhelp: ask about those by name\n", subjects.size() - kMaxReports);
@@ -176,30 +173,30 @@ Value ask_of_each(const Question& question, const Bound& args) {
   return print(text);
 }
 
-Value ask_inspect(const Question& question, const Bound& args) {
-  if (!args[0].is(Kind::kStr)) question.refuse("a file's name", args[0]);
+Value ask_inspect(const ExplorerCall& call, const Bound& args) {
+  if (!args[0].is(Kind::kStr)) call.refuse("a file's name", args[0]);
   const std::string& path = args[0].as<Str>().text();
-  return print(checkpoint_report(path, io::survey_file(path), question.scope().terminal));
+  return print(checkpoint_report(path, io::survey_file(path), call.scope().terminal));
 }
 
-Value ask_help(const Question& question, const Bound& args) {
-  const Terminal terminal = question.scope().terminal;
+Value ask_help(const ExplorerCall& call, const Bound& args) {
+  const Terminal terminal = call.scope().terminal;
   if (!args[0].present() || args[0].try_as<Module>() != nullptr)
     return print(help_overview(terminal));
   if (args[0].is(Kind::kCallable)) return print(help_on(args[0].as<Callable>().name(), terminal));
-  if (!args[0].is(Kind::kStr)) question.refuse("an operation or its name", args[0]);
+  if (!args[0].is(Kind::kStr)) call.refuse("an operation or its name", args[0]);
   return print(help_on(args[0].as<Str>().text(), terminal));
 }
 
 struct Function {
   std::string_view name;
   std::string_view signature;
-  Value (*answer)(const Question&, const Bound&);
+  Value (*answer)(const ExplorerCall&, const Bound&);
 };
 
 constexpr std::array<Function, 10> kFunctions = {{
     {"info", "x",
-     [](const Question& q, const Bound& args) {
+     [](const ExplorerCall& q, const Bound& args) {
        return print(report_info(q.named(args[0], 0), q.scope()));
      }},
     {"why", "x, *others", ask_of_each<report_why>},
@@ -215,38 +212,14 @@ constexpr std::array<Function, 10> kFunctions = {{
 
 }  // namespace
 
-class Explorer::State {
- public:
-  State(Interpreter& interpreter, std::function<Terminal()> terminal)
-      : interpreter_(interpreter), terminal_(std::move(terminal)) {}
-
-  Scope scope() const { return {interpreter_, terminal_()}; }
-
-  void start_statement(bool traced) {
-    trace.reset();
-    if (!traced) return names_.reset();
-    if (!names_) names_.emplace(interpreter_);
-    trace.emplace(*names_);
-  }
-
-  std::optional<Trace> trace;
-
- private:
-  Interpreter& interpreter_;
-  std::optional<NameIndex> names_;  // Kept from one traced statement to the next.
-  std::function<Terminal()> terminal_;
-};
-
 Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal)
-    : state_(std::make_unique<State>(interpreter, std::move(terminal))) {
+    : interpreter_(interpreter), terminal_(std::move(terminal)) {
   context.quote_site = quote;
   context.describe_route = [&interpreter](const Step& step, Site site) {
-    // Of several names for one tensor, the one that the line uses.
-    const std::vector<Named> all = NameSearch().in_scope(interpreter);
-    std::vector<Named> names;
-    std::ranges::copy_if(all, std::back_inserter(names),
-                         [&](const Named& named) { return mentions(site, named.name); });
-    names.insert(names.end(), all.begin(), all.end());
+    // A tensor is known by the first of its names, so those that the line mentions go first.
+    std::vector<Named> names = NameSearch().in_scope(interpreter);
+    std::ranges::stable_partition(names,
+                                  [&](const Named& named) { return mentions(site, named.name); });
     return StepOwners(names).route_of(step, site);
   };
   context.name_in_code = [&interpreter](const Step& step, Site site) {
@@ -255,11 +228,11 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     return StepOwners(names).name_of(step);
   };
   for (const Function& function : kFunctions) {
-    library.define(function.name, make_native(function.name, function.signature,
-                                              [&function, state = state_.get()](const Bound& args) {
-                                                return function.answer(
-                                                    Question(function.name, state->scope()), args);
-                                              }));
+    library.define(
+        function.name,
+        make_native(function.name, function.signature, [&function, this](const Bound& args) {
+          return function.answer(ExplorerCall(function.name, {interpreter_, terminal_()}), args);
+        }));
   }
 }
 
@@ -268,19 +241,26 @@ Explorer::~Explorer() {
   context.name_in_code = nullptr;
 }
 
-std::string Explorer::echo(const Value& value) { return echo_value(value, state_->scope()); }
+std::string Explorer::echo(const Value& value) {
+  return echo_value(value, {interpreter_, terminal_()});
+}
 
 std::string Explorer::summarise(const Value& value) { return summarise_value(value); }
 
-void Explorer::start_statement(bool traced) { state_->start_statement(traced); }
+void Explorer::start_statement(bool traced) {
+  trace_.reset();
+  if (!traced) return names_.reset();
+  if (!names_) names_ = std::make_unique<NameIndex>(interpreter_);
+  trace_ = std::make_unique<Trace>(*names_);
+}
 
 std::string Explorer::finish_statement(SourceRange statement, const Value& value) {
-  if (!state_->trace) return "";
-  std::string text = state_->trace->finish(statement, value, state_->scope().terminal);
-  state_->trace.reset();
+  if (!trace_) return "";
+  std::string text = trace_->finish(statement, value, terminal_());
+  trace_.reset();
   return text;
 }
 
-std::string Explorer::help() { return help_overview(state_->scope().terminal); }
+std::string Explorer::help() { return help_overview(terminal_()); }
 
 }  // namespace tsh::interp

@@ -9,6 +9,9 @@
 
 namespace tsh::interp {
 
+class NameIndex;
+class Trace;
+
 // What a report has to fit.
 struct Terminal {
   int width;
@@ -35,8 +38,10 @@ class Explorer {
   std::string help();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  Interpreter& interpreter_;
+  std::function<Terminal()> terminal_;
+  std::unique_ptr<NameIndex> names_;  // Kept from one traced statement to the next.
+  std::unique_ptr<Trace> trace_;
 };
 
 }  // namespace tsh::interp

@@ -13,7 +13,7 @@
 namespace tsh::interp {
 namespace {
 
-constexpr std::array<Tool, 10> kTools = {{
+constexpr std::array<HelpEntry, 10> kFunctionHelp = {{
     {"info", "info(x)", "Everything about one tensor: layout, pointers, base and version.",
      "info(ones(2, 3).t())"},
     {"why", "why(x, ...)", "The lines that made x, each a view or a copy, and the reason.",
@@ -38,7 +38,7 @@ constexpr std::array<Tool, 10> kTools = {{
      "help(reshape)"},
 }};
 
-constexpr std::array<Tool, 5> kWarnings = {{
+constexpr std::array<HelpEntry, 5> kWarningHelp = {{
     {"overlap", "warning[overlap]",
      "A write changes elements that it also reads, or stores different values to one element. "
      "PyTorch lets it pass, with a result that depends on loop order.",
@@ -55,8 +55,8 @@ constexpr std::array<Tool, 5> kWarnings = {{
      R"(x = arange(4); save_file({"a": x[:2], "b": x[2:]}, "halves.safetensors"))"},
 }};
 
-// By Nature.
-constexpr std::array<NatureText, 12> kNatures = {{
+// By OpKind.
+constexpr std::array<OpKindText, 12> kOpKindTexts = {{
     {"new", "It makes a new storage."},
     {"reads", "It changes nothing."},
     {"view", "It is always an alias: the result shares the input's storage."},
@@ -74,38 +74,38 @@ constexpr std::array<NatureText, 12> kNatures = {{
 
 bool has_in_place_form(const Op& op) { return (op.declaration.forms & kInPlace) != 0; }
 
-std::vector<Ref<OpVariant>> all_spellings() {
+std::vector<Ref<OpVariant>> all_variants() {
   std::vector<Ref<OpVariant>> all;
-  for_each_variant(~Forms{0}, [&](Symbol /*name*/, Ref<OpVariant> spelling) {
-    all.push_back(std::move(spelling));
+  for_each_variant(~Forms{0}, [&](Symbol /*name*/, Ref<OpVariant> variant) {
+    all.push_back(std::move(variant));
   });
   return all;
 }
 
-void add_tool(Report& report, const Tool& tool) {
-  report.heading(tool.usage);
-  report.line(fmt::format("  {}", tool.summary));
-  report.line(fmt::format("  example: {}", tool.example));
+void add_entry(Report& report, const HelpEntry& entry) {
+  report.heading(entry.usage);
+  report.line(fmt::format("  {}", entry.summary));
+  report.line(fmt::format("  example: {}", entry.example));
 }
 
 void add_op(Report& report, const Op& op, std::string_view topic,
-            std::span<const Ref<OpVariant>> spellings) {
+            std::span<const Ref<OpVariant>> variants) {
   const std::vector<std::string_view> names = op.names();
   const std::string plain(std::ranges::count(names, topic) > 0 ? topic
                                                                : topic.substr(0, topic.size() - 1));
-  for (const Ref<OpVariant>& spelling : spellings) {
-    if (&spelling->op() != &op || (spelling->name() != plain && spelling->name() != plain + '_'))
+  for (const Ref<OpVariant>& variant : variants) {
+    if (&variant->op() != &op || (variant->name() != plain && variant->name() != plain + '_'))
       continue;
-    for (const std::string& usage : spelling->usage()) report.heading(usage);
+    for (const std::string& usage : variant->usage()) report.heading(usage);
   }
   report.line(fmt::format("  {}", op.declaration.summary));
   if (has_in_place_form(op)) {
     const OpKind in_place =
         op.declaration.kind == OpKind::kView ? OpKind::kRelayouts : OpKind::kWrites;
-    report.line(fmt::format("  {}: {}", plain, nature_of(op).sentence));
-    report.line(fmt::format("  {}_: {}", plain, kNatures[static_cast<size_t>(in_place)].sentence));
+    report.line(fmt::format("  {}: {}", plain, describe_kind(op.declaration.kind).sentence));
+    report.line(fmt::format("  {}_: {}", plain, describe_kind(in_place).sentence));
   } else {
-    report.line(fmt::format("  {}", nature_of(op).sentence));
+    report.line(fmt::format("  {}", describe_kind(op.declaration.kind).sentence));
   }
   if (names.size() > 1) report.line(fmt::format("  names: {}", fmt::join(names, ", ")));
   report.line(fmt::format("  example: {}", op.declaration.example));
@@ -113,11 +113,9 @@ void add_op(Report& report, const Op& op, std::string_view topic,
 
 }  // namespace
 
-std::span<const Tool> explorer_tools() { return kTools; }
+std::span<const HelpEntry> explorer_functions() { return kFunctionHelp; }
 
-const NatureText& nature_of(const Op& op) {
-  return kNatures[static_cast<size_t>(op.declaration.kind)];
-}
+const OpKindText& describe_kind(OpKind kind) { return kOpKindTexts[static_cast<size_t>(kind)]; }
 
 std::string help_overview(Terminal terminal) {
   Report report(terminal);
@@ -127,13 +125,13 @@ std::string help_overview(Terminal terminal) {
       "tril_(x, -1), x.tril_(-1) and torch.tril(x, -1) all work.");
   report.line("");
   report.heading("Ask about tensors");
-  for (const Tool& tool : kTools) {
-    const std::string_view first_usage = tool.usage.substr(0, tool.usage.find(')') + 1);
-    report.row({std::string(first_usage), std::string(tool.summary)});
+  for (const HelpEntry& entry : kFunctionHelp) {
+    const std::string_view first_usage = entry.usage.substr(0, entry.usage.find(')') + 1);
+    report.row({std::string(first_usage), std::string(entry.summary)});
   }
   report.line("");
   report.heading("Warnings, which --strict turns into errors");
-  for (const Tool& warning : kWarnings)
+  for (const HelpEntry& warning : kWarningHelp)
     report.row({std::string(warning.name), std::string(warning.summary)});
   report.line("");
   report.heading("Operations; help(\"name\") tells more");
@@ -157,20 +155,20 @@ std::string help_on(std::string_view topic, Terminal terminal) {
   topic = topic.substr(topic.rfind('.') + 1);  // torch.cat, x.view
   Report report(terminal);
   std::vector<std::string_view> topics;
-  for (const std::span<const Tool> tools :
-       {std::span<const Tool>(kTools), std::span<const Tool>(kWarnings)}) {
-    for (const Tool& tool : tools) {
-      topics.push_back(tool.name);
-      if (tool.name == topic || tool.usage == topic) add_tool(report, tool);
+  for (const std::span<const HelpEntry> entries :
+       {std::span<const HelpEntry>(kFunctionHelp), std::span<const HelpEntry>(kWarningHelp)}) {
+    for (const HelpEntry& entry : entries) {
+      topics.push_back(entry.name);
+      if (entry.name == topic || entry.usage == topic) add_entry(report, entry);
     }
   }
-  const std::vector<Ref<OpVariant>> spellings = all_spellings();
+  const std::vector<Ref<OpVariant>> variants = all_variants();
   std::vector<const Op*> shown;
-  for (const Ref<OpVariant>& spelling : spellings) {
-    topics.push_back(spelling->name());
-    if (spelling->name() != topic || std::ranges::count(shown, &spelling->op()) > 0) continue;
-    shown.push_back(&spelling->op());
-    add_op(report, spelling->op(), topic, spellings);
+  for (const Ref<OpVariant>& variant : variants) {
+    topics.push_back(variant->name());
+    if (variant->name() != topic || std::ranges::count(shown, &variant->op()) > 0) continue;
+    shown.push_back(&variant->op());
+    add_op(report, variant->op(), topic, variants);
   }
   if (std::string text = report.text(); !text.empty()) return text;
   const std::string reason = why_left_out_of_torch(topic);

@@ -7,31 +7,30 @@
 #include <string_view>
 
 #include "interp/explore/explorer.h"
+#include "interp/library/torch/op_table.h"
 
 namespace tsh::interp {
 
-struct Op;
-
-// One of the explorer's own functions.
-struct Tool {
+// The help on one of the explorer's own functions, or on a warning.
+struct HelpEntry {
   std::string_view name;
   std::string_view usage;
   std::string_view summary;
   std::string_view example;
 };
 
-std::span<const Tool> explorer_tools();
+std::span<const HelpEntry> explorer_functions();
 
 // What an operation does to memory, in a word or two and in full.
-struct NatureText {
+struct OpKindText {
   std::string_view mark;
   std::string_view sentence;
 };
 
-const NatureText& nature_of(const Op& op);
+const OpKindText& describe_kind(OpKind kind);
 
 std::string help_overview(Terminal terminal);
-// `topic` is an operation in any spelling, one of the explorer's functions, or a warning's tag.
+// `topic` is any variant's name, one of the explorer's functions, or a warning's tag.
 std::string help_on(std::string_view topic, Terminal terminal);
 
 }  // namespace tsh::interp

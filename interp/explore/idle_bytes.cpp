@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kMaxStatements = 8;
 
-// Whether nothing else keeps their storage alive, such as a caller's variable or a saved tensor.
+// Whether nothing else, such as a caller's variable or a saved tensor, keeps the storage alive.
 bool are_only_holders(std::span<const Tensor> tensors) {
   std::unordered_set<const TensorImpl*> named;
   for (const Tensor& tensor : tensors) named.insert(&tensor.impl());
@@ -31,8 +31,8 @@ bool are_only_holders(std::span<const Tensor> tensors) {
          });
 }
 
-// The clone of such a tensor would keep it alive through the graph.
-bool is_trained(const Tensor& tensor) {
+// A clone of a leaf that requires grad would keep the leaf's storage alive through the graph.
+bool is_trainable_leaf(const Tensor& tensor) {
   return autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
 }
 
@@ -55,7 +55,7 @@ double bytes_of_clones(std::span<const Tensor> tensors) {
 }
 
 void advise_clones(std::span<const Named> group, int64_t cloned, IdleBytes& idle) {
-  const auto is_plain = [](const Named& named) { return !is_trained(named.tensor); };
+  const auto is_plain = [](const Named& named) { return !is_trainable_leaf(named.tensor); };
   // A view keeps its base, whatever its .data is set to.
   if (!std::ranges::all_of(
           group, [&](const Named& named) { return is_plain(named) || !named.tensor.base(); }))
@@ -83,16 +83,16 @@ IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_na
     tensors.push_back(named.tensor);
   }
   const int64_t held = tensors.front().storage().nbytes();
-  const BytesUsed reach = bytes_reached(tensors);
-  if (reach.most == held) return {};
-  const std::string reached = fmt::format("{}{} of the {}", reach.exact() ? "" : "at most ",
-                                          bytes_text(reach.most), bytes_text(held));
+  const BytesUsed used = bytes_reached(tensors);
+  if (used.most == held) return {};
+  const std::string reached = fmt::format("{}{} of the {}", used.exact() ? "" : "at most ",
+                                          bytes_text(used.most), bytes_text(held));
   if (!everything || !are_only_holders(tensors))
     return {fmt::format("these reach {} held", reached)};
 
   IdleBytes idle = {fmt::format("names reach {} that they keep alive", reached)};
   const double cloned = bytes_of_clones(tensors);
-  if (2 * cloned <= static_cast<double>(held) && only_named && share_no_byte(tensors, reach))
+  if (2 * cloned <= static_cast<double>(held) && only_named && share_no_byte(tensors, used))
     advise_clones(group, static_cast<int64_t>(cloned), idle);
   return idle;
 }

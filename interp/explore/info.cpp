@@ -3,7 +3,6 @@
 #include "interp/explore/reports.h"
 #include "runtime/core/bytes_used.h"
 #include "runtime/core/sparse_parts.h"
-#include "runtime/gate/hazards.h"
 #include "runtime/graph/node.h"
 
 namespace tsh::interp {
@@ -20,11 +19,11 @@ std::vector<std::string> names_where(std::span<const Named> all, Test test) {
   return names;
 }
 
-std::string reach_text(const Tensor& tensor) {
+std::string bytes_used_text(const Tensor& tensor) {
   if (!tensor.fits_storage()) return "nothing: it " + out_of_bounds_note(tensor);
-  const BytesUsed reach = bytes_reached({&tensor, 1});
-  std::string text = fmt::format("{}{} of the {} held", reach.exact() ? "" : "at most ",
-                                 bytes_text(reach.most), bytes_text(tensor.storage().nbytes()));
+  const BytesUsed used = bytes_reached({&tensor, 1});
+  std::string text = fmt::format("{}{} of the {} held", used.exact() ? "" : "at most ",
+                                 bytes_text(used.most), bytes_text(tensor.storage().nbytes()));
   if (tensor.numel() > 0) {
     const int64_t last = tensor.layout().end_offset() - 1;
     text += last == tensor.offset() ? fmt::format(", element {}", last)
@@ -92,18 +91,18 @@ std::string autograd_text(const Tensor& tensor) {
   return text;
 }
 
-// The stored part shares its source's counter, which no script can see, as _version on the sparse
-// tensor and on all that it hands out reads the sparse tensor's own.
+// The stored indices or values share the version counter of the tensor that they were built from.
+// No script can read that counter through the sparse tensor, so it is shown as the inner version.
 std::string part_text(const Tensor& stored, const Named& seen, const Scope& scope) {
   const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(stored); }};
-  const std::vector<Named> others = Relatives(seen, search.in_scope(scope.interpreter)).others;
+  const std::vector<Named> others = OtherNames(seen, search.in_scope(scope.interpreter)).others;
   const std::vector<std::string> sharers = shown_names(others);
   const auto counting = names_where(
       others, [&](const Tensor& other) { return other.impl().counter == stored.impl().counter; });
-  std::string text =
-      fmt::format("{}\n{}{}\nreaches {}", fmt::join(layout_fields(stored), "  "),
-                  storage_text(stored.storage()),
-                  sharers.empty() ? "" : ", shared with " + listed(sharers), reach_text(stored));
+  std::string text = fmt::format("{}\n{}{}\nreaches {}", fmt::join(layout_fields(stored), "  "),
+                                 storage_text(stored.storage()),
+                                 sharers.empty() ? "" : ", shared with " + listed(sharers),
+                                 bytes_used_text(stored));
   if (!counting.empty())
     text +=
         fmt::format("\ninner version {}, one counter with {}", stored.version(), listed(counting));
@@ -113,14 +112,14 @@ std::string part_text(const Tensor& stored, const Named& seen, const Scope& scop
 std::string sparse_info(const Named& subject, const Scope& scope) {
   const Tensor& tensor = subject.tensor;
   const sparse::Parts& parts = sparse::parts_of(tensor);
-  const std::vector<Named> seen = dense_parts(subject);
+  const std::vector<Named> seen = strided_parts(subject);
   Report report(scope.terminal);
   report.heading(fmt::format("{}: sparse {} on {}, {}", shown_name(subject.name),
                              name_of(tensor.dtype()), name_of(tensor.device()),
                              counted(tensor.numel(), "element")));
   const NameSearch search = {
       [&](const Tensor& other) { return is_same_tensor(other, seen[1].tensor); }};
-  std::vector<Named> same = Relatives(seen[1], search.in_scope(scope.interpreter)).same;
+  std::vector<Named> same = OtherNames(seen[1], search.in_scope(scope.interpreter)).same;
   for (Named& named : same) named.name.erase(named.name.rfind('.'));  // Drops "._values()".
   if (!same.empty()) report.row({"same tensor as", listed(shown_names(same))});
   report.row({"sizes", tuple_text(tensor.sizes())});
@@ -142,8 +141,8 @@ std::string report_info(const Named& subject, const Scope& scope) {
   const auto is_related = [&](const Tensor& other) {
     return other.shares_storage(tensor) || other.impl().counter == tensor.impl().counter;
   };
-  const Relatives relatives(subject, NameSearch{is_related}.in_scope(scope.interpreter));
-  const std::vector<Named>& others = relatives.others;
+  const OtherNames other_names(subject, NameSearch{is_related}.in_scope(scope.interpreter));
+  const std::vector<Named>& others = other_names.others;
   const auto sharers =
       names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
   const Layout& layout = tensor.layout();
@@ -153,7 +152,8 @@ std::string report_info(const Named& subject, const Scope& scope) {
   Report report(scope.terminal);
   report.heading(fmt::format("{}: {} on {}, {}", shown_name(subject.name), name_of(tensor.dtype()),
                              name_of(tensor.device()), counted(tensor.numel(), "element")));
-  if (!relatives.same.empty()) report.row({"same tensor as", listed(shown_names(relatives.same))});
+  if (!other_names.same.empty())
+    report.row({"same tensor as", listed(shown_names(other_names.same))});
   report.row({"sizes", tuple_text(tensor.sizes())});
   report.row({"strides", fmt::format("{} in elements of {}", tuple_text(tensor.strides()),
                                      bytes_text(tensor.element_size()))});
@@ -163,7 +163,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"storage", fmt::format("{} at {:#x}, {}{}", storage_label(storage.id()),
                                      storage.shown_address(), bytes_text(storage.nbytes()),
                                      sharers.empty() ? "" : ", shared with " + listed(sharers))});
-  report.row({"reaches", reach_text(tensor)});
+  report.row({"reaches", bytes_used_text(tensor)});
   report.row({"contiguous", yes_or_no(is_contiguous(layout))});
   report.row({"channels-last", yes_or_no(is_contiguous(layout, MemoryFormat::kChannelsLast) ||
                                          is_contiguous(layout, MemoryFormat::kChannelsLast3d))});

@@ -32,7 +32,7 @@ auto entries_for(const std::set<std::pair<const RefCounted*, Place>>& index,
                                index.upper_bound({part, {kLast, kLast}}));
 }
 
-// A history that grew too long has been rebuilt from copies, so a step is also known by its call.
+// Shortening a long provenance chain copies its steps, so a step is also matched by its call.
 bool still_holds(const NameIndex::Entry& entry, const Tensor& tensor) {
   for (const Step* step = &tensor.provenance(); step != nullptr; step = earlier_own_step(*step)) {
     if (step == entry.step.get() ||

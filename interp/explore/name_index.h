@@ -15,7 +15,7 @@ namespace tsh::interp {
 // The tensors that the global variables hold, by provenance step and by the bytes that they span.
 //
 // An update looks only at the variables that can have changed: those that the script has used,
-// those with a tensor that the runtime reported to `change_observer`, and those with a container
+// those with a tensor that the runtime reported to context.on_change, and those with a container
 // that something else refers to. The index holds steps and no tensors, so it changes no lifetime.
 class NameIndex {
  public:

@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <limits>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "interp/explore/report.h"
@@ -83,12 +84,12 @@ class Finder {
   void consider(const Tensor& tensor, const char* suffix) {
     if (tensor.is_sparse()) {
       can_change_unseen = true;
-      for (Named& part : dense_parts({path() + suffix, tensor})) {
+      for (Named& part : strided_parts({path() + suffix, tensor})) {
         if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
       }
     } else if (search_.wanted(tensor)) {
       found.push_back({path() + suffix, tensor, is_assignable()});
-      if (search_.settles(tensor)) budget_ = 0;
+      if (search_.is_enough(tensor)) budget_ = 0;
     }
   }
 
@@ -123,7 +124,7 @@ size_t common_length(std::string_view a, std::string_view b) {
   return std::ranges::mismatch(a, b, {}, plain, plain).in1 - a.begin();
 }
 
-// Each call of _values() or _indices() gives a new alias of the part that is listed by that name.
+// Whether `asked` is what `s._values()` or `s._indices()` returned for this part of a sparse s.
 bool was_handed_out_as(const Named& part, const Named& asked) {
   return part.name.ends_with("()") && asked.name.ends_with("()") &&
          asked.tensor.coincides_with(part.tensor) &&
@@ -138,14 +139,31 @@ const Step* earlier_own_step(const Step& step) {
   return continues ? step.parent.get() : nullptr;
 }
 
+const Step& first_own_step(const Tensor& tensor) {
+  const Step* first = &tensor.provenance();
+  while (const Step* earlier = earlier_own_step(*first)) first = earlier;
+  return *first;
+}
+
 bool may_hold_tensors(const Value& value) {
   return sequence_items(value) || value.is(Kind::kDict) || value.try_as<Placeholder>() != nullptr;
 }
 
-std::vector<Named> dense_parts(const Named& named) {
+std::vector<Named> strided_parts(const Named& named) {
   if (!named.tensor.is_sparse()) return {named};
   return {{named.name + "._indices()", sparse::counted_indices(named.tensor)},
           {named.name + "._values()", sparse::counted_values(named.tensor)}};
+}
+
+std::vector<std::vector<Named>> by_storage(std::span<const Named> tensors) {
+  std::vector<std::vector<Named>> groups;
+  std::unordered_map<uint64_t, size_t> positions;
+  for (const Named& named : tensors) {
+    const auto [found, is_new] = positions.try_emplace(named.tensor.storage().id(), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[found->second].push_back(named);
+  }
+  return groups;
 }
 
 std::vector<Named> NameSearch::in_scope(const Interpreter& interpreter) const {
@@ -178,7 +196,7 @@ std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
   return holdings;
 }
 
-Relatives::Relatives(const Named& subject, std::vector<Named> found) {
+OtherNames::OtherNames(const Named& subject, std::vector<Named> found) {
   for (Named& named : found) {
     const bool is_it =
         is_same_tensor(named.tensor, subject.tensor) || was_handed_out_as(named, subject);
@@ -218,14 +236,13 @@ std::optional<int> steps_from(const Tensor& source, const Tensor& tensor) {
        step = step->parent.get(), ++count) {
     if (owns_step(source.provenance(), *step)) return count;
   }
-  // A long chain forgets its middle, but a view always knows its base.
+  // A long provenance chain drops its middle steps, but a view always knows its base.
   return tensor.impl().base.get() == &source.impl() ? std::optional(count) : std::nullopt;
 }
 
 bool is_taken_directly_from(const Tensor& source, const Tensor& tensor) {
-  const Step* first = &tensor.provenance();
-  while (const Step* earlier = earlier_own_step(*first)) first = earlier;
-  return first->parent && owns_step(source.provenance(), *first->parent);
+  const Step& first = first_own_step(tensor);
+  return first.parent && owns_step(source.provenance(), *first.parent);
 }
 
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor) {

@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "interp/eval/interpreter.h"
@@ -22,7 +21,10 @@ struct Named {
 };
 
 // What holds a tensor's memory: itself, or the indices and the values of a sparse one.
-std::vector<Named> dense_parts(const Named& named);
+std::vector<Named> strided_parts(const Named& named);
+
+// In the order in which the storages first appear.
+std::vector<std::vector<Named>> by_storage(std::span<const Named> tensors);
 
 // Whether the code at `site` has `name` as a whole word.
 bool mentions(Site site, std::string_view name);
@@ -31,15 +33,15 @@ bool mentions(Site site, std::string_view name);
 bool may_hold_tensors(const Value& value);
 
 // Finds tensors in variables, inside what may hold them, and in their .grad. A sparse tensor is
-// found as its dense parts.
+// found as its strided parts.
 struct NameSearch {
-  // Names are spelt only for the tensors that pass.
+  // A filter, which saves building the names of the other tensors.
   std::function<bool(const Tensor&)> wanted = [](const Tensor& /*tensor*/) { return true; };
   size_t most = SIZE_MAX;
   // A bound on the values looked at, for searches that run after every statement.
   int64_t budget = INT64_MAX;
-  // Ends the search at a wanted tensor that no later one could better.
-  std::function<bool(const Tensor&)> settles = [](const Tensor& /*tensor*/) { return false; };
+  // Ends the search after a wanted tensor for which it holds.
+  std::function<bool(const Tensor&)> is_enough = [](const Tensor& /*tensor*/) { return false; };
 
   // The REPL's `_` is left out: it changes with every entry, so it would explain nothing.
   std::vector<Named> in_scope(const Interpreter& interpreter) const;
@@ -64,22 +66,24 @@ inline bool is_same_tensor(const Tensor& a, const Tensor& b) {
 }
 
 // The names that were found near a tensor that the script asked about, without its own name.
-struct Relatives {
-  Relatives(const Named& subject, std::vector<Named> found);
+struct OtherNames {
+  OtherNames(const Named& subject, std::vector<Named> found);
 
   std::vector<Named> same;    // Further names for the tensor itself.
   std::vector<Named> others;  // Other tensors.
 };
 
-// The tensor's step before this one, or null if this one made it or gave it a new past.
+// The tensor's step before this one, or null if this one made it or rebound it.
 const Step* earlier_own_step(const Step& step);
-// The steps that belong to one tensor: the one that made it, and those that changed it in place.
+// The step that made the tensor, or that last rebound it to a storage.
+const Step& first_own_step(const Tensor& tensor);
+// Whether `step` made the tensor whose latest step is `latest`, or changed that in place.
 bool owns_step(const Step& latest, const Step& step);
 
 // How many views and aliases lie between `tensor` and `source`, if it was taken from that on their
 // one storage. Unlike _base, this can be a view itself.
 std::optional<int> steps_from(const Tensor& source, const Tensor& tensor);
-// Whether no tensor could lie between the two.
+// Whether `tensor` was made from `source` itself, with no other view in between.
 bool is_taken_directly_from(const Tensor& source, const Tensor& tensor);
 // The one among `candidates` that `tensor` was most directly taken from, or null.
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor);

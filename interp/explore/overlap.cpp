@@ -64,18 +64,18 @@ std::string pytorch_text(const Named& a, const Named& b, bool order_matters) {
 
 }  // namespace
 
-// Strides of dimensions of size 1 address nothing.
 bool address_alike(const Tensor& a, const Tensor& b) {
   if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
       a.element_size() != b.element_size())
     return false;
   for (int d = 0; d < a.rank(); ++d) {
+    // The stride of a dimension of size 1 is never used.
     if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
   }
   return true;
 }
 
-bool decided(const Overlap& overlap) {
+bool is_overlapping(const Overlap& overlap) {
   if (overlap.answer != Answer::kUndecided) return overlap.answer == Answer::kYes;
   throw RuntimeError(
       "the overlap is undecided: the search ran past its budget of {} steps\nthese strides amount "
@@ -94,7 +94,7 @@ std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
     return report.text();
   }
   const Overlap overlap = find_overlap(a.tensor.footprint(), b.tensor.footprint());
-  const bool overlapping = decided(overlap);
+  const bool overlapping = is_overlapping(overlap);
   const bool identical = overlapping && address_alike(a.tensor, b.tensor);
   report.heading(
       identical     ? fmt::format("{} are identical: each index is the same element of storage {}",

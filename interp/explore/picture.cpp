@@ -17,7 +17,7 @@ constexpr int64_t kMostCloseCells = 64;  // A tensor that covers no more gets a 
 constexpr size_t kMostCloseLines = 24;
 constexpr int64_t kWidestGapShown = 3;
 constexpr int64_t kLeastZoom = 8;
-constexpr size_t kCrowd = 5;  // From this many tensors on, a band leaves out its blank rows.
+constexpr size_t kManyTensors = 5;  // From this many tensors on, a band leaves out its blank rows.
 constexpr size_t kMostListed = 3;
 // Steps of search for one column or bin, over all tensors. It keeps any picture to milliseconds.
 constexpr int64_t kColumnBudget = 1 << 14;
@@ -40,15 +40,15 @@ int64_t bin_size(int64_t length, int most_bins) {
 
 class Composer {
  public:
-  Composer(std::span<const Named* const> tensors, Page page)
-      : page_(page), storage_(tensors.front()->tensor.storage()) {
-    const Tensor& first = tensors.front()->tensor;
+  Composer(std::span<const Named> tensors, Page page)
+      : page_(page), storage_(tensors.front().tensor.storage()) {
+    const Tensor& first = tensors.front().tensor;
     picture_.cell_size = storage_.nbytes();
     picture_.label_width = display_width("element");
     const int widest_label = std::max(picture_.label_width, page.width / 4);
-    for (const auto* named : tensors) {
+    for (const Named& named : tensors) {
       const Row& row =
-          picture_.rows.emplace_back(Row{shown_name(named->name, widest_label), named->tensor});
+          picture_.rows.emplace_back(Row{shown_name(named.name, widest_label), named.tensor});
       picture_.label_width = std::max(picture_.label_width, display_width(row.label));
       picture_.cell_size = std::gcd(picture_.cell_size, row.tensor.element_size());
       picture_.counts_bytes |= row.tensor.dtype() != first.dtype();
@@ -70,7 +70,7 @@ class Composer {
       if (picture_.bands.empty()) add_sample();
     }
     note_dtypes();
-    note_oddities();
+    note_unusual_tensors();
     if (!picture_.bins.empty() || !picture_.shows_shared) note_sharing();
     return std::move(picture_);
   }
@@ -148,7 +148,7 @@ class Composer {
     rest = rest.subspan(count);
     for (size_t row = 0; row < covers_.size(); ++row) {
       const auto marked = [&](const Column& at) { return at.marks[row].kind != Mark::kNone; };
-      if (covers_.size() < kCrowd || std::ranges::any_of(band.columns, marked)) {
+      if (covers_.size() < kManyTensors || std::ranges::any_of(band.columns, marked)) {
         band.rows.push_back(row);
       }
     }
@@ -276,7 +276,7 @@ class Composer {
     picture_.dtypes = fmt::format("{}", fmt::join(sentences, "; "));
   }
 
-  void note_oddities() {
+  void note_unusual_tensors() {
     const auto empty = [](const Tensor& tensor) { return tensor.numel() == 0; };
     note(say_of(empty, "has no elements", "have no elements"));
     const auto stale = [](const Tensor& tensor) { return !tensor.fits_storage(); };
@@ -362,14 +362,8 @@ Drawing compose(std::span<const Named> tensors, Page page) {
                                    kMostTensorsDrawn, tensors.size());
     tensors = tensors.first(kMostTensorsDrawn);
   }
-  std::vector<std::vector<const Named*>> groups;
-  for (const Named& named : tensors) {
-    const auto group = std::ranges::find_if(groups, [&](const auto& members) {
-      return members.front()->tensor.shares_storage(named.tensor);
-    });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(&named);
-  }
-  for (const auto& group : groups) drawing.pictures.push_back(Composer(group, page).compose());
+  for (const auto& group : by_storage(tensors))
+    drawing.pictures.push_back(Composer(group, page).compose());
   return drawing;
 }
 

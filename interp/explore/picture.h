@@ -47,7 +47,7 @@ struct Column {
 // As many columns as fit side by side.
 struct Band {
   std::vector<Column> columns;
-  std::vector<size_t> rows;  // In a crowd, only those that have something here.
+  std::vector<size_t> rows;  // Of many tensors, only those that cover one of these cells.
 };
 
 inline constexpr int kGapWidth = 2;

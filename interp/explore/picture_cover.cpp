@@ -29,7 +29,7 @@ struct Cover::Search {
     const Axis& axis = axes.back();
     if (high - high % axis.divisor < low) return;
     const auto inner = axes.first(axes.size() - 1);
-    const int64_t shortfall = low - (inner.empty() ? 0 : inner.back().reach);
+    const int64_t shortfall = low - (inner.empty() ? 0 : inner.back().extent);
     const int64_t first = shortfall > 0 ? (shortfall - 1) / axis.stride + 1 : 0;
     const int64_t last = std::min(axis.size - 1, high / axis.stride);
     for (int64_t i = first; i <= last && found < enough && --steps >= 0; ++i) {
@@ -71,17 +71,17 @@ Cover::Cover(const Footprint& footprint, int64_t cell_size, int64_t budget)
     }
   }
   accumulate(runs_);
-  for (size_t i = 1; i < runs_.size(); ++i) nested_ &= runs_[i].stride > runs_[i - 1].reach;
+  for (size_t i = 1; i < runs_.size(); ++i) nested_ &= runs_[i].stride > runs_[i - 1].extent;
 
   begin_ = footprint.offset * cells_per_element_;
-  end_ = begin_ + runs_.back().reach + 1;
+  end_ = begin_ + runs_.back().extent + 1;
 }
 
 void Cover::accumulate(std::vector<Axis>& axes) {
-  int64_t reach = 0;
+  int64_t extent = 0;
   int64_t divisor = 0;
   for (Axis& axis : axes) {
-    axis.reach = reach += axis.stride * (axis.size - 1);
+    axis.extent = extent += axis.stride * (axis.size - 1);
     axis.divisor = divisor = std::gcd(divisor, axis.stride);
   }
 }
@@ -91,7 +91,7 @@ Mark Cover::at(int64_t cell) const {
   const int64_t within = cell % cells_per_element_;
   const int64_t target = cell - within - begin_;
 
-  // Two would settle the kind. Looking on finds the least position in all but huge crowds.
+  // Two hits would show a repeat. Going on finds the least position, unless over 32 land here.
   Search search{.steps = budget_, .enough = 32};
   search.visit(axes_, target, target, 0);
   if (search.found == 0) return {search.gave_up() ? Mark::kUndecided : Mark::kNone};
@@ -141,7 +141,7 @@ Fill Cover::search_fill(int64_t from, int64_t to) const {
   // Away from both ends, the pattern repeats with the stride of the longest run.
   const auto length = [](const Axis& run) { return run.stride * (run.size - 1); };
   const Axis& longest = *std::ranges::max_element(runs_, {}, length);
-  const int64_t repeats_from = std::max(low, runs_.back().reach - length(longest));
+  const int64_t repeats_from = std::max(low, runs_.back().extent - length(longest));
   for (int64_t cell = low; cell <= high; ++cell) {
     if (!lands_in(cell, cell)) return search.gave_up() ? Fill::kUndecided : Fill::kPartly;
     if (cell - repeats_from + 1 >= longest.stride) cell = std::max(cell, length(longest));

@@ -50,7 +50,7 @@ class Cover {
     int64_t size;
     int64_t weight = 0;  // What one step adds to the position.
     // Of this axis and those of smaller stride together.
-    int64_t reach = 0;
+    int64_t extent = 0;
     int64_t divisor = 0;
   };
   struct Search;

@@ -19,7 +19,7 @@ constexpr std::string_view kNoBreakSpace = "\u00A0";
 constexpr size_t kLongestUnbrokenTuple = 28;
 
 // Whether the space at `at` lies inside something that reads as one: "96 B", "offset 3", "(2, 3)".
-bool binds(std::string_view text, size_t at) {
+bool is_unbreakable(std::string_view text, size_t at) {
   const std::string_view before = text.substr(0, at);
   const std::string_view after = text.substr(at + 1);
   const auto is_digit = [](char character) { return character >= '0' && character <= '9'; };
@@ -39,7 +39,7 @@ bool binds(std::string_view text, size_t at) {
 std::vector<std::string> wrap_between_phrases(std::string_view text, int width) {
   std::string glued;
   for (size_t at = 0; at < text.size(); ++at)
-    glued += text[at] == ' ' && binds(text, at) ? kNoBreakSpace : text.substr(at, 1);
+    glued += text[at] == ' ' && is_unbreakable(text, at) ? kNoBreakSpace : text.substr(at, 1);
   std::vector<std::string> pieces = wrap(glued, width);
   for (std::string& piece : pieces) {
     for (size_t at = 0; (at = piece.find(kNoBreakSpace, at)) != std::string::npos;)
@@ -48,7 +48,7 @@ std::vector<std::string> wrap_between_phrases(std::string_view text, int width) 
   return pieces;
 }
 
-// Of every column but each row's last.
+// Each row's last cell is left out, as it wraps.
 std::vector<int> column_widths(std::span<const std::vector<std::string>> rows) {
   std::vector<int> widths;
   for (const auto& cells : rows) {
@@ -68,7 +68,7 @@ std::string all_but_last(std::span<const std::string> cells, std::span<const int
 
 }  // namespace
 
-void Report::hang(std::string start, int indent, std::string_view text) {
+void Report::add_hanging(std::string start, int indent, std::string_view text) {
   for (const std::string_view paragraph : split_lines(text)) {
     for (const std::string& piece :
          wrap_between_phrases(paragraph, std::max(terminal_.width - indent, 1))) {
@@ -92,7 +92,7 @@ void Report::line(std::string_view text) {
 void Report::help(std::string_view text, std::span<const std::string> statements) {
   end_table();
   const int indent = display_width(kHelpLabel);
-  hang(std::string(kHelpLabel), indent, text);
+  add_hanging(std::string(kHelpLabel), indent, text);
   for (const std::string& statement : statements)
     text_ += std::string(indent + 2, ' ') + statement + '\n';
 }
@@ -125,10 +125,10 @@ void Report::end_table() {
     const std::string start = all_but_last(cells, widths);
     const int indent = display_width(start);
     if (terminal_.width - indent >= std::min(kMinWrapWidth, terminal_.width / 2)) {
-      hang(start, indent, cells.back());
+      add_hanging(start, indent, cells.back());
     } else {
-      hang("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));
-      hang("      ", 6, cells.back());
+      add_hanging("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));
+      add_hanging("      ", 6, cells.back());
     }
   }
 }

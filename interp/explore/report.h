@@ -43,7 +43,7 @@ class Report {
 
  private:
   void end_table();
-  void hang(std::string first_line_start, int indent, std::string_view text);
+  void add_hanging(std::string start, int indent, std::string_view text);
 
   Terminal terminal_;
   std::string text_;

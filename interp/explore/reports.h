@@ -10,7 +10,7 @@
 
 namespace tsh::interp {
 
-// Of the column of source text in a report.
+// The width of the column of source text in a report.
 inline constexpr int kCodeWidth = 26;
 
 struct Scope {
@@ -29,8 +29,8 @@ std::string report_info(const Named& subject, const Scope& scope);
 std::string report_overlap(const Named& a, const Named& b, const Scope& scope);
 // Whether each index of two tensors on one storage is the same element in both.
 bool address_alike(const Tensor& a, const Tensor& b);
-// Raises where the solver's answer is undecided.
-bool decided(const Overlap& overlap);
+// Whether the solver found an overlap. Raises if it could not decide.
+bool is_overlapping(const Overlap& overlap);
 
 // aliases.cpp. `everything` says that these are all the names there are on their storages.
 // `borrowed` has an item for each further reference to one of the tensors that the caller holds.
@@ -41,10 +41,14 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
 struct IdleBytes {
   std::string fact;  // Empty if the tensors may reach all of their storage.
   std::string help;
-  std::vector<std::string> statements;  // For `help` to end in.
+  std::vector<std::string> statements;  // Code that follows `help`.
 };
-// Of names on one storage. `only_named` says that nothing else refers to their tensors.
+// `group` lies on one storage. `only_named` says that nothing else refers to their tensors.
 IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_named);
+
+// draw_terminal.cpp and draw_svg.cpp. One picture for each storage among `tensors`.
+std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal);
+std::string draw_as_svg(std::span<const Named> tensors);
 
 // why.cpp
 std::string report_why(const Named& subject, const Scope& scope);

@@ -20,19 +20,19 @@ std::string step_text(const Step& step) {
   return fmt::format("{}: {}", shown_code(step.facts.site, kStatementWidth), describe_step(step));
 }
 
-// Where the tensor came from, and what the statement's steps did that the brief does not say.
+// origin_in_brief, and then the statement's most notable step on the way to the tensor.
 std::string describe_binding(const Named& named, const StepOwners& owners,
                              uint64_t last_call_before) {
   const Step& latest = named.tensor.provenance();
-  const Step* telling = nullptr;  // The last copy, or else the last change in place.
+  const Step* notable_step = nullptr;  // The last copy, or else the last change in place.
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
        step = step->parent.get()) {
     const StepKind kind = step->facts.kind;
     const bool copies = is_copy(kind);
-    if (copies || (keeps_tensor(kind) && telling == nullptr)) telling = step;
+    if (copies || (keeps_tensor(kind) && notable_step == nullptr)) notable_step = step;
     if (makes_storage(kind)) break;
   }
-  const std::string notable = telling != nullptr ? "\n" + step_text(*telling) : "";
+  const std::string notable = notable_step != nullptr ? "\n" + step_text(*notable_step) : "";
   if (latest.facts.kind == StepKind::kNew && latest.facts.operation.call > last_call_before &&
       owners.name_of(latest) == shown_name(named.name)) {
     return fmt::format("{} is new, in storage {}", shown_name(named.name),
@@ -70,25 +70,24 @@ void Trace::observe(const WriteRecord& write) {
   entry->set_elements |= !write.destination->facts.layout.empty() &&
                          !(coverage.kind == Coverage::Kind::kListed && coverage.offsets.empty());
   names_.visit_neighbours(*write.destination, [&](NameIndex::Place place) {
-    const auto known = entry->touched.find(place);
-    if (known != entry->touched.end() && known->second.answer == Answer::kYes) return;
-    // A variable that has since changed its layout in place is known by the step that is written
-    // to.
+    const auto known = entry->overwritten.find(place);
+    if (known != entry->overwritten.end() && known->second.answer == Answer::kYes) return;
+    // If the variable is the destination itself, use the layout that it has at this write.
     const NameIndex::Entry& variable = names_.at(place);
     const Step::Facts& facts = owns_step(*write.destination, *variable.step)
                                    ? write.destination->facts
                                    : variable.step->facts;
     const Answer answer = overwrites(write, footprint_of(facts.layout, facts.dtype));
-    if (answer != Answer::kNo) entry->touched[place] = {shown_name(variable.name), answer};
+    if (answer != Answer::kNo) entry->overwritten[place] = {shown_name(variable.name), answer};
   });
 }
 
 std::string Trace::describe(const SiteWrites& writes, const std::set<NameIndex::Place>& lost) {
   std::vector<std::string> written;
   std::vector<std::string> undecided;
-  for (const auto& [place, touched] : writes.touched) {
-    if (lost.contains(place) || touched.name == writes.route) continue;
-    (touched.answer == Answer::kYes ? written : undecided).push_back(touched.name);
+  for (const auto& [place, overwritten] : writes.overwritten) {
+    if (lost.contains(place) || overwritten.name == writes.route) continue;
+    (overwritten.answer == Answer::kYes ? written : undecided).push_back(overwritten.name);
   }
   std::string text = fmt::format("{} wrote to storage {} through {}", writes.operation,
                                  storage_label(writes.storage_id), writes.route);
@@ -103,7 +102,7 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
   NameIndex::Changes changes = names_.update();
   const StepOwners owners = names_.owners();
   if (is_tensor(value)) {
-    for (Named& part : dense_parts({"the value", as_tensor(value)})) {
+    for (Named& part : strided_parts({"the value", as_tensor(value)})) {
       if (owners.name_of(part.tensor.provenance()).empty())
         changes.bound.push_back(std::move(part));
     }

@@ -25,7 +25,7 @@ class Trace {
   std::string finish(SourceRange statement, const Value& value, Terminal terminal);
 
  private:
-  struct Touched {
+  struct Overwritten {
     std::string name;
     Answer answer;
   };
@@ -36,7 +36,7 @@ class Trace {
     uint64_t storage_id;
     std::string route;
     int64_t count = 0;
-    std::map<NameIndex::Place, Touched> touched;
+    std::map<NameIndex::Place, Overwritten> overwritten;
     bool set_elements = false;
   };
 

@@ -46,14 +46,7 @@ std::string move_text(const Storage& storage, const WriteLog::Move& move) {
       storage_label(storage.id()), bytes_text(move.old_nbytes), bytes_text(move.new_nbytes));
 }
 
-// The step that made the tensor, or that last pointed it at a storage.
-const Step& first_own_step(const Tensor& tensor) {
-  const Step* step = &tensor.provenance();
-  while (step->parent && owns_step(*step, *step->parent)) step = step->parent.get();
-  return *step;
-}
-
-// A move by another alias, since the tensor came onto its storage.
+// The last move of the storage's buffer, if an alias caused it after the tensor was made.
 const WriteLog::Move* later_move(const Tensor& tensor, std::span<const Step* const> steps) {
   const WriteLog* log = tensor.storage().write_log_if_any();
   if (log == nullptr || !log->last_move) return nullptr;

@@ -10,14 +10,14 @@ namespace {
 
 constexpr size_t kMaxRoutes = 4;
 
-// The runs of one site that went through one name.
+// The writes from one site that went through one name.
 struct Route {
   std::string name;
   int64_t count = 0;
-  Answer touched = Answer::kNo;
+  Answer overwritten = Answer::kNo;
 };
 
-// Names are looked up now, so one that the line does not mention may be a later one.
+// Names are looked up now, so one that the line does not mention may have been bound since.
 std::string route_name(const StepOwners& owners, const Step& destination, Site site) {
   std::string name = owners.route_of(destination, site);
   const bool is_name = !name.starts_with("a tensor ") && !name.starts_with("an alias ") &&
@@ -40,7 +40,7 @@ std::vector<Route> routes_of(const WriteLog::Entry& entry, const StepOwners& own
     if (route == routes.end()) route = routes.insert(route, {name});
     ++route->count;
     const Answer answer = overwrites(record, tensor.footprint());
-    if (route->touched != Answer::kYes && answer != Answer::kNo) route->touched = answer;
+    if (route->overwritten != Answer::kYes && answer != Answer::kNo) route->overwritten = answer;
   }
   return routes;
 }
@@ -49,12 +49,12 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
                        const Named& subject) {
   const std::string name = shown_name(subject.name);
   std::vector<std::string> lines;
-  bool touched = false;
+  bool overwritten = false;
   for (const Route& route : routes_of(entry, owners, subject.tensor)) {
-    touched |= route.touched == Answer::kYes;
+    overwritten |= route.overwritten == Answer::kYes;
     const std::string verdict =
-        route.touched == Answer::kYes ? "touched " + name
-        : route.touched == Answer::kNo
+        route.overwritten == Answer::kYes ? "touched " + name
+        : route.overwritten == Answer::kNo
             ? "did not touch " + name
             : fmt::format("may have touched {}: which elements it set was too much to record",
                           name);
@@ -65,7 +65,7 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
   if (const int64_t earlier = entry.count - std::ssize(entry.records); earlier > 0) {
     lines.push_back(fmt::format(
         "and {} earlier{}", counted(earlier, "run"),
-        touched ? "" : fmt::format(", no longer recorded, which may have touched {}", name)));
+        overwritten ? "" : fmt::format(", no longer recorded, which may have touched {}", name)));
   }
   return fmt::to_string(fmt::join(lines, "\n"));
 }

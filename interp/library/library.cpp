@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/library/files/functions.h"
 #include "interp/library/files/safetensors.h"
 #include "interp/library/python/python.h"
 #include "interp/library/torch/missing.h"

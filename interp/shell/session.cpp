@@ -55,7 +55,7 @@ Session::Workspace::Workspace(const std::vector<std::string>& argv, const Option
 
 Session::Session(Options options, std::vector<std::string> argv)
     : options_(std::move(options)), argv_(std::move(argv)) {
-  if (options_.stable) use_stable_addresses();
+  if (options_.stable) context.stable_addresses = true;
   if (options_.threads > 0) kernels::cpu::set_thread_count(options_.threads);
   if (!options_.device.empty()) use_default_device(options_.device);
   workspace_ = std::make_unique<Workspace>(argv_, options_);

@@ -1,5 +1,3 @@
-#include "runtime/io/catalog.h"
-
 #include <filesystem>
 #include <set>
 #include <unordered_set>
@@ -7,7 +5,9 @@
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
 #include "runtime/io/numpy_scalar.h"
+#include "runtime/io/pickled_calls.h"
 #include "runtime/io/safetensors.h"
+#include "runtime/io/stored.h"
 #include "runtime/io/torch_reader.h"
 
 namespace tsh::io {
@@ -64,8 +64,7 @@ class TensorFinder {
     if (catalog_.entries.size() + cycles_ == finds) without_tensors_.insert(&node);
   }
 
-  void visit_items(std::span<const Node* const> items, bool are_pairs, const std::string& name,
-                   int depth) {
+  void visit_items(pickle::Nodes items, bool are_pairs, const std::string& name, int depth) {
     const size_t step = are_pairs ? 2 : 1;
     budget_.spend(items.size());
     for (size_t i = 0; i < items.size(); i += step) {
@@ -84,7 +83,7 @@ class TensorFinder {
   Catalog catalog_;
   std::unordered_set<const Node*> ancestors_;
   size_t cycles_ = 0;
-  // Each is walked once, however often it is used, as are the rows of [[0] * n] * n.
+  // Nodes known to hold no tensor, so that a shared one, as in [[0] * n] * n, is walked only once.
   std::unordered_set<const Node*> without_tensors_;
   std::set<std::string> classes_;
 };

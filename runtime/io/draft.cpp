@@ -31,7 +31,7 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxLinks = 40;
 constexpr size_t kBufferBytes = size_t{1} << 16;
-constexpr int kNapMilliseconds = 20;  // Between looks at Ctrl-C, while waiting for a pipe's reader.
+constexpr int kPollMilliseconds = 20;  // Between checks for Ctrl-C, while waiting on a pipe.
 
 // A copy of the temporary file's path that is never freed, as any thread may run a signal handler.
 std::array<char, PATH_MAX> path_to_remove;
@@ -46,7 +46,7 @@ bool is_in_proc(const fs::path& path) {
 }
 
 // Renaming would replace a link itself, even one whose target has yet to be made.
-fs::path past_links(fs::path path) {
+fs::path follow_links(fs::path path) {
   std::error_code unreadable;
   for (int links = 0; links < kMaxLinks && fs::is_symlink(path, unreadable) && !is_in_proc(path);
        ++links) {
@@ -74,7 +74,7 @@ ssize_t write_without_signal(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
-Draft::Draft(std::string path) : path_(std::move(path)), target_(past_links(path_)) {
+Draft::Draft(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
   struct stat old = {};
   if (stat(path_.c_str(), &old) != 0) {
     if (errno != ENOENT || path_.empty()) throw_write_error();
@@ -107,7 +107,7 @@ void Draft::open_device(const struct stat& status) {
   std::error_code unreadable;
   const std::string name = fs::path(target_).filename();
   if (!S_ISDIR(status.st_mode) && fs::equivalent(folder_of(target_), "/proc/self/fd", unreadable)) {
-    // Opening it anew would lose its position.
+    // The path names an open descriptor. Opening the path again would lose its file position.
     descriptor_ = fcntl(std::stoi(name), F_DUPFD_CLOEXEC, 0);
   } else {
     const int flags =
@@ -115,7 +115,7 @@ void Draft::open_device(const struct stat& status) {
     // A named pipe refuses a writer until it has a reader.
     while ((descriptor_ = open(path_.c_str(), flags)) < 0 && errno == ENXIO &&
            S_ISFIFO(status.st_mode)) {
-      poll(nullptr, 0, kNapMilliseconds);
+      poll(nullptr, 0, kPollMilliseconds);
       kernels::throw_if_interrupted();
     }
   }
@@ -162,7 +162,7 @@ void Draft::send(std::string_view bytes) const {
     }
     if (errno != EAGAIN && errno != EINTR) throw_write_error();
     pollfd room = {descriptor_, POLLOUT, 0};
-    poll(&room, 1, kNapMilliseconds);
+    poll(&room, 1, kPollMilliseconds);
     kernels::throw_if_interrupted();
   }
 }

@@ -31,8 +31,8 @@ constexpr std::array<Description, 5> kFormats = {{
 
 const Description& describe(Format format) { return kFormats[static_cast<size_t>(format)]; }
 
-// What people are left holding when they expect a checkpoint.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kImpostors = {{
+// Files that are often mistaken for a checkpoint: their first bytes, and what to say of each.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kWrongFiles = {{
     {"version https://git-lfs",
      "it is a Git LFS pointer, not the file that it stands for\nhelp: fetch that with `git lfs "
      "pull`"},
@@ -48,7 +48,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kImpostor
      "with torch.save"},
 }};
 
-// The pickled number that opens the format.
+// torch.serialization.MAGIC_NUMBER as pickled, which opens a file in the pre-1.6 format.
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
 bool is_text(std::string_view bytes) {
@@ -64,7 +64,7 @@ Format identify(const Input& input) {
   if (input.size() == 0)
     throw RuntimeError("it is empty\nthe download or the save that made it did not finish");
   const std::string start = input.read(0, std::min<int64_t>(input.size(), 512), "the start");
-  // safetensors has no magic number, and its length can spell another format's.
+  // safetensors has no magic number, and its length field can look like another format's.
   const bool opens_json = start.size() > 8 && "{ \n"sv.find(start[8]) != std::string_view::npos;
   if (opens_json && start.substr(4, 4) == "\0\0\0\0"sv) return Format::kSafetensors;
   if (start.starts_with("PK\x03\x04")) return Format::kTorchZip;
@@ -75,7 +75,7 @@ Format identify(const Input& input) {
   std::string_view text = start;
   text.remove_prefix(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
   if (is_text(text) && text.starts_with('{')) return Format::kShardIndex;
-  for (const auto& [magic, cause] : kImpostors) {
+  for (const auto& [magic, cause] : kWrongFiles) {
     if (text.starts_with(magic) && start.size() > 8) throw RuntimeError("{}", cause);
   }
   if (is_text(text)) {

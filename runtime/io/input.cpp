@@ -10,7 +10,6 @@
 #include <list>
 #include <span>
 
-#include "kernels/common/backend.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
 
@@ -104,7 +103,6 @@ std::string Input::read(int64_t offset, int64_t count, std::string_view what) co
   return bytes;
 }
 
-// Or the tensors could be a mix of two saves.
 void Input::require_unchanged() const {
   struct stat now = {};
   if (fileno(stream()) < 0 || fstat(fileno(stream()), &now) != 0) return;

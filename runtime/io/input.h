@@ -47,7 +47,7 @@ class Input {
   // unless the file was opened to be mapped and `offset` is a multiple of `alignment`. Ask a mapped
   // file for each byte at most once, as two storages must not share any.
   Ref<Storage> load(int64_t offset, int64_t count, int64_t alignment, Progress& progress);
-  // Refuses a file that was written to since it was opened.
+  // Refuses a file that was written to since it was opened, as it could hold a mix of two saves.
   void require_unchanged() const;
   // Refuses to start on copies that the machine cannot hold, which would get the process killed.
   void require_memory(int64_t nbytes) const;

@@ -12,9 +12,9 @@ namespace {
 
 constexpr int kNewestProtocol = 5;
 
-class Machine {
+class Unpickler {
  public:
-  Machine(const Input& input, int64_t& position, std::deque<Node>& nodes)
+  Unpickler(const Input& input, int64_t& position, std::deque<Node>& nodes)
       : stream_(input.stream()),
         position_(position),
         end_(std::min(input.size(), position + kMaxHeaderBytes)),
@@ -128,7 +128,7 @@ class Machine {
     push(Kind::kInt).integer = value;
   }
 
-  // Protocol 2 spells names as Python 2 did.
+  // Protocol 2 uses Python 2's names for modules.
   void push_global(std::string_view module, std::string_view name) {
     if (module.size() + name.size() > 1000) fail("has a class name of over 1000 bytes");
     push(Kind::kGlobal).text =
@@ -156,13 +156,13 @@ class Machine {
     node.items.insert(node.items.end(), items.begin(), items.end());
   }
 
-  void recall(uint64_t key) {
+  void memo_get(uint64_t key) {
     const auto found = memo_.find(key);
     if (found == memo_.end()) fail("refers to a value that it never stored");
     stack_.push_back(found->second);
   }
 
-  void remember(uint64_t key) { memo_[key] = &top(); }
+  void memo_put(uint64_t key) { memo_[key] = &top(); }
 
   void execute(Opcode opcode) {
     using enum Opcode;
@@ -173,11 +173,11 @@ class Machine {
       case kPop: pop(); return;
       case kPopMark: pop_to_mark(); return;
       case kDup: return stack_.push_back(&top());
-      case kBinPut: return remember(number(1));
-      case kLongBinPut: return remember(number(4));
-      case kMemoize: return remember(memo_.size());
-      case kBinGet: return recall(number(1));
-      case kLongBinGet: return recall(number(4));
+      case kBinPut: return memo_put(number(1));
+      case kLongBinPut: return memo_put(number(4));
+      case kMemoize: return memo_put(memo_.size());
+      case kBinGet: return memo_get(number(1));
+      case kLongBinGet: return memo_get(number(4));
 
       case kNone: push(Kind::kNone); return;
       case kNewTrue: push(Kind::kBool).integer = 1; return;
@@ -250,8 +250,8 @@ class Machine {
 
 }  // namespace
 
-const Node& Reader::read(const Input& input, int64_t& offset) {
-  return Machine(input, offset, nodes_).run();
+const Node& read(const Input& input, int64_t& offset, std::deque<Node>& nodes) {
+  return Unpickler(input, offset, nodes).run();
 }
 
 void Budget::spend(size_t amount) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "runtime/io/input.h"
@@ -86,7 +87,7 @@ enum class Kind : uint8_t {
   kFrozenSet,
   kDict,
   kGlobal,      // `text` is "module.name".
-  kCall,        // What `callee` would have made of `arguments`, and was then given.
+  kCall,        // `callee(*arguments)`, with the `state` and `items` that were then added.
   kPersistent,  // A reference, by `arguments`, to something outside the pickle.
 };
 
@@ -111,18 +112,11 @@ struct Node {
   const Node* state = nullptr;
 };
 
-// Owns the nodes of the pickles that it has read.
-class Reader {
- public:
-  // Reads one pickle of protocol 2 to 5 at `offset`, and moves that past it. Errors are
-  // UnpicklingErrors, and do not name the file.
-  const Node& read(const Input& input, int64_t& offset);
+using Nodes = std::span<const Node* const>;
 
-  const std::deque<Node>& nodes() const { return nodes_; }
-
- private:
-  std::deque<Node> nodes_;
-};
+// Reads one pickle of protocol 2 to 5 at `offset`, moves that past it, and returns its root. The
+// nodes are added to `nodes`. Errors are UnpicklingErrors, and do not name the file.
+const Node& read(const Input& input, int64_t& offset, std::deque<Node>& nodes);
 
 // Bounds the work of a walk over nodes. Sharing lets a small pickle stand for exponentially much.
 class Budget {

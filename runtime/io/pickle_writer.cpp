@@ -89,13 +89,13 @@ void Writer::global(std::string_view module, std::string_view name) {
   bytes_ += fmt::format("{}\n{}\n", module, name);
 }
 
-void Writer::remember(const void* object) {
+void Writer::memoize(const void* object) {
   check_size(bytes_.size());
   put(Opcode::kLongBinPut);
   append_number(bytes_, memo_.emplace(object, memo_.size()).first->second, 4);
 }
 
-bool Writer::recall(const void* object) {
+bool Writer::put_if_memoized(const void* object) {
   const auto found = memo_.find(object);
   if (found == memo_.end()) return false;
   put(Opcode::kLongBinGet);
@@ -106,7 +106,7 @@ bool Writer::recall(const void* object) {
 std::string Writer::finish() && {
   put(Opcode::kStop);
   check_size(bytes_.size());
-  // The reader spends up to two units on each byte, and four on a step, as for a torch.Size.
+  // Loading charges its Budget up to 2 for each byte, and up to 4 for each step of hashing.
   if (2 * std::ssize(bytes_) + 4 * hashing_steps_ > Budget(std::ssize(bytes_)).left()) {
     throw MissingFeature<kPicklingError>(
         "cannot save keys that reuse their tuples so often that hashing them takes {} steps\nhelp: "

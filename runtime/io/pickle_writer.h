@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <unordered_map>
 
 #include "runtime/io/pickle.h"
@@ -35,10 +34,10 @@ class Writer {
     put(Opcode::kReduce);
   }
 
-  // For objects that keep their identity: `remember` the value just written, so that a later
-  // `recall` writes a reference to it. That returns false, and writes nothing, for a new object.
-  void remember(const void* object);
-  bool recall(const void* object);
+  // Pickle's memo keeps an object's identity. `memoize` follows the value that was just written.
+  // `put_if_memoized` writes a reference to it, or else writes nothing and returns false.
+  void memoize(const void* object);
+  bool put_if_memoized(const void* object);
 
   // Counts one step of hashing a dict's key or a set's item, which the reader has a Budget for.
   void count_hashing() { ++hashing_steps_; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
@@ -157,7 +156,7 @@ Tensor SafetensorsReader::read_tensor(size_t entry, const Layout& part, Device d
   });
   storage->resizable = count == 0;
   const Tensor tensor = Tensor::on(*storage, layout, dtype);
-  // safetensors reshapes a vector, which so becomes the base.
+  // safetensors' loader reshapes a flat tensor, so the result is a view and has that as its _base.
   tensor.impl().base = Ref(
       &shallow_copy(tensor, Counter::kShared, contiguous_layout(DimVector{count}), dtype).impl());
   return on_device(tensor, device);

@@ -30,7 +30,7 @@ class SafetensorsReader {
   std::vector<int64_t> offsets_;
 };
 
-// Both refuse what `objections_to` does before they write anything, and warn of shared storages.
+// Both call check_saveable before they write anything.
 void save_safetensors(std::span<const NamedTensor> tensors, std::optional<Metadata> metadata,
                       const std::string& path);
 std::string safetensors_bytes(std::span<const NamedTensor> tensors,

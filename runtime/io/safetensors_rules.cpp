@@ -43,14 +43,14 @@ std::string ranges_text(const Group& group, Tensors tensors) {
   });
 }
 
-// Keeps the widest member, as a clone of it would cost the most.
+// Advises keeping the widest tensor and cloning or dropping the rest, which costs the least.
 std::string collision_text(Group group, Tensors tensors) {
   const bool tied = is_tied(group, tensors);
-  const auto keeper = std::ranges::max_element(group, {}, [&](size_t i) {
+  const auto widest = std::ranges::max_element(group, {}, [&](size_t i) {
     const auto [begin, end] = byte_range(tensors[i].tensor);
     return end - begin;
   });
-  const Tensor& kept = tensors[*keeper].tensor;
+  const Tensor& kept = tensors[*widest].tensor;
   const ByteRange whole = byte_range(kept);
   const bool covers_all =
       is_non_overlapping_and_dense(kept.layout()) && std::ranges::all_of(group, [&](size_t i) {
@@ -64,17 +64,17 @@ std::string collision_text(Group group, Tensors tensors) {
       tied ? fmt::format("{} are tied: each covers bytes [{}, {}) of {}",
                          names_text(group, tensors), whole.begin, whole.end, storage)
            : fmt::format("these overlap in {}:\n  {}", storage, ranges_text(group, tensors));
-  const std::string kept_name = in_quotes(tensors[*keeper].name);
-  group.erase(keeper);
+  const std::string kept_name = in_quotes(tensors[*widest].name);
+  group.erase(widest);
   const std::string_view them = group.size() == 1 ? "it" : "them";
   if (!covers_all) return fmt::format("{}\nhelp: clone {}", facts, names_text(group, tensors));
   return fmt::format("{0}\nhelp: drop {1} and take {2} from {3} after loading, or clone {2}", facts,
                      names_text(group, tensors), them, kept_name);
 }
 
-// The library judges by ranges, which it finds through view(-1). So on a shared storage, some gaps
-// raise its RuntimeError before it comes to the ValueError for contiguity.
-bool trips_range_check(const SharedStorage& shared, Tensors tensors) {
+// Whether safetensors raises RuntimeError, not ValueError, for a non-contiguous tensor here. On a
+// shared storage it compares byte ranges, which its _end_ptr finds through view(-1).
+bool fails_range_check(const SharedStorage& shared, Tensors tensors) {
   std::vector<ByteRange> ranges;
   for (const size_t i : shared.members) {
     const Tensor& tensor = tensors[i].tensor;
@@ -87,91 +87,7 @@ bool trips_range_check(const SharedStorage& shared, Tensors tensors) {
              ranges, [](ByteRange a, ByteRange b) { return b.begin < a.end; }) != ranges.end();
 }
 
-class Reviewer {
- public:
-  explicit Reviewer(Tensors tensors) : tensors_(tensors) {}
-
-  template <typename Predicate>
-  Group those(Predicate predicate) const {
-    Group group;
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      if (predicate(tensors_[i])) group.push_back(i);
-    }
-    return group;
-  }
-
-  void object(std::string_view kind, const ErrorClass& error_class, const Group& group,
-              std::string message) {
-    if (group.empty()) return;
-    Violation violation = {kind, &error_class, {}, std::move(message)};
-    for (const size_t i : group) violation.names.push_back(tensors_[i].name);
-    violations.push_back(std::move(violation));
-  }
-
-  std::vector<Violation> violations;
-
- private:
-  Tensors tensors_;
-};
-
-}  // namespace
-
-std::vector<Violation> violations_by(Tensors tensors, std::span<const SharedStorage> sharing) {
-  Reviewer review(tensors);
-
-  const Group sparse = review.those([](const NamedTensor& it) { return it.tensor.is_sparse(); });
-  review.object("sparse", kValueError, sparse,
-                fmt::format("safetensors has no sparse tensors, so it cannot hold {}\nhelp: save "
-                            ".to_dense(), or the indices and values as tensors of their own",
-                            names_text(sparse, tensors)));
-
-  Group colliding;
-  std::string groups;
-  for (const SharedStorage& shared : sharing) {
-    for (const Group& group : shared.collisions) {
-      colliding.insert(colliding.end(), group.begin(), group.end());
-      groups += '\n' + collision_text(group, tensors);
-    }
-  }
-  review.object("shared-memory", kRuntimeError, colliding,
-                fmt::format("{} tensors share memory, which safetensors cannot record{}\na clone "
-                            "loads as a separate tensor; torch.save keeps the sharing",
-                            colliding.size(), groups));
-
-  const Group gapped = review.those([](const NamedTensor& it) {
-    return !it.tensor.is_sparse() && !is_contiguous(it.tensor.layout());
-  });
-  const bool tripped = std::ranges::any_of(
-      sharing, [&](const SharedStorage& shared) { return trips_range_check(shared, tensors); });
-  const std::string layouts = joined(gapped, "\n", [&](size_t i) {
-    const Layout& layout = tensors[i].tensor.layout();
-    const bool channels_last = is_contiguous(layout, MemoryFormat::kChannelsLast) ||
-                               is_contiguous(layout, MemoryFormat::kChannelsLast3d);
-    return fmt::format("{} has sizes {} and {}strides {}", in_quotes(tensors[i].name),
-                       tuple_text(layout.sizes()), channels_last ? "channels-last " : "",
-                       tuple_text(layout.strides()));
-  });
-  review.object(
-      "non-contiguous", tripped ? kRuntimeError : kValueError, gapped,
-      fmt::format("safetensors records no strides, so each tensor must be contiguous\n{}\nhelp: "
-                  "save packed copies: {{k: v.contiguous() for k, v in tensors.items()}}",
-                  layouts));
-
-  const Group meta = review.those([](const NamedTensor& it) { return !it.has_data(); });
-  review.object(
-      "meta", kNotImplementedError, meta,
-      fmt::format("a meta tensor has no data, so there is none to save for {}\nhelp: load or "
-                  "initialise the values first; torch.save can keep a layout alone",
-                  names_text(meta, tensors)));
-
-  review.object("reserved-name", kValueError,
-                review.those([](const NamedTensor& it) { return it.name == kMetadataKey; }),
-                fmt::format("the format keeps the name '{}' for itself, so the file could not be "
-                            "read back\nhelp: rename that tensor",
-                            kMetadataKey));
-  return std::move(review.violations);
-}
-
+// The message of warning[shared-storage].
 std::string shared_storage_text(Tensors tensors, std::span<const SharedStorage> sharing) {
   Group storages(sharing.size());
   for (size_t i = 0; i < storages.size(); ++i) storages[i] = i;
@@ -184,6 +100,75 @@ std::string shared_storage_text(Tensors tensors, std::span<const SharedStorage> 
       "these tensors share a storage but no byte, and will load as separate tensors\n{}\nhelp: if "
       "that is what you want, save their clones; torch.save keeps them in one storage",
       facts);
+}
+
+}  // namespace
+
+std::vector<Violation> violations_by(Tensors tensors, std::span<const SharedStorage> sharing) {
+  const auto those = [&](auto predicate) {
+    Group group;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (predicate(tensors[i])) group.push_back(i);
+    }
+    return group;
+  };
+  std::vector<Violation> violations;
+  const auto add = [&](std::string_view kind, const ErrorClass& error_class, const Group& group,
+                       std::string message) {
+    if (group.empty()) return;
+    violations.push_back({kind, &error_class, {}, std::move(message)});
+    for (const size_t i : group) violations.back().names.push_back(tensors[i].name);
+  };
+
+  const Group sparse = those([](const NamedTensor& it) { return it.tensor.is_sparse(); });
+  add("sparse", kValueError, sparse,
+      fmt::format("safetensors has no sparse tensors, so it cannot hold {}\nhelp: save "
+                  ".to_dense(), or the indices and values as tensors of their own",
+                  names_text(sparse, tensors)));
+
+  Group colliding;
+  std::string groups;
+  for (const SharedStorage& shared : sharing) {
+    for (const Group& group : shared.collisions) {
+      colliding.insert(colliding.end(), group.begin(), group.end());
+      groups += '\n' + collision_text(group, tensors);
+    }
+  }
+  add("shared-memory", kRuntimeError, colliding,
+      fmt::format("{} tensors share memory, which safetensors cannot record{}\na clone "
+                  "loads as a separate tensor; torch.save keeps the sharing",
+                  colliding.size(), groups));
+
+  const Group non_contiguous = those([](const NamedTensor& it) {
+    return !it.tensor.is_sparse() && !is_contiguous(it.tensor.layout());
+  });
+  const bool has_bad_ranges = std::ranges::any_of(
+      sharing, [&](const SharedStorage& shared) { return fails_range_check(shared, tensors); });
+  const std::string layouts = joined(non_contiguous, "\n", [&](size_t i) {
+    const Layout& layout = tensors[i].tensor.layout();
+    const bool channels_last = is_contiguous(layout, MemoryFormat::kChannelsLast) ||
+                               is_contiguous(layout, MemoryFormat::kChannelsLast3d);
+    return fmt::format("{} has sizes {} and {}strides {}", in_quotes(tensors[i].name),
+                       tuple_text(layout.sizes()), channels_last ? "channels-last " : "",
+                       tuple_text(layout.strides()));
+  });
+  add("non-contiguous", has_bad_ranges ? kRuntimeError : kValueError, non_contiguous,
+      fmt::format("safetensors records no strides, so each tensor must be contiguous\n{}\nhelp: "
+                  "save packed copies: {{k: v.contiguous() for k, v in tensors.items()}}",
+                  layouts));
+
+  const Group meta = those([](const NamedTensor& it) { return !it.has_data(); });
+  add("meta", kNotImplementedError, meta,
+      fmt::format("a meta tensor has no data, so there is none to save for {}\nhelp: load or "
+                  "initialise the values first; torch.save can keep a layout alone",
+                  names_text(meta, tensors)));
+
+  add("reserved-name", kValueError,
+      those([](const NamedTensor& it) { return it.name == kMetadataKey; }),
+      fmt::format("the format keeps the name '{}' for itself, so the file could not be "
+                  "read back\nhelp: rename that tensor",
+                  kMetadataKey));
+  return violations;
 }
 
 void check_saveable(Tensors tensors) {

@@ -18,12 +18,7 @@ struct Violation {
 std::vector<Violation> violations_by(std::span<const NamedTensor> tensors,
                                      std::span<const SharedStorage> sharing);
 
-// The message of warning[shared-storage], for a set without objections whose `sharing` is not
-// empty.
-std::string shared_storage_text(std::span<const NamedTensor> tensors,
-                                std::span<const SharedStorage> sharing);
-
-// Raises all the objections as one error, or else warns of shared storages.
+// Raises all the violations as one error, or else warns of shared storages.
 void check_saveable(std::span<const NamedTensor> tensors);
 
 }  // namespace tsh::io

@@ -10,7 +10,7 @@
 namespace tsh::io {
 namespace {
 
-// Questions to the solver for one set of tensors, and search steps for each.
+// The most pairs of tensors that go to the overlap solver, and its budget for each pair.
 constexpr int64_t kMaxPairs = 200'000;
 constexpr int64_t kStepsPerPair = 20'000;
 

@@ -6,8 +6,8 @@
 namespace tsh::io {
 namespace {
 
-// Ours come in the order in which the safetensors library lays them out. It is widest first, which
-// aligns every entry.
+// The dtypes that we compute in come first, in the order in which safetensors writes tensors:
+// widest first, which aligns every entry.
 constexpr auto kStoredDtypes = std::to_array<StoredDtype>({
     {"int64", "I64", "LongStorage", "i8", 64, Dtype::kInt64},
     {"float64", "F64", "DoubleStorage", "f8", 64, Dtype::kFloat64},

@@ -69,4 +69,8 @@ struct Catalog {
   bool is_flat = true;  // A dict of str to tensor, and nothing else.
 };
 
+// Lists a checkpoint of any format that we know, from its headers alone. An index is followed to
+// its shards. Errors name the file. In catalog.cpp.
+Catalog read_catalog(Input input);
+
 }  // namespace tsh::io

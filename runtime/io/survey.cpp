@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/common/backend.h"
-#include "runtime/io/catalog.h"
 #include "runtime/io/errors.h"
+#include "runtime/io/stored.h"
 #include "runtime/ops/sparse_coo.h"
 
 namespace tsh::io {
@@ -18,7 +17,7 @@ Tensor stand_in_on(Storage& storage, const StoredTensor& stored) {
   for (const Dtype ours : {Dtype::kUInt8, Dtype::kInt16, Dtype::kInt32, Dtype::kInt64}) {
     if (element_size(ours) == dtype.element_size()) return Tensor::on(storage, stored.layout, ours);
   }
-  // A complex128 is a pair.
+  // No dtype of ours is as wide as complex128, so it stands as a pair of int64s.
   DimVector sizes(stored.layout.sizes());
   DimVector strides;
   for (const int64_t stride : stored.layout.strides()) strides.push_back(checked_mul(stride, 2));
@@ -39,7 +38,7 @@ NamedTensor stand_in_for(const Catalog::Entry& entry, std::span<const Survey::Us
                                        kernels::Contents::kAnything)};
 }
 
-void measure_reach(Survey& survey) {
+void measure_bytes_used(Survey& survey) {
   std::vector<std::vector<Tensor>> users(survey.uses.size());
   for (size_t i = 0; i < survey.catalog.entries.size(); ++i) {
     const StoredTensor& whole = survey.catalog.entries[i].tensor;
@@ -52,21 +51,21 @@ void measure_reach(Survey& survey) {
   }
   for (size_t i = 0; i < users.size(); ++i) {
     Survey::Use& use = survey.uses[i];
-    if (!users[i].empty()) use.reached = bytes_reached(users[i]);
+    if (!users[i].empty()) use.bytes_used = bytes_reached(users[i]);
     survey.bytes_stored = checked_add(survey.bytes_stored, use.stand_in->nbytes());
-    survey.bytes_reached.least += use.reached.least;
-    survey.bytes_reached.most += use.reached.most;
+    survey.bytes_used.least += use.bytes_used.least;
+    survey.bytes_used.most += use.bytes_used.most;
   }
 }
 
 void list_relations(Survey& survey, const SharedStorage& shared) {
   const size_t storage = *survey.catalog.entries[shared.members[0]].tensor.storage;
-  for (const Group& group : shared.collisions)
+  Group colliding;
+  for (const Group& group : shared.collisions) {
     survey.relations.push_back(
         {is_tied(group, survey.tensors) ? "tied" : "overlapping", storage, group});
-  Group colliding;
-  for (const Group& group : shared.collisions)
     colliding.insert(colliding.end(), group.begin(), group.end());
+  }
   std::ranges::sort(colliding);
   Group others;
   std::ranges::set_difference(shared.members, colliding, std::back_inserter(others));
@@ -75,8 +74,8 @@ void list_relations(Survey& survey, const SharedStorage& shared) {
         {shared.undecided ? "undecided" : "disjoint", storage, std::move(others)});
 }
 
-// The faults that only a file can have.
-void add_objections_to_contents(Survey& survey) {
+// The violations that a file's contents can have, but a dict of our own tensors cannot.
+void add_file_violations(Survey& survey) {
   Violation foreign = {"dtype", &kValueError};
   for (const auto& [name, tensor] : survey.catalog.entries) {
     if (!tensor.dtype->safetensors.empty() || tensor.dtype->name == "float4_e2m1fn_x2") continue;
@@ -109,12 +108,12 @@ Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
     storage_label(uses.back().stand_in->id());  // Numbers them in the file's order.
   }
   for (const Catalog::Entry& entry : catalog.entries) tensors.push_back(stand_in_for(entry, uses));
-  measure_reach(*this);
+  measure_bytes_used(*this);
   const std::vector<SharedStorage> sharing = find_sharing(tensors);
   for (const SharedStorage& shared : sharing) list_relations(*this, shared);
   violations = violations_by(tensors, sharing);
-  add_objections_to_contents(*this);
-  draws_warning = violations.empty() && !sharing.empty();
+  add_file_violations(*this);
+  warns = violations.empty() && !sharing.empty();
 }
 
 Survey survey_file(const std::string& path) {

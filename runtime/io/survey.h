@@ -14,7 +14,7 @@ struct Survey {
   struct Use {
     Ref<Storage> stand_in;
     Group entries;  // Those that address it, themselves or through a sparse tensor's parts.
-    BytesUsed reached;
+    BytesUsed bytes_used;
   };
 
   // How a group of entries on one storage relates.
@@ -29,9 +29,9 @@ struct Survey {
   std::vector<Use> uses;             // By storage.
   std::vector<Relation> relations;
   int64_t bytes_stored = 0;
-  BytesUsed bytes_reached = {};
-  std::vector<Violation> violations;  // Of save_file, to the tensors as one dict.
-  bool draws_warning = false;         // It would save them with warning[shared-storage].
+  BytesUsed bytes_used = {};
+  std::vector<Violation> violations;  // Why save_file would refuse the tensors as one dict.
+  bool warns = false;                 // save_file would give warning[shared-storage].
 };
 
 // Reads headers only. Errors name the file.

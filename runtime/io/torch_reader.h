@@ -40,31 +40,22 @@ class TorchReader {
 
   // Each gives nothing if the node is something else.
   std::optional<size_t> storage_in(const pickle::Node& node) const;
-  std::optional<StoredTensor> tensor_in(const pickle::Node& node) const {
-    return parse_tensor(node, 0);
-  }
+  std::optional<StoredTensor> tensor_in(const pickle::Node& node) const;  // torch_rebuild.cpp
 
   Storage& load_storage(size_t position, const Placement& placement);
   Tensor load(const StoredTensor& stored, const Placement& placement);  // It must be loadable.
 
  private:
-  using Arguments = std::span<const pickle::Node* const>;
-
   void read_zip();
   void read_legacy();
   void list_storages();
   void start_loading(const std::string& location, Device device);
-  std::optional<StoredTensor> parse_tensor(const pickle::Node& node, int depth) const;
-  std::optional<StoredTensor> rebuild(std::string_view function, Arguments arguments,
-                                      int depth) const;
-  StoredTensor rebuild_dense(Arguments arguments, const StoredDtype* dtype) const;
-  StoredTensor rebuild_sparse(Arguments arguments, int depth) const;
 
   Input input_;
   std::optional<ZipReader> zip_;
   std::string folder_;  // Of the archive's records, with its slash.
   bool is_big_endian_ = false;
-  pickle::Reader pickles_;
+  std::deque<pickle::Node> nodes_;
   int64_t pickle_bytes_ = 0;
   const pickle::Node* root_ = nullptr;
   std::vector<StorageRecord> storages_;
@@ -72,29 +63,5 @@ class TorchReader {
   std::unordered_map<const pickle::Node*, size_t> positions_;
   std::unordered_map<std::string_view, size_t> positions_by_key_;
 };
-
-// The pickled keys and values, in turn, of a dict or one of its standard subclasses.
-std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& node);
-
-// The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
-const pickle::Node* attributes_in(const pickle::Node& node);
-
-// The calls that stand for values of the language's own, besides tensors and dicts.
-enum class PlainCall : uint8_t {
-  kSize,
-  kDevice,
-  kLayout,
-  kMutableSet,
-  kImmutableSet,
-  kByteString,
-  kMutableBytes,
-  kEncodedBytes,
-  kSlice,
-  kRange
-};
-std::optional<PlainCall> plain_call(const pickle::Node& node);
-
-// The name of the class or function that a call would have called.
-std::string_view class_name(const pickle::Node& call);
 
 }  // namespace tsh::io

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/common/backend.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
 

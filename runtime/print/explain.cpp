@@ -33,11 +33,6 @@ std::string why_unchanged(const Step::Facts& facts) {
   return fmt::format("it was {} on {} already", name_of(facts.dtype), name_of(facts.device));
 }
 
-// The parent, unless steps between the two have been forgotten.
-const Step::Facts* input_of(const Step& step) {
-  return step.parent && step.forgotten == 0 ? &step.parent->facts : nullptr;
-}
-
 }  // namespace
 
 std::string why_copied(const Step& step) {
@@ -47,8 +42,8 @@ std::string why_copied(const Step& step) {
     return "a mask, list or tensor as an index always copies";
   if (facts.kind != StepKind::kForcedCopy)
     return fmt::format("{} always copies", facts.operation.name);
-  const Step::Facts* input = input_of(step);
-  return input != nullptr ? why_forced(facts, *input) : "";
+  // The parent is not the copy's input if steps between the two have been forgotten.
+  return step.parent && step.forgotten == 0 ? why_forced(facts, step.parent->facts) : "";
 }
 
 std::string describe_step(const Step& step) {

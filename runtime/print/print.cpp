@@ -8,7 +8,6 @@
 
 #include "kernels/common/interrupt.h"
 #include "runtime/base/error.h"
-#include "runtime/core/context.h"
 #include "runtime/core/sparse_parts.h"
 #include "runtime/core/transfer.h"
 #include "runtime/geometry/index_walk.h"
@@ -41,7 +40,7 @@ std::vector<Scalar> shown_values(const Tensor& tensor, IntSpan shown) {
   return values;
 }
 
-// One notation and one width for all the elements, chosen from the finite, nonzero ones.
+// PyTorch's _Formatter: one notation and width for all elements, from the finite, nonzero ones.
 class NumberFormat {
  public:
   NumberFormat(std::span<const Scalar> values, const PrintOptions& options)
@@ -137,7 +136,7 @@ class Printer {
   std::string& text_;
 };
 
-// What cannot be told from the elements.
+// What follows the elements, such as the dtype, in the order of PyTorch's _str_intern.
 std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& options) {
   std::vector<std::string> all;
   const bool meta = tensor.device() == Device::kMeta;
@@ -203,7 +202,7 @@ std::string to_string(const Tensor& tensor, const PrintOptions& options) {
     append_elements(tensor, options, text);
   }
   bool must_break = tensor.is_sparse();
-  // PyTorch overstates the length of the elements' last line by two.
+  // PyTorch's _add_suffixes overstates the length of the elements' last line by two.
   auto line_length = static_cast<int64_t>(text.size() - (text.rfind('\n') + 1)) + 2;
   for (const std::string& suffix : suffixes(tensor, options)) {
     line_length += std::ssize(suffix) + 2;

@@ -3,7 +3,6 @@
 // Tensors as text, exactly as PyTorch prints them.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "runtime/core/context.h"
@@ -14,8 +13,7 @@ namespace tsh {
 // Shortening each dimension still leaves a vast number of elements if the rank is high.
 inline constexpr int64_t kMaxPrintedElements = 50'000'000;
 
-int64_t printed_element_count(const Tensor& tensor,
-                              const PrintOptions& options = context.print_options);
+int64_t printed_element_count(const Tensor& tensor, const PrintOptions& options);
 std::string to_string(const Tensor& tensor, const PrintOptions& options = context.print_options);
 
 }  // namespace tsh

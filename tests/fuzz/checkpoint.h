@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "interp/explore/checkpoint_report.h"
-#include "runtime/io/catalog.h"
+#include "runtime/io/stored.h"
 
 namespace tsh::interp {
 

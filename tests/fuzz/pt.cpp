@@ -1,4 +1,4 @@
-#include "interp/library/files/torch_load.h"
+#include "interp/library/files/checkpoint.h"
 #include "interp/values/str.h"
 #include "tests/fuzz/checkpoint.h"
 

@@ -18,7 +18,7 @@ struct DefaultFactory {
   const Type& type;
 };
 
-// The last two are how protocol 2 spells int and str.
+// The last two are Python 2's names for int and str, which protocol 2 uses.
 inline auto default_factories() {
   return std::to_array<DefaultFactory>({
       {"builtins", "bool", bool_type()},

@@ -27,7 +27,7 @@ double rounded(double number, const io::StoredDtype& dtype) {
   return Scalar(number).wrapped(*dtype.computable).number().to_double();
 }
 
-// The fewest digits that tell it from the other numbers of its dtype.
+// As NumPy prints it: with the fewest digits that read back as the same number of its dtype.
 std::string narrow_float_text(double number, const io::StoredDtype& dtype) {
   if (!std::isfinite(number)) return float_repr(number);
   std::string digits;
@@ -134,7 +134,7 @@ class NumpyNumberType final : public Type {
 }  // namespace
 
 const Type& NumpyNumber::type() const {
-  // Never destroyed, as the types are not, and their names point into the keys.
+  // Never destroyed, as the types are immortal and their names point into the map's keys.
   static auto& types = *new std::map<std::string, const Type*>();
   auto& [name, type] = *types.try_emplace(fmt::format("numpy.{}", scalar.dtype->name)).first;
   if (type == nullptr)

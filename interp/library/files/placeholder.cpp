@@ -24,14 +24,14 @@ struct PlaceholderType final : Type {
   std::string repr(const Value& self) const override {
     return fmt::format("<placeholder for {}>", self.as<Placeholder>().stands_for);
   }
-  // The defaults, true and identity, would be wrong for an empty array or an equal object.
+  // Type's defaults, always true and `is`, would be wrong for an empty array or an equal object.
   bool truthy(const Value& self) const override { refuse(self, "whether it is true"); }
   Value compare(CompareOp /*op*/, const Value& left, const Value& right) const override {
     refuse(is_instance(left) ? left : right, "how it compares");
   }
   bool is_opaque() const override { return true; }
 
-  // The defaults raise an error that a script could catch, where the real object may raise none.
+  // Type's defaults raise an error that a script could catch, where the real object may raise none.
   std::optional<int64_t> index(const Value& self) const override { refuse(self, "its value"); }
   Value number(const Value& self) const override { refuse(self, "its value"); }
   Value unary(UnaryOp /*op*/, const Value& self) const override { refuse(self, "its value"); }

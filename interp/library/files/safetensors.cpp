@@ -4,15 +4,13 @@
 #include <map>
 #include <memory>
 
-#include "interp/library/files/functions.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/python/python.h"
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/torch.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
-#include "kernels/common/backend.h"
 #include "runtime/io/safetensors.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {

@@ -1,30 +1,28 @@
-#include "interp/library/files/torch_load.h"
-
 #include <unordered_map>
 
+#include "interp/library/files/checkpoint.h"
 #include "interp/library/files/default_factories.h"
 #include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/torch.h"
-#include "interp/library/torch/tuples.h"
 #include "interp/values/attributes.h"
 #include "interp/values/errors.h"
 #include "interp/values/range.h"
 #include "interp/values/unicode.h"
-#include "kernels/common/backend.h"
+#include "runtime/io/pickled_calls.h"
 #include "runtime/io/torch_reader.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {
 
 using io::pickle::Node;
 using NodeKind = io::pickle::Kind;
-using Nodes = std::span<const Node* const>;
+using io::pickle::Nodes;
 
-// A pickled str may hold a lone surrogate, which ours cannot. Replacing it would merge keys.
-Value text_of(const std::string& bytes) {
+// A pickled str may hold a lone surrogate, which a Str cannot. It becomes a placeholder, as
+// replacing the character could make two keys of a dict equal.
+Value str_or_placeholder(const std::string& bytes) {
   Value text = decode(Bytes(bytes), {}, make_str("ignore"));
   if (text.as<Str>().text().size() == bytes.size()) return text;
   return make_ref<Placeholder>(
@@ -59,24 +57,24 @@ Value default_factory_in(Nodes arguments) {
                                                          : "a function");
 }
 
-// Builds each node's value once, so that what was one object is one again. It makes only data:
-// no function that a pickle names is ever called, and only default_factories() are handed out.
-class Builder {
+// Builds each node's value once, so that a shared object is shared again. It makes only data: no
+// function that a pickle names is ever called, and only default_factories() are handed out.
+class ValueBuilder {
  public:
-  Builder(io::TorchReader& reader, io::TorchReader::Placement placement)
+  ValueBuilder(io::TorchReader& reader, io::TorchReader::Placement placement)
       : reader_(reader), placement_(std::move(placement)), budget_(reader.budget()) {}
 
   Value build(const Node& node, int depth) {
     io::pickle::check_depth(depth);
     budget_.spend(1);
-    if (const auto known = built_.find(&node); known != built_.end()) return known->second;
-    return remember(node, make(node, depth + 1));
+    if (const auto known = memo_.find(&node); known != memo_.end()) return known->second;
+    return memoize(node, make(node, depth + 1));
   }
 
  private:
-  // A mutable value is remembered before its contents are built, as they may lead back to it.
-  Value remember(const Node& node, Value value) {
-    if (value.is_counted()) built_.emplace(&node, value);
+  // A mutable value is memoized before its contents are built, as they may lead back to it.
+  Value memoize(const Node& node, Value value) {
+    if (value.is_counted()) memo_.emplace(&node, value);
     return value;
   }
 
@@ -93,14 +91,14 @@ class Builder {
       case NodeKind::kFloat:
         return Value::real(node.real);
       case NodeKind::kStr:
-        return text_of(node.text);
+        return str_or_placeholder(node.text);
       case NodeKind::kBytes:
       case NodeKind::kByteArray:
         return make_ref<Bytes>(node.text, node.is(NodeKind::kByteArray));
       case NodeKind::kTuple:
         return make_tuple(build_all(node.items, depth));
       case NodeKind::kList: {
-        Value list = remember(node, make_list({}));
+        Value list = memoize(node, make_list({}));
         list.as<List>().items = build_all(node.items, depth);
         return list;
       }
@@ -126,7 +124,7 @@ class Builder {
     return values;
   }
 
-  // Hashing walks a tuple's shared parts anew each time.
+  // Hashing a tuple visits a shared item each time that it occurs, so each visit is charged.
   void pay_for_hashing(const Node& node, int depth) {
     io::pickle::check_depth(depth);
     budget_.spend(1);
@@ -148,7 +146,7 @@ class Builder {
   }
 
   Value make_dict(const Node& node, Nodes items, int depth) {
-    Value dict = remember(node, make_ref<Dict>(class_of_dict(node)));
+    Value dict = memoize(node, make_ref<Dict>(class_of_dict(node)));
     Ref<Dict>& attributes = dict.as<Dict>().attributes;
     if (default_dict_type().is_instance(dict)) {
       set_in_attributes(attributes, Symbol("default_factory"),
@@ -179,35 +177,35 @@ class Builder {
   Value make_object(const Node& call, int depth) {
     if (const std::optional<io::StoredTensor> tensor = reader_.tensor_in(call)) {
       if (!tensor->is_loadable()) return placeholder_for(*tensor);
-      Value loaded = remember(call, to_value(reader_.load(*tensor, placement_)));
+      Value loaded = memoize(call, to_value(reader_.load(*tensor, placement_)));
       as_tensor(loaded).impl().attributes = build_attributes(call, depth);
       return loaded;
     }
     if (const auto scalar = io::numpy_scalar_in(call)) return make_ref<NumpyNumber>(*scalar);
     if (const auto items = io::dict_items(call)) return make_dict(call, *items, depth);
-    if (const std::optional<io::PlainCall> meaning = io::plain_call(call)) {
-      if (Value plain = make_plain(*meaning, call.arguments->items, depth); plain.present())
+    if (const std::optional<io::PlainCall> kind = io::plain_call(call)) {
+      if (Value plain = make_plain(*kind, call.arguments->items, depth); plain.present())
         return plain;
     }
-    Value object = remember(call, placeholder_named(io::class_name(call)));
+    Value object = memoize(call, placeholder_named(io::class_name(call)));
     if (call.state != nullptr)
       object.as<Placeholder>().attributes = Ref(build(*call.state, depth).try_as<Dict>());
     return object;
   }
 
   // Absent if the arguments are not what Python would have written.
-  Value make_plain(io::PlainCall meaning, Nodes arguments, int depth) {
+  Value make_plain(io::PlainCall kind, Nodes arguments, int depth) {
     const auto are = [&](std::initializer_list<NodeKind> kinds) {
       return std::ranges::equal(arguments, kinds, {}, &Node::kind);
     };
     if (!arguments.empty()) budget_.spend(arguments[0]->text.size() + arguments[0]->items.size());
     using enum io::PlainCall;
     using enum NodeKind;
-    switch (meaning) {
+    switch (kind) {
       case kSize:
       case kDevice: {
         const std::vector<Value> values = build_all(arguments, depth);
-        return call(from_torch(meaning == kSize ? "torch.Size" : "torch.device"), {values});
+        return call(from_torch(kind == kSize ? "torch.Size" : "torch.device"), {values});
       }
       case kLayout:
         if (!are({kStr})) return {};
@@ -215,15 +213,14 @@ class Builder {
         return arguments[0]->text == "torch.sparse_coo" ? sparse_coo_layout() : Value();
       case kMutableSet:
       case kImmutableSet:
-        return are({kList}) ? make_set(arguments[0]->items, meaning == kImmutableSet, depth)
-                            : Value();
+        return are({kList}) ? make_set(arguments[0]->items, kind == kImmutableSet, depth) : Value();
       case kByteString:
       case kMutableBytes: {
         const Value source = arguments.empty() ? make_bytes("") : build(*arguments[0], depth);
         const auto* bytes = source.try_as<Bytes>();
         if (bytes == nullptr || arguments.size() > 1) return {};
         budget_.spend(bytes->bytes().size());
-        return make_ref<Bytes>(bytes->bytes(), meaning == kMutableBytes);
+        return make_ref<Bytes>(bytes->bytes(), kind == kMutableBytes);
       }
       case kEncodedBytes: {
         if (!are({kStr, kStr})) return {};
@@ -245,7 +242,7 @@ class Builder {
   io::TorchReader& reader_;
   io::TorchReader::Placement placement_;
   io::pickle::Budget budget_;
-  std::unordered_map<const Node*, Value> built_;
+  std::unordered_map<const Node*, Value> memo_;
 };
 
 // A device, or None to leave the storage where it was.
@@ -255,7 +252,7 @@ Value relocate(const Value& location, const Value& map_location) {
     return mapped.present() ? mapped : Value::none();
   }
   if (!map_location.is(Kind::kCallable)) return map_location;
-  // The usual function, `lambda storage, location: storage`, only has to show where its result is.
+  // Only the device of the function's result is used, so an empty storage will do as its argument.
   const Ref<Storage> sample = make_ref<Storage>(0, Device::kCpu, kernels::Contents::kZeros);
   const std::array arguments = {storage_object(*sample, std::nullopt), location};
   const auto before = std::pair(context.site, context.operation.name);
@@ -264,8 +261,8 @@ Value relocate(const Value& location, const Value& map_location) {
   return find_storage(result) != nullptr ? to_value(find_storage(result)->device()) : Value::none();
 }
 
-Device place(const std::string& saved_on, const Value& map_location) {
-  const Value location = text_of(saved_on);
+Device restore_location(const std::string& saved_on, const Value& map_location) {
+  const Value location = str_or_placeholder(saved_on);
   if (const Value wanted = relocate(location, map_location); !wanted.is_none())
     return usable_device(wanted);
   if (saved_on == "cpu") return context.unprinted_device;
@@ -282,7 +279,7 @@ Device place(const std::string& saved_on, const Value& map_location) {
 
 Value load_checkpoint(io::Input input, const Value& map_location) {
   const std::string name = input.name();
-  // The classes that PyTorch's own readers come to.
+  // The class that torch.load raises for a damaged file depends on which of its readers it chose.
   const bool is_zip = input.size() >= 2 && input.read(0, 2, "the start") == "PK";
   const ErrorClass& damage = input.size() == 0 ? kEOFError
                              : is_zip          ? kRuntimeError
@@ -290,8 +287,9 @@ Value load_checkpoint(io::Input input, const Value& map_location) {
   std::optional<io::TorchReader> reader;
   naming_file(name, damage, [&] { reader.emplace(std::move(input)); });
   return naming_file(name, kRuntimeError, [&] {
-    Builder builder(*reader,
-                    [&](const std::string& saved_on) { return place(saved_on, map_location); });
+    ValueBuilder builder(*reader, [&](const std::string& saved_on) {
+      return restore_location(saved_on, map_location);
+    });
     return builder.build(reader->root(), 0);
   });
 }

@@ -1,11 +1,10 @@
-#include "interp/library/files/torch_save.h"
-
+#include "interp/library/files/checkpoint.h"
 #include "interp/library/files/default_factories.h"
 #include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/storage_object.h"
-#include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/values/attributes.h"
 #include "interp/values/errors.h"
 #include "interp/values/left_out.h"
 #include "kernels/common/interrupt.h"
@@ -17,7 +16,7 @@ namespace {
 using io::pickle::Opcode;
 using Unsaveable = MissingFeature<kPicklingError>;  // For what PyTorch would save.
 
-void descend(int depth) {
+void check_depth(int depth) {
   kernels::throw_if_interrupted();
   // A container takes up to three levels of a pickle.
   if (depth > io::pickle::kMaxDepth / 3) {
@@ -33,8 +32,8 @@ class Pickler {
   explicit Pickler(io::TorchWriter& out) : out_(out) {}
 
   void write(const Value& value, int depth) {
-    descend(depth);
-    if (value.is_counted() && out_.recall(value.counted())) return;
+    check_depth(depth);
+    if (value.is_counted() && out_.put_if_memoized(value.counted())) return;
     switch (value.kind()) {
       case Kind::kNone:
         return out_.put(Opcode::kNone);
@@ -49,8 +48,8 @@ class Pickler {
       case Kind::kDict:
         return write_dict(value.as<Dict>(), depth + 1);
       default:
-        write_whole(value, depth + 1);
-        out_.remember(value.counted());
+        write_other(value, depth + 1);
+        out_.memoize(value.counted());
     }
   }
 
@@ -65,10 +64,10 @@ class Pickler {
     for (const Value& item : items) write_at(Value::integer(&item - items.data()), item, depth);
   }
 
-  // This and write_dict remember the container before its items, which may lead back to it.
+  // This and write_dict memoize the container before its items, which may lead back to it.
   void write_list(const List& list, int depth) {
     out_.put(Opcode::kEmptyList);
-    out_.remember(static_cast<const RefCounted*>(&list));
+    out_.memoize(static_cast<const RefCounted*>(&list));
     append(list.items, depth);
   }
 
@@ -80,7 +79,7 @@ class Pickler {
 
   // The reader hashes all of a key, even the parts that are written as references.
   void count_hashing(const Value& key, int depth) {
-    descend(depth);
+    check_depth(depth);
     out_.count_hashing();
     if (!key.is(Kind::kTuple)) return;
     for (const Value& item : key.as<Tuple>().items()) count_hashing(item, depth + 1);
@@ -96,7 +95,7 @@ class Pickler {
           write_default_factory(find_in_attributes(dict.attributes, Symbol("default_factory")));
       });
     }
-    out_.remember(static_cast<const RefCounted*>(&dict));
+    out_.memoize(static_cast<const RefCounted*>(&dict));
     out_.put(Opcode::kMark);
     for (const auto& [key, item] : dict.items()) {
       count_hashing(key, depth);
@@ -118,14 +117,14 @@ class Pickler {
     throw Unsaveable(
         "cannot save a defaultdict whose default_factory is {}{}\nhelp: save dict(d), or use a "
         "built-in class such as list or int",
-        repr(factory), place());
+        repr(factory), path_text());
   }
 
   void write_attributes(const Ref<Dict>& attributes, int depth) {
     for (const auto& [name, item] : attributes->items()) {
       if (name.is(Kind::kStr)) continue;
       throw Unsaveable("cannot save an attribute named {}{}\nan attribute's name must be a str",
-                       repr(name), place());
+                       repr(name), path_text());
     }
     write_at({}, attributes, depth);
   }
@@ -141,7 +140,7 @@ class Pickler {
     out_.call("__builtin__", "bytearray", [&] { out_.bytes(bytes.bytes()); });
   }
 
-  void write_whole(const Value& value, int depth) {
+  void write_other(const Value& value, int depth) {
     const Type& type = type_of(value);
     if (is_tensor(value)) return write_tensor(as_tensor(value), depth);
     if (value.is(Kind::kStr)) return out_.text(value.as<Str>().text());
@@ -169,7 +168,7 @@ class Pickler {
   }
 
   // The subscripts that lead to what is being written, as a line of a message.
-  std::string place() const {
+  std::string path_text() const {
     std::string text = path_.empty() ? "" : "\nit is at ";
     for (const Value& key : path_)
       text += key.present() ? fmt::format("[{}]", repr(key)) : ".__dict__";
@@ -180,7 +179,7 @@ class Pickler {
     if (const auto* placeholder = value.try_as<Placeholder>()) {
       throw Unsaveable(
           "cannot save {}, which was never loaded{}\nhelp: remove it from what you save",
-          placeholder->stands_for, place());
+          placeholder->stands_for, path_text());
     }
     // Python's pickle refuses these too, so a script may catch the error.
     const bool is_mistake =
@@ -190,7 +189,7 @@ class Pickler {
                 fmt::format("cannot save {}, which torch.load(weights_only=True) would "
                             "refuse{}\nhelp: save tensors, "
                             "numbers and strings, in dicts, lists, sets or plain tuples",
-                            describe_type(value), place()));
+                            describe_type(value), path_text()));
   }
 
   io::TorchWriter& out_;

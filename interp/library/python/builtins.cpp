@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "interp/library/python/python.h"
-#include "interp/library/torch/torch.h"
 #include "interp/values/dict.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
@@ -16,6 +15,7 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -114,13 +114,13 @@ class StableIds {
 Value identity(const Bound& args) {
   const Value& value = args[0];
   if (!value.is_counted()) {
-    // What is held in place has no address. These ids are odd, so they never equal one.
+    // A number, None and the like have no address. Their ids are odd, so never equal an address.
     const uint64_t mixed = hash(value) * 8 + static_cast<uint64_t>(value.kind());
     return Value::integer(static_cast<int64_t>((mixed << 2 | 2) >> 1));
   }
   const auto* proxy = value.try_as<Proxy>();
   const std::optional<Proxy::Subject> subject = proxy != nullptr ? proxy->subject() : std::nullopt;
-  if (!addresses_are_stable())
+  if (!context.stable_addresses)
     return Value::integer(reinterpret_cast<intptr_t>(subject ? subject->object : value.counted()));
   static StableIds& stable = *new StableIds();
   return Value::integer(subject ? stable.id_of(type_of(value), *subject) : stable.id_of(value));
@@ -135,9 +135,8 @@ const Type& class_argument(const Value& value) {
 bool any_class(const Value& classes, const std::function<bool(const Type&)>& test) {
   if (!classes.is(Kind::kTuple)) return test(class_argument(classes));
   const NestingGuard guard;
-  const std::span<const Value> items = classes.as<Tuple>().items();
-  return std::any_of(items.begin(), items.end(),
-                     [&](const Value& item) { return any_class(item, test); });
+  return std::ranges::any_of(classes.as<Tuple>().items(),
+                             [&](const Value& item) { return any_class(item, test); });
 }
 
 Value is_instance(const Bound& args) {
@@ -156,7 +155,7 @@ Symbol attribute_name(const Value& name) {
   return Symbol(text_argument(name, "an attribute's name"));
 }
 
-// Absent if there is none, which a property may also say by raising.
+// Absent if the attribute is missing, or if its getter raises AttributeError.
 Value try_attribute(const Value& owner, const Value& name) {
   try {
     return find_attribute(owner, attribute_name(name));
@@ -194,7 +193,8 @@ Value ord(const Bound& args) {
   return Value::integer(pop_front(text));
 }
 
-void define_builtins(Module& builtins) {
+const Module& make_builtins() {
+  auto& builtins = make_immortal<Module>("builtins");
   for (const Type* type : std::initializer_list<const Type*>{
            &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(), &bytearray_type(),
            &the_type<TupleType>(), &list_type(), &dict_type(), &set_type(), &frozenset_type(),
@@ -229,16 +229,13 @@ void define_builtins(Module& builtins) {
   define_iteration_builtins(builtins);
   define_number_builtins(builtins);
   define_output_builtins(builtins);
+  return builtins;
 }
 
 }  // namespace
 
 const Module& python_builtins() {
-  static const Module& builtins = []() -> const Module& {
-    auto& module = make_immortal<Module>("builtins");
-    define_builtins(module);
-    return module;
-  }();
+  static const Module& builtins = make_builtins();
   return builtins;
 }
 
@@ -247,7 +244,7 @@ bool is_left_out_builtin(std::string_view name) {
       name,
       "NotImplemented __import__ aiter anext breakpoint classmethod compile complex "
       "delattr eval exec globals input locals memoryview open property staticmethod super vars "
-      "ascii BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
+      "BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
       "ChildProcessError Connection* EncodingWarning EnvironmentError ExceptionGroup "
       "FileExistsError FutureWarning GeneratorExit ImportWarning IndentationError InterruptedError "
       "NotADirectoryError PendingDeprecationWarning ProcessLookupError PythonFinalizationError "

@@ -9,7 +9,6 @@
 #include "interp/values/limits.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
-#include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
 
 namespace tsh::interp {
@@ -22,7 +21,7 @@ Value call_with(const Value& function, const Value& argument) {
 // An iterator that draws from others. Derived has kName, kSignature, a constructor from the bound
 // arguments, and advance().
 template <typename Derived>
-class Adapter : public Iterator {
+class IteratorAdapter : public Iterator {
  public:
   static const Type& python_class() { return the_type<Class>(); }
   const Type& type() const final { return python_class(); }
@@ -71,7 +70,7 @@ class Lockstep {
   std::vector<Ref<Iterator>> sources_;
 };
 
-class Enumerate final : public Adapter<Enumerate> {
+class Enumerate final : public IteratorAdapter<Enumerate> {
  public:
   static constexpr std::string_view kName = "enumerate";
   static constexpr std::string_view kSignature = "iterable, start=0";
@@ -97,7 +96,7 @@ class Enumerate final : public Adapter<Enumerate> {
   int64_t count_ = 0;
 };
 
-class Zip final : public Adapter<Zip> {
+class Zip final : public IteratorAdapter<Zip> {
  public:
   static constexpr std::string_view kName = "zip";
   static constexpr std::string_view kSignature = "*iterables, strict=False";
@@ -126,7 +125,7 @@ class Zip final : public Adapter<Zip> {
   bool strict_;
 };
 
-class Map final : public Adapter<Map> {
+class Map final : public IteratorAdapter<Map> {
  public:
   static constexpr std::string_view kName = "map";
   static constexpr std::string_view kSignature = "function, iterable, /, *iterables";
@@ -148,7 +147,7 @@ class Map final : public Adapter<Map> {
   Lockstep sources_;
 };
 
-class Filter final : public Adapter<Filter> {
+class Filter final : public IteratorAdapter<Filter> {
  public:
   static constexpr std::string_view kName = "filter";
   static constexpr std::string_view kSignature = "function, iterable, /";
@@ -210,7 +209,7 @@ Value find_truth(const Bound& args) {
 }
 
 template <CompareOp beats>
-Value extreme(const Bound& args) {
+Value min_or_max(const Bound& args) {
   constexpr std::string_view kName = beats == CompareOp::kLess ? "min" : "max";
   const std::span<const Value> others = args.rest.positional;
   const Value& key = args[1];
@@ -265,7 +264,7 @@ Value sum(const Bound& args) {
   for (; item.present() && total.is_integral(); item = source->next()) {
     total = binary(BinaryOp::kAdd, total, item);
   }
-  // Like Python, corrects the rounding of a run of floats.
+  // Like CPython's builtin_sum_impl, compensates for rounding in a run of floats.
   if (total.is(Kind::kFloat)) {
     CompensatedSum run(total.as_float());
     for (; item.is_number(); item = source->next()) run.add(item);
@@ -276,9 +275,10 @@ Value sum(const Bound& args) {
 }
 
 // A builtin that PyTorch has too. Given `dim=`, which Python's never takes, it is PyTorch's.
-class Reduction final : public Callable {
+class ReducingBuiltin final : public Callable {
  public:
-  explicit Reduction(const NativeDefinition& definition) : builtin_(make_native(definition)) {}
+  explicit ReducingBuiltin(const NativeDefinition& definition)
+      : builtin_(make_native(definition)), takes_start_(definition.function == sum) {}
 
   std::string_view name() const override { return builtin_->name(); }
 
@@ -295,8 +295,8 @@ class Reduction final : public Callable {
       }
     }
     const std::span<const Value> given = arguments.positional;
-    if (given.size() == 2 && given[0].is(Kind::kTensor) && given[1].is(Kind::kInt) &&
-        name() == "sum") {
+    if (takes_start_ && given.size() == 2 && given[0].is(Kind::kTensor) &&
+        given[1].is(Kind::kInt)) {
       throw TypeError(
           "sum(x, {0}) is Python's sum, which would add up the rows of x, starting from {0}\nto "
           "reduce a dimension, write x.sum({0}) or sum(x, dim={0})\nhelp: to start from {0}, write "
@@ -308,6 +308,7 @@ class Reduction final : public Callable {
 
  private:
   Ref<Callable> builtin_;
+  bool takes_start_;  // As its second argument, where PyTorch takes dim.
 };
 
 }  // namespace
@@ -327,15 +328,15 @@ void define_iteration_builtins(Module& builtins) {
          return Value(type_of(args[0]).iterate_reversed(args[0]));
        }},
   });
-  constexpr std::string_view kExtreme = "first, /, *others, key=None, default=";
+  constexpr std::string_view kMinOrMax = "first, /, *others, key=None, default=";
   for (const NativeDefinition& reduction : std::initializer_list<NativeDefinition>{
            {"sum", "iterable, /, start=0", sum},
-           {"min", kExtreme, extreme<CompareOp::kLess>},
-           {"max", kExtreme, extreme<CompareOp::kGreater>},
+           {"min", kMinOrMax, min_or_max<CompareOp::kLess>},
+           {"max", kMinOrMax, min_or_max<CompareOp::kGreater>},
            {"any", "iterable, /", find_truth<true>},
            {"all", "iterable, /", find_truth<false>},
        }) {
-    builtins.define(reduction.name, make_ref<Reduction>(reduction));
+    builtins.define(reduction.name, make_ref<ReducingBuiltin>(reduction));
   }
 }
 

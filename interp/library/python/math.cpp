@@ -20,9 +20,10 @@ enum class Infinity : uint8_t { kOverflow, kPole };
 // C reports a failure as nan or infinity, where Python raises.
 double checked(std::string_view name, double result, std::initializer_list<double> arguments,
                Infinity meaning) {
-  const auto any = [&](auto test) { return std::any_of(arguments.begin(), arguments.end(), test); };
-  const bool undefined = std::isnan(result) && !any([](double x) { return std::isnan(x); });
-  const bool infinite = std::isinf(result) && !any([](double x) { return !std::isfinite(x); });
+  const bool undefined =
+      std::isnan(result) && std::ranges::none_of(arguments, [](double x) { return std::isnan(x); });
+  const bool infinite = std::isinf(result) &&
+                        std::ranges::all_of(arguments, [](double x) { return std::isfinite(x); });
   if (!undefined && !infinite) return result;
   std::string shown;
   for (const double argument : arguments)
@@ -176,9 +177,9 @@ class ExactSum {
       const auto [sum, error] = two_sum(high, *part);
       high = sum;
       if (error == 0) continue;
-      // What looks like a tie is none if the parts still to come lean the same way as the error.
-      const bool leans = part + 1 != parts_.rend() && (part[1] < 0) == (error < 0);
-      return leans && (sum + 2 * error) - sum == 2 * error ? sum + 2 * error : sum;
+      // As in CPython's math_fsum: a tie rounds away if the next part has the sign of the error.
+      const bool same_sign = part + 1 != parts_.rend() && (part[1] < 0) == (error < 0);
+      return same_sign && (sum + 2 * error) - sum == 2 * error ? sum + 2 * error : sum;
     }
     return high;
   }
@@ -305,7 +306,7 @@ Ref<Module> make_math_module() {
                  make_native(function.name, "x, y, /", [&function](const Bound& args) {
                    const double x = to_double(args[0]);
                    const double y = to_double(args[1]);
-                   // The one pole among them is zero to a negative power.
+                   // The only pole of these functions is pow(0, negative).
                    return Value::real(checked(function.name, function.apply(x, y), {x, y},
                                               x == 0 ? Infinity::kPole : Infinity::kOverflow));
                  }));

@@ -1,4 +1,4 @@
-// The modules copy, sys and time.
+// The modules collections, copy, sys and time.
 
 #include <bit>
 #include <chrono>
@@ -37,14 +37,14 @@ Value in_nanoseconds(const Bound&) {
   return Value::integer(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
 }
 
-// In short naps, as the signal of an interrupt may go to another thread and wake nobody here.
+// Sleeps in short steps, as SIGINT may be delivered to another thread and so not wake this one.
 Value sleep(const Bound& args) {
-  constexpr double kNap = 0.02;
+  constexpr double kPollSeconds = 0.02;
   double left = to_double(args[0]);
   if (left < 0 || std::isnan(left)) throw ValueError("cannot sleep for {} seconds", left);
   if (std::isinf(left)) throw OverflowError("cannot sleep for ever");
   for (const double end = now<steady_clock>() + left; left > 0; left = end - now<steady_clock>()) {
-    std::this_thread::sleep_for(Seconds(std::min(left, kNap)));
+    std::this_thread::sleep_for(Seconds(std::min(left, kPollSeconds)));
     kernels::throw_if_interrupted();
   }
   return Value::none();

@@ -31,7 +31,7 @@ const Value& standard_error();
 // exit, quit and sys.exit.
 Value raise_system_exit(const Bound& args);
 
-// Has `module` say so when asked for one of `names`, a list separated by spaces.
+// Makes `module` report `names`, which are as is_among takes them, as features that we leave out.
 void leave_out(Module& module, std::string_view names);
 
 }  // namespace tsh::interp

@@ -9,7 +9,6 @@
 #include "runtime/core/transfer.h"
 #include "runtime/geometry/index_walk.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/views.h"
 #include "runtime/print/explain.h"
 
 namespace tsh::interp {
@@ -18,7 +17,7 @@ namespace {
 // Finding what an index tensor picks takes a table of the tensor's offsets, at 8 bytes each.
 constexpr int64_t kMaxOffsetTable = int64_t{1} << 24;
 
-// The step that made the storage, if nothing but `temporary` keeps that alive.
+// The step that copied or computed the tensor's storage, if only `temporary` keeps that alive.
 const Step* origin_if_last_holder(const Value& temporary) {
   const auto& impl = static_cast<const TensorImpl&>(*temporary.counted());
   const bool base_holds_it = impl.base && impl.base->storage == impl.storage;

@@ -11,9 +11,9 @@
 namespace tsh::interp {
 namespace {
 
-// The items of one list, or the arguments themselves if they were spread.
-Argument items_of(Argument given) {
-  return given.size() == 1 ? sequence_items(given[0]).value_or(given) : given;
+// The items of one list, or the arguments themselves if they were passed as in `view(2, 3)`.
+Argument items_of(Argument arg) {
+  return arg.size() == 1 ? sequence_items(arg[0]).value_or(arg) : arg;
 }
 
 bool is_list_of(const Value& value, bool (*accepts)(const Value&)) {
@@ -46,11 +46,10 @@ Value to_value(const std::vector<Tensor>& tensors) {
   return tuple_of(tensors);
 }
 
-Value to_value(const ValuesAndIndices& extremes) {
+Value to_value(const ValuesAndIndices& result) {
   const std::string_view name = context.operation.name;
-  return make_values_and_indices(
-      extremes.is_out ? Symbol(fmt::format("{}_out", name)).text() : name,
-      to_value(extremes.values), to_value(extremes.indices));
+  return make_values_and_indices(result.is_out ? Symbol(fmt::format("{}_out", name)).text() : name,
+                                 to_value(result.values), to_value(result.indices));
 }
 
 bool Parameter<int64_t>::is_integer_tensor(const Value& value) {
@@ -63,25 +62,25 @@ bool Parameter<Scalar>::is_constant_tensor(const Value& value) {
          !autograd::requires_grad(as_tensor(value));
 }
 
-Scalar Parameter<Scalar>::from(Argument given) {
-  return is_tensor(given[0]) ? item(as_tensor(given[0])) : as_scalar(given[0]);
+Scalar Parameter<Scalar>::from(Argument arg) {
+  return is_tensor(arg[0]) ? item(as_tensor(arg[0])) : as_scalar(arg[0]);
 }
 
 bool Parameter<IntSpan>::accepts(const Value& value) {
   return is_list_of(value, Parameter<int64_t>::accepts_loosely);
 }
 
-DimVector Parameter<IntSpan>::from(Argument given) {
-  const Argument items = items_of(given);
+DimVector Parameter<IntSpan>::from(Argument arg) {
+  const Argument items = items_of(arg);
   if (items.size() > kMaxRank) throw_too_many_dims(items.size());
   DimVector numbers;
   for (const Value& item : items) numbers.push_back(Parameter<int64_t>::from({&item, 1}));
   return numbers;
 }
 
-std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Argument given) {
+std::vector<int64_t> Parameter<std::vector<int64_t>>::from(Argument arg) {
   std::vector<int64_t> numbers;
-  for (const Value& item : items_of(given)) numbers.push_back(to_index(item));
+  for (const Value& item : items_of(arg)) numbers.push_back(to_index(item));
   return numbers;
 }
 
@@ -89,9 +88,9 @@ bool Parameter<std::span<const Tensor>>::accepts(const Value& value) {
   return is_list_of(value, is_tensor);
 }
 
-std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Argument given) {
+std::vector<Tensor> Parameter<std::span<const Tensor>>::from(Argument arg) {
   std::vector<Tensor> tensors;
-  for (const Value& item : items_of(given)) tensors.push_back(as_tensor(item));
+  for (const Value& item : items_of(arg)) tensors.push_back(as_tensor(item));
   return tensors;
 }
 

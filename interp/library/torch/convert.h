@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interp/library/torch/descriptors.h"
+#include "interp/values/dict.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
@@ -18,13 +19,18 @@ namespace tsh::interp {
 
 inline bool is_tensor(const Value& value) { return value.is(Kind::kTensor); }
 
-// Unchecked: the caller has looked at the kind.
+// as_tensor and as_scalar do not check the value's kind.
 inline Tensor as_tensor(const Value& value) {
   return Tensor(Ref(static_cast<TensorImpl*>(value.counted())));
 }
 inline Scalar as_scalar(const Value& number) {
   if (number.is(Kind::kFloat)) return number.as_float();
   return number.is(Kind::kBool) ? Scalar(number.as_int() != 0) : Scalar(number.as_int());
+}
+
+// A tensor's __dict__, or null.
+inline Ref<Dict> attributes_of(const Tensor& tensor) {
+  return Ref(static_cast<Dict*>(tensor.impl().attributes.get()));
 }
 
 inline Value to_value(Value value) { return value; }
@@ -36,16 +42,16 @@ inline Value to_value(int64_t number) { return Value::integer(number); }
 Value to_value(Scalar number);
 Value to_value(IntSpan numbers);                     // A tuple.
 Value to_value(const std::vector<Tensor>& tensors);  // A tuple.
-Value to_value(const ValuesAndIndices& extremes);    // Named for the current operation.
+Value to_value(const ValuesAndIndices& result);      // Named for the current operation.
 template <typename T>
 Value to_value(const std::optional<T>& maybe) {
   return maybe ? to_value(*maybe) : Value::none();
 }
 
-// An argument as it was given: one value, or all the integers of `view(2, 3)`.
+// The argument for one parameter: one value, or all the integers of `view(2, 3)`.
 using Argument = std::span<const Value>;
 
-// A list of integers for which PyTorch also takes a single one.
+// A list of ints that may also be given as one int: `int[1]` in PyTorch's schemas.
 struct IntOrInts : DimVector {};
 
 // How a C++ parameter of type T gets its argument. `from` may assume that `accepts` held, and what
@@ -57,21 +63,21 @@ template <>
 struct Parameter<Value> {
   static constexpr std::string_view kExpected = "any value";
   static bool accepts(const Value& /*value*/) { return true; }
-  static const Value& from(Argument given) { return given[0]; }
+  static const Value& from(Argument arg) { return arg[0]; }
 };
 
 template <>
 struct Parameter<Tensor> {
   static constexpr std::string_view kExpected = "a tensor";
   static bool accepts(const Value& value) { return is_tensor(value); }
-  static Tensor from(Argument given) { return as_tensor(given[0]); }
+  static Tensor from(Argument arg) { return as_tensor(arg[0]); }
 };
 
 template <>
 struct Parameter<bool> {
   static constexpr std::string_view kExpected = "True or False";
   static bool accepts(const Value& value) { return value.is(Kind::kBool); }
-  static bool from(Argument given) { return given[0].as_int() != 0; }
+  static bool from(Argument arg) { return arg[0].as_int() != 0; }
 };
 
 template <>
@@ -84,8 +90,8 @@ struct Parameter<int64_t> {
   static bool accepts_loosely(const Value& value) {
     return value.is(Kind::kInt) || is_integer_tensor(value);
   }
-  static int64_t from(Argument given) {
-    return given[0].is(Kind::kInt) ? given[0].as_int() : to_index(given[0]);
+  static int64_t from(Argument arg) {
+    return arg[0].is(Kind::kInt) ? arg[0].as_int() : to_index(arg[0]);
   }
   static bool is_integer_tensor(const Value& value);
 };
@@ -95,20 +101,20 @@ struct Parameter<Scalar> {
   static constexpr std::string_view kExpected = "a number";
   static bool accepts(const Value& value) { return value.is_number() || is_constant_tensor(value); }
   static bool is_constant_tensor(const Value& value);
-  static Scalar from(Argument given);
+  static Scalar from(Argument arg);
 };
 
 template <>
 struct Parameter<double> : Parameter<Scalar> {
-  static double from(Argument given) { return Parameter<Scalar>::from(given).to_double(); }
+  static double from(Argument arg) { return Parameter<Scalar>::from(arg).to_double(); }
 };
 
 template <>
 struct Parameter<Operand> {
   static constexpr std::string_view kExpected = "a tensor or a number";
   static bool accepts(const Value& value) { return is_tensor(value) || value.is_number(); }
-  static Operand from(Argument given) {
-    return is_tensor(given[0]) ? Operand(as_tensor(given[0])) : Operand(as_scalar(given[0]));
+  static Operand from(Argument arg) {
+    return is_tensor(arg[0]) ? Operand(as_tensor(arg[0])) : Operand(as_scalar(arg[0]));
   }
 };
 
@@ -116,22 +122,22 @@ template <>
 struct Parameter<std::string_view> {
   static constexpr std::string_view kExpected = "a str";
   static bool accepts(const Value& value) { return value.is(Kind::kStr); }
-  static std::string_view from(Argument given) { return given[0].as<Str>().text(); }
+  static std::string_view from(Argument arg) { return arg[0].as<Str>().text(); }
 };
 
 template <>
 struct Parameter<IntSpan> {
   static constexpr std::string_view kExpected = "a tuple of ints";
   static bool accepts(const Value& value);
-  static DimVector from(Argument given);
+  static DimVector from(Argument arg);
 };
 
-// For lists that may be longer than a tensor has dimensions.
+// For lists that may have more than kMaxRank items, which a DimVector cannot hold.
 template <>
 struct Parameter<std::vector<int64_t>> {
   static constexpr std::string_view kExpected = "a list of ints";
   static bool accepts(const Value& value) { return Parameter<IntSpan>::accepts(value); }
-  static std::vector<int64_t> from(Argument given);
+  static std::vector<int64_t> from(Argument arg);
 };
 
 template <>
@@ -140,35 +146,35 @@ struct Parameter<IntOrInts> {
   static bool accepts(const Value& value) {
     return Parameter<int64_t>::accepts_loosely(value) || Parameter<IntSpan>::accepts(value);
   }
-  static IntOrInts from(Argument given) { return {Parameter<IntSpan>::from(given)}; }
+  static IntOrInts from(Argument arg) { return {Parameter<IntSpan>::from(arg)}; }
 };
 
 template <>
 struct Parameter<std::span<const Tensor>> {
   static constexpr std::string_view kExpected = "a list or tuple of tensors";
   static bool accepts(const Value& value);
-  static std::vector<Tensor> from(Argument given);
+  static std::vector<Tensor> from(Argument arg);
 };
 
 template <>
 struct Parameter<Dtype> {
   static constexpr std::string_view kExpected = "a dtype such as torch.float32";
   static bool accepts(const Value& value) { return find_dtype(value).has_value(); }
-  static Dtype from(Argument given) { return find_dtype(given[0]).value(); }
+  static Dtype from(Argument arg) { return find_dtype(arg[0]).value(); }
 };
 
 template <>
 struct Parameter<MemoryFormat> {
   static constexpr std::string_view kExpected = "a memory format such as torch.channels_last";
   static bool accepts(const Value& value) { return find_memory_format(value).has_value(); }
-  static MemoryFormat from(Argument given) { return find_memory_format(given[0]).value(); }
+  static MemoryFormat from(Argument arg) { return find_memory_format(arg[0]).value(); }
 };
 
 template <>
 struct Parameter<Device> {
   static constexpr std::string_view kExpected = R"(a device such as "cpu")";
   static bool accepts(const Value& value) { return names_device(value); }
-  static Device from(Argument given) { return usable_device(given[0]); }
+  static Device from(Argument arg) { return usable_device(arg[0]); }
 };
 
 // None, or an omitted `name=`.
@@ -180,8 +186,8 @@ struct Parameter<std::optional<T>> {
   static bool accepts(const Value& value) {
     return is_omitted(value) || Parameter<T>::accepts(value);
   }
-  static auto from(Argument given) {
-    return is_omitted(given[0]) ? std::nullopt : std::optional(Parameter<T>::from(given));
+  static auto from(Argument arg) {
+    return is_omitted(arg[0]) ? std::nullopt : std::optional(Parameter<T>::from(arg));
   }
 };
 

@@ -1,6 +1,6 @@
-#include "interp/library/torch/cuda_module.h"
-
 #include "kernels/common/cuda_module.h"
+
+#include "interp/library/torch/torch.h"
 #include "runtime/core/device.h"
 
 namespace tsh::interp {

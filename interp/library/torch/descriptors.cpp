@@ -7,23 +7,20 @@
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "runtime/base/error.h"
-#include "runtime/ops/creation.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
 
 // One of a fixed set of values, such as torch.float32. Each exists once, so `is` compares them.
-class Constant final : public Object {
- public:
-  Constant(const Type& of_type, std::string_view spelling, int number)
-      : name(spelling), code(number), type_(of_type) {}
-  const Type& type() const override { return type_; }
+struct Constant final : Object {
+  Constant(const Type& of_type, std::string_view text, int number)
+      : own_type(of_type), name(text), code(number) {}
+  const Type& type() const override { return own_type; }
 
+  const Type& own_type;
   const std::string_view name;
-  const int code;
-
- private:
-  const Type& type_;
+  const int code;  // The value of the C++ enumerator.
 };
 
 struct ConstantType : Type {

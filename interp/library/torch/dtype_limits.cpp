@@ -1,28 +1,25 @@
-#include "interp/library/torch/dtype_limits.h"
-
 #include <cmath>
 #include <limits>
 
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/torch.h"
 #include "runtime/base/error.h"
 
 namespace tsh::interp {
 namespace {
 
 struct Limits final : Object {
-  Limits(const Type& of_type, Dtype of) : dtype(of), type_(of_type) {}
-  const Type& type() const override { return type_; }
+  Limits(const Type& of_type, Dtype of) : own_type(of_type), dtype(of) {}
+  const Type& type() const override { return own_type; }
 
+  const Type& own_type;
   const Dtype dtype;
-
- private:
-  const Type& type_;
 };
 
-using Facts = std::vector<std::pair<std::string_view, Scalar>>;
+using Fields = std::vector<std::pair<std::string_view, Scalar>>;
 
 // In the order in which they are printed.
-Facts facts_of(Dtype dtype) {
+Fields fields_of(Dtype dtype) {
   const double lowest = lowest_value(dtype);
   const double highest = highest_value(dtype);
   if (!is_floating(dtype)) {
@@ -43,32 +40,32 @@ Facts facts_of(Dtype dtype) {
 struct LimitsType : Type {
   using Type::Type;
 
-  Value of(const Value& argument, DtypeSet known, std::string_view way_out) const {
+  Value of(const Value& argument, DtypeSet known, std::string_view help) const {
     const std::optional<Dtype> dtype = find_dtype(argument);
     if (dtype && known.contains(*dtype)) return make_ref<Limits>(*this, *dtype);
-    throw TypeError("{} does not describe {}; {}", name(), interp::repr(argument), way_out);
+    throw TypeError("{} does not describe {}; {}", name(), interp::repr(argument), help);
   }
 
   std::string repr(const Value& self) const override {
     const Dtype dtype = self.as<Limits>().dtype;
-    std::string facts;
-    for (const auto& [fact, number] : facts_of(dtype)) {
-      facts += fmt::format("{}={:g}, ", fact, number.to_double());
+    std::string fields;
+    for (const auto& [field, number] : fields_of(dtype)) {
+      fields += fmt::format("{}={:g}, ", field, number.to_double());
     }
-    return fmt::format("{}({}dtype={})", name(), facts, name_of(dtype));
+    return fmt::format("{}({}dtype={})", name(), fields, name_of(dtype));
   }
   Value get_property(const Value& self, Symbol wanted) const override {
     const Dtype dtype = self.as<Limits>().dtype;
     if (wanted.text() == "bits") return to_value(8 * element_size(dtype));
     if (wanted.text() == "dtype") return make_str(std::string(name_of(dtype)));
-    for (const auto& [fact, number] : facts_of(dtype)) {
-      if (fact == wanted.text()) return to_value(number);
+    for (const auto& [field, number] : fields_of(dtype)) {
+      if (field == wanted.text()) return to_value(number);
     }
     return {};
   }
   std::vector<std::string_view> property_names(const Value& self) const override {
     std::vector<std::string_view> names = {"bits", "dtype"};
-    for (const auto& [fact, number] : facts_of(self.as<Limits>().dtype)) names.push_back(fact);
+    for (const auto& [field, number] : fields_of(self.as<Limits>().dtype)) names.push_back(field);
     return names;
   }
 };

@@ -7,8 +7,8 @@
 namespace tsh::interp {
 namespace {
 
-// The seed of a new torch.Generator in PyTorch.
-constexpr uint64_t kFirstSeed = 67280421310721;
+// The seed of a new torch.Generator: PyTorch's default_rng_seed_val.
+constexpr uint64_t kDefaultSeed = 67280421310721;
 
 struct GeneratorObject final : Object {
   explicit GeneratorObject(RandomStream& of) : stream(&of) {}
@@ -27,7 +27,7 @@ struct GeneratorType final : Type {
   GeneratorType() : Type("torch.Generator") {
     set_constructor("device='cpu'", [](const Bound& args) -> Value {
       usable_device(args[0]);
-      return make_ref<GeneratorObject>(*make_ref<RandomStream>(kFirstSeed));
+      return make_ref<GeneratorObject>(*make_ref<RandomStream>(kDefaultSeed));
     });
     add_methods({
         {"manual_seed", "self, seed",
@@ -67,8 +67,8 @@ bool Parameter<RandomStream>::accepts(const Value& value) {
   return value.is_none() || value.try_as<GeneratorObject>() != nullptr;
 }
 
-RandomStream& Parameter<RandomStream>::from(Argument given) {
-  return given[0].is_none() ? default_stream() : stream_in(given[0]);
+RandomStream& Parameter<RandomStream>::from(Argument arg) {
+  return arg[0].is_none() ? default_stream() : stream_in(arg[0]);
 }
 
 }  // namespace tsh::interp

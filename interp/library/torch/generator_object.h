@@ -17,7 +17,7 @@ template <>
 struct Parameter<RandomStream> {
   static constexpr std::string_view kExpected = "a torch.Generator";
   static bool accepts(const Value& value);
-  static RandomStream& from(Argument given);
+  static RandomStream& from(Argument arg);
 };
 
 }  // namespace tsh::interp

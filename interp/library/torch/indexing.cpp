@@ -38,10 +38,10 @@ Tensor index_from_list(const Value& list) {
   if (const auto* slice = value.try_as<Slice>())
     return slice_item(slice->start, slice->stop, slice->step);
   if (sequence_items(value) || is_range(value)) return index_from_list(value);
-  throw Error(value.is(Kind::kStr) ? kTypeError : kIndexError,
-              fmt::format("a tensor cannot be indexed by {}\nhelp: use an int, a slice, None, ..., "
-                          "a list, or an integer or bool tensor",
-                          type_name(value)));
+  throw IndexError(
+      "a tensor cannot be indexed by {}\nhelp: use an int, a slice, None, ..., a list, or an "
+      "integer or bool tensor",
+      type_name(value));
 }
 
 Item item_of(const Value& value) {
@@ -65,7 +65,7 @@ auto with_items(std::span<const Part> parts, Use use) {
   return use(items);
 }
 
-// PyTorch still reads a short list that holds more than numbers as if it were a tuple.
+// PyTorch's treatSequenceAsTuple: a short list that holds more than numbers indexes as a tuple.
 std::span<const Value> parts_of(const Value& key) {
   constexpr size_t kLongestTupleLikeList = 31;
   const auto is_plain = [](const Value& item) { return item.is_number(); };

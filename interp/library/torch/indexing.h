@@ -1,7 +1,7 @@
 #pragma once
 
-// Reads a script's subscript into the runtime's items. The evaluator's shortcuts for subscripts
-// that are spelt out are declared in tensor_protocol.h.
+// Indexing by a key that is a value. For `x[i, a:b]` in the source, the evaluator calls the
+// functions of tensor_protocol.h instead, which build no tuple or slice.
 
 #include "interp/values/value.h"
 

@@ -11,14 +11,14 @@
 namespace tsh::interp {
 namespace {
 
-struct Gap {
+struct Omission {
   std::string_view what;
   std::string_view names;  // As is_among takes them.
 };
 
 // The parity run checks that no public name of PyTorch's is taken for a misspelling.
 // clang-format off
-constexpr std::array<Gap, 14> kGaps = {{
+constexpr std::array<Omission, 14> kOmissions = {{
     {"NumPy", "np numpy from_numpy "},
     {"torch.nn.functional", "F "},
     {"this part of autograd",
@@ -50,7 +50,7 @@ constexpr std::array<Gap, 14> kGaps = {{
      "return_types *Storage storage_type Stream Event share_memory is_shared pin_memory is_pinned is_nested "
      "get_num_* set_num_* *deterministic_algorithms *_matmul_precision set_flush_denormal set_warn_always "
      "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "
-"ctypes hash_tensor legacy_contiguous_format "},
+     "ctypes hash_tensor legacy_contiguous_format "},
     {"this function",
      "acos acosh asin asinh atan atan2 atanh arc* cosh sinh sinc deg2rad rad2deg erf erfc erfinv exp2 expm1 "
      "log2 log10 log1p logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
@@ -102,7 +102,7 @@ constexpr std::string_view kOfTensorOnly =
 
 constexpr std::string_view kExplorerFunctions = "info why writes aliases draw overlaps_itself ";
 
-// An in-place form goes with its plain one.
+// "erf" for "erf_": an in-place variant is left out together with its operation.
 std::string_view plain_form(std::string_view name) {
   if (name.ends_with('_') && !name.starts_with('_')) name.remove_suffix(1);
   return name;
@@ -110,6 +110,13 @@ std::string_view plain_form(std::string_view name) {
 
 std::string leaves_out(std::string_view what) {
   return fmt::format("tensorsh leaves out {}; help() lists what it has", what);
+}
+
+// For a member of torch or of a tensor. `own_members` are the names that only that owner has.
+std::string why_member_left_out(std::string_view name, std::string_view own_members) {
+  if (std::string reason = why_left_out_of_torch(name); !reason.empty()) return reason;
+  const bool is_real = is_among(plain_form(name), kEverydayWords) || is_among(name, own_members);
+  return is_real ? leaves_out("this part of PyTorch") : "";
 }
 
 std::string why_not_in(const Module& module, std::string_view name) {
@@ -124,15 +131,13 @@ std::string why_not_in(const Module& module, std::string_view name) {
 }  // namespace
 
 std::string why_left_out_of_torch(std::string_view name) {
-  const auto* gap = std::ranges::find_if(
-      kGaps, [&](const Gap& some) { return is_among(plain_form(name), some.names); });
-  return gap != kGaps.end() ? leaves_out(gap->what) : "";
+  const auto* omission = std::ranges::find_if(
+      kOmissions, [&](const Omission& some) { return is_among(plain_form(name), some.names); });
+  return omission != kOmissions.end() ? leaves_out(omission->what) : "";
 }
 
 std::string why_left_out_of_tensor(std::string_view name) {
-  if (std::string reason = why_left_out_of_torch(name); !reason.empty()) return reason;
-  const bool is_real = is_among(plain_form(name), kEverydayWords) || is_among(name, kOfTensorOnly);
-  return is_real ? leaves_out("this part of PyTorch") : "";
+  return why_member_left_out(name, kOfTensorOnly);
 }
 
 std::string hint_about_member(std::string_view name) {
@@ -141,11 +146,8 @@ std::string hint_about_member(std::string_view name) {
 }
 
 void explain_missing_members(Module& torch) {
-  torch.why_left_out = [](std::string_view name) -> std::string {
-    if (std::string reason = why_left_out_of_torch(name); !reason.empty()) return reason;
-    const bool is_real =
-        is_among(plain_form(name), kEverydayWords) || is_among(name, kOfModuleOnly);
-    return is_real ? leaves_out("this part of PyTorch") : "";
+  torch.why_left_out = [](std::string_view name) {
+    return why_member_left_out(name, kOfModuleOnly);
   };
   for (const std::string_view name : torch.names()) {
     auto* module = torch.find(Symbol(name)).try_as<Module>();

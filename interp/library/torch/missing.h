@@ -1,6 +1,6 @@
 #pragma once
 
-// What PyTorch has and tensorsh lacks, so that a pasted snippet gets a reason instead of a puzzle.
+// What PyTorch has and tensorsh lacks, so that a pasted snippet fails with the reason.
 
 #include <string>
 #include <string_view>

@@ -11,12 +11,12 @@
 namespace tsh::interp {
 namespace {
 
-bool is_nesting(const Value& value) { return sequence_items(value) || is_range(value); }
+bool is_sequence(const Value& value) { return sequence_items(value) || is_range(value); }
 
 // The first item at each level sets the sizes.
 DimVector sizes_of(Value data) {
   DimVector sizes;
-  while (is_nesting(data)) {
+  while (is_sequence(data)) {
     if (sizes.size() == kMaxRank)
       throw ValueError("the lists nest deeper than the limit of {} dimensions", kMaxRank);
     sizes.push_back(length(data));
@@ -43,7 +43,7 @@ class Flattener {
  private:
   void add(const Value& data, size_t dim) {
     if (dim == sizes_.size()) return add_element(data);
-    if (!is_nesting(data) && !(is_tensor(data) && as_tensor(data).rank() > 0)) {
+    if (!is_sequence(data) && !(is_tensor(data) && as_tensor(data).rank() > 0)) {
       throw TypeError("expected a list of {} items at dim {}, like the first, but got {}",
                       sizes_[dim], dim, type_name(data));
     }
@@ -75,13 +75,10 @@ class Flattener {
                               "use stack to join tensors",
                               tuple_text(tensor.sizes())));
     }
-    const bool is_text = element.is(Kind::kStr);
-    const ErrorClass& error = is_text && values_.empty() && !sizes_.empty()      ? kValueError
-                              : is_text || is_nesting(element) || options_.dtype ? kTypeError
-                                                                                 : kRuntimeError;
-    throw Error(error, fmt::format("expected a number at depth {}, but got {}\na tensor is made of "
-                                   "numbers in evenly nested lists",
-                                   sizes_.size(), type_name(element)));
+    throw TypeError(
+        "expected a number at depth {}, but got {}\na tensor is made of numbers in evenly nested "
+        "lists",
+        sizes_.size(), type_name(element));
   }
 
   void add_number(Scalar number, Dtype dtype) {

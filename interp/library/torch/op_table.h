@@ -16,7 +16,7 @@
 
 namespace tsh::interp {
 
-// What the plain form does about memory.
+// What an operation does to memory, in the variant that is neither in place nor given out=.
 enum class OpKind : uint8_t {
   kCreates,
   kInspects,
@@ -53,7 +53,7 @@ struct Declaration {
 
 // A call's arguments, matched with one signature.
 struct Call {
-  std::array<Argument, Bound::kMaxParameters> given;
+  std::array<Argument, Bound::kMaxParameters> args;
   TensorOptions options;
   DestinationPair into;  // An operation with one result has only `values`.
 };
@@ -75,7 +75,7 @@ struct Implementation {
 };
 
 // A function's parameters stand in the order of its signature. After them may come a TensorOptions,
-// which stands for dtype=, device= and their kin, and then a Destination or a pair of them.
+// which stands for dtype=, device= and the like, and then a Destination or a pair of them.
 template <typename Result, typename... Parameters>
 class Adapter {
  public:
@@ -122,7 +122,7 @@ class Adapter {
     } else if constexpr (kIs<T, DestinationPair>) {
       return call.into;
     } else {
-      return Parameter<std::remove_cvref_t<T>>::from(call.given[position]);
+      return Parameter<std::remove_cvref_t<T>>::from(call.args[position]);
     }
   }
 

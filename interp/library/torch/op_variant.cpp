@@ -31,15 +31,17 @@ bool is_pair_of_tensors(const Value& value) {
 
 }  // namespace
 
+// The state of matching a call's arguments with one overload.
 struct OpVariant::Attempt {
   Call call{};
   const Value* out = nullptr;
   const Value* device = nullptr;
-  bool wants_gradient = false;
+  bool requires_grad = false;
 
-  // Only a call that has failed against every signature is matched again with this set.
+  // Null at first, so that a call that some overload accepts formats no message. If none does, the
+  // call is matched again, and the overload that accepts the most arguments gives the error.
   std::string* complaint = nullptr;
-  size_t progress = 0;
+  size_t accepted_count = 0;
 
   template <typename Complaint>
   [[gnu::noinline]] bool fail(Complaint complain) const {
@@ -56,7 +58,7 @@ struct OpVariant::Attempt {
                            describe(value, slot));
       });
     }
-    ++progress;
+    ++accepted_count;
     return true;
   }
 
@@ -84,7 +86,7 @@ struct OpVariant::Attempt {
                       "torch.strided"},
                      parameter, value);
       default:
-        wants_gradient |= keyword == CommonKeyword::kRequiresGrad && truthy(value);
+        requires_grad |= keyword == CommonKeyword::kRequiresGrad && truthy(value);
         return check_as<bool>(parameter, value);
     }
   }
@@ -98,8 +100,8 @@ struct OpVariant::Attempt {
   Argument positional = arguments.positional;
   size_t positional_count = positional.size();
 
-  // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` may spread the only list that they take. A
-  // signature that ends in `*more` may spread its last list anywhere.
+  // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` pass the items of their only list as separate
+  // arguments. A signature that ends in `*more` allows that for its last list.
   const size_t last = signature.positional_count - 1;
   const bool may_spread = signature.takes_more_positional ||
                           (last == (is_method() ? 1 : 0) &&
@@ -108,27 +110,27 @@ struct OpVariant::Attempt {
     const Argument spread = positional.subspan(last);
     for (const Value& item : spread) {
       if (slots[last].accepts_spread(item)) {
-        ++attempt.progress;
+        ++attempt.accepted_count;
         continue;
       }
       const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely;
       return attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
                            signature.parameters[last], item);
     }
-    attempt.call.given[last] = spread;
+    attempt.call.args[last] = spread;
     positional = positional.first(last);
     positional_count = last + 1;
   }
   for (size_t i = 0; i < std::min(positional.size(), signature.positional_count); ++i) {
-    attempt.call.given[i] = positional.subspan(i, 1);
+    attempt.call.args[i] = positional.subspan(i, 1);
     if (slots[i].accepts(positional[i])) {
-      ++attempt.progress;
+      ++attempt.accepted_count;
     } else if (!attempt.check(slots[i], signature.parameters[i], positional[i])) {
       return false;
     }
   }
   for (size_t i = positional_count; i < slots.size(); ++i)
-    attempt.call.given[i] = {&signature.parameters[i].fallback, 1};
+    attempt.call.args[i] = {&signature.parameters[i].fallback, 1};
 
   const BindingPlan plan = signature.plan(positional_count, arguments.keyword_names);
   for (size_t i = 0; i < plan.targets.size(); ++i) {
@@ -146,7 +148,7 @@ bool OpVariant::match_keyword(const Overload& overload, size_t position, const V
   const Signature::Parameter& parameter = overload.signature().parameters[position];
   const Implementation& implementation = overload.implementation;
   if (position < implementation.slots.size()) {
-    attempt.call.given[position] = {&value, 1};
+    attempt.call.args[position] = {&value, 1};
     return attempt.check(implementation.slots[position], parameter, value);
   }
   const auto keyword = static_cast<CommonKeyword>(position - implementation.slots.size());
@@ -174,14 +176,14 @@ Value OpVariant::call(const Arguments& arguments) const {
     std::optional<Tensor> indices;
     if (in_place) {
       attempt.call.into = {
-          Destination::in_place(values.emplace(as_tensor(attempt.call.given[0][0])))};
+          Destination::in_place(values.emplace(as_tensor(attempt.call.args[0][0])))};
     } else if (attempt.out != nullptr) {
       const Argument outs = sequence_items(*attempt.out).value_or(Argument(attempt.out, 1));
       attempt.call.into = {Destination::out(values.emplace(as_tensor(outs.front()))),
                            Destination::out(indices.emplace(as_tensor(outs.back())))};
     }
     Value result = implementation.invoke(implementation.function, attempt.call);
-    if (attempt.wants_gradient && autograd::is_leaf(as_tensor(result)))
+    if (attempt.requires_grad && autograd::is_leaf(as_tensor(result)))
       autograd::set_requires_grad(as_tensor(result), true);
     return result;
   }
@@ -190,13 +192,13 @@ Value OpVariant::call(const Arguments& arguments) const {
 
 void OpVariant::refuse(const Arguments& arguments) const {
   std::string nearest;
-  std::optional<size_t> furthest;
+  std::optional<size_t> most_accepted;
   for (const Overload& overload : op_.overloads) {
     std::string complaint;
     Attempt attempt = {.complaint = &complaint};
     match(overload, arguments, attempt);
-    if (attempt.progress <= furthest) continue;
-    furthest = attempt.progress;
+    if (attempt.accepted_count <= most_accepted) continue;
+    most_accepted = attempt.accepted_count;
     nearest = std::move(complaint);
   }
   // What a placeholder stands for may well have been accepted.

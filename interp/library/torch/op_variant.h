@@ -40,7 +40,7 @@ class OpVariant final : public Callable {
   Forms form_;
 };
 
-// Makes each spelling whose form is among `forms`, and hands it to `take`.
+// Makes each variant whose form is among `forms`, and hands it to `take`.
 void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take);
 
 }  // namespace tsh::interp

@@ -33,7 +33,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kNames =
     {"bitwise_xor", "bitwise_xor_"},
 }};
 
-// `number * x` is `x * number`, in which a 16-bit x does not round the number.
+// Tensor.__rmul__ computes `x * number`, in which a 16-bit x does not round the number.
 Tensor multiply(const Operand& a, const Operand& b, const Destination& into) {
   return a.is_tensor() ? tsh::binary<k::Multiply>(a, b, into) : tsh::binary<k::Multiply>(b, a);
 }
@@ -59,7 +59,7 @@ Tensor compute(BinaryOp op, const Operand& a, const Operand& b, const Destinatio
   }
   // clang-format on
   if (a.is_tensor()) return tsh::binary<k::Divide>(a, b, into);
-  // PyTorch divides a number by a tensor in these two steps, which can differ in the last bit.
+  // Tensor.__rtruediv__ multiplies by the reciprocal. Dividing could differ in the last bit.
   return tsh::binary<k::Multiply>(tsh::unary<k::Reciprocal>(b.tensor()), a);
 }
 

@@ -1,6 +1,5 @@
-#include "interp/library/torch/sparse_module.h"
-
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/torch.h"
 #include "runtime/base/error.h"
 #include "runtime/ops/sparse_ops.h"
 

@@ -6,7 +6,6 @@
 #include "interp/library/torch/nested.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
-#include "interp/values/limits.h"
 #include "interp/values/proxy.h"
 #include "runtime/base/missing_feature.h"
 #include "runtime/gate/relayout.h"
@@ -25,7 +24,7 @@ std::optional<int64_t> element_lines_left;  // Set by BriefStorages.
 
 class StorageObject;
 
-// A storage has at most one untyped object at a time, so that `is` tells sharing.
+// A storage has at most one untyped object at a time, so `is` tells whether two tensors share it.
 std::unordered_map<const Storage*, StorageObject*>& untyped_objects() {
   static auto& objects = *new std::unordered_map<const Storage*, StorageObject*>();
   return objects;
@@ -190,7 +189,7 @@ class StorageType : public Type {
   Value get_property(const Value& self, Symbol name) const override {
     if (name.text() == "device") return to_value(object(self).storage->device());
     if (name.text() == "is_cuda") return to_value(object(self).storage->device() == Device::kCuda);
-    // Scripts compare it to tell whether two storages are one, even empty ones.
+    // Scripts compare _cdata to tell whether two storages are one, even empty ones.
     if (name.text() == "_cdata")
       return Value::integer(static_cast<int64_t>(object(self).storage->id()));
     return name.text() == "dtype" && object(self).dtype ? to_value(object(self).dtype) : Value();

@@ -14,8 +14,8 @@ const Type& untyped_storage_type();
 Storage* find_storage(const Value& value);
 std::optional<Dtype> dtype_of_storage(const Value& storage);
 
-// All of a storage as a vector. Without `dtype`, PyTorch takes a typed one for floats, and an
-// untyped one for int64.
+// All of a storage as a vector. Without `dtype`, torch.tensor reads a typed storage as the default
+// float dtype, and an untyped one as int64.
 Tensor tensor_on_storage(const Value& storage, std::optional<Dtype> dtype);
 
 // The bytes of the tensor's whole storage, copied once for each deepcopy, so that aliases within
@@ -35,9 +35,9 @@ class BriefStorages {
   std::optional<int64_t> outer_lines_;
 };
 
-// A storage for a tensor to be set to.
+// The storage that is given to set_.
 struct StorageArgument {
-  // Refuses a typed one of another dtype.
+  // Refuses a typed storage whose dtype is not the tensor's.
   Storage& for_tensor(const Tensor& tensor) const;
 
   const Value& value;
@@ -47,7 +47,7 @@ template <>
 struct Parameter<StorageArgument> {
   static constexpr std::string_view kExpected = "a storage";
   static bool accepts(const Value& value) { return find_storage(value) != nullptr; }
-  static StorageArgument from(Argument given) { return {given[0]}; }
+  static StorageArgument from(Argument arg) { return {arg[0]}; }
 };
 
 }  // namespace tsh::interp

@@ -8,8 +8,8 @@
 #include "interp/library/torch/op_variant.h"
 #include "interp/library/torch/operators.h"
 #include "interp/library/torch/storage_object.h"
-#include "interp/library/torch/tensor_attributes.h"
 #include "interp/library/torch/typed_tensors.h"
+#include "interp/values/attributes.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
@@ -61,10 +61,10 @@ void copy_flags(const Tensor& from, const Tensor& to) {
   if (autograd::is_parameter(from)) autograd::state_of(to).is_parameter = true;
 }
 
-// As unpickling makes it: an empty tensor that is then set_ to a storage.
-Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& giver) {
+// As PyTorch's _rebuild_tensor makes a tensor: an empty one, which is then set_ to the storage.
+Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& source) {
   const Tensor result = zeros(contiguous_layout(DimVector{0}), TensorOptions().like(model));
-  rebind(result, storage, model.layout(), &giver);
+  rebind(result, storage, model.layout(), &source);
   copy_flags(model, result);
   return to_value(result);
 }
@@ -98,12 +98,12 @@ class TensorType final : public Type {
     });
     add_methods({{"new", "self, *arguments, **options", [](const Bound& args) {
                     const Tensor model = as_tensor(args[0]);
-                    return construct_tensor("new", args.rest, model.dtype(), model.device());
+                    return construct_tensor("new", args.rest, {model.dtype(), model.device()});
                   }}});
   }
 
   Value call(const Arguments& arguments) const override {
-    return construct_tensor(name(), arguments, context.default_float_dtype, context.default_device);
+    return construct_tensor(name(), arguments, {});
   }
 
   const Type& class_of(const Value& self) const override {
@@ -243,7 +243,8 @@ class TensorType final : public Type {
           "only a leaf can be deep-copied, not a tensor with a grad_fn\nhelp: use "
           "x.detach().clone()");
     const autograd::Pause pause;
-    // PyTorch clones these, so they lose their sharing, and a parameter its attributes too.
+    // PyTorch's __deepcopy__ clones parameters and meta tensors, so their copies share no storage.
+    // A parameter loses its attributes too.
     if (autograd::is_parameter(tensor)) return cloned(tensor);
     if (tensor.device() == Device::kMeta) return with_attributes(cloned(tensor), self, memo);
     Value copy = tensor.is_sparse() ? cloned(tensor) : on_copied_storage(tensor, memo);

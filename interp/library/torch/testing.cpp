@@ -1,7 +1,5 @@
-#include "interp/library/torch/testing.h"
-
 #include "interp/library/torch/convert.h"
-#include "interp/values/dict.h"
+#include "interp/library/torch/torch.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
 #include "runtime/core/promotion.h"
@@ -36,7 +34,7 @@ struct Comparison {
   bool check_layout;
   bool check_stride;
 
-  // These return what differs, or nothing.
+  // Each returns the first difference in words, or "" if there is none.
   std::string of_values(const Value& actual, const Value& expected) const;
   std::string of_tensors(const Tensor& actual, const Tensor& expected) const;
   std::string of_entries(const sparse::Parts& actual, const sparse::Parts& expected) const;

@@ -4,20 +4,14 @@
 #include <numbers>
 
 #include "interp/library/torch/autograd_module.h"
-#include "interp/library/torch/cuda_module.h"
-#include "interp/library/torch/dtype_limits.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/op_variant.h"
-#include "interp/library/torch/sparse_module.h"
 #include "interp/library/torch/storage_object.h"
-#include "interp/library/torch/testing.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/library/torch/typed_tensors.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
-#include "runtime/graph/node.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {
@@ -35,15 +29,21 @@ Value broadcast_shapes(const Bound& args) {
     }
     sizes = broadcast_sizes(sizes, Parameter<IntOrInts>::from({&shape, 1}));
   }
-  element_count(sizes);
+  element_count(sizes);  // Raises if a size is negative or their product overflows.
   return make_size(sizes);
 }
 
-const Module& make_torch_module() {
-  auto& torch = make_immortal<Module>("torch");
-  for_each_variant(kFunction | kFunctionInPlace, [&](Symbol name, Ref<OpVariant> function) {
-    torch.define(name.text(), std::move(function));
+// A module with each variant of an operation whose form is among `forms`.
+Module& module_of_ops(std::string name, Forms forms) {
+  auto& module = make_immortal<Module>(std::move(name));
+  for_each_variant(forms, [&](Symbol variant_name, Ref<OpVariant> variant) {
+    module.define(variant_name.text(), std::move(variant));
   });
+  return module;
+}
+
+const Module& make_torch_module() {
+  Module& torch = module_of_ops("torch", kFunction | kFunctionInPlace);
   define_descriptors(torch);
   define_autograd(torch);
   define_dtype_limits(torch);
@@ -73,14 +73,15 @@ const Module& torch_module() {
   return torch;
 }
 
+const Module& file_functions() {
+  static const Module& functions = module_of_ops("files", kBare);
+  return functions;
+}
+
 void use_default_device(std::string_view name) {
   context.default_device = usable_device(make_str(std::string(name)));
   context.unprinted_device = context.default_device;
 }
-
-void use_stable_addresses() { context.stable_addresses = true; }
-
-bool addresses_are_stable() { return context.stable_addresses; }
 
 void reset_torch_settings() {
   context.print_options = {};

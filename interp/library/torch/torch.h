@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "interp/values/module.h"
@@ -9,13 +8,17 @@ namespace tsh::interp {
 
 // Its submodules, such as `cuda` and `testing`, are among its members.
 const Module& torch_module();
+// save_file, load_npy and the like, which torch lacks and scripts have without an import.
+const Module& file_functions();
+
+// The parts of torch_module(), a file each.
+Ref<Module> make_cuda_module();
+Ref<Module> make_sparse_module();
+Ref<Module> make_testing_module();
+void define_dtype_limits(Module& torch);  // torch.finfo and torch.iinfo.
 
 // Makes tensors on "cpu", "cuda" or "meta" by default; raises if the device cannot be used.
 void use_default_device(std::string_view name);
-
-// Makes data_ptr() and id() the same on every run. Call before any tensor is made.
-void use_stable_addresses();
-bool addresses_are_stable();
 
 // Puts the print options, default dtype and random generator back as they were at the start.
 void reset_torch_settings();

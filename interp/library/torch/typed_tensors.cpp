@@ -10,23 +10,22 @@
 #include "runtime/ops/resize.h"
 #include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {
 
 // By dtype.
-constexpr std::array<std::string_view, kDtypes.size()> kPrefixes = {
+constexpr std::array<std::string_view, kDtypes.size()> kDtypePrefixes = {
     "Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "BFloat16", "Float", "Double"};
 
-// Under --device the plain names stand for that device, as it goes without saying in print too.
+// Under --device, torch.FloatTensor stands for that device too, which print also leaves out.
 bool has_plain_name(Device device) {
   return device == Device::kCpu || device == context.unprinted_device;
 }
 
-// Where a class lives, and so what it makes.
-enum class Home : uint8_t { kTorch, kCuda, kSparse };
-constexpr std::array<std::string_view, 3> kHomes = {"", "cuda.", "sparse."};
+// The module that has the class: torch, torch.cuda or torch.sparse.
+enum class Family : uint8_t { kTorch, kCuda, kSparse };
+constexpr std::array<std::string_view, 3> kFamilyPrefixes = {"", "cuda.", "sparse."};
 
 // torch.sparse.FloatTensor(indices, values[, size]), or (*sizes) for one without entries.
 Tensor construct_sparse(std::string_view name, const Arguments& arguments, Dtype dtype,
@@ -54,46 +53,49 @@ Tensor construct_sparse(std::string_view name, const Arguments& arguments, Dtype
 
 class TypedTensorType final : public Type {
  public:
-  TypedTensorType(Dtype dtype, Home home)
-      : Type(Symbol(fmt::format("torch.{}{}Tensor", kHomes[static_cast<size_t>(home)],
-                                kPrefixes[static_cast<size_t>(dtype)]))
+  TypedTensorType(Dtype dtype, Family family)
+      : Type(Symbol(fmt::format("torch.{}{}Tensor", kFamilyPrefixes[static_cast<size_t>(family)],
+                                kDtypePrefixes[static_cast<size_t>(dtype)]))
                  .text()),
         dtype_(dtype),
-        home_(home) {}
+        family_(family) {}
 
   Dtype dtype() const { return dtype_; }
-  Home home() const { return home_; }
-  Device device() const { return home_ == Home::kCuda ? Device::kCuda : context.unprinted_device; }
+  Family family() const { return family_; }
+  Device device() const {
+    return family_ == Family::kCuda ? Device::kCuda : context.unprinted_device;
+  }
 
   Value call(const Arguments& arguments) const override {
-    return home_ == Home::kSparse ? to_value(construct_sparse(name(), arguments, dtype_, device()))
-                                  : construct_tensor(name(), arguments, dtype_, device());
+    return family_ == Family::kSparse
+               ? to_value(construct_sparse(name(), arguments, dtype_, device()))
+               : construct_tensor(name(), arguments, {dtype_, device()});
   }
   bool is_instance(const Value& value) const override {
     if (!is_tensor(value)) return false;
     const Tensor tensor = as_tensor(value);
-    return tensor.dtype() == dtype_ && tensor.is_sparse() == (home_ == Home::kSparse) &&
-           (home_ == Home::kCuda ? tensor.device() == Device::kCuda
-                                 : has_plain_name(tensor.device()));
+    return tensor.dtype() == dtype_ && tensor.is_sparse() == (family_ == Family::kSparse) &&
+           (family_ == Family::kCuda ? tensor.device() == Device::kCuda
+                                     : has_plain_name(tensor.device()));
   }
   Value get_class_property(Symbol name) const override {
     if (name.text() == "dtype") return to_value(dtype_);
-    if (name.text() == "is_cuda") return to_value(home_ == Home::kCuda);
-    return name.text() == "is_sparse" ? to_value(home_ == Home::kSparse) : Value();
+    if (name.text() == "is_cuda") return to_value(family_ == Family::kCuda);
+    return name.text() == "is_sparse" ? to_value(family_ == Family::kSparse) : Value();
   }
 
  private:
   Dtype dtype_;
-  Home home_;
+  Family family_;
 };
 
 const std::vector<const TypedTensorType*>& typed_tensor_types() {
   static const auto& types = *[] {
     auto* made = new std::vector<const TypedTensorType*>();
-    for (const Home home : {Home::kTorch, Home::kCuda, Home::kSparse}) {
+    for (const Family family : {Family::kTorch, Family::kCuda, Family::kSparse}) {
       for (const Dtype dtype : kDtypes) {
-        if (home != Home::kSparse || dtype != Dtype::kBool)
-          made->push_back(&make_immortal<TypedTensorType>(dtype, home));
+        if (family != Family::kSparse || dtype != Dtype::kBool)
+          made->push_back(&make_immortal<TypedTensorType>(dtype, family));
       }
     }
     return made;
@@ -101,26 +103,24 @@ const std::vector<const TypedTensorType*>& typed_tensor_types() {
   return types;
 }
 
-Tensor alias_as(std::string_view name, const Tensor& tensor, const TensorOptions& options) {
-  if (name == "Tensor" || (tensor.dtype() == options.dtype && tensor.device() == options.device))
+Tensor alias_as(std::string_view name, const Tensor& tensor, const TensorOptions& fixed) {
+  if (!fixed.dtype || (tensor.dtype() == fixed.dtype && tensor.device() == fixed.device))
     return alias(tensor);
   throw TypeError("{}() aliases a tensor of {} on {}, but got {} on {}\nhelp: convert with .to(…)",
-                  name, name_of(options.dtype_or_float()), name_of(options.device_or_default()),
+                  name, name_of(*fixed.dtype), name_of(fixed.device_or_default()),
                   name_of(tensor.dtype()), name_of(tensor.device()));
 }
 
 Tensor on_storage(const Value& storage, const TensorOptions& options) {
-  const Value own = type_of(storage).get_property(storage, Symbol("dtype"));
-  if (own.present() && find_dtype(own) != options.dtype) {
+  if (const std::optional<Dtype> own = dtype_of_storage(storage); own && own != options.dtype) {
     throw RuntimeError(
         "a tensor of {} cannot be made on a storage of {}\nhelp: use storage.untyped()",
-        name_of(options.dtype_or_float()), repr(own));
+        name_of(options.dtype_or_float()), repr(to_value(*own)));
   }
   return set_to_storage(zeros(contiguous_layout(DimVector{0}), options), *find_storage(storage));
 }
 
 Tensor from_one(std::string_view name, const Value& given, const TensorOptions& options) {
-  if (is_tensor(given)) return alias_as(name, as_tensor(given), options);
   if (find_storage(given) != nullptr) return on_storage(given, options);
   if (sequence_items(given) || is_range(given)) return from_nested_lists(given, options);
   throw TypeError(
@@ -131,14 +131,16 @@ Tensor from_one(std::string_view name, const Value& given, const TensorOptions& 
 }  // namespace
 
 void define_typed_tensors(Module& torch) {
-  const std::array homes = {Value(torch), torch.find(Symbol("cuda")), torch.find(Symbol("sparse"))};
+  const std::array modules = {Value(torch), torch.find(Symbol("cuda")),
+                              torch.find(Symbol("sparse"))};
   for (const TypedTensorType* type : typed_tensor_types())
-    homes[static_cast<size_t>(type->home())].as<Module>().define(type->name(), Value(*type));
+    modules[static_cast<size_t>(type->family())].as<Module>().define(type->name(), Value(*type));
 }
 
-Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype dtype,
-                       Device device) {
+Value construct_tensor(std::string_view name, const Arguments& arguments,
+                       const TensorOptions& fixed) {
   begin_operation(name);
+  const Device device = fixed.device_or_default();
   Argument given = arguments.positional;
   bool sized = false;
   for (size_t i = 0; i < arguments.keyword_names.size(); ++i) {
@@ -155,8 +157,10 @@ Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype 
                       keyword);
     given = {&value, 1};
   }
-  const TensorOptions options = {dtype, device};
+  const TensorOptions options = {fixed.dtype_or_float(), device};
   if (given.empty()) return to_value(zeros(contiguous_layout(DimVector{0}), options));
+  if (given.size() == 1 && is_tensor(given[0]))
+    return to_value(alias_as(name, as_tensor(given[0]), fixed));
   // A Size gives sizes, but any other tuple gives values.
   if (given.size() == 1 && !sized && !given[0].is(Kind::kInt) && &type_of(given[0]) != &size_type())
     return to_value(from_one(name, given[0], options));
@@ -170,7 +174,7 @@ std::string type_text(const Tensor& tensor) {
   const Device device = tensor.device();
   return fmt::format(
       "torch.{}{}{}Tensor", has_plain_name(device) ? "" : fmt::format("{}.", name_of(device)),
-      tensor.is_sparse() ? "sparse." : "", kPrefixes[static_cast<size_t>(tensor.dtype())]);
+      tensor.is_sparse() ? "sparse." : "", kDtypePrefixes[static_cast<size_t>(tensor.dtype())]);
 }
 
 TensorOptions options_of_type(const Value& type) {

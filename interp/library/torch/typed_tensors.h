@@ -1,6 +1,6 @@
 #pragma once
 
-// The older way to name a dtype and a device: torch.FloatTensor and its kin.
+// The older way to name a dtype and a device: torch.FloatTensor and the like.
 
 #include <string>
 
@@ -9,12 +9,13 @@
 
 namespace tsh::interp {
 
-// Torch must have its cuda and sparse modules already.
+// `torch` must have its cuda and sparse modules already.
 void define_typed_tensors(Module& torch);
 
-// torch.Tensor(…) and its kin, which take sizes, nested lists, a storage or a tensor to alias.
-Value construct_tensor(std::string_view name, const Arguments& arguments, Dtype dtype,
-                       Device device);
+// PyTorch's legacy_tensor_ctor, which takes sizes, nested lists, a storage or a tensor to alias.
+// `fixed` is empty for torch.Tensor(…), which uses the defaults and aliases a tensor of any dtype.
+Value construct_tensor(std::string_view name, const Arguments& arguments,
+                       const TensorOptions& fixed);
 
 // What x.type() says, such as "torch.cuda.LongTensor".
 std::string type_text(const Tensor& tensor);

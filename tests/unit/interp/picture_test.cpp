@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "interp/explore/draw.h"
+#include "interp/explore/reports.h"
 #include "interp/explore/text.h"
 #include "runtime/core/tensor.h"
 #include "tests/unit/catch.h"

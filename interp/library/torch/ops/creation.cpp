@@ -5,10 +5,10 @@
 #include "interp/library/torch/ops/like.h"
 #include "interp/library/torch/storage_object.h"
 #include "runtime/base/error.h"
+#include "runtime/geometry/view_layout.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/item.h"
 #include "runtime/ops/sparse_coo.h"
-#include "runtime/ops/views.h"
 
 namespace tsh::interp {
 namespace {
@@ -17,7 +17,7 @@ using enum OpKind;
 using Format = std::optional<MemoryFormat>;
 using Maker = Tensor (*)(Layout, const TensorOptions&, Destination);
 
-// The three ways in which most creating operations learn their sizes and options.
+// The three forms of a factory function: zeros(size), zeros_like(x) and x.new_zeros(size).
 template <Maker Make>
 Tensor sized(IntSpan size, const TensorOptions& options, Destination into) {
   return Make(contiguous_layout(size), options, into);
@@ -34,7 +34,7 @@ Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
 }
 
 template <Maker Make>
-Tensor beside(const Tensor& model, IntSpan size, const TensorOptions& options) {
+Tensor new_from(const Tensor& model, IntSpan size, const TensorOptions& options) {
   return sized<Make>(size, options.like(model), {});
 }
 
@@ -45,8 +45,8 @@ Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
     return options.device ? to(elements, {.device = options.device}) : elements;
   }
   if (!is_tensor(data)) return from_nested_lists(data, options);
-  std::optional<autograd::Pause> forgets_history;
-  if (copy) forgets_history.emplace();
+  std::optional<autograd::Pause> detached;
+  if (copy) detached.emplace();
   return to(as_tensor(data), {.dtype = options.dtype, .device = options.device, .copy = copy});
 }
 
@@ -54,7 +54,7 @@ Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options)
   return zeros(explicit_layout(size, stride, 0), options);
 }
 
-// No gradient reaches a tensor that is given for one.
+// linspace's start or end. A tensor is read as a number, so no gradient reaches it.
 Scalar end_point(const Operand& given) {
   if (!given.is_tensor()) return given.number();
   if (given.tensor().rank() == 0) return item(given.tensor());
@@ -90,15 +90,16 @@ void declare_constants(OpTable& table) {
   table.add(like<zeros>, {"zeros_like", kLike, kCreates, kFunction,
                           "Zeros with the input's sizes, dtype and order in memory.",
                           "zeros_like(ones(2, 3).t())"});
-  table.add(beside<zeros>,
+  table.add(new_from<zeros>,
             {"new_zeros", "input, size", kCreates, kMethod,
              "Zeros with the input's dtype and device.", "arange(3).new_zeros(2, 2)"});
   table.add(sized<ones>, {"ones", "size", kCreates, kFunction | kOut, "Holds ones.", "ones(2, 3)"});
   table.add(like<ones>,
             {"ones_like", kLike, kCreates, kFunction,
              "Ones with the input's sizes, dtype and order in memory.", "ones_like(arange(3))"});
-  table.add(beside<ones>, {"new_ones", "input, size", kCreates, kMethod,
-                           "Ones with the input's dtype and device.", "arange(3).new_ones(2, 2)"});
+  table.add(new_from<ones>,
+            {"new_ones", "input, size", kCreates, kMethod,
+             "Ones with the input's dtype and device.", "arange(3).new_ones(2, 2)"});
 
   table.add(empty, {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
                     "Holds unspecified values in PyTorch, and zeros here.",
@@ -106,7 +107,7 @@ void declare_constants(OpTable& table) {
   table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
                           "As empty, with the input's sizes, dtype and order in memory.",
                           "empty_like(ones(2, 3).t())"});
-  table.add(beside<zeros>,
+  table.add(new_from<zeros>,
             {"new_empty", "input, size", kCreates, kMethod,
              "As empty, with the input's dtype and device.", "arange(3).new_empty(2, 2)"});
   table.add(empty_strided, {"empty_strided", "size, stride", kCreates, kFunction,

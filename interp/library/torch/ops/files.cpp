@@ -1,13 +1,9 @@
-
-
+#include "interp/library/files/checkpoint.h"
 #include "interp/library/files/safetensors.h"
-#include "interp/library/files/torch_load.h"
-#include "interp/library/files/torch_save.h"
 #include "interp/library/torch/op_table.h"
 #include "runtime/base/missing_feature.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/npy.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {
@@ -26,7 +22,7 @@ io::Input open(Text path, bool mmap) {
   return io::Input::open(path_from(path), mmap ? io::Access::kMap : io::Access::kCopy);
 }
 
-// Each library has a class of its own for a save that fails.
+// PyTorch and safetensors each report a failed write in their own class, not as an OSError.
 template <typename Save>
 void failing_as(const ErrorClass& error_class, Save save) {
   try {
@@ -45,7 +41,7 @@ void torch_save(const Value& object, Text path, const Value& /*pickle_module*/,
 Value torch_load(Text path, const Value& map_location, const Value& /*pickle_module*/,
                  Flag /*weights_only*/, Flag mmap) {
   io::Input input = open(path, mmap.value_or(false));
-  // torch.save writes its own format, whatever the name.
+  // A name that ends in .safetensors does not settle it: torch.save writes a zip under any name.
   const auto is_safetensors = [&] {
     const io::Format format = io::identify(input);
     if (format != io::Format::kTorchZip) io::check_extension(path, format);

@@ -1,7 +1,7 @@
 #include "interp/library/torch/op_table.h"
 #include "runtime/base/error.h"
 #include "runtime/base/missing_feature.h"
-#include "runtime/gate/op_scope.h"
+#include "runtime/graph/node.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/interleave.h"
 #include "runtime/ops/subscript.h"

@@ -31,7 +31,7 @@ void declare_fused(OpTable& table, std::string_view name, std::string_view summa
 }
 
 void declare_arithmetic(OpTable& table) {
-  // The second signatures are from early PyTorch, and still common in optimisers.
+  // The overloads with alpha first are in PyTorch's deprecated.yaml, and common in old optimisers.
   table
       .add(add, {"add", "input, other, *, alpha=1", kComputes, kPointwiseForms,
                  "input + alpha * other.", "arange(3).add(ones(3), alpha=2)"})

@@ -5,26 +5,32 @@
 #include "runtime/ops/reduce.h"
 
 namespace tsh::interp {
-
 namespace {
 
-using Wanted = std::optional<Dtype>;
+using OutDtype = std::optional<Dtype>;
 
 constexpr std::string_view kAlong = "input, dim=None, keepdim=False";
 
-// With dim=None, PyTorch's node is that for a list of dimensions.
-template <Tensor (*Reduce)(const Tensor&, ReducedDims, bool, Wanted, Destination)>
+// dim=None is passed on as an empty list, so that the node is PyTorch's for this overload, such as
+// SumBackward1.
+template <auto Reduce>
+Tensor along_dims(const Tensor& x, ReducedDims dims, bool keepdim, OutDtype dtype,
+                  Destination into) {
+  return Reduce(x, dims.value_or(IntSpan()), keepdim, dtype, into);
+}
+
+Tensor prod_along(const Tensor& x, int64_t dim, bool keepdim, OutDtype dtype, Destination into) {
+  return prod(x, dim, keepdim, dtype, into);
+}
+
+template <auto Reduce, auto Along = along_dims<Reduce>>
 void declare_total(OpTable& table, std::string_view name, std::string_view summary,
                    std::string_view example) {
   table
-      .add([](const Tensor& x, Wanted dtype,
+      .add([](const Tensor& x, OutDtype dtype,
               Destination into) { return Reduce(x, {}, false, dtype, into); },
            {name, "input, *, dtype=None", OpKind::kComputes, kBoth | kOut, summary, example})
-      .overload(
-          [](const Tensor& x, ReducedDims dims, bool keepdim, Wanted dtype, Destination into) {
-            return Reduce(x, dims.value_or(IntSpan()), keepdim, dtype, into);
-          },
-          "input, dim, keepdim=False, *, dtype=None");
+      .overload(Along, "input, dim, keepdim=False, *, dtype=None");
 }
 
 template <Tensor (*Test)(const Tensor&, ReducedDims, bool, Destination)>
@@ -50,14 +56,8 @@ void declare_reduction_ops(OpTable& table) {
                      "arange(6).view(2, 3).sum(dim=1)");
   declare_total<mean>(table, "mean", "The average of floats, perhaps along dim.",
                       "arange(4.0).mean()");
-  table
-      .add([](const Tensor& x, Wanted dtype,
-              Destination into) { return prod(x, {}, false, dtype, into); },
-           {"prod", "input, *, dtype=None", kComputes, kUsual,
-            "Multiplies together, perhaps along dim.", "arange(1, 5).prod()"})
-      .overload([](const Tensor& x, int64_t dim, bool keepdim, Wanted dtype,
-                   Destination into) { return prod(x, dim, keepdim, dtype, into); },
-                "input, dim, keepdim=False, *, dtype=None");
+  declare_total<prod, prod_along>(table, "prod", "Multiplies together, perhaps along dim.",
+                                  "arange(1, 5).prod()");
   table
       .add(greatest,
            {"max", "input", kComputes, kUsual,

@@ -1,7 +1,6 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/typed_tensors.h"
 #include "runtime/base/error.h"
-#include "runtime/print/print.h"
 
 namespace tsh::interp {
 namespace {

@@ -12,22 +12,22 @@ namespace {
 using enum OpKind;
 constexpr Forms kStatisticForms = kBoth | kOut;
 
-template <Tensor (*Spread)(const Tensor&, ReducedDims, double, bool, Destination)>
-void declare_spread(OpTable& table, std::string_view name, std::string_view summary,
-                    std::string_view example) {
+template <Tensor (*Reduce)(const Tensor&, ReducedDims, double, bool, Destination)>
+void declare_var_or_std(OpTable& table, std::string_view name, std::string_view summary,
+                        std::string_view example) {
   table
       .add([](const Tensor& x, ReducedDims dims, std::optional<double> correction, bool keepdim,
-              Destination into) { return Spread(x, dims, correction.value_or(1), keepdim, into); },
+              Destination into) { return Reduce(x, dims, correction.value_or(1), keepdim, into); },
            {name, "input, dim=None, *, correction=1, keepdim=False", kComputes, kStatisticForms,
             summary, example})
       .overload([](const Tensor& x, ReducedDims dims, bool unbiased, bool keepdim,
-                   Destination into) { return Spread(x, dims, unbiased ? 1 : 0, keepdim, into); },
+                   Destination into) { return Reduce(x, dims, unbiased ? 1 : 0, keepdim, into); },
                 "input, dim, unbiased, keepdim=False")
       .overload(
           [](const Tensor& x, bool unbiased, Destination into) {
             if (into.is_out())
               throw TypeError("with out=, give dim before unbiased, or pass correction=");
-            return Spread(x, {}, unbiased ? 1 : 0, false, into);
+            return Reduce(x, {}, unbiased ? 1 : 0, false, into);
           },
           "input, unbiased");
 }
@@ -81,11 +81,11 @@ void declare_sorting(OpTable& table) {
 
 void declare_statistics_ops(OpTable& table) {
   table.start_family("Statistics");
-  declare_spread<variance>(table, "var",
-                           "The sum of squared deviations, over the count less correction.",
-                           "arange(4.0).var()");
-  declare_spread<standard_deviation>(table, "std", "The square root of var.",
-                                     "arange(4.0).std(correction=0)");
+  declare_var_or_std<variance>(table, "var",
+                               "The sum of squared deviations, over the count less correction.",
+                               "arange(4.0).var()");
+  declare_var_or_std<standard_deviation>(table, "std", "The square root of var.",
+                                         "arange(4.0).std(correction=0)");
   table
       .add([](const Tensor& x, std::optional<double> p, ReducedDims dims, bool keepdim,
               std::optional<Dtype> dtype,

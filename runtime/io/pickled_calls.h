@@ -1,0 +1,42 @@
+// Reads the calls that a pickle from torch.save records, without making any of them.
+
+#pragma once
+
+#include "runtime/io/pickle.h"
+#include "runtime/io/stored.h"
+
+namespace tsh::io {
+
+// Raises "its pickle has WHAT".
+[[noreturn]] void refuse_pickle(std::string_view what);
+// Raises if the argument is missing or of another kind.
+const pickle::Node& argument(pickle::Nodes arguments, size_t position, pickle::Kind kind);
+// Of a global: "FloatStorage" for torch.FloatStorage.
+std::string_view last_name(const pickle::Node& global);
+const StoredDtype& dtype_named(std::string_view StoredDtype::* column, const pickle::Node& global);
+
+// The pickled keys and values, in turn, of a dict or one of its standard subclasses.
+std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& node);
+
+// The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
+const pickle::Node* attributes_in(const pickle::Node& node);
+
+// The calls that stand for values of the language's own, besides tensors and dicts.
+enum class PlainCall : uint8_t {
+  kSize,
+  kDevice,
+  kLayout,
+  kMutableSet,
+  kImmutableSet,
+  kByteString,
+  kMutableBytes,
+  kEncodedBytes,
+  kSlice,
+  kRange
+};
+std::optional<PlainCall> plain_call(const pickle::Node& node);
+
+// The name of the class or function that a call would have called.
+std::string_view class_name(const pickle::Node& call);
+
+}  // namespace tsh::io

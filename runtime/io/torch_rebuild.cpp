@@ -1,0 +1,153 @@
+// Reads a pickled call of one of PyTorch's torch._utils._rebuild_* functions as a StoredTensor.
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/geometry/view_layout.h"
+#include "runtime/io/errors.h"
+#include "runtime/io/pickled_calls.h"
+#include "runtime/io/torch_reader.h"
+
+namespace tsh::io {
+namespace {
+
+using pickle::Kind;
+using pickle::Node;
+using pickle::Nodes;
+
+// How deep the calls may nest. A sparse parameter of a tensor subclass takes four.
+constexpr int kMaxWrappers = 8;
+
+constexpr std::array<std::string_view, 5> kSparseKinds = {"sparse_coo", "sparse_csr", "sparse_csc",
+                                                          "sparse_bsr", "sparse_bsc"};
+
+bool flag(Nodes arguments, size_t position) {
+  return position < arguments.size() && arguments[position]->is(Kind::kBool) &&
+         arguments[position]->integer != 0;
+}
+
+// A tuple of ints, or a torch.Size.
+DimVector dims(Nodes arguments, size_t position) {
+  if (position < arguments.size() && arguments[position]->is_call_of("torch.Size")) {
+    arguments = arguments[position]->arguments->items;
+    position = 0;
+  }
+  const Nodes items = argument(arguments, position, Kind::kTuple).items;
+  DimVector numbers;
+  for (size_t i = 0; i < items.size(); ++i)
+    numbers.push_back(argument(items, i, Kind::kInt).integer);
+  return numbers;
+}
+
+// The `metadata` argument is a dict, with the key "neg" if the tensor's negative bit is set.
+bool is_negated(Nodes arguments, size_t position) {
+  return position < arguments.size() &&
+         std::ranges::any_of(
+             arguments[position]->items,
+             [](const Node* key) { return key->is(Kind::kStr) && key->text == "neg"; });
+}
+
+std::optional<StoredTensor> parse_tensor(const TorchReader& reader, const Node& node, int depth);
+
+// (storage, offset, sizes, strides, requires_grad, …). A null `dtype` stands for the storage's.
+StoredTensor rebuild_strided(const TorchReader& reader, Nodes arguments, const StoredDtype* dtype) {
+  const Node& reference = argument(arguments, 0, Kind::kPersistent);
+  const std::optional<size_t> position = reader.storage_in(reference);
+  if (!position) refuse_pickle("a tensor on something that is no storage");
+  const TorchReader::StorageRecord& storage = reader.storages()[*position];
+  if (dtype == nullptr) {
+    // Empty storages may share a key whatever their dtypes.
+    dtype =
+        find_stored_dtype(&StoredDtype::storage_class, last_name(*reference.arguments->items[1]));
+    if (dtype == nullptr) dtype = storage.dtype;
+  }
+  Layout layout = explicit_layout(dims(arguments, 2), dims(arguments, 3),
+                                  argument(arguments, 1, Kind::kInt).integer);
+  const int64_t needed = checked_mul(layout.end_offset(), dtype->element_size());
+  if (needed > storage.nbytes) {
+    throw RuntimeError(
+        "a tensor of sizes {}, strides {} and offset {} needs {} bytes, but storage {} has {}",
+        tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
+        in_quotes(storage.key), storage.nbytes);
+  }
+  return {dtype, std::move(layout), position, flag(arguments, 4)};
+}
+
+// (layout, (one or two tensors of indices, values, sizes, is_coalesced)).
+StoredTensor rebuild_sparse(const TorchReader& reader, Nodes arguments, int depth) {
+  const Node& layout =
+      argument(argument(arguments, 0, Kind::kCall).arguments->items, 0, Kind::kStr);
+  const auto* kind = std::ranges::find(kSparseKinds, last_name(layout));
+  if (kind == kSparseKinds.end())
+    refuse_pickle("a sparse tensor of the layout " + in_quotes(layout.text));
+  const Nodes fields = argument(arguments, 1, Kind::kTuple).items;
+  const size_t part_count = kind == kSparseKinds.begin() ? 2 : 3;
+
+  StoredTensor tensor = {.kind = *kind, .is_coalesced = flag(fields, part_count + 1)};
+  for (size_t i = 0; i < part_count; ++i) {
+    std::optional<StoredTensor> part =
+        parse_tensor(reader, argument(fields, i, Kind::kCall), depth + 1);
+    const bool is_indices = i + 1 < part_count;
+    if (!part || part->is_sparse() || (is_indices && !part->is_loadable()))
+      refuse_pickle("a sparse tensor whose parts are not plain tensors");
+    tensor.parts.push_back(*std::move(part));
+  }
+  const DimVector sizes = dims(fields, part_count);
+  tensor.dtype = tensor.parts.back().dtype;
+  tensor.layout = explicit_layout(sizes, DimVector(sizes.size(), 0), 0);
+  return tensor;
+}
+
+std::optional<StoredTensor> rebuild(const TorchReader& reader, std::string_view function,
+                                    Nodes arguments, int depth) {
+  if (depth > kMaxWrappers) refuse_pickle("a tensor wrapped in too many others");
+  // A subclass, or a tensor with attributes: (the function for a plain one, class, its arguments).
+  if (function.starts_with("torch._tensor._rebuild_from_type")) {
+    return rebuild(reader, argument(arguments, 0, Kind::kGlobal).text,
+                   argument(arguments, 2, Kind::kTuple).items, depth + 1);
+  }
+  constexpr std::string_view kPrefix = "torch._utils._rebuild_";
+  if (!function.starts_with(kPrefix)) return std::nullopt;
+  function.remove_prefix(kPrefix.size());
+
+  if (function == "tensor" || function == "tensor_v2" || function == "qtensor") {
+    StoredTensor tensor = rebuild_strided(reader, arguments, nullptr);
+    tensor.is_negated = function == "tensor_v2" && is_negated(arguments, 6);
+    return tensor;
+  }
+  if (function == "tensor_v3") {
+    StoredTensor tensor = rebuild_strided(
+        reader, arguments, &dtype_named(&StoredDtype::name, argument(arguments, 6, Kind::kGlobal)));
+    tensor.is_negated = is_negated(arguments, 7);
+    return tensor;
+  }
+  if (function == "sparse_tensor") return rebuild_sparse(reader, arguments, depth);
+  if (function == "meta_tensor_no_storage") {
+    StoredTensor tensor = {&dtype_named(&StoredDtype::name, argument(arguments, 0, Kind::kGlobal)),
+                           explicit_layout(dims(arguments, 1), dims(arguments, 2), 0)};
+    tensor.requires_grad = flag(arguments, 3);
+    return tensor;
+  }
+  if (function == "parameter" || function == "parameter_with_state") {
+    std::optional<StoredTensor> tensor =
+        parse_tensor(reader, argument(arguments, 0, Kind::kCall), depth + 1);
+    if (!tensor) return std::nullopt;
+    tensor->is_parameter = true;
+    tensor->requires_grad = flag(arguments, 1);
+    return tensor;
+  }
+  return std::nullopt;
+}
+
+std::optional<StoredTensor> parse_tensor(const TorchReader& reader, const Node& node, int depth) {
+  if (!node.is(Kind::kCall) || !node.callee->is(Kind::kGlobal)) return std::nullopt;
+  return rebuild(reader, node.callee->text, node.arguments->items, depth);
+}
+
+}  // namespace
+
+std::optional<StoredTensor> TorchReader::tensor_in(const Node& node) const {
+  return parse_tensor(*this, node, 0);
+}
+
+}  // namespace tsh::io
