@@ -165,8 +165,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
                                      sharers.empty() ? "" : ", shared with " + listed(sharers))});
   report.row({"reaches", bytes_used_text(tensor)});
   report.row({"contiguous", yes_or_no(is_contiguous(layout))});
-  report.row({"channels-last", yes_or_no(is_contiguous(layout, MemoryFormat::kChannelsLast) ||
-                                         is_contiguous(layout, MemoryFormat::kChannelsLast3d))});
+  report.row({"channels-last", yes_or_no(is_channels_last(layout))});
   report.row({"dense", density_text(tensor)});
   report.row({"self-overlapping", self_overlap_text(tensor)});
   report.row({"base", base_text(tensor, others)});

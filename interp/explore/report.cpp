@@ -205,9 +205,7 @@ std::string_view arrangement(const Tensor& tensor) {
   const Layout& layout = tensor.layout();
   if (tensor.numel() == 0) return "empty";
   if (is_contiguous(layout)) return "contiguous";
-  if (is_contiguous(layout, MemoryFormat::kChannelsLast) ||
-      is_contiguous(layout, MemoryFormat::kChannelsLast3d))
-    return "channels-last";
+  if (is_channels_last(layout)) return "channels-last";
   if (is_expanded(layout)) return "expanded";
   return find_self_overlap(tensor.footprint()).answer == Answer::kYes ? "self-overlapping"
                                                                       : "non-contiguous";

@@ -63,6 +63,10 @@ Layout layout_like(const Layout& model, MemoryFormat format = MemoryFormat::kPre
 Layout layout_following(IntSpan sizes, std::span<const Layout* const> operands);
 
 bool is_contiguous(const Layout& layout, MemoryFormat format = MemoryFormat::kContiguous);
+inline bool is_channels_last(const Layout& layout) {
+  return is_contiguous(layout, MemoryFormat::kChannelsLast) ||
+         is_contiguous(layout, MemoryFormat::kChannelsLast3d);
+}
 // Whether the elements fill one stretch of memory, each once, in any order of the dimensions.
 bool is_non_overlapping_and_dense(const Layout& layout);
 // Whether some dimension repeats its elements through a stride of 0.

@@ -146,8 +146,7 @@ std::vector<Violation> violations_by(Tensors tensors, std::span<const SharedStor
       sharing, [&](const SharedStorage& shared) { return fails_range_check(shared, tensors); });
   const std::string layouts = joined(non_contiguous, "\n", [&](size_t i) {
     const Layout& layout = tensors[i].tensor.layout();
-    const bool channels_last = is_contiguous(layout, MemoryFormat::kChannelsLast) ||
-                               is_contiguous(layout, MemoryFormat::kChannelsLast3d);
+    const bool channels_last = is_channels_last(layout);
     return fmt::format("{} has sizes {} and {}strides {}", in_quotes(tensors[i].name),
                        tuple_text(layout.sizes()), channels_last ? "channels-last " : "",
                        tuple_text(layout.strides()));

@@ -47,7 +47,11 @@ ONE_FAULT = {
         "The size of tensor a (2) must match the size of tensor b (3) at non-singleton dimension 0",
     ),
     "index range": ("ones(2)[5]", "index 5 is out of bounds for dimension 0 with size 2"),
-    "value of a number": ("ones(2)[::0]", "slice step cannot be zero"),
+    "step of a slice": ("ones(2)[::0]", "slice step cannot be zero"),
+    "value of a number": (
+        "ones(2).char().fill_(300)",
+        "value cannot be converted to type int8_t without overflow",
+    ),
     "dtype of the destination": (
         "cat([ones(2)], out=arange(2))",  # A TypeError, though no argument has the wrong type.
         "torch.cat(): input types can't be cast to the desired output type Long",
