@@ -1,11 +1,12 @@
 #pragma once
 
-// Shortcuts for the commonest operations on two numbers. They decline whatever could fail or needs
-// thought, which then goes through protocol.h, so each rule and message lives only there.
+// Fast paths for the commonest operations on two numbers. They decline any case that could fail or
+// has special rules. That goes through protocol.h, so each rule and message is written once.
 
 #include <cstdint>
 
 #include "interp/syntax/operators.h"
+#include "interp/values/number.h"
 #include "interp/values/protocol.h"
 
 namespace tsh::interp {
@@ -45,9 +46,6 @@ inline bool try_arithmetic(BinaryOp op, Value& left, const Value& right) {
   }
   if (!left.is_number() || !right.is_number()) return false;
   if (left.is_integral() && right.is_integral()) return false;
-  const auto as_double = [](const Value& number) {
-    return number.is_integral() ? static_cast<double>(number.as_int()) : number.as_float();
-  };
   double result = 0;
   if (!try_float_arithmetic(op, as_double(left), as_double(right), result)) return false;
   left = Value::real(result);

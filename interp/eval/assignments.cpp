@@ -24,30 +24,30 @@ const ast::Display* as_plain_sequence(const ast::Expr& expression) {
 }
 
 // Whether evaluating it runs no call, and so can be done twice. Null stands for an omitted part.
-bool is_inert(const ast::Expr* expression) {
+bool is_pure(const ast::Expr* expression) {
   if (expression == nullptr) return true;
   switch (expression->kind) {
     case ExprKind::kLiteral:
     case ExprKind::kName:
       return true;
     case ExprKind::kUnary:
-      return is_inert(expression->as<ast::Unary>().operand);
+      return is_pure(expression->as<ast::Unary>().operand);
     case ExprKind::kDisplay:
-      return std::ranges::all_of(expression->as<ast::Display>().items, is_inert);
+      return std::ranges::all_of(expression->as<ast::Display>().items, is_pure);
     case ExprKind::kSlice: {
       const auto& slice = expression->as<ast::Slice>();
-      return is_inert(slice.start) && is_inert(slice.stop) && is_inert(slice.step);
+      return is_pure(slice.start) && is_pure(slice.stop) && is_pure(slice.step);
     }
     case ExprKind::kArithmetic: {
       const auto& chain = expression->as<ast::Arithmetic>();
-      return is_inert(chain.first) &&
-             std::ranges::all_of(chain.steps, is_inert, &ast::Arithmetic::Step::operand);
+      return is_pure(chain.first) &&
+             std::ranges::all_of(chain.steps, is_pure, &ast::Arithmetic::Step::operand);
     }
     case ExprKind::kPostfix: {
       const auto& chain = expression->as<ast::Postfix>();
-      return is_inert(chain.first) &&
+      return is_pure(chain.first) &&
              std::ranges::all_of(chain.suffixes, [](const ast::Suffix& suffix) {
-               return suffix.kind == ast::Suffix::Kind::kSubscript && is_inert(suffix.index);
+               return suffix.kind == ast::Suffix::Kind::kSubscript && is_pure(suffix.index);
              });
     }
     default:
@@ -125,16 +125,16 @@ void Frame::assign_each(const ast::Display& targets, std::span<Value> values, So
   }
 }
 
-// Each store is checked as its turn comes. So that one warning names every spoiled value, and
-// --strict refuses before the first store, all are also checked now, as far as looking at their
-// targets early changes nothing.
+// Each store of a tuple assignment is checked for warning[swap] just before it runs. This also
+// checks them all in advance, so that one warning names every overwritten value and --strict
+// refuses before the first store. It stops at a target that cannot safely be evaluated twice.
 void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
                               SourceRange site) {
   if (std::ranges::none_of(values, [](const Value& value) { return value.is(Kind::kTensor); }))
     return;
   std::vector<Value> spoiled;
   for (size_t i = 0; i + 1 < values.size(); ++i) {
-    if (targets.items[i]->kind != ExprKind::kPostfix || !is_inert(targets.items[i])) break;
+    if (targets.items[i]->kind != ExprKind::kPostfix || !is_pure(targets.items[i])) break;
     const auto& target = targets.items[i]->as<ast::Postfix>();
     Value owner;
     if (attempt([&] { owner = evaluate_owner(target); }) || !owner.is(Kind::kTensor)) break;
@@ -147,7 +147,7 @@ void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value
 }
 
 void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site,
-                            std::span<const Value> waiting) {
+                            std::span<const Value> pending) {
   if (target.kind == ExprKind::kDisplay) {
     const auto& targets = target.as<ast::Display>();
     const ValueWindow values(machine_.values, targets.items.size());
@@ -164,14 +164,14 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange si
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
     const Subscription item(*this, owner, suffix);
-    if (!waiting.empty()) warn_of_swap(item.spoiled_by(value, waiting, site));
+    if (!pending.empty()) warn_of_swap(item.spoiled_by(value, pending, site));
     return item.set(value, site);
   }
   context.site = site;
   set_attribute(owner, suffix.name, value);
 }
 
-// What the target's last attribute or subscript applies to.
+// The object that the target's last attribute or subscript applies to: `a.b` in `a.b[i]`.
 Value Frame::evaluate_owner(const ast::Postfix& target) {
   return evaluate_postfix(*target.first,
                           std::span(target.suffixes).first(target.suffixes.size() - 1));
@@ -207,9 +207,9 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
   set_attribute(owner, suffix.name, result);
 }
 
-void Frame::remove(const ast::Expr& target, SourceRange site) {
+void Frame::execute_delete(const ast::Expr& target, SourceRange site) {
   if (target.kind == ExprKind::kDisplay) {
-    for (const ast::Expr* item : target.as<ast::Display>().items) remove(*item, site);
+    for (const ast::Expr* item : target.as<ast::Display>().items) execute_delete(*item, site);
     return;
   }
   if (target.kind == ExprKind::kName) {
@@ -225,7 +225,7 @@ void Frame::remove(const ast::Expr& target, SourceRange site) {
   if (const Value own = find_attribute(owner, Symbol("__dict__")); own.is(Kind::kDict)) {
     if (own.as<Dict>().remove(make_str(std::string(suffix.name.text()))).present()) return;
   }
-  // Of the built-in attributes that Python lets a script delete, only a tensor's gradient is here.
+  // A tensor's `grad` is the only built-in attribute here that a script may delete.
   if (!owner.is(Kind::kTensor) || suffix.name.text() != "grad") {
     throw AttributeError("cannot delete attribute '{}' of '{}'", suffix.name.text(),
                          type_name(owner));

@@ -21,7 +21,7 @@ class CellRegistry {
   Cell* first_ = nullptr;
 };
 
-// A variable that an inner function uses, and that may so outlive its frame. No script sees one.
+// A closure's cell: a variable that an inner function uses, and that may outlive its frame.
 class Cell final : public Object {
  public:
   const Type& type() const override;

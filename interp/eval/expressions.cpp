@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "interp/eval/arithmetic.h"
 #include "interp/eval/frame.h"
@@ -6,13 +5,13 @@
 #include "interp/eval/generator.h"
 #include "interp/eval/scope_exit.h"
 #include "interp/values/dict.h"
+#include "interp/values/errors.h"
+#include "interp/values/format.h"
 #include "interp/values/limits.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
-#include "interp/values/unicode.h"
-#include "runtime/base/missing_feature.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp {
@@ -39,11 +38,6 @@ Value apply(const ast::Comparison::Step& step, const Value& left, const Value& r
     return Value::boolean(identical(left, right) == (step.test == Test::kIs));
   }
   return Value::boolean(contains(right, left) == (step.test == Test::kIn));
-}
-
-Value convert(const Value& value, char conversion) {
-  if (conversion == 's') return make_str(str(value));
-  return make_str(conversion == 'r' ? repr(value) : escape_non_ascii(repr(value)));
 }
 
 [[noreturn]] void fail_oversized(const ast::Expr& literal) {
@@ -85,17 +79,13 @@ void Frame::fail_unbound(const ast::Name& name) {
   if (const std::string why = machine_.environment.explain_missing(name.symbol); !why.empty()) {
     throw NameError("name '{}' is not defined\n{}", text, why);
   }
-  std::vector<std::string_view> known;
+  std::vector<std::string_view> known = machine_.environment.builtin_names();
   for (size_t slot = 0; slot < layout_.slot_names.size(); ++slot) {
     if (slots_[slot].present()) known.push_back(layout_.slot_names[slot].text());
   }
   for (const Globals::Entry& global : machine_.globals.entries()) {
     if (global.value.present()) known.push_back(global.name.text());
   }
-  for (const std::string_view builtin : machine_.environment.builtin_names()) {
-    known.push_back(builtin);
-  }
-  std::erase(known, text);
   throw NameError("name '{}' is not defined{}", text, suggest(text, known));
 }
 
@@ -160,7 +150,7 @@ Value Frame::evaluate_string(const ast::FormattedString& string) {
     text += field.text_before;
     Value value = evaluate(*field.value);
     context.site = field.value->range;
-    if (field.conversion != '\0') value = convert(value, field.conversion);
+    if (field.conversion != '\0') value = make_str(apply_conversion(value, field.conversion));
     const Value spec = field.spec == nullptr ? Value() : evaluate(*field.spec);
     context.site = {field.value->range.begin,
                     (spec.present() ? field.spec : field.value)->range.end};
@@ -223,7 +213,7 @@ void Frame::evaluate_entry(const ast::Expr& key, const ast::Expr& item, Dict& in
 }
 
 Value Frame::evaluate_comprehension(const ast::Comprehension& comprehension) {
-  // This frees the last items, and makes the next run give its closures fresh cells.
+  // Unbinding the variables frees their last values, and gives the next run's closures fresh cells.
   const ScopeExit unbind([&] {
     for (const uint32_t slot : comprehension.slots) slots_[slot] = {};
   });

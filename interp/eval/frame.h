@@ -8,12 +8,10 @@
 // it, so no node has to catch an exception to give it a place.
 
 #include <span>
-#include <string>
 #include <vector>
 
 #include "interp/eval/machine.h"
 #include "interp/syntax/ast.h"
-#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -29,8 +27,8 @@ class Frame {
       : machine_(machine),
         layout_(layout),
         slots_(slots.data()),
-        caller_(std::exchange(machine.running, this)) {}
-  ~Frame() { machine_.running = caller_; }
+        caller_(std::exchange(machine.current_frame, this)) {}
+  ~Frame() { machine_.current_frame = caller_; }
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
 
@@ -54,7 +52,7 @@ class Frame {
   }
 
   Flow execute(const ast::Stmt& statement);
-  // Gives the value, which the caller drops, perhaps after showing it.
+  // Returns the statement's value. `shown` is true at the top level, where it may be echoed.
   Value execute_expression(const ast::Expression& statement, bool shown);
   Value run_function_body(const ast::Block& body);
 
@@ -97,23 +95,22 @@ class Frame {
   Value evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes);
   Value evaluate_suffix(Value&& operand, const ast::Suffix& suffix);
   Value evaluate_attribute(const Value& owner, const ast::Suffix& suffix);
-  Value evaluate_subscript(const Value& container, const ast::Suffix& suffix);
   Value evaluate_method_call(Value&& receiver, const ast::Suffix& suffix);
   Value evaluate_call(const Value& callee, const ast::Suffix& suffix);
   Value call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
-  Value call_with_spread(const Callable& callee, Value receiver, const ast::Suffix& suffix);
+  Value call_with_unpacking(const Callable& callee, Value receiver, const ast::Suffix& suffix);
 
   // assignments.cpp
   void execute_assign(const ast::Assign& statement);
   bool try_parallel_assign(const ast::Assign& statement);
   void execute_augmented_assign(const ast::AugmentedAssign& statement);
-  // `waiting` are the values that the same tuple assignment has yet to store.
+  // `pending` are the values that the same tuple assignment has yet to store.
   void assign_compound(const ast::Expr& target, Value value, SourceRange site,
-                       std::span<const Value> waiting = {});
+                       std::span<const Value> pending = {});
   void assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site);
   void check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
                          SourceRange site);
-  void remove(const ast::Expr& target, SourceRange site);
+  void execute_delete(const ast::Expr& target, SourceRange site);
   Value evaluate_owner(const ast::Postfix& target);
   Value evaluate_written_owner(const ast::Postfix& target, SourceRange site);
 
@@ -135,7 +132,7 @@ class Frame {
   const ast::FrameLayout& layout_;
   Value* slots_;
   const Frame* caller_;
-  Value result_;  // While Flow::kReturn is on its way out.
+  Value result_;  // The return value, while Flow::kReturn propagates.
 };
 
 }  // namespace tsh::interp

@@ -33,7 +33,7 @@ class FunctionType final : public Type {
 
 }  // namespace
 
-const Type& Function::class_type() { return the_type<FunctionType>(); }
+const Type& Function::type() const { return the_type<FunctionType>(); }
 
 Function::Function(const ast::Function& code, Frame& enclosing)
     : machine_(enclosing.machine()), code_(code) {
@@ -44,7 +44,7 @@ Function::Function(const ast::Function& code, Frame& enclosing)
     signature_.add({code.layout.slot_names[i], fallback == nullptr,
                     fallback != nullptr ? enclosing.evaluate(*fallback) : Value()});
   }
-  signature_.first_keyword = code.positional_only_count;
+  signature_.positional_only_count = code.positional_only_count;
   signature_.positional_count = code.positional_count;
   signature_.takes_more_positional = code.has_var_positional;
   signature_.takes_more_keywords = code.has_var_keyword;
@@ -56,9 +56,8 @@ Function::Function(const ast::Function& code, Frame& enclosing)
 Value Function::call(const Arguments& arguments) const {
   const ValueWindow positional(machine_.values, arguments.positional.size());
   const ValueWindow keywords(machine_.values, arguments.keyword_values.size());
-  std::copy(arguments.positional.begin(), arguments.positional.end(), positional.items().begin());
-  std::copy(arguments.keyword_values.begin(), arguments.keyword_values.end(),
-            keywords.items().begin());
+  std::ranges::copy(arguments.positional, positional.items().begin());
+  std::ranges::copy(arguments.keyword_values, keywords.items().begin());
   return call_consuming({positional.items(), arguments.keyword_names, keywords.items()});
 }
 
@@ -108,7 +107,7 @@ void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) con
   if (code_.has_var_positional) {
     const std::span<Value> rest = positional.subspan(taken);
     slots[parameters.size()] =
-        make_tuple({std::make_move_iterator(rest.begin()), std::make_move_iterator(rest.end())});
+        make_tuple({std::move_iterator(rest.begin()), std::move_iterator(rest.end())});
   }
   if (code_.has_var_keyword) slots[code_.parameters.size() - 1] = make_ref<Dict>();
   for (size_t i = 0; i < names.size(); ++i) {

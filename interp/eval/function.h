@@ -19,8 +19,7 @@ struct OwnedArguments {
 // What `def` and `lambda` make.
 class Function final : public Callable {
  public:
-  static const Type& class_type();
-  const Type& type() const override { return class_type(); }
+  const Type& type() const override;
 
   // Evaluates the defaults and captures the variables of `enclosing`.
   Function(const ast::Function& code, Frame& enclosing);

@@ -64,11 +64,6 @@ class Generator final : public Iterator {
 
 }  // namespace
 
-ClauseLoops::ClauseLoops(std::span<const ast::Clause> clauses, Ref<Iterator> outermost)
-    : clauses_(clauses) {
-  iterators_.push_back(std::move(outermost));
-}
-
 bool ClauseLoops::advance(Frame& frame) {
   const auto is_met = [&](const ast::Expr* condition) { return frame.test(*condition); };
   while (!iterators_.empty()) {
@@ -82,7 +77,7 @@ bool ClauseLoops::advance(Frame& frame) {
       continue;
     }
     frame.assign(*clause.target, std::move(item), clause.target->range);
-    if (!std::all_of(clause.conditions.begin(), clause.conditions.end(), is_met)) continue;
+    if (!std::ranges::all_of(clause.conditions, is_met)) continue;
     if (depth == clauses_.size()) return true;
     iterators_.push_back(frame.evaluate_iterator(*clauses_[depth].iterable));
   }

@@ -11,7 +11,8 @@ namespace tsh::interp {
 class ClauseLoops {
  public:
   // `outermost` iterates over the first clause's iterable.
-  ClauseLoops(std::span<const ast::Clause> clauses, Ref<Iterator> outermost);
+  ClauseLoops(std::span<const ast::Clause> clauses, Ref<Iterator> outermost)
+      : clauses_(clauses), iterators_{std::move(outermost)} {}
 
   // Binds the targets to the next values that meet the conditions. False if there are none.
   bool advance(Frame& frame);

@@ -15,7 +15,7 @@ class Globals {
   struct Entry {
     Symbol name;
     Value value;    // Absent while unbound.
-    Value builtin;  // What the name means while unbound, once that has been looked up.
+    Value builtin;  // Caches the builtin of this name, which is used while `value` is absent.
     bool is_used = false;
   };
 
@@ -33,7 +33,7 @@ class Globals {
 
   void set(Symbol name, Value value) { use(slot_of(name)) = std::move(value); }
 
-  // The variable, for the script to read or to set.
+  // The variable, for the script to read or to set. Records the use for take_used().
   Value& use(uint32_t slot) {
     Entry& entry = entries_[slot];
     if (!entry.is_used) [[unlikely]]

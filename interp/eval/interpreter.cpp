@@ -12,104 +12,97 @@
 #include "runtime/core/context.h"
 
 namespace tsh::interp {
+namespace {
 
-class Interpreter::State {
- public:
-  explicit State(Environment& environment) : machine(environment) {}
-
-  const ast::Program& load(const Source& source) {
-    context.site = {source.offset, source.offset};
-    renew_memory_reserve();
-    try {
-      std::unique_ptr<ast::Program> program = parse(source);
-      resolve(*program, machine.globals, machine.constants);
-      return *programs_.emplace_back(std::move(program));
-    } catch (const ParseError& error) {
-      context.site = error.range;
-      throw ErrorOf<kSyntaxError>("{}", error.what());
-    }
+const ast::Program& load(Machine& machine, const Source& source) {
+  context.site = {source.offset, source.offset};
+  renew_memory_reserve();
+  try {
+    std::unique_ptr<ast::Program> program = parse(source);
+    resolve(*program, machine.globals, machine.constants);
+    return *machine.programs.emplace_back(std::move(program));
+  } catch (const ParseError& error) {
+    context.site = error.range;
+    throw ErrorOf<kSyntaxError>("{}", error.what());
   }
+}
 
-  void run(const Source& source, StatementObserver& observer) {
-    const ast::Program& program = load(source);
-    std::vector<Skipped> skipped;
-    std::ranges::merge(
-        source.skipped, program.skipped, std::back_inserter(skipped),
-        [](const Skipped& a, const Skipped& b) { return a.range.begin < b.range.begin; });
-    for (const Skipped& each : skipped) observer.skipping(each);
-    const ValueWindow slots(machine.values, program.layout.slot_names.size());
-    Frame frame(machine, program.layout, slots.items());
-    size_t resume_at = 0;
-    for (const ast::Stmt* statement : program.body) {
-      if (statement->range.begin < resume_at) continue;
-      Ref<Exception> exception = attempt([&] { run_statement(frame, *statement, observer); });
-      if (!exception) continue;
-      const std::string_view rest =
-          std::string_view(source.text).substr(statement->range.end - source.offset);
-      const auto distance = source.was_transcript ? distance_to_traceback(rest) : std::nullopt;
-      const bool leaves =
-          &exception->error_class == &kSystemExit || &exception->error_class == &kKeyboardInterrupt;
-      if (!distance || leaves) throw Raised(std::move(exception));
-      observer.failed_as_recorded(*exception);
-      resume_at = statement->range.end + *distance;
-    }
+void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
+  context.site = statement.range;
+  kernels::throw_if_interrupted();
+  renew_memory_reserve();
+  observer.starting(statement.range);
+  Value value;
+  if (statement.kind == ast::StmtKind::kExpression) {
+    value = frame.execute_expression(statement.as<ast::Expression>(), true);
+  } else {
+    frame.execute(statement);
   }
+  context.site = statement.range;
+  observer.finished(statement.range, value);
+}
 
-  Machine machine;
-
- private:
-  static void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
-    context.site = statement.range;
-    kernels::throw_if_interrupted();
-    renew_memory_reserve();
-    observer.starting(statement.range);
-    Value value;
-    if (statement.kind == ast::StmtKind::kExpression) {
-      value = frame.execute_expression(statement.as<ast::Expression>(), true);
-    } else {
-      frame.execute(statement);
-    }
-    context.site = statement.range;
-    observer.finished(statement.range, value);
+void run_source(Machine& machine, const Source& source, StatementObserver& observer) {
+  const ast::Program& program = load(machine, source);
+  std::vector<Skipped> skipped;
+  std::ranges::merge(
+      source.skipped, program.skipped, std::back_inserter(skipped),
+      [](const Skipped& a, const Skipped& b) { return a.range.begin < b.range.begin; });
+  for (const Skipped& each : skipped) observer.skipping(each);
+  const ValueWindow slots(machine.values, program.layout.slot_names.size());
+  Frame frame(machine, program.layout, slots.items());
+  size_t resume_at = 0;
+  for (const ast::Stmt* statement : program.body) {
+    if (statement->range.begin < resume_at) continue;
+    Ref<Exception> exception = attempt([&] { run_statement(frame, *statement, observer); });
+    if (!exception) continue;
+    const std::string_view rest =
+        std::string_view(source.text).substr(statement->range.end - source.offset);
+    const auto distance = source.was_transcript ? distance_to_traceback(rest) : std::nullopt;
+    const bool leaves =
+        &exception->error_class == &kSystemExit || &exception->error_class == &kKeyboardInterrupt;
+    if (!distance || leaves) throw Raised(std::move(exception));
+    observer.failed_as_recorded(*exception);
+    resume_at = statement->range.end + *distance;
   }
+}
 
-  // Kept, as the functions that a program defined point into its tree.
-  std::vector<std::unique_ptr<ast::Program>> programs_;
-};
+}  // namespace
 
-Interpreter::Interpreter(Environment& environment) : state_(std::make_unique<State>(environment)) {}
+Interpreter::Interpreter(Environment& environment)
+    : machine_(std::make_unique<Machine>(environment)) {}
 
 Interpreter::~Interpreter() = default;
 
 void Interpreter::run(const Source& source, StatementObserver& observer) {
-  if (Ref<Exception> exception = attempt([&] { state_->run(source, observer); })) {
+  if (Ref<Exception> exception = attempt([&] { run_source(*machine_, source, observer); })) {
     throw Raised(std::move(exception));
   }
 }
 
 std::vector<Variable> Interpreter::globals() const {
   std::vector<Variable> variables;
-  for (const Globals::Entry& entry : state_->machine.globals.entries()) {
+  for (const Globals::Entry& entry : machine_->globals.entries()) {
     if (entry.value.present()) variables.push_back({entry.name, entry.value});
   }
   return variables;
 }
 
 void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const {
-  const Machine& machine = state_->machine;
-  const std::vector<Variable> locals =
-      machine.running != nullptr ? machine.running->locals() : std::vector<Variable>();
+  const std::vector<Variable> locals = machine_->current_frame != nullptr
+                                           ? machine_->current_frame->locals()
+                                           : std::vector<Variable>();
   for (const auto& [name, value] : locals) {
     if (!visit(name, value)) return;
   }
-  for (const Globals::Entry& entry : machine.globals.entries()) {
+  for (const Globals::Entry& entry : machine_->globals.entries()) {
     if (std::ranges::count(locals, entry.name, &Variable::name) > 0) continue;
     if (!visit(entry.name, entry.value)) return;
   }
 }
 
 std::vector<SourceRange> Interpreter::argument_sites(std::string_view function) const {
-  const ast::Suffix* call = state_->machine.latest_call;
+  const ast::Suffix* call = machine_->latest_call;
   std::vector<SourceRange> sites;
   if (call == nullptr || call->range != context.site ||
       !text_of(context.site).starts_with(function))
@@ -129,23 +122,21 @@ std::vector<Variable> Frame::locals() const {
   return bound;
 }
 
-Value Interpreter::find_global(Symbol name) const { return state_->machine.globals.find(name); }
+Value Interpreter::find_global(Symbol name) const { return machine_->globals.find(name); }
 
 uint32_t Interpreter::global_count() const {
-  return static_cast<uint32_t>(state_->machine.globals.entries().size());
+  return static_cast<uint32_t>(machine_->globals.entries().size());
 }
 
 std::pair<Symbol, const Value&> Interpreter::global_in(uint32_t slot) const {
-  const Globals::Entry& entry = state_->machine.globals[slot];
+  const Globals::Entry& entry = machine_->globals[slot];
   return {entry.name, entry.value};
 }
 
-std::vector<uint32_t> Interpreter::take_used_globals() {
-  return state_->machine.globals.take_used();
-}
+std::vector<uint32_t> Interpreter::take_used_globals() { return machine_->globals.take_used(); }
 
 void Interpreter::set_global(Symbol name, Value value) {
-  state_->machine.globals.set(name, std::move(value));
+  machine_->globals.set(name, std::move(value));
 }
 
 }  // namespace tsh::interp

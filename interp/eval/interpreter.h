@@ -12,6 +12,7 @@
 namespace tsh::interp {
 
 class Exception;
+class Machine;
 
 // The names and modules that a script has without defining them.
 class Environment {
@@ -21,8 +22,8 @@ class Environment {
   // Absent if there is none. The answer for a name never changes, so it may be cached.
   virtual Value find_builtin(Symbol name) = 0;
   virtual std::vector<std::string_view> builtin_names() = 0;
-  // For a bare name that is missing. The first is empty unless Python or PyTorch has it, which
-  // makes it a missing feature. The second is a hint about any other, or empty.
+  // For an undefined name. why_left_out is empty unless Python or PyTorch has it, which makes it a
+  // missing feature. explain_missing is a hint about any other undefined name, or empty.
   virtual std::string why_left_out(Symbol /*name*/) { return {}; }
   virtual std::string explain_missing(Symbol name) = 0;
   // The module of a dotted name. Throws MissingFeature for one that is left out.
@@ -63,8 +64,8 @@ class Interpreter {
   // The variables in scope where the script now stands, locals first, until `visit` returns false.
   // An unbound global comes with an absent value, so that a caller can bound the work.
   void visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const;
-  // For a running builtin: where its positional arguments stand, if the script called it by name
-  // and spelt them out; else empty.
+  // The source ranges of the positional arguments of the running builtin `function`. Empty unless
+  // the script called it by that name and without unpacking.
   std::vector<SourceRange> argument_sites(std::string_view function) const;
   Value find_global(Symbol name) const;  // Absent if unbound.
   void set_global(Symbol name, Value value);
@@ -76,8 +77,7 @@ class Interpreter {
   std::vector<uint32_t> take_used_globals();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Machine> machine_;
 };
 
 }  // namespace tsh::interp

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/core/context.h"
-
 namespace tsh::interp {
 namespace {
 

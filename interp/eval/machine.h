@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "interp/eval/cell.h"
 #include "interp/eval/globals.h"
 #include "interp/eval/interpreter.h"
 #include "interp/eval/scratch_stack.h"
+#include "interp/syntax/ast.h"
 #include "interp/values/exception.h"
 #include "interp/values/tensor_protocol.h"
 #include "kernels/common/interrupt.h"
@@ -15,9 +17,6 @@
 namespace tsh::interp {
 
 class Frame;
-namespace ast {
-struct Suffix;
-}
 
 inline constexpr int kMaxCallDepth = 1000;
 
@@ -37,10 +36,10 @@ Ref<Exception> attempt(const Body& body) {
 // What all the running frames of one interpreter share.
 class Machine {
  public:
-  // The machine runs on the thread that makes it, and not much higher on its stack.
+  // Measures the stack limit from here, so it must run on this thread and from about this depth.
   explicit Machine(Environment& of_environment);
 
-  // The call limit alone is no guard, as each call may stand deep inside an expression.
+  // kMaxCallDepth alone cannot prevent a stack overflow, as each call may be deep in an expression.
   void check_stack() const {
     if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < stack_floor_) fail_out_of_stack();
   }
@@ -66,14 +65,15 @@ class Machine {
   }
 
   Environment& environment;
+  std::vector<std::unique_ptr<ast::Program>> programs;  // Functions point into their trees.
   CellRegistry cells;
   Globals globals;
   std::vector<Value> constants;  // By ast::Literal::slot.
   ScratchStack<Value> values;
   ScratchStack<Subscript> subscripts;
-  const Frame* running = nullptr;
-  const ast::Suffix* latest_call = nullptr;  // Null if it spread its arguments.
-  Ref<Exception> handling;                   // What a bare `raise` raises.
+  const Frame* current_frame = nullptr;
+  const ast::Suffix* latest_call = nullptr;  // Null if that call had * or **.
+  Ref<Exception> handled_exception;          // What a bare `raise` raises.
 
  private:
   [[noreturn]] void fail_out_of_stack() const;

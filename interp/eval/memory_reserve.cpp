@@ -21,7 +21,7 @@ std::atomic<void*> reserve = nullptr;  // A kernel's thread may be the one that 
 void renew_memory_reserve() {
   if (reserve != nullptr) return;
   std::set_new_handler(release_reserve);
-  // Never the last free bytes, which the user needs in order to delete something.
+  // Asking for twice the size leaves some memory free, which the user needs to run a `del`.
   if (void* twice = std::malloc(2 * kReserveBytes)) reserve = std::realloc(twice, kReserveBytes);
 }
 

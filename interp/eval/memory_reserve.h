@@ -2,9 +2,9 @@
 
 namespace tsh::interp {
 
-// When small objects have used up the memory, even raising MemoryError would fail. So some is held
-// back, and the first `new` that fails releases it. This takes it again once there is room, and is
-// called wherever that error could be survived. It sets the process's new-handler.
+// When small objects have used up the memory, even raising MemoryError would fail. So a reserve is
+// held back, and the process's new-handler frees it at the first `new` that fails. This allocates
+// the reserve again if there is room. Call it wherever a script could survive a MemoryError.
 void renew_memory_reserve();
 
 }  // namespace tsh::interp

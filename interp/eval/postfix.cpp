@@ -35,23 +35,19 @@ Value invoke(const Callable& callee, std::span<Value> values, std::span<const Sy
 Value Frame::evaluate_suffix(Value&& operand, const ast::Suffix& suffix) {
   using enum ast::Suffix::Kind;
   if (suffix.kind == kMethodCall) return evaluate_method_call(std::move(operand), suffix);
-  if (suffix.kind == kSubscript) return evaluate_subscript(operand, suffix);
+  if (suffix.kind == kSubscript) return Subscription(*this, operand, suffix).get(suffix.range);
   return suffix.kind == kCall ? evaluate_call(operand, suffix)
                               : evaluate_attribute(operand, suffix);
 }
 
-// A property such as `x.T` makes a view, whose site is the whole expression. Only when there is no
-// such attribute is the name alone to blame.
+// A property such as `x.T` makes a view, whose site is the whole expression. The error for a
+// missing attribute points at the name alone.
 Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
   context.site = {suffix.range.begin, suffix.name_range.end};
   Value attribute = find_attribute(owner, suffix.name);
   if (attribute.present()) return attribute;
   context.site = suffix.name_range;
   return get_attribute(owner, suffix.name);
-}
-
-Value Frame::evaluate_subscript(const Value& container, const ast::Suffix& suffix) {
-  return Subscription(*this, container, suffix).get(suffix.range);
 }
 
 Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
@@ -64,12 +60,12 @@ Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
 Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
   if (callee.is(Kind::kCallable)) return call_with(callee.as<Callable>(), {}, suffix);
   context.site = suffix.range;
-  return call(callee, {});  // Says why it cannot be called.
+  return call(callee, {});  // Raises the error for a value that is not callable.
 }
 
 // `receiver` is absent unless `callee` is a method.
 Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix) {
-  if (suffix.spreads) return call_with_spread(callee, std::move(receiver), suffix);
+  if (suffix.has_unpacking) return call_with_unpacking(callee, std::move(receiver), suffix);
   size_t next = receiver.present() ? 1 : 0;
   const ValueWindow values(machine_.values, next + suffix.arguments.size());
   if (receiver.present()) values[0].fill(std::move(receiver));
@@ -79,8 +75,8 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
   return invoke(callee, values.items(), suffix.keywords);
 }
 
-[[gnu::noinline]] Value Frame::call_with_spread(const Callable& callee, Value receiver,
-                                                const ast::Suffix& suffix) {
+[[gnu::noinline]] Value Frame::call_with_unpacking(const Callable& callee, Value receiver,
+                                                   const ast::Suffix& suffix) {
   const size_t positional_count = suffix.arguments.size() - suffix.keywords.size();
   std::vector<Value> values;
   if (receiver.present()) values.push_back(std::move(receiver));

@@ -147,15 +147,15 @@ class Resolver {
       case StmtKind::kIf:
         for (const auto& [condition, body] : node->as<ast::If>().branches)
           visit_all(condition, body);
-        return visit(node->as<ast::If>().otherwise);
+        return visit(node->as<ast::If>().orelse);
       case StmtKind::kWhile: {
         const auto& loop = node->as<ast::While>();
-        return visit_all(loop.condition, loop.body, loop.otherwise);
+        return visit_all(loop.condition, loop.body, loop.orelse);
       }
       case StmtKind::kFor: {
         const auto& loop = node->as<ast::For>();
         bind(loop.target);
-        return visit_all(loop.iterable, loop.body, loop.otherwise);
+        return visit_all(loop.iterable, loop.body, loop.orelse);
       }
       case StmtKind::kBreak:
       case StmtKind::kContinue:
@@ -192,7 +192,7 @@ class Resolver {
       bind(handler.name);
       visit_all(handler.classes, handler.body);
     }
-    visit_all(statement.otherwise, statement.cleanup);
+    visit_all(statement.orelse, statement.finalbody);
   }
 
   void visit(ast::Expr* node) {

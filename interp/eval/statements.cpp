@@ -4,9 +4,9 @@
 #include "interp/eval/memory_reserve.h"
 #include "interp/eval/scope_exit.h"
 #include "interp/values/aliasing_lints.h"
+#include "interp/values/errors.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
-#include "runtime/base/missing_feature.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp {
@@ -35,9 +35,10 @@ Ref<Exception> to_exception(const Value& value, SourceRange site) {
 
 // Makes `exception` the one that a bare `raise` raises, until the result is dropped.
 auto start_handling(Machine& machine, Ref<Exception> exception) {
-  return ScopeExit([&machine, outer = std::exchange(machine.handling, std::move(exception))] {
-    machine.handling = outer;
-  });
+  return ScopeExit(
+      [&machine, outer = std::exchange(machine.handled_exception, std::move(exception))] {
+        machine.handled_exception = outer;
+      });
 }
 
 // Python's own class for a name that a module lacks is ImportError.
@@ -51,7 +52,8 @@ Value import_member(const Value& module, Symbol name) {
   }
 }
 
-// No handler takes such an exception, and neither a jump nor a later exception replaces it.
+// A MissingFeature must end the script: no `except` catches it, and neither a jump out of `finally`
+// nor a later exception replaces it.
 bool is_uncatchable(const Ref<Exception>& exception) {
   return exception && is_missing_feature(exception->error_class);
 }
@@ -90,7 +92,7 @@ Flow Frame::execute(const ast::Stmt& statement) {
       execute_augmented_assign(statement.as<ast::AugmentedAssign>());
       break;
     case StmtKind::kDelete:
-      remove(*statement.as<ast::Delete>().target, statement.range);
+      execute_delete(*statement.as<ast::Delete>().target, statement.range);
       break;
     case StmtKind::kIf:
       return execute_if(statement.as<ast::If>());
@@ -128,7 +130,7 @@ Flow Frame::execute_if(const ast::If& statement) {
   for (const auto& [condition, body] : statement.branches) {
     if (test(*condition)) return execute(body);
   }
-  return execute(statement.otherwise);
+  return execute(statement.orelse);
 }
 
 Flow Frame::execute_while(const ast::While& loop) {
@@ -139,7 +141,7 @@ Flow Frame::execute_while(const ast::While& loop) {
     if (flow == Flow::kBreak) return Flow::kNormal;
     if (flow == Flow::kReturn) return flow;
   }
-  return execute(loop.otherwise);
+  return execute(loop.orelse);
 }
 
 Flow Frame::execute_for(const ast::For& loop) {
@@ -155,7 +157,7 @@ Flow Frame::execute_for(const ast::For& loop) {
     broke = flow == Flow::kBreak;
   }
   check_loop_variables(*loop.target, loop.iterable->range);
-  return broke ? Flow::kNormal : execute(loop.otherwise);
+  return broke ? Flow::kNormal : execute(loop.orelse);
 }
 
 void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) {
@@ -169,17 +171,17 @@ void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) 
 
 Flow Frame::execute_try(const ast::Try& statement) {
   renew_memory_reserve();
-  if (statement.cleanup.empty()) return execute_with_handlers(statement);
+  if (statement.finalbody.empty()) return execute_with_handlers(statement);
   Flow flow = Flow::kNormal;
   const Ref<Exception> pending = attempt([&] { flow = execute_with_handlers(statement); });
   Value pending_result = std::move(result_);
-  const auto handling = start_handling(machine_, pending ? pending : machine_.handling);
+  const auto handling = start_handling(machine_, pending ? pending : machine_.handled_exception);
   if (is_uncatchable(pending)) {
-    attempt([&] { execute(statement.cleanup); });
+    attempt([&] { execute(statement.finalbody); });
     throw Raised(pending);
   }
-  // A jump out of `finally` discards whatever was on its way out.
-  if (const Flow jump = execute(statement.cleanup); jump != Flow::kNormal) return jump;
+  // A jump out of `finally` discards the pending exception or return value.
+  if (const Flow jump = execute(statement.finalbody); jump != Flow::kNormal) return jump;
   if (pending) throw Raised(pending);
   result_ = std::move(pending_result);
   return flow;
@@ -189,7 +191,7 @@ Flow Frame::execute_with_handlers(const ast::Try& statement) {
   if (statement.handlers.empty()) return execute(statement.body);
   Flow flow = Flow::kNormal;
   const Ref<Exception> exception = attempt([&] { flow = execute(statement.body); });
-  if (!exception) return flow == Flow::kNormal ? execute(statement.otherwise) : flow;
+  if (!exception) return flow == Flow::kNormal ? execute(statement.orelse) : flow;
   if (is_uncatchable(exception)) throw Raised(exception);
 
   const auto handling = start_handling(machine_, exception);
@@ -246,7 +248,7 @@ Flow Frame::execute_with(const ast::With& statement) {
 
 void Frame::execute_raise(const ast::Raise& statement) {
   if (statement.exception == nullptr) {
-    if (machine_.handling) throw Raised(machine_.handling);
+    if (machine_.handled_exception) throw Raised(machine_.handled_exception);
     context.site = statement.range;
     throw RuntimeError("a bare 'raise' needs an exception that is being handled");
   }

@@ -18,16 +18,16 @@ class Frame::Subscription {
 
   Value get(SourceRange site) const {
     context.site = site;
-    return pick_from(container_);
+    return index_into(container_);
   }
 
-  // Which of the `waiting` values storing `item` here would change.
-  std::vector<Value> spoiled_by(const Value& item, std::span<const Value> waiting,
+  // Which of the `pending` values storing `item` here would change.
+  std::vector<Value> spoiled_by(const Value& item, std::span<const Value> pending,
                                 SourceRange site) const {
     if (!container_.is(Kind::kTensor)) return {};
     context.site = site;
     return spoiled_by_store(
-        container_, [this](const Value& from) { return pick_from(from); }, item, waiting);
+        container_, [this](const Value& from) { return index_into(from); }, item, pending);
   }
 
   void set(const Value& item, SourceRange site) const {
@@ -39,11 +39,11 @@ class Frame::Subscription {
  private:
   using Parts = std::span<ast::Expr* const>;
 
-  Value pick_from(const Value& container) const {
+  Value index_into(const Value& container) const {
     return key_.present() ? get_item(container, key_) : index_tensor(container, parts_.items());
   }
 
-  // Empty if the index is to be one value.
+  // The comma-separated parts of a tensor's index. Empty if the index is evaluated as one value.
   static Parts parts_of(const Value& container, const ast::Suffix& suffix) {
     if (!container.is(Kind::kTensor)) return {};
     if (suffix.index->kind == ast::ExprKind::kSlice) return {&suffix.index, 1};

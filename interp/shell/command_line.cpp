@@ -107,7 +107,8 @@ void add_options(CLI::App& app, Options& options) {
   throw UsageError(fmt::format("unknown option '{}'{}", given, suggest(given, known)));
 }
 
-// What the parser left: the script and all after it, perhaps behind an option that it did not know.
+// The arguments that CLI11 did not consume: the script and all after it. If they start with an
+// option, that option is unknown.
 std::vector<std::string> operands_of(const CLI::App& app) {
   std::vector<std::string> operands = app.remaining();
   if (operands.empty()) return operands;

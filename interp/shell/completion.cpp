@@ -24,9 +24,9 @@ std::string_view take_last_name(std::string_view& code) {
   return name;
 }
 
-// What is still open where some code ends.
-struct Unclosed {
-  explicit Unclosed(std::string_view code) {
+// The brackets, and the string or comment, that are still open at the end of some code.
+struct OpenBrackets {
+  explicit OpenBrackets(std::string_view code) {
     for (size_t i = 0; i < code.size(); ++i) {
       const char byte = code[i];
       if (closer != '\0') {
@@ -62,7 +62,7 @@ class Scope {
     return names;
   }
 
-  // Of the expression that `code` ends in.
+  // The attribute names of the expression that `code` ends in.
   Names attributes(std::string_view code) const {
     const Value owner = resolve(code);
     if (owner.present()) return attribute_names(owner);
@@ -75,7 +75,7 @@ class Scope {
     return callable != nullptr ? callable->keywords() : Names();
   }
 
-  // Those that can be typed between quotes as they are.
+  // The str keys of the dict that `code` ends in, except those that would need escapes.
   std::vector<std::string> keys(std::string_view code) const {
     const Value owner = resolve(code);
     std::vector<std::string> keys;
@@ -139,7 +139,7 @@ bool is_name_byte(char byte) {
 
 Completions complete_code(std::string_view code, const Interpreter& interpreter,
                           Environment& environment) {
-  const auto [open, closer] = Unclosed(code);
+  const auto [open, closer] = OpenBrackets(code);
   if (closer == '\n') return {};
   const Scope scope(interpreter, environment);
   if (closer != '\0') return complete_string(code, closer, scope);
@@ -162,7 +162,7 @@ Completions complete_code(std::string_view code, const Interpreter& interpreter,
     }
     // Hundreds of names would bury the few keywords.
     if (!prefix.empty() || matches.empty()) offer(scope.names());
-    // torch.dtype must not keep `dt` from becoming `dtype=`, nor requires_grad_ its keyword.
+    // Drop a builtin that is named like an offered keyword, so that `dt` completes to `dtype=`.
     const std::vector<std::string> offered = matches;
     std::erase_if(matches, [&](const std::string& name) {
       const std::string plain = name.substr(0, name.find_last_not_of('_') + 1);

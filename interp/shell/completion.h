@@ -13,7 +13,7 @@ bool is_name_byte(char byte);
 // What could replace the word before the cursor.
 struct Completions {
   std::vector<std::string> words;
-  bool wants_file_name = false;  // Then the editor finds the words.
+  bool wants_file_name = false;  // If so, readline finds the words.
   char word_follows = '\0';      // The byte that the word starts after, unless it is a name.
 };
 

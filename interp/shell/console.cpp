@@ -37,7 +37,7 @@ Terminal error_terminal(const Options& options) {
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
-// A failed write leaves its mark on the stream, which `main` looks at last.
+// A failed write sets the stream's error flag, which run_program checks before it returns.
 void write_output(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void write_error(std::string_view text) {

@@ -136,7 +136,7 @@ std::string render_error(std::string_view error_class, std::string_view message,
                          std::span<const SourceRange> trace, Terminal terminal) {
   const std::string named =
       fmt::format("{}{}{}", error_class, message.empty() ? "" : ": ", message);
-  if (trace.empty()) return render_complaint(named, terminal);
+  if (trace.empty()) return render_general_error(named, terminal);
   return render("error", Style::kRed, named, trace.front(), terminal) +
          render_calls(trace.subspan(1), terminal);
 }
@@ -150,7 +150,7 @@ std::string render_note(std::string_view message, SourceRange site, Terminal ter
   return render("note", Style::kCyan, message, site, terminal);
 }
 
-std::string render_complaint(std::string_view message, Terminal terminal) {
+std::string render_general_error(std::string_view message, Terminal terminal) {
   return render("error", Style::kRed, message, {}, terminal);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <iterator>
 #include <sstream>
 
 #include "interp/explore/text.h"
@@ -43,9 +44,7 @@ std::vector<fs::path> find_scripts(const fs::path& path) {
 std::vector<std::string> own_flags(const std::string& text) {
   if (!text.starts_with(kFlagsComment)) return {};
   std::istringstream words(text.substr(0, text.find('\n')).substr(kFlagsComment.size()));
-  std::vector<std::string> flags;
-  for (std::string flag; words >> flag;) flags.push_back(flag);
-  return flags;
+  return {std::istream_iterator<std::string>(words), std::istream_iterator<std::string>()};
 }
 
 // Whether a script checks its own results, so that running it to the end proves something.
@@ -61,8 +60,8 @@ bool has_assertions(const std::string& text) {
   }
 }
 
-// An empty NAME.err is the way to announce a failure. One that holds only warnings and notes was
-// recorded from a script that succeeded.
+// Whether a NAME.err with this text lets the script fail. An empty one does, which is how a new
+// test declares a failure. One with only warnings and notes came from a script that succeeded.
 bool allows_failure(std::string_view diagnostics) {
   const auto has = [&](std::string_view label) {
     return diagnostics.find(label) != std::string_view::npos;
@@ -94,7 +93,7 @@ class Checker {
     const fs::path err = fs::path(script).replace_extension(".err");
     const std::string text = read_file(script);
     const bool self_checking = !fs::exists(out) && has_assertions(text);
-    // Its assertions judge such a script, so its echo matters only for a recording.
+    // A script with assertions and no NAME.out runs without echo, unless --update is recording one.
     const ProcessResult result = run_script(script, text, self_checking && !update_);
     if (std::string fault = check_ending(result, err); !fault.empty()) return fault;
 
@@ -104,7 +103,7 @@ class Checker {
   }
 
  private:
-  // By bare name in its own folder, so that its diagnostics are the same from anywhere.
+  // Runs the script by its bare name from its own folder, so that no path appears in diagnostics.
   ProcessResult run_script(const fs::path& script, const std::string& text, bool quiet) const {
     Options options = options_;
     options.stable = true;
@@ -118,7 +117,7 @@ class Checker {
     return result;
   }
 
-  // The faults that --update never records.
+  // Checks for a timeout, a crash or an undeclared failure, which --update never records.
   std::string check_ending(const ProcessResult& result, const fs::path& err) const {
     std::string fault;
     if (result.exceeded == ProcessResult::Exceeded::kTime) {

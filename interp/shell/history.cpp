@@ -85,7 +85,10 @@ void append_to_history(std::string_view entry) {
   const int descriptor =
       open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
   const File file(descriptor >= 0 ? fdopen(descriptor, "a") : nullptr);
-  if (!file || !write_stream(file.get(), encode(entry))) throw_system_error("write", path.string());
+  const std::string text = encode(entry);
+  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+      std::fflush(file.get()) != 0)
+    throw_system_error("write", path.string());
 }
 
 }  // namespace tsh::interp

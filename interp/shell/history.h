@@ -11,7 +11,7 @@ namespace tsh::interp {
 
 inline constexpr int kHistoryLength = 1000;
 
-// Oldest first. Both throw if the file cannot be used.
+// The entries come oldest first. Both functions throw if the file cannot be used.
 std::vector<std::string> load_history();
 void append_to_history(std::string_view entry);
 

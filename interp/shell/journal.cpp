@@ -21,7 +21,7 @@ bool mentions_last_value(std::string_view code) {
 }
 
 // Pasted code may be indented as a whole, and a statement's range starts after the indent.
-std::string unindented(SourceRange statement) {
+std::string dedented_text(SourceRange statement) {
   const std::string_view first_line = locate(statement).line_text;
   const std::string_view indent = first_line.substr(0, first_line.find_first_not_of(" \t"));
   std::string text;
@@ -31,14 +31,15 @@ std::string unindented(SourceRange statement) {
   return text;
 }
 
-// Without a call, a keyword or several targets, a statement's only effect is its last step.
+// Whether a failed statement may have had an effect first. Without a call, a keyword or several
+// targets, its only effect is its last step.
 bool may_act_before_failing(SourceRange statement) {
-  const std::string code = unindented(statement);
+  const std::string code = dedented_text(statement);
   const Tokens tokens = tokenize(code, 0);
   int assignments = 0;
   bool has_comma = false;
   for (const Token& token : tokens.list) {
-    if (token.kind != TokenKind::kFixed) continue;
+    if (token.kind != TokenKind::kKeywordOrOp) continue;
     const bool is_keyword = std::islower(static_cast<unsigned char>(token.text.front())) != 0;
     if (is_keyword || token.text == "(") return true;
     has_comma = has_comma || token.text == ",";
@@ -58,13 +59,14 @@ void Journal::record(SourceRange statement, bool sets_last_value) {
 }
 
 void Journal::record_failure(SourceRange statement) {
-  if (may_act_before_failing(statement)) half_run_.push_back(statement);
+  if (may_act_before_failing(statement)) partly_run_.push_back(statement);
 }
 
 std::string Journal::script() const {
   std::string text;
   for (const auto& [statement, value_is_read] : entries_) {
-    text += value_is_read ? fmt::format("_ = {}_\n", unindented(statement)) : unindented(statement);
+    text += value_is_read ? fmt::format("_ = {}_\n", dedented_text(statement))
+                          : dedented_text(statement);
   }
   return text;
 }

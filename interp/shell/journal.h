@@ -19,7 +19,7 @@ class Journal {
   // A script has no `_` of its own, so this assigns it wherever a later statement may read it.
   std::string script() const;
   // The failed statements that may have changed something first, which the script will not do.
-  const std::vector<SourceRange>& half_run() const { return half_run_; }
+  const std::vector<SourceRange>& partly_run() const { return partly_run_; }
 
  private:
   struct Entry {
@@ -28,7 +28,7 @@ class Journal {
   };
 
   std::vector<Entry> entries_;
-  std::vector<SourceRange> half_run_;
+  std::vector<SourceRange> partly_run_;
   std::optional<size_t> last_value_;  // The entry whose value is in `_`.
 };
 

@@ -45,7 +45,7 @@ int read_key(std::FILE* stream) {
     if (pending == SIGTSTP) rl_forced_update_display();  // We are back from Ctrl-Z.
     if (kernels::interrupt_requested) return READERR;
 
-    // Held back from the last look until the wait begins, so that none is missed in between.
+    // SIGINT is blocked from the last check until ppoll starts to wait, so that none is missed.
     sigset_t usual;
     pthread_sigmask(SIG_BLOCK, &interrupt, &usual);
     pollfd input = {.fd = fileno(stream), .events = POLLIN};
@@ -98,7 +98,7 @@ int indent_or_complete(int /*count*/, int /*key*/) {
 
 LineEditor::LineEditor(Completer completer) : completer_(std::move(completer)) {
   active_completer = &completer_;
-  std::setlocale(LC_CTYPE, "C.UTF-8");  // Stands unless the environment names a locale.
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // The default, unless the environment names a locale.
   rl_readline_name = "tensorsh";
   rl_outstream = is_terminal(stdout) ? stdout : stderr;
   rl_getc_function = read_key;
@@ -114,7 +114,7 @@ Input LineEditor::read(const std::string& prompt) {
   std::fflush(stdout);
   kernels::interrupt_requested = false;
 #if RL_READLINE_VERSION >= 0x0802
-  rl_eof_found = 0;  // Left over from a dropped line, it would add a blank one.
+  rl_eof_found = 0;  // If still set by a cancelled line, it makes readline print a blank one.
 #endif
   char* const line = readline(prompt.c_str());
   Input input = {.kind = Input::Kind::kEnd};

@@ -80,13 +80,13 @@ int run_program(const std::vector<std::string>& arguments) {
       throw_system_error("write", "<stdout>");
     return status;
   } catch (const UsageError& error) {
-    write_error(render_complaint(fmt::format("{}\nsee 'tensorsh --help'", error.what()),
-                                 error_terminal(line.options)));
+    write_error(render_general_error(fmt::format("{}\nsee 'tensorsh --help'", error.what()),
+                                     error_terminal(line.options)));
     return kExitUsage;
   } catch (const kernels::Interrupted&) {
     return kExitInterrupted;
   } catch (const std::exception& error) {
-    write_error(render_complaint(error.what(), error_terminal(line.options)));
+    write_error(render_general_error(error.what(), error_terminal(line.options)));
     return kExitFailure;
   }
 }

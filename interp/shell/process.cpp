@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "interp/eval/scope_exit.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
 
@@ -20,7 +21,7 @@ namespace {
 
 using Exceeded = ProcessResult::Exceeded;
 
-constexpr int kCannotStart = 127;  // As a shell gives.
+constexpr int kCannotStart = 127;  // A shell's status for a command that cannot be run.
 // How late the time limit, or a Ctrl-C that came just before the wait, may be noticed.
 constexpr int kPollMilliseconds = 50;
 
@@ -46,28 +47,6 @@ class Pipe {
   std::array<int, 2> ends_{};
 };
 
-// Kills the process when it is dropped, unless it has been waited for.
-class Child {
- public:
-  explicit Child(pid_t id) : id_(id) {}
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (id_ == 0) return;
-    kill(id_, SIGKILL);
-    waitpid(id_, nullptr, 0);
-  }
-
-  int wait() {
-    int status = 0;
-    if (waitpid(std::exchange(id_, 0), &status, 0) < 0) throw_system_error("wait for", "tensorsh");
-    return status;
-  }
-
- private:
-  pid_t id_;
-};
-
 // Uses fork, as posix_spawn cannot ask for a signal at the parent's death.
 pid_t start(std::vector<std::string> arguments, const std::string& folder, const Pipe& output,
             const Pipe& diagnostics) {
@@ -82,7 +61,7 @@ pid_t start(std::vector<std::string> arguments, const std::string& folder, const
   if (child < 0) throw_system_error("start tensorsh in", folder);
   if (child > 0) return child;
 
-  // The parent may have died before the request.
+  // getppid() catches a parent that died before the prctl call.
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
       dup2(output.writer(), STDOUT_FILENO) >= 0 && dup2(diagnostics.writer(), STDERR_FILENO) >= 0 &&
       dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 && chdir(folder.c_str()) == 0) {
@@ -123,14 +102,20 @@ ProcessResult run_self(std::vector<std::string> arguments, const std::string& fo
                        ProcessLimits limits) {
   Pipe output;
   Pipe diagnostics;
-  Child child(start(std::move(arguments), folder, output, diagnostics));
+  pid_t child = start(std::move(arguments), folder, output, diagnostics);
+  const ScopeExit kill_child([&] {
+    if (child == 0) return;  // It has been waited for.
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+  });
   output.close_writer();
   diagnostics.close_writer();
 
   ProcessResult result;
   result.exceeded = capture(output, diagnostics, limits, result);
   if (result.exceeded != Exceeded::kNothing) return result;
-  const int status = child.wait();
+  int status = 0;
+  if (waitpid(std::exchange(child, 0), &status, 0) < 0) throw_system_error("wait for", "tensorsh");
   result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   return result;

@@ -15,6 +15,7 @@
 #include "interp/shell/journal.h"
 #include "interp/shell/line_editor.h"
 #include "interp/shell/signals.h"
+#include "interp/syntax/lines.h"
 #include "interp/syntax/parser.h"
 #include "interp/system/files.h"
 #include "interp/values/exception.h"
@@ -31,11 +32,10 @@ struct CommandCall {
 };
 
 std::optional<CommandCall> as_command(std::string_view entry) {
-  entry.remove_prefix(std::min(entry.find_first_not_of(" \t"), entry.size()));
+  entry = unindented(entry);
   if (!entry.starts_with(':')) return std::nullopt;
   const std::string_view name = entry.substr(0, entry.find_first_of(" \t\n"));
-  entry.remove_prefix(std::min(entry.find_first_not_of(" \t", name.size()), entry.size()));
-  return CommandCall{name, entry};
+  return CommandCall{name, unindented(entry.substr(name.size()))};
 }
 
 bool is_unfinished(std::string_view entry) {
@@ -43,7 +43,7 @@ bool is_unfinished(std::string_view entry) {
   return call ? call->name == ":time" && needs_more_input(call->argument) : needs_more_input(entry);
 }
 
-// No shell has seen the argument, but people write it as if one would.
+// Strips quotes and expands `~/`, since people write a command's path as they would in a shell.
 std::string as_path(std::string_view argument) {
   if (argument.size() > 2 && argument.front() == argument.back() &&
       (argument.front() == '"' || argument.front() == '\'')) {
@@ -63,13 +63,40 @@ std::string format_duration(std::chrono::duration<double> duration) {
 
 class Repl {
  public:
-  explicit Repl(Session& session);
+  explicit Repl(Session& session)
+      : session_(session), editor_([this](std::string_view text) { return complete(text); }) {
+    session_.on_success = [this](SourceRange statement, const Value& value) {
+      note_success(statement, value);
+    };
+    session_.on_failure = [this](SourceRange statement) { journal_.record_failure(statement); };
+  }
+
   ~Repl() {
     session_.on_success = nullptr;
     session_.on_failure = nullptr;
   }
 
-  int run(const Script& script);
+  int run(const Script& script) {
+    if (!script.empty()) {
+      session_.run(script);
+    } else if (!session_.options().quiet) {
+      write_output("tensorsh " TENSORSH_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
+    }
+    try_history([&] {
+      for (const std::string& entry : load_history()) editor_.remember(entry);
+    });
+
+    while (!exit_status_) {
+      auto [kind, entry] = read_entry();
+      if (kind == Input::Kind::kEnd) return kExitSuccess;
+      entry.erase(entry.find_last_not_of(" \t\n") + 1);
+      if (entry.empty()) continue;
+      // A block cancelled by Ctrl-C is remembered too, as it may have taken long to type.
+      if (editor_.remember(entry)) try_history([&text = entry] { append_to_history(text); });
+      if (kind == Input::Kind::kText) run_entry(entry);
+    }
+    return *exit_status_;
+  }
 
  private:
   struct Command {
@@ -80,26 +107,218 @@ class Repl {
   };
   static const std::array<Command, 7> kCommands;
 
-  static const Command* find_command(std::string_view name);
-  Completions complete(std::string_view text);
+  static const Command* find_command(std::string_view name) {
+    const auto* found = std::ranges::find(kCommands, name, &Command::name);
+    return found != kCommands.end() ? found : nullptr;
+  }
 
-  Input read_entry();
-  void keep_history(const std::function<void()>& step);
-  void run_entry(std::string_view entry);
-  void run_command(const CommandCall& call);
-  Outcome run_code(std::string_view code);
-  void note_success(SourceRange statement, const Value& value);
-  bool may_write(const std::string& path);
-  void list_half_run();
-  void complain(std::string_view message);
+  Completions complete(std::string_view text) {
+    const std::string entry = earlier_lines_ + std::string(text);
+    const auto call = as_command(entry);
+    if (!call || (call->name == ":time" && !entry.ends_with(call->name)))
+      return complete_code(entry, session_.interpreter(), session_.library());
 
-  void vars(std::string_view argument);
-  void load(std::string_view argument);
-  void save(std::string_view argument);
-  void trace(std::string_view argument);
-  void time(std::string_view argument);
-  void reset(std::string_view argument);
-  void help(std::string_view argument);
+    std::vector<std::string> words;
+    if (call->argument.empty() && entry.ends_with(call->name)) {
+      for (const Command& command : kCommands) {
+        if (!command.name.starts_with(call->name)) continue;
+        words.emplace_back(command.name.substr(1)).append(command.parameter.empty() ? "" : " ");
+      }
+    } else if (call->name == ":trace") {
+      for (const std::string_view word : {"on", "off"}) {
+        if (word.starts_with(call->argument)) words.emplace_back(word);
+      }
+    } else if (const Command* command = find_command(call->name);
+               command != nullptr && command->parameter == "FILE") {
+      return {.wants_file_name = true, .word_follows = ' '};
+    }
+    return {std::move(words)};
+  }
+
+  Input read_entry() {
+    earlier_lines_.clear();
+    for (;;) {
+      const bool first = earlier_lines_.empty();
+      const Input input = editor_.read(first ? ">>> " : "... ");
+      std::string entry = earlier_lines_ + input.text;
+      // Ctrl-D ends a block, as a blank line does.
+      if (input.kind == Input::Kind::kEnd && !first) return {Input::Kind::kText, entry};
+      if (input.kind != Input::Kind::kText || !is_unfinished(entry)) return {input.kind, entry};
+      earlier_lines_ = std::move(entry) + '\n';
+    }
+  }
+
+  void try_history(const std::function<void()>& step) {
+    if (!history_works_) return;
+    try {
+      step();
+    } catch (const std::exception& error) {
+      history_works_ = false;
+      write_error(escape_controls(fmt::format("tensorsh: history is not kept: {}", error.what())) +
+                  '\n');
+    }
+  }
+
+  void run_entry(std::string_view entry) {
+    try {
+      if (const auto call = as_command(entry)) {
+        run_command(*call);
+      } else if ((entry == "exit" || entry == "quit") &&
+                 !session_.interpreter().find_global(Symbol(entry)).present()) {
+        exit_status_ = kExitSuccess;
+      } else {
+        run_code(entry);
+      }
+    } catch (...) {
+      const Ref<Exception> exception = catch_exception();
+      const std::string message = exception->message();
+      write_error(render_general_error(message.empty() ? exception->error_class.name : message,
+                                       error_terminal(session_.options())));
+    }
+  }
+
+  void run_command(const CommandCall& call) {
+    const Command* command = find_command(call.name);
+    if (command == nullptr) {
+      std::vector<std::string_view> names(kCommands.size());
+      std::ranges::transform(kCommands, names.begin(), &Command::name);
+      throw ValueError("there is no command '{}'{}\n:help lists the commands", call.name,
+                       suggest(call.name, names));
+    }
+    if (command->parameter.empty() && !call.argument.empty()) {
+      throw ValueError("{} takes no argument, but got '{}'", call.name, call.argument);
+    }
+    if (!command->parameter.empty() && call.argument.empty()) {
+      throw ValueError("{0} needs an argument: {0} {1}", call.name, command->parameter);
+    }
+    (this->*command->run)(call.argument);
+  }
+
+  Outcome run_code(std::string_view code) {
+    const Source& source = add_source("<stdin>", code, next_line_);
+    next_line_ += static_cast<int>(split_lines(code).size());
+    running_typed_code_ = true;
+    const Outcome outcome = session_.run(source);
+    running_typed_code_ = false;
+    if (outcome.exit_requested) exit_status_ = outcome.status;
+    return outcome;
+  }
+
+  void note_success(SourceRange statement, const Value& value) {
+    // A script may have its own use for `_`.
+    const bool sets_last_value = running_typed_code_ && value.present();
+    if (sets_last_value) session_.interpreter().set_global(Symbol("_"), value);
+    journal_.record(statement, sets_last_value);
+  }
+
+  bool may_write(const std::string& path) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(path, error);
+    if (size == 0 || error) return true;
+    if (const auto saved = saved_.find(std::filesystem::canonical(path, error));
+        saved != saved_.end()) {
+      if (size == saved->second.size() && read_file(path) == saved->second) return true;
+      write_output(fmt::format("{} has changed since it was saved\n", escape_controls(path)));
+    }
+    const Input answer = editor_.read(fmt::format("replace '{}'? [y/N] ", escape_controls(path)));
+    return answer.text.starts_with('y') || answer.text.starts_with('Y');
+  }
+
+  // The commands
+
+  void vars(std::string_view /*argument*/) {
+    std::vector<Variable> variables = session_.interpreter().globals();
+    std::erase_if(variables,
+                  [](const Variable& each) { return each.name.text().starts_with("__"); });
+    if (variables.empty()) write_output("no variables\n");
+
+    int column = 0;
+    for (const Variable& variable : variables) {
+      column = std::clamp(display_width(variable.name.text()), column, kMaxNameColumn);
+    }
+    const int width = output_terminal(session_.options()).width;
+    for (const auto& [name, value] : variables) {
+      const std::string line =
+          fmt::format("{:{}}  {}", name.text(), column, session_.explorer().summarise(value));
+      write_output(truncate_to_width(line, width) + '\n');
+    }
+  }
+
+  void load(std::string_view argument) {
+    const std::string path = as_path(argument);
+    session_.run(add_script(path, read_file(path)));
+  }
+
+  void save(std::string_view argument) {
+    const std::string path = as_path(argument);
+    const int64_t count = std::ssize(journal_);
+    if (count == 0) throw ValueError("there is nothing to save, as no statement has succeeded yet");
+    if (!may_write(path)) {
+      write_output("not saved\n");
+      return;
+    }
+    std::string script = journal_.script();
+    write_file_atomically(path, script);
+    std::error_code error;
+    saved_[std::filesystem::canonical(path, error)] = std::move(script);
+    write_output(
+        fmt::format("saved {} to {}\n", counted(count, "statement"), escape_controls(path)));
+    list_partly_run();
+  }
+
+  void list_partly_run() {
+    const std::vector<SourceRange>& statements = journal_.partly_run();
+    if (statements.empty()) return;
+    write_output(fmt::format("left out {} that failed or stopped, and may have partly run:\n",
+                             counted(std::ssize(statements), "statement")));
+    const int width = output_terminal(session_.options()).width;
+    for (const SourceRange statement : statements) {
+      const Location location = locate(statement);
+      const std::vector<std::string_view> lines = split_lines(text_of(statement));
+      const std::string row = fmt::format("  {}:{}: {} {}", location.source->name, location.line,
+                                          lines.front(), lines.size() > 1 ? kEllipsisMark : "");
+      write_output(
+          truncate_to_width(escape_controls(row.substr(0, row.find_last_not_of(' ') + 1)), width) +
+          '\n');
+    }
+  }
+
+  void trace(std::string_view argument) {
+    if (argument != "on" && argument != "off") {
+      throw ValueError(":trace takes on or off, not '{}'", argument);
+    }
+    session_.set_trace(argument == "on");
+  }
+
+  void time(std::string_view argument) {
+    const Outcome outcome = run_code(argument);
+    if (outcome.status != kExitSuccess || outcome.exit_requested) return;
+    write_output(fmt::format("took {}\n", format_duration(outcome.running_time)));
+  }
+
+  void reset(std::string_view /*argument*/) {
+    session_.reset();
+    journal_ = {};
+    saved_.clear();
+  }
+
+  void help(std::string_view /*argument*/) {
+    const int width = output_terminal(session_.options()).width;
+    const auto write_row = [&](std::string_view head, std::string_view summary) {
+      constexpr int kHeadWidth = 17;
+      for (const std::string& piece : wrap(summary, width - kHeadWidth)) {
+        write_output(fmt::format("{:{}}{}\n", std::exchange(head, ""), kHeadWidth, piece));
+      }
+    };
+    for (const Command& command : kCommands) {
+      write_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
+    }
+    write_row("_", "the last value");
+    write_row("Tab", "complete a name, a keyword, a dict's key or a path; or indent");
+    write_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
+    write_row("Ctrl-D", "leave, as exit() does");
+    write_output('\n' + session_.explorer().help());
+  }
 
   Session& session_;
   LineEditor editor_;
@@ -121,248 +340,6 @@ constexpr std::array<Repl::Command, 7> Repl::kCommands = {{
     {":reset", "", "forget every variable and setting", &Repl::reset},
     {":help", "", "show this", &Repl::help},
 }};
-
-Repl::Repl(Session& session)
-    : session_(session), editor_([this](std::string_view text) { return complete(text); }) {
-  session_.on_success = [this](SourceRange statement, const Value& value) {
-    note_success(statement, value);
-  };
-  session_.on_failure = [this](SourceRange statement) { journal_.record_failure(statement); };
-}
-
-int Repl::run(const Script& script) {
-  if (!script.empty()) {
-    session_.run(script);
-  } else if (!session_.options().quiet) {
-    write_output("tensorsh " TENSORSH_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
-  }
-  keep_history([&] {
-    for (const std::string& entry : load_history()) editor_.remember(entry);
-  });
-
-  while (!exit_status_) {
-    auto [kind, entry] = read_entry();
-    if (kind == Input::Kind::kEnd) return kExitSuccess;
-    entry.erase(entry.find_last_not_of(" \t\n") + 1);
-    if (entry.empty()) continue;
-    // A dropped block is remembered too, as it may have been long to type.
-    if (editor_.remember(entry)) keep_history([&text = entry] { append_to_history(text); });
-    if (kind == Input::Kind::kText) run_entry(entry);
-  }
-  return *exit_status_;
-}
-
-const Repl::Command* Repl::find_command(std::string_view name) {
-  const auto* found = std::ranges::find(kCommands, name, &Command::name);
-  return found != kCommands.end() ? found : nullptr;
-}
-
-Completions Repl::complete(std::string_view text) {
-  const std::string entry = earlier_lines_ + std::string(text);
-  const auto call = as_command(entry);
-  if (!call || (call->name == ":time" && !entry.ends_with(call->name)))
-    return complete_code(entry, session_.interpreter(), session_.library());
-
-  std::vector<std::string> words;
-  if (call->argument.empty() && entry.ends_with(call->name)) {
-    for (const Command& command : kCommands) {
-      if (!command.name.starts_with(call->name)) continue;
-      words.emplace_back(command.name.substr(1)).append(command.parameter.empty() ? "" : " ");
-    }
-  } else if (call->name == ":trace") {
-    for (const std::string_view word : {"on", "off"}) {
-      if (word.starts_with(call->argument)) words.emplace_back(word);
-    }
-  } else if (const Command* command = find_command(call->name);
-             command != nullptr && command->parameter == "FILE") {
-    return {.wants_file_name = true, .word_follows = ' '};
-  }
-  return {std::move(words)};
-}
-
-Input Repl::read_entry() {
-  earlier_lines_.clear();
-  for (;;) {
-    const bool first = earlier_lines_.empty();
-    const Input input = editor_.read(first ? ">>> " : "... ");
-    std::string entry = earlier_lines_ + input.text;
-    // Ctrl-D ends a block, as a blank line does.
-    if (input.kind == Input::Kind::kEnd && !first) return {Input::Kind::kText, entry};
-    if (input.kind != Input::Kind::kText || !is_unfinished(entry)) return {input.kind, entry};
-    earlier_lines_ = std::move(entry) + '\n';
-  }
-}
-
-void Repl::keep_history(const std::function<void()>& step) {
-  if (!history_works_) return;
-  try {
-    step();
-  } catch (const std::exception& error) {
-    history_works_ = false;
-    write_error(escape_controls(fmt::format("tensorsh: history is not kept: {}", error.what())) +
-                '\n');
-  }
-}
-
-void Repl::run_entry(std::string_view entry) {
-  try {
-    if (const auto call = as_command(entry)) {
-      run_command(*call);
-    } else if ((entry == "exit" || entry == "quit") &&
-               !session_.interpreter().find_global(Symbol(entry)).present()) {
-      exit_status_ = kExitSuccess;
-    } else {
-      run_code(entry);
-    }
-  } catch (...) {
-    const Ref<Exception> exception = catch_exception();
-    const std::string message = exception->message();
-    complain(message.empty() ? exception->error_class.name : message);
-  }
-}
-
-void Repl::run_command(const CommandCall& call) {
-  const Command* command = find_command(call.name);
-  if (command == nullptr) {
-    std::vector<std::string_view> names(kCommands.size());
-    std::ranges::transform(kCommands, names.begin(), &Command::name);
-    throw ValueError("there is no command '{}'{}\n:help lists the commands", call.name,
-                     suggest(call.name, names));
-  }
-  if (command->parameter.empty() && !call.argument.empty()) {
-    throw ValueError("{} takes no argument, but got '{}'", call.name, call.argument);
-  }
-  if (!command->parameter.empty() && call.argument.empty()) {
-    throw ValueError("{0} needs an argument: {0} {1}", call.name, command->parameter);
-  }
-  (this->*command->run)(call.argument);
-}
-
-Outcome Repl::run_code(std::string_view code) {
-  const Source& source = add_source("<stdin>", code, next_line_);
-  next_line_ += static_cast<int>(split_lines(code).size());
-  running_typed_code_ = true;
-  const Outcome outcome = session_.run(source);
-  running_typed_code_ = false;
-  if (outcome.exit_requested) exit_status_ = outcome.status;
-  return outcome;
-}
-
-void Repl::note_success(SourceRange statement, const Value& value) {
-  // A script may have its own use for `_`.
-  const bool sets_last_value = running_typed_code_ && value.present();
-  if (sets_last_value) session_.interpreter().set_global(Symbol("_"), value);
-  journal_.record(statement, sets_last_value);
-}
-
-bool Repl::may_write(const std::string& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (size == 0 || error) return true;
-  if (const auto saved = saved_.find(std::filesystem::canonical(path, error));
-      saved != saved_.end()) {
-    if (size == saved->second.size() && read_file(path) == saved->second) return true;
-    write_output(fmt::format("{} has changed since it was saved\n", escape_controls(path)));
-  }
-  const Input answer = editor_.read(fmt::format("replace '{}'? [y/N] ", escape_controls(path)));
-  return answer.text.starts_with('y') || answer.text.starts_with('Y');
-}
-
-void Repl::complain(std::string_view message) {
-  write_error(render_complaint(message, error_terminal(session_.options())));
-}
-
-void Repl::vars(std::string_view /*argument*/) {
-  std::vector<Variable> variables = session_.interpreter().globals();
-  std::erase_if(variables, [](const Variable& each) { return each.name.text().starts_with("__"); });
-  if (variables.empty()) write_output("no variables\n");
-
-  int column = 0;
-  for (const Variable& variable : variables) {
-    column = std::clamp(display_width(variable.name.text()), column, kMaxNameColumn);
-  }
-  const int width = output_terminal(session_.options()).width;
-  for (const auto& [name, value] : variables) {
-    const std::string line =
-        fmt::format("{:{}}  {}", name.text(), column, session_.explorer().summarise(value));
-    write_output(truncate_to_width(line, width) + '\n');
-  }
-}
-
-void Repl::load(std::string_view argument) {
-  const std::string path = as_path(argument);
-  session_.run(add_script(path, read_file(path)));
-}
-
-void Repl::save(std::string_view argument) {
-  const std::string path = as_path(argument);
-  const int64_t count = std::ssize(journal_);
-  if (count == 0) throw ValueError("there is nothing to save, as no statement has succeeded yet");
-  if (!may_write(path)) {
-    write_output("not saved\n");
-    return;
-  }
-  std::string script = journal_.script();
-  write_file_atomically(path, script);
-  std::error_code error;
-  saved_[std::filesystem::canonical(path, error)] = std::move(script);
-  write_output(fmt::format("saved {} to {}\n", counted(count, "statement"), escape_controls(path)));
-  list_half_run();
-}
-
-void Repl::list_half_run() {
-  const std::vector<SourceRange>& statements = journal_.half_run();
-  if (statements.empty()) return;
-  write_output(fmt::format("left out {} that failed or stopped, and may have partly run:\n",
-                           counted(std::ssize(statements), "statement")));
-  const int width = output_terminal(session_.options()).width;
-  for (const SourceRange statement : statements) {
-    const Location location = locate(statement);
-    const std::vector<std::string_view> lines = split_lines(text_of(statement));
-    const std::string row = fmt::format("  {}:{}: {} {}", location.source->name, location.line,
-                                        lines.front(), lines.size() > 1 ? kEllipsisMark : "");
-    write_output(
-        truncate_to_width(escape_controls(row.substr(0, row.find_last_not_of(' ') + 1)), width) +
-        '\n');
-  }
-}
-
-void Repl::trace(std::string_view argument) {
-  if (argument != "on" && argument != "off") {
-    throw ValueError(":trace takes on or off, not '{}'", argument);
-  }
-  session_.set_trace(argument == "on");
-}
-
-void Repl::time(std::string_view argument) {
-  const Outcome outcome = run_code(argument);
-  if (outcome.status != kExitSuccess || outcome.exit_requested) return;
-  write_output(fmt::format("took {}\n", format_duration(outcome.running_time)));
-}
-
-void Repl::reset(std::string_view /*argument*/) {
-  session_.reset();
-  journal_ = {};
-  saved_.clear();
-}
-
-void Repl::help(std::string_view /*argument*/) {
-  const int width = output_terminal(session_.options()).width;
-  const auto write_row = [&](std::string_view head, std::string_view summary) {
-    constexpr int kHeadWidth = 17;
-    for (const std::string& piece : wrap(summary, width - kHeadWidth)) {
-      write_output(fmt::format("{:{}}{}\n", std::exchange(head, ""), kHeadWidth, piece));
-    }
-  };
-  for (const Command& command : kCommands) {
-    write_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
-  }
-  write_row("_", "the last value");
-  write_row("Tab", "complete a name, a keyword, a dict's key or a path; or indent");
-  write_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
-  write_row("Ctrl-D", "leave, as exit() does");
-  write_output('\n' + session_.explorer().help());
-}
 
 }  // namespace
 

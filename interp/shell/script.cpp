@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 // The cell magics whose body is Python that runs in the notebook's own variables.
 constexpr auto kPythonCellMagics = std::to_array<std::string_view>({"capture", "prun", "time"});
 
-// A notebook on standard input has no name to go by. It would parse as a dict and do nothing.
+// A notebook on standard input has no file name. Run as Python, it is a dict and does nothing.
 bool is_notebook(std::string_view name, std::string_view contents) {
   if (name.ends_with(".ipynb")) return true;
   if (!skip_any(contents, "\xEF\xBB\xBF \t\r\n").starts_with('{')) return false;
@@ -33,7 +33,7 @@ std::string code_of_cell(const Json& cell) {
   const std::string_view start = skip_any(code, " \t\r\n");
   if (start.starts_with("%%") &&
       std::ranges::count(kPythonCellMagics, first_word(start.substr(2))) == 0) {
-    // The magic's own line stays, and gets the note.
+    // The body is not Python, so drop it. The magic's own line stays, and is reported as skipped.
     code.resize(std::min(code.find('\n', code.size() - start.size()), code.size()));
   }
   return code;

@@ -8,7 +8,6 @@
 #include "interp/shell/diagnostics.h"
 #include "interp/values/exception.h"
 #include "kernels/cpu/cpu.h"
-#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -22,7 +21,8 @@ std::string message_of(const Exception& exception) {
   }
 }
 
-// Python's rule: None is success, an int is the status, and anything else is a last message.
+// As in CPython's handle_system_exit: None is success, an int is the status, and anything else is
+// printed as an error.
 int exit_status(const Exception& system_exit) {
   const std::vector<Value>& args = system_exit.args;
   if (args.empty() || (args.size() == 1 && args.front().is_none())) return kExitSuccess;
@@ -36,7 +36,7 @@ int exit_status(const Exception& system_exit) {
   return kExitFailure;
 }
 
-Outcome conclude(const Exception& exception, const Options& options) {
+Outcome report_exception(const Exception& exception, const Options& options) {
   const ErrorClass& error_class = exception.error_class;
   if (&error_class == &kSystemExit) return {exit_status(exception), true};
   const bool interrupted = &error_class == &kKeyboardInterrupt;
@@ -73,7 +73,7 @@ Outcome Session::run(const Source& source) {
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
     end_failed_statement();
-    return conclude(*exception, options_);
+    return report_exception(*exception, options_);
   }
 }
 
@@ -113,7 +113,7 @@ void Session::finished(SourceRange statement, const Value& value) {
 
 void Session::failed_as_recorded(const Exception& exception) {
   end_failed_statement();
-  status_ = conclude(exception, options_).status;
+  status_ = report_exception(exception, options_).status;
 }
 
 void Session::skipping(const Skipped& skipped) {

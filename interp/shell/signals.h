@@ -4,7 +4,7 @@
 
 namespace tsh::interp {
 
-// What Ctrl-C does while an earlier one has not been heeded, as in a long write that cannot stop.
+// What Ctrl-C does while an earlier one is still pending, as in a long write that cannot stop.
 enum class SecondInterrupt : uint8_t { kWaits, kExits };
 
 // Makes Ctrl-C set kernels::interrupt_requested.

@@ -68,7 +68,7 @@ struct Node {
 
 template <typename Kind>
 struct NodeIn : Node {
-  // Unchecked: the caller has looked at the kind.
+  // Unchecked: the caller has tested `kind`.
   template <typename T>
   T& as() {
     return static_cast<T&>(*this);
@@ -90,7 +90,7 @@ struct NodeOf : NodeIn<decltype(Kind)> {
   NodeOf() { this->kind = Kind; }
 };
 
-// The variables of one running function, generator or program. Resolved.
+// The variables of one running function, generator or program. Filled in by the resolver.
 struct FrameLayout {
   // A variable of the enclosing frame, and the slot of this one that shares its cell.
   struct Capture {
@@ -116,7 +116,7 @@ struct Literal : NodeOf<ExprKind::kLiteral> {
   uint32_t slot = 0;  // Resolved: where the evaluator keeps the value.
 };
 
-// Past 64 bits. Like any other overflow, it is an error when it is evaluated.
+// An integer literal past 64 bits. Like any other overflow, it is an error when it is evaluated.
 struct OversizedInteger : NodeOf<ExprKind::kOversizedInteger> {
   bool fits_if_negated = false;
 };
@@ -166,7 +166,7 @@ struct Clause {
   std::vector<Expr*> conditions;
 };
 
-// Runs in the enclosing frame, with slots of its own.
+// Runs inline in the enclosing frame, as in Python 3.12, but its variables have their own slots.
 struct Comprehension : NodeOf<ExprKind::kComprehension> {
   Container container = Container::kList;
   Expr* key = nullptr;  // Of a dict only.
@@ -252,7 +252,7 @@ struct Function : NodeOf<ExprKind::kFunction> {
   // Positional-only, other positional, keyword-only, and then *args and **kwargs if it has them.
   std::vector<Parameter> parameters;
   size_t positional_only_count = 0;
-  size_t positional_count = 0;  // The positional-only ones too.
+  size_t positional_count = 0;  // Includes the positional-only parameters.
   bool has_var_positional = false;
   bool has_var_keyword = false;
   Block body;
@@ -264,8 +264,8 @@ struct Suffix {
   enum class Kind : uint8_t { kAttribute, kSubscript, kCall, kMethodCall };
 
   Kind kind = Kind::kAttribute;
-  bool spreads = false;  // Whether an argument has * or **.
-  SourceRange range;     // From the start of the chain.
+  bool has_unpacking = false;  // Whether an argument has * or **.
+  SourceRange range;           // From the start of the chain.
   Symbol name;
   SourceRange name_range;
   Expr* index = nullptr;
@@ -307,20 +307,20 @@ struct If : NodeOf<StmtKind::kIf> {
   };
 
   std::vector<Branch> branches;
-  Block otherwise;
+  Block orelse;
 };
 
 struct While : NodeOf<StmtKind::kWhile> {
   Expr* condition = nullptr;
   Block body;
-  Block otherwise;
+  Block orelse;
 };
 
 struct For : NodeOf<StmtKind::kFor> {
   Expr* target = nullptr;
   Expr* iterable = nullptr;
   Block body;
-  Block otherwise;
+  Block orelse;
 };
 
 using Break = NodeOf<StmtKind::kBreak>;
@@ -346,8 +346,8 @@ struct Try : NodeOf<StmtKind::kTry> {
 
   Block body;
   std::vector<Handler> handlers;
-  Block otherwise;
-  Block cleanup;
+  Block orelse;
+  Block finalbody;
 };
 
 struct Raise : NodeOf<StmtKind::kRaise> {

@@ -67,22 +67,22 @@ constexpr std::array<LookAlike, 6> kLookAlikes = {{
 }  // namespace
 
 void check_encoding(std::string_view text, uint32_t offset) {
-  constexpr std::string_view kWayOut = "save the script as UTF-8";
+  constexpr std::string_view kAdvice = "save the script as UTF-8";
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw ParseError({offset, offset}, fmt::format("this text is UTF-16\nhelp: {}", kWayOut));
+    throw ParseError({offset, offset}, fmt::format("this text is UTF-16\nhelp: {}", kAdvice));
   }
   while (!text.empty()) {
     const auto [code_point, length] = first_character(text);
     if (length < 0) {
       throw ParseError({offset, offset + 1},
                        fmt::format("byte 0x{:02X} is not valid UTF-8\nhelp: {}",
-                                   static_cast<unsigned char>(text.front()), kWayOut));
+                                   static_cast<unsigned char>(text.front()), kAdvice));
     }
     if (code_point == 0) {
       throw ParseError(
           {offset, offset + 1},
           fmt::format("this text has a null byte, so it is UTF-16 or not a script\nhelp: {}",
-                      kWayOut));
+                      kAdvice));
     }
     text.remove_prefix(length);
     offset += length;
@@ -125,7 +125,7 @@ std::string describe_stray_character(std::string_view text) {
     return fmt::format("{} (U+{:04X}) cannot stand in code\nhelp: replace it with {}", name,
                        code_point, plain);
   }
-  // The categories from the separators on have no glyph.
+  // utf8proc lists the separators and control characters, which have no glyph, from ZS on.
   const utf8proc_category_t category = utf8proc_category(code_point);
   if (category >= UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_CN) {
     return fmt::format("an invisible character (U+{:04X}) cannot stand in code\nhelp: delete it",

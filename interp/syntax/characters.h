@@ -1,6 +1,6 @@
 #pragma once
 
-// What the lexer needs to know of Unicode.
+// The Unicode rules for source text and identifiers.
 
 #include <cstddef>
 #include <string>

@@ -94,7 +94,7 @@ class Parser {
   Expr* parse_parenthesized();
   Expr* parse_square_brackets();
   Expr* parse_braces();
-  // These take over once the first item has been read. `first` is null if there is none.
+  // These continue after the first item, which the caller has parsed. It is null if there is none.
   Expr* parse_items(ast::Container container, Expr* first);
   Expr* parse_entries(Expr* first_key);
   ast::Display* parse_display(ast::Container container, Expr* first, Rule item);
@@ -105,20 +105,22 @@ class Parser {
   static void check_target(const Expr& target, std::string_view action);
   static void reject_starred(const Expr& expression);
 
-  // The cursor
+  // The token cursor
   const Token& peek(size_t ahead = 0) const;
   const Token& advance();
   bool at(TokenKind kind) const { return peek().kind == kind; }
-  bool at(std::string_view fixed, size_t ahead = 0) const {
-    return peek(ahead).kind == TokenKind::kFixed && peek(ahead).text == fixed;
-  }
+  bool at(std::string_view text, size_t ahead = 0) const { return peek(ahead).is(text); }
   bool at_expression() const;
-  bool accept(TokenKind kind);
-  bool accept(std::string_view fixed);
-  void expect(std::string_view fixed);
+  // Consumes the next token if `at(expected)`.
+  bool accept(auto expected) {
+    const bool found = at(expected);
+    if (found) advance();
+    return found;
+  }
+  void expect(std::string_view text);
   void expect_closer(std::string_view closer);
   Symbol expect_name();
-  [[noreturn]] void fail_expected(std::string_view what, std::string_view way_out = {}) const;
+  [[noreturn]] void fail_expected(std::string_view what, std::string_view advice = {}) const;
   [[noreturn]] void fail_unfinished(const std::string& message) const;
 
   uint32_t here() const { return peek().range.begin; }

@@ -90,8 +90,8 @@ class Lexer {
     return false;
   }
 
-  // Indents are compared as text, so no tab width is ever guessed. The first line's is the margin,
-  // which lets a block be pasted with its indentation.
+  // Indents are compared as text, so no tab width is ever guessed. The first line's indent is the
+  // outermost level (the margin), so that a block can be pasted with its indentation.
   void change_indent(std::string_view indent, size_t begin) {
     if (indents_.empty()) indents_.push_back(indent);
     const std::string_view previous = indents_.back();
@@ -125,13 +125,13 @@ class Lexer {
     emit(TokenKind::kNewline, position_);
   }
 
-  // It becomes `pass`, as it may be all that a block holds.
+  // The command becomes `pass`, as it may be the only statement of a block.
   void skip_ipython_command() {
     const size_t begin = position_;
     while (!at_line_end()) {
       if (!accept("\\\n")) ++position_;
     }
-    tokens_.list.push_back({TokenKind::kFixed, range_since(begin), "pass"});
+    tokens_.list.push_back({TokenKind::kKeywordOrOp, range_since(begin), "pass"});
     tokens_.skipped.push_back({range_since(begin), since(begin).starts_with("%%")
                                                        ? "skipped this IPython cell magic"
                                                        : "skipped this IPython command"});
@@ -164,7 +164,7 @@ class Lexer {
       if (const auto style = style_of_prefix(word)) return read_string(*style, begin);
     }
     if (word.empty()) return read_punctuation();
-    emit(is_keyword(word) ? TokenKind::kFixed : TokenKind::kName, begin);
+    emit(is_keyword(word) ? TokenKind::kKeywordOrOp : TokenKind::kName, begin);
   }
 
   void read_punctuation() {
@@ -172,7 +172,7 @@ class Lexer {
     const char first = peek();
     for (const std::string_view candidate : kPunctuation) {
       if (candidate.front() != first || !accept(candidate)) continue;
-      emit(TokenKind::kFixed, begin);
+      emit(TokenKind::kKeywordOrOp, begin);
       if (is_one_of(first, kOpeners)) brackets_.push_back(tokens_.list.back());
       if (is_one_of(first, kClosers)) close_bracket(first, begin);
       return;
@@ -201,7 +201,7 @@ class Lexer {
   void read_number() {
     const size_t begin = position_;
     const TokenKind kind = read_radix_integer() ? TokenKind::kInteger : read_decimal();
-    // Python still reads `1if c else 2`.
+    // A keyword may directly follow a number, as Python accepts `1if c else 2`.
     const std::string_view tail = rest().substr(0, name_length(rest()));
     if (!is_keyword(tail) && (!tail.empty() || is_one_of(peek(), kDecimalDigits))) {
       position_ += std::max<size_t>(tail.size(), 1);
@@ -298,11 +298,11 @@ class Lexer {
     for (skip_between_tokens(); brackets_.size() > depth || peek() != '}'; skip_between_tokens()) {
       const size_t begin = position_;
       if (brackets_.size() == depth && accept(":")) {
-        emit(TokenKind::kFixed, begin);
+        emit(TokenKind::kKeywordOrOp, begin);
         read_pieces_and_fields(style, /*in_spec=*/true);
         if (peek() != '}') fail_open_field(opening);
       } else if (peek(1) != '=' && accept("!")) {
-        emit(TokenKind::kFixed, begin);
+        emit(TokenKind::kKeywordOrOp, begin);
       } else {
         read_token();
       }
@@ -344,7 +344,7 @@ class Lexer {
     value += take();
   }
 
-  // A pasted block's margin is no part of the strings in it.
+  // Reads one byte of a string, and skips the margin that a pasted block has after each line end.
   char take() {
     const char character = text_[position_++];
     if (character == '\n') accept(indents_.front());
@@ -397,7 +397,7 @@ class Lexer {
     return code;
   }
 
-  // The cursor. The text holds no null byte, so one can stand for its end.
+  // The cursor. check_encoding refuses null bytes, so peek() can return one at the end of the text.
 
   char peek(size_t ahead = 0) const {
     return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';

@@ -12,14 +12,14 @@
 namespace tsh::interp {
 
 enum class TokenKind : uint8_t {
-  kFixed,  // A keyword, an operator or a delimiter, known by its text.
+  kKeywordOrOp,  // A keyword, an operator or a delimiter, known by its text.
   kName,
   kInteger,
   kFloat,
   kString,
   kBytes,
-  // Between these stand the f-string's pieces of text, as kString, and its fields, as the ordinary
-  // tokens of `{expression=!r:spec}`. A spec is again pieces and fields.
+  // As FSTRING_START and FSTRING_END in CPython. Between them come the literal text, as kString,
+  // and the fields, as the ordinary tokens of `{expression=!r:spec}`, whose spec has the same form.
   kFormatStart,
   kFormatEnd,
   kNewline,
@@ -29,15 +29,19 @@ enum class TokenKind : uint8_t {
 };
 
 struct Token {
+  bool is(std::string_view keyword_or_op) const {
+    return kind == TokenKind::kKeywordOrOp && text == keyword_or_op;
+  }
+
   TokenKind kind;
   SourceRange range;
-  std::string_view text;  // As spelt, but of a string its value.
+  std::string_view text;  // The source text, or for a string its decoded value.
 };
 
 struct Tokens {
   std::vector<Token> list;          // Ends with kEnd. Its brackets and indents are balanced.
   std::deque<std::string> strings;  // What the texts of string tokens point into.
-  std::vector<Skipped> skipped;     // IPython's commands. Each stands in the list as `pass`.
+  std::vector<Skipped> skipped;     // IPython's commands. Each is `pass` in `list`.
 };
 
 // `text` is normalised and starts at `offset`. Throws ParseError.

@@ -26,24 +26,18 @@ constexpr auto kReprWords = std::to_array<std::string_view>({"inf", "nan", "np",
 constexpr auto kOperators = std::to_array<std::string_view>(
     {"+", "-", "*", "/", "//", "**", "%", "@", "==", "!=", "<", ">", "is", "in"});
 
-bool is_fixed(const Token& token, std::string_view text) {
-  return token.kind == TokenKind::kFixed && token.text == text;
-}
-
 bool is_repr_class(std::string_view name) {
   return !name.empty() && (std::isupper(static_cast<unsigned char>(name.front())) != 0 ||
                            std::ranges::count(kReprCallees, name) > 0);
 }
 
-// These take the index of a name. The list ends in kEnd, so a name has a next token.
+// In the next three, tokens[i] is a name. The list ends in kEnd, so tokens[i + 1] exists.
 
-bool is_attribute(const TokenList& tokens, size_t i) {
-  return i >= 2 && is_fixed(tokens[i - 1], ".");
-}
+bool is_attribute(const TokenList& tokens, size_t i) { return i >= 2 && tokens[i - 1].is("."); }
 
 // A printed label, as in `stride (3, 1)`, has a space before its bracket.
 bool is_called(const TokenList& tokens, size_t i) {
-  return is_fixed(tokens[i + 1], "(") && tokens[i + 1].range.begin == tokens[i].range.end;
+  return tokens[i + 1].is("(") && tokens[i + 1].range.begin == tokens[i].range.end;
 }
 
 bool is_repr_callee(const TokenList& tokens, size_t i) {
@@ -55,7 +49,7 @@ bool is_repr_callee(const TokenList& tokens, size_t i) {
 }
 
 // How a line starts, up to where a printed value would follow: `loss =`, `x.sum(` or `done`.
-std::string_view lead_of(std::string_view text) {
+std::string_view prefix_of(std::string_view text) {
   text = unindented(text.substr(0, text.find('\n')));
   const size_t mark = text.find_first_of("=(");
   if (mark == kNotFound) return text.substr(0, text.find(' '));
@@ -96,23 +90,23 @@ bool is_sentence(std::string_view text) {
 
 void LineClassifier::read_code(std::string_view line) {
   if (entry_.has_output) entry_ = {};
-  unstudied_.append(line) += '\n';
+  unscanned_.append(line) += '\n';
 }
 
 void LineClassifier::start_cell() {
-  study_code();
+  scan_code();
   entry_ = {};
 }
 
 Verdict LineClassifier::classify(std::string_view text, bool in_cell) {
-  study_code();
+  scan_code();
   const Verdict verdict = was_printed(text) ? Verdict::kOutput : classify_by_form(text, in_cell);
   if (verdict != Verdict::kCode) entry_.has_output = true;
   return verdict;
 }
 
-void LineClassifier::study_code() {
-  const std::string code = std::exchange(unstudied_, {});
+void LineClassifier::scan_code() {
+  const std::string code = std::exchange(unscanned_, {});
   if (code.empty()) return;
   try {
     const Tokens all = tokenize(code, 0);
@@ -120,42 +114,41 @@ void LineClassifier::study_code() {
     size_t format_start = 0;
     for (size_t i = 0; i < tokens.size(); ++i) {
       const Token& token = tokens[i];
-      if (token.kind == TokenKind::kString) study_literal(token.text);
+      if (token.kind == TokenKind::kString) scan_literal(token.text);
       if (token.kind == TokenKind::kFormatStart) format_start = token.range.end;
       if (token.kind == TokenKind::kFormatEnd) {
-        study_literal(
-            std::string_view(code).substr(format_start, token.range.begin - format_start));
+        scan_literal(std::string_view(code).substr(format_start, token.range.begin - format_start));
       }
-      if (is_fixed(token, "for") || is_fixed(token, "while")) entry_.repeats = true;
+      if (token.is("for") || token.is("while")) entry_.repeats = true;
       if (token.kind != TokenKind::kName) continue;
 
       std::string name(token.text);
       if (name == "print" || name == "write") entry_.prints = true;
-      if (i > 0 && is_fixed(tokens[i - 1], "def")) {
+      if (i > 0 && tokens[i - 1].is("def")) {
         functions_.insert(std::move(name));
       } else if (functions_.contains(name)) {
         entry_.prints = entry_.repeats = true;
       }
     }
-    study_targets(tokens);
+    scan_targets(tokens);
     const auto program = Parser(code, 0).parse_program();
     entry_.echoes =
         !program->body.empty() && program->body.back()->kind == ast::StmtKind::kExpression;
   } catch (const ParseError&) {
-    entry_.prints = true;  // Nothing will run, so all that matters is to add no second error.
+    entry_.prints = true;  // The syntax error stops the script, so just avoid causing a second one.
   }
 }
 
-// Takes the names just before `=` or `in` for variables.
-void LineClassifier::study_targets(const TokenList& tokens) {
+// Records the names just before `=` or `in` as variables.
+void LineClassifier::scan_targets(const TokenList& tokens) {
   std::vector<std::string_view> names;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.kind == TokenKind::kName) {
       if (!is_attribute(tokens, i) && std::ranges::count(kReprWords, token.text) == 0)
         names.push_back(token.text);
-    } else if (!is_fixed(token, ",")) {
-      if (is_fixed(token, "=") || is_fixed(token, "in")) {
+    } else if (!token.is(",")) {
+      if (token.is("=") || token.is("in")) {
         for (const std::string_view name : names) variables_.emplace(name);
       }
       names.clear();
@@ -163,21 +156,21 @@ void LineClassifier::study_targets(const TokenList& tokens) {
   }
 }
 
-void LineClassifier::study_literal(std::string_view literal) {
+void LineClassifier::scan_literal(std::string_view literal) {
   for (std::string_view line : lines_of(literal)) {
-    std::string_view lead = lead_of(line);
+    std::string_view prefix = prefix_of(line);
     // f"{x=}" prints `x=` and the value.
-    if (lead.starts_with('{') && lead.find('}') == kNotFound) lead.remove_prefix(1);
-    if (!lead.empty()) literal_leads_.emplace(lead);
-    if (lead == "=" || (lead.ends_with('=') && lead.find_first_of("}%") != kNotFound))
+    if (prefix.starts_with('{') && prefix.find('}') == kNotFound) prefix.remove_prefix(1);
+    if (!prefix.empty()) literal_prefixes_.emplace(prefix);
+    if (prefix == "=" || (prefix.ends_with('=') && prefix.find_first_of("}%") != kNotFound))
       may_print_any_assignment_ = true;
   }
 }
 
 bool LineClassifier::was_printed(std::string_view text) {
-  const std::string lead(lead_of(text));
-  return entry_.prints && literal_leads_.contains(lead) &&
-         (entry_.printed_leads.insert(lead).second || entry_.repeats);
+  const std::string prefix(prefix_of(text));
+  return entry_.prints && literal_prefixes_.contains(prefix) &&
+         (entry_.printed_prefixes.insert(prefix).second || entry_.repeats);
 }
 
 Verdict LineClassifier::classify_by_form(std::string_view text, bool in_cell) const {
@@ -188,7 +181,7 @@ Verdict LineClassifier::classify_by_form(std::string_view text, bool in_cell) co
     program = Parser(text, 0).parse_program();
   } catch (const ParseError&) {
     if (!resembles_code(text) || (expects_output && is_sentence(text))) return Verdict::kOutput;
-    return expects_code ? Verdict::kCode : Verdict::kDoubtful;
+    return expects_code ? Verdict::kCode : Verdict::kAmbiguous;
   }
   if (expects_code || !program->skipped.empty()) return Verdict::kCode;
 
@@ -198,9 +191,9 @@ Verdict LineClassifier::classify_by_form(std::string_view text, bool in_cell) co
     if (statement->kind == ast::StmtKind::kPass) return Verdict::kOutput;
     if (statement->kind == ast::StmtKind::kExpression) continue;
     const bool may_be_printed = statement->kind == ast::StmtKind::kAssign && entry_.prints &&
-                                (may_print_any_assignment_ || is_fixed(tokens.list[1], ":") ||
-                                 entry_.printed_leads.contains(std::string(lead_of(text))));
-    return may_be_printed ? Verdict::kDoubtful : Verdict::kCode;
+                                (may_print_any_assignment_ || tokens.list[1].is(":") ||
+                                 entry_.printed_prefixes.contains(std::string(prefix_of(text))));
+    return may_be_printed ? Verdict::kAmbiguous : Verdict::kCode;
   }
   // One word where output is due, such as `cpu`, is that output even if a variable has its name.
   if (expects_output && !entry_.has_output && !in_cell && first_word(text) == text)
@@ -208,13 +201,13 @@ Verdict LineClassifier::classify_by_form(std::string_view text, bool in_cell) co
   return computes(tokens.list, in_cell) ? Verdict::kCode : Verdict::kOutput;
 }
 
-// Whether an expression does something that no repr spells.
+// Whether an expression has a call, a variable or an operator that no repr would contain.
 bool LineClassifier::computes(const TokenList& tokens, bool in_cell) const {
   bool has_call = false;
   bool has_operator = false;
   for (size_t i = 0; i + 1 < tokens.size(); ++i) {
     const Token& token = tokens[i];
-    if (token.kind == TokenKind::kFixed && i > 0 &&
+    if (token.kind == TokenKind::kKeywordOrOp && i > 0 &&
         std::ranges::count(kOperators, token.text) > 0) {
       // The minus of a negative number touches the number.
       has_operator = has_operator || tokens[i + 1].range.begin > token.range.end;
@@ -224,8 +217,8 @@ bool LineClassifier::computes(const TokenList& tokens, bool in_cell) const {
     if (is_called(tokens, i)) {
       if (!is_repr_callee(tokens, i) || functions_.contains(name)) return true;
       has_call = true;
-    } else if (!is_attribute(tokens, i) && !is_fixed(tokens[i + 1], "=") &&
-               !is_fixed(tokens[i + 1], "(") && variables_.contains(name)) {
+    } else if (!is_attribute(tokens, i) && !tokens[i + 1].is("=") && !tokens[i + 1].is("(") &&
+               variables_.contains(name)) {
       return true;
     }
   }

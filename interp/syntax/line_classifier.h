@@ -17,15 +17,15 @@ namespace tsh::interp {
 // prints and has a string literal that starts the same way.
 class LineClassifier {
  public:
-  enum class Verdict : uint8_t { kOutput, kCode, kDoubtful };
+  enum class Verdict : uint8_t { kOutput, kCode, kAmbiguous };
 
   // Call with each line of code, in order.
   void read_code(std::string_view line);
-  // The code so far has had its output.
+  // Call when a notebook cell or a code fence begins: no more output of earlier code will follow.
   void start_cell();
 
-  // `text` is one statement's worth of unindented lines. `in_cell`: it stands where code needs no
-  // prompt.
+  // `text` is the unindented lines of one statement. `in_cell` is true inside a notebook cell or a
+  // code fence, where code has no prompt.
   Verdict classify(std::string_view text, bool in_cell);
 
  private:
@@ -37,21 +37,21 @@ class LineClassifier {
     bool repeats = false;  // It may print from one literal many times.
     bool echoes = false;
     bool has_output = false;
-    Names printed_leads;
+    Names printed_prefixes;
   };
 
-  void study_code();
-  void study_targets(const std::vector<Token>& tokens);
-  void study_literal(std::string_view literal);
+  void scan_code();
+  void scan_targets(const std::vector<Token>& tokens);
+  void scan_literal(std::string_view literal);
   bool was_printed(std::string_view text);
   Verdict classify_by_form(std::string_view text, bool in_cell) const;
   bool computes(const std::vector<Token>& tokens, bool in_cell) const;
 
-  std::string unstudied_;
+  std::string unscanned_;
   Entry entry_;
   Names variables_;
   Names functions_;
-  Names literal_leads_;
+  Names literal_prefixes_;
   bool may_print_any_assignment_ = false;  // As print(name, "=", value) does.
 };
 

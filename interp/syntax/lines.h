@@ -10,7 +10,7 @@ namespace tsh::interp {
 
 using Lines = std::span<const std::string_view>;
 
-// Without their ends. A text that ends in "\n" has an empty last line.
+// Splits at "\n". A text that ends in "\n" has an empty last line.
 std::vector<std::string_view> lines_of(std::string_view text);
 
 std::string_view skip_any(std::string_view text, std::string_view characters);
@@ -22,11 +22,12 @@ std::string_view without_margin(std::string_view line, size_t width);
 bool is_blank_or_comment(std::string_view line);
 // The ASCII letters, digits and underscores that follow the indentation.
 std::string_view first_word(std::string_view line);
-// By the first word: `else` and its like, and any that begins a block, those included.
+// Judged by the first word. The former is true of `elif`, `else`, `except` and `finally`; the
+// latter of those and of every other keyword that opens a block.
 bool continues_compound_statement(std::string_view line);
 bool begins_block(std::string_view line);
 
-// Follows brackets, quotes and backslashes from line to line.
+// Tracks open brackets, open strings and trailing backslashes from line to line.
 class OpenDelimiters {
  public:
   void read(std::string_view line);
@@ -36,13 +37,13 @@ class OpenDelimiters {
   bool ends_in_colon() const { return !any() && last_ == ':'; }
 
  private:
-  // These return how many bytes they have dealt with.
+  // These return the number of bytes consumed.
   size_t read_code(std::string_view rest);
   size_t read_string(std::string_view rest);
 
   int brackets_ = 0;
   std::string_view quote_;
-  char last_ = '\0';  // Of the latest line's code, without blanks and comment.
+  char last_ = '\0';  // The last character of the latest line, ignoring blanks and comments.
 };
 
 }  // namespace tsh::interp

@@ -1,3 +1,4 @@
+#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <limits>
@@ -15,19 +16,10 @@ std::string without_underscores(std::string_view number) {
 }
 
 int radix_of(std::string_view integer) {
-  switch (integer.size() > 1 ? integer[1] : '\0') {
-    case 'x':
-    case 'X':
-      return 16;
-    case 'o':
-    case 'O':
-      return 8;
-    case 'b':
-    case 'B':
-      return 2;
-    default:
-      return 10;
-  }
+  const int letter = integer.size() > 1 ? std::tolower(integer[1]) : 0;
+  if (letter == 'x') return 16;
+  if (letter == 'o') return 8;
+  return letter == 'b' ? 2 : 10;
 }
 
 }  // namespace
@@ -76,7 +68,7 @@ ast::Expr* Parser::parse_integer() {
   constexpr uint64_t kLargest = std::numeric_limits<int64_t>::max();
   const std::string digits = without_underscores(advance().text);
   const int radix = radix_of(digits);
-  uint64_t magnitude = std::numeric_limits<uint64_t>::max();  // Stays if it is too small a type.
+  uint64_t magnitude = std::numeric_limits<uint64_t>::max();  // from_chars keeps this on overflow.
   std::from_chars(&digits[radix == 10 ? 0 : 2], digits.data() + digits.size(), magnitude, radix);
   if (magnitude <= kLargest) return make_literal(static_cast<int64_t>(magnitude));
   auto* oversized = make<ast::OversizedInteger>();
@@ -140,7 +132,7 @@ ast::FormattedString::Field Parser::parse_field(std::string text_before) {
   return field;
 }
 
-// A tuple's or a generator's range takes in the brackets; another expression keeps its own.
+// Only the range of a tuple or a generator includes the parentheses.
 ast::Expr* Parser::parse_parenthesized() {
   const NestingLevel level = nest();
   const uint32_t begin = advance().range.begin;

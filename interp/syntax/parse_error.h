@@ -11,7 +11,7 @@ namespace tsh::interp {
 // Text that is not a program. The message is laid out like an Error's.
 struct ParseError : std::runtime_error {
   enum class Kind : uint8_t {
-    kInvalid,        // No further line could mend it.
+    kInvalid,        // No further line could make the text valid.
     kOpenDelimiter,  // The text ends in a bracket, in a triple quote or after a backslash.
     kMissingBlock,   // The text ends where a compound statement must go on.
   };
@@ -27,7 +27,7 @@ struct ParseError : std::runtime_error {
 // chains (a + b + c, a.f().g(), elif) are flat and do not count.
 inline constexpr int kMaxSyntaxNesting = 200;
 
-// One level of brackets, blocks or prefix operators, for as long as it lives.
+// Counts one level of brackets, blocks or prefix operators against the limit while it is in scope.
 class NestingLevel {
  public:
   NestingLevel(int& depth, SourceRange where) : depth_(depth) {

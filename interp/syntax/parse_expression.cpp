@@ -11,7 +11,7 @@ namespace {
 
 template <typename Op>
 std::optional<Op> operator_of(const Token& token) {
-  return token.kind == TokenKind::kFixed ? operator_spelt<Op>(token.text) : std::nullopt;
+  return token.kind == TokenKind::kKeywordOrOp ? find_operator<Op>(token.text) : std::nullopt;
 }
 
 // `**` groups to the right and binds tighter than a sign, so parse_unary reads it.
@@ -34,7 +34,7 @@ int precedence(BinaryOp op) {
   }
 }
 
-// Negates a number in place, unless `expression` is none or its negative would overflow.
+// Negates a numeric literal in place. False if it is not one, or if negating might overflow.
 bool negate_literal(ast::Expr& expression) {
   if (expression.kind != ast::ExprKind::kLiteral) return false;
   auto& value = expression.as<ast::Literal>().value;
@@ -56,7 +56,7 @@ ast::Expr* Parser::parse_list_of(Rule item) {
   return at(",") ? finish(parse_display(ast::Container::kTuple, first, item), begin) : first;
 }
 
-// Reads the `in` too.
+// Also consumes the `in` that follows the target.
 ast::Expr* Parser::parse_loop_target() {
   Expr* target = parse_list_of(&Parser::parse_starred_target);
   check_target(*target, "assign to");
@@ -282,7 +282,7 @@ void Parser::parse_arguments(ast::Suffix& call) {
   std::unordered_set<uint32_t> given;
   while (!at(")")) {
     const uint32_t begin = here();
-    if (at("*") || at("**")) call.spreads = true;
+    if (at("*") || at("**")) call.has_unpacking = true;
     if (accept("**")) {
       call.keywords.emplace_back();
       keyword_values.push_back(parse_expression());

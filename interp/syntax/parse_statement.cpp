@@ -8,8 +8,8 @@ namespace tsh::interp {
 namespace {
 
 std::optional<BinaryOp> augmented_operator(const Token& token) {
-  if (token.kind != TokenKind::kFixed || !token.text.ends_with('=')) return std::nullopt;
-  return operator_spelt<BinaryOp>(token.text.substr(0, token.text.size() - 1));
+  if (token.kind != TokenKind::kKeywordOrOp || !token.text.ends_with('=')) return std::nullopt;
+  return find_operator<BinaryOp>(token.text.substr(0, token.text.size() - 1));
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ ast::Stmt* Parser::parse_if() {
     ast::Block body = parse_block(statement->branches.empty() ? "if" : "elif");
     statement->branches.push_back({condition, std::move(body)});
   } while (accept("elif"));
-  statement->otherwise = parse_optional_block("else");
+  statement->orelse = parse_optional_block("else");
   return statement;
 }
 
@@ -102,7 +102,7 @@ ast::Stmt* Parser::parse_while() {
   auto* loop = make<ast::While>();
   loop->condition = parse_expression();
   loop->body = parse_block_in({context_.in_function, true}, "while");
-  loop->otherwise = parse_optional_block("else");
+  loop->orelse = parse_optional_block("else");
   return loop;
 }
 
@@ -112,7 +112,7 @@ ast::Stmt* Parser::parse_for() {
   loop->iterable = parse_expression_list();
   reject_starred(*loop->iterable);
   loop->body = parse_block_in({context_.in_function, true}, "for");
-  loop->otherwise = parse_optional_block("else");
+  loop->orelse = parse_optional_block("else");
   return loop;
 }
 
@@ -134,9 +134,9 @@ ast::Stmt* Parser::parse_try() {
     handler.body = parse_block("except");
     handlers.push_back(std::move(handler));
   }
-  if (!handlers.empty()) statement->otherwise = parse_optional_block("else");
-  statement->cleanup = parse_optional_block("finally");
-  if (handlers.empty() && statement->cleanup.empty()) {
+  if (!handlers.empty()) statement->orelse = parse_optional_block("else");
+  statement->finalbody = parse_optional_block("finally");
+  if (handlers.empty() && statement->finalbody.empty()) {
     fail_unfinished("expected 'except' or 'finally' after the 'try' block");
   }
   return statement;
@@ -305,7 +305,7 @@ ast::Stmt* Parser::parse_from_import() {
     statement->items.push_back(item);
   } while (accept(",") && !(bracketed && at(")")));
   if (bracketed) expect_closer(")");
-  // What it can ask for is Python 3's behaviour, or ignored annotations.
+  // A __future__ import changes nothing: this is Python 3, and annotations are never evaluated.
   if (item.module == "__future__") return make<ast::Pass>();
   return statement;
 }

@@ -15,7 +15,7 @@ namespace {
 struct LeftOut {
   std::string_view token;
   std::string_view feature;
-  std::string_view way_out;
+  std::string_view advice;
 };
 
 constexpr std::array<LeftOut, 5> kLeftOut = {{
@@ -75,26 +75,14 @@ const Token& Parser::advance() {
 }
 
 bool Parser::at_expression() const {
-  if (!at(TokenKind::kFixed)) return peek().kind < TokenKind::kFormatEnd;
+  if (!at(TokenKind::kKeywordOrOp)) return peek().kind < TokenKind::kFormatEnd;
   constexpr auto kStarters = std::to_array<std::string_view>(
       {"(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "None", "True", "False"});
   return std::find(kStarters.begin(), kStarters.end(), peek().text) != kStarters.end();
 }
 
-bool Parser::accept(TokenKind kind) {
-  const bool found = at(kind);
-  if (found) advance();
-  return found;
-}
-
-bool Parser::accept(std::string_view fixed) {
-  const bool found = at(fixed);
-  if (found) advance();
-  return found;
-}
-
-void Parser::expect(std::string_view fixed) {
-  if (!accept(fixed)) fail_expected(fmt::format("'{}'", fixed));
+void Parser::expect(std::string_view text) {
+  if (!accept(text)) fail_expected(fmt::format("'{}'", text));
 }
 
 void Parser::expect_closer(std::string_view closer) {
@@ -106,17 +94,18 @@ Symbol Parser::expect_name() {
   return intern_name(advance().text);
 }
 
-void Parser::fail_expected(std::string_view what, std::string_view way_out) const {
+void Parser::fail_expected(std::string_view what, std::string_view advice) const {
   for (const LeftOut& left_out : kLeftOut) {
     if (!at(left_out.token)) continue;
     throw ParseError(peek().range, fmt::format("tensorsh leaves out {}\nhelp: {}", left_out.feature,
-                                               left_out.way_out));
+                                               left_out.advice));
   }
   throw ParseError(peek().range, fmt::format("expected {}, found {}{}{}", what, describe(peek()),
-                                             way_out.empty() ? "" : "\n", way_out));
+                                             advice.empty() ? "" : "\n", advice));
 }
 
-// For a compound statement that lacks a part, which a later line could bring if none follows yet.
+// Reports a compound statement that lacks a part. At the end of the text the error is a
+// kMissingBlock, so that the REPL asks for another line.
 void Parser::fail_unfinished(const std::string& message) const {
   size_t ahead = 0;
   while (peek(ahead).kind == TokenKind::kDedent) ++ahead;

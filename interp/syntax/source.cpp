@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <limits>
-#include <vector>
 
 #include "interp/syntax/transcript.h"
 #include "runtime/base/error.h"
@@ -31,14 +31,12 @@ const IndexedSource* find_source(SourceRange range) {
   return after == sources.begin() ? nullptr : &*std::prev(after);
 }
 
-// Offset 0 is nowhere, and a gap after each source gives its end a place of its own.
+// Offset 0 means "no location". A one-byte gap after each source gives its end a distinct offset.
 size_t next_offset() {
   if (all_sources().empty()) return 1;
   const Source& last = all_sources().back().source;
   return last.offset + last.text.size() + 1;
 }
-
-bool starts_code_point(char byte) { return !is_continuation(byte); }
 
 // Also drops a byte-order mark.
 std::string with_plain_line_ends(std::string_view text) {
@@ -95,8 +93,7 @@ Location locate(SourceRange range) {
   return {
       .source = &source,
       .line = source.first_line + static_cast<int>(start - line_starts.begin()),
-      .column =
-          1 + static_cast<int>(std::count_if(before.begin(), before.end(), starts_code_point)),
+      .column = 1 + static_cast<int>(std::ranges::count_if(before, std::not_fn(is_continuation))),
       .line_text = rest.substr(0, rest.find('\n')),
       .byte_in_line = before.size(),
   };

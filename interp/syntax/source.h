@@ -29,7 +29,7 @@ struct Source {
 };
 
 struct Location {
-  const Source* source;  // Null for a range that is nowhere.
+  const Source* source;  // Null for the empty range at offset 0, which means "no location".
   int line;
   int column;                  // From 1, in code points.
   std::string_view line_text;  // Without its line end.

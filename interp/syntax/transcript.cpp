@@ -12,7 +12,7 @@
 namespace tsh::interp {
 namespace {
 
-// Stands in the code where the output was a traceback.
+// Replaces a traceback in the extracted code, for distance_to_traceback to find.
 constexpr std::string_view kTracebackMark = "# Traceback";
 
 constexpr std::string_view kTakenForOutput =
@@ -89,7 +89,7 @@ bool is_transcript(Lines lines) {
   return after_first_prompt(first_code_line(lines), true).has_value();
 }
 
-// Writes one line for each that it reads.
+// Writes one line of code for each line that it reads, so that line numbers are preserved.
 class Extractor {
  public:
   void read(const Section& section) {
@@ -194,12 +194,12 @@ class Extractor {
 
     using enum LineClassifier::Verdict;
     LineClassifier::Verdict verdict = classifier_.classify(text, in_cell_);
-    if (verdict == kCode && output_began_ && indent > margin_) verdict = kDoubtful;
+    if (verdict == kCode && output_began_ && indent > margin_) verdict = kAmbiguous;
     // Output without a line end leaves the next prompt in the middle of a line.
-    if (verdict == kOutput && contains(line, ">>> ")) verdict = kDoubtful;
+    if (verdict == kOutput && contains(line, ">>> ")) verdict = kAmbiguous;
     output_began_ = verdict != kCode;
     if (verdict == kOutput) return skip_until(end);
-    if (verdict == kDoubtful) return skip_with_note(end, kTakenForOutput);
+    if (verdict == kAmbiguous) return skip_with_note(end, kTakenForOutput);
     for (const std::string_view part : parts) keep(part);
   }
 
@@ -267,7 +267,7 @@ class Extractor {
 
   // Of the latest entry.
   size_t margin_ = 0;
-  bool in_cell_ = false;  // Its code follows without prompts.
+  bool in_cell_ = false;  // The entry is a notebook cell, whose code has no prompts.
   bool output_began_ = false;
   bool in_diagnostic_ = false;
 };

@@ -20,8 +20,8 @@ struct PastedCode {
 // Nothing for a plain script: one without fences, whose first line of code has no prompt.
 std::optional<PastedCode> extract_pasted_code(std::string_view text);
 
-// `rest` is such code, from the end of a statement on. If the transcript showed a traceback for
-// that statement's entry, gives the length of the rest of the entry.
+// `rest` is PastedCode::text from the end of a statement on. If the transcript showed a traceback
+// for the entry that holds the statement, returns the number of bytes left in that entry.
 std::optional<size_t> distance_to_traceback(std::string_view rest);
 
 }  // namespace tsh::interp

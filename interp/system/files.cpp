@@ -32,11 +32,6 @@ std::string read_file(const std::string& path) {
   return read_stream(file.get(), path);
 }
 
-bool write_stream(std::FILE* stream, std::string_view contents) {
-  return std::fwrite(contents.data(), 1, contents.size(), stream) == contents.size() &&
-         std::fflush(stream) == 0;
-}
-
 void write_file_atomically(const std::string& path, std::string_view contents) {
   io::Draft draft(path);
   draft.write(contents);

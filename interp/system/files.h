@@ -19,11 +19,8 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 std::string read_stream(std::FILE* stream, std::string_view name);
 std::string read_file(const std::string& path);
 
-// Writes and flushes. Returns false, with errno set, if that fails.
-bool write_stream(std::FILE* stream, std::string_view contents);
-
-// A reader sees the old contents or the new, never a part, even if the write fails.
-// io::Draft has the exceptions: pipes, devices and other users' files.
+// A reader sees the old contents or the new, never a part, even if the write fails. This cannot
+// hold for pipes, devices and other users' files; see io::Draft.
 void write_file_atomically(const std::string& path, std::string_view contents);
 
 }  // namespace tsh::interp

@@ -1,7 +1,7 @@
 #pragma once
 
-// Mistakes with tensors that only the shape of a statement reveals. The evaluator reports these
-// moments, with context.site set to the statement, and the torch library judges them.
+// Warnings about mistakes with tensors that only the form of a statement reveals. The evaluator
+// calls these with context.site set to the statement, and the torch library defines them.
 
 #include <functional>
 #include <span>
@@ -9,7 +9,6 @@
 
 #include "interp/values/value.h"
 #include "runtime/base/site.h"
-#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -21,11 +20,11 @@ void warn_if_written_and_dropped(const Value& tensor, bool shown);
 // `source` is the loop's iterable, or the call.
 void warn_if_written_in_vain(const Value& variable, Site source);
 
-// The values among `waiting`, which a tuple assignment has yet to store, that would be changed by
-// its `tensor[subscript] = item`. `pick` applies the subscript to any tensor.
+// Which of the `pending` values, that a tuple assignment has yet to store, its `tensor[subscript] =
+// item` would change. `apply_subscript` indexes any tensor by that subscript.
 std::vector<Value> spoiled_by_store(const Value& tensor,
-                                    const std::function<Value(const Value&)>& pick,
-                                    const Value& item, std::span<const Value> waiting);
+                                    const std::function<Value(const Value&)>& apply_subscript,
+                                    const Value& item, std::span<const Value> pending);
 // warning[swap], unless `spoiled` is empty.
 void warn_of_swap(std::span<const Value> spoiled);
 

@@ -3,6 +3,7 @@
 
 #include "interp/values/errors.h"
 #include "interp/values/number.h"
+#include "kernels/common/functors.h"
 
 namespace tsh::interp {
 namespace {
@@ -33,21 +34,10 @@ double float_power(double base, double exponent) {
   return result;
 }
 
-// Has the sign of the divisor.
+// As in CPython's float_rem, even a zero result has the sign of the divisor.
 double float_modulo(double a, double b) {
-  const double rest = std::fmod(a, b);
-  if (rest == 0) return std::copysign(0.0, b);
-  return (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-// Not floor(a / b), whose rounding can carry the quotient up to the next whole number.
-double float_floor_divide(double a, double b) {
-  const double rest = std::fmod(a, b);
-  double quotient = (a - rest) / b;
-  if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;
-  if (quotient == 0) return std::copysign(0.0, a / b);
-  const double whole = std::floor(quotient);
-  return quotient - whole > 0.5 ? whole + 1 : whole;
+  const double rest = kernels::Remainder()(a, b);
+  return rest == 0 ? std::copysign(0.0, b) : rest;
 }
 
 Value float_arithmetic(BinaryOp op, double a, double b) {
@@ -63,7 +53,7 @@ Value float_arithmetic(BinaryOp op, double a, double b) {
       return Value::real(a / b);
     case BinaryOp::kFloorDivide:
       check_divisor(b == 0);
-      return Value::real(float_floor_divide(a, b));
+      return Value::real(kernels::FloorDivide()(a, b));
     case BinaryOp::kModulo:
       check_divisor(b == 0);
       return Value::real(float_modulo(a, b));
@@ -86,7 +76,7 @@ int64_t int_power(int64_t base, int64_t exponent) {
   return result;
 }
 
-// Rounds once, even where the operands have more bits than a float.
+// Rounds once, even if the operands have more bits than a float (CPython's long_true_divide).
 double int_divide(int64_t a, int64_t b) {
   constexpr uint64_t kExact = uint64_t{1} << 53;
   if (a == 0 || (magnitude(a) <= kExact && magnitude(b) <= kExact)) {
@@ -94,10 +84,10 @@ double int_divide(int64_t a, int64_t b) {
   }
   const int shift = 64 + __builtin_clzll(magnitude(a));
   const __uint128_t scaled = __uint128_t{magnitude(a)} << shift;
-  // The quotient has at least 64 bits, so its lowest can stand for the remainder.
+  // The quotient has at least 64 bits, so its lowest can be a sticky bit for the remainder.
   const __uint128_t quotient = scaled / magnitude(b) | (scaled % magnitude(b) != 0 ? 1 : 0);
-  const double size = std::ldexp(static_cast<double>(quotient), -shift);
-  return (a < 0) != (b < 0) ? -size : size;
+  const double abs_value = std::ldexp(static_cast<double>(quotient), -shift);
+  return (a < 0) != (b < 0) ? -abs_value : abs_value;
 }
 
 int64_t shift(BinaryOp op, int64_t a, int64_t count) {
@@ -125,11 +115,10 @@ Value int_arithmetic(BinaryOp op, int64_t a, int64_t b) {
     case BinaryOp::kFloorDivide:
       check_divisor(b == 0);
       if (b == -1 && a == std::numeric_limits<int64_t>::min()) overflow(op, a, b);
-      return Value::integer(a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0));
+      return Value::integer(kernels::FloorDivide()(a, b));
     case BinaryOp::kModulo:
       check_divisor(b == 0);
-      result = b == -1 ? 0 : a % b;
-      return Value::integer(result != 0 && (result < 0) != (b < 0) ? result + b : result);
+      return Value::integer(kernels::Remainder()(a, b));
     case BinaryOp::kPower:
       if (b >= 0) return Value::integer(int_power(a, b));
       return Value::real(float_power(static_cast<double>(a), static_cast<double>(b)));
@@ -149,7 +138,7 @@ Value int_arithmetic(BinaryOp op, int64_t a, int64_t b) {
 }
 
 std::partial_ordering order_int_and_float(int64_t a, double b) {
-  // Rounding keeps order, so only a tie needs a closer look, and then `b` is whole.
+  // Converting `a` to a float preserves order, so only a tie is in doubt, and then `b` is whole.
   const std::partial_ordering rough = static_cast<double>(a) <=> b;
   if (std::is_neq(rough)) return rough;
   return b == kTwoToThe63 ? std::partial_ordering::less : a <=> static_cast<int64_t>(b);
@@ -194,10 +183,10 @@ int64_t truncate_to_int(const Value& number) {
   return static_cast<int64_t>(value);
 }
 
-int64_t with_sign(bool negative, uint64_t size) {
-  if (size > (uint64_t{1} << 63) - (negative ? 0 : 1))
-    refuse_wide_int(fmt::format("{}{}", negative ? "-" : "", size));
-  return static_cast<int64_t>(negative ? 0 - size : size);
+int64_t with_sign(bool negative, uint64_t abs_value) {
+  if (abs_value > (uint64_t{1} << 63) - (negative ? 0 : 1))
+    refuse_wide_int(fmt::format("{}{}", negative ? "-" : "", abs_value));
+  return static_cast<int64_t>(negative ? 0 - abs_value : abs_value);
 }
 
 }  // namespace tsh::interp

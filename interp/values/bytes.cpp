@@ -7,7 +7,6 @@
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "interp/values/unicode.h"
-#include "runtime/base/missing_feature.h"
 
 namespace tsh::interp {
 namespace {
@@ -32,7 +31,7 @@ char to_byte(const Value& value) {
   return static_cast<char>(byte);
 }
 
-// ASCII is the part of UTF-8 that takes one byte a character, and these two are all we have.
+// Whether `encoding` names ASCII rather than UTF-8, the default. Refuses any other encoding.
 bool means_ascii(const Value& encoding) {
   if (!encoding.present()) return false;
   std::string name;
@@ -201,38 +200,12 @@ class BytearrayType final : public BytesType {
 
   void set_item(const Value& self, const Value& key, const Value& item) const override {
     std::string& bytes = array_of(self);
-    if (!key.is(Kind::kSlice)) {
-      bytes[resolve_index(self, key, length(self))] = to_byte(item);
-      return;
-    }
-    const std::string added = bytes_from_items(item);  // First, as a generator may resize it.
-    const SlicePositions positions = resolve_slice(key.as<Slice>(), length(self));
-    if (positions.step == 1) {
-      check_text_size(bytes.size() - positions.count + added.size());
-      bytes.replace(positions.start, positions.count, added);
-      return;
-    }
-    if (std::ssize(added) != positions.count) {
-      throw ValueError("a slice with step {} holds {} bytes and cannot be given {}", positions.step,
-                       positions.count, added.size());
-    }
-    for (int64_t i = 0; i < positions.count; ++i) bytes[positions[i]] = added[i];
+    if (key.is(Kind::kSlice)) return assign_slice(bytes, key.as<Slice>(), bytes_from_items(item));
+    bytes[resolve_index(self, key, length(self))] = to_byte(item);
   }
 
   void delete_item(const Value& self, const Value& key) const override {
-    std::string& bytes = array_of(self);
-    if (!key.is(Kind::kSlice)) {
-      bytes.erase(resolve_index(self, key, length(self)), 1);
-      return;
-    }
-    const SlicePositions positions = resolve_slice(key.as<Slice>(), length(self));
-    std::vector<bool> is_deleted(bytes.size());
-    for (int64_t i = 0; i < positions.count; ++i) is_deleted[positions[i]] = true;
-    size_t kept = 0;
-    for (size_t i = 0; i < bytes.size(); ++i) {
-      if (!is_deleted[i]) bytes[kept++] = bytes[i];
-    }
-    bytes.resize(kept);
+    erase_subscript(self, array_of(self), key);
   }
 };
 
@@ -241,8 +214,6 @@ class BytearrayType final : public BytesType {
 const Type& bytes_type() { return the_type<BytesType>(); }
 
 const Type& bytearray_type() { return the_type<BytearrayType>(); }
-
-const Type& Bytes::type() const { return is_array_ ? bytearray_type() : bytes_type(); }
 
 Value make_bytes(std::string bytes) { return make_ref<Bytes>(std::move(bytes)); }
 

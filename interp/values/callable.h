@@ -30,7 +30,7 @@ class Callable : public Object {
   // The keywords that it accepts, for completion.
   virtual std::vector<std::string_view> keywords() const { return {}; }
 
-  // Made by `def` or `lambda`. Every call asks, so this is no virtual function.
+  // Made by `def` or `lambda`. Not virtual, because the evaluator tests it on every call.
   bool is_script_function() const { return is_script_function_; }
 
  protected:

@@ -1,18 +1,15 @@
 #include "interp/values/container.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <limits>
 
-#include "interp/values/errors.h"
-#include "interp/values/limits.h"
 #include "interp/values/protocol.h"
 
 namespace tsh::interp {
 namespace {
 
-std::array<Value, 3> parts_of(const Value& slice) {
+std::vector<Value> parts_of(const Value& slice) {
   const Slice& parts = slice.as<Slice>();
   return {parts.start, parts.stop, parts.step};
 }
@@ -46,9 +43,7 @@ class SliceType final : public Type {
 
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (left.kind() != right.kind()) return {};
-    const auto a = parts_of(left);
-    const auto b = parts_of(right);
-    return interp::compare(op, make_tuple({a.begin(), a.end()}), make_tuple({b.begin(), b.end()}));
+    return interp::compare(op, make_tuple(parts_of(left)), make_tuple(parts_of(right)));
   }
 
   Value get_property(const Value& self, Symbol name) const override {
@@ -64,15 +59,10 @@ class SliceType final : public Type {
 
 }  // namespace
 
-Slice::Slice(Value from, Value to, Value by)
-    : start(std::move(from)), stop(std::move(to)), step(std::move(by)) {}
-
-const Type& Slice::type() const { return slice_type(); }
-
 const Type& slice_type() { return the_type<SliceType>(); }
 
 SlicePositions resolve_slice(const Slice& slice, int64_t length) {
-  // The lowest int cannot be negated, and its neighbour picks the same items.
+  // INT64_MIN cannot be negated, and INT64_MIN + 1 picks the same items (CPython's PySlice_Unpack).
   const int64_t step = slice.step.is_none()
                            ? 1
                            : std::max(to_index(slice.step), -std::numeric_limits<int64_t>::max());
@@ -110,10 +100,10 @@ int64_t clamp_index(const Value& index, int64_t length) {
   return std::clamp<int64_t>(given < 0 ? given + length : given, 0, length);
 }
 
-std::optional<Repetition> as_repetition(const Type& asking, BinaryOp op, const Value& left,
+std::optional<Repetition> as_repetition(const Type& type, BinaryOp op, const Value& left,
                                         const Value& right) {
   if (op != BinaryOp::kMultiply) return std::nullopt;
-  const bool on_left = asking.is_instance(left);
+  const bool on_left = type.is_instance(left);
   const Value& count = on_left ? right : left;
   const std::optional<int64_t> times = type_of(count).index(count);
   if (!times) return std::nullopt;

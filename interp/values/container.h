@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "interp/values/errors.h"
+#include "interp/values/limits.h"
 #include "interp/values/sequence.h"
 
 namespace tsh::interp {
@@ -38,18 +40,58 @@ Result take_slice(const Items& items, const Slice& slice) {
   return taken;
 }
 
-// `left * right`, where one operand is of the asking type and the other is a count.
+// Replaces `count` items from `start` on. Here and below, `Items` is a list's vector or a
+// bytearray's string.
+template <typename Items>
+void splice(Items& items, int64_t start, int64_t count, Items added) {
+  if constexpr (std::is_same_v<Items, std::string>) {
+    check_text_size(items.size() - count + added.size());
+    items.replace(start, count, added);
+  } else {
+    check_item_count(items.size() - count + added.size());
+    const auto gap = items.erase(items.begin() + start, items.begin() + start + count);
+    items.insert(gap, std::move_iterator(added.begin()), std::move_iterator(added.end()));
+  }
+}
+
+// `items[slice] = added`. The caller collects `added` first, as a generator may resize `items`.
+template <typename Items>
+void assign_slice(Items& items, const Slice& slice, Items added) {
+  const SlicePositions positions = resolve_slice(slice, std::ssize(items));
+  if (positions.step == 1) return splice(items, positions.start, positions.count, std::move(added));
+  if (std::ssize(added) != positions.count) {
+    throw ValueError("a slice with step {} holds {} {} and cannot be given {}", positions.step,
+                     positions.count, std::is_same_v<Items, std::string> ? "bytes" : "items",
+                     added.size());
+  }
+  for (int64_t i = 0; i < positions.count; ++i) items[positions[i]] = std::move(added[i]);
+}
+
+// `del sequence[key]`, where `sequence` holds `items`.
+template <typename Items>
+void erase_subscript(const Value& sequence, Items& items, const Value& key) {
+  if (!key.is(Kind::kSlice)) {
+    items.erase(items.begin() + resolve_index(sequence, key, std::ssize(items)));
+    return;
+  }
+  const SlicePositions positions = resolve_slice(key.as<Slice>(), std::ssize(items));
+  std::vector<bool> is_erased(items.size());
+  for (int64_t i = 0; i < positions.count; ++i) is_erased[positions[i]] = true;
+  std::erase_if(items, [&](const auto& item) -> bool { return is_erased[&item - items.data()]; });
+}
+
+// `left * right`, where one operand is a sequence of the given `type` and the other is a count.
 struct Repetition {
   const Value& sequence;
   uint64_t times;
 };
-std::optional<Repetition> as_repetition(const Type& asking, BinaryOp op, const Value& left,
+std::optional<Repetition> as_repetition(const Type& type, BinaryOp op, const Value& left,
                                         const Value& right);
 std::string repeat_bytes(const std::string& unit, uint64_t times);
 
 std::string join_reprs(std::span<const Value> items);
 
-// CPython's hash of a tuple, so that a set of tuples of numbers comes out in CPython's order.
+// CPython's tuplehash, so that a set of tuples of numbers iterates in CPython's order.
 uint64_t hash_items(std::span<const Value> items);
 [[noreturn]] void refuse_to_hash(const Value& value);
 

@@ -21,33 +21,35 @@ Value count_of(const Dict& counter, const Value& key) {
 bool is_less(const Value& a, const Value& b) { return truthy(compare(CompareOp::kLess, a, b)); }
 
 // Adds or subtracts the counts of a dict, or 1 for each item of any other iterable.
-void tally(Dict& counter, BinaryOp op, const Value& source) {
+void add_counts(Dict& counter, BinaryOp op, const Value& source) {
   const auto change = [&](const Value& key, const Value& amount) {
     counter.set(key, binary(op, count_of(counter, key), amount));
   };
   if (!source.is(Kind::kDict)) {
     for (const Value& key : Each(source)) change(key, Value::integer(1));
   } else if (op == BinaryOp::kAdd && counter.size() == 0) {
-    update(counter, source, {});  // As in Python, these need not be numbers.
+    // As in Python's Counter.update, copied counts need not be numbers.
+    update(counter, source, {});
   } else {
     for (const auto& [key, amount] : source.as<Dict>().items()) change(key, amount);
   }
 }
 
-void tally_arguments(Dict& counter, BinaryOp op, const Value& source, const Arguments& keywords) {
-  if (!source.is_none()) tally(counter, op, source);
-  tally(counter, op, keyword_dict(keywords));
+void add_argument_counts(Dict& counter, BinaryOp op, const Value& source,
+                         const Arguments& keywords) {
+  if (!source.is_none()) add_counts(counter, op, source);
+  add_counts(counter, op, keyword_dict(keywords));
 }
 
 template <BinaryOp op>
-Value tally_method(const Bound& args) {
-  tally_arguments(args[0].as<Dict>(), op, args[1], args.rest);
+Value add_counts_method(const Bound& args) {
+  add_argument_counts(args[0].as<Dict>(), op, args[1], args.rest);
   return Value::none();
 }
 
 Value construct_counter(const Bound& args) {
   const Ref<Dict> counter = make_ref<Dict>(counter_type());
-  tally_arguments(*counter, BinaryOp::kAdd, args[0], args.rest);
+  add_argument_counts(*counter, BinaryOp::kAdd, args[0], args.rest);
   return counter;
 }
 
@@ -118,8 +120,8 @@ class CounterType final : public DictType {
   CounterType() : DictType("collections.Counter") {
     set_constructor("iterable=None, /, **counts", construct_counter);
     add_methods(
-        {{"update", "self, iterable=None, /, **counts", tally_method<BinaryOp::kAdd>},
-         {"subtract", "self, iterable=None, /, **counts", tally_method<BinaryOp::kSubtract>},
+        {{"update", "self, iterable=None, /, **counts", add_counts_method<BinaryOp::kAdd>},
+         {"subtract", "self, iterable=None, /, **counts", add_counts_method<BinaryOp::kSubtract>},
          {"most_common", "self, n=None", most_common},
          {"total", "self", total},
          {"elements", "self", elements}});
@@ -153,7 +155,7 @@ class CounterType final : public DictType {
     return self;
   }
 
-  // One Counter is less than another if that includes it.
+  // Counters are ordered as multisets: a <= b if no count in a exceeds that in b.
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (!is_instance(left) || !is_instance(right)) return DictType::compare(op, left, right);
     const auto always = [&](CompareOp each) {

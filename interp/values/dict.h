@@ -13,9 +13,11 @@ const Type& dict_type();
 const Type& ordered_dict_type();
 const Type& default_dict_type();
 const Type& counter_type();
+const Type& set_type();
+const Type& frozenset_type();
 
-// Whether a key is or holds a value of an opaque type. Such a key matches itself, but nothing can
-// be known to differ from it, so a lookup that finds no match is refused.
+// Whether a key is or holds an opaque value, such as a checkpoint's placeholder for an unknown
+// object. It matches itself but might equal any other key, so a lookup that misses is refused.
 bool is_opaque(const Value& key);
 [[noreturn]] void refuse_opaque_lookup(const Value& key);
 
@@ -41,7 +43,7 @@ class Dict final : public Object {
   Value remove(const Value& key);  // Gives the item, or absent if there was none.
   void clear();
   std::vector<std::pair<Value, Value>> items() const;
-  // With the gaps that removals left, though never at the end. Valid until the dict next changes.
+  // Includes removed entries, though never as the last. Valid until the dict next changes.
   std::span<const Entry> entries() const { return entries_; }
 
   // What an instance of a subclass has besides its items, such as a state dict's _metadata or a
@@ -54,7 +56,8 @@ class Dict final : public Object {
 
   // The slot that holds `key`, or else the empty one where it belongs. The table is not empty.
   size_t find_slot(const Value& key, uint64_t key_hash) const;
-  size_t look_up(const Value& key, uint64_t key_hash) const;  // The same, but sure of a miss.
+  // The same, but refuses a miss that an opaque key makes uncertain.
+  size_t look_up(const Value& key, uint64_t key_hash) const;
   void rebuild();
 
   std::vector<Entry> entries_;
@@ -65,17 +68,17 @@ class Dict final : public Object {
   const Type* type_;
 };
 
-// Probes and grows as CPython's does. Scripts print sets of numbers and expect its order.
+// Probes and grows as CPython's setobject.c does, so that sets of numbers print in its order.
 class Set final : public Object {
  public:
   static constexpr Kind kKind = Kind::kSet;
   Kind kind() const override { return kKind; }
-  const Type& type() const override;
+  const Type& type() const override { return frozen_ ? frozenset_type() : set_type(); }
 
   struct Slot {
     Value item;  // Absent if the slot is free.
     uint64_t hash = 0;
-    bool used = false;  // Stays set after a removal, so that probes pass on.
+    bool used = false;  // Stays set after a removal, so that probing continues past the slot.
   };
 
   explicit Set(bool frozen = false) : frozen_(frozen) {}
@@ -89,7 +92,7 @@ class Set final : public Object {
   bool remove(const Value& item);  // Whether it was there.
   Value pop();                     // Absent if there is nothing.
   void clear();
-  void compact();  // Rebuilds the table if removals have littered it.
+  void compact();  // Rebuilds the table if over a quarter of its slots hold removed items.
   void swap(Set& other);
   std::vector<Value> items() const;
   std::span<const Slot> slots() const { return slots_; }
@@ -99,10 +102,10 @@ class Set final : public Object {
 
   // The slot that holds `item`, or else the free one where it belongs.
   size_t find_slot(const Value& item, uint64_t item_hash) const;
-  size_t look_up(const Value& item) const;  // The same, but sure of a miss.
+  size_t look_up(const Value& item) const;  // As Dict::look_up.
   void insert(const Value& item, uint64_t item_hash);
   void resize(size_t more_than);
-  size_t roomy_size() const { return size_ * (size_ > 50000 ? 2 : 4); }
+  size_t growth_target() const { return size_ * (size_ > 50000 ? 2 : 4); }
 
   std::vector<Slot> slots_{kMinSlots};
   size_t used_slots_ = 0;
@@ -111,9 +114,6 @@ class Set final : public Object {
   int64_t opaque_count_ = 0;
   bool frozen_;
 };
-
-const Type& set_type();
-const Type& frozenset_type();
 
 // The keywords of a call, as a dict.
 Ref<Dict> keyword_dict(const Arguments& arguments);

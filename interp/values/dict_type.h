@@ -10,12 +10,12 @@ class DictType : public Type {
   DictType();
 
   std::string repr(const Value& self) const override;
-  bool truthy(const Value& self) const override;
+  bool truthy(const Value& self) const override { return self.as<Dict>().size() != 0; }
   uint64_t hash(const Value& self) const override;
   Value binary(BinaryOp op, const Value& left, const Value& right) const override;
   Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override;
   Value compare(CompareOp op, const Value& left, const Value& right) const override;
-  int64_t length(const Value& self) const override;
+  int64_t length(const Value& self) const override { return self.as<Dict>().size(); }
   Ref<Iterator> iterate(const Value& self) const override;
   Ref<Iterator> iterate_reversed(const Value& self) const override;
   bool contains(const Value& self, const Value& item) const override;
@@ -26,8 +26,8 @@ class DictType : public Type {
   Value shallow_copy(const Value& self) const override;
   Value deep_copy(const Value& self, const Value& memo) const override;
 
-  // What copy() and `|` fill, given an instance of this class.
-  virtual Ref<Dict> empty_like(const Dict& model) const;
+  // The empty dict that copy() and `|` start from. `model` is an instance of this class.
+  virtual Ref<Dict> empty_like(const Dict& /*model*/) const { return make_ref<Dict>(*this); }
 
  protected:
   explicit DictType(std::string_view subclass) : Type(subclass, &dict_type()) {}

@@ -7,7 +7,7 @@
 namespace tsh::interp {
 namespace {
 
-// A slip of case is the likeliest mistake, so it costs less than any other edit.
+// Wrong case is the likeliest typo, so it costs least, as in CPython's suggestions.c.
 constexpr size_t kCaseCost = 1;
 constexpr size_t kEditCost = 2;
 

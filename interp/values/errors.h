@@ -29,7 +29,7 @@ inline constexpr ErrorClass kUnicodeDecodeError = {"UnicodeDecodeError", &kUnico
 inline constexpr ErrorClass kUnicodeEncodeError = {"UnicodeEncodeError", &kUnicodeError};
 inline constexpr ErrorClass kZeroDivisionError = {"ZeroDivisionError", &kArithmeticError};
 
-// For scripts to raise and catch.
+// tensorsh never raises these, but scripts may.
 inline constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArithmeticError};
 inline constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
 inline constexpr ErrorClass kWarning = {"Warning", &kException};
@@ -40,7 +40,6 @@ inline constexpr ErrorClass kUserWarning = {"UserWarning", &kWarning};
 using AssertionError = ErrorOf<kAssertionError>;
 using AttributeError = ErrorOf<kAttributeError>;
 using ImportError = ErrorOf<kImportError>;
-using MemoryError = ErrorOf<kMemoryError>;
 using ModuleNotFoundError = ErrorOf<kModuleNotFoundError>;
 using NameError = ErrorOf<kNameError>;
 using RecursionError = ErrorOf<kRecursionError>;

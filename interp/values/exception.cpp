@@ -75,9 +75,6 @@ Ref<Exception> translate_current_exception() {
 
 }  // namespace
 
-Exception::Exception(const ErrorClass& of_class, std::vector<Value> arguments)
-    : error_class(of_class), args(std::move(arguments)) {}
-
 const Type& Exception::type() const { return exception_type(error_class); }
 
 std::string Exception::message() const {

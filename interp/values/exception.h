@@ -7,7 +7,6 @@
 #include "interp/syntax/source.h"
 #include "interp/values/errors.h"
 #include "interp/values/type.h"
-#include "runtime/core/context.h"
 
 namespace tsh::interp {
 
@@ -16,13 +15,14 @@ class Exception final : public Object {
  public:
   const Type& type() const override;
 
-  Exception(const ErrorClass& of_class, std::vector<Value> arguments);
+  Exception(const ErrorClass& of_class, std::vector<Value> arguments)
+      : error_class(of_class), args(std::move(arguments)) {}
 
   std::string message() const;  // Python's str(exception).
 
   const ErrorClass& error_class;
   const std::vector<Value> args;
-  // Where it was raised, then each call that it has left, innermost first.
+  // Where it was raised, then each call that it has propagated through, innermost first.
   std::vector<SourceRange> trace;
   Value cause = Value::none();  // What follows `from` in the raise statement.
 };

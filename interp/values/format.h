@@ -37,6 +37,9 @@ std::string format_text(std::string_view text, const FormatSpec& spec);
 // Puts `left` and `right` copies of `fill` around `text`.
 std::string pad(std::string_view text, std::string_view fill, int64_t left, int64_t right);
 
+// A field's !s, !r or !a.
+std::string apply_conversion(const Value& value, char conversion);
+
 // `named` is subscripted by the fields that have a name.
 std::string format_braces(std::string_view pattern, std::span<const Value> positional,
                           const Value& named);

@@ -26,12 +26,6 @@ bool take(std::string_view& text, char expected) {
   return true;
 }
 
-// The conversions s, r and a.
-std::string convert(const Value& value, char conversion) {
-  if (conversion == 's') return str(value);
-  return conversion == 'r' ? repr(value) : escape_non_ascii(repr(value));
-}
-
 // In a field, digits are an int and anything else is a str.
 Value field_key(std::string_view text) {
   if (text.find_first_not_of("0123456789") == std::string_view::npos)
@@ -93,7 +87,7 @@ class BraceFormatter {
         take(rest, ']');
       } else if (const auto conversion = take_until(rest, ":");
                  conversion == "!s" || conversion == "!r" || conversion == "!a") {
-        value = make_str(convert(value, conversion[1]));
+        value = make_str(apply_conversion(value, conversion[1]));
       } else {
         throw ValueError("cannot read {} in the format field {}", quote(conversion), quote(field));
       }
@@ -104,8 +98,8 @@ class BraceFormatter {
   Value find_argument(std::string_view name) {
     const Value key = name.empty() ? Value::integer(automatic_count_++) : field_key(name);
     if (key.is(Kind::kStr)) return get_item(named_, key);
-    numbered_by_hand_ |= !name.empty();
-    if (numbered_by_hand_ && automatic_count_ > 0) {
+    manual_numbering_ |= !name.empty();
+    if (manual_numbering_ && automatic_count_ > 0) {
       throw ValueError(
           "the format string mixes {{}} with numbered fields\nhelp: number all or none");
     }
@@ -119,7 +113,7 @@ class BraceFormatter {
   std::span<const Value> positional_;
   const Value& named_;
   int64_t automatic_count_ = 0;
-  bool numbered_by_hand_ = false;
+  bool manual_numbering_ = false;
 };
 
 class PercentFormatter {
@@ -136,7 +130,7 @@ class PercentFormatter {
       text += take_until(rest_, "%");
       check_text_size(text.size());
     }
-    // What can be subscripted might have been meant for %(name)s, so it may go unused.
+    // A subscriptable operand could be for %(name)s, so it may go unused (PyUnicode_Format).
     if (used_ < values_.size() && !operand_.is(Kind::kDict) && !operand_.is(Kind::kList)) {
       throw TypeError("the format string uses {} of the {} values given", used_, values_.size());
     }
@@ -163,7 +157,7 @@ class PercentFormatter {
       return types.find(type) != std::string_view::npos;
     };
     if (is_one_of("sra")) {
-      return format_text(convert(value, type[0]), text_spec(spec, spec.precision));
+      return format_text(apply_conversion(value, type[0]), text_spec(spec, spec.precision));
     }
     if (type == "c") return format_text(to_character(value), text_spec(spec, std::nullopt));
     if (is_one_of("eEfFgG")) {
@@ -181,8 +175,8 @@ class PercentFormatter {
   }
 
   static std::string format_whole_part(const Value& number, FormatSpec spec, int64_t min_digits) {
-    const double size = std::fabs(as_double(number));
-    if (number.is_integral() || size < 0x1p63 || !std::isfinite(size)) {
+    const double abs_value = std::fabs(as_double(number));
+    if (number.is_integral() || abs_value < 0x1p63 || !std::isfinite(abs_value)) {
       return format_int(truncate_to_int(number), spec, min_digits);
     }
     // No int holds this float, but its digits can still be shown.
@@ -243,6 +237,11 @@ class PercentFormatter {
 };
 
 }  // namespace
+
+std::string apply_conversion(const Value& value, char conversion) {
+  if (conversion == 's') return str(value);
+  return conversion == 'r' ? repr(value) : escape_non_ascii(repr(value));
+}
 
 std::string format_braces(std::string_view pattern, std::span<const Value> positional,
                           const Value& named) {

@@ -8,7 +8,6 @@
 #include "interp/values/format.h"
 #include "interp/values/limits.h"
 #include "interp/values/number.h"
-#include "interp/values/protocol.h"
 #include "interp/values/unicode.h"
 
 namespace tsh::interp {
@@ -88,11 +87,11 @@ std::string assemble(const NumberParts& parts, const FormatSpec& spec) {
 }
 
 // `digits` significant digits, in fixed notation while the exponent is from -4 to below `limit`.
-std::string general_notation(double size, int digits, int limit, bool keep_zeros) {
-  std::string text = fmt::format("{:.{}e}", size, digits - 1);
+std::string general_notation(double abs_value, int digits, int limit, bool keep_zeros) {
+  std::string text = fmt::format("{:.{}e}", abs_value, digits - 1);
   const int exponent = std::stoi(text.substr(text.find('e') + 1));
   if (exponent >= -4 && exponent < limit)
-    text = fmt::format("{:.{}f}", size, digits - 1 - exponent);
+    text = fmt::format("{:.{}f}", abs_value, digits - 1 - exponent);
   if (!keep_zeros && text.find('.') != std::string::npos) {
     const size_t end = std::min(text.find('e'), text.size());
     size_t last = text.find_last_not_of('0', end - 1);
@@ -102,22 +101,22 @@ std::string general_notation(double size, int digits, int limit, bool keep_zeros
   return text;
 }
 
-// For a finite `size` that is not negative.
-std::string float_digits(double size, const FormatSpec& spec) {
+// For a finite `abs_value` that is not negative.
+std::string float_digits(double abs_value, const FormatSpec& spec) {
   const int precision = static_cast<int>(spec.precision.value_or(6));
   const int significant = std::max(precision, 1);
   std::string text;
   if (is_one_of(spec.type, "fF%")) {
-    text = fmt::format("{:.{}f}", size, precision);
+    text = fmt::format("{:.{}f}", abs_value, precision);
   } else if (is_one_of(spec.type, "eE")) {
-    text = fmt::format("{:.{}e}", size, precision);
+    text = fmt::format("{:.{}e}", abs_value, precision);
   } else if (spec.type != 0) {
-    text = general_notation(size, significant, significant, spec.alternate);
+    text = general_notation(abs_value, significant, significant, spec.alternate);
   } else if (spec.precision) {
-    text = general_notation(size, significant, significant - 1, spec.alternate);
+    text = general_notation(abs_value, significant, significant - 1, spec.alternate);
     if (text.find_first_of(".e") == std::string::npos) text += ".0";
   } else {
-    text = float_repr(size);
+    text = float_repr(abs_value);
   }
   if (spec.alternate && text.find('.') == std::string::npos) {
     text.insert(std::min(text.find('e'), text.size()), 1, '.');
@@ -133,9 +132,11 @@ std::string format_float(double value, const FormatSpec& spec) {
     throw MissingFeature<kValueError>("a precision of {} is past the limit of {}", *spec.precision,
                                       kMaxFloatPrecision);
   }
-  const double size = std::fabs(spec.type == '%' ? value * 100 : value);
-  std::string text = std::isfinite(size) ? float_digits(size, spec) : float_repr(size);
-  const bool shows_zero = std::isfinite(size) && text.find_first_of("123456789") >= text.find('e');
+  const double abs_value = std::fabs(spec.type == '%' ? value * 100 : value);
+  std::string text =
+      std::isfinite(abs_value) ? float_digits(abs_value, spec) : float_repr(abs_value);
+  const bool shows_zero =
+      std::isfinite(abs_value) && text.find_first_of("123456789") >= text.find('e');
   const bool negative =
       std::signbit(value) && !std::isnan(value) && !(spec.drop_sign_of_zero && shows_zero);
   if (is_one_of(spec.type, "EFG")) to_upper(text);

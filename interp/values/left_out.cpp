@@ -10,25 +10,24 @@
 namespace tsh::interp {
 namespace {
 
-struct Gap {
+struct MissingAttributes {
   std::string_view classes;  // By qualified name.
   std::string_view attributes;
 };
 
 // The parity run checks the commoner classes against the real ones.
-constexpr auto kGaps = std::to_array<Gap>({
+constexpr auto kMissingAttributes = std::to_array<MissingAttributes>({
     {"str", "maketrans translate"},
     {"bytes bytearray",
      "capitalize center count expandtabs find fromhex index isalnum isalpha isascii isdigit "
      "islower isspace istitle isupper join ljust lower lstrip maketrans partition removeprefix "
      "removesuffix replace rfind rindex rjust rpartition rsplit rstrip split splitlines strip "
      "swapcase title translate upper zfill"},
-    {"bytearray", "append clear copy extend insert pop remove reverse"},
+    {"bytearray", "insert pop remove reverse"},
     {"int bool", "as_integer_ratio conjugate denominator from_bytes numerator"},
     {"float", "conjugate fromhex hex"},
     {"dict collections.OrderedDict", "fromkeys"},
     {"collections.OrderedDict", "move_to_end"},
-    {"collections.Counter", "elements most_common subtract total"},
     {"dict_keys dict_values dict_items", "isdisjoint mapping"},
     {"generator", "close send throw gi_*"},
     {"type", "mro"},
@@ -45,13 +44,14 @@ constexpr auto kGaps = std::to_array<Gap>({
      "untyped _cdata _untyped_storage"},
 });
 
-bool fits(std::string_view name, std::string_view pattern) {
+bool matches_pattern(std::string_view name, std::string_view pattern) {
   if (pattern.starts_with('*')) return name.ends_with(pattern.substr(1));
   return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
                                 : name == pattern;
 }
 
-// Scripts probe any value for the three exceptions, and most values of Python's lack them too.
+// Whether `name` is a dunder that Python's classes may have. Three are excluded, as scripts probe
+// any value for them with getattr and most Python values lack them too.
 bool is_special(std::string_view name) {
   return name.starts_with("__") && name.ends_with("__") &&
          !is_among(name, "__name__ __qualname__ __wrapped__");
@@ -63,8 +63,8 @@ bool real_class_has(const Type& type, std::string_view name) {
            (type.derives_from(exception_type(kOSError)) &&
             is_among(name, "errno strerror filename filename2"));
   }
-  return std::ranges::any_of(kGaps, [&](const Gap& gap) {
-    return is_among(type.qualified_name(), gap.classes) && is_among(name, gap.attributes);
+  return std::ranges::any_of(kMissingAttributes, [&](const MissingAttributes& missing) {
+    return is_among(type.qualified_name(), missing.classes) && is_among(name, missing.attributes);
   });
 }
 
@@ -73,7 +73,7 @@ bool real_class_has(const Type& type, std::string_view name) {
 bool is_among(std::string_view name, std::string_view names) {
   while (!names.empty()) {
     const std::string_view first = names.substr(0, names.find(' '));
-    if (fits(name, first)) return true;
+    if (matches_pattern(name, first)) return true;
     names.remove_prefix(std::min(names.size(), first.size() + 1));
   }
   return false;

@@ -17,8 +17,9 @@ bool exceeds(uint64_t count, uint64_t times, uint64_t limit) {
 // Python would grant a request that is merely past our limit. One that no ordinary machine can meet
 // is a MemoryError there too, so a script may catch it.
 const ErrorClass& class_for(uint64_t count, uint64_t times) {
-  constexpr uint64_t kHopeless = uint64_t{1} << 39;
-  return exceeds(count, times, kHopeless) ? kMemoryError : kMissingFeatureShownAs<kMemoryError>;
+  constexpr uint64_t kBeyondAnyMachine = uint64_t{1} << 39;
+  return exceeds(count, times, kBeyondAnyMachine) ? kMemoryError
+                                                  : kMissingFeatureShownAs<kMemoryError>;
 }
 
 double product(uint64_t a, uint64_t b) { return static_cast<double>(a) * static_cast<double>(b); }

@@ -8,20 +8,20 @@
 
 namespace tsh::interp {
 
-// Each comes to 2 GiB. They are checked before allocating, since the system grants far more than it
-// has and kills the process that then uses it.
+// Each limit comes to 2 GiB. They are checked before allocating, because Linux overcommits memory
+// and kills the process that then uses too much of it.
 inline constexpr uint64_t kMaxItems = uint64_t{1} << 27;
 inline constexpr uint64_t kMaxTextBytes = uint64_t{1} << 31;
 
-// Containers within containers, or iterators that draw from iterators.
+// The greatest depth of containers in containers, or of iterators that draw from iterators.
 inline constexpr int kMaxNesting = 2000;
 
 // These raise MemoryError if `count * times` is past the limit.
 void check_item_count(uint64_t count, uint64_t times = 1);
 void check_text_size(uint64_t count, uint64_t times = 1);
 
-// Held by native code while it descends into a value. Also lets an interrupt through, as a walk
-// over shared parts can take exponential time.
+// Held by native code while it recurses into a value, as with CPython's Py_EnterRecursiveCall. Also
+// checks for Ctrl-C, as a walk over shared parts can take exponential time.
 class NestingGuard {
  public:
   NestingGuard();
@@ -30,7 +30,7 @@ class NestingGuard {
   NestingGuard& operator=(const NestingGuard&) = delete;
 };
 
-// Held while a container is printed, to notice when it holds itself.
+// Held while a container is printed, to notice when it contains itself (CPython's Py_ReprEnter).
 class ReprGuard {
  public:
   explicit ReprGuard(const Value& container);

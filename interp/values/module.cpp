@@ -35,8 +35,6 @@ class ModuleType final : public Type {
 
 }  // namespace
 
-Module::Module(std::string name) : name_(std::move(name)) {}
-
 const Type& Module::type() const { return the_type<ModuleType>(); }
 
 void Module::define(std::string_view name, Value value) {
@@ -54,7 +52,5 @@ Value Module::find(Symbol name) const {
   const auto found = members_.find(name.id());
   return found != members_.end() ? found->second : Value();
 }
-
-std::vector<std::string_view> Module::names() const { return names_; }
 
 }  // namespace tsh::interp

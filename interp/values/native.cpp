@@ -25,7 +25,7 @@ class Native final : public Callable {
     const auto& [positional, names, values] = arguments;
     const BindingPlan plan = expected.plan(positional.size(), names);
     if (plan.fault != BindingPlan::Fault::kNone)
-      refuse(expected.complaint(*this, plan, positional.size(), names, hidden()));
+      refuse(expected.complaint(*this, plan, positional.size(), names, receiver_count()));
 
     Bound bound{};
     const size_t taken = std::min(positional.size(), expected.positional_count);
@@ -40,7 +40,9 @@ class Native final : public Callable {
     return function_(bound);
   }
 
-  std::vector<std::string_view> keywords() const override { return signature().keywords(hidden()); }
+  std::vector<std::string_view> keywords() const override {
+    return signature().keywords(receiver_count());
+  }
 
  private:
   const Signature& signature() const {
@@ -54,7 +56,7 @@ class Native final : public Callable {
                        positional.empty() ? "nothing" : type_name(positional[0])));
   }
 
-  size_t hidden() const { return receiver_ != nullptr ? 1 : 0; }
+  size_t receiver_count() const { return receiver_ != nullptr ? 1 : 0; }
 
   [[noreturn]] void refuse(const std::string& complaint) const {
     const std::string owner = receiver_ != nullptr ? std::string(receiver_->name()) + "." : "";

@@ -10,7 +10,6 @@
 
 #include <array>
 #include <functional>
-#include <span>
 #include <string_view>
 
 #include "interp/values/callable.h"

@@ -43,7 +43,7 @@ uint64_t hash_float(double value) {
   if (std::isnan(value)) return 0;
   if (std::isinf(value)) return signed_hash(value < 0, 314159);
   const auto [mantissa, exponent] = decompose(value);
-  const int turn = (exponent % kHashBits + kHashBits) % kHashBits;  // As 2**61 leaves 1.
+  const int turn = (exponent % kHashBits + kHashBits) % kHashBits;  // 2**61 % kHashPrime is 1.
   return signed_hash(
       value < 0, static_cast<uint64_t>((__uint128_t{magnitude(mantissa)} << turn) % kHashPrime));
 }
@@ -71,7 +71,7 @@ struct Numeral {
     if (negative || body.starts_with('+')) body.erase(0, 1);
   }
 
-  // Keeps any that does not stand between two digits, for the parser to stumble on.
+  // Drops only underscores between two digits. Any other stays, so that parsing then fails.
   void drop_underscores(int (*is_digit)(int)) {
     const auto digit_at = [&](size_t i) {
       return i < body.size() && is_digit(static_cast<unsigned char>(body[i])) != 0;
@@ -273,15 +273,15 @@ int64_t parse_int(std::string_view text, int64_t base) {
     radix = prefixed;
     digits.remove_prefix(2);
   }
-  uint64_t size = 0;
+  uint64_t abs_value = 0;
   const auto [end, failure] =
-      std::from_chars(digits.data(), digits.data() + digits.size(), size, radix);
-  const bool ambiguous = base == 0 && prefixed == 0 && digits.starts_with('0') && size != 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), abs_value, radix);
+  const bool ambiguous = base == 0 && prefixed == 0 && digits.starts_with('0') && abs_value != 0;
   if (failure == std::errc::invalid_argument || end != digits.data() + digits.size() || ambiguous) {
     throw ValueError("{} is not an integer in base {}", quote(text), radix);
   }
   if (failure != std::errc()) refuse_wide_int(quote(text));
-  return with_sign(numeral.negative, size);
+  return with_sign(numeral.negative, abs_value);
 }
 
 double parse_float(std::string_view text) {
@@ -292,11 +292,11 @@ double parse_float(std::string_view text) {
   const bool plain = body.find_first_not_of("0123456789.e+-") == std::string::npos &&
                      body.find_first_of("+-") != 0 && !body.empty();
   char* end = nullptr;
-  const double size = std::strtod(body.c_str(), &end);
+  const double abs_value = std::strtod(body.c_str(), &end);
   if (*end != '\0' || !(plain || body == "inf" || body == "infinity" || body == "nan")) {
     throw ValueError("{} is not a number", quote(text));
   }
-  return numeral.negative ? -size : size;
+  return numeral.negative ? -abs_value : abs_value;
 }
 
 std::string float_repr(double value) {

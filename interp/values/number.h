@@ -28,7 +28,7 @@ inline uint64_t magnitude(int64_t value) {
 }
 // For a result that only Python's unbounded ints could hold.
 [[noreturn]] void refuse_wide_int(std::string_view result);
-int64_t with_sign(bool negative, uint64_t size);  // Refuses a result that does not fit.
+int64_t with_sign(bool negative, uint64_t abs_value);  // Refuses a result that does not fit.
 
 // Python's int(text, base) and float(text).
 int64_t parse_int(std::string_view text, int64_t base);
@@ -37,8 +37,8 @@ double parse_float(std::string_view text);
 // The shortest text that reads back as the same float.
 std::string float_repr(double value);
 
-// Numbers hash to their value modulo a prime, as in CPython. So equal ints and floats hash alike,
-// and a set of numbers comes out in CPython's order.
+// Numbers hash to their value modulo a prime, as in CPython's long_hash and _Py_HashDouble. So
+// equal ints and floats hash alike, and a set of numbers iterates in CPython's order.
 uint64_t hash_int(int64_t value);
 
 }  // namespace tsh::interp

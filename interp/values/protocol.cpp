@@ -20,7 +20,7 @@ Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   const Type* first = &type_of(left);
   const Type* second = &type_of(right);
   if (first == second) return first->binary(op, left, right);
-  // A subclass has the first say, so that (1,) + x.shape is a torch.Size.
+  // A subclass is asked first (CPython's binary_op1), so that (1,) + x.shape is a torch.Size.
   if (second->derives_from(*first)) std::swap(first, second);
   if (Value result = first->binary(op, left, right); result.present()) return result;
   return second->binary(op, left, right);
@@ -239,7 +239,7 @@ Value deep_copy(const Value& value, const Value& memo) {
   if (Value known = memo.as<Dict>().find(address_of(value)); known.present()) return known;
   const NestingGuard guard;
   Value copy = type_of(value).deep_copy(value, memo);
-  // A tuple inside a cycle is finished by the inner visit first, and that copy is the one in use.
+  // If a tuple is in a cycle, a nested call has already copied it, and that copy is the one in use.
   if (Value known = memo.as<Dict>().find(address_of(value)); known.present()) return known;
   remember_copy(memo, value, copy);
   return copy;

@@ -24,7 +24,7 @@ std::string format_value(const Value& value, std::string_view spec);
 
 bool truthy(const Value& value);
 bool identical(const Value& a, const Value& b);  // `is`.
-bool equal(const Value& a, const Value& b);      // As containers compare: identical, or `==`.
+bool equal(const Value& a, const Value& b);      // `is` or `==`: PyObject_RichCompareBool.
 uint64_t hash(const Value& value);
 int64_t to_index(const Value& value);
 double to_double(const Value& value);
@@ -43,8 +43,8 @@ Value get_item(const Value& container, const Value& key);
 void set_item(const Value& container, const Value& key, const Value& item);
 void delete_item(const Value& container, const Value& key);
 
-// Binds methods to their receiver. The first returns absent where the second raises a
-// MissingFeature, or else an AttributeError that suggests a near name.
+// Both bind a method to its receiver. For a missing attribute find_attribute returns absent, while
+// get_attribute raises MissingFeature, or else an AttributeError that suggests a similar name.
 Value find_attribute(const Value& value, Symbol name);
 Value get_attribute(const Value& value, Symbol name);
 // For an attribute that was not found. Throws MissingFeature if Python or PyTorch has it.

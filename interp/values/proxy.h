@@ -7,11 +7,11 @@
 
 namespace tsh::interp {
 
-// Stands for an object of the runtime, such as a storage or a node of the graph.
+// The script's handle to an object of the runtime (its subject), such as a storage or a graph node.
 //
-// PyTorch keeps one Python object for as long as that subject lives. A proxy is made on demand and
-// dropped with the script's last reference instead, since one that its subject kept would count as
-// a holder of it. So id() and hash() must tell the subject, and never the proxy's own address.
+// PyTorch keeps one Python object for as long as the subject lives. A proxy is instead made on
+// demand and freed with the script's last reference, since a proxy that its subject kept would
+// count as a holder of it. So id() and hash() must identify the subject, never the proxy.
 class Proxy : public Object {
  public:
   struct Subject {

@@ -31,7 +31,7 @@ class RangeIterator final : public Iterator {
 
   Value next() override {
     if (left_ == 0) return {};
-    // A range is what can keep a native loop such as sum() busy for ever.
+    // A huge range can keep a native loop such as sum() busy for ever, so check for Ctrl-C here.
     kernels::throw_if_interrupted();
     --left_;
     return Value::integer(static_cast<int64_t>(std::exchange(next_, next_ + step_)));
@@ -76,8 +76,8 @@ Value range_index(const Bound& args) {
   throw ValueError("{} is not in {}", repr(args[1]), repr(args[0]));
 }
 
-// Ranges are equal when their items are, so what does not show in the items is left out.
-std::array<Value, 3> essence_of(const Value& self) {
+// Ranges are equal if their items are (CPython's range_equals), so an unused start or step is None.
+std::array<Value, 3> comparison_key(const Value& self) {
   const Range& range = self.as<Range>();
   return {Value::integer(static_cast<int64_t>(range.count)),
           range.count > 0 ? Value::integer(range.start) : Value::none(),
@@ -107,7 +107,7 @@ class RangeType final : public Type {
   }
 
   bool truthy(const Value& self) const override { return self.as<Range>().count != 0; }
-  uint64_t hash(const Value& self) const override { return hash_items(essence_of(self)); }
+  uint64_t hash(const Value& self) const override { return hash_items(comparison_key(self)); }
   int64_t length(const Value& self) const override {
     const uint64_t count = self.as<Range>().count;
     if (count > INT64_MAX)
@@ -117,9 +117,8 @@ class RangeType final : public Type {
 
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (!is_range(left) || !is_range(right)) return {};
-    const auto a = essence_of(left);
-    const auto b = essence_of(right);
-    return equality_result(op, std::equal(a.begin(), a.end(), b.begin(), identical));
+    return equality_result(
+        op, std::ranges::equal(comparison_key(left), comparison_key(right), identical));
   }
 
   Ref<Iterator> iterate(const Value& self) const override {
@@ -163,8 +162,6 @@ class RangeType final : public Type {
 
 Range::Range(int64_t from, int64_t to, int64_t by)
     : start(from), stop(to), step(by), count(count_steps(from, to, by)) {}
-
-const Type& Range::type() const { return range_type(); }
 
 const Type& range_type() { return the_type<RangeType>(); }
 

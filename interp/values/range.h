@@ -6,9 +6,11 @@
 
 namespace tsh::interp {
 
+const Type& range_type();
+
 class Range final : public Object {
  public:
-  const Type& type() const override;
+  const Type& type() const override { return range_type(); }
 
   Range(int64_t from, int64_t to, int64_t by);  // `by` is not zero.
 
@@ -23,7 +25,5 @@ class Range final : public Object {
   const int64_t step;
   const uint64_t count;
 };
-
-const Type& range_type();
 
 }  // namespace tsh::interp

@@ -25,25 +25,6 @@ Value make_like(const Value& sequence, std::vector<Value> items) {
   return sequence.is(Kind::kList) ? make_list(std::move(items)) : make_tuple(std::move(items));
 }
 
-// Looks the items up afresh at each step, as the loop's body may change a list.
-Ref<Iterator> iterate_sequence(const Value& self) {
-  return make_iterator([sequence = self, position = size_t{0}]() mutable {
-    if (sequence.present()) {
-      const std::span<const Value> items = items_of(sequence);
-      if (position < items.size()) return items[position++];
-      sequence = Value();
-    }
-    return Value();
-  });
-}
-
-Value subscript(const Value& self, const Value& key) {
-  const std::span<const Value> items = items_of(self);
-  if (key.is(Kind::kSlice))
-    return make_like(self, take_slice<std::vector<Value>>(items, key.as<Slice>()));
-  return items[resolve_index(self, key, std::ssize(items))];
-}
-
 std::vector<Value> repeat(const Repetition& repetition) {
   const std::span<const Value> unit = items_of(repetition.sequence);
   check_item_count(unit.size(), repetition.times);
@@ -52,31 +33,6 @@ std::vector<Value> repeat(const Repetition& repetition) {
   items.reserve(total);
   while (items.size() < total) items.insert(items.end(), unit.begin(), unit.end());
   return items;
-}
-
-// `op` for `type`, which is tuple or list.
-Value sequence_operator(const Type& type, BinaryOp op, const Value& left, const Value& right) {
-  if (op == BinaryOp::kAdd && left.kind() == right.kind()) {
-    const std::span<const Value> tail = items_of(right);
-    check_item_count(items_of(left).size() + tail.size());
-    std::vector<Value> items = collect(left);
-    items.insert(items.end(), tail.begin(), tail.end());
-    return make_like(left, std::move(items));
-  }
-  const auto repetition = as_repetition(type, op, left, right);
-  return repetition ? make_like(repetition->sequence, repeat(*repetition)) : Value();
-}
-
-Value compare_sequences(CompareOp op, const Value& left, const Value& right) {
-  if (left.kind() != right.kind()) return {};
-  const std::span<const Value> a = items_of(left);
-  const std::span<const Value> b = items_of(right);
-  if (left.is(Kind::kList) && is_equality(op) && a.size() != b.size())
-    return equality_result(op, false);
-  const NestingGuard guard;
-  const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), equal);
-  if (x == a.end() || y == b.end()) return Value::boolean(satisfies(op, a.size() <=> b.size()));
-  return is_equality(op) ? equality_result(op, false) : compare(op, *x, *y);
 }
 
 int64_t position_of(const Value& sequence, const Value& item, int64_t start, int64_t stop) {
@@ -112,13 +68,6 @@ std::vector<Value> deep_copy_items(const Value& sequence, const Value& memo) {
 Value construct_tuple(const Bound& args) {
   if (!args[0].present()) return make_tuple({});
   return &type_of(args[0]) == &the_type<TupleType>() ? args[0] : make_tuple(collect(args[0]));
-}
-
-// Replaces `count` items from `start` on.
-void splice(std::vector<Value>& items, int64_t start, int64_t count, std::vector<Value> added) {
-  check_item_count(items.size() - count + added.size());
-  const auto gap = items.erase(items.begin() + start, items.begin() + start + count);
-  items.insert(gap, std::move_iterator(added.begin()), std::move_iterator(added.end()));
 }
 
 void append(std::vector<Value>& items, const Value& item) {
@@ -157,8 +106,8 @@ Value list_remove(const Bound& args) {
   return Value::none();
 }
 
-// As in Python, the list is empty while the key function runs, which therefore cannot harm the
-// sort.
+// As in CPython's list_sort_impl, the list is empty while the key function runs, so that function
+// cannot disturb the sort.
 Value list_sort(const Bound& args) {
   std::vector<Value>& items = list_items(args[0]);
   std::vector<Value> held = std::exchange(items, {});
@@ -168,15 +117,15 @@ Value list_sort(const Bound& args) {
     items = std::move(held);
     throw;
   }
-  const bool touched = items.capacity() != 0;
+  const bool was_modified = items.capacity() != 0;
   items = std::move(held);
-  if (touched) throw ValueError("the list was changed while it was being sorted");
+  if (was_modified) throw ValueError("the list was changed while it was being sorted");
   return Value::none();
 }
 
-class ListType final : public Type {
+class ListType final : public SequenceType {
  public:
-  ListType() : Type("list") {
+  ListType() : SequenceType("list") {
     set_constructor("iterable=, /", [](const Bound& args) {
       return make_list(args[0].present() ? collect(args[0]) : std::vector<Value>());
     });
@@ -216,21 +165,8 @@ class ListType final : public Type {
     return fmt::format("[{}]", guard.is_cycle() ? "..." : join_reprs(items_of(self)));
   }
 
-  bool truthy(const Value& self) const override { return !items_of(self).empty(); }
   uint64_t hash(const Value& self) const override { refuse_to_hash(self); }
-  int64_t length(const Value& self) const override { return std::ssize(items_of(self)); }
-  Ref<Iterator> iterate(const Value& self) const override { return iterate_sequence(self); }
-  Ref<Iterator> iterate_reversed(const Value& self) const override {
-    return iterate_backwards(self);
-  }
-  Value get_item(const Value& self, const Value& key) const override {
-    return subscript(self, key);
-  }
   Value shallow_copy(const Value& self) const override { return make_list(list_items(self)); }
-
-  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    return sequence_operator(*this, op, left, right);
-  }
 
   Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const override {
     if (op == BinaryOp::kAdd) {
@@ -243,38 +179,14 @@ class ListType final : public Type {
     return self;
   }
 
-  Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    return compare_sequences(op, left, right);
-  }
-
   void set_item(const Value& self, const Value& key, const Value& item) const override {
     std::vector<Value>& items = list_items(self);
-    if (!key.is(Kind::kSlice)) {
-      items[resolve_index(self, key, std::ssize(items))] = item;
-      return;
-    }
-    std::vector<Value> added = collect(item);  // First, as a generator may resize the list.
-    const SlicePositions positions = resolve_slice(key.as<Slice>(), std::ssize(items));
-    if (positions.step == 1) {
-      splice(items, positions.start, positions.count, std::move(added));
-      return;
-    }
-    if (std::ssize(added) != positions.count) {
-      throw ValueError("a slice with step {} holds {} items and cannot be given {}", positions.step,
-                       positions.count, added.size());
-    }
-    for (int64_t i = 0; i < positions.count; ++i) items[positions[i]] = std::move(added[i]);
+    if (key.is(Kind::kSlice)) return assign_slice(items, key.as<Slice>(), collect(item));
+    items[resolve_index(self, key, std::ssize(items))] = item;
   }
 
   void delete_item(const Value& self, const Value& key) const override {
-    std::vector<Value>& items = list_items(self);
-    if (!key.is(Kind::kSlice)) {
-      items.erase(items.begin() + resolve_index(self, key, std::ssize(items)));
-      return;
-    }
-    const SlicePositions positions = resolve_slice(key.as<Slice>(), std::ssize(items));
-    for (int64_t i = 0; i < positions.count; ++i) items[positions[i]] = Value();
-    std::erase_if(items, [](const Value& item) { return !item.present(); });
+    erase_subscript(self, list_items(self), key);
   }
 
   std::string explain_missing(const Value&, Symbol name) const override {
@@ -294,13 +206,63 @@ class ListType final : public Type {
 
 }  // namespace
 
-TupleType::TupleType() : Type("tuple") {
+Value SequenceType::binary(BinaryOp op, const Value& left, const Value& right) const {
+  if (op == BinaryOp::kAdd && left.kind() == right.kind()) {
+    const std::span<const Value> tail = items_of(right);
+    check_item_count(items_of(left).size() + tail.size());
+    std::vector<Value> items = collect(left);
+    items.insert(items.end(), tail.begin(), tail.end());
+    return make_like(left, std::move(items));
+  }
+  const Type& plain = this == &list_type() ? list_type() : the_type<TupleType>();
+  const auto repetition = as_repetition(plain, op, left, right);
+  return repetition ? make_like(repetition->sequence, repeat(*repetition)) : Value();
+}
+
+Value SequenceType::compare(CompareOp op, const Value& left, const Value& right) const {
+  if (left.kind() != right.kind()) return {};
+  const std::span<const Value> a = items_of(left);
+  const std::span<const Value> b = items_of(right);
+  if (left.is(Kind::kList) && is_equality(op) && a.size() != b.size())
+    return equality_result(op, false);
+  const NestingGuard guard;
+  const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), equal);
+  if (x == a.end() || y == b.end()) return Value::boolean(satisfies(op, a.size() <=> b.size()));
+  return is_equality(op) ? equality_result(op, false) : interp::compare(op, *x, *y);
+}
+
+int64_t SequenceType::length(const Value& self) const { return std::ssize(items_of(self)); }
+
+// Looks the items up afresh at each step, as the loop's body may change a list.
+Ref<Iterator> SequenceType::iterate(const Value& self) const {
+  return make_iterator([sequence = self, position = size_t{0}]() mutable {
+    if (sequence.present()) {
+      const std::span<const Value> items = items_of(sequence);
+      if (position < items.size()) return items[position++];
+      sequence = Value();
+    }
+    return Value();
+  });
+}
+
+Ref<Iterator> SequenceType::iterate_reversed(const Value& self) const {
+  return iterate_backwards(self);
+}
+
+Value SequenceType::get_item(const Value& self, const Value& key) const {
+  const std::span<const Value> items = items_of(self);
+  if (key.is(Kind::kSlice))
+    return make_like(self, take_slice<std::vector<Value>>(items, key.as<Slice>()));
+  return items[resolve_index(self, key, std::ssize(items))];
+}
+
+TupleType::TupleType() : SequenceType("tuple") {
   set_constructor("iterable=, /", construct_tuple);
   add_methods({kIndexMethod, kCountMethod});
 }
 
 TupleType::TupleType(std::string_view qualified_name)
-    : Type(qualified_name, &the_type<TupleType>()) {}
+    : SequenceType(qualified_name, &the_type<TupleType>()) {}
 
 Value TupleType::call(const Arguments& arguments) const {
   const TupleType& plain = the_type<TupleType>();
@@ -314,29 +276,7 @@ std::string TupleType::repr(const Value& self) const {
   return fmt::format("({}{})", join_reprs(items_of(self)), items_of(self).size() == 1 ? "," : "");
 }
 
-bool TupleType::truthy(const Value& self) const { return !items_of(self).empty(); }
-
 uint64_t TupleType::hash(const Value& self) const { return hash_items(items_of(self)); }
-
-Value TupleType::binary(BinaryOp op, const Value& left, const Value& right) const {
-  return sequence_operator(the_type<TupleType>(), op, left, right);
-}
-
-Value TupleType::compare(CompareOp op, const Value& left, const Value& right) const {
-  return compare_sequences(op, left, right);
-}
-
-int64_t TupleType::length(const Value& self) const { return std::ssize(items_of(self)); }
-
-Ref<Iterator> TupleType::iterate(const Value& self) const { return iterate_sequence(self); }
-
-Ref<Iterator> TupleType::iterate_reversed(const Value& self) const {
-  return iterate_backwards(self);
-}
-
-Value TupleType::get_item(const Value& self, const Value& key) const {
-  return subscript(self, key);
-}
 
 Value TupleType::deep_copy(const Value& self, const Value& memo) const {
   std::vector<Value> copies = deep_copy_items(self, memo);
@@ -344,13 +284,6 @@ Value TupleType::deep_copy(const Value& self, const Value& memo) const {
       std::equal(copies.begin(), copies.end(), items_of(self).begin(), identical);
   return unchanged ? self : make_tuple(std::move(copies), *this);
 }
-
-Tuple::Tuple(std::vector<Value> items, const TupleType& type)
-    : type_(&type), items_(std::move(items)) {}
-
-List::List(std::vector<Value> initial) : items(std::move(initial)) {}
-
-const Type& List::type() const { return list_type(); }
 
 const Type& list_type() { return the_type<ListType>(); }
 
@@ -372,8 +305,8 @@ void sort_values(std::vector<Value>& items, const Value& key, bool reverse) {
     return truthy(compare(CompareOp::kLess, keys[reverse ? b : a], keys[reverse ? a : b]));
   };
 
-  // Merging stays in bounds even when the order is not total, as with nan or sets, which the
-  // standard sorts do not promise.
+  // A merge sort, because the standard sorts may read out of bounds if the order is not total, as
+  // with nan or sets.
   std::vector<size_t> order(items.size());
   std::vector<size_t> merged(items.size());
   std::iota(order.begin(), order.end(), 0);

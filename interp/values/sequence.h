@@ -8,21 +8,32 @@
 
 namespace tsh::interp {
 
-// The class `tuple`. torch.Size and named results derive from it.
-class TupleType : public Type {
- public:
-  TupleType();
+const Type& list_type();
+const Type& slice_type();
 
-  Value call(const Arguments& arguments) const override;
-  std::string repr(const Value& self) const override;
-  bool truthy(const Value& self) const override;
-  uint64_t hash(const Value& self) const override;
+// What the classes `tuple` and `list` share. Neither derives from the other in Python.
+class SequenceType : public Type {
+ public:
+  bool truthy(const Value& self) const override { return SequenceType::length(self) != 0; }
   Value binary(BinaryOp op, const Value& left, const Value& right) const override;
   Value compare(CompareOp op, const Value& left, const Value& right) const override;
   int64_t length(const Value& self) const override;
   Ref<Iterator> iterate(const Value& self) const override;
   Ref<Iterator> iterate_reversed(const Value& self) const override;
   Value get_item(const Value& self, const Value& key) const override;
+
+ protected:
+  using Type::Type;
+};
+
+// The class `tuple`. torch.Size and named results derive from it.
+class TupleType : public SequenceType {
+ public:
+  TupleType();
+
+  Value call(const Arguments& arguments) const override;
+  std::string repr(const Value& self) const override;
+  uint64_t hash(const Value& self) const override;
   Value deep_copy(const Value& self, const Value& memo) const override;
 
  protected:
@@ -36,7 +47,7 @@ class Tuple final : public Object {
   Kind kind() const override { return kKind; }
   const Type& type() const override { return *type_; }
 
-  Tuple(std::vector<Value> items, const TupleType& type);
+  Tuple(std::vector<Value> items, const TupleType& type) : type_(&type), items_(std::move(items)) {}
 
   std::span<const Value> items() const { return items_; }
 
@@ -49,9 +60,9 @@ class List final : public Object {
  public:
   static constexpr Kind kKind = Kind::kList;
   Kind kind() const override { return kKind; }
-  const Type& type() const override;
+  const Type& type() const override { return list_type(); }
 
-  explicit List(std::vector<Value> initial);
+  explicit List(std::vector<Value> initial) : items(std::move(initial)) {}
 
   std::vector<Value> items;
 };
@@ -60,9 +71,10 @@ class Slice final : public Object {
  public:
   static constexpr Kind kKind = Kind::kSlice;
   Kind kind() const override { return kKind; }
-  const Type& type() const override;
+  const Type& type() const override { return slice_type(); }
 
-  Slice(Value from, Value to, Value by);
+  Slice(Value from, Value to, Value by)
+      : start(std::move(from)), stop(std::move(to)), step(std::move(by)) {}
 
   // None where omitted.
   const Value start;
@@ -81,9 +93,6 @@ inline std::optional<std::span<const Value>> sequence_items(const Value& value) 
 }
 
 bool is_range(const Value& value);
-
-const Type& list_type();
-const Type& slice_type();
 
 // A stable sort. `key` is None or a function. If it fails, `items` are as they were.
 void sort_values(std::vector<Value>& items, const Value& key, bool reverse);

@@ -11,18 +11,18 @@
 namespace tsh::interp {
 namespace {
 
-// Visits the slots where a hash may lie, a run of neighbours at a time, until `accept` takes one.
+// Visits slots in the order of CPython's set_lookkey, until `accept` returns true for one.
 template <typename Accept>
 size_t probe(uint64_t item_hash, size_t slot_count, Accept accept) {
-  constexpr size_t kNeighbours = 9;
+  constexpr size_t kLinearProbes = 9;
   const size_t mask = slot_count - 1;
-  uint64_t unused_bits = item_hash;
-  for (size_t first = item_hash & mask;; first = (first * 5 + 1 + unused_bits) & mask) {
-    const size_t last = first + kNeighbours <= mask ? first + kNeighbours : first;
+  uint64_t perturb = item_hash;
+  for (size_t first = item_hash & mask;; first = (first * 5 + 1 + perturb) & mask) {
+    const size_t last = first + kLinearProbes <= mask ? first + kLinearProbes : first;
     for (size_t slot = first; slot <= last; ++slot) {
       if (accept(slot)) return slot;
     }
-    unused_bits >>= 5;
+    perturb >>= 5;
   }
 }
 
@@ -71,7 +71,7 @@ void combine_in_place(BinaryOp op, const Value& self, const Value& other) {
   }
 }
 
-// Of the many ways to build each result, these give the items CPython's order.
+// Builds each result as CPython does (set_intersection, set_difference), to get its order of items.
 Value combine(BinaryOp op, const Value& self, const Value& other) {
   const Set& set = self.as<Set>();
   if (op == BinaryOp::kAnd) return intersect(self, other);
@@ -235,8 +235,6 @@ class SetType final : public AnySetType {
 const Type& set_type() { return the_type<SetType>(); }
 const Type& frozenset_type() { return the_type<FrozenSetType>(); }
 
-const Type& Set::type() const { return frozen_ ? frozenset_type() : set_type(); }
-
 size_t Set::find_slot(const Value& item, uint64_t item_hash) const {
   std::optional<size_t> vacated;
   const size_t found = probe(item_hash, slots_.size(), [&](size_t position) {
@@ -262,11 +260,11 @@ void Set::insert(const Value& item, uint64_t item_hash) {
   ++size_;
   opaque_count_ += is_opaque(item) ? 1 : 0;
   slot = {item, item_hash, true};
-  if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(roomy_size());
+  if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(growth_target());
 }
 
 void Set::compact() {
-  if (used_slots_ - size_ > (slots_.size() - 1) / 4) resize(roomy_size());
+  if (used_slots_ - size_ > (slots_.size() - 1) / 4) resize(growth_target());
 }
 
 void Set::resize(size_t more_than) {

@@ -34,7 +34,7 @@ Signature::Signature(std::string_view text) {
     const std::string_view part = text.substr(0, text.find(", "));
     text.remove_prefix(std::min(text.size(), part.size() + 2));
     if (part == "/" || part.starts_with("**")) {
-      first_keyword = parameters.size();
+      positional_only_count = parameters.size();
       takes_more_keywords = part != "/";
     } else if (part.starts_with('*')) {
       star = parameters.size();
@@ -89,7 +89,7 @@ BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> k
   BindingPlan plan;
   plan.targets.reserve(keywords.size());
   for (const Symbol keyword : keywords) {
-    const size_t target = position_of(keyword, first_keyword);
+    const size_t target = position_of(keyword, positional_only_count);
     if (target == BindingPlan::kToRest ? !takes_more_keywords
                                        : is_bound(target, positional, plan)) {
       plan.fault = target == BindingPlan::kToRest ? kUnknownKeyword : kGivenTwice;
@@ -104,12 +104,12 @@ BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> k
 }
 
 std::string Signature::complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
-                                 std::span<const Symbol> keywords, size_t hidden) const {
+                                 std::span<const Symbol> keywords, size_t receiver_count) const {
   using enum BindingPlan::Fault;
   if (plan.fault == kTooMany) {
-    const size_t most = positional_count - hidden;
+    const size_t most = positional_count - receiver_count;
     return fmt::format("takes at most {} positional argument{}, but got {}", most,
-                       most == 1 ? "" : "s", positional - hidden);
+                       most == 1 ? "" : "s", positional - receiver_count);
   }
   if (plan.fault == kMissing) {
     std::vector<std::string> names;
@@ -123,14 +123,14 @@ std::string Signature::complaint(const Callable& callee, const BindingPlan& plan
   const Symbol keyword = keywords[plan.targets.size()];
   const std::string name = quote(keyword.text());
   if (plan.fault == kGivenTwice) return "got two values for " + name;
-  if (position_of(keyword, 0) < first_keyword)
+  if (position_of(keyword, 0) < positional_only_count)
     return fmt::format("takes {} by position, not as a keyword", name);
   return fmt::format("has no parameter {}{}", name, suggest(keyword.text(), callee.keywords()));
 }
 
-std::vector<std::string_view> Signature::keywords(size_t hidden) const {
+std::vector<std::string_view> Signature::keywords(size_t receiver_count) const {
   std::vector<std::string_view> names;
-  for (size_t i = std::max(first_keyword, hidden); i < parameters.size(); ++i)
+  for (size_t i = std::max(positional_only_count, receiver_count); i < parameters.size(); ++i)
     names.push_back(parameters[i].name.text());
   return names;
 }

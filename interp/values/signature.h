@@ -19,7 +19,7 @@ struct BindingPlan {
   static constexpr size_t kToRest = SIZE_MAX;
 
   Fault fault = Fault::kNone;
-  // For each keyword, its parameter or kToRest. It stops short of a keyword that is at fault.
+  // Each keyword's parameter index, or kToRest. Ends before a keyword that is at fault.
   std::vector<size_t> targets;
 };
 
@@ -36,7 +36,7 @@ struct Signature {
   // keywords, as in `dim0|axis0`, and mark it `k: SymInt`, which as in PyTorch's schemas lets it
   // take any integer tensor of one element.
   explicit Signature(std::string_view text);
-  // `text` without those two.
+  // `text` as users see it: without the aliases and the SymInt marks.
   static std::string shown(std::string_view text);
 
   // Required parameters come before optional ones, but for those that are keyword-only.
@@ -48,13 +48,14 @@ struct Signature {
     const bool fits = positional >= required_end_ && positional <= positional_count;
     return fits && keywords.empty() ? BindingPlan() : plan_in_full(positional, keywords);
   }
-  // "is missing its argument 'dim'", to follow the name of `callee`. `hidden` counts a receiver.
+  // The error, such as "is missing its argument 'dim'", to follow the name of `callee`.
+  // `receiver_count` is 1 for a method, whose receiver the message does not count.
   std::string complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
-                        std::span<const Symbol> keywords, size_t hidden = 0) const;
-  std::vector<std::string_view> keywords(size_t hidden = 0) const;
+                        std::span<const Symbol> keywords, size_t receiver_count = 0) const;
+  std::vector<std::string_view> keywords(size_t receiver_count = 0) const;
 
   std::vector<Parameter> parameters;
-  size_t first_keyword = 0;  // Those before it are positional only.
+  size_t positional_only_count = 0;
   size_t positional_count = 0;
   bool takes_more_positional = false;
   bool takes_more_keywords = false;

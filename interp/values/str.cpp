@@ -7,7 +7,6 @@
 #include "interp/values/format.h"
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
-#include "interp/values/str_methods.h"
 #include "interp/values/unicode.h"
 
 namespace tsh::interp {
@@ -121,8 +120,6 @@ Str::Str(const Str& head, const Str& tail) : length_(head.length_ + tail.length_
   text_.reserve(head.text_.size() + tail.text_.size());
   text_.append(head.text_).append(tail.text_);
 }
-
-const Type& Str::type() const { return str_type(); }
 
 const std::vector<size_t>& Str::block_offsets() const {
   if (!block_offsets_) {

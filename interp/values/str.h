@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,12 +10,16 @@
 
 namespace tsh::interp {
 
+const Type& str_type();
+const Type& bytes_type();
+const Type& bytearray_type();
+
 // Immutable UTF-8 text, indexed by code point.
 class Str final : public Object {
  public:
   static constexpr Kind kKind = Kind::kStr;
   Kind kind() const override { return kKind; }
-  const Type& type() const override;
+  const Type& type() const override { return str_type(); }
 
   explicit Str(std::string text);
   Str(const Str& head, const Str& tail);  // Joins them without counting their code points again.
@@ -40,7 +45,7 @@ class Str final : public Object {
 // A bytes or a bytearray.
 class Bytes final : public Object {
  public:
-  const Type& type() const override;
+  const Type& type() const override { return is_array_ ? bytearray_type() : bytes_type(); }
 
   explicit Bytes(std::string bytes, bool is_array = false)
       : bytes_(std::move(bytes)), is_array_(is_array) {}
@@ -54,9 +59,7 @@ class Bytes final : public Object {
   bool is_array_;
 };
 
-const Type& str_type();
-const Type& bytes_type();
-const Type& bytearray_type();
+std::span<const NativeDefinition> str_methods();
 
 // The text of a str, or a TypeError that says that `role` must be one.
 const std::string& text_argument(const Value& value, std::string_view role);

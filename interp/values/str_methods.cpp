@@ -1,4 +1,4 @@
-#include "interp/values/str_methods.h"
+// The methods of `str`.
 
 #include <algorithm>
 #include <array>
@@ -123,7 +123,7 @@ std::optional<std::string_view> take_piece(std::string_view& text, std::string_v
   return from == End::kFront ? before : after;
 }
 
-// Likewise for a run of spaces. `text` has none at that end, before and after.
+// Takes the word at one end off `text`, with the spaces that follow it. That end has no spaces.
 std::optional<std::string_view> take_word(std::string_view& text, End from) {
   if (text.empty()) return std::nullopt;
   const bool front = from == End::kFront;
@@ -226,7 +226,7 @@ Value justify(const Bound& args) {
     throw TypeError("the fill must be one character, not {}", quote(fill));
   const int64_t room = room_to_fill(args);
   int64_t left = end == End::kFront ? 0 : room;
-  // An odd space goes to the left only when the width is odd too.
+  // As in CPython's str.center, an odd space goes to the left only when the width is odd too.
   if (end == End::kBoth) left = room / 2 + (room & to_index(args[1]) & 1);
   return make_str(pad(receiver(args), fill, left, room - left));
 }

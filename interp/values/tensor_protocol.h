@@ -1,6 +1,6 @@
 #pragma once
 
-// All that the language knows of tensors. The torch library defines these.
+// The evaluator's whole interface to tensors. The torch library defines these functions.
 
 #include <span>
 

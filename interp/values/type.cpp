@@ -14,26 +14,17 @@
 namespace tsh::interp {
 namespace {
 
-// The class of a value that is its type's only instance.
-class SingletonType : public Type {
- public:
-  std::string repr(const Value& self) const override {
-    return self.is_none() ? "None" : "Ellipsis";
-  }
-  bool truthy(const Value& self) const override { return !self.is_none(); }
+// The class of None, or of Ellipsis.
+template <Kind Instance>
+struct SingletonType final : Type {
+  static constexpr bool kIsNone = Instance == Kind::kNone;
+
+  SingletonType() : Type(kIsNone ? "NoneType" : "ellipsis") {}
+
+  std::string repr(const Value&) const override { return kIsNone ? "None" : "Ellipsis"; }
+  bool truthy(const Value&) const override { return !kIsNone; }
   // CPython's hash of None, which decides its place in a set.
   uint64_t hash(const Value&) const override { return 0xFCA86420; }
-
- protected:
-  using Type::Type;
-};
-
-struct NoneType final : SingletonType {
-  NoneType() : SingletonType("NoneType") {}
-};
-
-struct EllipsisType final : SingletonType {
-  EllipsisType() : SingletonType("ellipsis") {}
 };
 
 struct IteratorType final : Type {
@@ -91,14 +82,11 @@ const Type& type_of(const Value& value) {
     case Kind::kBool:
       return bool_type();
     case Kind::kEllipsis:
-      return the_type<EllipsisType>();
+      return the_type<SingletonType<Kind::kEllipsis>>();
     default:
-      return the_type<NoneType>();
+      return the_type<SingletonType<Kind::kNone>>();
   }
 }
-
-Type::Type(std::string_view qualified_name, const Type* base)
-    : qualified_name_(qualified_name), base_(base) {}
 
 const Type& Type::type() const { return type_type(); }
 
@@ -122,8 +110,6 @@ Value Type::call(const Arguments& arguments) const {
 
 std::string Type::repr(const Value&) const { return fmt::format("<{} object>", qualified_name_); }
 
-std::string Type::str(const Value& self) const { return repr(self); }
-
 std::string Type::format(const Value& self, std::string_view spec) const {
   if (spec.empty()) return str(self);
   throw TypeError(
@@ -132,17 +118,11 @@ std::string Type::format(const Value& self, std::string_view spec) const {
       describe_type(self), quote(spec));
 }
 
-bool Type::truthy(const Value&) const { return true; }
-
 uint64_t Type::hash(const Value& self) const {
-  // The low bits of an address are always zero.
+  // The low bits of an address are always zero, so rotate them away (CPython's _Py_HashPointer).
   return std::rotr(reinterpret_cast<uintptr_t>(self.counted()), 4);
 }
 
-std::optional<int64_t> Type::index(const Value&) const { return std::nullopt; }
-Value Type::number(const Value&) const { return {}; }
-Value Type::unary(UnaryOp, const Value&) const { return {}; }
-Value Type::absolute(const Value&) const { return {}; }
 Value Type::binary(BinaryOp, const Value&, const Value&) const { return {}; }
 Value Type::binary_in_place(BinaryOp, const Value&, const Value&) const { return {}; }
 Value Type::compare(CompareOp, const Value&, const Value&) const { return {}; }
@@ -187,9 +167,6 @@ void Type::delete_item(const Value&, const Value&) const {
   throw TypeError("'{}' object does not support item deletion", name());
 }
 
-Value Type::get_class_property(Symbol) const { return {}; }
-Value Type::get_property(const Value&, Symbol) const { return {}; }
-
 void Type::set_property(const Value& self, Symbol attribute, const Value&) const {
   if (is_among(name(), "function module") || self.try_as<Exception>() != nullptr)
     throw MissingFeature<kAttributeError>("tensorsh leaves out setting the attributes of {}",
@@ -197,8 +174,6 @@ void Type::set_property(const Value& self, Symbol attribute, const Value&) const
   throw AttributeError("cannot set the attribute {} of {}", quote(attribute.text()),
                        describe_type(self));
 }
-
-std::vector<std::string_view> Type::property_names(const Value&) const { return {}; }
 
 std::vector<std::string_view> Type::method_names() const {
   std::vector<std::string_view> names;
@@ -212,13 +187,9 @@ std::string Type::why_left_out(const Value&, Symbol attribute) const {
   return why_left_out_of_class(*this, attribute.text());
 }
 
-std::string Type::explain_missing(const Value&, Symbol) const { return {}; }
-
 Value Type::enter(const Value&) const {
   throw TypeError("'{}' object cannot be used in a with statement", name());
 }
-
-void Type::exit(const Value&) const {}
 
 // A value that cannot change serves as its own copy.
 Value Type::shallow_copy(const Value& self) const {

@@ -21,7 +21,7 @@ class Iterator : public Object {
 
   // Absent once exhausted.
   virtual Value next() = 0;
-  // How many items are sure to come, so that a hopeless list(...) is refused at once.
+  // A lower bound on the items to come, so that a list(...) past the size limit is refused at once.
   virtual uint64_t promised_count() const { return 0; }
 };
 
@@ -33,7 +33,8 @@ class Iterator : public Object {
 class Type : public Callable {
  public:
   // `qualified_name` is "int" or "torch.Size", and outlives the type.
-  explicit Type(std::string_view qualified_name, const Type* base = nullptr);
+  explicit Type(std::string_view qualified_name, const Type* base = nullptr)
+      : qualified_name_(qualified_name), base_(base) {}
 
   const Type& type() const override;
   std::string_view name() const final;  // Without the module.
@@ -48,21 +49,21 @@ class Type : public Callable {
   Value call(const Arguments& arguments) const override;
 
   virtual std::string repr(const Value& self) const;
-  virtual std::string str(const Value& self) const;
+  virtual std::string str(const Value& self) const { return repr(self); }
   virtual std::string format(const Value& self, std::string_view spec) const;
 
-  virtual bool truthy(const Value& self) const;
+  virtual bool truthy(const Value& /*self*/) const { return true; }
   virtual uint64_t hash(const Value& self) const;
   // Whether an instance stands for an unknown value, which might equal a key with another hash.
   virtual bool is_opaque() const { return false; }
-  virtual std::optional<int64_t> index(const Value& self) const;  // Python's __index__.
+  virtual std::optional<int64_t> index(const Value& /*self*/) const { return {}; }  // __index__.
   // The bool, int or float it stands for, or absent.
-  virtual Value number(const Value& self) const;
+  virtual Value number(const Value& /*self*/) const { return {}; }
 
   // These return absent when they do not apply to the operands. `binary` and `compare` are asked of
   // the left operand's type and then of the right one's, with the operands in source order.
-  virtual Value unary(UnaryOp op, const Value& self) const;
-  virtual Value absolute(const Value& self) const;
+  virtual Value unary(UnaryOp /*op*/, const Value& /*self*/) const { return {}; }
+  virtual Value absolute(const Value& /*self*/) const { return {}; }
   virtual Value binary(BinaryOp op, const Value& left, const Value& right) const;
   virtual Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const;
   virtual Value compare(CompareOp op, const Value& left, const Value& right) const;
@@ -86,21 +87,21 @@ class Type : public Callable {
     return nullptr;
   }
   // An attribute of the class itself, such as dict.fromkeys, or absent.
-  virtual Value get_class_property(Symbol name) const;
+  virtual Value get_class_property(Symbol /*name*/) const { return {}; }
   // An attribute that is not a method, or absent.
-  virtual Value get_property(const Value& self, Symbol name) const;
+  virtual Value get_property(const Value& /*self*/, Symbol /*name*/) const { return {}; }
   virtual void set_property(const Value& self, Symbol name, const Value& item) const;
-  virtual std::vector<std::string_view> property_names(const Value& self) const;
+  virtual std::vector<std::string_view> property_names(const Value& /*self*/) const { return {}; }
   std::vector<std::string_view> method_names() const;
-  // For an attribute that is missing. The first is empty unless Python or PyTorch has it, which
-  // makes it a missing feature. The second is a hint about any other, or empty. The first gets an
-  // absent `self` when the attribute was sought on the class.
+  // For a missing attribute. why_left_out is empty unless Python or PyTorch has it, which makes it
+  // a missing feature; its `self` is absent if the attribute was looked up on the class.
+  // explain_missing is a hint about any other missing attribute, or empty.
   virtual std::string why_left_out(const Value& self, Symbol name) const;
-  virtual std::string explain_missing(const Value& self, Symbol name) const;
+  virtual std::string explain_missing(const Value& /*self*/, Symbol /*name*/) const { return {}; }
 
   // The `with` statement.
   virtual Value enter(const Value& self) const;
-  virtual void exit(const Value& self) const;
+  virtual void exit(const Value& /*self*/) const {}
 
   // The copy module. `memo` is a dict that lives for one deepcopy, keyed by address.
   virtual Value shallow_copy(const Value& self) const;

@@ -31,7 +31,7 @@ enum class Kind : uint8_t {
 
 class Object : public RefCounted {
  public:
-  // Classes with a kind of their own hide this.
+  // A subclass that has a Kind of its own redefines kKind and overrides kind().
   static constexpr Kind kKind = Kind::kOther;
 
   virtual const Type& type() const = 0;
@@ -47,7 +47,7 @@ class Value {
   static Value boolean(bool value) { return {Kind::kBool, {.integer = value ? 1 : 0}}; }
   static Value integer(int64_t value) { return {Kind::kInt, {.integer = value}}; }
   static Value real(double value) { return {Kind::kFloat, {.real = value}}; }
-  // Takes over one count of `counted`.
+  // Takes over one reference to `counted`.
   static Value adopt(Kind kind, RefCounted* counted) { return {kind, {.counted = counted}}; }
 
   template <std::derived_from<Object> T>
@@ -65,7 +65,7 @@ class Value {
     std::swap(payload_, other.payload_);
     return *this;
   }
-  // Assignment to a value that is known to be absent.
+  // A faster assignment for a value that is known to be absent, and so has nothing to release.
   void fill(Value&& other) noexcept {
     kind_ = std::exchange(other.kind_, Kind::kAbsent);
     payload_ = other.payload_;
@@ -83,7 +83,7 @@ class Value {
   bool is_counted() const { return kind_ >= Kind::kTensor; }
   bool is_object() const { return kind_ >= Kind::kStr; }
 
-  // Unchecked: the caller has looked at the kind.
+  // Unchecked: the caller has tested kind().
   int64_t as_int() const { return payload_.integer; }  // A bool is 0 or 1.
   double as_float() const { return payload_.real; }
   RefCounted* counted() const { return payload_.counted; }

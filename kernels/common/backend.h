@@ -14,9 +14,10 @@ enum class Reduction : uint8_t;  // In reduction.h.
 struct Ordering;                 // In sort_key.h.
 struct Sequence;                 // In sequence.h.
 
-// What a device must offer. An input is either the very same elements as the output, index for
-// index, or shares no byte with it; and the output has at least one element and does not overlap
-// itself, except where noted. On the CPU, reductions, products and sorts poll for interrupts.
+// The kernels that every device implements. An input is either the very same elements as the
+// output, index for index, or shares no byte with it; and the output has at least one element and
+// does not overlap itself, except where noted. On the CPU, reductions, products and sorts poll for
+// interrupts.
 class Backend {
  public:
   Backend() = default;
@@ -36,7 +37,7 @@ class Backend {
   // elements where it is true are stored to. The output may overlap itself.
   virtual void fill(const LoopPlan& plan, uint64_t bits) = 0;
 
-  // Copies operand 1, converting it if the dtypes differ. The one kernel given sequential plans.
+  // Copies operand 1, converting it if the dtypes differ. Only this kernel takes a sequential plan.
   virtual void copy(const LoopPlan& plan) = 0;
 
   // Converts each input to `arithmetic`, applies the member of Functors at index `functor`, and
@@ -82,8 +83,7 @@ class Backend {
   virtual void list_true(const StridedView& output, const StridedView& mask) = 0;
 
   // Writes, for each line of `input` along `dim`, the int64 positions of its elements in the order
-  // of their sort_key. Along `dim`, `positions` may be the
-  // shorter, and then gets the first positions alone.
+  // of their sort_key. If `positions` is shorter along `dim`, as for topk, it gets only the first.
   virtual void sort_positions(const StridedView& positions, const StridedView& input, int dim,
                               const Ordering& ordering) = 0;
 

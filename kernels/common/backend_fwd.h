@@ -1,6 +1,6 @@
 #pragma once
 
-// What code that only holds a back end needs of it. Code that calls one includes backend.h.
+// The declarations needed to hold a Backend. Code that calls one includes backend.h.
 
 #include <cstdint>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps of the indexing kernels that every device takes alike.
+// The per-element steps of the indexing kernels, shared by the CPU and CUDA.
 
 #include <cstdint>
 #include <type_traits>
@@ -11,7 +11,8 @@
 
 namespace tsh::kernels {
 
-// Wraps, since an empty tensor's strides may be anything; its offsets are never followed.
+// The sum wraps on overflow, since an empty tensor may have any strides. Its offsets are never
+// used.
 TSH_HOST_DEVICE inline int64_t add_offset(int64_t offset, int64_t index,
                                           const IndexedDimension& dim) {
   return AddScaled()(offset, index < 0 ? index + dim.size : index, dim.stride);
@@ -26,7 +27,7 @@ TSH_HOST_DEVICE T combined(T old, T value, Combine combine) {
   return convert<T>(combine == Combine::kAdd ? Add()(a, b) : Multiply()(a, b));
 }
 
-// Backend::group_by_merging, one step after another.
+// A serial implementation of Backend::group_by_merging.
 TSH_HOST_DEVICE inline int64_t merge_groups(std::span<const int64_t> keys, int64_t split,
                                             const Grouping& grouping) {
   const auto end = static_cast<int64_t>(keys.size());

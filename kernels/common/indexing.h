@@ -1,7 +1,7 @@
 #pragma once
 
-// The terms of the kernels behind every operation with index tensors or masks. Indices are first
-// checked and summed into one int64 tensor of element offsets; gather and scatter then trust those.
+// The parameter types of the kernels for index tensors and masks. Indices are first checked and
+// summed into one int64 tensor of element offsets, which gather and scatter then use unchecked.
 
 #include <cstdint>
 #include <span>

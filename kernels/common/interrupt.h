@@ -11,7 +11,7 @@ inline std::atomic<bool> interrupt_requested = false;
 
 struct Interrupted : std::exception {};
 
-// Leaves the request standing, so that every thread of a kernel sees it.
+// Does not clear the request, so that every thread of a kernel sees it.
 inline bool is_interrupted() { return interrupt_requested.load(std::memory_order_relaxed); }
 
 inline void throw_if_interrupted() {

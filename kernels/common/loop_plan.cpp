@@ -66,7 +66,7 @@ void merge_neighbours(LoopPlan& plan) {
   plan.rank = last + 1;
 }
 
-// Most loops are over a contiguous output, with inputs that lie like it or are one number.
+// The fast path for most loops: a contiguous output, and inputs with its layout or of one number.
 bool try_flat_plan(const StridedView& output, std::span<const StridedView> inputs, LoopPlan& plan) {
   const size_t rank = output.sizes.size();
   int64_t count = 1;

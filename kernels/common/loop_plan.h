@@ -32,7 +32,7 @@ struct LoopPlan {
   int64_t count;  // The product of the sizes, at least 1.
   // The output overlaps itself, so elements must be written one at a time in the order of `dims`.
   bool sequential;
-  bool interruptible;                          // The output is scratch.
+  bool interruptible;                          // See StridedView::is_scratch.
   std::array<Operand, kMaxOperands> operands;  // The output comes first.
   std::array<Dimension, kMaxRank> dims;        // Innermost first.
 

@@ -73,7 +73,7 @@ TSH_HOST_DEVICE bool beats(T value, int64_t position, T best, int64_t best_posit
   return further | first_nan | wins_tie;
 }
 
-// PyTorch divides a sum that it has rounded, and the last digit shows it.
+// PyTorch's mean rounds the sum to float32 before dividing, which can change the last digit.
 TSH_HOST_DEVICE inline double mean_of(double sum, double count, Dtype dtype) {
   return (dtype == Dtype::kFloat64 ? sum : static_cast<float>(sum)) / count;
 }

@@ -23,8 +23,8 @@ struct CountedIntegers {
   }
 };
 
-// PyTorch fills pairs of 32-byte vectors, each counted on from its rounded first element, and then
-// the rest one by one. It shows: arange(-1, 1, 0.1) holds -2.9802e-09.
+// PyTorch's arange_kernel fills pairs of 32-byte vectors, each by adding steps to its rounded first
+// element, and then the rest one by one. That rounding is why arange(-1, 1, 0.1) holds -2.9802e-09.
 struct CountedReals {
   template <typename T>
   using Real = std::conditional_t<std::is_class_v<T>, float, double>;
@@ -59,8 +59,8 @@ struct CountedReals {
   }
 };
 
-// From `first` to `last`, both included. Each half is measured from its own end, so that both ends
-// are exact.
+// From `first` to `last`, both included. As in PyTorch's linspace_kernel, each half is measured
+// from its own end, so that both ends are exact.
 class EvenlySpaced {
  public:
   // `count` is at least 2.

@@ -10,8 +10,8 @@
 
 namespace tsh::kernels {
 
-// The CPU takes the same steps as PyTorch's, as they decide the order of equal elements. A GPU
-// always sorts stably.
+// The CPU uses the same algorithms as PyTorch's sort and topk, because they decide the order of
+// equal elements. A GPU always sorts stably.
 enum class SortMethod : uint8_t { kStable, kUnstable, kSelect, kSelectUnsorted };
 
 struct Ordering {

@@ -24,7 +24,8 @@ Blas load() {
   // Our threads share out the product. A second pool would fight them for the cores, and would make
   // the result depend on its size.
   setenv("OPENBLAS_NUM_THREADS", "1", /*overwrite=*/1);
-  // OpenBLAS goes by the processor's model, and gives one newer than itself its slowest kernels.
+  // OpenBLAS picks kernels by processor model, and picks its slowest for a model that it does not
+  // know.
   if (const Isa isa = detect_isa(); isa != Isa::kBaseline) {
     setenv("OPENBLAS_CORETYPE", isa == Isa::kAvx512 ? "SkylakeX" : "Haswell", /*overwrite=*/0);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Steering the processor's caches, for tensors too large to stay in them.
+// Prefetching and non-temporal (streaming) stores, for tensors too large to stay in cache.
 
 #include <cstddef>
 #include <cstdint>

@@ -51,7 +51,7 @@ DenseLoop cast_loop(Dtype to, Dtype from) {
   });
 }
 
-void gather(std::byte* to, Dtype to_dtype, const Plane& from, Dtype from_dtype, Extent extent) {
+void pack_plane(std::byte* to, Dtype to_dtype, const Plane& from, Dtype from_dtype, Extent extent) {
   const int64_t bytes = element_size(from_dtype);
   if (to_dtype == from_dtype) {
     copy_plane(Plane::dense(to, extent, bytes), from, extent, bytes);
@@ -60,14 +60,15 @@ void gather(std::byte* to, Dtype to_dtype, const Plane& from, Dtype from_dtype, 
   const DenseLoop loop = cast_loop(to_dtype, from_dtype);
   alignas(64) std::array<std::byte, kBlockBytes> block;
   for_each_piece(from, extent, bytes, [&](const Plane& piece, Extent size, int64_t position) {
-    const bool dense = piece.is_non_overlapping_and_dense(size, bytes);
+    const bool dense = piece.is_contiguous(size, bytes);
     if (!dense) copy_plane(Plane::dense(block.data(), size, bytes), piece, size, bytes);
     loop.run(to + position * element_size(to_dtype), {dense ? piece.data : block.data()},
              size.count());
   });
 }
 
-void scatter(const Plane& to, Dtype to_dtype, std::byte* from, Dtype from_dtype, Extent extent) {
+void unpack_plane(const Plane& to, Dtype to_dtype, std::byte* from, Dtype from_dtype,
+                  Extent extent) {
   const int64_t bytes = element_size(to_dtype);
   if (to_dtype == from_dtype) {
     copy_plane(to, Plane::dense(from, extent, bytes), extent, bytes);
@@ -76,7 +77,7 @@ void scatter(const Plane& to, Dtype to_dtype, std::byte* from, Dtype from_dtype,
   const DenseLoop loop = cast_loop(to_dtype, from_dtype);
   alignas(64) std::array<std::byte, kBlockBytes> block;
   for_each_piece(to, extent, bytes, [&](const Plane& piece, Extent size, int64_t position) {
-    const bool dense = piece.is_non_overlapping_and_dense(size, bytes);
+    const bool dense = piece.is_contiguous(size, bytes);
     loop.run(dense ? piece.data : block.data(), {from + position * element_size(from_dtype)},
              size.count());
     if (!dense) copy_plane(piece, Plane::dense(block.data(), size, bytes), size, bytes);

@@ -29,9 +29,10 @@ DenseLoop functor_loop(int functor, Dtype arithmetic);
 inline constexpr int64_t kBlockBytes = 4096;
 
 // Converts the elements of `from` into the dense array `to`. Any extent is allowed.
-void gather(std::byte* to, Dtype to_dtype, const Plane& from, Dtype from_dtype, Extent extent);
+void pack_plane(std::byte* to, Dtype to_dtype, const Plane& from, Dtype from_dtype, Extent extent);
 
 // Converts the dense array `from` into the elements of `to`. A single row is written in order.
-void scatter(const Plane& to, Dtype to_dtype, std::byte* from, Dtype from_dtype, Extent extent);
+void unpack_plane(const Plane& to, Dtype to_dtype, std::byte* from, Dtype from_dtype,
+                  Extent extent);
 
 }  // namespace tsh::kernels::cpu

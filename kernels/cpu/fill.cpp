@@ -40,8 +40,8 @@ void fill_where(const Tile& tile, T value) {
   const Plane output = tile.planes[0];
   const Plane mask = tile.planes[1];
   const auto [width, height] = tile.extent;
-  // Steering unwanted stores to a decoy spares a branch that a random mask would make costly.
-  T decoy;
+  // Sending masked-out stores to a dummy avoids a branch, which a random mask would mispredict.
+  T dummy;
   for (int64_t y = 0; y < height; ++y) {
     if (sizeof(T) >= 4 && output.step == sizeof(T) && mask.step == 1) {
       auto* __restrict row = reinterpret_cast<T*>(output.at(0, y));
@@ -51,7 +51,7 @@ void fill_where(const Tile& tile, T value) {
       }
     } else {
       for (int64_t x = 0; x < width; ++x) {
-        const std::array targets = {&decoy, reinterpret_cast<T*>(output.at(x, y))};
+        const std::array targets = {&dummy, reinterpret_cast<T*>(output.at(x, y))};
         *targets[*mask.at(x, y) != std::byte{0} ? 1 : 0] = value;
       }
     }
@@ -89,9 +89,9 @@ Span zeroed_span(int64_t size, int64_t excess, int64_t slope) {
 
 template <typename T>
 void zero_span(std::byte* row, int64_t step, Span span) {
-  constexpr int64_t kWorthACall = 8;
+  constexpr int64_t kMinMemsetCount = 8;
   if (step == 0) span.end = std::min(span.end, span.begin + 1);
-  if (step == sizeof(T) && span.end - span.begin >= kWorthACall) {
+  if (step == sizeof(T) && span.end - span.begin >= kMinMemsetCount) {
     std::memset(row + span.begin * step, 0, (span.end - span.begin) * step);
     return;
   }
@@ -102,7 +102,7 @@ template <typename T>
 void zero_rows(const LoopPlan& plan, int64_t kept_distance) {
   const Dimension row = plan.dims[0];
   Nest rows;
-  for (int d = 1; d < plan.rank; ++d) rows.add(plan.dims[d]);
+  rows.add_from(plan, 1);
   // A later row's span is nearly this one's, which is close enough to prefetch.
   constexpr int64_t kAhead = 8;
   const bool look_ahead =

@@ -40,11 +40,11 @@ void apply(std::byte* output, const DenseInputs& inputs, int64_t count) {
   for (int64_t i = 0; i < count; ++i) results[i] = arguments.pass(i, Function{});
 }
 
-// One argument that the vector code does not cover slows its own short stretch, and changes no
-// neighbour's result.
+// An argument outside FloatMath's range sends only its own chunk down the scalar path, where the
+// other elements still get the same results.
 template <typename F>
 void apply_where_covered(std::byte* output, const DenseInputs& inputs, int64_t count) {
-  constexpr int64_t kStretch = 256;
+  constexpr int64_t kChunk = 256;
   constexpr auto kCovers = [](auto... x) { return FloatMath<F>::covers(x...); };
   constexpr auto kAnywhere = [](auto... x) {
     return FloatMath<F>::covers(x...) ? FloatMath<F>{}(x...)
@@ -52,8 +52,8 @@ void apply_where_covered(std::byte* output, const DenseInputs& inputs, int64_t c
   };
   auto* results = reinterpret_cast<float*>(output);
   const Arguments<float, F::kArity> arguments(inputs);
-  for (int64_t begin = 0; begin < count; begin += kStretch) {
-    const int64_t end = std::min(begin + kStretch, count);
+  for (int64_t begin = 0; begin < count; begin += kChunk) {
+    const int64_t end = std::min(begin + kChunk, count);
     int covered = 0;
     for (int64_t i = begin; i < end; ++i) covered += arguments.pass(i, kCovers) ? 1 : 0;
     if (covered == end - begin) {

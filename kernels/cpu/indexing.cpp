@@ -19,14 +19,11 @@ void for_each_run(const LoopPlan& plan, Visitor visit) {
   constexpr int64_t kRunLength = 16384;
   Nest runs;
   runs.add(in_blocks(plan.dims[0], kRunLength));
-  for (int d = 1; d < plan.rank; ++d) runs.add(plan.dims[d]);
+  runs.add_from(plan, 1);
   parallel_for(runs.count(), plan.count, [&](int64_t begin, int64_t end) {
     Cursor cursor(runs, begin);
     for (int64_t run = begin; run < end; ++run, cursor.advance()) {
-      Pointers first = {};
-      for (int i = 0; i < plan.operand_count; ++i)
-        first[i] = plan.operands[i].data + cursor.offset(i);
-      visit(first, block_length(plan.dims[0].size, kRunLength, cursor.index(0)));
+      visit(cursor.pointers(plan), block_length(plan.dims[0].size, kRunLength, cursor.index(0)));
     }
   });
 }

@@ -13,14 +13,14 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// Shorter rows share a block, even if that means gathering them.
+// Rows shorter than this are batched into one block, even if they must be packed for that.
 constexpr int64_t kLongRow = 32;
-// A whole loop of this many elements is spared the blocks.
+// A one-dimensional loop of at most this many elements skips tiling; see map_short_row.
 constexpr int64_t kShortRow = 64;
 
 // An output that is streamed is computed in small blocks, each of which prefetches a later one, so
 // that memory is never idle. Any other loop is faster when the hardware prefetches alone.
-constexpr int64_t kPacedBlockBytes = 2048;
+constexpr int64_t kStreamedBlockBytes = 2048;
 constexpr int64_t kElementsAhead = 2048;
 
 class TileMapper {
@@ -29,9 +29,9 @@ class TileMapper {
       : plan_(plan), loop_(loop), tile_(tile) {}
 
   void run() {
-    if (tile_.extent.width >= elements_in(kPacedBlockBytes) / 4 && outgrows_cache(plan_) &&
+    if (tile_.extent.width >= elements_in(kStreamedBlockBytes) / 4 && outgrows_cache(plan_) &&
         should_stream()) {
-      run_paced();
+      run_streamed();
       return;
     }
     const Extent block = block_extent();
@@ -49,8 +49,8 @@ class TileMapper {
     alignas(64) std::array<std::byte, kBlockBytes> bytes;
   };
 
-  // What an input's buffer holds. A broadcast input asks for the same again and again.
-  struct Gathered {
+  // What an input's buffer holds, so that a broadcast input is not packed again for each block.
+  struct Packed {
     const std::byte* source = nullptr;
     int64_t count = 0;
   };
@@ -58,7 +58,7 @@ class TileMapper {
   bool suits_loop(int operand, Extent extent) const {
     const Dtype wanted = operand == 0 ? loop_.writes : loop_.reads;
     return plan_.operands[operand].dtype == wanted &&
-           tile_.planes[operand].is_non_overlapping_and_dense(extent, element_size(wanted));
+           tile_.planes[operand].is_contiguous(extent, element_size(wanted));
   }
 
   int64_t elements_in(int64_t bytes) const {
@@ -94,9 +94,9 @@ class TileMapper {
     prefetch(plane.at(x, y), std::min(count, tile_.extent.width - x) * plane.step);
   }
 
-  void run_paced() {
+  void run_streamed() {
     const auto [width, height] = tile_.extent;
-    const int64_t block = elements_in(kPacedBlockBytes);
+    const int64_t block = elements_in(kStreamedBlockBytes);
     const int64_t rows_ahead = kElementsAhead / width;
 
     for (int64_t y = 0; y < height; ++y) {
@@ -118,10 +118,10 @@ class TileMapper {
     const Plane source = tile_.planes[operand].from(x, y);
     if (suits_loop(operand, extent)) return source.data;
     std::byte* buffer = buffers_[operand].bytes.data();
-    Gathered& gathered = gathered_[operand];
-    if (gathered.source != source.data || gathered.count < extent.count()) {
-      gather(buffer, loop_.reads, source, plan_.operands[operand].dtype, extent);
-      gathered = {source.data, extent.count()};
+    Packed& packed = packed_[operand];
+    if (packed.source != source.data || packed.count < extent.count()) {
+      pack_plane(buffer, loop_.reads, source, plan_.operands[operand].dtype, extent);
+      packed = {source.data, extent.count()};
     }
     return buffer;
   }
@@ -140,7 +140,7 @@ class TileMapper {
       const int64_t bytes = element_size(loop_.writes);
       stream_plane(output, Plane::dense(buffer, extent, bytes), extent, bytes);
     } else {
-      scatter(output, plan_.operands[0].dtype, buffer, loop_.writes, extent);
+      unpack_plane(output, plan_.operands[0].dtype, buffer, loop_.writes, extent);
     }
   }
 
@@ -148,7 +148,7 @@ class TileMapper {
   const LoopPlan& plan_;
   const DenseLoop& loop_;
   const Tile& tile_;
-  std::array<Gathered, kMaxOperands> gathered_;
+  std::array<Packed, kMaxOperands> packed_;
 };
 
 // For a short row that needs no conversion, setting up tiles and blocks would be most of the work.
@@ -159,20 +159,20 @@ void map_short_row(const LoopPlan& plan, const DenseLoop& loop) {
   const auto element = [&](int operand, int64_t x) {
     return reinterpret_cast<T*>(plan.operands[operand].data + x * plan.dims[0].strides[operand]);
   };
-  const auto is_non_overlapping_and_dense = [&](int operand) {
+  const auto is_contiguous = [&](int operand) {
     return plan.dims[0].strides[operand] == sizeof(T);
   };
   DenseInputs inputs = {};
   for (int i = 1; i < plan.operand_count; ++i) {
     if (plan.dims[0].strides[i] == 0) {
       std::fill_n(buffers[i].begin(), count, *element(i, 0));
-    } else if (!is_non_overlapping_and_dense(i)) {
+    } else if (!is_contiguous(i)) {
       for (int64_t x = 0; x < count; ++x) buffers[i][x] = *element(i, x);
     }
-    inputs[i - 1] = reinterpret_cast<std::byte*>(
-        is_non_overlapping_and_dense(i) ? element(i, 0) : buffers[i].data());
+    inputs[i - 1] =
+        reinterpret_cast<std::byte*>(is_contiguous(i) ? element(i, 0) : buffers[i].data());
   }
-  if (is_non_overlapping_and_dense(0)) return loop.run(plan.operands[0].data, inputs, count);
+  if (is_contiguous(0)) return loop.run(plan.operands[0].data, inputs, count);
   loop.run(reinterpret_cast<std::byte*>(buffers[0].data()), inputs, count);
   for (int64_t x = 0; x < count; ++x) *element(0, x) = buffers[0][x];
 }

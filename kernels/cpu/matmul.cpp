@@ -36,7 +36,7 @@ struct Shape {
 constexpr Shape kPanel = {256, 512, 1024};
 
 // Plain loops finish this many multiplications in a hundredth of the time that loading BLAS takes.
-constexpr double kMaxPlainSteps = 1 << 17;
+constexpr double kMaxStepsWithoutBlas = 1 << 17;
 
 // A dot product shorter than this does not fill the lanes.
 constexpr int64_t kShortDepth = 32;
@@ -61,7 +61,7 @@ struct PanelProduct {
 
 // `left` is not transposed.
 template <typename T>
-void multiply_plainly(const PanelProduct<T>& product) {
+void multiply_without_blas(const PanelProduct<T>& product) {
   const auto [rows, columns, depth] = product.shape;
   const Factor<T> right = product.right;
   for (int64_t i = 0; i < rows; ++i) {
@@ -131,7 +131,7 @@ struct Problem {
   }
 
   bool needs_blas() const {
-    return is_floating(dtype) && shape.rows > 1 && shape.steps() > kMaxPlainSteps;
+    return is_floating(dtype) && shape.rows > 1 && shape.steps() > kMaxStepsWithoutBlas;
   }
 };
 
@@ -156,7 +156,7 @@ class PanelWorker {
       product.accumulate = k > 0;
       multiply(product, problem_.left.at(matrix, row, k), problem_.right.at(matrix, k, column));
     }
-    if (!in_place) scatter(output, problem_.dtype, bytes_of(sums_), kDtypeOf<T>, extent);
+    if (!in_place) unpack_plane(output, problem_.dtype, bytes_of(sums_), kDtypeOf<T>, extent);
   }
 
  private:
@@ -186,7 +186,7 @@ class PanelWorker {
       return {reinterpret_cast<const T*>(plane.data), pitch_of(plane, extent), transposed};
     }
     buffer.resize(extent.count());
-    gather(bytes_of(buffer), kDtypeOf<T>, plane, problem_.dtype, extent);
+    pack_plane(bytes_of(buffer), kDtypeOf<T>, plane, problem_.dtype, extent);
     return {buffer.data(), extent.width, transposed};
   }
 
@@ -206,7 +206,7 @@ class PanelWorker {
     const bool by_dots = depth >= kShortDepth && (lies_in_columns(right) || columns < 8);
     product.left = factor(left, {depth, rows}, false, left_);
     product.right = factor(right, {columns, depth}, by_dots, right_);
-    vectorized<multiply_plainly<T>>()(product);
+    vectorized<multiply_without_blas<T>>()(product);
   }
 
   const Problem& problem_;

@@ -109,7 +109,8 @@ constinit MappingCache cache;
   return static_cast<std::byte*>(data);
 }
 
-// Aligned by hand, as posix_memalign bypasses that cache too. The byte before tells by how much.
+// Aligns by hand, as posix_memalign also bypasses malloc's cache. The byte before the block holds
+// its distance from the start of the allocation.
 std::byte* allocate_small(size_t bytes) {
   auto* start = static_cast<std::byte*>(std::malloc(bytes + kCacheLine));
   if (start == nullptr) return nullptr;

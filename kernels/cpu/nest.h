@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/common/loop_plan.h"
@@ -11,6 +12,7 @@
 namespace tsh::kernels::cpu {
 
 using Dimension = LoopPlan::Dimension;
+using Pointers = std::array<std::byte*, kMaxOperands>;
 
 constexpr int64_t divide_up(int64_t count, int64_t divisor) { return (count - 1) / divisor + 1; }
 
@@ -32,6 +34,11 @@ class Nest {
   void add(const Dimension& dim) {
     dims_[rank_++] = dim;
     count_ *= dim.size;
+  }
+
+  // Adds the dimensions of `plan` from `first` on.
+  void add_from(const LoopPlan& plan, int first) {
+    for (int d = first; d < plan.rank; ++d) add(plan.dims[d]);
   }
 
   int rank() const { return rank_; }
@@ -58,6 +65,13 @@ class Cursor {
 
   int64_t index(int dim) const { return index_[dim]; }
   int64_t offset(int operand) const { return offsets_[operand]; }
+
+  // Where each operand of `plan` is at this position.
+  Pointers pointers(const LoopPlan& plan) const {
+    Pointers at = {};
+    for (int i = 0; i < plan.operand_count; ++i) at[i] = plan.operands[i].data + offsets_[i];
+    return at;
+  }
 
   void advance() {
     for (int d = 0; d < nest_.rank(); ++d) {

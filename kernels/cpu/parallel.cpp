@@ -29,7 +29,7 @@ int threads_that_fit(int wanted) {
   return threads;
 }
 
-// Settled once for each choice, since the team's own stacks then take up room.
+// Computed once for each thread count, since the threads' own stacks then use up address space.
 int team_size() {
   static constinit int wanted = 0;
   static constinit int granted = 0;
@@ -47,7 +47,8 @@ void set_thread_count(int count) { chosen_thread_count = std::max(count, 1); }
 int thread_count() { return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads(); }
 
 void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run) {
-  // Always the whole team, as libgomp ends the threads that a smaller one leaves out.
+  // Always use every thread: libgomp ends those that a smaller team leaves out, and must restart
+  // them.
   const int threads = team_size();
   if (threads == 1) {
     run(0, count);
@@ -58,7 +59,7 @@ void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run)
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (int64_t range = 0; range < ranges; ++range) {
     try {
-      run(start_of_share(count, ranges, range), start_of_share(count, ranges, range + 1));
+      run(chunk_start(count, ranges, range), chunk_start(count, ranges, range + 1));
     } catch (...) {
 #pragma omp critical
       failure = std::current_exception();

@@ -25,9 +25,9 @@ class Callback {
 // Waking a thread takes about as long as a simple operation on this many elements.
 inline constexpr int64_t kWorkPerThread = int64_t{1} << 16;
 
-// Where a share begins when `count` items are dealt into `shares` even runs.
-constexpr int64_t start_of_share(int64_t count, int64_t shares, int64_t share) {
-  return share * (count / shares) + std::min(share, count % shares);
+// The first item of a chunk, when `count` items are split into `chunks` of nearly equal size.
+constexpr int64_t chunk_start(int64_t count, int64_t chunks, int64_t chunk) {
+  return chunk * (count / chunks) + std::min(chunk, count % chunks);
 }
 
 void run_on_threads(int64_t count, int64_t work, Callback<int64_t, int64_t> run);

@@ -18,7 +18,7 @@ constexpr int64_t kBytes = sizeof(T);
 
 // With the step a constant, compilers load whole vectors and shuffle them.
 template <int64_t Step, typename T>
-void gather(T* __restrict to, const T* __restrict from, int64_t count) {
+void copy_strided(T* __restrict to, const T* __restrict from, int64_t count) {
   for (int64_t i = 0; i < count; ++i) to[i] = from[i * Step];
 }
 
@@ -27,12 +27,12 @@ void copy_row(T* to, int64_t to_step, const T* from, int64_t from_step, int64_t 
   if (to_step == 1 && count >= kShortRow) {
     // clang-format off
     switch (from_step) {
-      case -1: gather<-1>(to, from, count); return;
-      case 0: gather<0>(to, from, count); return;
+      case -1: copy_strided<-1>(to, from, count); return;
+      case 0: copy_strided<0>(to, from, count); return;
       case 1: std::memmove(to, from, count * sizeof(T)); return;
-      case 2: gather<2>(to, from, count); return;
-      case 3: gather<3>(to, from, count); return;
-      case 4: gather<4>(to, from, count); return;
+      case 2: copy_strided<2>(to, from, count); return;
+      case 3: copy_strided<3>(to, from, count); return;
+      case 4: copy_strided<4>(to, from, count); return;
       default: break;
     }
     // clang-format on
@@ -125,7 +125,7 @@ void copy_plane_of(const Plane& to, const Plane& from, Extent extent) {
       vectorized<transpose<T>>()(to, from, extent);
       return;
     }
-    if (extent.width <= 4 && to.is_non_overlapping_and_dense(extent, kBytes<T>)) {
+    if (extent.width <= 4 && to.is_contiguous(extent, kBytes<T>)) {
       vectorized<interleave_columns<T>>()(to, from, extent);
       return;
     }

@@ -24,7 +24,7 @@ struct Plane {
     return {data, element_bytes, extent.width * element_bytes};
   }
 
-  bool is_non_overlapping_and_dense(Extent extent, int64_t element_bytes) const {
+  bool is_contiguous(Extent extent, int64_t element_bytes) const {
     return (step == element_bytes || extent.width == 1) &&
            (pitch == extent.width * element_bytes || extent.height == 1);
   }

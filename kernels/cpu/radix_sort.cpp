@@ -23,9 +23,9 @@ void insertion_sort(std::span<Keyed> items) {
   }
 }
 
-// Deals the items into buckets by the highest digit in which their keys differ, and so on until
-// each bucket is short or of one key. After the first digit the buckets fit in cache.
-void deal(std::span<Keyed> items, Keyed* scratch) {
+// MSD radix sort: buckets the items by the highest digit in which their keys differ, and recurses
+// until each bucket is short or of one key. After the first digit the buckets fit in cache.
+void sort_by_top_digit(std::span<Keyed> items, Keyed* scratch) {
   throw_if_interrupted();
   uint64_t least = ~uint64_t{0};
   uint64_t greatest = 0;
@@ -49,7 +49,7 @@ void deal(std::span<Keyed> items, Keyed* scratch) {
 
   size_t begin = 0;
   for (const size_t end : places) {
-    if (end - begin > kFewItems) deal(items.subspan(begin, end - begin), scratch);
+    if (end - begin > kFewItems) sort_by_top_digit(items.subspan(begin, end - begin), scratch);
     begin = end;
   }
 }
@@ -57,7 +57,7 @@ void deal(std::span<Keyed> items, Keyed* scratch) {
 }  // namespace
 
 void radix_sort(std::span<Keyed> items, Keyed* scratch) {
-  if (items.size() > kFewItems) deal(items, scratch);
+  if (items.size() > kFewItems) sort_by_top_digit(items, scratch);
   // No item has further to go than the length of a short bucket.
   insertion_sort(items);
 }

@@ -53,7 +53,8 @@ double Generator::draw_normal() {
   return radius * std::cos(angle);
 }
 
-// The same method on blocks: the first half of each gives the radii, the second the angles.
+// PyTorch's normal_fill: Box-Muller on blocks, whose first half gives the radii and second the
+// angles.
 template <typename T>
 void Generator::fill_normal_blocks(T* data, int64_t count, double mean, double deviation) {
   using Real = RealFor<T>;
@@ -74,7 +75,7 @@ void Generator::fill_normal_blocks(T* data, int64_t count, double mean, double d
   const int64_t rest = count % kNormalBlock;
   for (int64_t i = 0; i < count - rest; i += kNormalBlock) fill_block(data + i);
   if (rest == 0) return;
-  // PyTorch draws for the odd elements too, and then redraws the whole last block.
+  // PyTorch draws for the leftover elements too, and then redraws the whole last block.
   if constexpr (!std::is_class_v<T>) {
     for (int64_t i = 0; i < rest; ++i) draw_unit<Real>();
   }

@@ -15,7 +15,7 @@ class Generator {
   explicit Generator(uint32_t seed) : engine_(seed) {}
 
   void uniform(const StridedView& output, double low, double high);
-  // PyTorch has one method for a contiguous tensor of 16 or more elements, another for the rest.
+  // PyTorch uses normal_fill for a contiguous tensor of 16 or more elements, and else draws singly.
   void normal(const StridedView& output, double mean, double deviation, bool contiguous);
   void integers(const StridedView& output, int64_t low, int64_t high);
   void natural_numbers(const StridedView& output, uint64_t greatest);

@@ -70,9 +70,9 @@ struct Side {
   }
 };
 
-class Reducing {
+class ReductionKernel {
  public:
-  Reducing(Reduction reduction, const StridedView& output, const StridedView& input)
+  ReductionKernel(Reduction reduction, const StridedView& output, const StridedView& input)
       : reduction_(reduction),
         reducer_(reducer_for(reduction, input.dtype)),
         plan_(plan_reduction(reduction, output, input)) {
@@ -127,8 +127,8 @@ class Reducing {
       for (int64_t piece = begin; piece < end; ++piece) {
         const int64_t part = piece / kept_.nest.count();
         fold(totals[piece], Cursor(kept_.nest, piece % kept_.nest.count()),
-             start_of_share(reduced_.nest.count(), parts, part),
-             start_of_share(reduced_.nest.count(), parts, part + 1));
+             chunk_start(reduced_.nest.count(), parts, part),
+             chunk_start(reduced_.nest.count(), parts, part + 1));
       }
     });
     Cursor group(kept_.nest, 0);
@@ -198,7 +198,7 @@ class Reducing {
     const int64_t at_once = kLineLength / extent.width;
     for (int64_t y = 0; y < extent.height; y += at_once) {
       const Extent piece = {extent.width, std::min(at_once, extent.height - y)};
-      gather(buffer.data(), reducer_.reads, plane.from(0, y), dtype, piece);
+      pack_plane(buffer.data(), reducer_.reads, plane.from(0, y), dtype, piece);
       fold_lines(Plane::dense(buffer.data(), piece, bytes), y, piece.height);
     }
   }
@@ -215,8 +215,8 @@ class Reducing {
     const Plane output = {data + group.offset(kOutput), kept_.dim.strides[kOutput], 0};
     const Extent extent = {kept_.length(group), 1};
     if (wants_position(reduction_)) {
-      scatter(output, dtype, reinterpret_cast<std::byte*>(totals.positions.data()), Dtype::kInt64,
-              extent);
+      unpack_plane(output, dtype, reinterpret_cast<std::byte*>(totals.positions.data()),
+                   Dtype::kInt64, extent);
       return;
     }
     if (reduction_ == Reduction::kMean) {
@@ -224,7 +224,7 @@ class Reducing {
       auto* sums = reinterpret_cast<double*>(totals.values.data());
       for (int64_t i = 0; i < extent.width; ++i) sums[i] = mean_of(sums[i], count, dtype);
     }
-    scatter(output, dtype, totals.values.data(), reducer_.accumulates, extent);
+    unpack_plane(output, dtype, totals.values.data(), reducer_.accumulates, extent);
   }
 
   Reduction reduction_;
@@ -240,7 +240,7 @@ class Reducing {
 
 void reduce(Reduction reduction, const StridedView& output, const StridedView& input) {
   if (!reduce_if_empty(backend(), reduction, output, input))
-    Reducing(reduction, output, input).run();
+    ReductionKernel(reduction, output, input).run();
 }
 
 }  // namespace tsh::kernels::cpu

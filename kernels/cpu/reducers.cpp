@@ -21,7 +21,7 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
 
-// A little help keeps memory busy through the pauses between lines.
+// Prefetching this far ahead keeps memory busy during the pauses between lines.
 constexpr int64_t kBytesAhead = 1024;
 
 // Joins values of type T into totals of type Total.

@@ -50,7 +50,7 @@ void scan(const StridedView& output, const StridedView& input, int dim) {
   const int64_t bundle = across.strides[0] < output.strides[dim] * int64_t{sizeof(T)} ? kBundle : 1;
   Nest nest;
   nest.add(in_blocks(across, bundle));
-  for (int d = 1; d < starts.rank; ++d) nest.add(starts.dims[d]);
+  nest.add_from(starts, 1);
 
   const int64_t length = output.sizes[dim];
   parallel_for(nest.count(), starts.count * length, [&](int64_t begin, int64_t end) {

@@ -11,8 +11,8 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// PyTorch selects with a heap if no more than this share is wanted.
-constexpr int64_t kHeapShare = 64;
+// PyTorch's topk_impl_loop uses partial_sort if k is at most the line's length divided by this.
+constexpr int64_t kHeapRatio = 64;
 
 void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64_t stride,
                bool descending) {
@@ -31,7 +31,7 @@ void order_first(std::span<Keyed> items, int64_t count, SortMethod method) {
   };
   const auto first = items.begin();
   if (method == SortMethod::kUnstable) return std::sort(first, items.end(), less);
-  if (count <= std::ssize(items) / kHeapShare)
+  if (count <= std::ssize(items) / kHeapRatio)
     return std::partial_sort(first, first + count, items.end(), less);
   std::nth_element(first, first + count - 1, items.end(), less);
   if (method == SortMethod::kSelect) std::sort(first, first + count - 1, less);
@@ -43,7 +43,7 @@ void sort_positions(const StridedView& positions, const StridedView& input, int 
                     const Ordering& ordering) {
   const LoopPlan starts = plan_line_starts(positions, input, dim);
   Nest nest;
-  for (int d = 0; d < starts.rank; ++d) nest.add(starts.dims[d]);
+  nest.add_from(starts, 0);
   const int64_t length = input.sizes[dim];
   const int64_t wanted = positions.sizes[dim];
   const bool is_stable = ordering.method == SortMethod::kStable;

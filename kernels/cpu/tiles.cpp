@@ -16,11 +16,11 @@ constexpr int64_t kSmallCount = 4096;
 constexpr int64_t kTileCount = 32768;
 
 // A tile with fewer elements than this is mostly overhead.
-constexpr int64_t kPunyCount = 64;
+constexpr int64_t kTinyCount = 64;
 
-// An input that lies across the output is transposed into a stage that the second-level cache
-// holds. Both it and the output are then walked in runs long enough to prefetch, and the stage's
-// padded rows avoid the cache conflicts that strides of a power of two cause.
+// An input that is transposed relative to the output is first copied into a staging buffer that
+// fits the second-level cache. Both it and the output are then walked in runs long enough to
+// prefetch, and the buffer's padded rows avoid the cache conflicts of power-of-two strides.
 constexpr int64_t kStageBytes = int64_t{272} << 10;
 constexpr int64_t kStagedWidth = 256;
 constexpr int64_t kMinStagedSide = 16;
@@ -68,13 +68,13 @@ class Tiling {
     const int64_t width = across().size;
     if (plan_.sequential) {
       extent_ = {width, 1};
-    } else if (width * down().size < kPunyCount && plan_.rank > 2) {
+    } else if (width * down().size < kTinyCount && plan_.rank > 2) {
       // A batch of tiny matrices. The short dimensions left out revisit a tile's memory while it is
       // still in the cache.
       for (int d = 1; d < plan_.rank; ++d) {
         if (plan_.dims[d].size > down().size) partner_ = d;
       }
-      extent_ = {width, std::min(down().size, kSmallCount / kPunyCount * 2)};
+      extent_ = {width, std::min(down().size, kSmallCount / kTinyCount * 2)};
     } else if (transposing && std::min(width, down().size) >= kMinStagedSide) {
       choose_staged_extent();
     } else if (transposing && down().size < width) {
@@ -110,7 +110,7 @@ class Tiling {
     return tile;
   }
 
-  // Not inlined, so that only those who need the stage have it on their stack.
+  // Not inlined, so that the staging buffer is on the stack only when it is needed.
   [[gnu::noinline]] void run_staged(Tile tile, Callback<const Tile&> kernel) const {
     alignas(kCacheLine) std::array<std::byte, kStageBytes> stage;
     std::byte* unused = stage.data();

@@ -15,7 +15,7 @@ constexpr int64_t kEnoughThreads = int64_t{1} << 20;
 // A part is worth a second launch only if each of its threads has this many batches.
 constexpr int64_t kMinBatchesInPart = 4;
 
-// Where no operand moves, every step repeats the same store. Filling an expanded tensor is so.
+// Along a dimension where no operand moves, as in an expanded tensor, each step repeats one store.
 void drop_repetition(LoopPlan& plan) {
   for (int d = 0; d < plan.rank; ++d) {
     if (plan.dims[d].strides != Offsets{}) continue;

@@ -73,7 +73,7 @@ int64_t CudaBackend::group_by_sorting(IntSpan keys, int64_t limit, const Groupin
     pointwise(Functors::kIndexOf<NotEqual>, Dtype::kInt64,
               loop_over(all_but_first(changes), all_but_first(sorted), all_but_last(sorted)));
   }
-  const View& groups = sorted;  // The keys have served.
+  const View& groups = sorted;  // The sorted keys are no longer needed.
   cumulative_sum(groups, changes, 0);
   launch_loop(RecordGroups{},
               loop_over(entries, groups, vector_of(grouping.group_of_entry.first(1)),
@@ -81,7 +81,7 @@ int64_t CudaBackend::group_by_sorting(IntSpan keys, int64_t limit, const Groupin
   return read<int64_t>(groups.narrowed(0, count - 1, 1).data) + 1;
 }
 
-// Merging two ascending lists is sorting them. With any others, each step depends on the last.
+// Merging two ascending lists is the same as sorting them. Unsorted lists must be merged serially.
 int64_t CudaBackend::group_by_merging(IntSpan keys, int64_t limit, int64_t split,
                                       const Grouping& grouping) {
   const auto ascends = [&](IntSpan list) {

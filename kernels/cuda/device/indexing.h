@@ -58,8 +58,7 @@ struct Gather {
   }
 };
 
-// Stores one value through the offsets of operand 1, in no order, as none could be told from
-// another.
+// Stores one value through the offsets of operand 1. As all stores are equal, their order is free.
 struct FillPicked {
   static constexpr int kLanes = 4;
 
@@ -112,7 +111,7 @@ struct ScatterRuns {
     const int64_t* sources = &packs.element<int64_t>(operands, kSources);
     const int64_t target = targets[0];
     const auto continues = [&](int64_t i) { return pick + i < pick_count && targets[i] == target; };
-    // Of stores that replace, the last alone shows.
+    // With kReplace, only the last store to an element matters.
     const bool replaces = combine == Combine::kReplace;
     if (replaces ? continues(1) : pick > 0 && targets[-1] == target) return;
 

@@ -86,7 +86,7 @@ struct JoinPositions {
   }
 };
 
-// So that a product overflows where PyTorch's does.
+// Rounds each step to float32, so that a product overflows where PyTorch's does.
 struct MultiplyInFloat32 : Multiply {
   TSH_HOST_DEVICE float operator()(double a, double b) const { return static_cast<float>(a * b); }
 };

@@ -48,7 +48,7 @@ struct RecordGroups {
   }
 };
 
-// For one thread.
+// Launched with a single thread.
 struct MergeGroups {
   enum Role : uint8_t { kKeys, kGroupOfEntry, kFirstOfGroup, kGroupCount };
 
