@@ -35,6 +35,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   list(APPEND cxx_flags -Wno-deprecated-declarations)
 endif()
+# With more room before it collects its garbage, GCC compiles large units faster.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND cxx_flags --param=ggc-min-heapsize=1048576)
+endif()
 # GCC clears a struct of a hundred bytes with `rep stos`, which takes longer to start than a view
 # takes to make.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -56,6 +60,20 @@ function(compile_by_folder target)
     if(NOT flattens)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
     endif()
+  endforeach()
+endfunction()
+
+# optimise_lightly(TARGET FOLDER...)
+# For folders that run no tensor operation and no script: -O1 compiles in two thirds of the time.
+function(optimise_lightly target)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+    return()
+  endif()
+  foreach(folder ${ARGN})
+    # A folder's unit does not inherit the options of its sources.
+    set_source_files_properties(
+      ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS -O1)
   endforeach()
 endfunction()
 

@@ -9,6 +9,7 @@ target_link_libraries(tensorsh_interp
   PUBLIC tensorsh_runtime
   PRIVATE PkgConfig::readline PkgConfig::utf8proc)
 compile_by_folder(tensorsh_interp)
+optimise_lightly(tensorsh_interp explore files library shell syntax system)
 
 add_executable(tensorsh shell/main.cpp)
 target_link_libraries(tensorsh PRIVATE tensorsh_interp)

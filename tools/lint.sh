@@ -35,8 +35,8 @@ check() {
 tidy() {
   # Taking the files one by one shows a missing include, which the build by folder would hide.
   cmake -G Ninja -B "$build/lint" -DTENSORSH_UNITY=OFF -DTENSORSH_CUDA=OFF >/dev/null
-  # Clang rejects this flag of GCC's, which does not change what the code means.
-  sed -i -E 's/ -mmemset-strategy=[^ ]*//' "$build/lint/compile_commands.json"
+  # Clang rejects these flags of GCC's, which do not change what the code means.
+  sed -i -E 's/ (-mmemset-strategy|--param)=[^ ]*//g' "$build/lint/compile_commands.json"
   printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
     xargs -P "$(nproc)" -n 1 clang-tidy-22 -p "$build/lint" --quiet \
       --extra-arg=-idirafter"$(g++ -print-file-name=include)" \

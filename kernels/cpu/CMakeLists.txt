@@ -9,5 +9,4 @@ set(loop_flags -fno-math-errno -fno-trapping-math)
 if(NOT TENSORSH_SANITIZE)
   list(APPEND loop_flags -O3)
 endif()
-set_source_files_properties(${cpu_sources} TARGET_DIRECTORY tensorsh_kernels
-                            PROPERTIES COMPILE_OPTIONS "${loop_flags}")
+target_compile_options(tensorsh_kernels PRIVATE ${loop_flags})

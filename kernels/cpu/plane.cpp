@@ -11,7 +11,7 @@ namespace tsh::kernels::cpu {
 namespace {
 
 // Below this, starting a row costs more than copying it.
-constexpr int64_t kShortRow = 8;
+constexpr int64_t kShortPlaneRow = 8;
 
 template <typename T>
 constexpr int64_t kBytes = sizeof(T);
@@ -24,7 +24,7 @@ void copy_strided(T* __restrict to, const T* __restrict from, int64_t count) {
 
 template <typename T>
 void copy_row(T* to, int64_t to_step, const T* from, int64_t from_step, int64_t count) {
-  if (to_step == 1 && count >= kShortRow) {
+  if (to_step == 1 && count >= kShortPlaneRow) {
     // clang-format off
     switch (from_step) {
       case -1: copy_strided<-1>(to, from, count); return;
@@ -130,7 +130,7 @@ void copy_plane_of(const Plane& to, const Plane& from, Extent extent) {
       return;
     }
   }
-  if (extent.width < kShortRow && extent.height > extent.width) {
+  if (extent.width < kShortPlaneRow && extent.height > extent.width) {
     vectorized<copy_rows<T>>()(to.transposed(), from.transposed(), extent.transposed());
   } else {
     vectorized<copy_rows<T>>()(to, from, extent);

@@ -74,7 +74,7 @@ uint64_t Tensor::shown_address() const {
     throw MissingFeature<>("tensorsh leaves out this use of {} on a sparse tensor\n{}", name,
                            kHelp);
   }
-  throw Error(how == IfSparse::kRuntimeError ? kRuntimeError : kNotImplementedError,
+  throw Error(how == IfSparse::kChecked ? kRuntimeError : kNotImplementedError,
               fmt::format("{} cannot take a sparse tensor here\n{}", name, kHelp));
 }
 

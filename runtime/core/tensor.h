@@ -73,7 +73,7 @@ static_assert(sizeof(TensorImpl) <= 192);
 // What an operation does about a sparse input.
 enum class IfSparse : uint8_t {
   kNotImplemented,  // PyTorch has no kernel for it, and raises NotImplementedError.
-  kRuntimeError,    // PyTorch checks for it.
+  kChecked,         // PyTorch checks for it, and raises RuntimeError.
   kLeftOut,         // PyTorch takes it, and tensorsh does not.
   kAccept,
 };

@@ -14,11 +14,13 @@
 #include "runtime/io/errors.h"
 
 namespace tsh::io {
-namespace {
 
 struct MappedFile : std::span<std::byte> {
   struct stat status = {};
 };
+
+namespace {
+
 using Mappings = std::list<MappedFile>;
 
 // Never destroyed, as a tensor may outlive any static.
@@ -49,7 +51,7 @@ struct Input::Mapping final : RefCounted {
     live_mappings().erase(bytes);
   }
 
-  Mappings::iterator bytes;
+  std::list<MappedFile>::iterator bytes;
 };
 
 Input Input::open(const std::string& path, Access access) {

@@ -62,7 +62,7 @@ Tensor clone(const Tensor& input, MemoryFormat format) {
 }
 
 Tensor contiguous(const Tensor& input, MemoryFormat format) {
-  require_strided(input, IfSparse::kRuntimeError);
+  require_strided(input, IfSparse::kChecked);
   if (is_contiguous(input.layout(), format)) return unchanged(input, NoOp::kContiguous);
   return copy_as(input, formatted_layout(input.sizes(), format), input.dtype(),
                  StepKind::kForcedCopy);

@@ -14,7 +14,7 @@ constexpr OpInfo kView = {"view", "ViewBackward0"};
 constexpr OpInfo kReshape = {.name = "reshape",
                              .backward = "ViewBackward0",
                              .write = {Effect::kCopy},
-                             .if_sparse = IfSparse::kRuntimeError};
+                             .if_sparse = IfSparse::kChecked};
 constexpr OpInfo kUnsafeView = {"view", "UnsafeViewBackward0"};
 
 }  // namespace
@@ -75,7 +75,7 @@ Tensor flatten(const Tensor& input, int64_t start_dim, int64_t end_dim) {
 }
 
 Tensor ravel(const Tensor& input) {
-  require_strided(input, IfSparse::kRuntimeError);
+  require_strided(input, IfSparse::kChecked);
   return view(is_contiguous(input.layout()) ? input : contiguous(input), DimVector{-1});
 }
 

@@ -22,7 +22,7 @@ constexpr OpInfo kDiagonal = view_op("diagonal", "DiagonalBackward0");
 constexpr OpInfo kUnfold = view_op("unfold", "UnfoldBackward0");
 constexpr OpInfo kSqueeze = view_op("squeeze", "SqueezeBackward0");
 constexpr OpInfo kUnsqueeze = view_op("unsqueeze", "UnsqueezeBackward0", IfSparse::kLeftOut);
-constexpr OpInfo kExpand = view_op("expand", "ExpandBackward0", IfSparse::kRuntimeError);
+constexpr OpInfo kExpand = view_op("expand", "ExpandBackward0", IfSparse::kChecked);
 
 // A view of all the elements states its derivative as a view too, as that shows in the strides and
 // the sharing of .grad.

@@ -109,7 +109,7 @@ Tensor from_nested_lists(const Value& data, const TensorOptions& options) {
 }
 
 Value to_nested_lists(const Tensor& tensor) {
-  require_strided(tensor, IfSparse::kRuntimeError);
+  require_strided(tensor, IfSparse::kChecked);
   // Even an empty tensor needs a list for each index before its first empty dimension.
   const IntSpan sizes = tensor.sizes();
   check_item_count(element_count({sizes.begin(), std::ranges::find(sizes, 0)}));

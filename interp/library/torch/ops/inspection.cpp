@@ -50,7 +50,7 @@ void declare_layout(OpTable& table) {
   table.add(count_of, {"nelement", "input", kInspects, kMethod, "The same as numel.",
                        "ones(2, 3).nelement()"});
   table.add(
-      [](const Tensor& x) { return strided(x, IfSparse::kRuntimeError).nbytes(); },
+      [](const Tensor& x) { return strided(x, IfSparse::kChecked).nbytes(); },
       {"nbytes", "input", kInspects, kProperty,
        "numel() times element_size(), whatever the storage holds.", "ones(1).expand(100).nbytes"});
   static constexpr auto kIsPacked = [](const Tensor& x, MemoryFormat format) {
@@ -70,7 +70,7 @@ void declare_layout(OpTable& table) {
 void declare_identities(OpTable& table) {
   table.add(
       [](const Tensor& x) {
-        return static_cast<int64_t>(strided(x, IfSparse::kRuntimeError).shown_address());
+        return static_cast<int64_t>(strided(x, IfSparse::kChecked).shown_address());
       },
       {"data_ptr", "input", kInspects, kMethod,
        "The address of the first element; 0 if there is none.",
