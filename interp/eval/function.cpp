@@ -46,8 +46,8 @@ Function::Function(const ast::Function& code, Frame& enclosing)
   }
   signature_.positional_only_count = code.positional_only_count;
   signature_.positional_count = code.positional_count;
-  signature_.takes_more_positional = code.has_var_positional;
-  signature_.takes_more_keywords = code.has_var_keyword;
+  signature_.has_var_positional = code.has_var_positional;
+  signature_.has_var_keyword = code.has_var_keyword;
   for (const auto& capture : code.layout.captures) {
     cells_.push_back(enclosing.cell_in(capture.outer_slot));
   }
@@ -73,7 +73,7 @@ Value Function::call_consuming(const OwnedArguments& arguments) const {
   Value result = machine_.run_call(
       [&] { return Frame(machine_, layout, slots.items()).run_function_body(code_.body); });
   for (const Value& parameter : slots.items().first(signature_.parameters.size())) {
-    if (parameter.is(Kind::kTensor)) warn_if_written_in_vain(parameter, context.site);
+    if (parameter.is(Kind::kTensor)) warn_if_write_is_unread(parameter, context.site);
   }
   return result;
 }
@@ -97,13 +97,13 @@ void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) con
     const size_t most = signature_.positional_count;
     const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
     throw TypeError(
-        "{}() {}{}", name(), signature_.complaint(*this, plan, positional.size(), names),
+        "{}() {}{}", name(), signature_.describe_fault(*this, plan, positional.size(), names),
         hints ? fmt::format("\n'{}' can be given only by keyword", parameters[most].name.text())
               : "");
   }
   const size_t taken = std::min(positional.size(), signature_.positional_count);
   for (size_t i = 0; i < taken; ++i) slots[i] = std::move(positional[i]);
-  for (size_t i = taken; i < parameters.size(); ++i) slots[i] = parameters[i].fallback;
+  for (size_t i = taken; i < parameters.size(); ++i) slots[i] = parameters[i].default_value;
   if (code_.has_var_positional) {
     const std::span<Value> rest = positional.subspan(taken);
     slots[parameters.size()] =

@@ -162,7 +162,7 @@ Flow Frame::execute_for(const ast::For& loop) {
 
 void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) {
   if (target.kind == ast::ExprKind::kName) {
-    warn_if_written_in_vain(variable(target.as<ast::Name>()), iterable);
+    warn_if_write_is_unread(variable(target.as<ast::Name>()), iterable);
   } else if (target.kind == ast::ExprKind::kDisplay) {
     for (const ast::Expr* item : target.as<ast::Display>().items)
       check_loop_variables(*item, iterable);

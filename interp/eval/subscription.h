@@ -26,7 +26,7 @@ class Frame::Subscription {
                                 SourceRange site) const {
     if (!container_.is(Kind::kTensor)) return {};
     context.site = site;
-    return spoiled_by_store(
+    return overwritten_by_store(
         container_, [this](const Value& from) { return index_into(from); }, item, pending);
   }
 

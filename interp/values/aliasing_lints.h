@@ -18,13 +18,13 @@ void warn_if_written_and_dropped(const Value& tensor, bool shown);
 
 // A loop or a function has ended, and `variable` is its loop variable or one of its parameters.
 // `source` is the loop's iterable, or the call.
-void warn_if_written_in_vain(const Value& variable, Site source);
+void warn_if_write_is_unread(const Value& variable, Site source);
 
 // Which of the `pending` values, that a tuple assignment has yet to store, its `tensor[subscript] =
 // item` would change. `apply_subscript` indexes any tensor by that subscript.
-std::vector<Value> spoiled_by_store(const Value& tensor,
-                                    const std::function<Value(const Value&)>& apply_subscript,
-                                    const Value& item, std::span<const Value> pending);
+std::vector<Value> overwritten_by_store(const Value& tensor,
+                                        const std::function<Value(const Value&)>& apply_subscript,
+                                        const Value& item, std::span<const Value> pending);
 // warning[swap], unless `spoiled` is empty.
 void warn_of_swap(std::span<const Value> spoiled);
 

@@ -25,14 +25,14 @@ class Native final : public Callable {
     const auto& [positional, names, values] = arguments;
     const BindingPlan plan = expected.plan(positional.size(), names);
     if (plan.fault != BindingPlan::Fault::kNone)
-      refuse(expected.complaint(*this, plan, positional.size(), names, receiver_count()));
+      refuse(expected.describe_fault(*this, plan, positional.size(), names, receiver_count()));
 
     Bound bound{};
     const size_t taken = std::min(positional.size(), expected.positional_count);
     for (size_t i = 0; i < expected.parameters.size(); ++i)
-      bound.named[i] = i < taken ? &positional[i] : &expected.parameters[i].fallback;
+      bound.named[i] = i < taken ? &positional[i] : &expected.parameters[i].default_value;
     bound.rest.positional = positional.subspan(taken);
-    if (expected.takes_more_keywords) {
+    if (expected.has_var_keyword) {
       bound.rest = {bound.rest.positional, names, values};
     } else {
       for (size_t i = 0; i < names.size(); ++i) bound.named[plan.targets[i]] = &values[i];

@@ -153,14 +153,14 @@ Ref<Iterator> iterate(const Value& value) { return type_of(value).iterate(value)
 
 Each Each::to_keep(const Value& iterable) {
   Each each(iterable);
-  check_item_count(each.iterator_->promised_count());
+  check_item_count(each.iterator_->length_hint());
   return each;
 }
 
 std::vector<Value> collect(const Value& iterable) {
   if (const auto items = sequence_items(iterable)) return {items->begin(), items->end()};
   const Ref<Iterator> iterator = iterate(iterable);
-  const uint64_t promised = iterator->promised_count();
+  const uint64_t promised = iterator->length_hint();
   check_item_count(promised);
   std::vector<Value> items;
   items.reserve(promised);

@@ -37,7 +37,7 @@ class RangeIterator final : public Iterator {
     return Value::integer(static_cast<int64_t>(std::exchange(next_, next_ + step_)));
   }
 
-  uint64_t promised_count() const override { return left_; }
+  uint64_t length_hint() const override { return left_; }
 
  private:
   uint64_t next_;

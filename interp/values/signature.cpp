@@ -35,10 +35,10 @@ Signature::Signature(std::string_view text) {
     text.remove_prefix(std::min(text.size(), part.size() + 2));
     if (part == "/" || part.starts_with("**")) {
       positional_only_count = parameters.size();
-      takes_more_keywords = part != "/";
+      has_var_keyword = part != "/";
     } else if (part.starts_with('*')) {
       star = parameters.size();
-      takes_more_positional = part.size() > 1;
+      has_var_positional = part.size() > 1;
     } else {
       const std::string_view head = part.substr(0, part.find('='));
       const std::string_view names = head.substr(0, head.find(':'));
@@ -85,13 +85,12 @@ bool Signature::is_bound(size_t parameter, size_t positional, const BindingPlan&
 
 BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> keywords) const {
   using enum BindingPlan::Fault;
-  if (positional > positional_count && !takes_more_positional) return {kTooMany};
+  if (positional > positional_count && !has_var_positional) return {kTooMany};
   BindingPlan plan;
   plan.targets.reserve(keywords.size());
   for (const Symbol keyword : keywords) {
     const size_t target = position_of(keyword, positional_only_count);
-    if (target == BindingPlan::kToRest ? !takes_more_keywords
-                                       : is_bound(target, positional, plan)) {
+    if (target == BindingPlan::kToRest ? !has_var_keyword : is_bound(target, positional, plan)) {
       plan.fault = target == BindingPlan::kToRest ? kUnknownKeyword : kGivenTwice;
       return plan;
     }
@@ -103,8 +102,9 @@ BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> k
   return plan;
 }
 
-std::string Signature::complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
-                                 std::span<const Symbol> keywords, size_t receiver_count) const {
+std::string Signature::describe_fault(const Callable& callee, const BindingPlan& plan,
+                                      size_t positional, std::span<const Symbol> keywords,
+                                      size_t receiver_count) const {
   using enum BindingPlan::Fault;
   if (plan.fault == kTooMany) {
     const size_t most = positional_count - receiver_count;

@@ -27,7 +27,7 @@ struct Signature {
   struct Parameter {
     Symbol name;
     bool required;
-    Value fallback;
+    Value default_value;
     bool is_sym_int = false;
   };
 
@@ -44,21 +44,25 @@ struct Signature {
   // Does nothing unless a parameter is called `name`.
   void add_alias(std::string_view name, std::string_view alias);
 
+  // Whether so many positional arguments make a whole call.
+  bool fits(size_t positional) const {
+    return positional >= required_end_ && positional <= positional_count;
+  }
   BindingPlan plan(size_t positional, std::span<const Symbol> keywords) const {
-    const bool fits = positional >= required_end_ && positional <= positional_count;
-    return fits && keywords.empty() ? BindingPlan() : plan_in_full(positional, keywords);
+    return keywords.empty() && fits(positional) ? BindingPlan()
+                                                : plan_in_full(positional, keywords);
   }
   // The error, such as "is missing its argument 'dim'", to follow the name of `callee`.
   // `receiver_count` is 1 for a method, whose receiver the message does not count.
-  std::string complaint(const Callable& callee, const BindingPlan& plan, size_t positional,
-                        std::span<const Symbol> keywords, size_t receiver_count = 0) const;
+  std::string describe_fault(const Callable& callee, const BindingPlan& plan, size_t positional,
+                             std::span<const Symbol> keywords, size_t receiver_count = 0) const;
   std::vector<std::string_view> keywords(size_t receiver_count = 0) const;
 
   std::vector<Parameter> parameters;
   size_t positional_only_count = 0;
   size_t positional_count = 0;
-  bool takes_more_positional = false;
-  bool takes_more_keywords = false;
+  bool has_var_positional = false;
+  bool has_var_keyword = false;
 
  private:
   BindingPlan plan_in_full(size_t positional, std::span<const Symbol> keywords) const;

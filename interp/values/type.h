@@ -22,7 +22,7 @@ class Iterator : public Object {
   // Absent once exhausted.
   virtual Value next() = 0;
   // A lower bound on the items to come, so that a list(...) past the size limit is refused at once.
-  virtual uint64_t promised_count() const { return 0; }
+  virtual uint64_t length_hint() const { return 0; }
 };
 
 // A Python class: what its instances do under each of the language's protocols. Behaviour lives

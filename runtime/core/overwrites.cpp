@@ -1,7 +1,5 @@
 #include "runtime/core/overwrites.h"
 
-#include <algorithm>
-
 namespace tsh {
 namespace {
 

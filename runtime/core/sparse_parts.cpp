@@ -19,7 +19,7 @@ const Parts& parts_of(const Tensor& tensor, const ErrorClass& error) {
 }
 
 Tensor from_parts(const Tensor& indices, const Tensor& values, IntSpan sizes, bool coalesced) {
-  Layout layout(SizesAndStrides(sizes.size()));
+  Layout layout(sizes.size());
   std::ranges::copy(sizes, layout.sizes().begin());
   auto parts = make_ref<Parts>(shallow_copy(indices, Counter::kShared),
                                shallow_copy(values, Counter::kShared), coalesced);

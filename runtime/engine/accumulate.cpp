@@ -1,6 +1,5 @@
 #include "runtime/engine/accumulate.h"
 
-#include "runtime/core/context.h"
 #include "runtime/engine/strided_gradients.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/error.h"
 #include "runtime/core/sparse_parts.h"
 #include "runtime/gate/relayout.h"
 
@@ -77,6 +76,11 @@ void OpScope::hide_inner_steps(const Tensor& result) const {
     // It began as zeros, but what it holds now comes from the inputs.
     record_step(result, StepKind::kComputed, tensors_[0]);
   }
+}
+
+void refuse_dtype(Dtype dtype, std::string_view advice, const ErrorClass& error) {
+  throw Error(error, fmt::format("{} is not defined for {}\nhelp: {}", context.operation.name,
+                                 name_of(dtype), advice));
 }
 
 }  // namespace tsh

@@ -16,6 +16,7 @@
 #include <array>
 #include <initializer_list>
 
+#include "runtime/base/error.h"
 #include "runtime/gate/write_gate.h"
 #include "runtime/graph/recorder.h"
 
@@ -72,7 +73,7 @@ class OpScope : public Recorder {
 
   const Destination& into() const { return into_; }
   // The write that the gate is given by default. An operation may pass a changed copy instead.
-  Write write() const { return {info_.write, tensors_}; }
+  Write write() const { return {info_.write, {tensors_.data(), tensors_.size()}}; }
 
   // Each of these ends the call.
 
@@ -129,6 +130,10 @@ class OpScope : public Recorder {
   std::optional<Announcement> announcement_;
   std::optional<autograd::Pause> pause_;
 };
+
+// For an operation that has no kernel for `dtype`.
+[[noreturn]] void refuse_dtype(Dtype dtype, std::string_view advice = "convert with .float()",
+                               const ErrorClass& error = kNotImplementedError);
 
 inline std::vector<const Tensor*> refs_to(std::span<const Tensor> tensors) {
   std::vector<const Tensor*> refs;

@@ -18,16 +18,19 @@ class Destination {
   // Resized if its sizes are not the result's.
   static Destination out(const Tensor& tensor) { return {tensor, true}; }
 
-  bool is_fresh() const { return tensor_ == nullptr; }
-  bool is_in_place() const { return tensor_ != nullptr && !out_; }
-  bool is_out() const { return out_; }
-  const Tensor& tensor() const { return *tensor_; }
+  bool is_fresh() const { return word_ == 0; }
+  bool is_in_place() const { return !is_fresh() && !is_out(); }
+  bool is_out() const { return (word_ & 1) != 0; }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const Tensor& tensor() const { return *reinterpret_cast<const Tensor*>(word_ & ~uintptr_t{1}); }
 
  private:
-  Destination(const Tensor& tensor, bool out) : tensor_(&tensor), out_(out) {}
+  Destination(const Tensor& tensor, bool out)
+      : word_(reinterpret_cast<uintptr_t>(&tensor) | (out ? 1 : 0)) {}
 
-  const Tensor* tensor_ = nullptr;
-  bool out_ = false;
+  // The tensor's address, with the lowest bit set for out=. Copying two fields that were just
+  // stored apart would stall every call.
+  uintptr_t word_ = 0;
 };
 
 // For an operation that gives values and their indices.

@@ -193,7 +193,9 @@ void WriteGate::admit(const Tensor& destination) {
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
-  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  // The solver would say the same of a contiguous layout, in a tenth of a small write's time.
+  overlaps_itself_ = !fills && !is_contiguous(destination.layout()) &&
+                     find_self_overlap(destination.footprint()).answer != Answer::kNo;
   if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
 
   const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;

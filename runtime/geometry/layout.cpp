@@ -124,7 +124,7 @@ int64_t Layout::offset_of(IntSpan index) const {
 
 Layout contiguous_layout(IntSpan sizes) {
   element_count(sizes);
-  Layout layout(SizesAndStrides(sizes.size()));
+  Layout layout(sizes.size());
   const std::span<int64_t> own_sizes = layout.sizes();
   const std::span<int64_t> strides = layout.strides();
   int64_t stride = 1;

@@ -12,7 +12,7 @@ namespace tsh {
 
 // Strides and offset count elements, and none is negative.
 struct Layout : SizesAndStrides {
-  Layout() = default;
+  using SizesAndStrides::SizesAndStrides;
   Layout(SizesAndStrides dims, int64_t first = 0)
       : SizesAndStrides(std::move(dims)), offset(first) {}
 

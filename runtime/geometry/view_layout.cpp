@@ -74,7 +74,8 @@ Layout expanded_layout(const Layout& old, IntSpan sizes) {
   };
   const auto added = static_cast<int>(std::ssize(sizes) - old.rank());
   if (added < 0) throw refuse("expand can add dimensions, but not drop them");
-  Layout layout(SizesAndStrides(sizes.size()), old.offset);
+  Layout layout(sizes.size());
+  layout.offset = old.offset;
   for (int d = layout.rank(); d-- > 0;) {
     if (sizes[d] == -1 && d < added) throw refuse(fmt::format("new dim {} has no size to keep", d));
     const int64_t size = d < added ? 1 : old.size(d - added);
@@ -139,10 +140,16 @@ DimVector infer_sizes(IntSpan sizes, int64_t numel) {
 // The old dimensions fall into runs, each evenly spaced in memory. A view exists when the new sizes
 // can be grouped so that each group covers exactly one run.
 std::variant<Layout, UnmergeableDims> view_layout(const Layout& old, IntSpan sizes) {
+  // One named result, so that it is built where the caller wants it.
+  std::variant<Layout, UnmergeableDims> outcome(std::in_place_type<Layout>, sizes.size());
+  auto& layout = std::get<Layout>(outcome);
   if (old.rank() == 0 || old.empty()) {
-    return same(old.sizes(), sizes) ? old : Layout(contiguous_layout(sizes), old.offset);
+    layout = same(old.sizes(), sizes) ? old : Layout(contiguous_layout(sizes), old.offset);
+    return outcome;
   }
-  Layout layout(SizesAndStrides(sizes.size()), old.offset);
+  layout.offset = old.offset;
+  const std::span<int64_t> new_sizes = layout.sizes();
+  const std::span<int64_t> strides = layout.strides();
   int next = layout.rank() - 1;
   int64_t run_stride = old.stride(old.rank() - 1);
   int64_t run_count = 1;
@@ -155,15 +162,18 @@ std::variant<Layout, UnmergeableDims> view_layout(const Layout& old, IntSpan siz
     if (run_goes_on) continue;
     int64_t covered = 1;
     for (; next >= 0 && (covered < run_count || sizes[next] == 1); --next) {
-      layout.sizes()[next] = sizes[next];
-      layout.strides()[next] = checked_mul(covered, run_stride);
+      new_sizes[next] = sizes[next];
+      strides[next] = checked_mul(covered, run_stride);
       covered *= sizes[next];
     }
-    if (covered != run_count) return UnmergeableDims{d - 1, outermost};
+    if (covered != run_count) {
+      outcome = UnmergeableDims{d - 1, outermost};
+      break;
+    }
     if (d > 0) run_stride = old.stride(d - 1);
     run_count = 1;
   }
-  return layout;
+  return outcome;
 }
 
 std::string why_unmergeable(const Layout& layout, UnmergeableDims dims) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Copying elements: between tensors, into new ones, and to other dtypes and devices.
+// Copying elements: between tensors, into new ones, to other dtypes and devices, and to the host.
 
 #include <optional>
 
@@ -28,5 +28,8 @@ struct Conversion {
 Tensor to(const Tensor& input, const Conversion& conversion);
 // For an operation's own use: it leaves no trace in the input's history.
 Tensor as_dtype(const Tensor& input, Dtype dtype);
+
+// The value of a tensor that has exactly one element.
+Scalar item(const Tensor& tensor);
 
 }  // namespace tsh

@@ -28,9 +28,7 @@ Result sequence_of(int64_t length, Dtype dtype, const TensorOptions& options,
 }
 
 void refuse_bool(Dtype dtype) {
-  if (dtype != Dtype::kBool) return;
-  throw NotImplementedError("{} is not defined for bool\nhelp: make numbers and compare them",
-                            context.operation.name);
+  if (dtype == Dtype::kBool) refuse_dtype(dtype, "make numbers and compare them");
 }
 
 int64_t arange_length(Scalar start, Scalar end, Scalar step, bool exact) {

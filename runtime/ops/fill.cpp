@@ -2,9 +2,7 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
-#include "runtime/core/transfer.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"

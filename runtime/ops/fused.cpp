@@ -1,16 +1,13 @@
 #include "runtime/ops/fused.h"
 
 #include <cmath>
-#include <vector>
 
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/creation.h"
 #include "runtime/ops/matmul.h"
-#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -25,30 +22,6 @@ constexpr OpInfo kLerp = {"lerp", "LerpBackward0", kFusedWrite};
 constexpr OpInfo kAddmm = {"addmm",
                            "AddmmBackward0",
                            {.refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst}};
-
-// What a pointwise operation on `inputs` makes. PyTorch first converts those of another dtype, so
-// it is their copies' strides that count.
-Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
-  std::vector<Operand> operands;
-  DimVector sizes;
-  for (const Tensor* input : inputs) {
-    operands.emplace_back(*input);
-    sizes = broadcast_sizes(sizes, input->sizes());
-  }
-  const Dtype dtype = result_type(operands);
-  std::array<Layout, 3> layouts;
-  std::array<const Layout*, 3> pointers{};
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Layout& own = inputs[i]->layout();
-    layouts[i] = inputs[i]->dtype() == dtype ? own : layout_like(own);
-    pointers[i] = &layouts[i];
-  }
-  Result result = {layout_following(sizes, {pointers.data(), inputs.size()}), dtype,
-                   common_device(inputs)};
-  if (accepted.contains(dtype)) return result;
-  throw NotImplementedError("{} is not defined for {}\nhelp: convert with .float()",
-                            context.operation.name, name_of(dtype));
-}
 
 // `value` as the kernel for `dtype` sees it: an integer kernel drops the fraction.
 Scalar factor_for(Scalar value, Dtype dtype) {

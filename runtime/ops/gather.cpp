@@ -1,6 +1,5 @@
 #include "runtime/ops/gather.h"
 
-#include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/index_checks.h"

@@ -3,7 +3,6 @@
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
-#include "runtime/ops/copy.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/sparse_ops.h"
 

@@ -88,10 +88,8 @@ Tensor multiply(const OpInfo& info, const Tensor& left, const Tensor& right,
         "a matrix product needs one dtype, but got {} and {}\nhelp: convert one with .to(dtype)",
         name_of(left.dtype()), name_of(right.dtype()));
   }
-  if (left.dtype() == Dtype::kBool && (factors.sizes.empty() || !is_empty)) {
-    throw NotImplementedError(
-        "a matrix product is not defined for bool\nhelp: convert with .float()");
-  }
+  if (left.dtype() == Dtype::kBool && (factors.sizes.empty() || !is_empty))
+    refuse_dtype(Dtype::kBool);
   Result result = {contiguous_layout(factors.sizes), right.dtype(),
                    common_device(op.write().inputs)};
   return op.produce(std::move(result), [&](const WriteGate& gate) {

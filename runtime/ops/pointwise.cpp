@@ -4,11 +4,8 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
-#include "runtime/core/promotion.h"
-#include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise_rules.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/sparse_ops.h"
@@ -34,12 +31,11 @@ struct Call {
 
 void check_accepted(int functor, Dtype dtype) {
   if (kPointwiseOps[functor].accepted.contains(dtype)) return;
-  const std::string_view advice =
-      dtype == Dtype::kBool ? "for masks use ~, &, | and ^, or convert with .int()"
-      : is_floating(dtype)  ? "convert to integers with .long(), or compare to get a mask"
-                            : "convert with .float()";
-  throw NotImplementedError("{} is not defined for {}\nhelp: {}", context.operation.name,
-                            name_of(dtype), advice);
+  if (dtype == Dtype::kBool)
+    refuse_dtype(dtype, "for masks use ~, &, | and ^, or convert with .int()");
+  if (is_floating(dtype))
+    refuse_dtype(dtype, "convert to integers with .long(), or compare to get a mask");
+  refuse_dtype(dtype);
 }
 
 void check_divisor(const Operand& divisor, Dtype dtype) {
@@ -131,10 +127,13 @@ Tensor run(OpScope& op, const Call& call) {
                    facts.has(k::trait::kPredicate) ? Dtype::kBool : common,
                    common_device(write.inputs)};
   return op.produce(std::move(result), write, [&](const WriteGate& gate) {
-    std::array<k::StridedView, kMaxInputs> views;
-    for (size_t i = 0, next = 0; i < call.operands.size(); ++i) {
-      views[i] = call.operands[i].is_tensor() ? gate.input(next++) : numbers[i].view();
-    }
+    // Built in place: assigning views to an array costs a tenth of a small operation.
+    size_t next = 0;
+    const auto view = [&](size_t i) -> k::StridedView {
+      if (i >= call.operands.size()) return {};
+      return call.operands[i].is_tensor() ? gate.input(next++) : numbers[i].view();
+    };
+    const std::array<k::StridedView, kMaxInputs> views = {view(0), view(1), view(2)};
     gate.backend().pointwise(call.functor, arithmetic,
                              k::plan_loop(gate.output(), {views.data(), call.operands.size()}));
   });
@@ -268,6 +267,18 @@ Tensor pointwise_as(const OpInfo& info, int functor, std::span<const Operand> op
 }
 
 }  // namespace
+
+Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
+  std::vector<Operand> operands;
+  DimVector sizes;
+  for (const Tensor* input : inputs) {
+    operands.emplace_back(*input);
+    sizes = broadcast_sizes(sizes, input->sizes());
+  }
+  const Dtype dtype = result_type(operands);
+  if (!accepted.contains(dtype)) refuse_dtype(dtype);
+  return {layout_from_operands({0, operands, dtype}, sizes), dtype, common_device(inputs)};
+}
 
 Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into) {
   return pointwise_as(kPointwiseOps[functor].info, functor, operands, into);

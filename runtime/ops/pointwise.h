@@ -20,6 +20,9 @@ inline constexpr int kFunctor = kernels::Functors::kIndexOf<F>;
 // The operands meet in their result_type; integers become floats for a functor that takes no other.
 Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into);
 
+// The layout, dtype and device that such an operation on `inputs` gives.
+Result pointwise_result(TensorRefs inputs, DtypeSet accepted);
+
 template <typename F>
 Tensor unary(const Tensor& input, Destination into = {}) {
   return pointwise(kFunctor<F>, std::array<Operand, 1>{input}, into);

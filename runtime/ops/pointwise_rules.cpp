@@ -1,7 +1,6 @@
 #include "runtime/ops/pointwise_rules.h"
 
 #include <array>
-#include <cmath>
 #include <tuple>
 #include <vector>
 

@@ -10,7 +10,6 @@
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/sparse_ops.h"
@@ -171,10 +170,8 @@ Tensor extreme(const OpInfo& info, Reduction reduction, const Tensor& input, Red
 Tensor position(const OpInfo& info, Reduction reduction, const Tensor& input,
                 std::optional<int64_t> dim, bool keepdim, const Destination& into) {
   OpScope op(info, {&input}, into);
-  if (input.dtype() == Dtype::kBool) {
-    throw RuntimeError("{} is not defined for bool\nhelp: convert with .int()",
-                       context.operation.name);
-  }
+  if (input.dtype() == Dtype::kBool)
+    refuse_dtype(Dtype::kBool, "convert with .int()", kRuntimeError);
   const DimSet reduced = nonempty_dims(input, as_list(dim), kIndexError);
   return op.finish(reduce(reduction, input, reduced, keepdim, Dtype::kInt64, into));
 }

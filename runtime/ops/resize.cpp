@@ -1,8 +1,9 @@
 #include "runtime/ops/resize.h"
 
 #include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
 #include "runtime/gate/relayout.h"
-#include "runtime/ops/views.h"
+#include "runtime/geometry/view_layout.h"
 
 namespace tsh {
 namespace {

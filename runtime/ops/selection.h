@@ -3,7 +3,6 @@
 // Every operation with index tensors is a Selection, followed by a read or a write of it.
 
 #include <functional>
-#include <optional>
 #include <span>
 
 #include "kernels/common/indexing.h"

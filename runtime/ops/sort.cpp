@@ -73,7 +73,7 @@ ValuesAndIndices topk(const Tensor& input, int64_t count, int64_t dim, bool larg
                        tuple_text(input.sizes()), count);
   }
   if (input.dtype() == Dtype::kBool)
-    throw RuntimeError("topk is not defined for bool\nhelp: convert with .int()");
+    refuse_dtype(Dtype::kBool, "convert with .int()", kRuntimeError);
   DimVector sizes = input.sizes();
   if (input.rank() > 0) sizes[d] = count;
   return with_values(

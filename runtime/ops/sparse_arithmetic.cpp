@@ -3,7 +3,6 @@
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
-#include "runtime/ops/composite.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/gather.h"
 #include "runtime/ops/join.h"

@@ -3,8 +3,6 @@
 // What dense operations hand over to when they meet a sparse tensor. A sparse tensor's gradient
 // may arrive dense or sparse, so each derivative here takes both.
 
-#include <algorithm>
-
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
 

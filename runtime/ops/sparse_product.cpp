@@ -42,11 +42,7 @@ void check_factors(const Tensor& left, const Tensor& right) {
         "sparse\nhelp: convert with .to_dense()",
         tuple_text(factor->sizes()), parts_of(*factor).sparse_dim());
   }
-  if (left.size(1) != right.size(0)) {
-    throw RuntimeError("cannot multiply sizes {} by {}: the inner sizes {} and {} differ",
-                       tuple_text(left.sizes()), tuple_text(right.sizes()), left.size(1),
-                       right.size(0));
-  }
+  const Factors checked(left, right);
   // Without entries, PyTorch returns zeros before it looks at the dtypes.
   const bool is_blank = left.is_sparse() && !right.is_sparse() && parts_of(left).nnz() == 0;
   if (left.dtype() != right.dtype() && !is_blank) {
@@ -54,9 +50,7 @@ void check_factors(const Tensor& left, const Tensor& right) {
         "a matrix product needs one dtype, but got {} and {}\nhelp: convert with .to()",
         name_of(left.dtype()), name_of(right.dtype()));
   }
-  if (left.dtype() == Dtype::kBool && !is_blank)
-    throw NotImplementedError(
-        "a matrix product is not defined for bool\nhelp: convert with .float()");
+  if (left.dtype() == Dtype::kBool && !is_blank) refuse_dtype(Dtype::kBool);
   common_device(std::array{&left, &right});
 }
 

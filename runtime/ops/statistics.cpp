@@ -214,8 +214,7 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
 }
 
 Tensor trace(const Tensor& matrix) {
-  if (matrix.dtype() == Dtype::kBool)
-    throw NotImplementedError("trace is not defined for bool\nhelp: convert with .int()");
+  if (matrix.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool, "convert with .int()");
   if (matrix.rank() != 2) {
     throw RuntimeError(
         "trace needs a matrix, but got sizes {}\nhelp: for a batch, use x.diagonal(0, -2, "

@@ -59,10 +59,10 @@ class Lockstep {
     return items;
   }
 
-  uint64_t promised_count() const {
+  uint64_t length_hint() const {
     const NestingGuard guard;
     uint64_t least = sources_.empty() ? 0 : UINT64_MAX;
-    for (const Ref<Iterator>& source : sources_) least = std::min(least, source->promised_count());
+    for (const Ref<Iterator>& source : sources_) least = std::min(least, source->length_hint());
     return least;
   }
 
@@ -85,9 +85,9 @@ class Enumerate final : public IteratorAdapter<Enumerate> {
         {arithmetic(BinaryOp::kAdd, start_, Value::integer(count_++)), std::move(item)});
   }
 
-  uint64_t promised_count() const override {
+  uint64_t length_hint() const override {
     const NestingGuard guard;
-    return source_->promised_count();
+    return source_->length_hint();
   }
 
  private:
@@ -118,7 +118,7 @@ class Zip final : public IteratorAdapter<Zip> {
     return {};
   }
 
-  uint64_t promised_count() const override { return sources_.promised_count(); }
+  uint64_t length_hint() const override { return sources_.length_hint(); }
 
  private:
   Lockstep sources_;
@@ -140,7 +140,7 @@ class Map final : public IteratorAdapter<Map> {
     return items.size() == sources_.size() ? call(function_, {.positional = items}) : Value();
   }
 
-  uint64_t promised_count() const override { return sources_.promised_count(); }
+  uint64_t length_hint() const override { return sources_.length_hint(); }
 
  private:
   Value function_;

@@ -94,11 +94,11 @@ void warn_if_written_and_dropped(const Value& tensor, bool shown) {
   const WriteLog* log = as_tensor(tensor).storage().write_log_if_any();
   if (copy == nullptr || log == nullptr || log->entries().empty()) return;
   if (!context.site.contains(log->entries().back().site))
-    return warn_if_written_in_vain(tensor, context.site);
+    return warn_if_write_is_unread(tensor, context.site);
   if (!(shown && is_meant_as_copy(*copy))) warn_of_lost_write(*copy);
 }
 
-void warn_if_written_in_vain(const Value& variable, Site source) {
+void warn_if_write_is_unread(const Value& variable, Site source) {
   if (!is_tensor(variable) || variable.counted()->use_count() > 1) return;
   Storage& storage = as_tensor(variable).storage();
   // In f(x.float().normal_()), the write makes the argument, whatever f then reads of it.
@@ -110,9 +110,9 @@ void warn_if_written_in_vain(const Value& variable, Site source) {
   warn_of_lost_write(*copy);
 }
 
-std::vector<Value> spoiled_by_store(const Value& tensor,
-                                    const std::function<Value(const Value&)>& pick,
-                                    const Value& item, std::span<const Value> waiting) {
+std::vector<Value> overwritten_by_store(const Value& tensor,
+                                        const std::function<Value(const Value&)>& pick,
+                                        const Value& item, std::span<const Value> waiting) {
   const Tensor owner = as_tensor(tensor);
   const auto is_alias = [&](const Value& value) {
     return is_tensor(value) && as_tensor(value).shares_storage(owner);

@@ -6,7 +6,7 @@
 
 #include "interp/library/torch/tuples.h"
 #include "runtime/graph/node.h"
-#include "runtime/ops/item.h"
+#include "runtime/ops/copy.h"
 
 namespace tsh::interp {
 namespace {

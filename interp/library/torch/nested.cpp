@@ -6,7 +6,7 @@
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
-#include "runtime/ops/item.h"
+#include "runtime/ops/copy.h"
 
 namespace tsh::interp {
 namespace {

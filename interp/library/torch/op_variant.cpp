@@ -33,7 +33,7 @@ bool is_pair_of_tensors(const Value& value) {
 
 // The state of matching a call's arguments with one overload.
 struct OpVariant::Attempt {
-  Call call{};
+  Call call;
   const Value* out = nullptr;
   const Value* device = nullptr;
   bool requires_grad = false;
@@ -103,7 +103,7 @@ struct OpVariant::Attempt {
   // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` pass the items of their only list as separate
   // arguments. A signature that ends in `*more` allows that for its last list.
   const size_t last = signature.positional_count - 1;
-  const bool may_spread = signature.takes_more_positional ||
+  const bool may_spread = signature.has_var_positional ||
                           (last == (is_method() ? 1 : 0) &&
                            slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely);
   if (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last])) {
@@ -130,31 +130,36 @@ struct OpVariant::Attempt {
     }
   }
   for (size_t i = positional_count; i < slots.size(); ++i)
-    attempt.call.args[i] = {&signature.parameters[i].fallback, 1};
+    attempt.call.args[i] = {&signature.parameters[i].default_value, 1};
 
+  return (arguments.keyword_names.empty() && signature.fits(positional_count)) ||
+         match_keywords(overload, positional_count, arguments, attempt);
+}
+
+bool OpVariant::match_keywords(const Overload& overload, size_t positional_count,
+                               const Arguments& arguments, Attempt& attempt) const {
+  const Signature& signature = overload.signature();
+  const auto slots = overload.implementation.slots;
   const BindingPlan plan = signature.plan(positional_count, arguments.keyword_names);
   for (size_t i = 0; i < plan.targets.size(); ++i) {
-    if (!match_keyword(overload, plan.targets[i], arguments.keyword_values[i], attempt))
+    const size_t position = plan.targets[i];
+    const Signature::Parameter& parameter = signature.parameters[position];
+    const Value& value = arguments.keyword_values[i];
+    if (position < slots.size()) {
+      attempt.call.args[position] = {&value, 1};
+      if (!attempt.check(slots[position], parameter, value)) return false;
+      continue;
+    }
+    const auto keyword = static_cast<CommonKeyword>(position - slots.size());
+    if (keyword == CommonKeyword::kOutTensor && !takes_out(overload))
+      return attempt.fail([] { return "has no parameter 'out'"; });
+    if (!attempt.take(keyword, parameter, value, overload.implementation.destination_count))
       return false;
   }
   return plan.fault == BindingPlan::Fault::kNone || attempt.fail([&] {
-    return signature.complaint(*this, plan, positional_count, arguments.keyword_names,
-                               is_method() ? 1 : 0);
+    return signature.describe_fault(*this, plan, positional_count, arguments.keyword_names,
+                                    is_method() ? 1 : 0);
   });
-}
-
-bool OpVariant::match_keyword(const Overload& overload, size_t position, const Value& value,
-                              Attempt& attempt) const {
-  const Signature::Parameter& parameter = overload.signature().parameters[position];
-  const Implementation& implementation = overload.implementation;
-  if (position < implementation.slots.size()) {
-    attempt.call.args[position] = {&value, 1};
-    return attempt.check(implementation.slots[position], parameter, value);
-  }
-  const auto keyword = static_cast<CommonKeyword>(position - implementation.slots.size());
-  if (keyword == CommonKeyword::kOutTensor && !takes_out(overload))
-    return attempt.fail([] { return "has no parameter 'out'"; });
-  return attempt.take(keyword, parameter, value, implementation.destination_count);
 }
 
 Value OpVariant::call(const Arguments& arguments) const {

@@ -31,8 +31,8 @@ class OpVariant final : public Callable {
            overload.implementation.destination_count > 0;
   }
   bool match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const;
-  bool match_keyword(const Overload& overload, size_t position, const Value& value,
-                     Attempt& attempt) const;
+  bool match_keywords(const Overload& overload, size_t positional_count, const Arguments& arguments,
+                      Attempt& attempt) const;
   [[noreturn]] void refuse(const Arguments& arguments) const;
 
   const Op& op_;

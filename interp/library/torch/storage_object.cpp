@@ -12,7 +12,6 @@
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/views.h"
 
 namespace tsh::interp {

@@ -17,7 +17,6 @@
 #include "runtime/base/missing_feature.h"
 #include "runtime/gate/relayout.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/rearrange.h"
 #include "runtime/ops/resize.h"
@@ -37,7 +36,7 @@ class RowIterator final : public Iterator {
       throw TypeError("a zero-dimensional tensor has no rows to iterate over\nhelp: use item()");
   }
 
-  uint64_t promised_count() const override { return layout_.size(0) - next_; }
+  uint64_t length_hint() const override { return layout_.size(0) - next_; }
   Value next() override {
     if (next_ == layout_.size(0)) return {};
     context.site = site_;

@@ -7,7 +7,6 @@
 #include "runtime/geometry/index_walk.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/sparse_coo.h"
 

@@ -29,9 +29,9 @@ TEST_CASE("each signature suits its function", "[op_table]") {
         INFO(parameter.name.text());
         CHECK(names.insert(parameter.name.text()).second);
         REQUIRE(slots[i].accepts != nullptr);
-        CHECK((parameter.required || slots[i].accepts(parameter.fallback)));
+        CHECK((parameter.required || slots[i].accepts(parameter.default_value)));
       }
-      if (signature.takes_more_positional) {
+      if (signature.has_var_positional) {
         CHECK(slots[signature.positional_count - 1].accepts_spread != nullptr);
       }
     }

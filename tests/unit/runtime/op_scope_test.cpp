@@ -7,7 +7,6 @@
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/views.h"
 #include "tests/unit/catch.h"

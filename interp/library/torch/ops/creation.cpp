@@ -7,7 +7,6 @@
 #include "runtime/base/error.h"
 #include "runtime/geometry/view_layout.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/item.h"
 #include "runtime/ops/sparse_coo.h"
 
 namespace tsh::interp {

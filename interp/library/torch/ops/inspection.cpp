@@ -3,7 +3,7 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "runtime/core/promotion.h"
-#include "runtime/ops/item.h"
+#include "runtime/ops/copy.h"
 #include "runtime/ops/resize.h"
 
 namespace tsh::interp {
