@@ -19,7 +19,8 @@ constexpr int kRowHeight = 26;
 constexpr int kBoxHeight = 22;
 constexpr int kBaseline = 15;  // Below the top of a line or a box.
 constexpr int kSpace = 12;
-constexpr int kSwatch = 28;
+constexpr int kSwatch = 56;
+constexpr int kWireHeight = 64;
 constexpr int kRightEdge = kMargin + kPage.width * kCharacter;
 constexpr std::string_view kHeading = "Which tensor covers which part of memory";
 
@@ -40,6 +41,20 @@ constexpr std::string_view kText = "#1f2328";
 constexpr std::string_view kFaintText = "#636c76";
 constexpr std::string_view kBlank = "#f3f4f6";
 constexpr std::string_view kPaper = "#ffffff";
+
+// What the legend says of a cell, by Labels.
+struct CellLegend {
+  std::string_view sample;
+  std::string_view once;
+  std::string_view repeated;
+};
+constexpr std::array<CellLegend, 3> kCellLegends = {
+    {{"[1,2]", "the tensor's element with this index is here",
+      "this index and others of the tensor share this one place"},
+     {"5", "the tensor's element 5, counting row by row from 0, is here",
+      "its element 5 and other elements of it share this one place"},
+     {"5", "the tensor has the value 5 here",
+      "several indices of the tensor share this one value"}}};
 
 Ink ink_of(size_t row) { return kRowInks[row % kRowInks.size()]; }
 
@@ -71,7 +86,7 @@ class Figure {
     }
     y_ += kLine;
     write_legend(drawing);
-    if (!drawing.footnote.empty()) prose(kMargin, drawing.footnote, kText);
+    for (const std::string& footnote : drawing.footnotes) prose(kMargin, footnote, kText);
   }
 
   // With its own background, so that the figure reads the same on a light page and a dark one.
@@ -154,6 +169,7 @@ class Figure {
       if (&band == &picture.bands.front() && !picture.bands_caption.empty()) {
         prose(kMargin, picture.bands_caption, kText);
       }
+      if (picture.bands.size() == 1) write_wires(picture, band);
       write_band(picture, band);
     }
     if (!picture.notes.empty()) y_ += kSpace / 2;
@@ -164,6 +180,7 @@ class Figure {
     const auto count = static_cast<int>(bins.fills.front().size());
     const int width = (kRightEdge - left_) / count;
     y_ += kSpace;
+    if (!bins.heading.empty()) prose(kMargin, bins.heading, kText);
     prose(kMargin, bins.caption, kText);
     text(kMargin, picture.axis(), kFaintText);
     text(left_, std::to_string(picture.start_of(bins.begin)), kFaintText);
@@ -175,6 +192,33 @@ class Figure {
       for (int i = 0; i < count; ++i)
         bin(left_ + i * width, width, bins.fills[row][i], ink_of(row));
     }
+  }
+
+  // Above a copy, the stretch of the source's storage that it came from, with a line from each
+  // element to where it went. Left out unless both fit on a line without gaps.
+  void write_wires(const Picture& picture, const Band& band) {
+    if (!picture.source || std::ranges::any_of(band.columns, &Column::after_gap)) return;
+    const int width = picture.pitch * kCharacter;
+    const auto [lowest, highest] = std::ranges::minmax_element(band.columns, {}, &Column::source);
+    if (highest->source - lowest->source >= (kRightEdge - left_) / width) return;
+    const auto left_of = [&, first = lowest->source](int64_t source) {
+      return left_ + static_cast<int>(source - first) * width;
+    };
+
+    bold(kMargin, "in " + picture.source->storage, kLegendInk.strong);
+    for (int64_t source = lowest->source; source <= highest->source; ++source) {
+      const bool copied = std::ranges::count(band.columns, source, &Column::source) > 0;
+      cell(left_of(source), width, copied ? Mark::kOnce : Mark::kNone, std::to_string(source),
+           kLegendInk);
+    }
+    y_ += kBoxHeight;
+    for (int x = left_; const Column& column : band.columns) {
+      body_ += fmt::format("<line x1=\"{}\" y1=\"{}\" x2=\"{}\" y2=\"{}\" stroke=\"{}\"/>\n",
+                           left_of(column.source) + width / 2, y_, x + width / 2, y_ + kWireHeight,
+                           kLegendInk.strong);
+      x += width;
+    }
+    y_ += kWireHeight;
   }
 
   void write_band(const Picture& picture, const Band& band) {
@@ -201,19 +245,29 @@ class Figure {
                columns[next].marks[row].kind == Mark::kContinued) {
           ++next;
         }
-        const Mark mark = columns[i].marks[row];
-        cell(lefts[i], lefts[next - 1] + width - lefts[i], mark.kind, text_of(mark), ink_of(row));
+        cell(lefts[i], lefts[next - 1] + width - lefts[i], columns[i].marks[row].kind,
+             columns[i].labels[row], ink_of(row));
       }
       y_ += kRowHeight;
     }
 
-    if (!picture.shows_shared) return;
-    text(kMargin, kSharedLabel, kSharedInk.strong);
-    for (size_t i = 0; i < columns.size(); ++i) {
-      const std::string& shared = columns[i].shared;
-      if (!shared.empty()) cell(lefts[i], width, Mark::kOnce, shared, kSharedInk);
+    const auto write_extra_row = [&](std::string_view label, Ink ink, auto text_at) {
+      text(kMargin, label, ink.strong);
+      for (size_t i = 0; i < columns.size(); ++i) {
+        const std::string words = text_at(columns[i]);
+        if (!words.empty()) cell(lefts[i], width, Mark::kOnce, words, ink);
+      }
+      y_ += kRowHeight;
+    };
+    if (picture.shows_shared) {
+      write_extra_row(kSharedLabel, kSharedInk, [](const Column& at) { return at.shared; });
     }
-    y_ += kRowHeight;
+    if (!picture.source) return;
+    write_extra_row(picture.source->storage_row, kLegendInk,
+                    [](const Column& at) { return std::to_string(at.source); });
+    if (picture.source->tensor_row.empty()) return;
+    write_extra_row(picture.source->tensor_row, kLegendInk,
+                    [](const Column& at) { return at.source_label; });
   }
 
   void explain(std::string_view meaning) {
@@ -222,7 +276,8 @@ class Figure {
   }
 
   void write_legend(const Drawing& drawing) {
-    const auto explain_cell = [&](Mark::Kind kind, std::string_view sample, const char* meaning) {
+    const auto explain_cell = [&](Mark::Kind kind, std::string_view sample,
+                                  std::string_view meaning) {
       if (!drawing.uses(kind)) return;
       cell(kMargin, kSwatch, kind, sample, kLegendInk);
       explain(meaning);
@@ -235,9 +290,9 @@ class Figure {
     explain_bin(Fill::kFully, "the tensor covers all of this bin");
     explain_bin(Fill::kPartly, "the tensor covers some of this bin");
     explain_bin(Fill::kUndecided, "undecided for this bin: the search ran out");
-    explain_cell(Mark::kOnce, "5", "the tensor's element 5, counting row by row from 0, is here");
-    explain_cell(Mark::kRepeated, "5*",
-                 "its element 5 and other elements of it share this one place");
+    const CellLegend& legend = kCellLegends[static_cast<size_t>(drawing.labels)];
+    explain_cell(Mark::kOnce, legend.sample, legend.once);
+    explain_cell(Mark::kRepeated, fmt::format("{}*", legend.sample), legend.repeated);
     explain_cell(Mark::kUndecided, "?", "undecided for this cell: the search ran out");
     if (drawing.uses(Mark::kNone) || drawing.uses(Fill::kEmpty)) {
       box(kMargin, kSwatch, kBlank);
@@ -252,14 +307,14 @@ class Figure {
   std::string body_;
   int y_ = kMargin;      // The top of the current line.
   int left_ = kMargin;   // Where the current picture's labels end.
-  int right_ = kMargin;  // The furthest that anything reaches.
+  int right_ = kMargin;  // The furthest that anything extends.
 };
 
 }  // namespace
 
-std::string draw_as_svg(std::span<const Named> tensors) {
+std::string draw_as_svg(std::span<const Named> tensors, Labels labels) {
   Figure figure;
-  figure.write(compose(tensors, kPage));
+  figure.write(compose(tensors, kPage, labels));
   return figure.document();
 }
 

@@ -12,8 +12,13 @@ constexpr int kMostBins = 100;
 constexpr std::array kRowStyles = {Style::kCyan, Style::kYellow, Style::kGreen, Style::kMagenta,
                                    Style::kBlue};
 constexpr Style kSharedStyle = Style::kRed;
+constexpr Style kSourceStyle = Style::kBold;
 // By Fill.
 constexpr std::array<std::string_view, 4> kFillSigns = {".", "░", "█", "?"};
+// By Labels.
+constexpr std::array<std::string_view, 3> kLabelMeanings = {
+    "cells show each tensor's index", "numbers are positions in each tensor, not values",
+    "cells show values"};
 
 Style style_of(size_t row) { return kRowStyles[row % kRowStyles.size()]; }
 
@@ -58,6 +63,7 @@ class TerminalWriter {
   }
 
   void write_bins(const Bins& bins) {
+    if (!bins.heading.empty()) write_prose(bins.heading);
     std::string caption = bins.caption;
     if (&bins == &picture_.bins.front()) {
       caption += ": █ all, ░ some, . none";
@@ -103,14 +109,20 @@ class TerminalWriter {
     });
     for (const size_t row : band.rows) {
       write_cells(band, picture_.rows[row].label, style_of(row), [&](const Column& column) {
-        const Mark mark = column.marks[row];
-        return mark.kind == Mark::kContinued ? std::string(picture_.pitch, '-') : text_of(mark);
+        const bool continued = column.marks[row].kind == Mark::kContinued;
+        return continued ? std::string(picture_.pitch, '-') : column.labels[row];
       });
     }
     if (picture_.shows_shared) {
       write_cells(band, kSharedLabel, kSharedStyle,
                   [](const Column& column) { return column.shared; });
     }
+    if (!picture_.source) return;
+    write_cells(band, picture_.source->storage_row, kSourceStyle,
+                [](const Column& column) { return std::to_string(column.source); });
+    if (picture_.source->tensor_row.empty()) return;
+    write_cells(band, picture_.source->tensor_row, kSourceStyle,
+                [](const Column& column) { return column.source_label; });
   }
 
   const Picture& picture_;
@@ -122,11 +134,11 @@ class TerminalWriter {
 std::vector<std::string> legend_of(const Drawing& drawing) {
   std::vector<std::string> lines;
   if (drawing.uses(Mark::kOnce) || drawing.uses(Mark::kRepeated)) {
-    lines.emplace_back("numbers are positions in each tensor, not values");
+    lines.emplace_back(kLabelMeanings[static_cast<size_t>(drawing.labels)]);
     if (drawing.shows_shared()) lines.back() += "; ×n: shared by n tensors";
   }
   if (drawing.uses(Mark::kRepeated)) {
-    lines.emplace_back("n*: position n and others of that tensor are this one element");
+    lines.emplace_back("*: several indices of that tensor are this one element");
   }
   if (drawing.uses(Mark::kContinued)) lines.emplace_back("---: the same element goes on");
   if (drawing.uses(Mark::kUndecided)) lines.emplace_back("?: undecided, as the search ran out");
@@ -135,16 +147,16 @@ std::vector<std::string> legend_of(const Drawing& drawing) {
 
 }  // namespace
 
-std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal) {
+std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal, Labels labels) {
   const Drawing drawing =
-      compose(tensors, {.width = terminal.width, .least_pitch = 3, .most_bins = kMostBins});
+      compose(tensors, {.width = terminal.width, .least_pitch = 3, .most_bins = kMostBins}, labels);
   std::string out;
   for (const Picture& picture : drawing.pictures) {
     if (!out.empty()) out += '\n';
     TerminalWriter(picture, terminal, out).write();
   }
   std::vector<std::string> footer = legend_of(drawing);
-  if (!drawing.footnote.empty()) footer.push_back(drawing.footnote);
+  footer.insert(footer.end(), drawing.footnotes.begin(), drawing.footnotes.end());
   if (!footer.empty() && drawing.pictures.size() > 1) out += '\n';
   for (const std::string& sentence : footer) {
     for (const std::string& line : wrap(sentence, terminal.width)) {

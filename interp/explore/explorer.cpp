@@ -106,13 +106,21 @@ Value ask_draw(const ExplorerCall& call, const Bound& args) {
     std::ranges::move(call.all_named(args.rest.positional[i], i), std::back_inserter(tensors));
   }
   if (tensors.empty()) call.refuse("at least one tensor", {});
-  if (args[0].is_none()) return print(draw_in_terminal(tensors, call.scope().terminal));
+  if (args[1].present() && !args[1].is(Kind::kStr)) call.refuse("a str for labels=", args[1]);
+  const auto labels = args[1].present() ? labels_named(args[1].as<Str>().text()) : Labels::kIndex;
+  if (!labels) {
+    throw ValueError(
+        "draw cannot label cells with {}\nhelp: pass labels=\"index\", labels=\"value\" or "
+        "labels=\"position\"",
+        repr(args[1]));
+  }
+  if (args[0].is_none()) return print(draw_in_terminal(tensors, call.scope().terminal, *labels));
   if (!args[0].is(Kind::kStr)) call.refuse("a str for file=", args[0]);
   const std::string& path = args[0].as<Str>().text();
   if (!path.ends_with(".svg") && !path.ends_with(".SVG"))
     throw ValueError("draw writes SVG, so the file's name must end in .svg, unlike {}",
                      repr(args[0]));
-  write_file_atomically(path, draw_as_svg(tensors));
+  write_file_atomically(path, draw_as_svg(tensors, *labels));
   return print(fmt::format("wrote {}\n", escape_controls(path)));
 }
 
@@ -205,7 +213,7 @@ constexpr std::array<Function, 10> kFunctions = {{
     {"overlaps_itself", "x", ask_overlaps_itself},
     {"shares_memory", "a, b", ask_shares_memory},
     {"aliases", "x=", ask_aliases},
-    {"draw", "*tensors, file=None", ask_draw},
+    {"draw", "*tensors, file=None, labels=", ask_draw},
     {"inspect", "filename", ask_inspect},
     {"help", "name=", ask_help},
 }};

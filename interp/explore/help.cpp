@@ -23,8 +23,9 @@ constexpr std::array<HelpEntry, 10> kFunctionHelp = {{
     {"aliases", "aliases(), aliases(x), aliases(a_dict)",
      "Names grouped by storage, how they relate, and bytes that no name reaches.",
      "x = zeros(4); y = x[2:]; aliases()"},
-    {"draw", "draw(x, ..., file=None)",
-     "A picture of the storage and of who covers what; an SVG with file=\"map.svg\".",
+    {"draw", "draw(x, ..., labels=\"index\", file=None)",
+     "A picture of who covers what in a storage, and of where a copy came from. Cells show each "
+     "\"index\", \"value\" or \"position\"; file=\"map.svg\" writes an SVG.",
      "x = arange(12).view(3, 4); draw(x, x[:, 1:3])"},
     {"overlap", "overlap(a, b)", "How two tensors overlap, and what PyTorch's own check concludes.",
      "x = zeros(3, 4); overlap(x[:, 1:], x[:, :-1])"},

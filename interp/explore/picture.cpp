@@ -6,6 +6,8 @@
 #include <functional>
 #include <numeric>
 
+#include "interp/explore/picture_period.h"
+#include "interp/explore/picture_source.h"
 #include "interp/explore/report.h"
 
 namespace tsh::interp {
@@ -17,6 +19,9 @@ constexpr int64_t kMostCloseCells = 64;  // A tensor that covers no more gets a 
 constexpr size_t kMostCloseLines = 24;
 constexpr int64_t kWidestGapShown = 3;
 constexpr int64_t kLeastZoom = 8;
+constexpr int64_t kLeastRepeats = 8;      // Fewer show well enough in the bins of the whole.
+constexpr int64_t kMostPeriodCells = 16;  // A period of no more is shown cell by cell.
+constexpr size_t kMostPeriods = 3;
 constexpr size_t kManyTensors = 5;  // From this many tensors on, a band leaves out its blank rows.
 constexpr size_t kMostListed = 3;
 // Steps of search for one column or bin, over all tensors. It keeps any picture to milliseconds.
@@ -30,8 +35,12 @@ std::string count_text(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
-// Prefers a size that divides `length`, so that the bins' edges fall where slices' edges tend to.
-int64_t bin_size(int64_t length, int most_bins) {
+// Prefers a size that divides `grain`, or else `length`, so that the bins' edges fall where slices'
+// edges tend to.
+int64_t bin_size(int64_t length, int most_bins, int64_t grain) {
+  for (int count = most_bins; 2 * count > most_bins; --count) {
+    if (length % count == 0 && grain % (length / count) == 0) return length / count;
+  }
   for (int count = most_bins; 2 * count > most_bins; --count) {
     if (length % count == 0) return length / count;
   }
@@ -40,8 +49,9 @@ int64_t bin_size(int64_t length, int most_bins) {
 
 class Composer {
  public:
-  Composer(std::span<const Named> tensors, Page page)
-      : page_(page), storage_(tensors.front().tensor.storage()) {
+  // `tensors` lie on one storage. `drawn` has them and those of the other pictures.
+  Composer(std::span<const Named> tensors, std::span<const Named> drawn, Page page, Labels labels)
+      : page_(page), labels_(labels), storage_(tensors.front().tensor.storage()) {
     const Tensor& first = tensors.front().tensor;
     picture_.cell_size = storage_.nbytes();
     picture_.label_width = display_width("element");
@@ -55,6 +65,12 @@ class Composer {
     }
     picture_.counts_bytes |= picture_.cell_size != first.element_size();
     length_ = storage_.nbytes() / picture_.cell_size;
+    source_ = CopySource::of(picture_, drawn, labels);
+    if (source_) {
+      const SourceRows& rows = picture_.source.emplace(source_->rows(widest_label));
+      picture_.label_width = std::max(
+          {picture_.label_width, display_width(rows.storage_row), display_width(rows.tensor_row)});
+    }
     room_ = std::max(page.width - picture_.label_width - 1, 1);
     for (const Row& row : picture_.rows) {
       covers_.emplace_back(row.tensor.footprint(), picture_.cell_size,
@@ -64,14 +80,13 @@ class Composer {
 
   Picture compose() && {
     write_title();
-    if (!show_every_cell()) {
-      add_bins(0, length_, "");
-      if (!add_close_up()) add_zoom();
-      if (picture_.bands.empty()) add_sample();
-    }
+    const bool shows_all = show_every_cell();
+    if (!shows_all) show_in_brief();
+    if (source_) std::ranges::move(source_->notes(storage_), std::back_inserter(picture_.notes));
     note_dtypes();
     note_unusual_tensors();
-    if (!picture_.bins.empty() || !picture_.shows_shared) note_sharing();
+    if (!shows_all) note_self_overlap();
+    if (!shows_all || !picture_.shows_shared) note_sharing();
     return std::move(picture_);
   }
 
@@ -90,18 +105,31 @@ class Composer {
     }
   }
 
+  void show_in_brief() {
+    const bool needs_no_zoom = add_close_up();
+    const std::vector<Period> periods = periods_to_show();
+    // Bins of the whole would only blur a period that holds throughout.
+    if (periods.empty() || !is_whole(periods.front())) add_bins(0, length_, "");
+    for (const Period& period : periods) add_period(period);
+    if (!needs_no_zoom) add_zoom();
+    if (picture_.bands.empty() && source_) add_ends_of_runs(source_->origin().run_length());
+    if (picture_.bands.empty() && (periods.empty() || needs_cells())) add_sample();
+  }
+
   // Cells.
 
   Column column_at(int64_t cell) const {
-    Column column{cell, false, {}, {}};
+    Column column{cell, false, {}, {}, {}, 0, {}};
     int sharers = 0;
     int undecided = 0;
-    for (const Cover& cover : covers_) {
-      const Mark mark = column.marks.emplace_back(cover.at(cell));
+    for (size_t row = 0; row < covers_.size(); ++row) {
+      const Mark mark = column.marks.emplace_back(covers_[row].at(cell));
+      column.labels.push_back(cell_label(picture_.rows[row].tensor, mark, labels_));
       sharers += mark.kind != Mark::kNone;
       undecided += mark.kind == Mark::kUndecided;
     }
     if (sharers > 1) column.shared = undecided > 0 ? "?" : fmt::format("×{}", sharers);
+    if (source_) source_->fill(column);
     return column;
   }
 
@@ -114,17 +142,21 @@ class Composer {
     for (const int64_t cell : cells) {
       const Column& column = columns.emplace_back(column_at(cell));
       widest = std::max({widest, display_width(std::to_string(picture_.start_of(cell))),
-                         display_width(column.shared)});
-      for (const Mark mark : column.marks) widest = std::max(widest, display_width(text_of(mark)));
+                         display_width(column.shared), display_width(column.source_label),
+                         display_width(std::to_string(column.source))});
+      for (const std::string& label : column.labels)
+        widest = std::max(widest, display_width(label));
       picture_.shows_shared |= !column.shared.empty();
     }
     picture_.pitch = std::max(widest + 1, page_.least_pitch);
 
     picture_.bands.clear();
     size_t lines = 0;
+    size_t extra_lines = picture_.shows_shared ? 3 : 2;
+    if (picture_.source) extra_lines += picture_.source->tensor_row.empty() ? 1 : 2;
     for (std::span<Column> rest = columns; !rest.empty();) {
       Band band = take_band(rest);
-      lines += band.rows.size() + (picture_.shows_shared ? 3 : 2);
+      lines += band.rows.size() + extra_lines;
       if (lines > most_lines && !picture_.bands.empty()) return false;
       picture_.bands.push_back(std::move(band));
     }
@@ -200,13 +232,30 @@ class Composer {
     return whole && all_shown;
   }
 
-  // Bins show little of a tensor that is narrow or has gaps, so one band shows how it starts.
+  // The first cells of a copy may all lie in one run, and so show none of the reordering.
+  void add_ends_of_runs(int64_t run) {
+    if (run <= kWidestGapShown || run == length_) return;
+    std::vector<int64_t> cells;
+    for (int64_t start = 0; start < length_ && std::ssize(cells) < room_; start += run) {
+      cells.insert(cells.end(), {start, start + run - 1});
+    }
+    lay_out(cells, 0);
+    picture_.bands_caption = fmt::format("close-up of the first runs, of {} each, that were copied",
+                                         count_text(picture_.start_of(run), picture_.axis()));
+  }
+
+  // Bins cannot show values, or where a copy's elements came from.
+  bool needs_cells() const { return source_ || labels_ == Labels::kValue; }
+
+  // Bins show little of a tensor that is narrow or has gaps, so one band shows how it
+  // starts.
   void add_sample() {
     const auto interest = [&](const Cover& cover) {
-      return cover.begin() < length_ ? 2 * is_narrow(cover) + cover.has_gaps() : 0;
+      const bool is_visible = cover.begin() < std::min(cover.end(), length_);
+      return is_visible ? 2 * is_narrow(cover) + cover.has_gaps() : -1;
     };
     const auto cover = std::ranges::max_element(covers_, {}, interest);
-    if (interest(*cover) == 0) return;
+    if (interest(*cover) < (needs_cells() ? 0 : 1)) return;
     lay_out(consecutive(cover->begin(), std::min<int64_t>(room_ / 2, length_ - cover->begin())), 0);
     picture_.bands_caption =
         fmt::format("close-up of where {} starts", picture_.rows[cover - covers_.begin()].label);
@@ -214,9 +263,10 @@ class Composer {
 
   // Bins.
 
-  void add_bins(int64_t begin, int64_t end, std::string_view prefix) {
-    const int64_t size = bin_size(end - begin, std::min(room_, page_.most_bins));
-    Bins bins{begin, end, size, {}, {}};
+  void add_bins(int64_t begin, int64_t end, std::string_view prefix, std::string heading = "",
+                int64_t grain = 0) {
+    const int64_t size = bin_size(end - begin, std::min(room_, page_.most_bins), grain);
+    Bins bins{begin, end, size, std::move(heading), {}, {}};
     bins.caption = fmt::format("{}in bins of {}{}", prefix, (end - begin) % size ? "up to " : "",
                                count_text(picture_.start_of(size), picture_.axis()));
     for (const Cover& cover : covers_) {
@@ -244,6 +294,60 @@ class Composer {
       end = std::max(end, std::min(cover.end(), length_));
     }
     if (begin < end && end - begin <= length_ / kLeastZoom) add_bins(begin, end, "zoomed, ");
+  }
+
+  // Periods.
+
+  std::vector<Period> periods_to_show() const {
+    std::vector<Period> periods = find_periods(covers_, length_);
+    std::erase_if(periods, [](const Period& period) { return period.count < kLeastRepeats; });
+    if (periods.size() > kMostPeriods) periods.resize(kMostPeriods);
+    return periods;
+  }
+
+  bool is_whole(const Period& period) const { return period.begin == 0 && period.end() == length_; }
+
+  void add_period(const Period& period) {
+    const std::string where = is_whole(period) ? ""
+                                               : fmt::format(" from {} {} to {}", picture_.axis(),
+                                                             picture_.start_of(period.begin),
+                                                             picture_.last_before(period.end()));
+    const std::string caption =
+        fmt::format("one period of {}, which repeats {}{}",
+                    count_text(picture_.start_of(period.length), picture_.axis()),
+                    count_text(period.count, "time"), where);
+    if (period.length <= kMostPeriodCells && picture_.bands.empty()) {
+      lay_out(consecutive(period.begin, period.length), SIZE_MAX);
+      picture_.bands_caption = caption;
+      return;
+    }
+    int64_t grain = 0;
+    for (const Cover& cover : covers_) {
+      if (!cover.has_gaps()) continue;
+      grain = std::gcd(grain, std::gcd(cover.begin() - period.begin, cover.run_length()));
+    }
+    add_bins(period.begin, period.begin + period.length, "", caption, grain);
+    note_runs(period);
+  }
+
+  // Bins round the edges, so a note has them exactly, if each tensor is one run in the period.
+  void note_runs(const Period& period) {
+    const int64_t end = period.begin + period.length;
+    std::vector<std::string> runs;
+    for (size_t row = 0; row < covers_.size(); ++row) {
+      const Cover& cover = covers_[row];
+      const Fill fill = cover.fill(period.begin, end);
+      if (fill != Fill::kPartly) continue;
+      const int64_t run_end = cover.begin() + cover.run_length();
+      if (cover.begin() < period.begin || run_end > end || cover.fill(run_end, end) != Fill::kEmpty)
+        return;
+      runs.push_back(fmt::format("{} uses {} to {}", picture_.rows[row].label,
+                                 picture_.start_of(cover.begin()), picture_.last_before(run_end)));
+    }
+    if (runs.empty() || runs.size() > kMostListed + 1) return;
+    note(fmt::format("in the period of {}, {}",
+                     count_text(picture_.start_of(period.length), picture_.axis()),
+                     list_text(runs)));
   }
 
   // Notes.
@@ -280,9 +384,10 @@ class Composer {
     const auto empty = [](const Tensor& tensor) { return tensor.numel() == 0; };
     note(say_of(empty, "has no elements", "have no elements"));
     const auto stale = [](const Tensor& tensor) { return !tensor.fits_storage(); };
-    note(say_of(stale, "reaches past the end of the storage", "reach past the end of the storage"));
+    note(say_of(stale, "runs past the end of the storage", "run past the end of the storage"));
+  }
 
-    if (picture_.bins.empty()) return;  // The cells show the rest.
+  void note_self_overlap() {
     const auto repeats = [&](const Tensor& tensor) {
       const int64_t budget = kColumnBudget / std::ssize(covers_);
       return find_self_overlap(tensor.footprint(), budget).answer == Answer::kYes;
@@ -331,12 +436,30 @@ class Composer {
   }
 
   Page page_;
+  Labels labels_;
   const Storage& storage_;
   Picture picture_;
   std::vector<Cover> covers_;  // By row.
   int64_t length_;             // Of the storage, in cells.
   int room_;                   // The width beside the labels.
+  std::optional<CopySource> source_;
 };
+
+// Falls back to labels that can be shown, and says so.
+void settle_labels(Drawing& drawing, std::span<const Named> tensors, Page page) {
+  const auto on_meta = [](const Named& named) { return named.tensor.device() == Device::kMeta; };
+  if (drawing.labels == Labels::kValue && std::ranges::any_of(tensors, on_meta)) {
+    drawing.labels = Labels::kIndex;
+    drawing.footnotes.emplace_back("no values are shown, as a tensor on meta has none");
+  }
+  const auto too_wide = [&](const Named& named) {
+    return widest_index(named.tensor) > page.width / 2;
+  };
+  if (drawing.labels == Labels::kIndex && std::ranges::any_of(tensors, too_wide)) {
+    drawing.labels = Labels::kPosition;
+    drawing.footnotes.emplace_back("no indices are shown, as they are too long to fit");
+  }
+}
 
 }  // namespace
 
@@ -355,22 +478,17 @@ bool Picture::uses(Fill fill) const {
   });
 }
 
-Drawing compose(std::span<const Named> tensors, Page page) {
-  Drawing drawing;
+Drawing compose(std::span<const Named> tensors, Page page, Labels labels) {
+  Drawing drawing{{}, labels, {}};
   if (tensors.size() > kMostTensorsDrawn) {
-    drawing.footnote = fmt::format("only the first {} of these {} tensors are drawn",
-                                   kMostTensorsDrawn, tensors.size());
+    drawing.footnotes.push_back(fmt::format("only the first {} of these {} tensors are drawn",
+                                            kMostTensorsDrawn, tensors.size()));
     tensors = tensors.first(kMostTensorsDrawn);
   }
+  settle_labels(drawing, tensors, page);
   for (const auto& group : by_storage(tensors))
-    drawing.pictures.push_back(Composer(group, page).compose());
+    drawing.pictures.push_back(Composer(group, tensors, page, drawing.labels).compose());
   return drawing;
-}
-
-std::string text_of(Mark mark) {
-  if (mark.kind == Mark::kOnce) return std::to_string(mark.position);
-  if (mark.kind == Mark::kRepeated) return fmt::format("{}*", mark.position);
-  return mark.kind == Mark::kUndecided ? "?" : "";
 }
 
 }  // namespace tsh::interp

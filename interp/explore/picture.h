@@ -3,16 +3,19 @@
 // What a picture of a storage shows, apart from how a terminal or an SVG shows it.
 //
 // A storage is a row of cells. A cell is an element, or a few bytes where dtypes are mixed. A small
-// storage is shown cell by cell. A large one is shown in bins, and then closer up where that helps.
+// storage is shown cell by cell. A large one is shown in bins, or as one period if its pattern
+// repeats, and then closer up where that helps.
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "interp/explore/names.h"
 #include "interp/explore/picture_cover.h"
+#include "interp/explore/picture_labels.h"
 
 namespace tsh::interp {
 
@@ -33,6 +36,7 @@ struct Bins {
   int64_t begin;
   int64_t end;
   int64_t size;
+  std::string heading;  // For a period, how often it repeats.
   std::string caption;
   std::vector<std::vector<Fill>> fills;  // By row, then by bin.
 };
@@ -41,7 +45,18 @@ struct Column {
   int64_t cell;
   bool after_gap;           // Cells are left out between the band's previous column and this one.
   std::vector<Mark> marks;  // By row.
-  std::string shared;       // "×3" if three tensors cover the cell, and empty if under two do.
+  std::vector<std::string> labels;  // By row.
+  std::string shared;  // "×3" if three tensors cover the cell, and empty if under two do.
+  // For a copy: the element of the source's storage that came here, and its label in a tensor.
+  int64_t source = 0;
+  std::string source_label;
+};
+
+// The rows that tell where a copy's elements came from.
+struct SourceRows {
+  std::string storage;      // "#1".
+  std::string storage_row;  // "from #1", which shows Column::source.
+  std::string tensor_row;   // "from x", which shows Column::source_label. Empty if there is none.
 };
 
 // As many columns as fit side by side.
@@ -60,12 +75,13 @@ struct Picture {
   int64_t cell_size = 0;
   bool counts_bytes = false;
 
-  std::vector<Bins> bins;  // None, or the whole storage and perhaps a stretch of it.
+  std::vector<Bins> bins;  // Of the whole storage, of periods, and of a narrow stretch.
 
   std::string bands_caption;  // Empty if the bands show the whole storage.
   std::vector<Band> bands;
   int pitch = 0;
   bool shows_shared = false;
+  std::optional<SourceRows> source;
 
   std::string dtypes;  // Which tensor has which, if the title does not say.
   std::vector<std::string> notes;
@@ -84,7 +100,8 @@ inline constexpr size_t kMostTensorsDrawn = 64;
 
 struct Drawing {
   std::vector<Picture> pictures;
-  std::string footnote;  // Says what was left out, if anything.
+  Labels labels;                       // Those asked for, if they can be shown.
+  std::vector<std::string> footnotes;  // What is not drawn as it was asked for.
 
   bool uses(auto sign) const {
     return std::ranges::any_of(pictures, [&](const Picture& one) { return one.uses(sign); });
@@ -92,9 +109,6 @@ struct Drawing {
   bool shows_shared() const { return std::ranges::any_of(pictures, &Picture::shows_shared); }
 };
 
-Drawing compose(std::span<const Named> tensors, Page page);
-
-// "5", "5*" or "?", and empty where there is no position to show.
-std::string text_of(Mark mark);
+Drawing compose(std::span<const Named> tensors, Page page, Labels labels);
 
 }  // namespace tsh::interp

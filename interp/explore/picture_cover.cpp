@@ -162,4 +162,27 @@ std::optional<std::vector<int64_t>> Cover::cells(int64_t limit) const {
   return cells;
 }
 
+// Each run repeats a block, which the smaller runs make. The largest run that has two blocks in the
+// window gives the period, which holds up to where one more block would lie on either side.
+std::optional<Repeat> Cover::repeat_within(int64_t from, int64_t to) const {
+  const Repeat blank = {1, from, to};
+  if (to <= begin_ || from >= end_) return blank;
+  if (!nested_) return std::nullopt;
+  int64_t start = begin_;
+  for (size_t i = runs_.size() - 1; i > 0; --i) {
+    const Axis& run = runs_[i];
+    const int64_t block_end = start + runs_[i - 1].extent + 1;
+    const int64_t first = from < block_end ? 0 : (from - block_end) / run.stride + 1;
+    const int64_t last = std::min(run.size - 1, (to - 1 - start) / run.stride);
+    if (first > last) return blank;
+    if (first < last) {
+      const int64_t last_start = start + run.stride * (run.size - 1);
+      return Repeat{run.stride, std::max(from, block_end - run.stride),
+                    last_start + std::min(run.stride, to - last_start)};
+    }
+    start += first * run.stride;
+  }
+  return Repeat{1, std::max(from, start), std::min(to, start + run_length())};
+}
+
 }  // namespace tsh::interp

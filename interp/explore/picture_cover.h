@@ -27,6 +27,13 @@ struct Mark {
 // How much of a stretch of cells a tensor covers.
 enum class Fill : uint8_t { kEmpty, kPartly, kFully, kUndecided };
 
+// Among the cells [from, to), two that are `period` apart are both covered or both not.
+struct Repeat {
+  int64_t period;
+  int64_t from;
+  int64_t to;
+};
+
 class Cover {
  public:
   // `cell_size` divides the element size. Each question may take `budget` steps of search, which
@@ -37,11 +44,15 @@ class Cover {
   int64_t begin() const { return begin_; }
   int64_t end() const { return end_; }
   bool has_gaps() const { return runs_.size() > 1; }
+  // How many cells in a row it covers before a gap.
+  int64_t run_length() const { return runs_.empty() ? 0 : runs_.front().size; }
 
   Mark at(int64_t cell) const;
   Fill fill(int64_t from, int64_t to) const;
   // The cells covered, in no order and perhaps repeated, unless that makes more than `limit`.
   std::optional<std::vector<int64_t>> cells(int64_t limit) const;
+  // How it repeats in some part of the cells [from, to). Nothing if its strides interleave.
+  std::optional<Repeat> repeat_within(int64_t from, int64_t to) const;
 
  private:
   // A cell is covered when it is begin() plus one multiple of each axis's stride.

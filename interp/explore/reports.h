@@ -6,6 +6,7 @@
 #include <string>
 
 #include "interp/explore/names.h"
+#include "interp/explore/picture_labels.h"
 #include "interp/explore/report.h"
 
 namespace tsh::interp {
@@ -47,8 +48,8 @@ struct IdleBytes {
 IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_named);
 
 // draw_terminal.cpp and draw_svg.cpp. One picture for each storage among `tensors`.
-std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal);
-std::string draw_as_svg(std::span<const Named> tensors);
+std::string draw_in_terminal(std::span<const Named> tensors, Terminal terminal, Labels labels);
+std::string draw_as_svg(std::span<const Named> tensors, Labels labels);
 
 // why.cpp
 std::string report_why(const Named& subject, const Scope& scope);

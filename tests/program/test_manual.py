@@ -15,6 +15,11 @@ from support import ESCAPES, PATIENCE, ROOT, TENSORSH, ProgramTest
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PICTURES = {
+    "draw.svg": ("x = arange(12).view(3, 4); left = x[:, 1:3]; right = x[:, 2:]", "x, left, right"),
+    "draw_copy.svg": ("x = arange(6).view(2, 3); y = x.t().contiguous()", "x, y"),
+    "draw_period.svg": ("q, k, v = empty(8, 512, 2304, device='meta').split(768, -1)", "q, k, v"),
+}
 
 
 def anchors(page):
@@ -77,13 +82,14 @@ class ManualTest(ProgramTest):
                     self.assertEqual(text, fresh, "if the new output is right, run `make docs`")
         self.assertGreater(self.replayed, 0)
 
-    def test_the_picture_is_what_draw_writes(self):
-        views = "x = arange(12).view(3, 4); left = x[:, 1:3]; right = x[:, 2:]"
-        self.tensorsh("-c", f"{views}; draw(x, left, right, file='draw.svg')")
-        picture = ROOT / "docs/images/draw.svg"
-        if os.environ.get("UPDATE_MANUAL"):
-            picture.write_text(self.read("draw.svg"), "utf-8")
-        self.assertEqual(picture.read_text("utf-8"), self.read("draw.svg"))
+    def test_the_pictures_are_what_draw_writes(self):
+        for name, (setup, tensors) in PICTURES.items():
+            with self.subTest(name):
+                self.tensorsh("-c", f"{setup}; draw({tensors}, file='{name}')")
+                picture = ROOT / "docs/images" / name
+                if os.environ.get("UPDATE_MANUAL"):
+                    picture.write_text(self.read(name), "utf-8")
+                self.assertEqual(picture.read_text("utf-8"), self.read(name))
 
     def test_links(self):
         for page in PAGES:

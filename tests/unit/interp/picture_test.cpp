@@ -6,9 +6,13 @@
 #include <map>
 #include <random>
 
+#include "interp/explore/picture_origin.h"
+#include "interp/explore/picture_period.h"
 #include "interp/explore/reports.h"
 #include "interp/explore/text.h"
+#include "runtime/core/context.h"
 #include "runtime/core/tensor.h"
+#include "runtime/ops/copy.h"
 #include "tests/unit/catch.h"
 
 namespace tsh::interp {
@@ -30,7 +34,7 @@ Tensor view_of(const Tensor& root, const DimVector& sizes, const DimVector& stri
   return shallow_copy(root, Counter::kOwn, {SizesAndStrides(sizes, strides), offset}, dtype);
 }
 
-// Views of one storage that may be empty, repeat elements, interleave, or reach past its end.
+// Views of one storage that may be empty, repeat elements, interleave, or run past its end.
 std::vector<Named> random_views(Random& random) {
   const int64_t scale = std::array{4, 30, 400}[random() % 3];
   const Tensor root = bytes_on_meta(pick(random, 0, 8 * scale));
@@ -123,7 +127,7 @@ TEST_CASE("a picture agrees with enumerating the elements") {
     const std::vector<Named> views = random_views(random);
     std::vector<Positions> truth;
     for (const Named& view : views) truth.push_back(enumerate(view.tensor));
-    const Picture picture = compose(views, {80, 3, 100}).pictures.at(0);
+    const Picture picture = compose(views, {80, 3, 100}, Labels::kIndex).pictures.at(0);
     check_cells(picture, truth);
     check_bins(picture, truth);
     binned += !picture.bins.empty();
@@ -131,6 +135,83 @@ TEST_CASE("a picture agrees with enumerating the elements") {
   }
   CHECK(binned > 50);
   CHECK(repeated > 50);
+}
+
+// Slices of a three-dimensional tensor, which mostly keep the whole of its first dimension.
+std::vector<Named> random_slices(Random& random) {
+  const DimVector whole = {pick(random, 1, 20), pick(random, 1, 12), pick(random, 2, 12)};
+  const Layout packed = contiguous_layout(whole);
+  const int64_t lead = random() % 2 == 0 ? 0 : pick(random, 1, 30);
+  const Tensor root = bytes_on_meta(lead + packed.end_offset());
+  std::vector<Named> views;
+  for (int64_t count = pick(random, 1, 3); count > 0; --count) {
+    DimVector sizes;
+    DimVector strides;
+    int64_t offset = lead;
+    for (int dim = 0; dim < 3; ++dim) {
+      const bool cut = pick(random, 0, 3) <= dim;
+      const int64_t start = cut ? pick(random, 0, whole[dim] - 1) : 0;
+      const int64_t step = cut ? pick(random, 1, 2) : 1;
+      sizes.push_back(cut ? pick(random, 1, (whole[dim] - 1 - start) / step + 1) : whole[dim]);
+      strides.push_back(packed.stride(dim) * step);
+      offset += start * packed.stride(dim);
+    }
+    views.push_back({"v", view_of(root, sizes, strides, offset)});
+  }
+  return views;
+}
+
+TEST_CASE("a period repeats as often as it says") {
+  Random random(4);
+  int found = 0;
+  int nested = 0;
+  for (int round = 0; round < 1500; ++round) {
+    CAPTURE(round);
+    const std::vector<Named> views = round % 3 == 0 ? random_views(random) : random_slices(random);
+    const int64_t length = views.front().tensor.storage().nbytes();
+    std::vector<Cover> covers;
+    covers.reserve(views.size());
+    for (const Named& view : views) covers.emplace_back(view.tensor.footprint(), 1, 100);
+    const std::vector<Period> periods = find_periods(covers, length);
+    found += !periods.empty();
+    nested += periods.size() > 1;
+    for (const Period& period : periods) {
+      REQUIRE((period.begin >= 0 && period.end() <= length));
+      for (const Named& view : views) {
+        const Positions truth = enumerate(view.tensor);
+        int differences = 0;
+        for (int64_t cell = period.begin + period.length; cell < period.end(); ++cell) {
+          differences += truth.contains(cell) != truth.contains(cell - period.length);
+        }
+        REQUIRE(differences == 0);
+      }
+    }
+  }
+  CHECK(found > 300);
+  CHECK(nested > 30);
+}
+
+TEST_CASE("a copy is made of the runs that it says") {
+  Random random(5);
+  for (int round = 0; round < 300; ++round) {
+    CAPTURE(round);
+    const Tensor source = random_slices(random).front().tensor;
+    begin_operation("clone");
+    const Tensor copy = clone(source, MemoryFormat::kContiguous);
+    context.operation = {};
+    const std::optional<CopyOrigin> origin = CopyOrigin::of(copy);
+    if (!origin) {
+      FAIL("the clone has no origin");
+      continue;
+    }
+    const int64_t run = origin->run_length();
+    REQUIRE(copy.numel() % run == 0);
+    for (const auto& [element, positions] : enumerate(source)) {
+      const int64_t position = positions.front();
+      REQUIRE(origin->source_of(position) == element);
+      REQUIRE(origin->source_of(position - position % run) == element - position % run);
+    }
+  }
 }
 
 TEST_CASE("a search that runs out says so instead of guessing") {
@@ -165,13 +246,13 @@ TEST_CASE("a search that runs out says so instead of guessing") {
 TEST_CASE("a picture fits the terminal, and colour changes none of its text") {
   Random random(3);
   for (int round = 0; round < 200; ++round) {
-    const std::vector<Named> views = random_views(random);
+    const std::vector<Named> views = round % 2 == 0 ? random_views(random) : random_slices(random);
     const auto width = static_cast<int>(pick(random, 40, 120));
-    const std::string plain = draw_in_terminal(views, {width, false});
+    const std::string plain = draw_in_terminal(views, {width, false}, Labels::kIndex);
     CAPTURE(width, plain);
     for (const std::string_view line : split_lines(plain)) REQUIRE(display_width(line) <= width);
 
-    std::string coloured = draw_in_terminal(views, {width, true});
+    std::string coloured = draw_in_terminal(views, {width, true}, Labels::kIndex);
     REQUIRE(coloured != plain);
     for (size_t at = 0; (at = coloured.find('\x1b', at)) != std::string::npos;) {
       coloured.erase(at, coloured.find('m', at) + 1 - at);
@@ -186,7 +267,7 @@ TEST_CASE("the largest storage is drawn without overflow") {
   const std::vector<Named> views = {{"all", all},
                                     {"ends", view_of(all, {2, 1}, {kMax - 1, kMax}, 0)},
                                     {"none", view_of(all, {0}, {kMax}, kMax, Dtype::kInt64)}};
-  const Picture picture = compose(views, {80, 3, 100}).pictures.at(0);
+  const Picture picture = compose(views, {80, 3, 100}, Labels::kIndex).pictures.at(0);
   const auto& fills = picture.bins.at(0).fills;
   CHECK(std::ranges::count(fills[0], Fill::kFully) == std::ssize(fills[0]));
   CHECK(std::ranges::count(fills[1], Fill::kPartly) == 2);
