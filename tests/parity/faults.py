@@ -72,11 +72,12 @@ KINDS = {
     ),
     "step of a slice": Wording(r"step must be greater than zero|slice step", r"a slice's step"),
     "value of a number": Wording(
-        r"without overflow|step|negative|ZeroDivision|[Aa]lpha|index k out of range|expects 'from'"
-        r"|\[from, to\)|std >=|(from|to - 1) is out of bounds|invalid storage offset"
+        r"without overflow|(?<!slice )step|negative|ZeroDivision|[Aa]lpha|index k out of range"
+        r"|expects 'from'|\[from, to\)|std >=|(from|to - 1) is out of bounds|invalid storage offset"
         r"|must be (larger|greater)|to be greater than",
-        r"not fit in|(?<!slice's )step|negative|holds a zero|does not suit|^k must be|cannot be repeated"
-        r"|no integer from|cannot draw|std must be|cannot cut into|a piece cannot have",
+        r"not fit in|(?<!slice's )step|negative|holds a zero|does not suit|^k must be"
+        r"|cannot be repeated|no integer from|cannot draw|std must be|cannot cut into"
+        r"|a piece cannot have",
     ),
     "dtype of the destination": Wording(
         r"cast to the desired output|out tensor to have dtype|input and out to match|Found dtype"
