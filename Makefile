@@ -86,6 +86,7 @@ endif
 
 parity: all
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
+	@tools/torch_python.sh tests/parity/hidden_copies.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
 fuzz:

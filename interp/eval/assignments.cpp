@@ -85,6 +85,14 @@ void unpack_around_star(const Value& iterable, size_t star, std::span<Value> val
   values[star] = make_list(std::move(items));
 }
 
+IndexedUpdate parts_of_update(const ast::AugmentedAssign& statement) {
+  const auto& target = statement.target->as<ast::Postfix>();
+  const size_t count = target.suffixes.size();
+  return {count > 1 ? target.suffixes[count - 2].range : target.first->range,
+          target.suffixes.back().index->range, statement.value->range,
+          statement.op == BinaryOp::kSubtract};
+}
+
 }  // namespace
 
 void Frame::execute_assign(const ast::Assign& statement) {
@@ -200,7 +208,12 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
   const ast::Suffix& suffix = statement.target->as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
     const Subscription item(*this, owner, suffix);
-    return item.set(updated(item.get(suffix.range)), statement.range);
+    Value current = item.get(suffix.range);
+    if (statement.op == BinaryOp::kAdd || statement.op == BinaryOp::kSubtract) {
+      context.site = statement.range;
+      item.check_for_repeats(current, parts_of_update(statement));
+    }
+    return item.set(updated(std::move(current)), statement.range);
   }
   const Value result = updated(evaluate_attribute(owner, suffix));
   context.site = statement.range;

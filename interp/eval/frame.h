@@ -33,6 +33,7 @@ class Frame {
   Frame& operator=(const Frame&) = delete;
 
   Machine& machine() const { return machine_; }
+  const Frame* caller() const { return caller_; }
   std::vector<Variable> locals() const;  // Those that are bound.
 
   Value evaluate(const ast::Expr& expression) {

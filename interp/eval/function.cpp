@@ -120,4 +120,13 @@ void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) con
   }
 }
 
+void Function::traverse(const ReferenceVisitor& visit) const {
+  for (const Signature::Parameter& parameter : signature_.parameters)
+    visit({Reference::Via::kCapture, parameter.default_value, {}, parameter.name.text()});
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    const Symbol captured = code_.layout.slot_names[code_.layout.captures[i].slot];
+    visit({Reference::Via::kCapture, cells_[i].as<Cell>().value, {}, captured.text()});
+  }
+}
+
 }  // namespace tsh::interp

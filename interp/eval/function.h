@@ -28,6 +28,7 @@ class Function final : public Callable {
   Value call(const Arguments& arguments) const override;
   Value call_consuming(const OwnedArguments& arguments) const;
   std::vector<std::string_view> keywords() const override;
+  void traverse(const ReferenceVisitor& visit) const override;
   Value docstring() const;  // Or None.
 
  private:

@@ -54,6 +54,16 @@ class Generator final : public Iterator {
         "generator raised StopIteration\nhelp: give next() a default, as in next(items, None)");
   }
 
+  void traverse(const ReferenceVisitor& visit) const override {
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      const auto* cell = slots_[slot].try_as<Cell>();
+      visit({Reference::Via::kCapture,
+             cell != nullptr ? cell->value : slots_[slot],
+             {},
+             code_.layout.slot_names[slot].text()});
+    }
+  }
+
  private:
   Machine& machine_;
   const ast::Generator& code_;

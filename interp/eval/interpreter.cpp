@@ -88,6 +88,13 @@ std::vector<Variable> Interpreter::globals() const {
   return variables;
 }
 
+std::vector<Variable> Interpreter::all_variables() const {
+  std::vector<Variable> all = globals();
+  for (const Frame* frame = machine_->current_frame; frame != nullptr; frame = frame->caller())
+    std::ranges::move(frame->locals(), std::back_inserter(all));
+  return all;
+}
+
 void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const {
   const std::vector<Variable> locals = machine_->current_frame != nullptr
                                            ? machine_->current_frame->locals()

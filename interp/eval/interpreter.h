@@ -61,6 +61,8 @@ class Interpreter {
 
   // The bound globals, in the order in which their names first appeared.
   std::vector<Variable> globals() const;
+  // Those, and then the locals of every running call.
+  std::vector<Variable> all_variables() const;
   // The variables in scope where the script now stands, locals first, until `visit` returns false.
   // An unbound global comes with an absent value, so that a caller can bound the work.
   void visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const;

@@ -30,6 +30,12 @@ class Frame::Subscription {
         container_, [this](const Value& from) { return index_into(from); }, item, pending);
   }
 
+  // `picked` is what get() gave.
+  void check_for_repeats(const Value& picked, const IndexedUpdate& update) const {
+    if (container_.is(Kind::kTensor))
+      warn_if_index_repeats(container_, picked, key_, parts_.items(), update);
+  }
+
   void set(const Value& item, SourceRange site) const {
     context.site = site;
     if (key_.present()) return set_item(container_, key_, item);

@@ -37,7 +37,7 @@ struct Members {
 };
 
 std::string elements_relation(const Tensor& tensor, std::span<const Named> group, bool complete) {
-  if (!tensor.fits_storage()) return "reaches past the storage, which has shrunk";
+  if (!tensor.fits_storage()) return "ends past the storage, which has shrunk";
   if (tensor.numel() == 0) return "empty";
   std::array<std::vector<std::string>, 3> names;  // By Answer.
   std::vector<std::string> identical;

@@ -103,7 +103,7 @@ class CheckpointReport {
   }
 
   void add_bytes() {
-    start_section(fmt::format("Bytes: {} stored, {} reached", bytes_text(survey_.bytes_stored),
+    start_section(fmt::format("Bytes: {} stored, {} used", bytes_text(survey_.bytes_stored),
                               bytes_used_text(survey_.bytes_used)));
     const auto unused = [&](size_t i) {
       return catalog_.storages[i].nbytes - survey_.uses[i].bytes_used.most;
@@ -120,7 +120,7 @@ class CheckpointReport {
       report_.row(
           {label(i), fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].nbytes),
                                  use.entries.empty() ? "no tensor" : names(use.entries),
-                                 use.entries.size() > 1 ? "reach" : "reaches",
+                                 use.entries.size() > 1 ? "use" : "uses",
                                  use.entries.empty() ? "it" : bytes_used_text(use.bytes_used))});
     }
     if (wasteful.size() > kMaxListed)

@@ -58,21 +58,6 @@ constexpr std::array<CellLegend, 3> kCellLegends = {
 
 Ink ink_of(size_t row) { return kRowInks[row % kRowInks.size()]; }
 
-// compose has escaped control characters already. XML also forbids two noncharacters.
-std::string escape_xml(std::string_view text) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kEscapes = {
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "\\ufffe"}, {"\uffff", "\\uffff"}}};
-  std::string escaped;
-  while (!text.empty()) {
-    const auto escape = std::ranges::find_if(
-        kEscapes, [&](const auto& candidate) { return text.starts_with(candidate.first); });
-    const bool plain = escape == kEscapes.end();
-    escaped += plain ? text.substr(0, 1) : escape->second;
-    text.remove_prefix(plain ? 1 : escape->first.size());
-  }
-  return escaped;
-}
-
 // A figure that is written from the top down, and grows to hold what is put on it.
 class Figure {
  public:

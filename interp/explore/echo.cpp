@@ -6,6 +6,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/values/dict.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/print/print.h"
 
 namespace tsh::interp {
@@ -113,6 +114,11 @@ std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
     const std::string role = !tensor.is_sparse() ? "" : i == 0 ? "indices in " : "values in ";
     report.line(role + storage_text(parts[i].tensor.storage()) +
                 sharers_text(parts[i], scope.interpreter));
+  }
+  if (const std::optional<UnwrittenElement> element = find_unwritten(tensor)) {
+    report.line(
+        fmt::format("uninitialized since {}, as at [{}]: PyTorch has arbitrary values there",
+                    shown_line(element->allocated), fmt::join(element->index, ", ")));
   }
 
   std::string text = elements + '\n';

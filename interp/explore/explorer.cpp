@@ -4,7 +4,9 @@
 #include <cstdio>
 
 #include "interp/explore/checkpoint_report.h"
+#include "interp/explore/copies.h"
 #include "interp/explore/help.h"
+#include "interp/explore/memory.h"
 #include "interp/explore/reports.h"
 #include "interp/explore/trace.h"
 #include "interp/library/torch/convert.h"
@@ -26,10 +28,14 @@ Value print(const std::string& report) {
 // A call of one of the explorer's functions. It names each argument by its source text.
 class ExplorerCall {
  public:
-  ExplorerCall(std::string_view function, const Scope& scope)
-      : function_(function), scope_(scope), sites_(scope.interpreter.argument_sites(function)) {}
+  ExplorerCall(std::string_view function, const Scope& scope, const CopyLedger& copies)
+      : function_(function),
+        scope_(scope),
+        copies_(copies),
+        sites_(scope.interpreter.argument_sites(function)) {}
 
   const Scope& scope() const { return scope_; }
+  const CopyLedger& copies() const { return copies_; }
 
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
     const HelpEntry& entry = *std::ranges::find(explorer_functions(), function_, &HelpEntry::name);
@@ -75,6 +81,7 @@ class ExplorerCall {
 
   std::string_view function_;
   Scope scope_;
+  const CopyLedger& copies_;
   std::vector<SourceRange> sites_;  // Of the positional arguments.
 };
 
@@ -181,6 +188,15 @@ Value ask_of_each(const ExplorerCall& call, const Bound& args) {
   return print(text);
 }
 
+Value ask_copies(const ExplorerCall& call, const Bound& /*args*/) {
+  return print(report_copies(call.copies(), call.scope().terminal));
+}
+
+Value ask_memory(const ExplorerCall& call, const Bound& /*args*/) {
+  const Scope& scope = call.scope();
+  return print(report_memory(survey_memory(scope.interpreter.all_variables()), scope.terminal));
+}
+
 Value ask_inspect(const ExplorerCall& call, const Bound& args) {
   if (!args[0].is(Kind::kStr)) call.refuse("a file's name", args[0]);
   const std::string& path = args[0].as<Str>().text();
@@ -202,7 +218,7 @@ struct Function {
   Value (*answer)(const ExplorerCall&, const Bound&);
 };
 
-constexpr std::array<Function, 10> kFunctions = {{
+constexpr std::array<Function, 12> kFunctions = {{
     {"info", "x",
      [](const ExplorerCall& q, const Bound& args) {
        return print(report_info(q.named(args[0], 0), q.scope()));
@@ -213,6 +229,8 @@ constexpr std::array<Function, 10> kFunctions = {{
     {"overlaps_itself", "x", ask_overlaps_itself},
     {"shares_memory", "a, b", ask_shares_memory},
     {"aliases", "x=", ask_aliases},
+    {"copies", "", ask_copies},
+    {"memory", "", ask_memory},
     {"draw", "*tensors, file=None, labels=", ask_draw},
     {"inspect", "filename", ask_inspect},
     {"help", "name=", ask_help},
@@ -221,7 +239,13 @@ constexpr std::array<Function, 10> kFunctions = {{
 }  // namespace
 
 Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal)
-    : interpreter_(interpreter), terminal_(std::move(terminal)) {
+    : interpreter_(interpreter),
+      terminal_(std::move(terminal)),
+      copies_(std::make_unique<CopyLedger>()) {
+  context.on_hidden_copy = [this](const HiddenCopy& copy) {
+    copies_->add(copy);
+    if (trace_) trace_->observe(copy);
+  };
   context.quote_site = quote;
   context.describe_route = [&interpreter](const Step& step, Site site) {
     // A tensor is known by the first of its names, so those that the line mentions go first.
@@ -231,7 +255,9 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     return StepOwners(names).route_of(step, site);
   };
   context.name_in_code = [&interpreter](const Step& step, Site site) {
-    std::vector<Named> names = NameSearch().in_scope(interpreter);
+    const NameSearch owning = {
+        [&](const Tensor& tensor) { return owns_step(tensor.provenance(), step); }};
+    std::vector<Named> names = owning.in_scope(interpreter);
     std::erase_if(names, [&](const Named& named) { return !mentions(site, named.name); });
     return StepOwners(names).name_of(step);
   };
@@ -239,12 +265,14 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     library.define(
         function.name,
         make_native(function.name, function.signature, [&function, this](const Bound& args) {
-          return function.answer(ExplorerCall(function.name, {interpreter_, terminal_()}), args);
+          return function.answer(ExplorerCall(function.name, {interpreter_, terminal_()}, *copies_),
+                                 args);
         }));
   }
 }
 
 Explorer::~Explorer() {
+  context.on_hidden_copy = nullptr;
   context.describe_route = nullptr;
   context.name_in_code = nullptr;
 }

@@ -9,6 +9,7 @@
 
 namespace tsh::interp {
 
+class CopyLedger;
 class NameIndex;
 class Trace;
 
@@ -37,11 +38,14 @@ class Explorer {
   // The manual's overview.
   std::string help();
 
+  const CopyLedger& copies() const { return *copies_; }
+
  private:
   Interpreter& interpreter_;
   std::function<Terminal()> terminal_;
   std::unique_ptr<NameIndex> names_;  // Kept from one traced statement to the next.
   std::unique_ptr<Trace> trace_;
+  std::unique_ptr<CopyLedger> copies_;
 };
 
 }  // namespace tsh::interp

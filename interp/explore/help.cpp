@@ -13,7 +13,7 @@
 namespace tsh::interp {
 namespace {
 
-constexpr std::array<HelpEntry, 10> kFunctionHelp = {{
+constexpr std::array<HelpEntry, 12> kFunctionHelp = {{
     {"info", "info(x)", "Everything about one tensor: layout, pointers, base and version.",
      "info(ones(2, 3).t())"},
     {"why", "why(x, ...)", "The lines that made x, each a view or a copy, and the reason.",
@@ -21,8 +21,13 @@ constexpr std::array<HelpEntry, 10> kFunctionHelp = {{
     {"writes", "writes(x, ...)", "The recent writes to x's storage, and whether they touched x.",
      "x = zeros(4); y = x[2:]; x[3] = 1; writes(y)"},
     {"aliases", "aliases(), aliases(x), aliases(a_dict)",
-     "Names grouped by storage, how they relate, and bytes that no name reaches.",
+     "Names grouped by storage, how they relate, and bytes that no name uses.",
      "x = zeros(4); y = x[2:]; aliases()"},
+    {"copies", "copies()",
+     "Every hidden copy so far, by line: reshape, contiguous, to, and inside matmul.",
+     "ones(2, 3).t().reshape(6).sum(); copies()"},
+    {"memory", "memory()", "What is alive, by the line that allocated it, and who holds it.",
+     "rows = [ones(100, 100)[0] for i in range(3)]; memory()"},
     {"draw", "draw(x, ..., labels=\"index\", file=None)",
      "A picture of who covers what in a storage, and of where a copy came from. Cells show each "
      "\"index\", \"value\" or \"position\"; file=\"map.svg\" writes an SVG.",
@@ -39,7 +44,7 @@ constexpr std::array<HelpEntry, 10> kFunctionHelp = {{
      "help(reshape)"},
 }};
 
-constexpr std::array<HelpEntry, 5> kWarningHelp = {{
+constexpr std::array<HelpEntry, 7> kWarningHelp = {{
     {"overlap", "warning[overlap]",
      "A write changes elements that it also reads, or stores different values to one element. "
      "PyTorch lets it pass, with a result that depends on loop order.",
@@ -49,6 +54,11 @@ constexpr std::array<HelpEntry, 5> kWarningHelp = {{
     {"hidden-write", "warning[hidden-write]",
      "backward uses a saved tensor that was changed where its version counter could not see.",
      "w = ones(2, requires_grad=True); loss = (w * w).sum(); w.data += 1; loss.backward()"},
+    {"uninitialized", "warning[uninitialized]",
+     "A computation or backward reads elements that nothing has written.", "empty(3).sum()"},
+    {"repeated-index", "warning[repeated-index]",
+     "t[index] += v names an element more than once, so updates are lost.",
+     "t = zeros(2); t[[0, 0]] += 1"},
     {"swap", "warning[swap]", "A tuple assignment overwrites a view that it has yet to read.",
      "a = arange(2); a[0], a[1] = a[1], a[0]"},
     {"shared-storage", "warning[shared-storage]",
@@ -70,7 +80,7 @@ constexpr std::array<OpKindText, 12> kOpKindTexts = {{
     {"setting", "It concerns a setting, and no tensor."},
     {"autograd", "It changes gradients or their bookkeeping, and none of the input's elements."},
     {"reads", "It changes no tensor. The file is replaced whole, or not at all."},
-    {"new", "It maps the file: a write to a loaded tensor never reaches it."},
+    {"new", "It loads into new storages: a write to a loaded tensor never changes the file."},
 }};
 
 bool has_in_place_form(const Op& op) { return (op.declaration.forms & kInPlace) != 0; }

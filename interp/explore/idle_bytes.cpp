@@ -1,4 +1,4 @@
-// The bytes of a storage that its names do not reach, and whether clones would free them.
+// The bytes of a storage that its names do not use, and whether clones would free them.
 
 #include <fmt/core.h>
 
@@ -40,7 +40,7 @@ bool is_trainable_leaf(const Tensor& tensor) {
 bool share_no_byte(std::span<const Tensor> tensors, BytesUsed together) {
   int64_t left = together.least;
   for (const Tensor& tensor : tensors) {
-    left -= bytes_reached({&tensor, 1}).most;
+    left -= count_bytes_used({&tensor, 1}).most;
     if (left < 0) return tensors.size() == 1;
   }
   return true;
@@ -83,14 +83,13 @@ IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_na
     tensors.push_back(named.tensor);
   }
   const int64_t held = tensors.front().storage().nbytes();
-  const BytesUsed used = bytes_reached(tensors);
+  const BytesUsed used = count_bytes_used(tensors);
   if (used.most == held) return {};
-  const std::string reached = fmt::format("{}{} of the {}", used.exact() ? "" : "at most ",
-                                          bytes_text(used.most), bytes_text(held));
-  if (!everything || !are_only_holders(tensors))
-    return {fmt::format("these reach {} held", reached)};
+  const std::string amount = fmt::format("{}{} of the {}", used.exact() ? "" : "at most ",
+                                         bytes_text(used.most), bytes_text(held));
+  if (!everything || !are_only_holders(tensors)) return {fmt::format("these use {} held", amount)};
 
-  IdleBytes idle = {fmt::format("names reach {} that they keep alive", reached)};
+  IdleBytes idle = {fmt::format("names use {} that they keep alive", amount)};
   const double cloned = bytes_of_clones(tensors);
   if (2 * cloned <= static_cast<double>(held) && only_named && share_no_byte(tensors, used))
     advise_clones(group, static_cast<int64_t>(cloned), idle);

@@ -21,7 +21,7 @@ std::vector<std::string> names_where(std::span<const Named> all, Test test) {
 
 std::string bytes_used_text(const Tensor& tensor) {
   if (!tensor.fits_storage()) return "nothing: it " + out_of_bounds_note(tensor);
-  const BytesUsed used = bytes_reached({&tensor, 1});
+  const BytesUsed used = count_bytes_used({&tensor, 1});
   std::string text = fmt::format("{}{} of the {} held", used.exact() ? "" : "at most ",
                                  bytes_text(used.most), bytes_text(tensor.storage().nbytes()));
   if (tensor.numel() > 0) {
@@ -99,10 +99,9 @@ std::string part_text(const Tensor& stored, const Named& seen, const Scope& scop
   const std::vector<std::string> sharers = shown_names(others);
   const auto counting = names_where(
       others, [&](const Tensor& other) { return other.impl().counter == stored.impl().counter; });
-  std::string text = fmt::format("{}\n{}{}\nreaches {}", fmt::join(layout_fields(stored), "  "),
-                                 storage_text(stored.storage()),
-                                 sharers.empty() ? "" : ", shared with " + listed(sharers),
-                                 bytes_used_text(stored));
+  std::string text = fmt::format(
+      "{}\n{}{}\nuses {}", fmt::join(layout_fields(stored), "  "), storage_text(stored.storage()),
+      sharers.empty() ? "" : ", shared with " + listed(sharers), bytes_used_text(stored));
   if (!counting.empty())
     text +=
         fmt::format("\ninner version {}, one counter with {}", stored.version(), listed(counting));
@@ -163,7 +162,7 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"storage", fmt::format("{} at {:#x}, {}{}", storage_label(storage.id()),
                                      storage.shown_address(), bytes_text(storage.nbytes()),
                                      sharers.empty() ? "" : ", shared with " + listed(sharers))});
-  report.row({"reaches", bytes_used_text(tensor)});
+  report.row({"uses", bytes_used_text(tensor)});
   report.row({"contiguous", yes_or_no(is_contiguous(layout))});
   report.row({"channels-last", yes_or_no(is_channels_last(layout))});
   report.row({"dense", density_text(tensor)});

@@ -23,9 +23,9 @@ std::string collision_text(const Named& a, const Named& b, const Overlap& overla
 // Empty unless the bytes of one are all among those of the other.
 std::string containment_text(const Named& a, const Named& b) {
   if (!a.tensor.fits_storage() || !b.tensor.fits_storage()) return "";
-  const BytesUsed together = bytes_reached(std::array{a.tensor, b.tensor});
+  const BytesUsed together = count_bytes_used(std::array{a.tensor, b.tensor});
   const auto covers = [&](const Named& one) {
-    return bytes_reached({&one.tensor, 1}).least == together.most;
+    return count_bytes_used({&one.tensor, 1}).least == together.most;
   };
   if (covers(a) && covers(b)) return "  they cover the same bytes, under different indices";
   if (!covers(a) && !covers(b)) return "";

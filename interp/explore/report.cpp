@@ -66,6 +66,15 @@ std::string all_but_last(std::span<const std::string> cells, std::span<const int
   return text;
 }
 
+// `text` if it fits, or else its start, an ellipsis, and up to `ending_bytes` of its end.
+std::string cut_in_middle(const std::string& text, int width, int ending_bytes) {
+  if (display_width(text) <= width) return text;
+  size_t tail = text.size() - std::max(ending_bytes, 0);
+  while (is_continuation(text[tail])) ++tail;
+  const std::string ending = text.substr(tail);
+  return truncate_to_width(text, width - display_width(ending)) + ending;
+}
+
 }  // namespace
 
 void Report::add_hanging(std::string start, int indent, std::string_view text) {
@@ -127,7 +136,11 @@ void Report::end_table() {
     if (terminal_.width - indent >= std::min(kMinWrapWidth, terminal_.width / 2)) {
       add_hanging(start, indent, cells.back());
     } else {
-      add_hanging("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));
+      if (indent - 2 <= terminal_.width) {
+        text_ += start.substr(0, start.find_last_not_of(' ') + 1) + '\n';
+      } else {
+        add_hanging("  ", 2, fmt::to_string(fmt::join(cells.begin(), cells.end() - 1, "  ")));
+      }
       add_hanging("      ", 6, cells.back());
     }
   }
@@ -139,13 +152,8 @@ std::string Report::text() {
 }
 
 std::string shown_name(std::string_view name, int width) {
-  std::string text = escape_controls(name);
-  if (display_width(text) <= width) return text;
   // The keys of a state dict differ at their ends.
-  size_t tail = text.size() - width * 2 / 3;
-  while (is_continuation(text[tail])) ++tail;
-  const std::string ending = text.substr(tail);
-  return truncate_to_width(text, width - display_width(ending)) + ending;
+  return cut_in_middle(escape_controls(name), width, width * 2 / 3);
 }
 
 std::string shown_code(Site site, int width) {
@@ -154,6 +162,23 @@ std::string shown_code(Site site, int width) {
   for (std::string_view& line : lines) line = trim(line);
   return truncate_to_width(escape_controls(fmt::to_string(fmt::join(lines, " "))), width);
 }
+
+std::string shown_call(Site site, std::string_view method, int width) {
+  constexpr int kLongestKept = 200;
+  const std::string whole = shown_code(site, kLongestKept);
+  if (display_width(whole) <= width) return whole;
+  const size_t call = method.empty() ? std::string::npos : whole.rfind(fmt::format(".{}(", method));
+  const size_t arguments = whole.find('(', call == std::string::npos ? 0 : call);
+  const int head =
+      arguments == std::string::npos ? 0 : display_width(whole.substr(0, arguments + 1));
+  if (head < width) return cut_in_middle(whole, width, std::min(width / 3, width - head - 1));
+  if (call == std::string::npos) return cut_in_middle(whole, width, width / 2);
+  const int name = static_cast<int>(method.size()) + 2;
+  const std::string tail = cut_in_middle(whole.substr(call), std::max(width * 2 / 3, name + 2), 1);
+  return truncate_to_width(whole, std::max(width - display_width(tail), 1)) + tail;
+}
+
+std::string size_cell(int64_t nbytes) { return fmt::format("{:>9}", bytes_text(nbytes)); }
 
 std::string shown_line(Site site) {
   const Location there = locate(site);

@@ -2,6 +2,8 @@
 
 // The pieces that every report is laid out from.
 
+#include <algorithm>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,12 +56,18 @@ class Report {
 std::string shown_name(std::string_view name, int width = 64);
 // The source text of a site, on one line, escaped and cut to `width`.
 std::string shown_code(Site site, int width);
+// The same, but cut in the middle, so that it keeps the call of `method`, or else both its ends.
+std::string shown_call(Site site, std::string_view method, int width);
 // "line 3", with the file's name if that is not the one now running.
 std::string shown_line(Site site);
 
 // "a", "a and b", "a, b and c", or past `most` names "a, b and 7 more".
 std::string listed(std::span<const std::string> names, size_t most = 6);
 std::vector<std::string> shown_names(std::span<const Named> all);
+// "1.5 MiB", padded on the left so that a column of them lines up.
+std::string size_cell(int64_t nbytes);
+// Sums of meta tensors' bytes may pass what an integer holds. Neither is negative.
+inline int64_t saturating_add(int64_t a, int64_t b) { return a + std::min(b, INT64_MAX - a); }
 // "1 write" or "3 writes".
 std::string counted(int64_t count, std::string_view noun);
 

@@ -40,7 +40,7 @@ std::string report_aliases(std::span<const Named> tensors, bool everything, cons
 
 // idle_bytes.cpp
 struct IdleBytes {
-  std::string fact;  // Empty if the tensors may reach all of their storage.
+  std::string fact;  // Empty if the tensors may use all of their storage.
   std::string help;
   std::vector<std::string> statements;  // Code that follows `help`.
 };
@@ -53,6 +53,8 @@ std::string draw_as_svg(std::span<const Named> tensors, Labels labels);
 
 // why.cpp
 std::string report_why(const Named& subject, const Scope& scope);
+// The code of one step, without that of the steps before it.
+std::string own_code(const Step& step);
 // "z is a copy of x, in storage #2".
 std::string origin_in_brief(const Named& subject, const StepOwners& owners);
 

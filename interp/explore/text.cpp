@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tsh::interp {
 namespace {
@@ -56,6 +57,27 @@ std::string escape_controls(std::string_view text) {
     } else {
       escaped += bytes;
     }
+  }
+  return escaped;
+}
+
+std::string escape_xml(std::string_view text) {
+  // XML forbids the last two, which are noncharacters.
+  static constexpr auto kEscapes =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"&", "&amp;"},
+                                                                    {"<", "&lt;"},
+                                                                    {">", "&gt;"},
+                                                                    {"\"", "&quot;"},
+                                                                    {"\ufffe", "\\ufffe"},
+                                                                    {"\uffff", "\\uffff"}});
+  const std::string printable = escape_controls(text);
+  std::string escaped;
+  for (std::string_view rest = printable; !rest.empty();) {
+    const auto escape = std::ranges::find_if(
+        kEscapes, [&](const auto& candidate) { return rest.starts_with(candidate.first); });
+    const bool plain = escape == kEscapes.end();
+    escaped += plain ? rest.substr(0, 1) : escape->second;
+    rest.remove_prefix(plain ? 1 : escape->first.size());
   }
   return escaped;
 }

@@ -15,6 +15,9 @@ inline constexpr std::string_view kEllipsisMark = "…";
 // too), direction overrides, and bytes that are not UTF-8. Users' text passes here before layout.
 std::string escape_controls(std::string_view text);
 
+// For an element's text or an attribute's value. It escapes controls too.
+std::string escape_xml(std::string_view text);
+
 // The columns that one line takes. The codes that `paint` adds take none.
 int display_width(std::string_view text);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "interp/library/torch/convert.h"
 #include "runtime/core/overwrites.h"
@@ -17,12 +18,14 @@ constexpr size_t kMaxListedWrites = 200;
 constexpr size_t kMaxListedTensors = 12;
 
 std::string step_text(const Step& step) {
-  return fmt::format("{}: {}", shown_code(step.facts.site, kStatementWidth), describe_step(step));
+  return fmt::format("{}: {}",
+                     shown_call(step.facts.site, step.facts.operation.name, kStatementWidth),
+                     describe_step(step));
 }
 
 // origin_in_brief, and then the statement's most notable step on the way to the tensor.
 std::string describe_binding(const Named& named, const StepOwners& owners,
-                             uint64_t last_call_before) {
+                             uint64_t last_call_before, std::set<uint64_t>& told_calls) {
   const Step& latest = named.tensor.provenance();
   const Step* notable_step = nullptr;  // The last copy, or else the last change in place.
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
@@ -32,6 +35,7 @@ std::string describe_binding(const Named& named, const StepOwners& owners,
     if (copies || (keeps_tensor(kind) && notable_step == nullptr)) notable_step = step;
     if (makes_storage(kind)) break;
   }
+  if (notable_step != nullptr) told_calls.insert(notable_step->facts.operation.call);
   const std::string notable = notable_step != nullptr ? "\n" + step_text(*notable_step) : "";
   if (latest.facts.kind == StepKind::kNew && latest.facts.operation.call > last_call_before &&
       owners.name_of(latest) == shown_name(named.name)) {
@@ -121,21 +125,31 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
         owners.name_of(latest) == shown_name(named.name))
       add(latest.facts.site, step_text(latest));
   }
+  std::set<uint64_t> told_calls;
   const size_t listed_count = std::min(changes.bound.size(), kMaxListedTensors);
   for (const Named& named : std::span(changes.bound).first(listed_count)) {
     const Step::Facts& latest = named.tensor.provenance().facts;
     add(is_recent(latest.operation) ? latest.site : statement,
-        describe_binding(named, owners, last_call_before_));
+        describe_binding(named, owners, last_call_before_, told_calls));
   }
   if (changes.bound.size() > listed_count)
     add(statement, "and " + counted(std::ssize(changes.bound) - static_cast<int64_t>(listed_count),
                                     "more tensor"));
 
+  for (const SiteCopies& copies : copies_.largest_first()) {
+    if (copies.calls == 1 && told_calls.contains(copies.latest_call)) continue;
+    add(copies.site(), fmt::format("{}: copied {}{}: {}",
+                                   shown_call(copies.site(), copies.operation(), kStatementWidth),
+                                   bytes_text(copies.bytes),
+                                   copies.calls > 1 ? " in " + counted(copies.calls, "call") : "",
+                                   copies.reason()));
+  }
+
   std::map<uint64_t, std::vector<std::string>> moved_under;  // By storage id.
   for (const std::vector<Named>* names : {&changes.kept, &changes.bound}) {
     for (const Named& named : *names) {
       const WriteLog* log = named.tensor.storage().write_log_if_any();
-      if (log != nullptr && log->last_move && is_recent(log->last_move->operation) &&
+      if (log != nullptr && log->last_move() != nullptr && is_recent(log->last_move()->operation) &&
           !is_recent(named.tensor.provenance().facts.operation))
         moved_under[named.tensor.storage().id()].push_back(shown_name(named.name));
     }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "interp/explore/copies.h"
 #include "interp/explore/name_index.h"
 #include "interp/explore/reports.h"
 #include "runtime/core/write_log.h"
@@ -21,6 +22,7 @@ class Trace {
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
+  void observe(const HiddenCopy& copy) { copies_.add(copy); }
   // `value` is an expression statement's, or absent.
   std::string finish(SourceRange statement, const Value& value, Terminal terminal);
 
@@ -46,6 +48,7 @@ class Trace {
   NameIndex& names_;  // As they were before the statement, until it is finished.
   uint64_t last_call_before_;
   std::vector<SiteWrites> writes_;
+  CopyLedger copies_;
   int64_t unlisted_writes_ = 0;
 };
 

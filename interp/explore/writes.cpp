@@ -70,6 +70,17 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+std::string resizing_text(const WriteLog::Move& move) {
+  const std::string before = bytes_text(move.old_nbytes);
+  const std::string after = bytes_text(move.new_nbytes);
+  if (move.new_nbytes > move.old_nbytes)
+    return fmt::format("grew the storage from {} to {}, and left the new bytes uninitialized",
+                       before, after);
+  if (move.new_nbytes == move.old_nbytes) return "moved the storage's bytes to another buffer";
+  return move.new_nbytes == 0 ? fmt::format("freed the storage, and its {} of values", before)
+                              : fmt::format("shrank the storage from {} to {}", before, after);
+}
+
 }  // namespace
 
 std::string report_writes(const Named& subject, const Scope& scope) {
@@ -79,12 +90,11 @@ std::string report_writes(const Named& subject, const Scope& scope) {
       fmt::format("storage {}, which holds {}", storage_label(tensor.storage().id()), name);
   const WriteLog* log = tensor.storage().write_log_if_any();
   Report report(scope.terminal);
-  if (log == nullptr || log->total() == 0) {
-    report.heading(fmt::format("no writes to {}, since it was made", storage));
-    return report.text();
-  }
   report.heading(
-      fmt::format("{} to {}; the latest is last", counted(log->total(), "write"), storage));
+      log == nullptr || log->total() == 0
+          ? fmt::format("no writes to {}, since it was made", storage)
+          : fmt::format("{} to {}; the latest is last", counted(log->total(), "write"), storage));
+  if (log == nullptr) return report.text();
   int64_t earlier = log->total();
   for (const WriteLog::Entry& entry : log->entries()) earlier -= entry.count;
   if (earlier > 0)
@@ -93,10 +103,20 @@ std::string report_writes(const Named& subject, const Scope& scope) {
 
   const NameSearch search = {[&](const Tensor& other) { return other.shares_storage(tensor); }};
   const StepOwners owners(search.in_scope(scope.interpreter));
+  std::span moves = log->moves();
+  const auto add_moves_before = [&](int64_t write) {
+    for (; !moves.empty() && moves.front().writes_before < write; moves = moves.subspan(1)) {
+      const WriteLog::Move& move = moves.front();
+      report.row({shown_line(move.site), shown_call(move.site, "resize_", kCodeWidth),
+                  resizing_text(move)});
+    }
+  };
   for (const WriteLog::Entry& entry : log->entries()) {
-    report.row({shown_line(entry.site), shown_code(entry.site, kCodeWidth),
+    add_moves_before(std::ranges::max(entry.records, {}, &WriteRecord::number).number);
+    report.row({shown_line(entry.site), shown_call(entry.site, entry.operation.name, kCodeWidth),
                 entry_text(entry, owners, subject)});
   }
+  add_moves_before(INT64_MAX);
   return report.text();
 }
 

@@ -21,7 +21,7 @@ constexpr const char* kUsage =
     R"(Usage: tensorsh [OPTIONS]                  the REPL, or run standard input
        tensorsh [OPTIONS] FILE [ARG...]    run a script or .ipynb; ARGs go to sys.argv
        tensorsh [OPTIONS] -c CODE [ARG...]
-       tensorsh test [OPTIONS] PATH... [--update] [--timeout SECONDS]
+       tensorsh test [OPTIONS] PATH... [--update] [--timeout SECONDS] [--junit FILE]
        tensorsh inspect FILE [--json]
 )";
 
@@ -72,6 +72,17 @@ double parse_timeout(const std::string& given) {
   return seconds;
 }
 
+// With the file's name left out, the flag would take the script's, and the script be overwritten.
+std::string output_path(std::string_view flag, const std::string& given, std::string_view example) {
+  constexpr std::array kScriptEndings = {".tsc", ".py", ".ipynb"};
+  if (!given.empty() &&
+      std::ranges::none_of(kScriptEndings, [&](const char* end) { return given.ends_with(end); }))
+    return given;
+  throw UsageError(
+      fmt::format("{0} takes the file to write, not '{1}'\nhelp: name one, as in {0} {2}", flag,
+                  given, example));
+}
+
 void add_valued(CLI::App& app, const char* flag, const char* placeholder, const char* description,
                 const std::function<void(const std::string&)>& take) {
   app.add_option_function<std::string>(flag, take, description)
@@ -91,6 +102,8 @@ void add_options(CLI::App& app, Options& options) {
   app.add_flag("--stable", options.stable, "the same addresses and layout on every run");
   app.add_flag("--trace", options.trace, "tell what each statement made, viewed, copied, changed");
   app.add_flag("--strict", options.strict, "make every warning an error");
+  app.add_flag("--copies", options.copies, "at the end, list the hidden copies by line");
+  app.add_flag("--memory", options.memory, "at the end, list what is alive and who holds it");
   add_valued(app, "--device", "NAME", "the default device: cpu, cuda or meta",
              [&](const std::string& given) {
                options.device = kDevices.at(choose("--device", given, kDevices));
@@ -140,6 +153,9 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   add_valued(test_app, "--timeout", "SECONDS",
              "the limit for each script: 60 by default, 0 for none",
              [&](const std::string& given) { test.timeout = parse_timeout(given); });
+  add_valued(
+      test_app, "--junit", "FILE", "also write the results as JUnit XML",
+      [&](const std::string& given) { test.junit = output_path("--junit", given, "results.xml"); });
   add_options(test_app, options);
   test_app.allow_extras();
   CLI::App& inspect_app = *app.add_subcommand("inspect", "list a checkpoint's tensors and sharing");
@@ -154,6 +170,10 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   add_valued(app, "-c", "CODE", "run CODE", [&](const std::string& code) { run.code = code; });
   app.add_flag("-i", run.interactive, "stay in the REPL afterwards");
   add_options(app, options);
+  add_valued(app, "--report", "FILE", "write the diagnostics, copies and memory as JSON",
+             [&](const std::string& given) {
+               options.report = output_path("--report", given, "report.json");
+             });
 
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
@@ -173,6 +193,9 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   }
 
   run.argv = operands_of(app);
+  if (!options.report.empty() && (test_app.parsed() || inspect_app.parsed()))
+    throw UsageError(
+        "--report is for running a script; 'test' has --junit, and 'inspect' has --json");
   if (test_app.parsed()) {
     for (const auto& rest : {operands_of(test_app), run.argv}) {
       test.paths.insert(test.paths.end(), rest.begin(), rest.end());
@@ -206,6 +229,8 @@ std::vector<std::string> flags_for(const Options& options) {
   if (options.stable) flags.emplace_back("--stable");
   if (options.trace) flags.emplace_back("--trace");
   if (options.strict) flags.emplace_back("--strict");
+  if (options.copies) flags.emplace_back("--copies");
+  if (options.memory) flags.emplace_back("--memory");
   if (!options.device.empty()) flags.push_back("--device=" + options.device);
   if (options.threads > 0) flags.push_back(fmt::format("--threads={}", options.threads));
   return flags;

@@ -21,6 +21,7 @@ struct RunCommand {
 struct TestCommand {
   std::vector<std::string> paths;
   bool update = false;
+  std::string junit;    // The path for the results as XML, or empty.
   double timeout = 60;  // Seconds for each script, or 0 for no limit.
 };
 

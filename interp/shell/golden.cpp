@@ -9,6 +9,7 @@
 #include "interp/explore/text.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diff.h"
+#include "interp/shell/junit.h"
 #include "interp/shell/process.h"
 #include "interp/syntax/lexer.h"
 #include "interp/syntax/parse_error.h"
@@ -86,7 +87,7 @@ class Checker {
       : options_(options),
         update_(command.update),
         timeout_(command.timeout),
-        colour_(output_terminal(options).colour) {}
+        colour_(output_terminal(options).colour && command.junit.empty()) {}
 
   std::string check_script(const fs::path& script) const {
     const fs::path out = fs::path(script).replace_extension(".out");
@@ -184,19 +185,24 @@ int run_golden_tests(const TestCommand& command, const Options& options) {
   const Checker checker(options, command);
   const std::string label = paint("FAIL", Style::kRed, output_terminal(options).colour);
   size_t failed = 0;
+  std::vector<TestResult> results;
   for (const fs::path& script : scripts) {
+    const auto started = std::chrono::steady_clock::now();
     std::string faults;
     try {
       faults = checker.check_script(script);
     } catch (const std::runtime_error& error) {
       faults = escape_controls(error.what()) + '\n';
     }
+    if (!command.junit.empty())
+      results.push_back({script, faults, std::chrono::steady_clock::now() - started});
     if (faults.empty()) continue;
     ++failed;
     write_output(fmt::format("{} {}\n{}\n", label, shown(script), faults));
     std::fflush(stdout);
   }
   write_output(fmt::format("{} passed, {} failed\n", scripts.size() - failed, failed));
+  if (!command.junit.empty()) write_file_atomically(command.junit, junit_xml(results));
   return failed == 0 ? kExitSuccess : kExitFailure;
 }
 

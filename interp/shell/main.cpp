@@ -48,9 +48,14 @@ int execute(const RunCommand& command, const Options& options) {
   const Script script = prompt_only ? Script() : read_script(command);
   Session session(options, command.argv);
   show_progress_of_files(options);
-  if (prompt_only || command.interactive) return run_repl(session, script);
-  catch_interrupts(SecondInterrupt::kExits);
-  return session.run(script).status;
+  const bool has_prompt = prompt_only || command.interactive;
+  if (!has_prompt) catch_interrupts(SecondInterrupt::kExits);
+  if (!has_prompt && !options.report.empty()) defer_termination();
+  const int status = has_prompt ? run_repl(session, script) : session.run(script).status;
+  kernels::interrupt_requested = false;
+  session.finish();
+  terminate_if_deferred();
+  return status;
 }
 
 int execute(const TestCommand& command, const Options& options) {

@@ -18,6 +18,9 @@ struct Options {
   bool stable = false;
   bool trace = false;
   bool strict = false;
+  bool copies = false;  // These two print their reports at the end.
+  bool memory = false;
+  std::string report;  // The path for the JSON report, or empty.
   std::string device;  // Empty unless given.
   int threads = 0;     // 0 unless given.
   ColourChoice colour = ColourChoice::kAuto;

@@ -1,11 +1,13 @@
 #include "interp/shell/session.h"
 
+#include <cstdio>
 #include <utility>
 
 #include "interp/explore/text.h"
 #include "interp/library/torch/torch.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
+#include "interp/system/files.h"
 #include "interp/values/exception.h"
 #include "kernels/cpu/cpu.h"
 
@@ -36,16 +38,6 @@ int exit_status(const Exception& system_exit) {
   return kExitFailure;
 }
 
-Outcome report_exception(const Exception& exception, const Options& options) {
-  const ErrorClass& error_class = exception.error_class;
-  if (&error_class == &kSystemExit) return {exit_status(exception), true};
-  const bool interrupted = &error_class == &kKeyboardInterrupt;
-  if (interrupted && is_terminal(stderr)) write_error("\n");  // After the echoed ^C.
-  write_error(render_error(error_class.name, message_of(exception), exception.trace,
-                           error_terminal(options)));
-  return {interrupted ? kExitInterrupted : kExitFailure};
-}
-
 }  // namespace
 
 Session::Workspace::Workspace(const std::vector<std::string>& argv, const Options& options)
@@ -73,7 +65,7 @@ Outcome Session::run(const Source& source) {
   } catch (...) {
     const Ref<Exception> exception = catch_exception();
     end_failed_statement();
-    return report_exception(*exception, options_);
+    return report_exception(*exception);
   }
 }
 
@@ -113,7 +105,7 @@ void Session::finished(SourceRange statement, const Value& value) {
 
 void Session::failed_as_recorded(const Exception& exception) {
   end_failed_statement();
-  status_ = report_exception(exception, options_).status;
+  status_ = report_exception(exception).status;
 }
 
 void Session::skipping(const Skipped& skipped) {
@@ -132,11 +124,45 @@ void Session::end_trace(const Value& value) {
   }
 }
 
+Outcome Session::report_exception(const Exception& exception) {
+  const ErrorClass& error_class = exception.error_class;
+  if (&error_class == &kSystemExit) return {exit_status(exception), true};
+  const bool interrupted = &error_class == &kKeyboardInterrupt;
+  if (interrupted && is_terminal(stderr)) write_error("\n");  // After the echoed ^C.
+  const std::string message = message_of(exception);
+  write_error(render_error(error_class.name, message, exception.trace, error_terminal(options_)));
+  if (!options_.report.empty()) {
+    findings_.push_back({Finding::Severity::kError, std::string(error_class.name),
+                         exception.diagnostic ? *exception.diagnostic : Diagnostic(message),
+                         exception.trace});
+  }
+  return {interrupted ? kExitInterrupted : kExitFailure};
+}
+
 void Session::handle_warning(const Warning& warning) {
-  if (options_.strict) throw RuntimeError("[{}] {}", warning.tag, warning.message());
+  if (options_.strict) {
+    Diagnostic diagnostic = warning.diagnose();
+    diagnostic.facts.front().text.insert(0, fmt::format("[{}] ", warning.tag));
+    throw Error(kRuntimeError, std::move(diagnostic));
+  }
   const SourceRange site = context.site;
   if (!warned_.emplace(site.begin, site.end, Symbol(warning.tag).text()).second) return;
-  write_error(render_warning(warning.tag, warning.message(), site, error_terminal(options_)));
+  Diagnostic diagnostic = warning.diagnose();
+  write_error(render_warning(warning.tag, diagnostic.text(), site, error_terminal(options_)));
+  if (!options_.report.empty())
+    findings_.push_back(
+        {Finding::Severity::kWarning, std::string(warning.tag), std::move(diagnostic), {site}});
+}
+
+void Session::finish() {
+  const Terminal terminal = output_terminal(options_);
+  if (options_.copies) write_output(report_copies(explorer().copies(), terminal));
+  if (!options_.memory && options_.report.empty()) return;
+  const std::vector<LineMemory> memory = survey_memory(interpreter().all_variables());
+  if (options_.memory) write_output(report_memory(memory, terminal));
+  if (options_.report.empty()) return;
+  std::fflush(stdout);  // The report may go there too.
+  write_file_atomically(options_.report, json_report(findings_, explorer().copies(), memory));
 }
 
 }  // namespace tsh::interp

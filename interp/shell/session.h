@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "interp/explore/explorer.h"
+#include "interp/shell/json_report.h"
 #include "interp/shell/options.h"
 #include "interp/shell/script.h"
 #include "runtime/core/context.h"
@@ -36,6 +37,9 @@ class Session final : private StatementObserver {
   // Reports whatever goes wrong, and throws nothing.
   Outcome run(const Source& source);
   Outcome run(const Script& script);
+
+  // Gives what --copies, --memory and --report ask for. Throws if the report cannot be written.
+  void finish();
 
   // Forgets every variable and every setting that code has changed.
   void reset();
@@ -67,6 +71,7 @@ class Session final : private StatementObserver {
   void skipping(const Skipped& skipped) override;
   void end_failed_statement();
   void end_trace(const Value& value);
+  Outcome report_exception(const Exception& exception);
   void handle_warning(const Warning& warning);
 
   Options options_;
@@ -78,6 +83,7 @@ class Session final : private StatementObserver {
   std::chrono::steady_clock::time_point started_;
   std::chrono::nanoseconds running_time_{};
   std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.
+  std::vector<Finding> findings_;                                      // Kept for --report alone.
 };
 
 }  // namespace tsh::interp

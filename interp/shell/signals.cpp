@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <tuple>
 
 #include "interp/shell/options.h"
@@ -19,6 +20,19 @@ void request_interrupt_or_exit(int /*signal*/) {
   if (!kernels::interrupt_requested.exchange(true)) return;
   io::abandon_draft();
   _exit(kExitInterrupted);
+}
+
+volatile std::sig_atomic_t deferred_signal = 0;
+
+void defer(int signal) {
+  // Buffered output may meet the closed pipe any number of times.
+  if (deferred_signal != 0 && signal != SIGPIPE) {
+    io::abandon_draft();
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  if (deferred_signal == 0) kernels::interrupt_requested = true;
+  deferred_signal = signal;
 }
 
 // The handler has been reset, so the signal ends the process as it would have.
@@ -63,6 +77,19 @@ void catch_interrupts(SecondInterrupt second) {
       second == SecondInterrupt::kExits ? request_interrupt_or_exit : request_interrupt;
   action.sa_flags = SA_RESTART;  // Output must not be cut short. Sleeps and polls still wake.
   sigaction(SIGINT, &action, nullptr);
+}
+
+void defer_termination() {
+  for (const int signal : {SIGTERM, SIGHUP, SIGPIPE}) {
+    if (std::signal(signal, defer) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
+  }
+}
+
+void terminate_if_deferred() {
+  if (deferred_signal == 0) return;
+  std::fflush(stdout);
+  std::signal(deferred_signal, SIG_DFL);
+  std::raise(deferred_signal);
 }
 
 }  // namespace tsh::interp

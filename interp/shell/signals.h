@@ -14,4 +14,10 @@ void catch_interrupts(SecondInterrupt second);
 // removes the temporary file of a save that a signal ends.
 void catch_file_faults();
 
+// From now on SIGTERM, SIGHUP and SIGPIPE stop the script as Ctrl-C does, so that a report can be
+// written. A second one ends the process at once.
+void defer_termination();
+// If one of them came, ends the process as it would have.
+void terminate_if_deferred();
+
 }  // namespace tsh::interp

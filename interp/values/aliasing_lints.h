@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "interp/values/tensor_protocol.h"
 #include "interp/values/value.h"
 #include "runtime/base/site.h"
 
@@ -25,6 +26,18 @@ void warn_if_write_is_unread(const Value& variable, Site source);
 std::vector<Value> overwritten_by_store(const Value& tensor,
                                         const std::function<Value(const Value&)>& apply_subscript,
                                         const Value& item, std::span<const Value> pending);
+// The parts of `tensor[index] += value`, or of the same with -=.
+struct IndexedUpdate {
+  Site tensor;
+  Site index;
+  Site value;
+  bool subtracts;
+};
+// warning[repeated-index]. `picked` is what `tensor[index]` gave. The index is `key`, or else
+// `subscripts`.
+void warn_if_index_repeats(const Value& tensor, const Value& picked, const Value& key,
+                           std::span<const Subscript> subscripts, const IndexedUpdate& update);
+
 // warning[swap], unless `spoiled` is empty.
 void warn_of_swap(std::span<const Value> spoiled);
 

@@ -43,7 +43,7 @@ Result take_slice(const Items& items, const Slice& slice) {
 // Replaces `count` items from `start` on. Here and below, `Items` is a list's vector or a
 // bytearray's string.
 template <typename Items>
-void splice(Items& items, int64_t start, int64_t count, Items added) {
+void splice(Items& items, int64_t start, int64_t count, std::type_identity_t<Items>&& added) {
   if constexpr (std::is_same_v<Items, std::string>) {
     check_text_size(items.size() - count + added.size());
     items.replace(start, count, added);

@@ -7,6 +7,7 @@
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
+#include "interp/values/str.h"
 
 namespace tsh::interp {
 namespace {
@@ -115,6 +116,22 @@ std::vector<std::pair<Value, Value>> Dict::items() const {
     if (entry.key.present()) pairs.emplace_back(entry.key, entry.item);
   }
   return pairs;
+}
+
+void Dict::traverse(const ReferenceVisitor& visit) const {
+  for (const Entry& entry : entries_) {
+    visit({Reference::Via::kUnnamed, entry.key});
+    visit({Reference::Via::kItem, entry.item, entry.key});
+  }
+  if (attributes) attributes->traverse_as_attributes(visit);
+}
+
+void Dict::traverse_as_attributes(const ReferenceVisitor& visit) const {
+  for (const Entry& entry : entries_) {
+    const auto* name = entry.key.try_as<Str>();
+    visit(name != nullptr ? Reference{Reference::Via::kAttribute, entry.item, {}, name->text()}
+                          : Reference{Reference::Via::kUnnamed, entry.item});
+  }
 }
 
 }  // namespace tsh::interp

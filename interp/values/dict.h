@@ -27,6 +27,9 @@ class Dict final : public Object {
   static constexpr Kind kKind = Kind::kDict;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return *type_; }
+  void traverse(const ReferenceVisitor& visit) const override;
+  // For a dict that is the __dict__ of another object.
+  void traverse_as_attributes(const ReferenceVisitor& visit) const;
 
   // `of_type` is dict or one of its subclasses.
   explicit Dict(const Type& of_type = dict_type()) : type_(&of_type) {}
@@ -74,6 +77,9 @@ class Set final : public Object {
   static constexpr Kind kKind = Kind::kSet;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return frozen_ ? frozenset_type() : set_type(); }
+  void traverse(const ReferenceVisitor& visit) const override {
+    for (const Slot& slot : slots_) visit({Reference::Via::kUnnamed, slot.item});
+  }
 
   struct Slot {
     Value item;  // Absent if the slot is free.

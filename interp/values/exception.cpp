@@ -61,7 +61,9 @@ Ref<Exception> translate_current_exception() {
   } catch (const Raised& raised) {
     return raised.exception;
   } catch (const Error& error) {
-    return with_message(error.error_class(), error.what());
+    Ref<Exception> exception = with_message(error.error_class(), error.what());
+    exception->diagnostic = error.diagnostic();
+    return exception;
   } catch (const kernels::Interrupted&) {
     return make_ref<Exception>(kKeyboardInterrupt, std::vector<Value>());
   } catch (const std::bad_alloc&) {
@@ -76,6 +78,11 @@ Ref<Exception> translate_current_exception() {
 }  // namespace
 
 const Type& Exception::type() const { return exception_type(error_class); }
+
+void Exception::traverse(const ReferenceVisitor& visit) const {
+  for (const Value& argument : args) visit({Reference::Via::kUnnamed, argument});
+  visit({Reference::Via::kAttribute, cause, {}, "__cause__"});
+}
 
 std::string Exception::message() const {
   if (args.empty()) return {};

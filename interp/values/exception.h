@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ namespace tsh::interp {
 class Exception final : public Object {
  public:
   const Type& type() const override;
+  void traverse(const ReferenceVisitor& visit) const override;
 
   Exception(const ErrorClass& of_class, std::vector<Value> arguments)
       : error_class(of_class), args(std::move(arguments)) {}
@@ -24,7 +26,8 @@ class Exception final : public Object {
   const std::vector<Value> args;
   // Where it was raised, then each call that it has propagated through, innermost first.
   std::vector<SourceRange> trace;
-  Value cause = Value::none();  // What follows `from` in the raise statement.
+  std::shared_ptr<const Diagnostic> diagnostic;  // Null if the message says it all.
+  Value cause = Value::none();                   // What follows `from` in the raise statement.
 };
 
 // The class that a script knows by this name. Calling it makes an Exception.

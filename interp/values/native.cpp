@@ -93,6 +93,10 @@ class BoundMethod final : public Callable {
         {positional, arguments.keyword_names, arguments.keyword_values});
   }
 
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kAttribute, receiver, {}, "__self__"});
+  }
+
   const Value method;
   const Value receiver;
 };

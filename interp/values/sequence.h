@@ -41,11 +41,17 @@ class TupleType : public SequenceType {
   explicit TupleType(std::string_view qualified_name);
 };
 
+inline void traverse_items(std::span<const Value> items, const ReferenceVisitor& visit) {
+  for (int64_t position = 0; const Value& item : items)
+    visit({Reference::Via::kItem, item, Value::integer(position++)});
+}
+
 class Tuple final : public Object {
  public:
   static constexpr Kind kKind = Kind::kTuple;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return *type_; }
+  void traverse(const ReferenceVisitor& visit) const override { traverse_items(items_, visit); }
 
   Tuple(std::vector<Value> items, const TupleType& type) : type_(&type), items_(std::move(items)) {}
 
@@ -61,6 +67,7 @@ class List final : public Object {
   static constexpr Kind kKind = Kind::kList;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return list_type(); }
+  void traverse(const ReferenceVisitor& visit) const override { traverse_items(items, visit); }
 
   explicit List(std::vector<Value> initial) : items(std::move(initial)) {}
 

@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <string_view>
 #include <utility>
 
 #include "runtime/base/ref.h"
@@ -29,6 +31,9 @@ enum class Kind : uint8_t {
   kOther,
 };
 
+struct Reference;
+using ReferenceVisitor = std::function<void(const Reference&)>;
+
 class Object : public RefCounted {
  public:
   // A subclass that has a Kind of its own redefines kKind and overrides kind().
@@ -36,6 +41,8 @@ class Object : public RefCounted {
 
   virtual const Type& type() const = 0;
   virtual Kind kind() const { return kKind; }
+  // Shows each value that it keeps alive, like CPython's tp_traverse.
+  virtual void traverse(const ReferenceVisitor& /*visit*/) const {}
 };
 
 // Any value of the language, in two words. Numbers are held in place.
@@ -116,5 +123,15 @@ class Value {
 };
 
 static_assert(sizeof(Value) == 16);
+
+// How an object refers to a value.
+struct Reference {
+  enum class Via : uint8_t { kItem, kAttribute, kCapture, kUnnamed };
+
+  Via via;
+  const Value& target;
+  Value key;              // For kItem.
+  std::string_view name;  // For kAttribute and kCapture.
+};
 
 }  // namespace tsh::interp

@@ -28,6 +28,7 @@ inline constexpr Traits kDivides = 16;      // An integer second operand must no
 // With 16-bit floats, a second operand that is one number is not first rounded to 16 bits.
 inline constexpr Traits kKeepsScale = 32;
 inline constexpr Traits kSparseInPyTorch = 64;
+inline constexpr Traits kSelects = 128;  // Some elements of its operands have no say in the result.
 inline constexpr Traits kRounding = kIdempotent | kSameDtypeOut | kSparseInPyTorch;
 }  // namespace trait
 
@@ -252,7 +253,7 @@ struct Clamp : Functor<3, kNumbers, trait::kIdempotent> {
     return Minimum{}(Maximum{}(a, low), high);
   }
 };
-struct Where : Functor<3, kAllDtypes, trait::kSameDtypeOut> {
+struct Where : Functor<3, kAllDtypes, trait::kSameDtypeOut | trait::kSelects> {
   template <typename T> TSH_HOST_DEVICE T operator()(T condition, T a, T b) const {
     return condition != 0 ? a : b;
   }

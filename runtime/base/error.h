@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "runtime/base/diagnostic.h"
 
 namespace tsh {
 
@@ -25,18 +28,21 @@ inline constexpr ErrorClass kNotImplementedError = {"NotImplementedError", &kRun
 inline constexpr ErrorClass kTypeError = {"TypeError", &kException};
 inline constexpr ErrorClass kValueError = {"ValueError", &kException};
 
-// The message's first line says what is wrong, with the values. Further lines add facts, and advice
-// stands on a line that starts with "help: ".
+// A message is laid out as Diagnostic's constructor describes.
 class Error : public std::runtime_error {
  public:
   Error(const ErrorClass& error_class, fmt::string_view format, fmt::format_args arguments);
   Error(const ErrorClass& error_class, const std::string& message)
       : std::runtime_error(message), class_(&error_class) {}
+  Error(const ErrorClass& error_class, Diagnostic diagnostic);
 
   const ErrorClass& error_class() const { return *class_; }
+  // Null if it was made from a message.
+  const std::shared_ptr<const Diagnostic>& diagnostic() const { return diagnostic_; }
 
  private:
   const ErrorClass* class_;
+  std::shared_ptr<const Diagnostic> diagnostic_;
 };
 
 template <const ErrorClass& Class>

@@ -54,25 +54,29 @@ Footprint in_bytes(const Layout& layout) {
   return {layout.sizes(), layout.strides(), layout.offset, 1};
 }
 
-BytesUsed reach_of(const Runs& runs) {
+BytesUsed bytes_used_by(const Runs& runs) {
   if (find_self_overlap(in_bytes(runs.bytes())).answer != Answer::kNo)
     return {runs.length, runs.span()};
   return {runs.count() * runs.length, runs.count() * runs.length};
 }
 
-int64_t count_by_listing(std::span<const Runs> all) {
-  std::vector<std::pair<int64_t, int64_t>> stretches;
+std::vector<ByteRange> sorted_ranges(std::span<const Runs> all) {
+  std::vector<ByteRange> ranges;
   for (const Runs& runs : all) {
     walk_indices(runs.starts.sizes(), [&](IntSpan index) {
       const int64_t begin = runs.starts.offset_of(index);
-      stretches.emplace_back(begin, begin + runs.length);
+      ranges.push_back({begin, begin + runs.length});
       return true;
     });
   }
-  std::ranges::sort(stretches);
+  std::ranges::sort(ranges, {}, &ByteRange::begin);
+  return ranges;
+}
+
+int64_t count_by_listing(std::span<const Runs> all) {
   int64_t total = 0;
   int64_t covered_to = 0;
-  for (const auto& [begin, end] : stretches) {
+  for (const auto& [begin, end] : sorted_ranges(all)) {
     total += std::max<int64_t>(end - std::max(begin, covered_to), 0);
     covered_to = std::max(covered_to, end);
   }
@@ -92,7 +96,13 @@ bool are_disjoint(std::span<const Runs> all) {
 
 }  // namespace
 
-BytesUsed bytes_reached(std::span<const Tensor> tensors) {
+std::vector<ByteRange> covering_ranges(const Tensor& tensor, int64_t most) {
+  const Runs runs = runs_of(tensor);
+  if (runs.count() <= most) return sorted_ranges({&runs, 1});
+  return {{runs.starts.offset, runs.starts.offset + runs.span()}};
+}
+
+BytesUsed count_bytes_used(std::span<const Tensor> tensors) {
   std::vector<Runs> all;
   int64_t run_count = 0;
   for (const Tensor& tensor : tensors) {
@@ -111,7 +121,7 @@ BytesUsed bytes_reached(std::span<const Tensor> tensors) {
   const int64_t held = tensors.front().storage().nbytes();
   BytesUsed total = {0, 0};
   for (const Runs& runs : all) {
-    const BytesUsed one = reach_of(runs);
+    const BytesUsed one = bytes_used_by(runs);
     total.least = disjoint ? total.least + one.least : std::max(total.least, one.least);
     total.most += std::min(one.most, held - total.most);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "runtime/core/tensor.h"
 
@@ -16,6 +17,15 @@ struct BytesUsed {
 };
 
 // How many distinct bytes the tensors address. They lie in one storage, and fit it.
-BytesUsed bytes_reached(std::span<const Tensor> tensors);
+BytesUsed count_bytes_used(std::span<const Tensor> tensors);
+
+struct ByteRange {
+  int64_t begin;
+  int64_t end;
+};
+
+// Sorted ranges that hold all the bytes of a tensor with elements. They hold no others, unless that
+// would take more than `most`.
+std::vector<ByteRange> covering_ranges(const Tensor& tensor, int64_t most);
 
 }  // namespace tsh

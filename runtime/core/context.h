@@ -9,20 +9,22 @@
 #include <string_view>
 
 #include "kernels/common/dtype.h"
+#include "runtime/base/diagnostic.h"
 #include "runtime/base/ref.h"
 #include "runtime/base/site.h"
 #include "runtime/core/device.h"
 
 namespace tsh {
 
+struct HiddenCopy;
 struct Step;
 struct WriteRecord;
 
 // Something that PyTorch lets pass, but that is almost surely a mistake at the current site.
 struct Warning {
   std::string_view tag;
-  // Laid out like an Error's. Made only on demand, as a line in a loop is reported once.
-  std::function<std::string()> message;
+  // Called only on demand, as a line in a loop is reported once.
+  std::function<Diagnostic()> diagnose;
 };
 
 struct PrintOptions {
@@ -60,6 +62,7 @@ struct Context {
   std::function<void(const Warning&)> on_warning;
   // Sees every write to an existing tensor, with even the offsets that are too many for the log.
   std::function<void(const WriteRecord&)> on_write;
+  std::function<void(const HiddenCopy&)> on_hidden_copy;
   // Lets a caller keep an index of tensors up to date without looking at them all. It is given:
   //
   //   a tensor's latest Step   before the tensor gets another, or its first autograd::State

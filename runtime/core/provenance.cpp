@@ -13,6 +13,18 @@ namespace {
 constexpr int kMaxDepth = 64;
 constexpr int kKeptOldest = 8;
 constexpr int kKeptNewest = 16;
+constexpr int kKeptInBranch = 8;
+
+Ref<Step> latest_steps(const Step& newest, int count) {
+  const bool goes_on = newest.parent && count > 1;
+  Ref<Step> copy =
+      make_ref<Step>(newest.facts, goes_on ? latest_steps(*newest.parent, count - 1) : Ref<Step>());
+  copy->forgotten = newest.forgotten;
+  for (const Step* dropped = newest.parent.get(); !goes_on && dropped != nullptr;
+       dropped = dropped->parent.get())
+    copy->forgotten += 1 + dropped->forgotten;
+  return copy;
+}
 
 [[gnu::noinline]] Ref<Step> without_middle(Step* newest) {
   std::array<const Step*, kKeptNewest> recent{};
@@ -25,6 +37,8 @@ constexpr int kKeptNewest = 16;
   for (const Step* kept : recent) {
     chain = make_ref<Step>(kept->facts, chain);
     chain->forgotten = kept->forgotten + std::exchange(forgotten, 0);
+    chain->branches = kept->branches;
+    chain->has_branches = kept->has_branches;
   }
   return chain;
 }
@@ -32,7 +46,10 @@ constexpr int kKeptNewest = 16;
 }  // namespace
 
 Step::Step(Facts what, Ref<Step> previous)
-    : facts(std::move(what)), parent(std::move(previous)), depth(parent ? parent->depth + 1 : 1) {}
+    : facts(std::move(what)),
+      parent(std::move(previous)),
+      depth(parent ? parent->depth + 1 : 1),
+      has_branches(parent && parent->has_branches) {}
 
 Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
     : facts{context.site,
@@ -44,7 +61,25 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
             tensor.device(),
             kind},
       parent(previous),
-      depth(previous != nullptr ? previous->depth + 1 : 1) {}
+      depth(previous != nullptr ? previous->depth + 1 : 1),
+      has_branches(previous != nullptr && previous->has_branches) {}
+
+Ref<Step> as_branch(Step& step) {
+  return step.has_branches ? latest_steps(step, kKeptInBranch) : Ref(&step);
+}
+
+void set_branches(const Tensor& result, Ref<Branches> branches) {
+  Step& step = *result.impl().provenance;
+  step.has_branches = true;
+  step.branches = std::move(branches);
+}
+
+void note_if_hidden_copy(const Tensor& result) {
+  const Step::Facts& facts = result.provenance().facts;
+  if (facts.kind == StepKind::kForcedCopy && facts.operation.call == context.operation.call &&
+      facts.storage_nbytes > 0 && context.on_hidden_copy)
+    context.on_hidden_copy({Copied::kInput, result.impl().provenance});
+}
 
 [[gnu::flatten]] void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
   note_change(tensor.impl().provenance.get());
@@ -58,7 +93,10 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
   if (parent != nullptr && call != 0 && parent->facts.operation.call == call) {
     const StepKind inner = parent->facts.kind;
     if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
-    parent = parent->parent.get();
+    Ref branches(static_cast<Branches*>(parent->branches.get()));
+    tensor.impl().provenance = make_ref<Step>(tensor, kind, parent->parent.get());
+    if (branches) set_branches(tensor, std::move(branches));
+    return;
   }
   tensor.impl().provenance = make_ref<Step>(tensor, kind, parent);
 }

@@ -4,6 +4,7 @@
 // chain of them has a bounded length, so a loop of any length runs in constant memory.
 
 #include <cstdint>
+#include <vector>
 
 #include "runtime/base/ref.h"
 #include "runtime/core/context.h"
@@ -63,7 +64,36 @@ struct Step final : RefCounted {
   Ref<Step> parent;
   int64_t forgotten = 0;  // Steps that stood between the parent and this one.
   int depth;
+  bool has_branches;         // This step or one before it.
+  Ref<RefCounted> branches;  // Branches, for the few steps that have any.
 };
+
+// Which tensor of a call was copied.
+enum class Copied : uint8_t { kInput, kLeft, kRight, kProduct, kOut };
+
+// A copy that the code did not ask for. It is a kForcedCopy step, whose parent is its source.
+struct HiddenCopy {
+  Copied what;
+  Ref<Step> step;
+
+  int64_t nbytes() const { return step->facts.storage_nbytes; }
+};
+
+// What else an operation copied besides its first input, and how those tensors came to be.
+struct Branches final : RefCounted {
+  std::vector<HiddenCopy> copies;  // Inside a matrix product.
+  std::vector<Ref<Step>> joined;   // The first few.
+  size_t unlisted = 0;             // The other joined tensors.
+};
+
+inline const Branches* branches_of(const Step& step) {
+  return static_cast<const Branches*>(step.branches.get());
+}
+
+// `step`, or else a copy of its latest steps without their branches. Only such a chain may be a
+// branch, which bounds what one step keeps alive.
+Ref<Step> as_branch(Step& step);
+void set_branches(const Tensor& result, Ref<Branches> branches);
 
 // Notes that the current operation made `tensor`, as it is now, out of `source` (null for nothing).
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
@@ -71,6 +101,9 @@ void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
 // The step of `input`, or of the tensor that the user passed if `input` is a view that the current
 // operation made of it.
 Step& step_as_passed(const Tensor& input);
+
+// Call with the result of the user's call of an operation that may or may not copy.
+void note_if_hidden_copy(const Tensor& result);
 
 // For an operation that may copy, but had nothing to do. Returns `tensor`.
 Tensor unchanged(const Tensor& tensor, NoOp why);

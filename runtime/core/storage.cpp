@@ -7,6 +7,7 @@
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
 #include "runtime/core/context.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/core/write_log.h"
 
 namespace tsh {
@@ -36,17 +37,30 @@ Storage::Storage(int64_t nbytes, Device device, kernels::Contents contents)
       backend_(backend_of(device)),
       data_(allocate(nbytes, contents)),
       nbytes_(nbytes),
-      id_(++newest_id_) {}
+      id_(++last_id) {
+  join_live();
+}
 
 Storage::Storage(std::span<std::byte> bytes, Ref<RefCounted> owner)
     : device_(Device::kCpu),
       backend_(backend_of(device_)),
       data_(bytes.data()),
       nbytes_(std::ssize(bytes)),
-      id_(++newest_id_),
-      owner_(std::move(owner)) {}
+      id_(++last_id),
+      owner_(std::move(owner)) {
+  join_live();
+}
 
-Storage::~Storage() { deallocate(); }
+Storage::~Storage() {
+  if (older_ != nullptr) older_->live_link_ = live_link_;
+  *live_link_ = older_;
+  deallocate();
+}
+
+void Storage::join_live() {
+  if (older_ != nullptr) older_->live_link_ = &older_;
+  first_live = this;
+}
 
 std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
   if (nbytes < 0)
@@ -85,6 +99,7 @@ void Storage::resize(int64_t nbytes) {
   std::swap(nbytes_, replacement.nbytes_);
   std::swap(owner_, replacement.owner_);
   stable_address_ = 0;
+  site_ = context.site;
 }
 
 uint64_t Storage::shown_address() const {

@@ -7,12 +7,14 @@
 #include <string>
 
 #include "runtime/base/ref.h"
+#include "runtime/core/context.h"
 #include "runtime/core/device.h"
 
 namespace tsh {
 
 class Storage;
 class WriteLog;
+struct UnwrittenBytes;
 struct VersionCounter;
 
 // Is told of the next change to a storage's bytes, once, just before it happens.
@@ -56,7 +58,12 @@ class Storage final : public RefCounted {
   kernels::Backend* backend() const { return backend_; }
   // Never reused, so a record can name a storage without keeping it alive.
   uint64_t id() const { return id_; }
-  static uint64_t newest_id() { return newest_id_; }
+  static uint64_t newest_id() { return last_id; }
+  Site site() const { return site_; }  // Where its buffer was allocated.
+
+  // All live storages form a list, from the newest to the oldest.
+  static const Storage* newest() { return first_live; }
+  const Storage* older() const { return older_; }
 
   // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
   void resize(int64_t nbytes);
@@ -76,14 +83,17 @@ class Storage final : public RefCounted {
   WriteLog& write_log();
   void forget_writes();
   const WriteLog* write_log_if_any() const { return write_log_.get(); }
+  std::unique_ptr<UnwrittenBytes> unwritten;  // Null if there are none. See uninitialized.h.
 
  private:
   friend class WriteWatcher;
 
   std::byte* allocate(int64_t nbytes, kernels::Contents contents) const;
   void deallocate() const;
+  void join_live();
 
-  static inline uint64_t newest_id_ = 0;
+  static inline uint64_t last_id = 0;
+  static inline Storage* first_live = nullptr;
 
   Device device_;
   kernels::Backend* backend_;
@@ -94,6 +104,9 @@ class Storage final : public RefCounted {
   std::unique_ptr<WriteLog> write_log_;
   WriteWatcher* watchers_ = nullptr;
   Ref<RefCounted> owner_;
+  Site site_ = context.site;
+  Storage* older_ = first_live;
+  Storage** live_link_ = &first_live;  // The pointer to this one in the list.
 };
 
 // "#1". Storages are numbered as they are first shown, so that temporaries change no output.

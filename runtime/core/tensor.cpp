@@ -1,7 +1,10 @@
 #include "runtime/core/tensor.h"
 
+#include <algorithm>
+
 #include "runtime/base/error.h"
 #include "runtime/base/missing_feature.h"
+#include "runtime/core/facts.h"
 #include "runtime/core/write_log.h"
 
 namespace tsh {
@@ -11,16 +14,14 @@ int64_t bytes_needed(const Layout& layout, Dtype dtype) {
   return checked_mul(layout.end_offset(), element_size(dtype));
 }
 
-// Says which line shrank the storage, as nothing else makes a tensor that once fitted too large.
-std::string shrinking_text(const Storage& storage) {
+// The latest change of size that took away some of the first `needed` bytes, or null.
+const WriteLog::Move* shrinking_below(const Storage& storage, int64_t needed) {
   const WriteLog* log = storage.write_log_if_any();
-  if (log == nullptr || !log->last_move) return "";
-  const auto& [site, operation, old_nbytes, new_nbytes] = *log->last_move;
-  if (new_nbytes >= old_nbytes) return "";
-  return fmt::format("it held {} until {} shrank it{}\n", old_nbytes, operation.name,
-                     context.quote_site != nullptr
-                         ? fmt::format(" on line {}", context.quote_site(site).line)
-                         : "");
+  if (log == nullptr) return nullptr;
+  const auto found =
+      std::find_if(log->moves().rbegin(), log->moves().rend(),
+                   [&](const WriteLog::Move& move) { return move.old_nbytes >= needed; });
+  return found != log->moves().rend() ? &*found : nullptr;
 }
 
 Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
@@ -78,15 +79,30 @@ uint64_t Tensor::shown_address() const {
               fmt::format("{} cannot take a sparse tensor here\n{}", name, kHelp));
 }
 
-[[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
+Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   const int64_t needed = bytes_needed(layout, dtype);
-  if (needed <= storage.nbytes()) return;
-  throw RuntimeError(
-      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}\n{}the "
-      "last element would be number {}\nhelp: use a layout that fits, or grow the storage with "
-      "untyped_storage().resize_({})",
+  const Fact fault = fmt::format(
+      "sizes {}, strides {} and offset {} need {} bytes of {}, but the storage holds {}",
       tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
-      name_of(dtype), storage.nbytes(), shrinking_text(storage), layout.end_offset() - 1, needed);
+      name_of(dtype), storage.nbytes());
+  const WriteLog::Move* move = shrinking_below(storage, needed);
+  if (move == nullptr) {
+    return {{fault, fmt::format("the last element would be number {}", layout.end_offset() - 1)},
+            fmt::format(
+                "use a layout that fits, or grow the storage with untyped_storage().resize_({})",
+                needed)};
+  }
+  return {{fault, fact_on(fmt::format("it held {} until it was {}", move->old_nbytes,
+                                      move->new_nbytes == 0 ? "freed" : "shrunk"),
+                          "freed", move->site)},
+          fmt::format("grow it with untyped_storage().resize_({}), then refill it with "
+                      ".data.copy_(values), as growing does not bring the values back",
+                      move->old_nbytes)};
+}
+
+[[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
+  if (bytes_needed(layout, dtype) > storage.nbytes())
+    throw Error(kRuntimeError, out_of_bounds(layout, dtype, storage));
 }
 
 [[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {

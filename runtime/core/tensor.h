@@ -80,8 +80,9 @@ enum class IfSparse : uint8_t {
 
 [[noreturn]] void refuse_sparse(IfSparse how = IfSparse::kNotImplemented);
 
-// Refuses a layout that reaches past the storage as it is now.
+// Refuses a layout that ends past the storage as it is now, with what out_of_bounds says.
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
+Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 
 // A counted handle. Like a pointer, a const Tensor still lets its elements be written.
 class Tensor {

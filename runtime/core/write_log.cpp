@@ -34,4 +34,13 @@ void WriteLog::add(WriteRecord&& record) {
   ++entry.count;
 }
 
+void WriteLog::add_move(int64_t old_nbytes, int64_t new_nbytes) {
+  std::erase_if(moves_, [&](const Move& move) {
+    return move.site == context.site &&
+           (move.new_nbytes < move.old_nbytes) == (new_nbytes < old_nbytes);
+  });
+  if (moves_.size() == kMaxSites) moves_.erase(moves_.begin());
+  moves_.push_back({context.site, context.operation, old_nbytes, new_nbytes, total_});
+}
+
 }  // namespace tsh

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "kernels/common/loop_plan.h"
@@ -49,23 +48,28 @@ class WriteLog {
     std::vector<WriteRecord> records;  // The last kMaxRecordsPerSite of `count`, in no order.
   };
 
+  // A change of the storage's size, which gives it another buffer.
   struct Move {
     Site site;
     Operation operation;
     int64_t old_nbytes;
     int64_t new_nbytes;
+    int64_t writes_before;
   };
 
   // Files it under context.site.
   void add(WriteRecord&& record);
+  void add_move(int64_t old_nbytes, int64_t new_nbytes);
 
   const std::vector<Entry>& entries() const { return entries_; }  // The latest is last.
   int64_t total() const { return total_; }
-
-  std::optional<Move> last_move;
+  // The latest of each site, and of those the latest last.
+  const std::vector<Move>& moves() const { return moves_; }
+  const Move* last_move() const { return moves_.empty() ? nullptr : &moves_.back(); }
 
  private:
   std::vector<Entry> entries_;
+  std::vector<Move> moves_;
   int64_t total_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "kernels/common/interrupt.h"
 #include "runtime/base/error.h"
+#include "runtime/core/facts.h"
 #include "runtime/engine/accumulate.h"
 #include "runtime/engine/strided_gradients.h"
 #include "runtime/gate/hazards.h"
@@ -73,6 +74,12 @@ Tensor first_gradient(const Seed& seed) {
 
 enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
 
+[[noreturn]] void refuse_node(std::string fault, std::string_view role, const Node& node,
+                              std::string advice) {
+  throw Error(kRuntimeError,
+              Diagnostic({fact_on(std::move(fault), role, node.site)}, std::move(advice)));
+}
+
 void check_leaf(const Tensor& leaf, Goal goal) {
   // The gate would refuse this too, but only once the leaves before it had been added to.
   if (const auto& grad = state_of(leaf).grad;
@@ -80,10 +87,9 @@ void check_leaf(const Tensor& leaf, Goal goal) {
     refuse_expanded_destination(*grad);
   const Node* node = grad_fn(leaf);
   if (node == nullptr) return;
-  throw RuntimeError(
-      "a leaf of this graph has since been given a history by {}{}\nhelp: write to a .clone() of "
-      "it",
-      node->operation, place_of(node->site));
+  refuse_node(
+      fmt::format("a leaf of this graph has since been given a history by {}", node->operation),
+      "changed", *node, "write to a .clone() of it");
 }
 
 void require_derivative(const Node& node) {
@@ -92,10 +98,10 @@ void require_derivative(const Node& node) {
                        node.operation);
   }
   if (is_floating(node.dtype)) return;
-  throw RuntimeError(
-      "no gradient can pass through a tensor of {}, which was given a history by {}{}\nhelp: "
-      ".detach() what is written there, or make that tensor of floats",
-      name_of(node.dtype), node.operation, place_of(node.site));
+  refuse_node(
+      fmt::format("no gradient can pass through a tensor of {}, which was given a history by {}",
+                  name_of(node.dtype), node.operation),
+      "changed", node, ".detach() what is written there, or make that tensor of floats");
 }
 
 // One walk from the outputs towards the leaves.
@@ -225,14 +231,15 @@ class Pass {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
       if (slot.runs) require_derivative(*slot.node);
       if (!slot.runs || !slot.node->saved_tensors_freed) continue;
-      throw RuntimeError(
-          "this graph has been through backward already, which freed what {} saved{}\nhelp: "
-          "compute the forward pass again, or pass retain_graph=True the first time",
-          slot.node->operation, place_of(slot.node->site));
+      refuse_node(
+          fmt::format("this graph has been through backward already, which freed what {} saved",
+                      slot.node->operation),
+          "saved", *slot.node,
+          "compute the forward pass again, or pass retain_graph=True the first time");
     }
     refuse_stale_tensors();
     for_each_saved([&](const Node::Input& input, const SavedTensor& saved) {
-      if (is_needed(input)) saved.warn_of_hidden_write();
+      if (is_needed(input)) saved.check_elements();
     });
   }
 

@@ -1,5 +1,8 @@
 #include "runtime/gate/relayout.h"
 
+#include <array>
+
+#include "runtime/core/uninitialized.h"
 #include "runtime/core/write_log.h"
 #include "runtime/gate/write_gate.h"
 
@@ -65,7 +68,12 @@ void resize_storage(Storage& storage, int64_t nbytes) {
   if (nbytes < old_nbytes) storage.announce_write(nullptr);
   storage.resize(nbytes);
   note_change(&storage);
-  storage.write_log().last_move = {context.site, context.operation, old_nbytes, nbytes};
+  storage.write_log().add_move(old_nbytes, nbytes);
+  if (nbytes > old_nbytes) {
+    mark_unwritten(storage, old_nbytes);
+  } else {
+    mark_written(storage, std::array{ByteRange{nbytes, old_nbytes}});
+  }
 }
 
 }  // namespace tsh

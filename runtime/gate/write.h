@@ -77,6 +77,8 @@ struct WritePolicy {
   // PyTorch checks out= as it was given, and not as it is once resized. Always so unless kMixing.
   bool checks_before_resizing = false;
   bool on_host = false;  // The values can be made on the host only.
+  // Every element of every argument counts for the result, so an unwritten one gets a warning.
+  bool uses_every_element = false;
 };
 
 using TensorRefs = std::span<const Tensor* const>;

@@ -8,6 +8,7 @@
 #include "runtime/core/promotion.h"
 #include "runtime/core/sparse_parts.h"
 #include "runtime/core/transfer.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/gate/hazards.h"
 #include "runtime/gate/relayout.h"
 #include "runtime/graph/node.h"
@@ -93,6 +94,7 @@ void bump_version(const Tensor& tensor) {
 
 void log_write(const Tensor& destination, Coverage&& coverage) {
   bump_version(destination);
+  if (destination.storage().unwritten) mark_written(destination, coverage);
   WriteRecord record = {destination.impl().provenance, std::move(coverage)};
   if (context.on_write) context.on_write(record);
   destination.storage().write_log().add(std::move(record));
@@ -233,6 +235,10 @@ const Tensor& WriteGate::current_input(size_t position) const {
 }
 
 void WriteGate::prepare_operands() {
+  for (const Tensor* argument : write_.arguments) {
+    if (argument->storage().unwritten && write_.uses_every_element && target_->numel() > 0)
+      warn_if_uninitialized(*argument);
+  }
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
     // The mirror goes back to the GPU as one block, so it needs the old bytes only if the target
     // has gaps.

@@ -178,7 +178,8 @@ std::variant<Layout, UnmergeableDims> view_layout(const Layout& old, IntSpan siz
 
 std::string why_unmergeable(const Layout& layout, UnmergeableDims dims) {
   return fmt::format(
-      "dims {0} and {1} cannot merge, since stride[{0}] is {2} and size[{1}] * stride[{1}] is {3}",
+      "dims {0} and {1} cannot merge: stride[{0}] would have to be size[{1}] * stride[{1}] = {3}, "
+      "but is {2}",
       dims.outer, dims.inner, layout.stride(dims.outer),
       checked_mul(layout.size(dims.inner), layout.stride(dims.inner)));
 }

@@ -33,7 +33,7 @@ struct UnmergeableDims {
 // The same elements under `sizes`, or what stands in the way (PyTorch's computeStride).
 std::variant<Layout, UnmergeableDims> view_layout(const Layout& old, IntSpan sizes);
 
-// "dims 0 and 1 cannot merge, since …"
+// "dims 0 and 1 cannot merge: …"
 std::string why_unmergeable(const Layout& layout, UnmergeableDims dims);
 // The same for the dimensions that deny `layout` a view of `sizes`; empty if it has one.
 std::string why_no_view(const Layout& layout, IntSpan sizes);

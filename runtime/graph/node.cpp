@@ -2,16 +2,15 @@
 
 #include "runtime/base/error.h"
 #include "runtime/core/context.h"
+#include "runtime/core/facts.h"
 
 namespace tsh::autograd {
 namespace {
 
 uint64_t last_sequence = 0;
 
-std::string made_at(const Tensor& tensor) {
-  if (context.quote_site == nullptr) return "";
-  const Quote quote = context.quote_site(tensor.provenance().facts.site);
-  return fmt::format("\nit comes from line {}: {}", quote.line, quote.text);
+Fact made_at(const Tensor& tensor) {
+  return fact_from("it comes", "made", tensor.provenance().facts.site);
 }
 
 enum class Event : uint8_t { kWrite, kUseAfterWrite };
@@ -19,12 +18,14 @@ enum class Event : uint8_t { kWrite, kUseAfterWrite };
 // After a write, a view's node is made anew from its base. PyTorch's handle_view_on_rebase refuses
 // that for some kinds of view.
 void refuse_special_view(const Tensor& view, Event event) {
-  const auto refuse = [&](std::string_view which, std::string_view advice) {
+  const auto refuse = [&](std::string_view which, std::string advice) {
     const bool written = event == Event::kWrite;
-    throw RuntimeError(
-        "autograd cannot follow {} a view {}{}{}\nhelp: {}",
-        written ? "an in-place write to" : "a write to the base of", which, made_at(view),
-        written ? "" : "\nchanged by " + writer_text(view.impl().counter->last_writer), advice);
+    std::vector<Fact> facts = {
+        fmt::format("autograd cannot follow {} a view {}",
+                    written ? "an in-place write to" : "a write to the base of", which),
+        made_at(view)};
+    if (!written) facts.push_back(writer_fact("changed by", view.impl().counter->last_writer));
+    throw Error(kRuntimeError, Diagnostic(std::move(facts), std::move(advice)));
   };
   if (view.impl().base->sparse) refuse("of a sparse tensor", "take a .clone() of it instead");
   if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
@@ -38,11 +39,16 @@ void refuse_special_view(const Tensor& view, Event event) {
 }
 
 [[noreturn]] void refuse_outdated_view(const Tensor& view) {
-  throw RuntimeError(
-      "{} cannot write in place to a view that PyTorch mistakes for a leaf that requires "
-      "grad{}\nits base had no history then, and has one since {}\nhelp: take the view again after "
-      "that write; for view[:] += y, write view += y",
-      context.operation.name, made_at(view), writer_text(view.impl().counter->last_writer));
+  throw Error(
+      kRuntimeError,
+      Diagnostic(
+          {fmt::format("{} cannot write in place to a view that PyTorch mistakes for a leaf that "
+                       "requires grad",
+                       context.operation.name),
+           made_at(view),
+           writer_fact("its base had no history then, and has one since",
+                       view.impl().counter->last_writer)},
+          "take the view again after that write; for view[:] += y, write view += y"));
 }
 
 Node::Input strided_input(Ref<Node> node, StridedEdge edge) {
@@ -228,10 +234,13 @@ void check_writable(const Tensor& tensor) {
     return;
   }
   const bool itself = is_leaf(tensor);
-  throw RuntimeError(
-      "{} cannot write in place to {} leaf that requires grad{}\nhelp: to update or initialise a "
-      "parameter, write under `with torch.no_grad():`; else write to a .clone()",
-      context.operation.name, itself ? "a" : "a view of a", made_at(itself ? tensor : *base));
+  throw Error(kRuntimeError,
+              Diagnostic({fmt::format("{} cannot write in place to {} leaf that requires grad",
+                                      context.operation.name, itself ? "a" : "a view of a"),
+                          made_at(itself ? tensor : *base)},
+                         "to update or initialise a parameter, write under `with "
+                         "torch.no_grad():`; else write to a "
+                         ".clone()"));
 }
 
 // The base is now its old self but for the view's elements, which are the write's result.

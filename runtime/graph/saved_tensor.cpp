@@ -6,8 +6,10 @@
 #include "runtime/base/error.h"
 #include "runtime/core/advice.h"
 #include "runtime/core/context.h"
+#include "runtime/core/facts.h"
 #include "runtime/core/overwrites.h"
 #include "runtime/core/transfer.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/graph/node.h"
 
 namespace tsh::autograd {
@@ -45,43 +47,23 @@ LaterWrites writes_since(const Storage& storage, int64_t seen, const Footprint& 
 }
 
 // Counts them, and says where the first few were saved.
-std::string others_text(std::span<const SavedTensor* const> others) {
-  if (others.empty()) return "";
+void add_others(std::vector<Fact>& facts, std::span<const SavedTensor* const> others) {
+  if (others.empty()) return;
   constexpr size_t kMostListed = 3;
-  std::string text = others.size() == 1
-                         ? "1 more saved tensor has changed too\n"
-                         : fmt::format("{} more saved tensors have changed too\n", others.size());
-  std::vector<std::string> lines;
+  facts.emplace_back(others.size() == 1
+                         ? "1 more saved tensor has changed too"
+                         : fmt::format("{} more saved tensors have changed too", others.size()));
+  std::vector<Site> listed;
   for (const SavedTensor* other : others) {
-    std::string line =
-        fmt::format("  saved by {}{}\n", other->saver().operation, place_of(other->saver().site));
-    if (std::ranges::find(lines, line) != lines.end()) continue;
-    text += lines.emplace_back(std::move(line));
-    if (lines.size() == kMostListed) break;
+    const Node& saver = other->saver();
+    if (std::ranges::find(listed, saver.site) != listed.end()) continue;
+    listed.push_back(saver.site);
+    facts.push_back(fact_on(fmt::format("  saved by {}", saver.operation), "saved", saver.site));
+    if (listed.size() == kMostListed) break;
   }
-  return text;
 }
 
 }  // namespace
-
-std::string place_of(Site site, const Callers& callers) {
-  if (context.quote_site == nullptr) return "";
-  const Quote quote = context.quote_site(site);
-  std::string text = fmt::format(" on line {}: {}", quote.line, quote.text);
-  for (const Site caller : {callers.innermost, callers.outermost}) {
-    if (caller == Site() || caller.contains(site)) continue;
-    const Quote call = context.quote_site(site = caller);
-    text += fmt::format("\n  called from line {}: {}", call.line, call.text);
-  }
-  return text;
-}
-
-std::string writer_text(const Writer& writer) {
-  const std::string route = context.describe_route && writer.through
-                                ? " through " + context.describe_route(*writer.through, writer.site)
-                                : "";
-  return fmt::format("{}{}{}", writer.operation, route, place_of(writer.site, writer.callers));
-}
 
 void note_rebinding(const Tensor& tensor) {
   const State* state = state_if_any(tensor);
@@ -123,10 +105,10 @@ bool SavedTensor::may_be_overwritten() const {
   return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten != Answer::kNo;
 }
 
-std::string SavedTensor::saved_by() const {
-  return fmt::format("{} saved its {}, of sizes {},{}", saver_.operation,
-                     as_passed_ ? "input" : "result", tuple_text(layout_.sizes()),
-                     place_of(saver_.site, saver_.callers));
+Fact SavedTensor::saved_by() const {
+  return fact_on(fmt::format("{} saved its {}, of sizes {},", saver_.operation,
+                             as_passed_ ? "input" : "result", tuple_text(layout_.sizes())),
+                 "saved", saver_.site, saver_.callers);
 }
 
 // Moving the write to after backward is no way out: if it is an optimizer's step, it would then
@@ -148,21 +130,25 @@ std::string SavedTensor::advice(Answer overwritten) const {
 
 void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
   if (was_detached()) {
-    throw RuntimeError(
-        "a tensor that backward needs was detached in place\n{}\ndetached{}\n{}"
-        "help: write t = t.detach() instead, which leaves the saved tensor its history",
-        saved_by(), place_of(changes_->detached_at), others_text(others));
+    std::vector<Fact> facts = {"a tensor that backward needs was detached in place", saved_by(),
+                               fact_on("detached", "detached", changes_->detached_at)};
+    add_others(facts, others);
+    throw Error(kRuntimeError, Diagnostic(std::move(facts),
+                                          "write t = t.detach() instead, which leaves the saved "
+                                          "tensor its history"));
   }
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  throw RuntimeError(
-      "a tensor that backward needs was modified by an inplace operation: it is at version {}, "
-      "but was saved at {}\n{}\nchanged by {}\n{}{}help: {}",
-      counter_->version, version_, saved_by(),
-      writer_text(later.culprit.value_or(counter_->last_writer)),
-      later.overwritten != Answer::kNo ? ""
-                                       : "that touched none of the saved elements: only the shared "
-                                         "version counter is to blame\n",
-      others_text(others), advice(later.overwritten));
+  std::vector<Fact> facts = {
+      fmt::format("a tensor that backward needs was modified by an inplace operation: it is at "
+                  "version {}, but was saved at {}",
+                  counter_->version, version_),
+      saved_by(), writer_fact("changed by", later.culprit.value_or(counter_->last_writer))};
+  if (later.overwritten == Answer::kNo) {
+    facts.emplace_back(
+        "that touched none of the saved elements: only the shared version counter is to blame");
+  }
+  add_others(facts, others);
+  throw Error(kRuntimeError, Diagnostic(std::move(facts), advice(later.overwritten)));
 }
 
 // The values decide where there are any. On meta, only the log of writes can.
@@ -173,38 +159,46 @@ Answer SavedTensor::has_other_values() const {
     if (!was_rebound() || overwritten != Answer::kNo || storage_->device() == Device::kMeta)
       return overwritten;
   }
-  // Backward is about to refuse a tensor that no longer fits its storage.
-  const Tensor now = get();
-  if (!now.fits_storage()) return Answer::kNo;
-  return checksum(now) == (checksum_ ? *checksum_ : checksum(as_saved())) ? Answer::kNo
-                                                                          : Answer::kYes;
+  return checksum(get()) == (checksum_ ? *checksum_ : checksum(as_saved())) ? Answer::kNo
+                                                                            : Answer::kYes;
 }
 
-// What happened, and what to do about it.
-std::pair<std::string, std::string> SavedTensor::hidden_change() const {
-  const std::string advice_text = advice(Answer::kYes);
-  if (was_rebound()) return {"given other data" + place_of(changes_->rebound_at), advice_text};
+Fact SavedTensor::hidden_change() const {
+  if (was_rebound()) return fact_on("given other data", "changed", changes_->rebound_at);
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
-  if (later.culprit) return {"written by " + writer_text(*later.culprit), advice_text};
-  if (const auto& move = storage_->write_log().last_move;
-      move && later.overwritten == Answer::kNo) {
-    return {"its storage was shrunk, and grown again" + place_of(move->site),
-            "copy the old values back in before backward, through .data"};
-  }
-  return {"its storage has since had more writes than are recorded", advice_text};
+  if (later.culprit) return writer_fact("written by", *later.culprit);
+  if (const WriteLog::Move* move = storage_->write_log().last_move();
+      move != nullptr && later.overwritten == Answer::kNo)
+    return fact_on("its storage was shrunk, and grown again", "changed", move->site);
+  return "its storage has since had more writes than are recorded";
 }
 
-void SavedTensor::warn_of_hidden_write() const {
+void SavedTensor::check_elements() const {
   if (use_ == Use::kOnlyChecked) return;
+  if (was_rebound() || storage_->write_log_if_any() != nullptr || storage_->unwritten) {
+    const Tensor now = get();
+    const auto with_saver = [&](Diagnostic diagnostic) {
+      diagnostic.facts.insert(diagnostic.facts.begin() + 1, saved_by());
+      return diagnostic;
+    };
+    if (!now.fits_storage())
+      throw Error(kRuntimeError,
+                  with_saver(out_of_bounds(now.layout(), now.dtype(), now.storage())));
+    if (const std::optional<UnwrittenElement> element = find_unwritten(now)) {
+      return warn({kUninitializedTag,
+                   [&] { return with_saver(uninitialized_read("backward", now, *element)); }});
+    }
+  }
   const Answer changed = has_other_values();
   if (changed == Answer::kNo) return;
   warn({"hidden-write", [&] {
-          const auto [cause, advice_text] = hidden_change();
-          return fmt::format(
-              "backward uses a saved tensor that {} overwritten where its version counter could "
-              "not see\n{}\n{}\n"
-              "PyTorch says nothing, and computes the gradient from the new values\nhelp: {}",
-              changed == Answer::kYes ? "was" : "may have been", saved_by(), cause, advice_text);
+          return Diagnostic(
+              {fmt::format("backward uses a saved tensor that {} overwritten where its version "
+                           "counter could not see",
+                           changed == Answer::kYes ? "was" : "may have been"),
+               saved_by(), hidden_change(),
+               "PyTorch says nothing, and computes the gradient from the new values"},
+              advice(Answer::kYes));
         }});
 }
 

@@ -43,19 +43,20 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   bool may_be_overwritten() const;  // By the log of writes.
   // `others` are the graph's other stale tensors, which are only counted.
   [[noreturn]] void refuse(std::span<const SavedTensor* const> others) const;
-  // Gives warning[hidden-write] if the elements changed where the counter could not see.
-  void warn_of_hidden_write() const;
+  // Call before a derivative reads it. It refuses a storage that was freed, and warns of elements
+  // that were not refilled, or that changed where the counter could not see.
+  void check_elements() const;
   Tensor get() const;
+  Tensor as_saved() const;  // Differs from get() after `x.data = y`.
 
  private:
   void before_write(const VersionCounter* counter) override;
 
   bool was_rebound() const { return changes_ && changes_->rebindings != rebindings_; }
   bool was_detached() const { return changes_ && changes_->detachments > detachments_; }
-  Tensor as_saved() const;
   Answer has_other_values() const;
-  std::string saved_by() const;
-  std::pair<std::string, std::string> hidden_change() const;
+  Fact saved_by() const;
+  Fact hidden_change() const;
   std::string advice(Answer overwritten) const;
 
   const Node& saver_;
@@ -78,10 +79,5 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
 
 // Call after `tensor.data = …`.
 void note_rebinding(const Tensor& tensor);
-
-// For messages: " on line 3: x += 1", and "add_ through x on line 3: x += 1". Inside a function,
-// a further line gives the calls that led there.
-std::string place_of(Site site, const Callers& callers = {});
-std::string writer_text(const Writer& writer);
 
 }  // namespace tsh::autograd

@@ -51,7 +51,7 @@ void measure_bytes_used(Survey& survey) {
   }
   for (size_t i = 0; i < users.size(); ++i) {
     Survey::Use& use = survey.uses[i];
-    if (!users[i].empty()) use.bytes_used = bytes_reached(users[i]);
+    if (!users[i].empty()) use.bytes_used = count_bytes_used(users[i]);
     survey.bytes_stored = checked_add(survey.bytes_stored, use.stand_in->nbytes());
     survey.bytes_used.least += use.bytes_used.least;
     survey.bytes_used.most += use.bytes_used.most;

@@ -8,15 +8,11 @@
 #include "runtime/ops/views.h"
 
 namespace tsh {
-namespace {
 
-// Whether PyTorch's should_fold treats the batch as one tall matrix even if nothing requires grad.
 bool folds_without_grad(const Tensor& left, const Tensor& right) {
   if (left.rank() > 2) return right.rank() <= 2 && has_evenly_spaced_rows(left);
   return left.rank() == 1 && has_evenly_spaced_rows(transpose_last_two(right));
 }
-
-}  // namespace
 
 bool has_evenly_spaced_rows(const Tensor& batch) {
   for (int d = 0; d + 2 < batch.rank(); ++d) {

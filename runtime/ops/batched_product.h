@@ -8,6 +8,8 @@ namespace tsh {
 
 // Whether the matrices of a batch lie in memory as one tall matrix.
 bool has_evenly_spaced_rows(const Tensor& batch);
+// Whether PyTorch's should_fold treats the batch as that matrix even if nothing requires grad.
+bool folds_without_grad(const Tensor& left, const Tensor& right);
 // That tall matrix, or a copy that is one, times a matrix or a vector.
 Tensor folded_product(const Tensor& batch, const Tensor& other);
 // The same for a matrix or a vector times a batch, computed as the transpose of the product.

@@ -1,6 +1,7 @@
 #include "runtime/ops/composite.h"
 
 #include "kernels/common/backend.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh {
@@ -29,6 +30,9 @@ Tensor composite(OpInfo info, std::initializer_list<const Tensor*> inputs, const
 Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms,
                      Result result) {
   const Dtype arithmetic = arithmetic_dtype(result.dtype);
+  for (const Operand& term : terms) {
+    if (term.is_tensor() && !result.layout.empty()) warn_if_uninitialized(term.tensor());
+  }
   return op.produce(std::move(result), [&](const WriteGate& gate) {
     std::array<Element, kernels::kMaxOperands> numbers{};
     std::array<kernels::StridedView, kernels::kMaxOperands> views;

@@ -6,6 +6,7 @@
 #include "kernels/common/backend.h"
 #include "kernels/common/sequence.h"
 #include "runtime/base/error.h"
+#include "runtime/core/uninitialized.h"
 #include "runtime/geometry/view_layout.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/resize.h"
@@ -73,10 +74,19 @@ Tensor full(Layout layout, Scalar value, const TensorOptions& options, Destinati
       [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element.bits); });
 }
 
+Tensor uninitialized(Layout layout, const TensorOptions& options) {
+  Tensor tensor = zeros(std::move(layout), options);
+  // Code that asks for meta wants no values, unless meta stands in for its real device.
+  if (tensor.device() != Device::kMeta || context.unprinted_device == Device::kMeta)
+    mark_unwritten(tensor.storage(), 0);
+  return tensor;
+}
+
 Tensor empty(IntSpan sizes, std::optional<MemoryFormat> format, const TensorOptions& options,
              Destination into) {
   if (into.is_fresh())
-    return zeros(formatted_layout(sizes, format.value_or(MemoryFormat::kContiguous)), options);
+    return uninitialized(formatted_layout(sizes, format.value_or(MemoryFormat::kContiguous)),
+                         options);
   // Nothing is stored, so the gate does not see this call and cannot check the dtype.
   check_out_dtype(into, options.like(into).dtype_or_float());
   return resize(into.tensor(), sizes, format);

@@ -29,8 +29,9 @@ struct TensorOptions {
 Tensor zeros(Layout layout, const TensorOptions& options = {}, Destination into = {});
 Tensor ones(Layout layout, const TensorOptions& options = {}, Destination into = {});
 Tensor full(Layout layout, Scalar value, const TensorOptions& options = {}, Destination into = {});
-// Holds zeros, so that no run shows stale memory. An out= tensor is resized, and keeps what it
-// holds.
+// Holds zeros, so that no run shows stale memory, but counts as unwritten.
+Tensor uninitialized(Layout layout, const TensorOptions& options = {});
+// An out= tensor is resized, and keeps what it holds.
 Tensor empty(IntSpan sizes, std::optional<MemoryFormat> format, const TensorOptions& options = {},
              Destination into = {});
 // `values` come in index order. A number that an integer dtype cannot hold is refused.

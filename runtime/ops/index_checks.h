@@ -3,6 +3,7 @@
 // What the named operations with an index tensor have in common.
 
 #include "runtime/base/error.h"
+#include "runtime/core/scalar.h"
 #include "runtime/gate/write_gate.h"
 
 namespace tsh {

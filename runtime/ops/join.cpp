@@ -86,6 +86,19 @@ std::vector<Tensor> without_harmless_overlaps(TensorSpan tensors, int dim, const
   });
 }
 
+void note_joined(const Tensor& result, TensorSpan others) {
+  constexpr size_t kMostFollowed = 3;
+  Ref<Branches> branches = make_ref<Branches>();
+  for (const Tensor& other : others.first(std::min(others.size(), kMostFollowed))) {
+    Step& step = step_as_passed(other);
+    // Another operation is joining what it has just made.
+    if (step.facts.operation.call == context.operation.call) return;
+    branches->joined.push_back(as_branch(step));
+  }
+  branches->unlisted = others.size() - branches->joined.size();
+  set_branches(result, std::move(branches));
+}
+
 // Copies `tensors`, which are the inputs of `op` or views of them, side by side.
 Tensor join(OpScope& op, TensorSpan tensors, int dim, bool keeps_format) {
   const Destination& into = op.into();
@@ -117,7 +130,10 @@ Tensor join(OpScope& op, TensorSpan tensors, int dim, bool keeps_format) {
       part.offset += part.size(dim) * part.stride(dim);
     }
   };
-  return op.produce({layout, dtype, common_device(inputs), StepKind::kJoin}, write, copy_each);
+  Tensor result =
+      op.produce({layout, dtype, common_device(inputs), StepKind::kJoin}, write, copy_each);
+  if (into.is_fresh() && tensors.size() > 1) note_joined(result, tensors.subspan(1));
+  return result;
 }
 
 }  // namespace

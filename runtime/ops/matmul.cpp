@@ -7,6 +7,7 @@
 #include "runtime/ops/factors.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/pointwise.h"
+#include "runtime/ops/product_copies.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/sparse_ops.h"
 #include "runtime/ops/views.h"
@@ -15,8 +16,10 @@ namespace tsh {
 namespace {
 
 // PyTorch refuses an expanded out= only in a product of two matrices.
-constexpr WritePolicy kProductWrite = {.refuses = Refuses::kNothing, .allows_expanded = true};
-constexpr OpInfo kMm = {"mm", "MmBackward0", {.refuses = Refuses::kNothing}};
+constexpr WritePolicy kProductWrite = {
+    .refuses = Refuses::kNothing, .allows_expanded = true, .uses_every_element = true};
+constexpr OpInfo kMm = {
+    "mm", "MmBackward0", {.refuses = Refuses::kNothing, .uses_every_element = true}};
 constexpr OpInfo kMv = {"mv", "MvBackward0", kProductWrite};
 constexpr OpInfo kDot = {"dot", "DotBackward0", kProductWrite};
 constexpr OpInfo kBmm = {"bmm", "BmmBackward0", kProductWrite};
@@ -101,6 +104,15 @@ Tensor multiply(const OpInfo& info, const Tensor& left, const Tensor& right,
   });
 }
 
+Tensor multiply_batched(const Tensor& left, const Tensor& right, const Destination& into) {
+  const bool steps_show = autograd::requires_grad(left) || autograd::requires_grad(right) ||
+                          left.dtype() != right.dtype();
+  if (steps_show && into.is_fresh()) return product_in_steps(left, right);
+  OpInfo info = kBmm;
+  if (into.is_out()) info.write.allows_expanded = writes_batch_directly(left, right, into.tensor());
+  return multiply(info, left, right, into);
+}
+
 // PyTorch makes a row of the vector, and squeezes the product in place.
 Tensor row_product(const Tensor& vector, const Tensor& matrix, const Destination& into) {
   const Factors checked(vector, matrix);
@@ -136,12 +148,10 @@ Tensor matmul(const Tensor& left, const Tensor& right, Destination into) {
   if (left.is_sparse() || right.is_sparse()) return sparse::matmul(left, right, into);
   if (left.rank() <= 2 && right.rank() <= 2)
     return multiply(right.rank() == 2 ? kMm : left.rank() == 2 ? kMv : kDot, left, right, into);
-  const bool steps_show = autograd::requires_grad(left) || autograd::requires_grad(right) ||
-                          left.dtype() != right.dtype();
-  if (steps_show && into.is_fresh()) return product_in_steps(left, right);
-  OpInfo info = kBmm;
-  if (into.is_out()) info.write.allows_expanded = writes_batch_directly(left, right, into.tensor());
-  return multiply(info, left, right, into);
+  std::vector<HiddenCopy> copies = copies_in_product(left, right, into);
+  Tensor product = multiply_batched(left, right, into);
+  note_copies(std::move(copies), product, into);
+  return product;
 }
 
 Tensor dot(const Tensor& left, const Tensor& right, Destination into) {

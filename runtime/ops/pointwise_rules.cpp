@@ -183,9 +183,9 @@ constexpr PointwiseOp pointwise_op() {
   const OpInfo info = {
       rule.name,
       rule.backward,
-      {has(k::trait::kIdempotent) ? Effect::kIdempotent : Effect::kPointwise,
-       Refuses::kPartialOverlap,
-       has(k::trait::kSameDtypeOut) ? OutDtype::kSame : OutDtype::kCastable},
+      {.effect = has(k::trait::kIdempotent) ? Effect::kIdempotent : Effect::kPointwise,
+       .out_dtype = has(k::trait::kSameDtypeOut) ? OutDtype::kSame : OutDtype::kCastable,
+       .uses_every_element = !has(k::trait::kSelects)},
       rule.gradient,
       rule.backward.empty() ? OutWithGrad::kRecordWithoutDerivative : OutWithGrad::kRefuse,
       has(k::trait::kSparseInPyTorch) ? IfSparse::kLeftOut : IfSparse::kNotImplemented};

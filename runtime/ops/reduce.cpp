@@ -20,8 +20,10 @@ namespace {
 
 using kernels::Reduction;
 
-constexpr WritePolicy kExtremeWrite = {
-    .refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst, .allows_expanded = true};
+constexpr WritePolicy kExtremeWrite = {.refuses = Refuses::kNothing,
+                                       .may_be_output = MayBeOutput::kFirst,
+                                       .allows_expanded = true,
+                                       .uses_every_element = true};
 
 constexpr OpInfo kSum = {"sum", "SumBackward0", kReducingWrite};
 constexpr OpInfo kMean = {"mean", "MeanBackward0", kReducingWrite};

@@ -11,8 +11,8 @@ namespace tsh {
 using ReducedDims = std::optional<IntSpan>;
 
 // PyTorch does not check a reduction's out= tensor for overlap, with itself or with the input.
-inline constexpr WritePolicy kReducingWrite = {.refuses = Refuses::kNothing,
-                                               .allows_expanded = true};
+inline constexpr WritePolicy kReducingWrite = {
+    .refuses = Refuses::kNothing, .allows_expanded = true, .uses_every_element = true};
 
 Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype = {},
            Destination into = {});

@@ -1,11 +1,12 @@
 #include "runtime/ops/reshape.h"
 
+#include <algorithm>
 #include <variant>
 
 #include "runtime/base/error.h"
+#include "runtime/core/stride_origin.h"
 #include "runtime/gate/op_scope.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/stride_origin.h"
 
 namespace tsh {
 namespace {
@@ -28,11 +29,14 @@ Tensor view(const Tensor& input, IntSpan sizes) {
   auto outcome = view_layout(input.layout(), wanted);
   if (auto* layout = std::get_if<Layout>(&outcome)) return op.view(std::move(*layout));
   const UnmergeableDims dims = std::get<UnmergeableDims>(outcome);
-  throw RuntimeError(
-      "sizes {} with strides {} have no view of sizes {}\n{}\n{}help: use reshape, which copies "
-      "when it must, or call .contiguous() first",
-      tuple_text(input.sizes()), tuple_text(input.strides()), tuple_text(wanted),
-      why_unmergeable(input.layout(), dims), origin_of_strides(input, dims));
+  std::vector<Fact> facts = {
+      fmt::format("sizes {} with strides {} have no view of sizes {}", tuple_text(input.sizes()),
+                  tuple_text(input.strides()), tuple_text(wanted)),
+      why_unmergeable(input.layout(), dims)};
+  std::ranges::move(origin_of_strides(input.provenance(), dims), std::back_inserter(facts));
+  throw Error(kRuntimeError,
+              Diagnostic(std::move(facts),
+                         "use reshape, which copies when it must, or call .contiguous() first"));
 }
 
 Tensor reshape(const Tensor& input, IntSpan sizes) {

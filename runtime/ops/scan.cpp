@@ -8,7 +8,9 @@
 
 namespace tsh {
 
-constexpr OpInfo kCumsum = {"cumsum", "CumsumBackward0", {.may_be_output = MayBeOutput::kFirst}};
+constexpr OpInfo kCumsum = {"cumsum",
+                            "CumsumBackward0",
+                            {.may_be_output = MayBeOutput::kFirst, .uses_every_element = true}};
 
 Tensor cumsum(const Tensor& input, int64_t dim, std::optional<Dtype> wanted, Destination into) {
   OpScope op(kCumsum, {&input}, into);

@@ -13,8 +13,8 @@ namespace {
 
 using kernels::SortMethod;
 
-constexpr WritePolicy kSortWrite = {.refuses = Refuses::kNothing,
-                                    .may_be_output = MayBeOutput::kFirst};
+constexpr WritePolicy kSortWrite = {
+    .refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst, .uses_every_element = true};
 constexpr OpInfo kArgsort = {"argsort", "", kSortWrite, Gradient::kNone};
 constexpr OpInfo kSort = {"sort", "SortBackward0", kSortWrite};
 constexpr OpInfo kTopk = {"topk", "TopkBackward0", kSortWrite};

@@ -26,11 +26,12 @@ constexpr OpInfo kNorm = {.name = "norm",
                           .if_sparse = IfSparse::kLeftOut};
 constexpr OpInfo kTrace = {"trace", "TraceBackward0"};
 // PyTorch reads a whole line before it writes that line, so out= may be the input itself.
-constexpr OpInfo kSoftmax = {
-    .name = "softmax",
-    .backward = "SoftmaxBackward0",
-    .write = {.refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst},
-    .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
+constexpr OpInfo kSoftmax = {.name = "softmax",
+                             .backward = "SoftmaxBackward0",
+                             .write = {.refuses = Refuses::kNothing,
+                                       .may_be_output = MayBeOutput::kFirst,
+                                       .uses_every_element = true},
+                             .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
 
 // The dimensions of one input that a statistic is taken over.
 class ReducedOver {

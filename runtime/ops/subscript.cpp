@@ -1,7 +1,10 @@
 #include "runtime/ops/subscript.h"
 
+#include <algorithm>
+
 #include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
+#include "runtime/geometry/index_walk.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -330,6 +333,36 @@ Tensor index(const Tensor& input, Items items) {
       {kIndex, &view, tensors_of(sliced.indices)}, view,
       [&](const Layout& layout) { return advanced.select(layout); },
       advanced.result_layout(advanced.strided(view.layout())), {}, StepKind::kIndexedCopy);
+}
+
+std::optional<DimVector> repeated_position(const Tensor& input, Items items) {
+  constexpr int64_t kMostCompared = 1 << 16;
+  const Sliced sliced = apply_basic_items(input.layout(), items);
+  const auto on_meta = [](const DimIndex& entry) { return entry.index.device() == Device::kMeta; };
+  // A mask names each element once, whatever stands beside it.
+  const auto is_masking = [](const DimIndex& entry) { return is_mask(entry.index); };
+  if (std::ranges::all_of(sliced.indices, is_masking) ||
+      std::ranges::any_of(sliced.indices, on_meta))
+    return std::nullopt;
+  const Tensor view = make_view(input, sliced.layout);
+  const AdvancedIndex advanced(view, sliced.indices);
+  std::vector<Tensor> positions;
+  DimVector extents;
+  for (const DimIndex& entry : advanced.indices()) {
+    positions.push_back(on_host(entry.index));
+    extents.push_back(view.size(entry.dim));
+  }
+  std::vector<int64_t> named;
+  walk_indices(positions[0].sizes(), [&](IntSpan at) {
+    int64_t flat = 0;
+    for (size_t d = 0; d < extents.size(); ++d)
+      flat = flat * extents[d] + (element_at(positions[d], at).to_int() + extents[d]) % extents[d];
+    named.push_back(flat);
+    return std::ssize(named) < kMostCompared;
+  });
+  std::ranges::sort(named);
+  const auto twice = std::ranges::adjacent_find(named);
+  return twice != named.end() ? std::optional(index_at(*twice, extents)) : std::nullopt;
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {

@@ -28,6 +28,10 @@ using Items = std::span<const Item>;
 Tensor index(const Tensor& input, subscript::Items items);
 void assign(const Tensor& destination, subscript::Items items, const Operand& value);
 
+// The first element that index tensors name twice among their first 65,536 entries, as its position
+// along each dimension that they index. Meta indices have no values, and so give nothing.
+std::optional<DimVector> repeated_position(const Tensor& input, subscript::Items items);
+
 // `indices` apply to the leading dimensions.
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,
                  bool accumulate, Destination into = {});

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "runtime/core/advice.h"
 #include "runtime/core/storage.h"
+#include "runtime/core/stride_origin.h"
 #include "runtime/geometry/view_layout.h"
 
 namespace tsh {
@@ -18,6 +20,29 @@ std::string why_forced(const Step::Facts& result, const Step::Facts& input) {
   if (std::string why = why_no_view(input.layout, result.layout.sizes()); !why.empty()) return why;
   return fmt::format("the input's strides {} are not {}", tuple_text(input.layout.strides()),
                      is_contiguous(result.layout) ? "contiguous" : "channels-last");
+}
+
+// The dimensions of its source that kept a forced copy from being a view, or from being nothing.
+std::optional<UnmergeableDims> unmergeable_dims(const Step& copy) {
+  if (copy.facts.kind != StepKind::kForcedCopy || !copy.parent || copy.forgotten > 0)
+    return std::nullopt;
+  const Step::Facts& source = copy.parent->facts;
+  const Layout& result = copy.facts.layout;
+  const int64_t count = element_count(result.sizes());
+  if (source.dtype != copy.facts.dtype || source.device != copy.facts.device ||
+      count != element_count(source.layout.sizes()) || !is_contiguous(result))
+    return std::nullopt;
+  for (const DimVector& sizes : {DimVector(result.sizes()), DimVector{count}}) {
+    const auto outcome = view_layout(source.layout, sizes);
+    if (const auto* dims = std::get_if<UnmergeableDims>(&outcome)) return *dims;
+  }
+  return std::nullopt;
+}
+
+std::string operand_name(const HiddenCopy& copy) {
+  if (copy.what == Copied::kOut) return "out=";
+  const std::string code = code_of(*source_of(copy), copy.step->facts.site);
+  return !code.empty() ? code : copy.what == Copied::kLeft ? "the left factor" : "the right factor";
 }
 
 std::string layout_text(const Layout& layout) {
@@ -46,6 +71,35 @@ std::string why_copied(const Step& step) {
   return step.parent && step.forgotten == 0 ? why_forced(facts, step.parent->facts) : "";
 }
 
+std::optional<Fact> cause_of_copy(const Step& step) {
+  const std::optional<UnmergeableDims> dims = unmergeable_dims(step);
+  if (!dims) return std::nullopt;
+  return origin_of_strides(*step.parent, *dims).front();
+}
+
+const Step* source_of(const HiddenCopy& copy) {
+  const Step* source = copy.step->parent.get();
+  const bool is_modelled = source != nullptr && source->facts.storage_id == 0;
+  return is_modelled ? source->parent.get() : source;
+}
+
+std::string brief_reason(const HiddenCopy& copy) {
+  if (copy.what == Copied::kProduct)
+    return "the left factor requires grad, so PyTorch computes the transposed product and copies "
+           "that";
+  const Step& step = *copy.step;
+  const std::optional<UnmergeableDims> dims = unmergeable_dims(step);
+  if (!dims) return why_copied(step);
+  const std::string cause = origin_of_strides(*step.parent, *dims).front().brief();
+  if (copy.what != Copied::kInput) {
+    return fmt::format("the {} dims of {} cannot merge: {}",
+                       step.facts.layout.rank() == 2 ? "leading" : "batch", operand_name(copy),
+                       cause);
+  }
+  if (why_no_view(step.parent->facts.layout, step.facts.layout.sizes()).empty()) return cause;
+  return fmt::format("dims {} and {} cannot merge: {}", dims->outer, dims->inner, cause);
+}
+
 std::string describe_step(const Step& step) {
   const Step::Facts& facts = step.facts;
   const std::string storage = "storage " + storage_label(facts.storage_id);
@@ -63,8 +117,10 @@ std::string describe_step(const Step& step) {
     case StepKind::kIndexedCopy:
     case StepKind::kForcedCopy: {
       const std::string reason = why_copied(step);
-      return fmt::format("copied {} to {}{}{}{}", bytes_text(facts.storage_nbytes), storage,
-                         odd_strides, reason.empty() ? "" : ": ", reason);
+      const std::optional<Fact> cause = cause_of_copy(step);
+      return fmt::format("copied {} to {}{}{}{}{}", bytes_text(facts.storage_nbytes), storage,
+                         odd_strides, reason.empty() ? "" : ": ", reason,
+                         cause ? "; " + cause->brief() : "");
     }
     case StepKind::kView:
       return "view, " + layout_text(facts.layout);

@@ -11,6 +11,9 @@ namespace tsh::interp {
 struct Placeholder final : Object {
   explicit Placeholder(std::string of) : stands_for(std::move(of)) {}
   const Type& type() const override;
+  void traverse(const ReferenceVisitor& visit) const override {
+    if (attributes) attributes->traverse_as_attributes(visit);
+  }
 
   const std::string stands_for;  // Safe to print.
   Ref<Dict> attributes;          // The object's saved state, if that is a dict.

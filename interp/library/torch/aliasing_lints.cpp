@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/indexing.h"
+#include "interp/syntax/source.h"
 #include "runtime/core/advice.h"
 #include "runtime/core/context.h"
 #include "runtime/core/overwrites.h"
@@ -58,11 +60,12 @@ std::string way_to_keep_write(const Step& copy) {
 void warn_of_lost_write(const Step& copy) {
   warn({"lost-write", [&] {
           const std::string reason = why_copied(copy);
-          return fmt::format(
-              "this writes into a temporary copy, which is then dropped\n{} makes a new "
-              "tensor{}{}\nhelp: {}",
-              context.quote_site(copy.facts.site).text, reason.empty() ? "" : ": ", reason,
-              way_to_keep_write(copy));
+          std::vector<Fact> facts = {
+              "this writes into a temporary copy, which is then dropped",
+              fmt::format("{} makes a new tensor{}{}", context.quote_site(copy.facts.site).text,
+                          reason.empty() ? "" : ": ", reason)};
+          if (std::optional<Fact> cause = cause_of_copy(copy)) facts.push_back(*std::move(cause));
+          return Diagnostic(std::move(facts), way_to_keep_write(copy));
         }});
 }
 
@@ -83,7 +86,42 @@ std::optional<WriteRecord> planned_write(const Tensor& tensor, const Tensor& pic
   return write;
 }
 
+// `is_spelt_out` says that the index's own code gives `items`, one for each of its parts.
+std::string way_to_accumulate(subscript::Items items, bool is_spelt_out,
+                              const IndexedUpdate& update) {
+  const auto is_index_tensor = [](const subscript::Item& item) {
+    return std::holds_alternative<Tensor>(item);
+  };
+  if (!is_spelt_out || !std::ranges::all_of(items, is_index_tensor))
+    return "use index_add_(dim, index, values), or index_put_(indices, values, accumulate=True)";
+  const std::string indices =
+      items.size() == 1 ? fmt::format("[torch.as_tensor({})]", text_of(update.index))
+                        : fmt::format("[torch.as_tensor(i) for i in ({})]", text_of(update.index));
+  return fmt::format(
+      "to apply them all, write {0}.index_put_({1}, {2}torch.as_tensor({3}, dtype={0}.dtype), "
+      "accumulate=True)",
+      text_of(update.tensor), indices, update.subtracts ? "-" : "", text_of(update.value));
+}
+
 }  // namespace
+
+void warn_if_index_repeats(const Value& tensor, const Value& picked, const Value& key,
+                           std::span<const Subscript> subscripts, const IndexedUpdate& update) {
+  const Tensor owner = as_tensor(tensor);
+  if (as_tensor(picked).shares_storage(owner) || as_tensor(picked).numel() < 2) return;
+  const std::vector<subscript::Item> items = index_items(key, subscripts);
+  const std::optional<DimVector> position = repeated_position(owner, items);
+  if (!position) return;
+  warn({"repeated-index", [&] {
+          const bool is_spelt_out = items.size() > 1 || !key.is(Kind::kTuple);
+          return Diagnostic(
+              {fmt::format(
+                   "the index names position {} more than once, so updates are lost",
+                   position->size() == 1 ? std::to_string((*position)[0]) : tuple_text(*position)),
+               "each of them starts from the old value, and only one result is kept"},
+              way_to_accumulate(items, is_spelt_out, update));
+        }});
+}
 
 void warn_if_assigning_to_copy(const Value& tensor) {
   if (const Step* copy = origin_if_last_holder(tensor)) warn_of_lost_write(*copy);

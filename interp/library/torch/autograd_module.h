@@ -3,6 +3,7 @@
 // Autograd, as scripts see it.
 
 #include "interp/library/torch/convert.h"
+#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 
@@ -11,6 +12,7 @@ void define_grad_modes(Module& module);
 void define_leaf_classes(Module& torch, Module& autograd);
 
 Value grad_fn_of(const Tensor& tensor);
+const autograd::Node* find_node(const Value& value);  // Null unless it is a grad_fn.
 const Type& parameter_type();
 
 // Tensor.backward and torch.autograd.backward. Each Value may be one tensor or a sequence.

@@ -89,4 +89,9 @@ const Type& NodeObject::type() const {
 
 Value grad_fn_of(const Tensor& tensor) { return node_value(autograd::grad_fn(tensor)); }
 
+const Node* find_node(const Value& value) {
+  const auto* object = value.try_as<NodeObject>();
+  return object != nullptr ? object->node.get() : nullptr;
+}
+
 }  // namespace tsh::interp

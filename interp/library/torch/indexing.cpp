@@ -111,6 +111,13 @@ void write(const Value& tensor, std::span<const Part> parts, const Value& value)
   return read(tensor, key.is(Kind::kInt) ? std::span(&key, 1) : parts_of(key));
 }
 
+std::vector<Item> index_items(const Value& key, std::span<const Subscript> subscripts) {
+  const auto listed = [](subscript::Items items) {
+    return std::vector(items.begin(), items.end());
+  };
+  return key.present() ? with_items(parts_of(key), listed) : with_items(subscripts, listed);
+}
+
 void assign_by_key(const Value& tensor, const Value& key, const Value& item) {
   write(tensor, parts_of(key), item);
 }

@@ -106,7 +106,9 @@ struct OpVariant::Attempt {
   const bool may_spread = signature.has_var_positional ||
                           (last == (is_method() ? 1 : 0) &&
                            slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely);
-  if (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last])) {
+  const bool must_spread = signature.has_var_positional && positional.size() > last + 1;
+  if (must_spread ||
+      (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last]))) {
     const Argument spread = positional.subspan(last);
     for (const Value& item : spread) {
       if (slots[last].accepts_spread(item)) {
@@ -188,6 +190,8 @@ Value OpVariant::call(const Arguments& arguments) const {
                            Destination::out(indices.emplace(as_tensor(outs.back())))};
     }
     Value result = implementation.invoke(implementation.function, attempt.call);
+    if (op_.declaration.kind == OpKind::kViewOrCopy && is_tensor(result))
+      note_if_hidden_copy(as_tensor(result));
     if (attempt.requires_grad && autograd::is_leaf(as_tensor(result)))
       autograd::set_requires_grad(as_tensor(result), true);
     return result;

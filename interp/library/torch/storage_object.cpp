@@ -203,9 +203,10 @@ struct UntypedStorageType final : StorageType {
   UntypedStorageType() : StorageType("torch.storage.UntypedStorage") {
     set_constructor("size=0", [](const Bound& args) {
       const TensorOptions bytes = {Dtype::kUInt8};
-      const Tensor holder = sequence_items(args[0])
-                                ? from_nested_lists(args[0], bytes)
-                                : zeros(contiguous_layout(DimVector{to_index(args[0])}), bytes);
+      const Tensor holder =
+          sequence_items(args[0])
+              ? from_nested_lists(args[0], bytes)
+              : uninitialized(contiguous_layout(DimVector{to_index(args[0])}), bytes);
       return storage_object(holder.storage(), std::nullopt);
     });
   }

@@ -167,7 +167,7 @@ Value construct_tensor(std::string_view name, const Arguments& arguments,
   if (given.size() > 1 && !std::ranges::all_of(given, Parameter<int64_t>::accepts))
     throw TypeError(
         "several arguments to {0}() must be sizes\nhelp: put values in a list: {0}([…])", name);
-  return to_value(zeros(contiguous_layout(Parameter<IntSpan>::from(given)), options));
+  return to_value(uninitialized(contiguous_layout(Parameter<IntSpan>::from(given)), options));
 }
 
 std::string type_text(const Tensor& tensor) {

@@ -18,7 +18,7 @@ struct Unobserved final : StatementObserver {
 // The error or warning that `code` gives, or nothing.
 inline std::string complaint_about(std::string_view code) {
   std::string complaint;
-  context.on_warning = [&](const Warning& warning) { complaint = warning.message(); };
+  context.on_warning = [&](const Warning& warning) { complaint = warning.diagnose().text(); };
   Library library({});
   Unobserved observer;
   try {

@@ -207,7 +207,7 @@ struct Outcome {
 Outcome attempt(const Trial& trial, bool strict) {
   Outcome outcome;
   context.on_warning = [&](const Warning& warning) {
-    outcome.warnings.push_back(warning.message());
+    outcome.warnings.push_back(warning.diagnose().text());
     if (strict) throw StrictError();
   };
   try {

@@ -16,6 +16,10 @@ using enum OpKind;
 using Format = std::optional<MemoryFormat>;
 using Maker = Tensor (*)(Layout, const TensorOptions&, Destination);
 
+Tensor unfilled(Layout layout, const TensorOptions& options, Destination /*fresh*/) {
+  return uninitialized(std::move(layout), options);
+}
+
 // The three forms of a factory function: zeros(size), zeros_like(x) and x.new_zeros(size).
 template <Maker Make>
 Tensor sized(IntSpan size, const TensorOptions& options, Destination into) {
@@ -25,7 +29,7 @@ Tensor sized(IntSpan size, const TensorOptions& options, Destination into) {
 template <Maker Make>
 Tensor like(const Tensor& model, Format format, const TensorOptions& options) {
   const TensorOptions chosen = options.like(model);
-  if (Make == zeros && model.is_sparse()) {
+  if ((Make == zeros || Make == unfilled) && model.is_sparse()) {
     return sparse::without_entries(model.sizes(), sparse::parts_of(model).sparse_dim(),
                                    chosen.dtype_or_float(), chosen.device_or_default());
   }
@@ -50,7 +54,7 @@ Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
 }
 
 Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options) {
-  return zeros(explicit_layout(size, stride, 0), options);
+  return uninitialized(explicit_layout(size, stride, 0), options);
 }
 
 // linspace's start or end. A tensor is read as a number, so no gradient reaches it.
@@ -103,10 +107,10 @@ void declare_constants(OpTable& table) {
   table.add(empty, {"empty", "size, *, memory_format=None", kCreates, kFunction | kOut,
                     "Holds unspecified values in PyTorch, and zeros here.",
                     "empty(1, 3, 2, 2, memory_format=channels_last)"});
-  table.add(like<zeros>, {"empty_like", kLike, kCreates, kFunction,
-                          "As empty, with the input's sizes, dtype and order in memory.",
-                          "empty_like(ones(2, 3).t())"});
-  table.add(new_from<zeros>,
+  table.add(like<unfilled>, {"empty_like", kLike, kCreates, kFunction,
+                             "As empty, with the input's sizes, dtype and order in memory.",
+                             "empty_like(ones(2, 3).t())"});
+  table.add(new_from<unfilled>,
             {"new_empty", "input, size", kCreates, kMethod,
              "As empty, with the input's dtype and device.", "arange(3).new_empty(2, 2)"});
   table.add(empty_strided, {"empty_strided", "size, stride", kCreates, kFunction,

@@ -1,0 +1,33 @@
+#include "runtime/core/facts.h"
+
+#include <fmt/core.h>
+
+namespace tsh {
+
+Fact fact_on(std::string text, std::string_view role, Site site, const Callers& callers) {
+  Fact fact(std::move(text));
+  if (context.quote_site == nullptr) return fact;
+  fact.place = {role, "on", site, context.quote_site(site)};
+  for (const Site caller : {callers.innermost, callers.outermost}) {
+    if (caller == Site() || caller.contains(site)) continue;
+    site = caller;
+    fact.callers.push_back({"caller", "from", caller, context.quote_site(caller)});
+  }
+  return fact;
+}
+
+Fact fact_from(std::string text, std::string_view role, Site site) {
+  Fact fact = fact_on(std::move(text), role, site);
+  if (fact.place) fact.place->preposition = "from";
+  return fact;
+}
+
+Fact writer_fact(std::string_view lead, const Writer& writer) {
+  const std::string route = context.describe_route && writer.through
+                                ? " through " + context.describe_route(*writer.through, writer.site)
+                                : "";
+  return fact_on(fmt::format("{} {}{}", lead, writer.operation, route), "changed", writer.site,
+                 writer.callers);
+}
+
+}  // namespace tsh

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/core/provenance.h"
+#include "runtime/geometry/view_layout.h"
+
+namespace tsh {
+
+// Which line keeps `dims` of the tensor of `step` from merging, as "dim 2 was expanded on line 4".
+// A second fact names the copy that kept the order of those strides, if one did.
+std::vector<Fact> origin_of_strides(const Step& step, UnmergeableDims dims);
+
+}  // namespace tsh
