@@ -12,6 +12,13 @@ namespace tsh::interp {
 namespace {
 
 constexpr size_t kMaxCopyRows = 12;
+constexpr size_t kMaxCauses = 4;
+
+// A function may be given tensors that were laid out in several places.
+std::pair<Copied, Site> cause_of(const HiddenCopy& copy) {
+  const Step* source = source_of(copy);
+  return {copy.what, source != nullptr ? source->facts.site : Site()};
+}
 
 std::string lines_and_bytes(std::span<const SiteCopies> sites) {
   std::set<std::pair<const Source*, int>> lines;
@@ -28,7 +35,10 @@ std::string lines_and_bytes(std::span<const SiteCopies> sites) {
 
 std::string SiteCopies::reason() const {
   std::vector<std::string> reasons;
-  for (const HiddenCopy& copy : largest) reasons.push_back(brief_reason(copy));
+  for (const HiddenCopy& copy : largest) {
+    std::string text = brief_reason(copy);
+    if (std::ranges::count(reasons, text) == 0) reasons.push_back(std::move(text));
+  }
   return fmt::to_string(fmt::join(reasons, "\n"));
 }
 
@@ -38,9 +48,9 @@ void CopyLedger::add(const HiddenCopy& copy) {
   if (std::exchange(copies.latest_call, facts.operation.call) != facts.operation.call)
     ++copies.calls;
   copies.bytes = saturating_add(copies.bytes, copy.nbytes());
-  const auto known = std::ranges::find(copies.largest, copy.what, &HiddenCopy::what);
+  const auto known = std::ranges::find(copies.largest, cause_of(copy), cause_of);
   if (known == copies.largest.end()) {
-    copies.largest.push_back(copy);
+    if (copies.largest.size() < kMaxCauses) copies.largest.push_back(copy);
   } else if (copy.nbytes() > known->nbytes()) {
     *known = copy;
   }

@@ -20,7 +20,7 @@ struct SiteCopies {
   int64_t calls = 0;
   int64_t bytes = 0;
   uint64_t latest_call = 0;
-  std::vector<HiddenCopy> largest;  // One for each tensor of the call that was ever copied.
+  std::vector<HiddenCopy> largest;  // For each of the first few sources.
 };
 
 // It grows with the code, and not with how long that runs.

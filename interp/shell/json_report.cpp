@@ -33,7 +33,7 @@ Record related_lines(const Finding& finding) {
 }
 
 Record finding_record(const Finding& finding) {
-  const bool is_error = finding.severity == Finding::Severity::kError;
+  const bool is_error = finding.is_error;
   Record record = {{"severity", is_error ? "error" : "warning"},
                    {is_error ? "class" : "tag", finding.name}};
   record.update(line_record(finding.trace.front()));

@@ -14,9 +14,7 @@ namespace tsh::interp {
 
 // A diagnostic that was shown to the user.
 struct Finding {
-  enum class Severity : uint8_t { kWarning, kError };
-
-  Severity severity;
+  bool is_error;
   std::string name;  // A warning's tag, or an error's class.
   Diagnostic diagnostic;
   std::vector<Site> trace;  // Where it arose, then each call that led there.

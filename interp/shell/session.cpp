@@ -132,7 +132,7 @@ Outcome Session::report_exception(const Exception& exception) {
   const std::string message = message_of(exception);
   write_error(render_error(error_class.name, message, exception.trace, error_terminal(options_)));
   if (!options_.report.empty()) {
-    findings_.push_back({Finding::Severity::kError, std::string(error_class.name),
+    findings_.push_back({/*is_error=*/true, std::string(error_class.name),
                          exception.diagnostic ? *exception.diagnostic : Diagnostic(message),
                          exception.trace});
   }
@@ -151,7 +151,7 @@ void Session::handle_warning(const Warning& warning) {
   write_error(render_warning(warning.tag, diagnostic.text(), site, error_terminal(options_)));
   if (!options_.report.empty())
     findings_.push_back(
-        {Finding::Severity::kWarning, std::string(warning.tag), std::move(diagnostic), {site}});
+        {/*is_error=*/false, std::string(warning.tag), std::move(diagnostic), {site}});
 }
 
 void Session::finish() {

@@ -24,15 +24,13 @@ void request_interrupt_or_exit(int /*signal*/) {
 
 volatile std::sig_atomic_t deferred_signal = 0;
 
+// `timeout` sends its signal twice, so a second one cannot mean haste. An alarm sets the limit.
 void defer(int signal) {
-  // Buffered output may meet the closed pipe any number of times.
-  if (deferred_signal != 0 && signal != SIGPIPE) {
-    io::abandon_draft();
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  }
-  if (deferred_signal == 0) kernels::interrupt_requested = true;
+  constexpr unsigned kGraceSeconds = 5;
+  if (deferred_signal != 0) return;
   deferred_signal = signal;
+  kernels::interrupt_requested = true;
+  alarm(kGraceSeconds);
 }
 
 // The handler has been reset, so the signal ends the process as it would have.

@@ -15,7 +15,7 @@ void catch_interrupts(SecondInterrupt second);
 void catch_file_faults();
 
 // From now on SIGTERM, SIGHUP and SIGPIPE stop the script as Ctrl-C does, so that a report can be
-// written. A second one ends the process at once.
+// written. If that takes 5 seconds, the process ends without it.
 void defer_termination();
 // If one of them came, ends the process as it would have.
 void terminate_if_deferred();

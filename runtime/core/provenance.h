@@ -40,6 +40,9 @@ enum class NoOp : uint8_t { kSameDtypeAndDevice, kContiguous, kNothingToMerge, k
 
 constexpr bool makes_storage(StepKind kind) { return kind <= StepKind::kForcedCopy; }
 constexpr bool is_copy(StepKind kind) { return kind >= StepKind::kCopy && makes_storage(kind); }
+constexpr bool copies_only_its_parent(StepKind kind) {
+  return kind >= StepKind::kClone && makes_storage(kind);
+}
 constexpr bool keeps_tensor(StepKind kind) { return kind >= StepKind::kUnchanged; }
 
 // What an operation did, and the tensor as it left it.

@@ -92,10 +92,10 @@ Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& stora
                 "use a layout that fits, or grow the storage with untyped_storage().resize_({})",
                 needed)};
   }
-  return {{fault, fact_on(fmt::format("it held {} until it was {}", move->old_nbytes,
+  return {{fault, fact_on(fmt::format("it held {} bytes until it was {}", move->old_nbytes,
                                       move->new_nbytes == 0 ? "freed" : "shrunk"),
                           "freed", move->site)},
-          fmt::format("grow it with untyped_storage().resize_({}), then refill it with "
+          fmt::format("grow the storage with untyped_storage().resize_({}), then refill it with "
                       ".data.copy_(values), as growing does not bring the values back",
                       move->old_nbytes)};
 }

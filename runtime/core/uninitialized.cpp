@@ -17,6 +17,10 @@ constexpr size_t kMaxRangesPerRead = 64;
 
 using UnwrittenRange = UnwrittenBytes::Range;
 
+ByteRange hull_of(const Tensor& tensor) {
+  return {tensor.offset() * tensor.element_size(), tensor.impl().bytes_needed};
+}
+
 std::span<UnwrittenRange> ranges_meeting(std::span<UnwrittenRange> ranges, ByteRange hull) {
   const auto first = std::ranges::upper_bound(ranges, hull.begin, {}, &UnwrittenRange::end);
   return {first,
@@ -60,6 +64,15 @@ void mark_unwritten(Storage& storage, int64_t begin) {
     ranges.push_back({{begin, storage.nbytes()}, context.site});
 }
 
+void inherit_unwritten(const Tensor& copy, const Tensor& source) {
+  if (copy.numel() == 0 || source.numel() == 0) return;
+  const ByteRange hull = hull_of(source);
+  const std::span met = ranges_meeting(source.storage().unwritten->ranges, hull);
+  if (met.empty() || met[0].begin > hull.begin || met[0].end < hull.end) return;
+  copy.storage().unwritten = std::make_unique<UnwrittenBytes>();
+  copy.storage().unwritten->ranges = {{{0, copy.storage().nbytes()}, met[0].allocated}};
+}
+
 void mark_written(Storage& storage, std::span<const ByteRange> written) {
   if (!storage.unwritten || written.empty()) return;
   std::vector<UnwrittenRange>& ranges = storage.unwritten->ranges;
@@ -88,9 +101,7 @@ std::optional<UnwrittenElement> find_unwritten(const Tensor& tensor) {
   const Storage& storage = tensor.storage();
   if (!storage.unwritten || tensor.is_sparse() || tensor.numel() == 0 || !tensor.fits_storage())
     return std::nullopt;
-  const std::span met =
-      ranges_meeting(storage.unwritten->ranges,
-                     {tensor.offset() * tensor.element_size(), tensor.impl().bytes_needed});
+  const std::span met = ranges_meeting(storage.unwritten->ranges, hull_of(tensor));
   for (const UnwrittenRange& range : met.first(std::min(met.size(), kMaxRangesPerRead))) {
     const DimVector length = {range.end - range.begin};
     Overlap overlap = find_overlap(tensor.footprint(), {length, DimVector{1}, range.begin, 1});
@@ -115,15 +126,34 @@ Diagnostic uninitialized_read(std::string_view reader, const Tensor& tensor,
       fact_on(shrinking != nullptr ? "and allocated again" : "their memory was allocated",
               "allocated", element.allocated));
   facts.emplace_back("PyTorch has arbitrary values there, which may be NaN; tensorsh has zeros");
-  return {std::move(facts), shrinking != nullptr
-                                ? "after growing the storage, refill it with .data.copy_(values)"
-                                : "write every element first, as with .zero_() or .copy_(values)"};
+  if (shrinking != nullptr)
+    return {std::move(facts), "after growing the storage, refill it with .data.copy_(values)"};
+  const TensorImpl& root = tensor.impl().base ? *tensor.impl().base : tensor.impl();
+  return {std::move(facts),
+          fmt::format("write every element first, as with {0}.zero_() or {0}.copy_(values)",
+                      root.autograd ? ".data" : "")};
 }
 
 void warn_if_uninitialized(const Tensor& input) {
   if (const std::optional<UnwrittenElement> element = find_unwritten(input))
     warn({kUninitializedTag,
           [&] { return uninitialized_read(context.operation.name, input, *element); }});
+}
+
+void warn_if_adding_to_uninitialized(const Tensor& destination, const Coverage& coverage) {
+  for (const int64_t offset : coverage.offsets) {
+    const Footprint one = {{}, {}, offset, destination.element_size()};
+    const int64_t begin = offset * one.element_size;
+    const std::span met =
+        ranges_meeting(destination.storage().unwritten->ranges, {begin, begin + one.element_size});
+    if (met.empty()) continue;
+    Overlap where = find_overlap(destination.footprint(), one);
+    if (where.answer != Answer::kYes) return;
+    return warn({kUninitializedTag, [&] {
+                   return uninitialized_read(context.operation.name, destination,
+                                             {std::move(where.first), met[0].allocated});
+                 }});
+  }
 }
 
 }  // namespace tsh

@@ -26,6 +26,9 @@ struct UnwrittenBytes {
 
 // The bytes from `begin` to the end of the storage are new, at context.site.
 void mark_unwritten(Storage& storage, int64_t begin);
+// `copy` is fresh, and holds only elements of `source`, whose storage has unwritten bytes. The copy
+// counts as unwritten if all that `source` spans is.
+void inherit_unwritten(const Tensor& copy, const Tensor& source);
 // `written` is sorted by its beginnings.
 void mark_written(Storage& storage, std::span<const ByteRange> written);
 void mark_written(const Tensor& destination, const Coverage& coverage);
@@ -40,5 +43,7 @@ Diagnostic uninitialized_read(std::string_view reader, const Tensor& tensor,
                               const UnwrittenElement& element);
 // Call before the current operation computes with every element of `input`.
 void warn_if_uninitialized(const Tensor& input);
+// The same for the elements that a scatter adds to, in a storage that has unwritten bytes.
+void warn_if_adding_to_uninitialized(const Tensor& destination, const Coverage& coverage);
 
 }  // namespace tsh

@@ -110,6 +110,8 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
     const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
     target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
                                Contents::kAnything, result.kind, source);
+    if (source != nullptr && source->storage().unwritten && copies_only_its_parent(result.kind))
+      inherit_unwritten(*target_, *source);
     prepare_operands();
     return;
   }
@@ -222,6 +224,9 @@ void WriteGate::admit(const Tensor& destination) {
       (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
   coverage_ = coverage_of(destination, write_.stores,
                           context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+  if (selection != nullptr && write_.effect == Effect::kPointwise &&
+      destination.storage().unwritten)
+    warn_if_adding_to_uninitialized(destination, coverage_);
 }
 
 void WriteGate::replace_input(size_t position, Tensor replacement) {

@@ -129,7 +129,7 @@ std::string describe_step(const Step& step) {
     case StepKind::kUntrackedAlias:
       return "alias with no _base; shares the storage but not the version counter";
     case StepKind::kTakenOver:
-      return "kept a view of a later result's gradient, without copying it";
+      return "the gradient was kept where backward had computed it, without a copy";
     case StepKind::kUnchanged:
       return fmt::format("did nothing and returned the same tensor: {}", why_unchanged(facts));
     case StepKind::kRelayout:

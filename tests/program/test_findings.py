@@ -78,7 +78,7 @@ def random_view(rng):
         range(start := rng.randrange(n), rng.randint(start + 1, n), rng.randint(1, 3))
         for n in (6, 8)
     )
-    code = "x[{0.start}:{0.stop}:{0.step}, {1.start}:{1.stop}:{1.step}]".format(rows, columns)
+    code = "x[" + ", ".join(f"{cut.start}:{cut.stop}:{cut.step}" for cut in (rows, columns)) + "]"
     return code, [[8 * row + column for column in columns] for row in rows]
 
 
@@ -172,7 +172,8 @@ class JsonReport(ReportTest):
         for number, status in (signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM):
             child = self.start("--report", f"{number}.json", "-c", script)
             child.stderr.readline()
-            child.send_signal(number)
+            for _ in range(2 if number == signal.SIGTERM else 1):  # As `timeout` does.
+                child.send_signal(number)
             child.communicate(timeout=PATIENCE)
             self.assertEqual(child.returncode, status)
             self.assertEqual(json.loads(self.read(f"{number}.json"))["memory"][0]["bytes"], 20)

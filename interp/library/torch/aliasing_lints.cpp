@@ -93,7 +93,8 @@ std::string way_to_accumulate(subscript::Items items, bool is_spelt_out,
     return std::holds_alternative<Tensor>(item);
   };
   if (!is_spelt_out || !std::ranges::all_of(items, is_index_tensor))
-    return "use index_add_(dim, index, values), or index_put_(indices, values, accumulate=True)";
+    return "use index_add_(dim, index, values) or index_put_(indices, values, accumulate=True), "
+           "where values is a tensor with a slice for each entry of the index";
   const std::string indices =
       items.size() == 1 ? fmt::format("[torch.as_tensor({})]", text_of(update.index))
                         : fmt::format("[torch.as_tensor(i) for i in ({})]", text_of(update.index));
