@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "interp/explore/reports.h"
+#include "runtime/core/bytes_used.h"
 
 namespace tsh::interp {
 namespace {
@@ -84,29 +85,31 @@ std::string relation(const Tensor& tensor, const Members& members) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-// The storages with a tensor that something besides its names refers to, such as a closure, a set
-// or the graph. Giving those names a clone would not free it. It counts references, so `tensors`
-// must not have been copied yet.
-std::unordered_set<uint64_t> held_beyond_names(std::span<const Named> tensors,
-                                               std::span<const RefCounted* const> borrowed,
-                                               const Interpreter& interpreter) {
+// Whether nothing besides their names refers to the tensors of one storage, as a closure, a set or
+// the graph may. Only then would clones free it. It counts references, so call it while there are
+// just two lists of these tensors: the one given to report_aliases, and `tensors`.
+bool are_only_named(std::span<const Named> tensors, std::span<const RefCounted* const> borrowed,
+                    const Interpreter& interpreter) {
   std::unordered_map<const RefCounted*, int64_t> known;
   std::unordered_set<const TensorImpl*> seen;
   for (const Named& named : tensors) {
     const TensorImpl& impl = named.tensor.impl();
-    known[&impl] += 2;  // The name's, and that of `tensors`.
+    known[&impl] += 3;  // The name's, and those of the two lists.
     if (seen.insert(&impl).second && impl.base) ++known[impl.base.get()];
   }
   for (const RefCounted* tensor : borrowed) ++known[tensor];
   // The REPL's `_` does not count as a holder, as the next echo replaces it.
   if (const Value last = interpreter.find_global(Symbol("_")); last.is(Kind::kTensor))
     ++known[last.counted()];
-  std::unordered_set<uint64_t> storages;
-  for (const Named& named : tensors) {
-    if (named.tensor.impl().use_count() != known[&named.tensor.impl()])
-      storages.insert(named.tensor.storage().id());
-  }
-  return storages;
+  return std::ranges::all_of(tensors, [&](const Named& named) {
+    return named.tensor.impl().use_count() == known[&named.tensor.impl()];
+  });
+}
+
+bool is_alone_and_whole(const Group& group) {
+  const Tensor& tensor = group.front().tensor;
+  return group.size() == 1 && tensor.fits_storage() &&
+         count_bytes_used({&tensor, 1}).most == tensor.storage().nbytes();
 }
 
 void add_group(Report& report, const Members& members, const IdleBytes& idle) {
@@ -140,18 +143,17 @@ void add_group(Report& report, const Members& members, const IdleBytes& idle) {
 
 std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope,
                            std::span<const RefCounted* const> borrowed) {
-  const std::unordered_set<uint64_t> held = held_beyond_names(tensors, borrowed, scope.interpreter);
   Report report(scope.terminal);
   const std::vector<Group> groups = by_storage(tensors);
   if (groups.empty()) report.line(everything ? "no name holds a tensor" : "it holds no tensor");
   std::vector<std::string> unshared;
   size_t notable = 0;
   for (const Group& group : groups) {
-    const IdleBytes idle =
-        idle_bytes(group, everything, !held.contains(group.front().tensor.storage().id()));
-    if (group.size() == 1 && idle.fact.empty() && group.front().tensor.fits_storage()) {
-      unshared.push_back(shown_name(group.front().name));
+    if (is_alone_and_whole(group)) {
+      unshared.push_back(unshared.size() < kMaxUnshared ? shown_name(group.front().name) : "");
     } else if (++notable <= kMaxStorages) {
+      const IdleBytes idle =
+          idle_bytes(group, everything, are_only_named(group, borrowed, scope.interpreter));
       add_group(report, Members(group), idle);
     }
   }

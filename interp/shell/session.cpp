@@ -143,7 +143,7 @@ void Session::handle_warning(const Warning& warning) {
   if (options_.strict) {
     Diagnostic diagnostic = warning.diagnose();
     diagnostic.facts.front().text.insert(0, fmt::format("[{}] ", warning.tag));
-    throw Error(kRuntimeError, std::move(diagnostic));
+    throw RuntimeError(std::move(diagnostic));
   }
   const SourceRange site = context.site;
   if (!warned_.emplace(site.begin, site.end, Symbol(warning.tag).text()).second) return;

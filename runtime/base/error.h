@@ -51,6 +51,7 @@ struct ErrorOf : Error {
   [[gnu::cold]] explicit ErrorOf(fmt::format_string<const Arguments&...> format,
                                  const Arguments&... arguments)
       : Error(Class, format, fmt::make_format_args(arguments...)) {}
+  explicit ErrorOf(Diagnostic diagnostic) : Error(Class, std::move(diagnostic)) {}
 };
 
 using IndexError = ErrorOf<kIndexError>;

@@ -103,6 +103,8 @@ std::vector<ByteRange> covering_ranges(const Tensor& tensor, int64_t most) {
 }
 
 BytesUsed count_bytes_used(std::span<const Tensor> tensors) {
+  if (tensors.size() == 1 && is_contiguous(tensors[0].layout()))
+    return {tensors[0].nbytes(), tensors[0].nbytes()};
   std::vector<Runs> all;
   int64_t run_count = 0;
   for (const Tensor& tensor : tensors) {

@@ -18,7 +18,8 @@ Fact fact_on(std::string text, std::string_view role, Site site, const Callers& 
 
 Fact fact_from(std::string text, std::string_view role, Site site) {
   Fact fact = fact_on(std::move(text), role, site);
-  if (fact.place) fact.place->preposition = "from";
+  if (!fact.place) return fact.text + " from an earlier call";
+  fact.place->preposition = "from";
   return fact;
 }
 

@@ -102,7 +102,7 @@ Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& stora
 
 [[gnu::noinline]] void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {
   if (bytes_needed(layout, dtype) > storage.nbytes())
-    throw Error(kRuntimeError, out_of_bounds(layout, dtype, storage));
+    throw RuntimeError(out_of_bounds(layout, dtype, storage));
 }
 
 [[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {

@@ -76,8 +76,7 @@ enum class Goal : uint8_t { kFillLeaves, kReturnGradients };
 
 [[noreturn]] void refuse_node(std::string fault, std::string_view role, const Node& node,
                               std::string advice) {
-  throw Error(kRuntimeError,
-              Diagnostic({fact_on(std::move(fault), role, node.site)}, std::move(advice)));
+  throw RuntimeError(Diagnostic({fact_on(std::move(fault), role, node.site)}, std::move(advice)));
 }
 
 void check_leaf(const Tensor& leaf, Goal goal) {

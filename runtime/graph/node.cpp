@@ -25,7 +25,7 @@ void refuse_special_view(const Tensor& view, Event event) {
                     written ? "an in-place write to" : "a write to the base of", which),
         made_at(view)};
     if (!written) facts.push_back(writer_fact("changed by", view.impl().counter->last_writer));
-    throw Error(kRuntimeError, Diagnostic(std::move(facts), std::move(advice)));
+    throw RuntimeError(Diagnostic(std::move(facts), std::move(advice)));
   };
   if (view.impl().base->sparse) refuse("of a sparse tensor", "take a .clone() of it instead");
   if (view.impl().view_kind == ViewKind::kUnderNoGrad) {
@@ -39,16 +39,14 @@ void refuse_special_view(const Tensor& view, Event event) {
 }
 
 [[noreturn]] void refuse_outdated_view(const Tensor& view) {
-  throw Error(
-      kRuntimeError,
-      Diagnostic(
-          {fmt::format("{} cannot write in place to a view that PyTorch mistakes for a leaf that "
-                       "requires grad",
-                       context.operation.name),
-           made_at(view),
-           writer_fact("its base had no history then, and has one since",
-                       view.impl().counter->last_writer)},
-          "take the view again after that write; for view[:] += y, write view += y"));
+  throw RuntimeError(Diagnostic(
+      {fmt::format("{} cannot write in place to a view that PyTorch mistakes for a leaf that "
+                   "requires grad",
+                   context.operation.name),
+       made_at(view),
+       writer_fact("its base had no history then, and has one since",
+                   view.impl().counter->last_writer)},
+      "take the view again after that write; for view[:] += y, write view += y"));
 }
 
 Node::Input strided_input(Ref<Node> node, StridedEdge edge) {
@@ -234,13 +232,13 @@ void check_writable(const Tensor& tensor) {
     return;
   }
   const bool itself = is_leaf(tensor);
-  throw Error(kRuntimeError,
-              Diagnostic({fmt::format("{} cannot write in place to {} leaf that requires grad",
-                                      context.operation.name, itself ? "a" : "a view of a"),
-                          made_at(itself ? tensor : *base)},
-                         "to update or initialise a parameter, write under `with "
-                         "torch.no_grad():`; else write to a "
-                         ".clone()"));
+  throw RuntimeError(
+      Diagnostic({fmt::format("{} cannot write in place to {} leaf that requires grad",
+                              context.operation.name, itself ? "a" : "a view of a"),
+                  made_at(itself ? tensor : *base)},
+                 "to update or initialise a parameter, write under `with "
+                 "torch.no_grad():`; else write to a "
+                 ".clone()"));
 }
 
 // The base is now its old self but for the view's elements, which are the write's result.

@@ -133,9 +133,9 @@ void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
     std::vector<Fact> facts = {"a tensor that backward needs was detached in place", saved_by(),
                                fact_on("detached", "detached", changes_->detached_at)};
     add_others(facts, others);
-    throw Error(kRuntimeError, Diagnostic(std::move(facts),
-                                          "write t = t.detach() instead, which leaves the saved "
-                                          "tensor its history"));
+    throw RuntimeError(Diagnostic(std::move(facts),
+                                  "write t = t.detach() instead, which leaves the saved "
+                                  "tensor its history"));
   }
   const LaterWrites later = writes_since(*storage_, writes_, footprint_of(layout_, dtype_));
   std::vector<Fact> facts = {
@@ -148,7 +148,7 @@ void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
         "that touched none of the saved elements: only the shared version counter is to blame");
   }
   add_others(facts, others);
-  throw Error(kRuntimeError, Diagnostic(std::move(facts), advice(later.overwritten)));
+  throw RuntimeError(Diagnostic(std::move(facts), advice(later.overwritten)));
 }
 
 // The values decide where there are any. On meta, only the log of writes can.
@@ -182,8 +182,7 @@ void SavedTensor::check_elements() const {
       return diagnostic;
     };
     if (!now.fits_storage())
-      throw Error(kRuntimeError,
-                  with_saver(out_of_bounds(now.layout(), now.dtype(), now.storage())));
+      throw RuntimeError(with_saver(out_of_bounds(now.layout(), now.dtype(), now.storage())));
     if (const std::optional<UnwrittenElement> element = find_unwritten(now)) {
       return warn({kUninitializedTag,
                    [&] { return with_saver(uninitialized_read("backward", now, *element)); }});

@@ -34,9 +34,8 @@ Tensor view(const Tensor& input, IntSpan sizes) {
                   tuple_text(input.strides()), tuple_text(wanted)),
       why_unmergeable(input.layout(), dims)};
   std::ranges::move(origin_of_strides(input.provenance(), dims), std::back_inserter(facts));
-  throw Error(kRuntimeError,
-              Diagnostic(std::move(facts),
-                         "use reshape, which copies when it must, or call .contiguous() first"));
+  throw RuntimeError(Diagnostic(
+      std::move(facts), "use reshape, which copies when it must, or call .contiguous() first"));
 }
 
 Tensor reshape(const Tensor& input, IntSpan sizes) {

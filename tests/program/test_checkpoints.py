@@ -415,7 +415,7 @@ class Inspecting(CheckpointTest):
         self.assertEqual((objection["kind"], objection["tensors"]), ("shared-memory", list("abcd")))
         text = self.tensorsh("inspect", "m.pt")[0]
         self.assertRegex(text, r"d +float32 +\(2,\) +\(1,\) +4 +#2\n")
-        self.assertIn("holds 4000 B, and e and f reach 12 B", text)
+        self.assertIn("holds 4000 B, and e and f use 12 B", text)
         self.assertIn("drop 'b'", text)
 
     def test_a_checkpoint_given_as_a_script(self):

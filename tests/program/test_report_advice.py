@@ -86,7 +86,7 @@ class ReportAdvice(ProgramTest):
         )
         for kind, report in zip(setups, reports, strict=True):
             with self.subTest(kind):
-                self.assertIn(" reach ", report)
+                self.assertIn(" use ", report)
                 self.assertEqual(helps(report), [])
 
     def test_no_assignment_is_advised_to_an_item_of_a_tuple(self):
