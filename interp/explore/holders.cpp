@@ -61,13 +61,15 @@ class HolderSearch::Walk {
     for (; !queue_.empty(); queue_.pop_front()) open(queue_.front().first, *queue_.front().second);
   }
 
-  // What has one reference cannot be met twice, which spares most tensors the set.
-  bool is_new(const RefCounted* object) {
-    return object->use_count() == 1 || seen_.insert(object).second;
+  // A tensor or a node with one reference lies on no cycle, which spares most of them the set. A
+  // function may: several closures can share the one cell that refers to it.
+  bool is_new(const RefCounted* counted, bool is_object = false) {
+    return (!is_object && counted->use_count() == 1) || seen_.insert(counted).second;
   }
 
   void follow(const Value& value, Path path) {
-    if (!value.is_counted() || value.is(Kind::kStr) || !is_new(value.counted())) return;
+    if (!value.is_counted() || value.is(Kind::kStr) || !is_new(value.counted(), value.is_object()))
+      return;
     queue_.emplace_back(value, &search_.paths_.emplace_back(std::move(path)));
   }
 

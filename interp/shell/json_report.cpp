@@ -33,9 +33,8 @@ Record related_lines(const Finding& finding) {
 }
 
 Record finding_record(const Finding& finding) {
-  const bool is_error = finding.is_error;
-  Record record = {{"severity", is_error ? "error" : "warning"},
-                   {is_error ? "class" : "tag", finding.name}};
+  Record record = {{"severity", finding.is_error ? "error" : "warning"},
+                   {finding.is_error ? "class" : "tag", finding.name}};
   record.update(line_record(finding.trace.front()));
   record["column"] = locate(finding.trace.front()).column;
   record["message"] = finding.diagnostic.message();

@@ -58,6 +58,14 @@ class Memory(ReportTest):
                 self.assertEqual({row["line"]: row["bytes"] for row in rows}, expected)
                 self.assertEqual([row for row in rows if "iterator" in row["holders"]], [])
 
+    def test_closures_that_call_each_other_are_followed_once(self):
+        script = (
+            "def make():\n    t = ones(5)\n"
+            "    def ping(): return pong(t)\n    def pong(): return ping()\n"
+            "    return lambda: ping\nf = make()"
+        )
+        self.assertEqual(self.report(script)["memory"][0]["holders"], "held by t in ping in f")
+
     def test_following_the_advice_frees_the_memory(self):
         graph = (
             "w = ones(1, requires_grad=True); total = 0\n"
