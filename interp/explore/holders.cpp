@@ -21,11 +21,13 @@ std::string shown_path(const Path& path) {
   for (const Path* link = &path; link != nullptr; link = link->parent) links.push_back(link);
   const BriefStorages brief(0);
   std::string text(links.back()->name);
-  std::string owners;
+  std::string owner;
   bool is_inside = false;
   for (const Path* link : links | std::views::reverse | std::views::drop(1)) {
     if (link->via == Reference::Via::kCapture) {
-      owners = fmt::format(" in {}", std::exchange(text, link->name));
+      // Of several closures, the user can name only the outermost.
+      if (owner.empty()) owner = " in " + text;
+      text = link->name;
     } else if (link->via == Reference::Via::kUnnamed) {
       is_inside = true;
       break;
@@ -34,7 +36,7 @@ std::string shown_path(const Path& path) {
                                                  : fmt::format(".{}", link->name);
     }
   }
-  return (is_inside ? "a value in " : "") + shown_name(text + owners);
+  return (is_inside ? "a value in " : "") + shown_name(text + owner);
 }
 
 class HolderSearch::Walk {

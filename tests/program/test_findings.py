@@ -64,7 +64,7 @@ class Memory(ReportTest):
             "    def ping(): return pong(t)\n    def pong(): return ping()\n"
             "    return lambda: ping\nf = make()"
         )
-        self.assertEqual(self.report(script)["memory"][0]["holders"], "held by t in ping in f")
+        self.assertEqual(self.report(script)["memory"][0]["holders"], "held by t in f")
 
     def test_following_the_advice_frees_the_memory(self):
         graph = (
