@@ -165,7 +165,7 @@ std::string shown_code(Site site, int width) {
 
 std::string shown_call(Site site, std::string_view method, int width) {
   constexpr int kLongestKept = 200;
-  const std::string whole = shown_code(site, kLongestKept);
+  std::string whole = shown_code(site, kLongestKept);
   if (display_width(whole) <= width) return whole;
   const size_t call = method.empty() ? std::string::npos : whole.rfind(fmt::format(".{}(", method));
   const size_t arguments = whole.find('(', call == std::string::npos ? 0 : call);

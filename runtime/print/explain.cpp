@@ -90,7 +90,7 @@ std::string brief_reason(const HiddenCopy& copy) {
   const Step& step = *copy.step;
   const std::optional<UnmergeableDims> dims = unmergeable_dims(step);
   if (!dims) return why_copied(step);
-  const std::string cause = origin_of_strides(*step.parent, *dims).front().brief();
+  std::string cause = origin_of_strides(*step.parent, *dims).front().brief();
   if (copy.what != Copied::kInput) {
     return fmt::format("the {} dims of {} cannot merge: {}",
                        step.facts.layout.rank() == 2 ? "leading" : "batch", operand_name(copy),
