@@ -77,6 +77,25 @@ function(optimise_lightly target)
   endforeach()
 endfunction()
 
+# embed_as_zip(TARGET FOLDER PATTERN)
+# Lets the target's sources include NAME.zip.inc, where NAME is the folder's: the bytes of an archive
+# of its files that match.
+function(embed_as_zip target folder pattern)
+  cmake_path(ABSOLUTE_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  set(archive ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.zip)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
+  execute_process(COMMAND ${CMAKE_COMMAND} -E tar cf ${archive} --format=zip --mtime=2000-01-01 ${files}
+                  WORKING_DIRECTORY ${folder} COMMAND_ERROR_IS_FATAL ANY)
+  list(TRANSFORM files PREPEND ${folder}/)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  file(READ ${archive} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${archive}.inc CONTENT "${bytes}\n")
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # find_small_library(NAME PKG_CONFIG_NAME...)
 # Defines PkgConfig::NAME and NAME_LINK_LIBRARIES, with static archives where there are any. Loading
 # the small libraries as shared ones would cost an eighth of start-up.

@@ -2,16 +2,17 @@ find_small_library(readline readline)
 find_small_library(utf8proc libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "shell/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "interp/main\\.cpp$")
 add_library(tensorsh_interp STATIC ${sources})
 target_compile_definitions(tensorsh_interp PRIVATE TENSORSH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tensorsh_interp
   PUBLIC tensorsh_runtime
   PRIVATE PkgConfig::readline PkgConfig::utf8proc)
+embed_as_zip(tensorsh_interp watch/recorder *.py)
 compile_by_folder(tensorsh_interp)
-optimise_lightly(tensorsh_interp explore files library shell syntax system)
+optimise_lightly(tensorsh_interp explore files library shell syntax system watch)
 
-add_executable(tensorsh shell/main.cpp)
+add_executable(tensorsh main.cpp)
 target_link_libraries(tensorsh PRIVATE tensorsh_interp)
 
 # dtl 1.20 has an ill-formed member that we never use, and Clang 19 rejects it on sight.

@@ -29,6 +29,8 @@ FLOORS = [
     "interp/library",
     "interp/explore",
     "interp/shell",
+    "interp/watch",
+    "interp",
     "tests",
 ]
 LAYERS = {floor.partition("/")[0] for floor in FLOORS}

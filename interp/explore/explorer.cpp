@@ -18,24 +18,24 @@ namespace {
 constexpr int kQuoteWidth = 60;
 constexpr size_t kMaxReports = 10;
 
-Quote quote(Site site) { return {locate(site).line, shown_code(site, kQuoteWidth)}; }
-
-Value print(const std::string& report) {
-  std::fwrite(report.data(), 1, report.size(), stdout);
-  return Value::none();
-}
+Quote quote(Site site) { return {shown_line(site), shown_code(site, kQuoteWidth)}; }
 
 // A call of one of the explorer's functions. It names each argument by its source text.
 class ExplorerCall {
  public:
-  ExplorerCall(std::string_view function, const Scope& scope, const CopyLedger& copies)
+  ExplorerCall(std::string_view function, const Scope& scope, const Explorer& explorer)
       : function_(function),
         scope_(scope),
-        copies_(copies),
+        explorer_(explorer),
         sites_(scope.interpreter.argument_sites(function)) {}
 
   const Scope& scope() const { return scope_; }
-  const CopyLedger& copies() const { return copies_; }
+  const CopyLedger& copies() const { return explorer_.copies(); }
+
+  Value print(const std::string& report) const {
+    explorer_.output(report);
+    return Value::none();
+  }
 
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
     const HelpEntry& entry = *std::ranges::find(explorer_functions(), function_, &HelpEntry::name);
@@ -75,21 +75,26 @@ class ExplorerCall {
                                  1};
       if (const auto found = search.in_scope(scope_.interpreter); !found.empty())
         return found[0].name;
+    } else if (value.is_object()) {
+      for (const auto& [name, held] : scope_.interpreter.globals()) {
+        if (held.is_object() && held.counted() == value.counted()) return std::string(name.text());
+      }
     }
     return fmt::format("argument {}", position + 1);
   }
 
   std::string_view function_;
   Scope scope_;
-  const CopyLedger& copies_;
+  const Explorer& explorer_;
   std::vector<SourceRange> sites_;  // Of the positional arguments.
 };
 
 Value ask_aliases(const ExplorerCall& call, const Bound& args) {
   const Scope& scope = call.scope();
   if (!args[0].present())
-    return print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
-  if (!is_tensor(args[0])) return print(report_aliases(call.all_named(args[0], 0), false, scope));
+    return call.print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
+  if (!is_tensor(args[0]))
+    return call.print(report_aliases(call.all_named(args[0], 0), false, scope));
   const std::vector<Named> parts = call.parts(args[0], 0);
   const auto is_near = [&](const Tensor& other) {
     return std::ranges::any_of(
@@ -104,7 +109,7 @@ Value ask_aliases(const ExplorerCall& call, const Bound& args) {
   }
   // The argument and `parts` refer to the tensor too.
   const std::array<const RefCounted*, 2> borrowed = {args[0].counted(), args[0].counted()};
-  return print(report_aliases(found, true, scope, borrowed));
+  return call.print(report_aliases(found, true, scope, borrowed));
 }
 
 Value ask_draw(const ExplorerCall& call, const Bound& args) {
@@ -121,14 +126,15 @@ Value ask_draw(const ExplorerCall& call, const Bound& args) {
         "labels=\"position\"",
         repr(args[1]));
   }
-  if (args[0].is_none()) return print(draw_in_terminal(tensors, call.scope().terminal, *labels));
+  if (args[0].is_none())
+    return call.print(draw_in_terminal(tensors, call.scope().terminal, *labels));
   if (!args[0].is(Kind::kStr)) call.refuse("a str for file=", args[0]);
   const std::string& path = args[0].as<Str>().text();
   if (!path.ends_with(".svg") && !path.ends_with(".SVG"))
     throw ValueError("draw writes SVG, so the file's name must end in .svg, unlike {}",
                      repr(args[0]));
   write_file_atomically(path, draw_as_svg(tensors, *labels));
-  return print(fmt::format("wrote {}\n", escape_controls(path)));
+  return call.print(fmt::format("wrote {}\n", escape_controls(path)));
 }
 
 // The parts of two tensors that lie in one storage; or if none do, every pair of parts.
@@ -156,7 +162,7 @@ Value ask_overlap(const ExplorerCall& call, const Bound& args) {
   std::string text;
   for (const auto& [a, b] : pairs_to_compare(call, args))
     text += report_overlap(a, b, call.scope());
-  return print(text);
+  return call.print(text);
 }
 
 Value ask_overlaps_itself(const ExplorerCall& call, const Bound& args) {
@@ -185,31 +191,33 @@ Value ask_of_each(const ExplorerCall& call, const Bound& args) {
     text +=
         fmt::format("and {} more\nhelp: ask about those by name\n", subjects.size() - kMaxReports);
   }
-  return print(text);
+  return call.print(text);
 }
 
 Value ask_copies(const ExplorerCall& call, const Bound& /*args*/) {
-  return print(report_copies(call.copies(), call.scope().terminal));
+  return call.print(report_copies(call.copies(), call.scope().terminal));
 }
 
 Value ask_memory(const ExplorerCall& call, const Bound& /*args*/) {
   const Scope& scope = call.scope();
-  return print(report_memory(survey_memory(scope.interpreter.all_variables()), scope.terminal));
+  return call.print(
+      report_memory(survey_memory(scope.interpreter.all_variables()), scope.terminal));
 }
 
 Value ask_inspect(const ExplorerCall& call, const Bound& args) {
   if (!args[0].is(Kind::kStr)) call.refuse("a file's name", args[0]);
   const std::string& path = args[0].as<Str>().text();
-  return print(checkpoint_report(path, io::survey_file(path), call.scope().terminal));
+  return call.print(checkpoint_report(path, io::survey_file(path), call.scope().terminal));
 }
 
 Value ask_help(const ExplorerCall& call, const Bound& args) {
   const Terminal terminal = call.scope().terminal;
   if (!args[0].present() || args[0].try_as<Module>() != nullptr)
-    return print(help_overview(terminal));
-  if (args[0].is(Kind::kCallable)) return print(help_on(args[0].as<Callable>().name(), terminal));
+    return call.print(help_overview(terminal));
+  if (args[0].is(Kind::kCallable))
+    return call.print(help_on(args[0].as<Callable>().name(), terminal));
   if (!args[0].is(Kind::kStr)) call.refuse("an operation or its name", args[0]);
-  return print(help_on(args[0].as<Str>().text(), terminal));
+  return call.print(help_on(args[0].as<Str>().text(), terminal));
 }
 
 struct Function {
@@ -221,7 +229,7 @@ struct Function {
 constexpr std::array<Function, 12> kFunctions = {{
     {"info", "x",
      [](const ExplorerCall& q, const Bound& args) {
-       return print(report_info(q.named(args[0], 0), q.scope()));
+       return q.print(report_info(q.named(args[0], 0), q.scope()));
      }},
     {"why", "x, *others", ask_of_each<report_why>},
     {"writes", "x, *others", ask_of_each<report_writes>},
@@ -239,7 +247,8 @@ constexpr std::array<Function, 12> kFunctions = {{
 }  // namespace
 
 Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Terminal()> terminal)
-    : interpreter_(interpreter),
+    : output([](std::string_view report) { std::fwrite(report.data(), 1, report.size(), stdout); }),
+      interpreter_(interpreter),
       terminal_(std::move(terminal)),
       copies_(std::make_unique<CopyLedger>()) {
   context.on_hidden_copy = [this](const HiddenCopy& copy) {
@@ -265,7 +274,7 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     library.define(
         function.name,
         make_native(function.name, function.signature, [&function, this](const Bound& args) {
-          return function.answer(ExplorerCall(function.name, {interpreter_, terminal_()}, *copies_),
+          return function.answer(ExplorerCall(function.name, {interpreter_, terminal_()}, *this),
                                  args);
         }));
   }

@@ -40,6 +40,8 @@ class Explorer {
 
   const CopyLedger& copies() const { return *copies_; }
 
+  std::function<void(std::string_view report)> output;  // By default, standard output.
+
  private:
   Interpreter& interpreter_;
   std::function<Terminal()> terminal_;

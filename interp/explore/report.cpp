@@ -182,8 +182,9 @@ std::string size_cell(int64_t nbytes) { return fmt::format("{:>9}", bytes_text(n
 
 std::string shown_line(Site site) {
   const Location there = locate(site);
+  if (there.source == nullptr) return "no line";
   const Source* here = locate(context.site).source;
-  if (there.source == nullptr || here == nullptr || there.source->name == here->name)
+  if (here == nullptr || there.source->name == here->name)
     return fmt::format("line {}", there.line);
   const std::string_view path = there.source->name;
   return fmt::format("{} line {}", shown_name(path.substr(path.rfind('/') + 1)), there.line);

@@ -56,8 +56,10 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
         route.overwritten == Answer::kYes ? "touched " + name
         : route.overwritten == Answer::kNo
             ? "did not touch " + name
-            : fmt::format("may have touched {}: which elements it set was too much to record",
-                          name);
+            : fmt::format("may have touched {}: which elements it set {}", name,
+                          subject.tensor.device() == Device::kMeta
+                              ? "depends on values, which meta tensors lack"
+                              : "was too much to record");
     lines.push_back(fmt::format("{} through {}{}; {}", entry.operation.name, route.name,
                                 route.count > 1 ? fmt::format(", {} times", route.count) : "",
                                 verdict));

@@ -23,7 +23,12 @@ constexpr const char* kUsage =
        tensorsh [OPTIONS] -c CODE [ARG...]
        tensorsh test [OPTIONS] PATH... [--update] [--timeout SECONDS] [--junit FILE]
        tensorsh inspect FILE [--json]
+       tensorsh watch [OPTIONS] (PROGRAM.py | -m MODULE) [ARG...]
 )";
+
+constexpr const char* kWatchUsage =
+    "Usage: tensorsh watch [OPTIONS] (PROGRAM.py | -m MODULE) [ARG...]\n";
+constexpr const char* kWatchSummary = "explain aliasing in a program that runs on your PyTorch";
 
 constexpr const char* kFooter =
     R"(Exit status: 0 done, 1 the script failed or a test differed, 2 wrong usage,
@@ -34,6 +39,7 @@ class HelpFormatter final : public CLI::Formatter {
   HelpFormatter() { column_width(21); }
 
   std::string make_usage(const CLI::App* app, std::string name) const override {
+    if (app->get_name() == "watch") return kWatchUsage;
     return app->get_parent() == nullptr ? kUsage : Formatter::make_usage(app, name);
   }
   std::string make_option_opts(const CLI::Option* option) const override {
@@ -97,13 +103,24 @@ void add_colour_option(CLI::App& app, Options& options) {
              });
 }
 
+void add_summary_flags(CLI::App& app, Options& options) {
+  app.add_flag("--copies", options.copies, "at the end, list the hidden copies by line");
+  app.add_flag("--memory", options.memory, "at the end, list what is alive and who holds it");
+}
+
+void add_report_option(CLI::App& app, Options& options) {
+  add_valued(app, "--report", "FILE", "write the diagnostics, copies and memory as JSON",
+             [&](const std::string& given) {
+               options.report = output_path("--report", given, "report.json");
+             });
+}
+
 void add_options(CLI::App& app, Options& options) {
   app.add_flag("--quiet", options.quiet, "no echo: only what the script prints");
   app.add_flag("--stable", options.stable, "the same addresses and layout on every run");
   app.add_flag("--trace", options.trace, "tell what each statement made, viewed, copied, changed");
   app.add_flag("--strict", options.strict, "make every warning an error");
-  app.add_flag("--copies", options.copies, "at the end, list the hidden copies by line");
-  app.add_flag("--memory", options.memory, "at the end, list what is alive and who holds it");
+  add_summary_flags(app, options);
   add_valued(app, "--device", "NAME", "the default device: cpu, cuda or meta",
              [&](const std::string& given) {
                options.device = kDevices.at(choose("--device", given, kDevices));
@@ -133,9 +150,68 @@ std::vector<std::string> operands_of(const CLI::App& app) {
   return operands;
 }
 
+// Returns the text of --help or --version, if one of them was given.
+std::optional<std::string> parse_into(CLI::App& app, std::span<const std::string> arguments) {
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    return std::nullopt;
+  } catch (const CLI::CallForHelp&) {
+    return app.help();
+  } catch (const CLI::CallForVersion& version) {
+    return fmt::format("{}\n", version.what());
+  } catch (const CLI::ArgumentMismatch& error) {
+    const CLI::App& parsing = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+    const CLI::Option* last = parsing.get_option_no_throw(arguments.back());
+    const bool lacks_value = last != nullptr && last->get_expected_min() > 0;
+    throw UsageError(lacks_value ? fmt::format("{0} needs a value: {0} {1}", arguments.back(),
+                                               last->get_type_name())
+                                 : error.what());
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+// It has a parser of its own, as all that follows the program's name is the program's.
+CommandLine parse_watch(std::span<const std::string> arguments) {
+  Options options;
+  WatchCommand watch;
+  CLI::App app(kWatchSummary, "watch");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_help_flag("-h,--help", "show this help");
+  add_valued(app, "--python", "PATH", "the Python that has PyTorch: python3 by default",
+             [&](const std::string& given) { watch.python = given; });
+  app.add_flag("-i", watch.interactive, "afterwards, open the REPL on the program's variables");
+  app.add_flag("--strict", options.strict, "exit with status 1 after any warning");
+  add_summary_flags(app, options);
+  add_report_option(app, options);
+  add_valued(app, "--repro", "FILE", "write the first finding as a short script",
+             [&](const std::string& given) { watch.repro = given; });
+  app.add_flag("--stable", options.stable, "the same addresses and layout on every run");
+  add_colour_option(app, options);
+
+  size_t own = 0;
+  for (; own < arguments.size() && arguments[own].starts_with('-'); ++own) {
+    const std::string& given = arguments[own];
+    if (given.starts_with("-m") || given == "--") break;
+    const std::string flag = given.substr(0, given.find('='));
+    const CLI::Option* option = app.get_option_no_throw(flag);
+    if (option == nullptr) reject_option(app, flag);
+    if (option->get_expected_min() > 0 && flag == given && own + 1 < arguments.size()) ++own;
+  }
+  if (auto help = parse_into(app, arguments.first(own))) return {options, PrintCommand{*help}};
+  watch.arguments.assign(arguments.begin() + static_cast<ptrdiff_t>(own), arguments.end());
+  if (!watch.arguments.empty() && watch.arguments.front() == "--")
+    watch.arguments.erase(watch.arguments.begin());
+  if (watch.arguments.empty() || watch.arguments == std::vector<std::string>{"-m"})
+    throw UsageError("'watch' needs a program, as in tensorsh watch train.py, or -m and a module");
+  return {options, watch};
+}
+
 }  // namespace
 
 CommandLine parse_command_line(const std::vector<std::string>& arguments) {
+  if (!arguments.empty() && arguments.front() == "watch")
+    return parse_watch(std::span(arguments).subspan(1));
   Options options;
   RunCommand run;
   TestCommand test;
@@ -163,6 +239,9 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   inspect_app.add_flag("--json", inspect.json, "the same facts as JSON");
   add_colour_option(inspect_app, options);
   inspect_app.allow_extras();
+  app.add_subcommand("watch", kWatchSummary)->preparse_callback([](size_t /*remaining*/) {
+    throw UsageError("'watch' comes first, and its options after it");
+  });
 
   app.prefix_command();
   app.footer(kFooter);
@@ -170,27 +249,9 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
   add_valued(app, "-c", "CODE", "run CODE", [&](const std::string& code) { run.code = code; });
   app.add_flag("-i", run.interactive, "stay in the REPL afterwards");
   add_options(app, options);
-  add_valued(app, "--report", "FILE", "write the diagnostics, copies and memory as JSON",
-             [&](const std::string& given) {
-               options.report = output_path("--report", given, "report.json");
-             });
+  add_report_option(app, options);
 
-  try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
-  } catch (const CLI::CallForHelp&) {
-    return {options, PrintCommand{app.help()}};
-  } catch (const CLI::CallForVersion& version) {
-    return {options, PrintCommand{fmt::format("{}\n", version.what())}};
-  } catch (const CLI::ArgumentMismatch& error) {
-    const CLI::App& parsing = test_app.parsed() ? test_app : app;
-    const CLI::Option* last = parsing.get_option_no_throw(arguments.back());
-    const bool lacks_value = last != nullptr && last->get_expected_min() > 0;
-    throw UsageError(lacks_value ? fmt::format("{0} needs a value: {0} {1}", arguments.back(),
-                                               last->get_type_name())
-                                 : error.what());
-  } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
-  }
+  if (auto text = parse_into(app, arguments)) return {options, PrintCommand{*text}};
 
   run.argv = operands_of(app);
   if (!options.report.empty() && (test_app.parsed() || inspect_app.parsed()))

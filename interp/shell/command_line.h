@@ -30,6 +30,13 @@ struct InspectCommand {
   bool json = false;
 };
 
+struct WatchCommand {
+  std::string python = "python3";
+  std::vector<std::string> arguments;  // Python's: PROGRAM.py or -m MODULE, and then the program's.
+  std::string repro;                   // The path for the script, or empty.
+  bool interactive = false;
+};
+
 // --help and --version.
 struct PrintCommand {
   std::string text;
@@ -37,7 +44,7 @@ struct PrintCommand {
 
 struct CommandLine {
   Options options;
-  std::variant<RunCommand, TestCommand, InspectCommand, PrintCommand> command;
+  std::variant<RunCommand, TestCommand, InspectCommand, WatchCommand, PrintCommand> command;
 };
 
 struct UsageError : std::runtime_error {

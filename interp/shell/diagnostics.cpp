@@ -141,9 +141,10 @@ std::string render_error(std::string_view error_class, std::string_view message,
          render_calls(trace.subspan(1), terminal);
 }
 
-std::string render_warning(std::string_view tag, std::string_view message, SourceRange site,
-                           Terminal terminal) {
-  return render(fmt::format("warning[{}]", tag), Style::kYellow, message, site, terminal);
+std::string render_warning(std::string_view tag, std::string_view message,
+                           std::span<const SourceRange> trace, Terminal terminal) {
+  return render(fmt::format("warning[{}]", tag), Style::kYellow, message, trace.front(), terminal) +
+         render_calls(trace.subspan(1), terminal);
 }
 
 std::string render_note(std::string_view message, SourceRange site, Terminal terminal) {

@@ -15,8 +15,8 @@ namespace tsh::interp {
 std::string render_error(std::string_view error_class, std::string_view message,
                          std::span<const SourceRange> trace, Terminal terminal);
 
-std::string render_warning(std::string_view tag, std::string_view message, SourceRange site,
-                           Terminal terminal);
+std::string render_warning(std::string_view tag, std::string_view message,
+                           std::span<const SourceRange> trace, Terminal terminal);
 
 std::string render_note(std::string_view message, SourceRange site, Terminal terminal);
 

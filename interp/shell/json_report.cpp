@@ -46,9 +46,10 @@ Record finding_record(const Finding& finding) {
 }  // namespace
 
 std::string json_report(std::span<const Finding> findings, const CopyLedger& copies,
-                        std::span<const LineMemory> memory) {
+                        std::span<const LineMemory> memory, std::optional<int> rank) {
   Record report = {
       {"diagnostics", Record::array()}, {"copies", Record::array()}, {"memory", Record::array()}};
+  if (rank) report["rank"] = *rank;
   for (const Finding& finding : findings) report["diagnostics"].push_back(finding_record(finding));
   for (const SiteCopies& site : copies.largest_first()) {
     report["copies"]

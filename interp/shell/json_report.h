@@ -2,6 +2,7 @@
 
 // What --report writes. docs/shell.md gives the format.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,6 @@ struct Finding {
 };
 
 std::string json_report(std::span<const Finding> findings, const CopyLedger& copies,
-                        std::span<const LineMemory> memory);
+                        std::span<const LineMemory> memory, std::optional<int> rank = {});
 
 }  // namespace tsh::interp

@@ -148,7 +148,7 @@ void Session::handle_warning(const Warning& warning) {
   const SourceRange site = context.site;
   if (!warned_.emplace(site.begin, site.end, Symbol(warning.tag).text()).second) return;
   Diagnostic diagnostic = warning.diagnose();
-  write_error(render_warning(warning.tag, diagnostic.text(), site, error_terminal(options_)));
+  write_error(render_warning(warning.tag, diagnostic.text(), {&site, 1}, error_terminal(options_)));
   if (!options_.report.empty())
     findings_.push_back(
         {/*is_error=*/false, std::string(warning.tag), std::move(diagnostic), {site}});

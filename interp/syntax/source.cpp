@@ -32,10 +32,10 @@ const IndexedSource* find_source(SourceRange range) {
 }
 
 // Offset 0 means "no location". A one-byte gap after each source gives its end a distinct offset.
-size_t next_offset() {
+uint32_t next_offset() {
   if (all_sources().empty()) return 1;
   const Source& last = all_sources().back().source;
-  return last.offset + last.text.size() + 1;
+  return last.offset + static_cast<uint32_t>(last.text.size()) + 1;
 }
 
 // Also drops a byte-order mark.
@@ -52,6 +52,18 @@ std::string with_plain_line_ends(std::string_view text) {
   return result;
 }
 
+const Source& keep(Source source) {
+  if (size_t{source.offset} + source.text.size() >= std::numeric_limits<uint32_t>::max()) {
+    throw OverflowError("{} would take the code read so far past the limit of 4 GiB", source.name);
+  }
+  std::vector<uint32_t> line_starts{0};
+  for (uint32_t i = 0; i < source.text.size(); ++i) {
+    if (source.text[i] == '\n') line_starts.push_back(i + 1);
+  }
+  all_sources().push_back({std::move(source), std::move(line_starts)});
+  return all_sources().back().source;
+}
+
 }  // namespace
 
 std::string normalize_source(std::string_view text) {
@@ -61,9 +73,7 @@ std::string normalize_source(std::string_view text) {
 }
 
 const Source& add_source(std::string name, std::string_view text, int first_line) {
-  const size_t offset = next_offset();
-  Source source{std::move(name), with_plain_line_ends(text), first_line,
-                static_cast<uint32_t>(offset)};
+  Source source{std::move(name), with_plain_line_ends(text), first_line, next_offset()};
   if (std::optional<PastedCode> pasted = extract_pasted_code(source.text)) {
     source.text = std::move(pasted->text);
     source.was_transcript = pasted->had_prompts;
@@ -71,15 +81,21 @@ const Source& add_source(std::string name, std::string_view text, int first_line
       source.skipped.push_back({{source.offset + range.begin, source.offset + range.end}, reason});
     }
   }
-  if (offset + source.text.size() >= std::numeric_limits<uint32_t>::max()) {
-    throw OverflowError("{} would take the code read so far past the limit of 4 GiB", source.name);
-  }
-  std::vector<uint32_t> line_starts{0};
-  for (uint32_t i = 0; i < source.text.size(); ++i) {
-    if (source.text[i] == '\n') line_starts.push_back(i + 1);
-  }
-  all_sources().push_back({std::move(source), std::move(line_starts)});
-  return all_sources().back().source;
+  return keep(std::move(source));
+}
+
+const Source& add_verbatim_source(std::string name, std::string text) {
+  return keep({std::move(name), std::move(text), 1, next_offset()});
+}
+
+SourceRange point_in(const Source& source, int line, int byte_in_line) {
+  const std::vector<uint32_t>& starts = find_source({source.offset, source.offset})->line_starts;
+  const size_t index =
+      std::clamp<int64_t>(int64_t{line} - source.first_line, 0, std::ssize(starts) - 1);
+  const size_t end = index + 1 < starts.size() ? starts[index + 1] - 1 : source.text.size();
+  const auto at = static_cast<uint32_t>(
+      std::min(starts[index] + size_t{static_cast<uint32_t>(byte_in_line)}, end));
+  return {source.offset + at, source.offset + at};
 }
 
 Location locate(SourceRange range) {

@@ -44,6 +44,12 @@ std::string normalize_source(std::string_view text);
 // it.
 const Source& add_source(std::string name, std::string_view text, int first_line = 1);
 
+// The same for a file that another interpreter runs: its text is taken as it is.
+const Source& add_verbatim_source(std::string name, std::string text);
+
+// The empty range at a byte of a line, or as near to it as the source has one.
+SourceRange point_in(const Source& source, int line, int byte_in_line);
+
 Location locate(SourceRange range);
 std::string_view text_of(SourceRange range);
 

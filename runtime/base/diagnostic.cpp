@@ -8,13 +8,13 @@ namespace {
 constexpr std::string_view kHelpStart = "\nhelp: ";
 
 std::string quoted(const Place& place) {
-  return fmt::format(" {} line {}: {}", place.preposition, place.quote.line, place.quote.text);
+  return fmt::format(" {} {}: {}", place.preposition, place.quote.line, place.quote.text);
 }
 
 }  // namespace
 
 std::string Fact::brief() const {
-  return place ? fmt::format("{} {} line {}", text, place->preposition, place->quote.line) : text;
+  return place ? fmt::format("{} {} {}", text, place->preposition, place->quote.line) : text;
 }
 
 Diagnostic::Diagnostic(const std::string& text) {

@@ -20,6 +20,8 @@ struct Site {
 struct Callers {
   Site innermost;
   Site outermost;
+  // The method of a library that the site has called and that is running, such as "Adam.step".
+  const char* method = nullptr;
 };
 
 // The operation that the user called there. One call may do its work through several others.
@@ -29,7 +31,7 @@ struct Operation {
 };
 
 struct Quote {
-  int line;
+  std::string line;  // "line 3", or "model.py line 3" if another file is running.
   std::string text;  // Short, and safe to print.
 };
 

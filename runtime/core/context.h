@@ -50,6 +50,8 @@ struct Context {
   // The device that print leaves out. Unlike the default device, a script cannot change it.
   Device unprinted_device = Device::kCpu;
   bool stable_addresses = false;  // Shows reproducible stand-ins for pointers.
+  // The operations have been run by PyTorch, and are only followed here. Messages say so.
+  bool is_replay = false;
   PrintOptions print_options;
 
   // These let a message speak in the caller's words: the code at a site, the variable by which that
@@ -57,6 +59,8 @@ struct Context {
   Quote (*quote_site)(Site site) = nullptr;
   std::function<std::string(const Step& step, Site site)> name_in_code;
   std::function<std::string(const Step& step, Site site)> describe_route;
+  // For a parameter that no line names, such as a layer's: "fc.weight" or "a view of fc.weight".
+  std::function<std::string(const Step& step)> name_parameter;
 
   // Called before anything is written, so a handler that throws leaves every tensor as it was.
   std::function<void(const Warning&)> on_warning;

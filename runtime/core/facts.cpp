@@ -6,7 +6,8 @@ namespace tsh {
 
 Fact fact_on(std::string text, std::string_view role, Site site, const Callers& callers) {
   Fact fact(std::move(text));
-  if (context.quote_site == nullptr) return fact;
+  if (callers.method != nullptr) fact.text += fmt::format(" in {}, called", callers.method);
+  if (context.quote_site == nullptr || site == Site()) return fact;
   fact.place = {role, "on", site, context.quote_site(site)};
   for (const Site caller : {callers.innermost, callers.outermost}) {
     if (caller == Site() || caller.contains(site)) continue;
@@ -24,9 +25,10 @@ Fact fact_from(std::string text, std::string_view role, Site site) {
 }
 
 Fact writer_fact(std::string_view lead, const Writer& writer) {
-  const std::string route = context.describe_route && writer.through
-                                ? " through " + context.describe_route(*writer.through, writer.site)
-                                : "";
+  std::string route = context.describe_route && writer.through
+                          ? context.describe_route(*writer.through, writer.site)
+                          : "";
+  if (!route.empty()) route.insert(0, " through ");
   return fact_on(fmt::format("{} {}{}", lead, writer.operation, route), "changed", writer.site,
                  writer.callers);
 }

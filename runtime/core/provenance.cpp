@@ -108,6 +108,15 @@ Step& step_as_passed(const Tensor& input) {
   return own_making ? *step.parent : step;
 }
 
+Step* origin_of_storage(const Tensor& tensor) {
+  for (Step* step = tensor.impl().provenance.get();
+       step != nullptr && step->facts.storage_id == tensor.storage().id();
+       step = step->parent.get()) {
+    if (makes_storage(step->facts.kind)) return step;
+  }
+  return nullptr;
+}
+
 Tensor unchanged(const Tensor& tensor, NoOp why) {
   const Step::Facts& last = tensor.provenance().facts;
   if (last.kind == StepKind::kUnchanged && last.site == context.site) return tensor;

@@ -105,6 +105,9 @@ void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
 // operation made of it.
 Step& step_as_passed(const Tensor& input);
 
+// The step that made the tensor's storage. Null if that has been forgotten, or was not recorded.
+Step* origin_of_storage(const Tensor& tensor);
+
 // Call with the result of the user's call of an operation that may or may not copy.
 void note_if_hidden_copy(const Tensor& result);
 

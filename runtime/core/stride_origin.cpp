@@ -20,10 +20,13 @@ std::optional<UnmergeableDims> dims_before(const Step& step, UnmergeableDims dim
   if (!step.parent) return std::nullopt;
   const Layout& now = step.facts.layout;
   const Layout& before = step.parent->facts.layout;
-  // A copy has strides of its own, but may have kept the order of its input's.
+  // A copy has strides of its own, but may have kept the order of its input's. Convolution and
+  // pooling keep channels-last although they change the sizes.
   if (makes_storage(step.facts.kind)) {
-    return same(before.sizes(), now.sizes()) && are_unmergeable(before, dims) ? std::optional(dims)
-                                                                              : std::nullopt;
+    const bool is_alike = same(before.sizes(), now.sizes()) ||
+                          (is_channels_last(now) && before.rank() == now.rank() &&
+                           suggested_format(before) != MemoryFormat::kContiguous);
+    return is_alike && are_unmergeable(before, dims) ? std::optional(dims) : std::nullopt;
   }
   for (int outer = -1, inner = 0; inner < before.rank(); ++inner) {
     if (before.size(inner) == 1) continue;

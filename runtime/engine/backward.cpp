@@ -92,6 +92,11 @@ void check_leaf(const Tensor& leaf, Goal goal) {
 }
 
 void require_derivative(const Node& node) {
+  if (node.kind == Node::Kind::kWatched) {
+    throw RuntimeError(
+        "this graph was the watched program's, and only its saved tensors are known here\nhelp: "
+        "call backward in the program");
+  }
   if (node.kind == Node::Kind::kNoDerivative) {
     throw RuntimeError("{} has no derivative, in PyTorch either\nhelp: .detach() its inputs",
                        node.operation);

@@ -28,6 +28,13 @@ DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
 constexpr std::string_view kUndecidedText =
     "whether two elements really collide is undecided: the search ran past its budget";
 
+// `ours` is how the order is settled when it is this runtime that computes.
+std::string order_text(std::string_view ours) {
+  if (context.is_replay) return "PyTorch went ahead, and its result depends on loop order.";
+  return fmt::format("PyTorch lets this pass, and its result depends on loop order. Here {}.",
+                     ours);
+}
+
 std::string shared_element_text(const Collision& collision, const Tensor& destination) {
   if (collision.answer != Answer::kYes) return std::string(kUndecidedText);
   return fmt::format("destination{} and destination{} are both element {} of storage {}",
@@ -151,13 +158,11 @@ bool warn_if_input_is_overwritten(const Tensor& destination, const Tensor& input
   const Collision collision = find_overwritten_read(destination, input, reading);
   if (collision.answer == Answer::kNo) return false;
   warn({kTag, [&] {
-          return fmt::format(
-              "this write {} elements that it also reads\n{}\n"
-              "PyTorch lets this pass, and its result depends on loop order. Here all inputs were "
-              "read first.\nhelp: {}",
-              collision.answer == Answer::kYes ? "changes" : "may change",
-              overwritten_read_text(collision, destination, input, reading),
-              clone_advice(destination, write, write.inputs, write.stores.indices));
+          return fmt::format("this write {} elements that it also reads\n{}\n{}\nhelp: {}",
+                             collision.answer == Answer::kYes ? "changes" : "may change",
+                             overwritten_read_text(collision, destination, input, reading),
+                             order_text("all inputs were read first"),
+                             clone_advice(destination, write, write.inputs, write.stores.indices));
         }});
   return true;
 }
@@ -172,8 +177,7 @@ bool warn_if_stores_collide(const Tensor& destination, const Write& write) {
               collision.answer == Answer::kYes ? "share" : "may share",
               shared_element_text(collision, destination),
               write.stores.everywhere()
-                  ? "PyTorch lets this pass, and its result depends on loop order. Here all inputs "
-                    "were read first, and the later index won."
+                  ? order_text("all inputs were read first, and the later index won")
                   : "PyTorch lets this pass: what is stored for one index shows at the other too.");
         }});
   return true;

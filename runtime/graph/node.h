@@ -74,6 +74,7 @@ struct Node final : RefCounted {
     kOrdinary,
     kForwarding,    // Hands its gradient on as it is, so it can take a sparse one.
     kNoDerivative,  // PyTorch records the operation, but cannot differentiate it.
+    kWatched,       // Stands for a graph that PyTorch holds, of which it has the saved tensors.
     kCopySlices,    // A base after a write through a view. Input 1 is that write's own node.
   };
 

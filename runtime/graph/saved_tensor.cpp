@@ -106,8 +106,12 @@ bool SavedTensor::may_be_overwritten() const {
 }
 
 Fact SavedTensor::saved_by() const {
-  return fact_on(fmt::format("{} saved its {}, of sizes {},", saver_.operation,
-                             as_passed_ ? "input" : "result", tuple_text(layout_.sizes())),
+  const bool is_named = role_ == Role::kParameter && context.name_parameter;
+  const std::string what = is_named     ? context.name_parameter(*as_passed_)
+                           : as_passed_ ? "its input"
+                                        : "its result";
+  return fact_on(fmt::format("{} saved {}, of sizes {},", saver_.operation, what,
+                             tuple_text((is_named ? as_passed_->facts.layout : layout_).sizes())),
                  "saved", saver_.site, saver_.callers);
 }
 
@@ -151,13 +155,18 @@ void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
   throw RuntimeError(Diagnostic(std::move(facts), advice(later.overwritten)));
 }
 
-// The values decide where there are any. On meta, only the log of writes can.
+// The values decide where there are any. On meta, only the log of writes can, and whether the
+// data that replaced them was computed or only moved.
 Answer SavedTensor::has_other_values() const {
   if (!checksum_) {
     const Answer overwritten =
         writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten;
-    if (!was_rebound() || overwritten != Answer::kNo || storage_->device() == Device::kMeta)
-      return overwritten;
+    if (!was_rebound() || overwritten != Answer::kNo) return overwritten;
+    if (storage_->device() == Device::kMeta) {
+      const Step* origin = origin_of_storage(get());
+      const bool is_computed = origin != nullptr && origin->facts.kind == StepKind::kComputed;
+      return is_computed ? Answer::kUndecided : Answer::kNo;
+    }
   }
   return checksum(get()) == (checksum_ ? *checksum_ : checksum(as_saved())) ? Answer::kNo
                                                                             : Answer::kYes;

@@ -46,7 +46,13 @@ struct PlaceholderType final : Type {
   int64_t length(const Value& self) const override { refuse(self, "its length"); }
   Ref<Iterator> iterate(const Value& self) const override { refuse(self, "its items"); }
   Ref<Iterator> iterate_reversed(const Value& self) const override { refuse(self, "its items"); }
-  Value get_item(const Value& self, const Value&) const override { refuse(self, "its items"); }
+  // The items of nn.Sequential and nn.ModuleList are attributes, named by their positions.
+  Value get_item(const Value& self, const Value& key) const override {
+    Value item =
+        key.is(Kind::kInt) ? get_property(self, Symbol(std::to_string(key.as_int()))) : Value();
+    if (!item.present()) refuse(self, "its items");
+    return item;
+  }
   void set_item(const Value& self, const Value&, const Value&) const override {
     refuse(self, "its items");
   }
@@ -71,10 +77,8 @@ struct PlaceholderType final : Type {
   }
   std::string why_left_out(const Value& self, Symbol /*name*/) const override {
     if (!self.present()) return {};
-    return fmt::format(
-        "it stands for {}, which tensorsh cannot make\nhelp: `tensorsh inspect FILE` lists every "
-        "tensor in the file",
-        self.as<Placeholder>().stands_for);
+    return fmt::format("it stands for {}, which tensorsh cannot make\nhelp: {}",
+                       self.as<Placeholder>().stands_for, self.as<Placeholder>().help);
   }
 };
 

@@ -17,6 +17,7 @@ struct Placeholder final : Object {
 
   const std::string stands_for;  // Safe to print.
   Ref<Dict> attributes;          // The object's saved state, if that is a dict.
+  std::string_view help = "`tensorsh inspect FILE` lists every tensor in the file";
 };
 
 Value placeholder_for(const io::StoredTensor& tensor);

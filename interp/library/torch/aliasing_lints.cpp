@@ -11,7 +11,7 @@
 #include "runtime/core/transfer.h"
 #include "runtime/geometry/index_walk.h"
 #include "runtime/ops/creation.h"
-#include "runtime/print/explain.h"
+#include "runtime/print/lost_write.h"
 
 namespace tsh::interp {
 namespace {
@@ -25,48 +25,8 @@ const Step* origin_if_last_holder(const Value& temporary) {
   const bool base_holds_it = impl.base && impl.base->storage == impl.storage;
   if (base_holds_it && impl.base->use_count() > 1) return nullptr;
   if (impl.storage->use_count() > (base_holds_it ? 2 : 1)) return nullptr;
-  for (const Step* step = impl.provenance.get(); step != nullptr; step = step->parent.get()) {
-    if (step->facts.storage_id != impl.storage->id()) break;
-    if (makes_storage(step->facts.kind)) return step->facts.kind == StepKind::kNew ? nullptr : step;
-  }
-  return nullptr;
-}
-
-// `x.clone().add_(1)` and `(x + 1).mul_(2)` are ways to get a result while leaving x alone.
-bool is_meant_as_copy(const Step& copy) {
-  return copy.facts.kind == StepKind::kComputed || copy.facts.kind == StepKind::kClone;
-}
-
-// The statement that stores a changed copy, named `part`, in its original. Empty if there is none.
-std::string code_to_store_back(const Step& copy) {
-  if (copy.facts.kind == StepKind::kIndexedCopy)
-    return context.quote_site(copy.facts.site).text + " = part";
-  if (copy.facts.kind != StepKind::kForcedCopy || !copy.parent) return "";
-  const Layout& layout = copy.parent->facts.layout;
-  const std::string original = code_of(*copy.parent, copy.facts.site);
-  if (original.empty() || is_expanded(layout)) return "";
-  return same(layout.sizes(), copy.facts.layout.sizes())
-             ? fmt::format("{}.copy_(part)", original)
-             : fmt::format("{0}.copy_(part.view_as({0}))", original);
-}
-
-std::string way_to_keep_write(const Step& copy) {
-  const std::string naming = "part = " + context.quote_site(copy.facts.site).text;
-  const std::string storing = code_to_store_back(copy);
-  return storing.empty() ? fmt::format("to keep the result, name the copy first: {}", naming)
-                         : fmt::format("write to {}, then store it back: {}", naming, storing);
-}
-
-void warn_of_lost_write(const Step& copy) {
-  warn({"lost-write", [&] {
-          const std::string reason = why_copied(copy);
-          std::vector<Fact> facts = {
-              "this writes into a temporary copy, which is then dropped",
-              fmt::format("{} makes a new tensor{}{}", context.quote_site(copy.facts.site).text,
-                          reason.empty() ? "" : ": ", reason)};
-          if (std::optional<Fact> cause = cause_of_copy(copy)) facts.push_back(*std::move(cause));
-          return Diagnostic(std::move(facts), way_to_keep_write(copy));
-        }});
+  const Step* origin = origin_of_storage(as_tensor(temporary));
+  return origin != nullptr && origin->facts.kind != StepKind::kNew ? origin : nullptr;
 }
 
 // What `tensor[subscript] = …` would store to. `picked` is what reading it gives.

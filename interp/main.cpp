@@ -13,6 +13,7 @@
 #include "interp/shell/session.h"
 #include "interp/shell/signals.h"
 #include "interp/system/files.h"
+#include "interp/watch/watch.h"
 #include "kernels/common/interrupt.h"
 
 namespace tsh::interp {
@@ -68,6 +69,10 @@ int execute(const InspectCommand& command, const Options& options) {
   write_output(command.json ? checkpoint_json(command.file, survey)
                             : checkpoint_report(command.file, survey, output_terminal(options)));
   return kExitSuccess;
+}
+
+int execute(const WatchCommand& command, const Options& options) {
+  return watch::run(command, options);
 }
 
 int execute(const PrintCommand& command, const Options& /*options*/) {

@@ -1,0 +1,211 @@
+#include "interp/watch/failures.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "interp/explore/names.h"
+#include "interp/watch/repro.h"
+#include "interp/watch/writes.h"
+#include "runtime/ops/reshape.h"
+
+namespace tsh::interp::watch {
+namespace {
+
+constexpr size_t kMostCaught = 8;
+
+bool says(std::string_view message, std::string_view words) {
+  return message.find(words) != std::string_view::npos;
+}
+
+std::optional<Diagnostic> refusal_of(const std::function<void()>& refuse) {
+  try {
+    refuse();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.diagnostic() ? *error.diagnostic() : Diagnostic(error.what());
+  }
+}
+
+// From "…: [torch.FloatTensor [8, 1]], which is …, is at version 2; expected version 1 instead."
+struct StaleTensor {
+  explicit StaleTensor(const std::string& message)
+      : version(number_after(message, "is at version ")),
+        expected(number_after(message, "expected version ")) {
+    const size_t end = message.find("]]");
+    const size_t start = message.rfind('[', end);
+    for (const int64_t size : Record::parse(message.substr(start, end + 1 - start)))
+      sizes.push_back(size);
+  }
+
+  static int64_t number_after(const std::string& message, std::string_view lead) {
+    return std::stoll(message.substr(message.rfind(lead)).substr(lead.size()));
+  }
+
+  DimVector sizes;
+  int64_t version;
+  int64_t expected;
+};
+
+// Autograd refuses these writes before any dispatch mode sees them, so only the message tells of
+// them.
+struct AutogradRefusal {
+  std::string_view words;
+  bool is_of_view;
+  ViewKind view_kind;
+};
+
+constexpr auto kAutogradRefusals = std::to_array<AutogradRefusal>({
+    {"a view of a leaf Variable that requires grad is being used", true, ViewKind::kPlain},
+    {"a leaf Variable that requires grad is being used", false, ViewKind::kPlain},
+    {"view was created in no_grad mode", true, ViewKind::kUnderNoGrad},
+    {"function that returns multiple views", true, ViewKind::kOneOfMany},
+});
+
+// The tensors that the code at a site may be about, the likeliest first.
+std::vector<Tensor> tensors_at(Site site, const Replay& replay, const Interpreter& interpreter) {
+  std::vector<Named> names = NameSearch().in_scope(interpreter);
+  std::erase_if(names, [&](const Named& named) { return !mentions(site, named.name); });
+  std::ranges::stable_sort(names, {},
+                           [&](const Named& named) { return text_of(site).find(named.name); });
+  std::vector<Tensor> tensors;
+  if (const auto& latest = replay.latest_result();
+      latest && site.contains(latest->provenance().facts.site))
+    tensors.push_back(*latest);
+  for (const Named& named : names) tensors.push_back(named.tensor);
+  return tensors;
+}
+
+// The same tensor, but with an autograd state that can be set freely.
+Tensor twin_of(const Tensor& tensor) {
+  const TensorImpl& impl = tensor.impl();
+  Tensor twin(make_ref<TensorImpl>(impl.storage, Layout(impl.layout), impl.dtype, impl.counter));
+  twin.impl().provenance = impl.provenance;
+  return twin;
+}
+
+}  // namespace
+
+void Failures::add(Failure failure) {
+  std::erase_if(caught_, [&](const Failure& earlier) { return earlier.where == failure.where; });
+  if (caught_.size() == kMostCaught) caught_.pop_front();
+  caught_.push_back(std::move(failure));
+}
+
+void Failures::add_failed_call(const Record& record) {
+  Words words(record.at("call").get_ref<const std::string&>());
+  const Call call = read_call(words);
+  const std::vector<Tensor> arguments = replay_.begin(call);
+  Failure failure = {record.at("message"), &replay_.places.at(call.where)};
+  if (const Record& given = record.at("sizes"); given.is_array()) {
+    DimVector sizes;
+    for (const int64_t size : given) sizes.push_back(size);
+    const Tensor& tensor = arguments.at(0);
+    failure.explanation = refusal_of([&] { view(tensor, sizes); });
+    failure.script = repro_of_view(tensor, sizes);
+  } else if (says(failure.message, "a single memory location")) {
+    const Operator& op = replay_.operator_of(call);
+    for (size_t i = 0; i < arguments.size() && !failure.explanation; ++i) {
+      if (!op.is_written(call.arguments[i])) continue;
+      const PlannedWrite write(op, call, arguments, i);
+      failure.explanation = refusal_of([&] { write.replay(PlannedWrite::Verdict::kRefused); });
+      failure.script = repro_of_write(write, /*is_refused=*/true);
+    }
+  }
+  if (failure.explanation) add(std::move(failure));
+}
+
+void Failures::add_stale(const Record& record) {
+  Failure failure = {record.at("message"), &replay_.places.at(record.at("where"))};
+  const StaleTensor named(failure.message);
+  std::vector<Use> stale;  // The one that PyTorch names is first.
+  bool has_named = false;
+  for (const Record& node : record.at("nodes")) {
+    const StaleTensor refused(node.at(1));
+    const Use* use = replay_.uses.refused_by(node.at(0), refused.sizes, refused.expected);
+    if (use == nullptr || std::ranges::count(stale, use->saved, &Use::saved) > 0) continue;
+    const bool is_named = !has_named && node.at(1) == failure.message;
+    stale.insert(is_named ? stale.begin() : stale.end(), *use);
+    has_named |= is_named;
+  }
+  failure.refuse = [stale, has_named, named] {
+    if (!has_named) {
+      throw RuntimeError(
+          "a tensor of sizes {} that backward needs was modified by an inplace operation: it is at "
+          "version {}, but was saved at {}\nthe operation that saved it, or the write, was not "
+          "seen\nhelp: torch.autograd.set_detect_anomaly(True) names the line that saved it",
+          tuple_text(named.sizes), named.version, named.expected);
+    }
+    std::vector<const autograd::SavedTensor*> others;
+    for (const Use& use : std::span(stale).subspan(1)) others.push_back(use.saved.get());
+    stale.front().tensor.impl().counter->version = named.version;
+    stale.front().saved->refuse(others);
+  };
+  failure.where->enter();
+  failure.explanation = refusal_of(failure.refuse);
+  if (has_named) failure.script = repro_of_overwritten(stale.front(), /*is_hidden=*/false);
+  add(std::move(failure));
+}
+
+std::optional<Failures::Failure> Failures::refusal_by_autograd(
+    const std::string& message, const Where& where, const Interpreter& interpreter) const {
+  const auto* kind = std::ranges::find_if(
+      kAutogradRefusals, [&](const AutogradRefusal& known) { return says(message, known.words); });
+  if (kind == kAutogradRefusals.end()) return std::nullopt;
+  const std::vector<Tensor> candidates = tensors_at(where.site, replay_, interpreter);
+  const auto found = std::ranges::find_if(candidates, [&](const Tensor& tensor) {
+    return kind->is_of_view ? tensor.base().has_value()
+                            : autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
+  });
+  context.site = {};
+  const Tensor culprit =
+      found != candidates.end()
+          ? *found
+          : Tensor::allocate({}, Dtype::kFloat32, Device::kMeta, kernels::Contents::kAnything);
+  const Tensor tensor = twin_of(culprit);
+  const Tensor root = kind->is_of_view ? twin_of(culprit.base().value_or(culprit)) : tensor;
+  autograd::state_of(root).requires_grad = true;
+  if (kind->is_of_view) {
+    tensor.impl().base = Ref(&root.impl());
+    tensor.impl().view_kind = kind->view_kind;
+    tensor.impl().view_version = static_cast<uint32_t>(tensor.version() - 1);
+  }
+
+  where.enter();
+  begin_operation(where.spelling_of("this line"));
+  const bool is_use_after_write = says(message, "its base or another view of its base");
+  return Failure{message, &where, refusal_of([&] {
+                   if (is_use_after_write) autograd::grad_fn(tensor);
+                   autograd::check_writable(tensor);
+                 }),
+                 repro_of_refusal(kind->is_of_view, kind->view_kind, is_use_after_write)};
+}
+
+void Failures::explain_uncaught(const Record& record, const Interpreter& interpreter) {
+  const std::string message = record.at("message");
+  std::optional<Failure> failure;
+  if (const auto found = std::find_if(caught_.rbegin(), caught_.rend(),
+                                      [&](const Failure& one) { return one.message == message; });
+      found != caught_.rend()) {
+    failure = std::move(*found);
+    failure->where->enter();
+    if (failure->refuse) failure->explanation = refusal_of(failure->refuse);
+  } else {
+    failure = refusal_by_autograd(message, replay_.places.at(record.at("where")), interpreter);
+  }
+  caught_.clear();
+  if (failure && failure->explanation)
+    findings_.add_error(*std::move(failure->explanation), *failure->where, failure->script);
+}
+
+void Failures::show_caught() const {
+  for (const Failure& failure : caught_) {
+    if (failure.explanation)
+      findings_.show_note("an error that was caught: " + failure.explanation->text(),
+                          failure.where->site);
+  }
+}
+
+}  // namespace tsh::interp::watch
