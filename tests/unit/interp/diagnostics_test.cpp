@@ -24,7 +24,8 @@ Lines lines_of(std::string_view text) {
 }
 
 Lines warning_at(std::string_view code, std::string_view part, std::string_view message = "m") {
-  return lines_of(render_warning("tag", message, range_of(add_source("a", code), part), kNarrow));
+  const SourceRange trace[] = {range_of(add_source("a", code), part)};
+  return lines_of(render_warning("tag", message, trace, kNarrow));
 }
 
 }  // namespace
