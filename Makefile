@@ -6,10 +6,10 @@
 #   make sanitize   the same tests under AddressSanitizer and UBSan
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
-#   make bench      all timings, or SUITES="startup overhead kernels variety sparse inspect"
+#   make bench      all timings, or SUITES="startup overhead kernels variety sparse inspect watch"
 #   make docs       rewrite docs/operations.md, and the output in the manual's transcripts
 #   make torch      install PyTorch into build-torch with micromamba, for bench and parity
-#   make parity     compare random programs with PyTorch; PARITY_FLAGS="--seed 1 --device meta"
+#   make parity     compare with PyTorch, and watch it; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
 #   make gpu-bundle a folder that tests and times the CUDA module on a machine with a GPU
 #   make install    the program, its manual and the runtime library; PREFIX=/usr/local
@@ -87,6 +87,7 @@ endif
 parity: all
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/hidden_copies.py $(BUILD)/tensorsh $(PARITY_FLAGS)
+	@tools/torch_python.sh tests/parity/watched.py $(BUILD)/tensorsh
 	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
 fuzz:

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checkpoints import time_inspect
+from watching import time_watching
 from workloads import KERNELS, SUITES, Suite
 
 RUN_TORCH = Path(__file__).resolve().parent.parent / "tools" / "run_torch.py"
@@ -142,7 +143,7 @@ def report(suite: str, results: Results, least_seconds: Times) -> None:
 
 
 def main() -> None:
-    known = ["startup", *SUITES, "inspect"]
+    known = ["startup", *SUITES, "inspect", "watch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
@@ -158,6 +159,8 @@ def main() -> None:
             report(name, best_of_rounds(partial(time_startup, args.binary)), {})
         elif name == "inspect":
             time_inspect(os.path.realpath(args.binary))
+        elif name == "watch":
+            time_watching(args.binary)
         else:
             bound = [row for row in SUITES[name].rows if row.traffic]
             if bound and not bandwidth:

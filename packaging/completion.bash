@@ -10,7 +10,7 @@ _tensorsh() {
 
   for ((i = 1; i < COMP_CWORD; i++)); do
     word=${COMP_WORDS[i]}
-    if [[ $word == test || $word == inspect ]]; then command=$word; fi
+    if [[ $word == test || $word == inspect || $word == watch ]]; then command=$word; fi
   done
   if [[ $current == -* ]]; then
     local flags
@@ -18,7 +18,7 @@ _tensorsh() {
     mapfile -t COMPREPLY < <(compgen -W "$flags" -- "$current")
   else
     mapfile -t COMPREPLY < <(
-      [[ -n $command ]] || compgen -W 'test inspect' -- "$current"
+      [[ -n $command ]] || compgen -W 'test inspect watch' -- "$current"
       compgen -f -- "$current"
     )
   fi

@@ -51,8 +51,11 @@ void PlannedWrite::replay(Verdict pytorch) const {
     write.allows_expanded = true;
     if (op.picks_by_values) {
       // On meta any mask stands for elements that are not known.
+      const auto mask = std::ranges::find_if(inputs, [&](const Tensor* input) {
+        return op.name == "masked_fill_" && input != &destination;
+      });
       write.effect = Effect::kConstant;
-      write.stores.mask = &destination;
+      write.stores.mask = mask != inputs.end() ? *mask : &destination;
       checked.clear();
     } else if ((op.name == "tril_" || op.name == "triu_") && destination.rank() >= 2) {
       write.effect = Effect::kConstant;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/core/facts.h"
+#include "runtime/geometry/overlap.h"
 
 namespace tsh {
 namespace {
@@ -71,6 +72,20 @@ std::vector<Fact> origin_of_strides(const Step& step, UnmergeableDims dims) {
   if (kept_by != nullptr)
     facts.push_back(fact_on("and that order was kept by the copy", "copied", kept_by->facts.site));
   return facts;
+}
+
+std::optional<Fact> origin_of_repeats(const Step& step) {
+  const auto repeats = [](const Layout& layout) {
+    return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer ==
+           Answer::kYes;
+  };
+  const Step* origin = &step;
+  while (origin->parent && !makes_storage(origin->facts.kind) &&
+         repeats(origin->parent->facts.layout))
+    origin = origin->parent.get();
+  if (origin->forgotten > 0 || context.site.contains(origin->facts.site)) return std::nullopt;
+  Fact fact = fact_on("it got these strides", "strides", origin->facts.site);
+  return fact.place ? std::optional(std::move(fact)) : std::nullopt;
 }
 
 }  // namespace tsh

@@ -73,12 +73,6 @@ bool reads_own_element(const Tensor& destination, const Tensor& input) {
          steps_like(broadcast_layout(input.layout(), destination.sizes()), destination.layout());
 }
 
-// On meta a mask or an index has no values, so it picks nothing that could collide.
-bool picks_nothing(const Tensor& destination, const Stores& stores) {
-  return destination.device() == Device::kMeta &&
-         (stores.mask != nullptr || stores.selection != nullptr);
-}
-
 // Whether `read` is `stored` with some dimensions pinned, as in a[:] = a[0]. One element that is
 // rewritten with itself then shows that all the shared ones are.
 bool pins_dimensions_of(const Layout& read, const Layout& stored) {
@@ -209,7 +203,10 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
   if (write.effect == Effect::kMixing) {
     return collision_of(find_overlap(destination.footprint(), input.footprint()), stored);
   }
-  if (picks_nothing(destination, write.stores)) return {};
+  // On meta a mask or an index has no values, so it picks nothing that could be read.
+  if (destination.device() == Device::kMeta &&
+      (write.stores.mask != nullptr || write.stores.selection != nullptr))
+    return {};
   Collision found = {Answer::kUndecided};
   if (write.stores.selection == nullptr) {
     // Each index reads only the element that it writes. If indices share elements,
@@ -233,7 +230,8 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
 }
 
 Collision find_colliding_stores(const Tensor& destination, const Write& write) {
-  if (picks_nothing(destination, write.stores)) return {};
+  // On meta an index has no values. A mask has none either, but its strides can tell.
+  if (destination.device() == Device::kMeta && write.stores.selection != nullptr) return {};
   if (write.stores.selection != nullptr && write.stores.origins == nullptr) {
     return {Answer::kUndecided};  // The destination is too large to have its origins listed.
   }

@@ -6,6 +6,7 @@
 #include "runtime/base/error.h"
 #include "runtime/core/advice.h"
 #include "runtime/core/context.h"
+#include "runtime/core/stride_origin.h"
 #include "runtime/gate/collisions.h"
 #include "runtime/geometry/index_walk.h"
 
@@ -35,11 +36,19 @@ std::string order_text(std::string_view ours) {
                      ours);
 }
 
-std::string shared_element_text(const Collision& collision, const Tensor& destination) {
-  if (collision.answer != Answer::kYes) return std::string(kUndecidedText);
-  return fmt::format("destination{} and destination{} are both element {} of storage {}",
-                     index_text(collision.first), index_text(collision.second), collision.offset,
-                     storage_label(destination.storage().id()));
+Diagnostic shared_elements(std::string fault, const Collision& collision,
+                           const Tensor& destination) {
+  std::vector<Fact> facts = {
+      std::move(fault),
+      collision.answer != Answer::kYes
+          ? std::string(kUndecidedText)
+          : fmt::format("destination{} and destination{} are both element {} of storage {}",
+                        index_text(collision.first), index_text(collision.second), collision.offset,
+                        storage_label(destination.storage().id()))};
+  if (std::optional<Fact> origin = origin_of_repeats(destination.provenance()))
+    facts.push_back(*std::move(origin));
+  return {std::move(facts),
+          "to give each index its own element, write to a .clone() of the destination"};
 }
 
 bool is_index(const Tensor& input, const Stores& stores) {
@@ -114,11 +123,10 @@ void refuse_expanded_destination(const Tensor& destination) {
   if (!is_expanded(destination.layout())) return;
   const Collision collision =
       collision_of(find_self_overlap(destination.footprint()), destination.layout());
-  throw RuntimeError(
-      "{} cannot write to an expanded tensor, whose strides {} repeat elements\n{}\n"
-      "help: to give each index its own element, write to a .clone() of the destination",
-      context.operation.name, tuple_text(destination.strides()),
-      shared_element_text(collision, destination));
+  throw RuntimeError(shared_elements(
+      fmt::format("{} cannot write to an expanded tensor, whose strides {} repeat elements",
+                  context.operation.name, tuple_text(destination.strides())),
+      collision, destination));
 }
 
 void refuse_overlapping_input(const Tensor& destination, const Tensor& input, const Write& write) {
@@ -171,14 +179,15 @@ bool warn_if_stores_collide(const Tensor& destination, const Write& write) {
   const Collision collision = find_colliding_stores(destination, write);
   if (collision.answer == Answer::kNo) return false;
   warn({kTag, [&] {
-          return fmt::format(
-              "indices of the destination {} elements, but need not get the same value\n{}\n{}\n"
-              "help: to give each index its own element, write to a .clone() of the destination",
-              collision.answer == Answer::kYes ? "share" : "may share",
-              shared_element_text(collision, destination),
+          Diagnostic diagnostic = shared_elements(
+              fmt::format("indices of the destination {} elements, but need not get the same value",
+                          collision.answer == Answer::kYes ? "share" : "may share"),
+              collision, destination);
+          diagnostic.facts.emplace_back(
               write.stores.everywhere()
                   ? order_text("all inputs were read first, and the later index won")
                   : "PyTorch lets this pass: what is stored for one index shows at the other too.");
+          return diagnostic;
         }});
   return true;
 }

@@ -18,8 +18,12 @@ std::string why_forced(const Step::Facts& result, const Step::Facts& input) {
     return fmt::format("the input is {}, not {}", name_of(input.dtype), name_of(result.dtype));
   if (element_count(input.layout.sizes()) != element_count(result.layout.sizes())) return "";
   if (std::string why = why_no_view(input.layout, result.layout.sizes()); !why.empty()) return why;
+  // With sizes of 1, both can be contiguous.
+  const std::string wanted = !is_contiguous(result.layout) ? "channels-last"
+                             : is_contiguous(input.layout) ? tuple_text(result.layout.strides())
+                                                           : "contiguous";
   return fmt::format("the input's strides {} are not {}", tuple_text(input.layout.strides()),
-                     is_contiguous(result.layout) ? "contiguous" : "channels-last");
+                     wanted);
 }
 
 // The dimensions of its source that kept a forced copy from being a view, or from being nothing.

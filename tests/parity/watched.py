@@ -24,6 +24,8 @@ sys.path += [str(TESTS / "watch"), str(TESTS.parent / "tools")]
 import marks  # noqa: E402
 
 TAGS = {"overlap", "lost-write", "hidden-write"}
+# Only values could tell these. See "What it cannot see" in docs/watch.md.
+NEED_VALUES = {("conformance/autograd/bookkeeping_of_views_and_passes.tsc", 38, "hidden-write")}
 
 
 def run(*command):
@@ -82,6 +84,7 @@ def check_agreement(binary, pool):
         return [f"the conformance scripts ended with status {status} when watched"]
     watched = warnings_in(report)
     print(f"{len(scripts)} conformance scripts: {len(ours & watched)} of {len(ours)} warnings agree")
+    ours -= NEED_VALUES
     return [
         *(f"{path}:{line}: {tag} only when watched" for path, line, tag in sorted(watched - ours)),
         *(f"{path}:{line}: no {tag} when watched" for path, line, tag in sorted(ours - watched)),
@@ -91,7 +94,7 @@ def check_agreement(binary, pool):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: Path(path).resolve())
-    binary = parser.parse_known_args()[0].binary  # The other flags of `make parity` do not apply.
+    binary = parser.parse_args().binary
     programs = sorted(marks.PROGRAMS.glob("*.py"))
     with ThreadPoolExecutor(2) as pool:
         faults = check_agreement(binary, pool)

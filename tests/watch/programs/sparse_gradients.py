@@ -16,7 +16,7 @@ for table in (nn.Embedding(6, 3, sparse=True), nn.EmbeddingBag(6, 3, sparse=True
 edges = torch.eye(4).to_sparse()
 features = torch.randn(4, 3, requires_grad=True)
 mixed = (torch.sparse.mm(edges, features) + edges.to_sparse_csr() @ features).exp()
-edges.mul_(2).values().add_(1)
+edges.clone().mul_(2).coalesce().values().add_(1)
 mixed.data.clamp_(max=1)  # blame
 (mixed * 2).sum().backward()  # warns: hidden-write
 print(features.grad.sum().item().hex())

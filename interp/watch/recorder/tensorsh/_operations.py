@@ -58,7 +58,8 @@ class Operator:
         self.keys = []
         if not is_view and "pointwise" not in tags:
             self.keys += [_Key.Conjugate, _Key.Negative, _Key.ZeroTensor]
-        if self.is_mutable and not _has_kernel(overload, _Key.ADInplaceOrView):
+        calls_others = self.is_mutable or _has_kernel(overload, _Key.CompositeImplicitAutograd)
+        if calls_others and not _has_kernel(overload, _Key.ADInplaceOrView):
             self.keys.append(_Key.ADInplaceOrView)
 
         channel.tell(
