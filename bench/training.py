@@ -1,6 +1,6 @@
 """The program that watching.py times: training steps of four transformer layers.
 
-    training.py WIDTH plain|anomaly|memory
+training.py WIDTH SGD|AdamW plain|anomaly|memory
 """
 
 import os
@@ -14,12 +14,12 @@ from torch import nn
 
 BATCH, TOKENS = 8, 64
 # A repeat is long enough to fill the channel, so that it also shows a replay that falls behind.
-STEPS, REPEATS = 20, 3
+STEPS, REPEATS = 15, 2
 
-width, mode = int(sys.argv[1]), sys.argv[2]
+width, method, mode = int(sys.argv[1]), sys.argv[2], sys.argv[3]
 layer = nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, batch_first=True)
 model = nn.TransformerEncoder(layer, 4)
-optimizer = torch.optim.AdamW(model.parameters())
+optimizer = getattr(torch.optim, method)(model.parameters(), lr=1e-4)
 tokens = torch.randn(BATCH, TOKENS, width)
 
 

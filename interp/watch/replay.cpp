@@ -59,7 +59,7 @@ std::vector<Tensor> Replay::begin(const Call& call) {
   const Operator& op = operator_of(call);
   const bool is_backward = call.phase == Phase::kBackward;
   const Where& where = is_backward && call.where == 0 ? *backward_ : places.at(call.where);
-  const std::string_view name = is_derivative(call) ? "backward" : where.spelling_of(op.name);
+  const std::string_view name = is_derivative(call) ? kDerivative : where.spelling_of(op.name);
   if (continues_call(call, where)) {
     context.operation.name = name;
   } else {

@@ -109,8 +109,15 @@ Tensor Shadows::get(const TensorFacts& facts) {
       context.site = site;
       context.operation = operation;
     });
-    context.site = twin && matches(*twin, facts) ? twin->provenance().facts.site : Site();
-    context.operation = {};
+    // The recorder leaves out the views that derivatives take. They belong to that backward pass.
+    const Step::Facts* made = twin ? &twin->provenance().facts : nullptr;
+    if (made != nullptr && made->operation.name == kDerivative) {
+      context.site = made->site;
+      context.operation = made->operation;
+    } else if (context.operation.name != kDerivative) {
+      context.site = twin && matches(*twin, facts) ? made->site : Site();
+      context.operation = {};
+    }
     tensor =
         make(facts, twin ? StepKind::kAlias : StepKind::kNew, twin ? &*twin : nullptr, nowhere());
   }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -14,6 +15,9 @@
 #include "runtime/core/tensor.h"
 
 namespace tsh::interp::watch {
+
+// The name of every operation that PyTorch's own derivatives run.
+constexpr std::string_view kDerivative = "backward";
 
 class ShadowStorage {
  public:

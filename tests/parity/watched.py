@@ -83,7 +83,9 @@ def check_agreement(binary, pool):
     if status != 0:
         return [f"the conformance scripts ended with status {status} when watched"]
     watched = warnings_in(report)
-    print(f"{len(scripts)} conformance scripts: {len(ours & watched)} of {len(ours)} warnings agree")
+    print(
+        f"{len(scripts)} conformance scripts: {len(ours & watched)} of {len(ours)} warnings agree"
+    )
     ours -= NEED_VALUES
     return [
         *(f"{path}:{line}: {tag} only when watched" for path, line, tag in sorted(watched - ours)),

@@ -67,7 +67,9 @@ class FindingsTest(WatchTest):
             errors,
         )
         self.assertIn("changed by addcdiv_ in Adam.step, called on line 12", errors)
-        self.assertRegex(errors, r"watched \d+ operations: 1 error, 0 warnings, no hidden copies\n$")
+        self.assertRegex(
+            errors, r"watched \d+ operations: 1 error, 0 warnings, no hidden copies\n$"
+        )
 
     def test_strict_fails_a_program_that_only_warned(self):
         self.prepare(OVERLAP)

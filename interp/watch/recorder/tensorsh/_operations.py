@@ -6,6 +6,7 @@ import itertools
 import sys
 import traceback
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import torch
@@ -23,6 +24,7 @@ _is_grad_enabled = torch.is_grad_enabled
 _is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 _set_excluded = torch._C._dispatch_tls_set_dispatch_key_excluded
 _WithoutTorchFunction = torch._C.DisableTorchFunction
+_ENGINE = torch.autograd.graph._engine_run_backward.__code__
 
 # The one argument besides tensors that the replay needs, as a number.
 _DETAILS: dict[str, Callable[[Any], int]] = {
@@ -50,13 +52,13 @@ class Operator:
         self.is_mutable = schema.is_mutable
         self.returns_new = any(not _is_written(result) for result in schema.returns)
         self.is_product = schema.name in _PRODUCTS and not self.is_mutable
-        is_view = not self.is_mutable and any(result.alias_info for result in schema.returns)
+        self.is_view = not self.is_mutable and any(result.alias_info for result in schema.returns)
         tags = [tag.name for tag in overload.tags]
 
         # A mode runs with every dispatch key above its own switched off. An operation that calls
         # others needs these back, or it would drop a conjugation, or leave versions unchanged.
         self.keys = []
-        if not is_view and "pointwise" not in tags:
+        if not self.is_view and "pointwise" not in tags:
             self.keys += [_Key.Conjugate, _Key.Negative, _Key.ZeroTensor]
         calls_others = self.is_mutable or _has_kernel(overload, _Key.CompositeImplicitAutograd)
         if calls_others and not _has_kernel(overload, _Key.ADInplaceOrView):
@@ -67,11 +69,13 @@ class Operator:
             number=self.number,
             name=schema.name,
             parameters=[[argument.name, _is_written(argument)] for _, argument in tensors],
-            is_view=is_view,
+            is_view=self.is_view,
             tags=tags,
         )
 
-    def record(self, args: tuple[Any, ...], kwargs: dict[str, Any], result: object) -> str:
+    def record(
+        self, frame: FrameType | None, args: tuple[Any, ...], kwargs: dict[str, Any], result: object
+    ) -> str:
         """The words of a call. records.h lists them."""
         node = _current_node()
         is_recording = _is_grad_enabled()
@@ -87,7 +91,7 @@ class Operator:
         if self.detail is not None:
             i, name = self.detail
             detail = _DETAILS[name](args[i] if i < len(args) else kwargs.get(name))
-        words = f"{self.number} {where(sys._getframe(1).f_back)} {autograd} {detail}"
+        words = f"{self.number} {where(frame)} {autograd} {detail}"
 
         for i, name, label in self.tensors:
             value = args[i] if i < len(args) else kwargs.get(name)
@@ -160,8 +164,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         operator = _operators.get(id(func))
         if operator is None and hasattr(func, "_op"):
             operator = _operators[id(func)] = Operator(func)
-        if freed:
-            channel.send(take_freed())
+        frame = sys._getframe().f_back
         is_understood = (
             operator is not None and channel.is_open and not (types and _is_special(types))
         )
@@ -179,28 +182,35 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             hide_frame(error)
             if is_understood and isinstance(error, RuntimeError):
                 assert operator is not None
-                _report_failure(operator, args, kwargs, str(error))
+                _report_failure(operator, frame, args, kwargs, str(error))
             raise
-        try:
-            with _WithoutTorchFunction():
-                if is_understood:
-                    assert operator is not None
-                    channel.send(f"op {operator.record(args, kwargs, result)}\n")
-                else:
-                    channel.send("skip\n")
-        except Exception as error:
-            raise_if_programs(error)
-            channel.send("skip\n")
+        line = "skip\n"
+        if is_understood:
+            assert operator is not None
+            # The views in PyTorch's own derivatives are a third of a training step's operations,
+            # and explain nothing. Whatever reads or writes through one describes it in full.
+            if operator.is_view and frame is not None and frame.f_code is _ENGINE:
+                return result
+            try:
+                with _WithoutTorchFunction():
+                    line = f"op {operator.record(frame, args, kwargs, result)}\n"
+            except Exception as error:
+                raise_if_programs(error)
+        channel.send(take_freed() + line if freed else line)
         return result
 
 
 def _report_failure(
-    operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any], message: str
+    operator: Operator,
+    frame: FrameType | None,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    message: str,
 ) -> None:
     is_view = operator.overload is torch.ops.aten.view.default
     if is_view or operator.is_mutable:
         with _WithoutTorchFunction():
-            call = operator.record(args, kwargs, None)
+            call = operator.record(frame, args, kwargs, None)
         channel.tell("failure", message=message, call=call, sizes=args[1] if is_view else None)
 
 

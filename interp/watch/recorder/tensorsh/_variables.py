@@ -1,4 +1,4 @@
-"""The program's variables, as a table of objects. None of the program's code is run to read them."""
+"""The program's variables, as a table of objects. None of its code is run to read them."""
 
 from __future__ import annotations
 
