@@ -15,6 +15,7 @@ FLOORS = [
     "runtime/graph",
     "runtime/gate",
     "runtime/ops",
+    "runtime/layers",
     "runtime/engine",
     "runtime/print",
     "runtime/io",

@@ -18,6 +18,7 @@ std::string forms_text(const Op& op) {
                                    {kMethod, "`x.f()`"},
                                    {kFunction, "`torch.f()`"},
                                    {kBare, "`f()`"},
+                                   {kLayer, "`F.f()`"},
                                    {kInPlace, "`x.f_()`"},
                                    {kOut, "`out=`"}}) {
     if ((op.declaration.forms & form) != 0) forms.emplace_back(text);
@@ -53,7 +54,7 @@ std::string operations_page() {
       "layout,\n"
       "and that of any other operation writes to its elements. Each method and `torch` function is "
       "also a\n"
-      "bare name, unless Python has a builtin of that name.\n";
+      "bare name, unless Python has a builtin of that name. `F` is `torch.nn.functional`.\n";
   std::string_view family;
   for (const Op& op : op_table().ops()) {
     if (std::exchange(family, op.family) != op.family) {

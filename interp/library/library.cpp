@@ -86,6 +86,7 @@ std::string Library::why_left_out(Symbol name) {
 }
 
 std::string Library::explain_missing(Symbol name) {
+  if (name.text() == "F") return "help: write 'import torch.nn.functional as F' first";
   if (std::ranges::count(kModuleNames, name.text()) == 0) return {};
   return fmt::format("{0} is a module\nhelp: write 'import {0}' first", name.text());
 }

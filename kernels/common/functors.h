@@ -101,6 +101,35 @@ struct Exp : Functor<1, kFloats> {
 struct Log : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log(a); }
 };
+struct Expm1 : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::expm1(a); }
+};
+struct Log1p : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log1p(a); }
+};
+struct Erf : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::erf(a); }
+};
+// Winitzki's approximation has two or three correct digits, and each step of Halley's method triples
+// them. Near 1 the steps solve erfc(x) = 1 - y instead, as erf(x) - y would cancel.
+struct Erfinv : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
+    constexpr double kHalfRootPi = 0.886226925452758;
+    constexpr double kShape = 0.147;
+    const double y = std::fabs(static_cast<double>(a));
+    if (y == 1) return a * T(INFINITY);
+    if (!(y < 1)) return T(NAN);
+    const double logarithm = std::log((1 - y) * (1 + y));
+    const double middle = 1 / (2 * kHalfRootPi * kHalfRootPi * kShape) + logarithm / 2;
+    double x = std::sqrt(std::sqrt(middle * middle - logarithm / kShape) - middle);
+    for (int step = 0; step < 3; ++step) {
+      const double excess = y < 0.5 ? std::erf(x) - y : (1 - y) - std::erfc(x);
+      const double newton = excess * kHalfRootPi * std::exp(x * x);
+      x -= newton / (1 + x * newton);
+    }
+    return std::copysign(T(x), a);
+  }
+};
 struct Sin : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sin(a); }
 };
@@ -351,6 +380,6 @@ using Functors =
              Divide, TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
              Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
              ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
-             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite>;
+             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite, Expm1, Log1p, Erf, Erfinv>;
 
 }  // namespace tsh::kernels

@@ -1,6 +1,7 @@
 #include "runtime/ops/pointwise_rules.h"
 
 #include <array>
+#include <numbers>
 #include <tuple>
 #include <vector>
 
@@ -71,6 +72,8 @@ Tensor share_of(const Operand& bound, const Tensor& beyond, const Terms& t) {
   return where(beyond, t.g, where(both(eq(t.a, bound), lt(t.b, t.c)), t.g / 2, 0));
 }
 
+Tensor erf_slope(const Operand& x) { return 2 * std::numbers::inv_sqrtpi * of<k::Exp>(-(x * x)); }
+
 Tensor power_by_base(const Terms& t) {
   if (!t.b.is_tensor()) {
     const double exponent = t.b.number().to_double();
@@ -111,6 +114,11 @@ constexpr std::tuple kRules = {
       {{{kR, [](T t) { return -t.g * (t.r * t.r); }}}}}},
   For<k::Exp>{{"exp", "ExpBackward0", {{{kR, [](T t) { return t.g * t.r; }}}}}},
   For<k::Log>{{"log", "LogBackward0", {{{kA, [](T t) { return t.g / t.a; }}}}}},
+  For<k::Expm1>{{"expm1", "Expm1Backward0", {{{kR, [](T t) { return t.g * (t.r + 1); }}}}}},
+  For<k::Log1p>{{"log1p", "Log1PBackward0", {{{kA, [](T t) { return t.g / (t.a + 1); }}}}}},
+  For<k::Erf>{{"erf", "ErfBackward0", {{{kA, [](T t) { return erf_slope(t.a) * t.g; }}}}}},
+  For<k::Erfinv>{{"erfinv", "ErfinvBackward0",
+      {{{kA, [](T t) { return t.g / erf_slope(of<k::Erfinv>(t.a)); }}}}}},
   For<k::Sin>{{"sin", "SinBackward0", {{{kA, [](T t) { return t.g * of<k::Cos>(t.a); }}}}}},
   For<k::Cos>{{"cos", "CosBackward0", {{{kA, [](T t) { return t.g * -of<k::Sin>(t.a); }}}}}},
   For<k::Tan>{{"tan", "TanBackward0", {{{kR, [](T t) { return t.g * (t.r * t.r + 1); }}}}}},

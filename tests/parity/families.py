@@ -3,6 +3,7 @@
 import re
 
 import gradients
+import layers
 import sparse
 import spellings
 import templates
@@ -189,4 +190,5 @@ FAMILIES = {
     "histories": histories,
     "buffers": buffers,
     "sparse": sparse.family,
+    "layers": layers.family,
 }

@@ -155,6 +155,7 @@ torch.{where|argwhere}({x})
 
 POINTWISE = [
     *each(
+        "expm1 log1p erf erfinv "
         "neg abs sign square sqrt rsqrt reciprocal exp log sin cos tan tanh sigmoid floor ceil "
         "round trunc logical_not bitwise_not",
         "{x}.OP{||_}()\ntorch.OP({x}, out={out})",
@@ -308,6 +309,9 @@ torch.randperm({0|1|5|30}, dtype={dtype})
 {x}.{uniform_|normal_|random_}({small}, {small})
 {x}.random_({count})
 {x}.random_()
+{x}.bernoulli_({0.3|1|0.9|2.0})
+{x}.bernoulli_({x}.sigmoid())
+{x}.sigmoid().bernoulli()
 """)
 
 ALL = VIEWS + COPIES + LAYOUT_CHANGES + WRITES + INDEXING + POINTWISE + REDUCTIONS + COMPUTE

@@ -18,9 +18,8 @@ struct Omission {
 
 // The parity run checks that no public name of PyTorch's is taken for a misspelling.
 // clang-format off
-constexpr std::array<Omission, 14> kOmissions = {{
+constexpr std::array<Omission, 13> kOmissions = {{
     {"NumPy", "np numpy from_numpy "},
-    {"torch.nn.functional", "F "},
     {"this part of autograd",
      "register_* output_nr grad_dtype inference_mode is_inference* set_anomaly* is_anomaly* vmap volatile "},
     {"compressed sparse layouts",
@@ -34,15 +33,15 @@ constexpr std::array<Omission, 14> kOmissions = {{
      "uint1 uint2 uint3 uint4 uint5 uint6 uint7 uint16 uint32 uint64 int1 int2 int3 int4 int5 int6 int7 float8_* "
      "float4_* bit bits* "},
     {"this kind of device", "mps xpu mtia ipu is_mps is_xpu is_xla is_ipu is_mtia is_maia is_vulkan is_mkldnn accelerator "},
-    {"the layers of neural networks",
-     "conv1d conv2d conv3d conv_* convolution max_pool* avg_pool* adaptive_* batch_norm* group_norm layer_norm "
-     "instance_norm rms_norm *dropout embedding* lstm* gru* rnn_* bilinear celu selu prelu rrelu hardshrink "
+    {"this layer, or has it only in torch.nn.functional",
+     "conv3d conv_* convolution max_pool* avg_pool* adaptive_* batch_norm* group_norm "
+     "instance_norm *dropout embedding* lstm* gru* rnn_* bilinear celu selu prelu rrelu hardshrink "
      "pixel_* *_loss kl_div cosine_similarity pairwise_distance grid_sampler* "},
     {"linear algebra beyond products",
      "linalg cholesky* det logdet slogdet eig symeig svd* pca_lowrank qr geqrf orgqr ormqr lu lu_* lstsq solve "
      "triangular_solve inverse pinverse matrix_* lobpcg nuclear_norm "},
     {"this way to draw random numbers",
-     "bernoulli binomial multinomial normal poisson cauchy exponential geometric log_normal random "
+     "binomial multinomial normal poisson cauchy exponential geometric log_normal random "
      "get_rng_state set_rng_state default_generator distributions quasirandom "},
     {"this part of PyTorch",
      "optim fft special jit compile compiler export func functional fx onnx ops library utils distributed "
@@ -52,8 +51,8 @@ constexpr std::array<Omission, 14> kOmissions = {{
      "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "
      "ctypes hash_tensor legacy_contiguous_format "},
     {"this function",
-     "acos acosh asin asinh atan atan2 atanh arc* cosh sinh sinc deg2rad rad2deg erf erfc erfinv exp2 expm1 "
-     "log2 log10 log1p logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
+     "acos acosh asin asinh atan atan2 atanh arc* cosh sinh sinc deg2rad rad2deg erfc exp2 "
+     "log2 log10 logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
      "gcd lcm copysign nextafter heaviside sgn signbit positive rsub nan_to_num isneginf isposinf "},
     {"this operation",
      "addbmm addmv addr baddbmm chain_matmul einsum tensordot inner vdot ger kron cross cdist pdist dist "

@@ -40,6 +40,7 @@ inline constexpr Forms kInPlace = 8;           // x.NAME_(…)
 inline constexpr Forms kFunctionInPlace = 16;  // torch.NAME_(…)
 inline constexpr Forms kOut = 32;              // torch.NAME(…, out=y)
 inline constexpr Forms kBare = 64;             // NAME(…), which torch does not have
+inline constexpr Forms kLayer = 128;           // torch.nn.functional.NAME(…)
 inline constexpr Forms kBoth = kMethod | kFunction;
 
 struct Declaration {
@@ -215,6 +216,8 @@ void declare_index_ops(OpTable& table);
 void declare_pointwise_ops(OpTable& table);
 void declare_reduction_ops(OpTable& table);
 void declare_statistics_ops(OpTable& table);
+void declare_layer_ops(OpTable& table);
+void declare_loss_ops(OpTable& table);
 void declare_sparse_ops(OpTable& table);
 void declare_autograd_ops(OpTable& table);
 void declare_file_ops(OpTable& table);

@@ -244,7 +244,10 @@ std::vector<std::string> OpVariant::usage() const {
     if (overload.implementation.takes_options)
       add_keywords(", dtype=None, device=None, requires_grad=False");
     if (takes_out(overload)) add_keywords(", out=None");
-    const std::string_view owner = is_method() ? "x." : form_ == kBare ? "" : "torch.";
+    const std::string_view owner = is_method()       ? "x."
+                                   : form_ == kBare  ? ""
+                                   : form_ == kLayer ? "F."
+                                                     : "torch.";
     lines.push_back(fmt::format("{}{}({})", owner, name_, parameters));
   }
   return lines;
@@ -254,7 +257,8 @@ void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVarian
   for (const Op& op : op_table().ops()) {
     if ((op.declaration.forms & forms) == 0) continue;
     for (const std::string_view plain : op.names()) {
-      for (const Forms form : {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace, kBare}) {
+      for (const Forms form :
+           {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace, kBare, kLayer}) {
         if ((op.declaration.forms & forms & form) == 0) continue;
         const bool in_place = form == kInPlace || form == kFunctionInPlace;
         const Symbol name = in_place ? Symbol(std::string(plain) + '_') : Symbol(plain);

@@ -11,7 +11,7 @@ namespace tsh::interp {
 // the arguments with the operation's signatures, and explains a mismatch.
 class OpVariant final : public Callable {
  public:
-  // `form` is one of kMethod, kFunction, kProperty, kInPlace, kFunctionInPlace and kBare.
+  // `form` is one of kMethod, kFunction, kProperty, kInPlace, kFunctionInPlace, kBare and kLayer.
   OpVariant(const Op& op, Symbol name, Forms form) : op_(op), name_(name.text()), form_(form) {}
 
   std::string_view name() const override { return name_; }
@@ -25,7 +25,7 @@ class OpVariant final : public Callable {
  private:
   struct Attempt;
 
-  bool is_method() const { return (form_ & (kFunction | kFunctionInPlace | kBare)) == 0; }
+  bool is_method() const { return (form_ & (kMethod | kProperty | kInPlace)) != 0; }
   bool takes_out(const Overload& overload) const {
     return form_ == kFunction && (op_.declaration.forms & kOut) != 0 &&
            overload.implementation.destination_count > 0;

@@ -1,6 +1,7 @@
 // nn.Parameter and autograd.Variable: the classes that make a leaf on another tensor's storage.
 
 #include "interp/library/torch/autograd_module.h"
+#include "interp/library/torch/torch.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/graph/node.h"
@@ -54,6 +55,7 @@ void define_leaf_classes(Module& torch, Module& autograd) {
   for (const Ref<Module>& module : {nn, parameter})
     module->define("Parameter", Value(parameter_type()));
   nn->define("parameter", parameter);
+  nn->define("functional", make_functional_module());
   torch.define("nn", nn);
 }
 

@@ -13,6 +13,7 @@ const Module& file_functions();
 
 // The parts of torch_module(), a file each.
 Ref<Module> make_cuda_module();
+Ref<Module> make_functional_module();  // torch.nn.functional
 Ref<Module> make_sparse_module();
 Ref<Module> make_testing_module();
 void define_dtype_limits(Module& torch);  // torch.finfo and torch.iinfo.

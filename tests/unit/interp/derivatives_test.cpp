@@ -15,6 +15,7 @@ namespace {
 // The inputs a, b and c are 3 x 3, and lie away from every kink. Results are weighted at random and
 // inputs are moved in a random direction, so that one number vouches for a whole Jacobian.
 constexpr std::string_view kChecker = R"(
+import torch.nn.functional as F
 set_default_dtype(float64)
 mask = tensor([[1, 0, 1], [0, 0, 1], [1, 1, 0]]).bool()
 order = tensor([2, 0, 1])
@@ -103,7 +104,7 @@ constexpr Entry kEntries[] = {
     // Writes
     {"a.copy_(b[0])", "writes"}, {"a.fill_(2)", "writes"}, {"a.fill_(b[1, 1])", "writes"},
     {"a.zero_()", "writes"}, {"a.fill_diagonal_(2)", "writes"}, {"a.uniform_(1, 1)", "writes"}, {"a.random_(1, 2)", "writes"},
-    {"a.normal_(1, 0)", "writes"}, {"a[0].mul_(b[1]).exp_()", "writes"},
+    {"a.normal_(1, 0)", "writes"}, {"a.bernoulli_(1)", "writes"}, {"a[0].mul_(b[1]).exp_()", "writes"},
     {"(a[0].add_(a[1]), a.t()[1:].mul_(b[0]), a.diagonal())", "writes"},
     {"zeros(4, 4)[1:, :3].add_(a)._base"},
 
@@ -126,7 +127,9 @@ constexpr Entry kEntries[] = {
     {"a.pow(b)"}, {"a.pow(3)"}, {"a.pow(-0.5)"}, {"a.pow(0)"}, {"2 ** a"},
     {"a.neg()"}, {"a.abs()"}, {"(a - b).abs()"}, {"a.sign()"}, {"a.square()"}, {"a.sqrt()"},
     {"a.rsqrt()"}, {"a.reciprocal()"}, {"a.exp()"}, {"a.log()"}, {"a.sin()"}, {"a.cos()"},
-    {"a.tan()"},
+    {"a.tan()"}, {"a.expm1()"}, {"a.log1p()"}, {"a.erf()"}, {"(a / 3).erfinv()"},
+    {"a.div_(3).erfinv_()", "writes"},
+    {"(manual_seed(3), (a / 3).bernoulli())[1]"},
     {"a.tanh()"}, {"a.sigmoid()"}, {"a.relu()"}, {"(a - b).relu()"}, {"a.floor()"}, {"a.ceil()"},
     {"a.trunc()"}, {"a.round()"}, {"a.round(decimals=1)"},
     {"a.clamp(0.8, 1.6)"}, {"a.clamp(b, c)"}, {"a.clamp(max=b)"}, {"a.clamp_min(b)"}, {"a.clamp_max(1)"},
@@ -151,6 +154,28 @@ constexpr Entry kEntries[] = {
     {"a.norm()"}, {"(a - b).norm(1, 0)"}, {"(a - b).norm(3, 1, True)"}, {"a.norm(0.5)"}, {"a.norm(-2, 1)"},
     {"(a - b).norm(inf, 0)"}, {"a.norm(-inf)"}, {"a.norm(0)"}, {"a.cumsum(0)"}, {"a[0, 0].cumsum(0)"},
     {"a.softmax(0)"},  {"a.log_softmax(-1)"}, {"a.sort(0, True).values"}, {"a.topk(2).values"},
+
+    // Layers
+    {"F.linear(a, b, c[0])"}, {"F.linear(a[None], b, c[0])"}, {"F.linear(a[:, None], b)"},
+    {"F.embedding(entries, a)"},
+    {"F.conv1d(a, b[:, None, :2], c[0], padding='same', groups=3)"},
+    {"F.conv2d(stack([a, c])[None], b[:2, :2].repeat(1, 2, 1, 1), c[0, :1], (1, 2), 1, (2, 1))"},
+    {"F.batch_norm(a, None, None, b[0], c[0], True)"}, {"F.batch_norm(a, order * 0.5, order + 0.5, b[0], c[0])"},
+    {"F.layer_norm(a, (3,), b[0], c[0])"}, {"F.layer_norm(a, (3, 3))"}, {"F.rms_norm(a, (3,), b[0])"},
+    {"F.relu_(a - b)"}, {"F.leaky_relu(a - b, 0.2)"}, {"F.leaky_relu_(a.sub_(b))", "writes"},
+    {"F.elu(a - b, 2)"}, {"F.elu_(a.sub_(b), 2)", "writes"}, {"F.gelu(a - b)"},
+    {"F.gelu(a - b, approximate='tanh')"}, {"F.silu(a - b)"}, {"F.silu(a, inplace=True)", "writes"},
+    {"F.softplus(a, 2, 3)"}, {"(manual_seed(3), F.dropout(a))[1]"},
+    {"F.pad(a, (2, -1, 0, 1), value=3)"}, {"F.pad(a, (2, 1), 'reflect')"},
+    {"F.pad(a[None], (2, -1, 0, 1), 'replicate')"}, {"F.pad(a[None], (2, 1, 1, 0), 'circular')"},
+    {"F.normalize(a, 3)"}, {"F.max_pool2d(a[None], 2, 1, 1)"},
+    {"F.avg_pool2d(a[None], 2, 2, 1, True, False)"}, {"F.adaptive_avg_pool2d(a[None], (2, 4))"},
+    {"F.scaled_dot_product_attention(a, b, c, mask)"},
+    {"F.scaled_dot_product_attention(stack([a, b]), stack([b]), stack([c]), is_causal=True, enable_gqa=True)"},
+    {"F.mse_loss(a, b)"}, {"F.l1_loss(a, b, weight=c)"}, {"F.nll_loss(a, repeats, order + 0.5, ignore_index=0)"},
+    {"F.cross_entropy(a, order, label_smoothing=0.2)"}, {"F.cross_entropy(a, b, c[0], reduction='none')"},
+    {"F.binary_cross_entropy(a / 3, b / 3, order + 0.5)"},
+    {"F.binary_cross_entropy_with_logits(a, b, order + 0.5, pos_weight=repeats + 0.5)"},
 
     // Sparse
     {"coo(a[0]).to_dense()"}, {"coo(a[0]).coalesce().values()"}, {"hybrid(a).to_dense()"},
@@ -186,7 +211,7 @@ constexpr std::string_view kWithoutDerivative =
     // These give integers or bools.
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
-    " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero"
+    " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero one_hot"
     // PyTorch has none for these.
     " floor_divide resize_ resize_as_ set_"
     // It is `to`, and needs a GPU.
@@ -251,7 +276,7 @@ TEST_CASE("each operation has an entry, or is known to have no derivative", "[de
     if ((op.declaration.forms & kInPlace) == 0) continue;
     CHECK(std::ranges::any_of(kEntries, [&](const Entry& entry) {
       return in_place_form(entry).starts_with(fmt::format("a.{}_(", name)) ||
-             entry.code.starts_with(fmt::format("a.{}_(", name));
+             entry.code.find(fmt::format(".{}_(", name)) != std::string_view::npos;
     }));
   }
 }

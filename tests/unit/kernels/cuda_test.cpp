@@ -33,8 +33,9 @@ constexpr bool kIsOneOf = (std::is_same_v<F, Others> || ...);
 
 template <typename... F>
 std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
-  return {{F::kArity, F::kAccepted, F::kPredicate,
-           kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power>}...};
+  return {
+      {F::kArity, F::kAccepted, F::kPredicate,
+       kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv>}...};
 }
 
 // The host driver, with a bug planted in each launch of one kernel.

@@ -90,6 +90,14 @@ void declare_functions(OpTable& table) {
             {"exp", kOne, kComputes, kAll, "e to the power of input.", "arange(3).exp()"});
   table.add(unary<k::Log>,
             {"log", kOne, kComputes, kAll, "The natural logarithm.", "arange(3).log()"});
+  table.add(unary<k::Expm1>, {"expm1", kOne, kComputes, kAll, "exp(input) - 1, accurate near 0.",
+                              "tensor(1e-10).expm1()"});
+  table.add(unary<k::Log1p>, {"log1p", kOne, kComputes, kAll, "log(1 + input), accurate near 0.",
+                              "tensor(1e-10).log1p()"});
+  table.add(unary<k::Erf>,
+            {"erf", kOne, kComputes, kAll, "The error function.", "arange(3).erf()"});
+  table.add(unary<k::Erfinv>, {"erfinv", kOne, kComputes, kPointwiseForms, "The inverse of erf.",
+                               "tensor([0, 0.5, 1]).erfinv()"});
   table.add(unary<k::Sin>, {"sin", kOne, kComputes, kAll, "The sine.", "arange(3).sin()"});
   table.add(unary<k::Cos>, {"cos", kOne, kComputes, kAll, "The cosine.", "arange(3).cos()"});
   table.add(unary<k::Tan>, {"tan", kOne, kComputes, kAll, "The tangent.", "arange(3).tan()"});

@@ -1,6 +1,7 @@
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
+#include "runtime/ops/bernoulli.h"
 
 namespace tsh::interp {
 namespace {
@@ -86,6 +87,18 @@ void declare_random_ops(OpTable& table) {
           "input, *, generator=None");
   table.add(fill_normal, {"normal_", "input, mean=0, std=1, *, generator=None", kWrites, kMethod,
                           "Fills with normal random numbers.", "empty(3).normal_(0, 0.1)"});
+  table
+      .add([](const Tensor& p, RandomStream& stream,
+              Destination into) { return bernoulli(p, p, stream, into); },
+           {"bernoulli", "input, *, generator=None", kComputes, kBoth | kOut,
+            "1 with the probability that each element gives, or with p, and else 0.",
+            "full((4,), 0.5).bernoulli()"})
+      .overload(
+          [](const Tensor& x, double p, RandomStream& stream) { return bernoulli(x, p, stream); },
+          "input, p, *, generator=None");
+  table.add(fill_bernoulli,
+            {"bernoulli_", "input, p=0.5, *, generator=None", kWrites, kMethod,
+             "Fills with 1 at probability p, and else with 0.", "empty(4).bernoulli_(0.9)"});
 }
 
 }  // namespace tsh::interp
