@@ -1,5 +1,7 @@
 #include "runtime/layers/class_losses.h"
 
+#include <cmath>
+
 #include "runtime/base/error.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
@@ -138,9 +140,10 @@ Tensor loss_from_probabilities(const Tensor& input, const Tensor& target,
   if (options.weight) terms = terms * along_classes(*options.weight, input);
   if (options.reduction == LossReduction::kNone)
     return -sum(terms, DimVector{class_dim(input.sizes())}, false);
-  const Tensor total = -sum(terms, {}, false);
-  if (options.reduction == LossReduction::kSum) return total;
-  return with_node("DivBackward1", total / (count == 0 ? 0 : input.numel() / count));
+  const Tensor total = sum(terms, {}, false);
+  if (options.reduction == LossReduction::kSum) return -total;
+  if (input.numel() == 0) return as_one_step(-fill(total, std::nan("")), input);
+  return with_node("DivBackward1", -total / (input.numel() / count));
 }
 
 // The loss against a target that gives every class a weight of 1.

@@ -155,13 +155,14 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
     return (log_sigmoid(-x) - log_sigmoid(x) * b.saved[3]) * b.saved[2] *
            through_reduction(b, reduction);
   });
-  // PyTorch works in place on 1 - target, which so gives the result its dtype and its strides.
+  // PyTorch works in place on a copy of the target, so the result has its dtype and strides.
   const Tensor x = wide(input);
   const Tensor y = wide(target);
   const Tensor rest = 1 - y;
   const Tensor losses = (rest * x - log_sigmoid(x) * (y * positive + rest)) * factor;
   return op.give(reduced(losses, reduction),
-                 reduction == LossReduction::kNone ? rest.layout() : Layout(), target.dtype());
+                 reduction == LossReduction::kNone ? layout_like(target.layout()) : Layout(),
+                 target.dtype());
 }
 
 }  // namespace tsh

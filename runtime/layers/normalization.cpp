@@ -79,8 +79,7 @@ class Channels {
   int rank_;
 };
 
-void check_batch_norm(const Tensor& input, const BatchNormOptions& options) {
-  const auto& [running_mean, running_var, weight, bias, training, momentum, eps] = options;
+void check_batch(const Tensor& input, bool training, double eps) {
   if (input.rank() < 2) {
     throw RuntimeError(
         "batch_norm needs an input of sizes (batch, channels, …), but got sizes {}\nhelp: "
@@ -96,6 +95,11 @@ void check_batch_norm(const Tensor& input, const BatchNormOptions& options) {
   if (training ? eps <= 0 : eps < 0)
     throw ValueError("eps must be {}, not {}", training ? "positive in training" : "0 or more",
                      eps);
+}
+
+void check_channel_tensors(const Tensor& input, const BatchNormOptions& options) {
+  const auto& [running_mean, running_var, weight, bias, training, momentum, eps] = options;
+  require_float_input(input);
   if (!training && !(running_mean && running_var)) {
     throw RuntimeError(
         "batch_norm needs running_mean and running_var unless it is training\nhelp: pass "
@@ -114,20 +118,20 @@ void check_batch_norm(const Tensor& input, const BatchNormOptions& options) {
           "dim 1; move them there, or change num_features",
           tuple_text(input.sizes()), input.size(1), role, (*tensor)->numel());
     }
-    require_float_input(input);
     check_parameter_dtype(input, *tensor, role);
     common_device(std::array{&input, &**tensor});
   }
-  require_float_input(input);
   require_no_gradient(running_mean, "running_mean");
   require_no_gradient(running_var, "running_var");
 }
 
-// The write goes through an alias with a version counter of its own, as one through .data does.
+// The write goes through an alias with a version counter of its own. Its step is that of a plain
+// alias, or reports would blame a .data that the user never wrote.
 void update_running(const Tensor& running, const Tensor& observed, double momentum) {
-  copy_into(shallow_copy(running, Counter::kOwn),
-            momentum * reshape(observed, running.sizes()) +
-                (1 - momentum) * as_dtype(running, Dtype::kFloat64));
+  const Tensor unversioned = shallow_copy(running, Counter::kOwn);
+  record_step(unversioned, StepKind::kAlias, &running);
+  copy_into(unversioned, momentum * reshape(observed, running.sizes()) +
+                             (1 - momentum) * as_dtype(running, Dtype::kFloat64));
 }
 
 Moments observe_batch(const Tensor& input, const BatchNormOptions& options) {
@@ -222,8 +226,9 @@ DimVector normalized_dims(const Tensor& input, IntSpan shape, const OptionalTens
 }  // namespace
 
 Tensor batch_norm(const Tensor& input, const BatchNormOptions& options) {
-  check_batch_norm(input, options);
+  check_batch(input, options.training, options.eps);
   if (input.numel() == 0) return batch_norm_of_nothing(input, options);
+  check_channel_tensors(input, options);
   LayerScope op(kBatchNorm, {&input, tensor_in(options.weight), tensor_in(options.bias)});
   const Channels channels(input);
   const Moments moments = options.training ? observe_batch(input, options)

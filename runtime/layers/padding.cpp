@@ -25,6 +25,9 @@ struct Margins {
 
   int64_t padded_size() const { return checked_add(checked_add(size, before), after); }
   // The input's elements that remain, and where they go.
+  int64_t kept_size() const {
+    return checked_add(size + std::min<int64_t>(before, 0), std::min<int64_t>(after, 0));
+  }
   Tensor kept_of(const Tensor& input) const {
     return slice(input, dim, std::max<int64_t>(-before, 0), size + std::min<int64_t>(after, 0));
   }
@@ -74,12 +77,8 @@ struct Padding {
 };
 
 void require_cuts_to_fit(const Padding& padding) {
-  padding.require(
-      [](const Margins& m) {
-        return checked_add(m.size + std::min<int64_t>(m.before, 0),
-                           std::min<int64_t>(m.after, 0)) >= 0;
-      },
-      "that cuts off more than there is");
+  padding.require([](const Margins& m) { return m.kept_size() >= 0; },
+                  "that cuts off more than there is");
 }
 
 // A way to pad with the input's own elements.
@@ -105,8 +104,13 @@ constexpr Border kReplicate = {
 Tensor pad_from_border(const Border& border, const Tensor& input, const Padding& padding) {
   LayerScope op({"pad", border.nodes[padding.margins.size() - 1]}, {&input});
   if (input.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool);
-  padding.require([](const Margins& m) { return m.size > 0 && m.padded_size() > 0; },
-                  "this mode needs an element both before and after");
+  if (element_count(input.sizes().last(padding.margins.size() + 1)) == 0) {
+    throw RuntimeError(
+        "only the batch may be empty in this mode, but the input has sizes {}\nhelp: use "
+        "mode=\"constant\"",
+        tuple_text(input.sizes()));
+  }
+  padding.require([](const Margins& m) { return m.padded_size() > 0; }, "that leaves no element");
   op.derive(0, {only_checked(input)}, [&border, margins = padding.margins](const Backward& b) {
     Tensor grad = wide(b.grad);
     for (const Margins& m : margins) {
@@ -125,12 +129,8 @@ Tensor pad_from_border(const Border& border, const Tensor& input, const Padding&
 
 // PyTorch's _pad_circular copies slice by slice, which shows in the result's node and version.
 Tensor pad_in_circles(const Tensor& input, const Padding& padding) {
-  padding.require(
-      [](const Margins& m) {
-        return std::max(m.before, m.after) <=
-               m.padded_size() - std::max<int64_t>(m.before, 0) - std::max<int64_t>(m.after, 0);
-      },
-      "that would wrap around more than once");
+  padding.require([](const Margins& m) { return std::max(m.before, m.after) <= m.kept_size(); },
+                  "that would wrap around more than once");
   require_cuts_to_fit(padding);
   const Tensor result = zeros(contiguous_layout(padding.sizes), TensorOptions().like(input));
   padding.copy_middle(result, input);

@@ -21,18 +21,17 @@ constexpr OpInfo kAvgPool = {"avg_pool2d", "AvgPool2DBackward0"};
 constexpr OpInfo kAdaptiveAvgPool = {"adaptive_avg_pool2d", "AdaptiveAvgPool2DBackward0"};
 
 // Only the last `filled_rank` dimensions must have elements.
-void require_images(const Tensor& input, int filled_rank) {
+void require_images(const Tensor& input, int filled_rank, const ErrorClass& error = kRuntimeError) {
   if ((input.rank() == 3 || input.rank() == 4) &&
       element_count(input.sizes().last(filled_rank)) > 0)
     return;
-  throw RuntimeError(
-      "{} needs images of sizes (channels, height, width) that are not empty, or a batch of them, "
-      "but got sizes {}\nhelp: unsqueeze(0) adds a dimension",
-      context.operation.name, tuple_text(input.sizes()));
+  throw Error(error, fmt::format("{} needs images of sizes (channels, height, width) that are not "
+                                 "empty, or a batch of them, "
+                                 "but got sizes {}\nhelp: unsqueeze(0) adds a dimension",
+                                 context.operation.name, tuple_text(input.sizes())));
 }
 
 Windows pooling_windows(const Tensor& input, const Sliding& sliding) {
-  require_images(input, 3);
   if (sliding.padding[0] > sliding.kernel[0] / 2 || sliding.padding[1] > sliding.kernel[1] / 2) {
     throw RuntimeError(
         "padding {} must be at most half of kernel_size {}\nhelp: pad the input first",
@@ -151,6 +150,7 @@ Tensor global_average(const Tensor& input) {
 
 ValuesAndIndices max_pool2d(const Tensor& input, const Sliding& sliding) {
   LayerScope op(kMaxPool, {&input});
+  require_images(input, 3);
   const Windows windows = pooling_windows(input, sliding);
   if (input.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool);
   const ValuesAndIndices maxima = window_maxima(input, windows);
@@ -165,6 +165,7 @@ ValuesAndIndices max_pool2d(const Tensor& input, const Sliding& sliding) {
 Tensor avg_pool2d(const Tensor& input, const Sliding& sliding, bool counts_padding,
                   std::optional<int64_t> divisor) {
   LayerScope op(kAvgPool, {&input});
+  require_images(input, 3, input.rank() < 3 ? kIndexError : kRuntimeError);
   if (divisor == 0)
     throw RuntimeError(
         "divisor_override must not be 0\nhelp: give 1 for sums, or None for averages");

@@ -48,7 +48,17 @@ KNOWN = {
         Known(r"to_dense|[+-] s$|add_\(s", "values", "contiguous_oddly"),
         Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
+    "Lets `batch_norm` update running statistics that are expanded": [
+        Known(r"F\.batch_norm", ALLOWED, "expanded")
+    ],
+    "Copies elements that it has not yet written in a circular `pad`": [
+        Known(r"F\.pad.*-1.*circular", ALLOWED)
+    ],
+    "The strides of an empty result of a convolution": [Known(r"F\.conv", "strides", "empty")],
     # Where its gradient is wrong
+    "`batch_norm` outside training, with running statistics that are not contiguous": [
+        Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
+    ],
     "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
     "After `retain_grad`, a layout change in place": [
         Known(BACKWARD, "grad", earlier=f"(retain_grad|inputs=).*{LAYOUT_CHANGE}"),

@@ -9,7 +9,7 @@ from support import ProgramTest
 MISSING = {
     "import numpy": "ModuleNotFoundError",
     "import os.path": "ModuleNotFoundError",
-    "import torch.nn.functional": "ModuleNotFoundError",
+    "import torch.nn.attention": "ModuleNotFoundError",
     "import safetensors.numpy": "ModuleNotFoundError",
     "from torch import fft": "ImportError",
     "from collections import deque": "ImportError",

@@ -20,7 +20,12 @@ constexpr std::string_view kLeftOutLayers =
     "relu6 "
     "rrelu rrelu_ scaled_grouped_mm scaled_mm selu selu_ softmin softshrink softsign tanhshrink "
     "threshold threshold_ "
-    "unfold upsample* ";
+    "unfold upsample* "
+    // What its source file imports, or defines for its own use.
+    "_* BroadcastingList* Callable DType GRID_SAMPLE_* Optional ScalingType SwizzleType "
+    "TYPE_CHECKING Tensor "
+    "*_notes assert_int_or_pair boolean_dispatch dataclasses grad handle_torch_function "
+    "has_torch_function* importlib math np torch warnings ";
 
 }  // namespace
 
@@ -31,7 +36,7 @@ Ref<Module> make_functional_module() {
   });
   module->why_left_out = [](std::string_view name) -> std::string {
     return is_among(name, kLeftOutLayers)
-               ? "tensorsh leaves out this layer; help() lists what it has"
+               ? "tensorsh leaves out this part of torch.nn.functional; help() lists what it has"
                : "";
   };
   return module;
