@@ -37,15 +37,16 @@ void check_attention(const Tensor& query, const Tensor& key, const Tensor& value
                      const AttentionOptions& options) {
   require_dtype_of_input(query, key, "key");
   require_dtype_of_input(query, value, "value");
-  const int least_rank = options.groups_queries ? 3 : 2;
-  if (std::min({query.rank(), key.rank(), value.rank()}) < least_rank ||
-      feature_count(query) != feature_count(key) ||
+  const int least_rank = std::min({query.rank(), key.rank(), value.rank()});
+  if (options.groups_queries && least_rank == 2)
+    throw IndexError(
+        "enable_gqa=True needs tensors of sizes (…, heads, length, features), but got a matrix");
+  if (least_rank < 2 || feature_count(query) != feature_count(key) ||
       sequence_length(key) != sequence_length(value)) {
     throw RuntimeError(
-        "attention needs a query of sizes (…, {0}L, E), a key of sizes (…, {0}S, E) and a value of "
-        "sizes (…, {0}S, V), but got sizes {1}, {2} and {3}",
-        options.groups_queries ? "heads, " : "", tuple_text(query.sizes()), tuple_text(key.sizes()),
-        tuple_text(value.sizes()));
+        "attention needs a query of sizes (…, L, E), a key of sizes (…, S, E) and a value of "
+        "sizes (…, S, V), but got sizes {}, {} and {}",
+        tuple_text(query.sizes()), tuple_text(key.sizes()), tuple_text(value.sizes()));
   }
   require_float_input(query);
   if (!options.mask) return;
@@ -86,25 +87,39 @@ Tensor summed_to_heads(const Tensor& grad, int64_t count) {
   return sum(unflatten(grad, -3, DimVector{count, head_count(grad) / count}), DimVector{-3}, false);
 }
 
+bool heads_suit_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
+                             bool groups_queries) {
+  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4) return false;
+  if (key.size(0) != query.size(0) || !same(key.sizes().first(2), value.sizes().first(2)))
+    return false;
+  const int64_t heads = head_count(key);
+  return heads == head_count(query) || heads == 1 ||
+         (groups_queries && heads > 0 && head_count(query) % heads == 0);
+}
+
+bool mask_suits_fused_kernel(const Tensor& mask, const Tensor& query, const Tensor& key) {
+  if (autograd::requires_grad(mask)) return false;
+  if (mask.rank() < 2) {
+    throw IndexError(
+        "attn_mask needs sizes (…, L, S), but has sizes {}\nhelp: unsqueeze(0) adds a dimension",
+        tuple_text(mask.sizes()));
+  }
+  DimVector scores = query.sizes();
+  scores[3] = sequence_length(key);
+  return mask.rank() != 3 && broadcasts_to(mask.sizes(), scores);
+}
+
 // Whether PyTorch's use_flash_attention_cpp chooses the fused kernel.
 bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
                         const AttentionOptions& options) {
-  const auto suits = [&](const Tensor& tensor) {
-    return tensor.rank() == 4 && tensor.size(0) == query.size(0) && tensor.numel() > 0 &&
-           feature_count(tensor) == feature_count(query) && tensor.stride(3) == 1;
+  const auto has_packed_rows = [](const Tensor& tensor) {
+    return tensor.numel() > 0 && tensor.strides().back() == 1;
   };
-  if (options.dropout_p != 0 || !suits(query) || !suits(key) || !suits(value)) return false;
-  const bool shares_heads = options.groups_queries || head_count(key) == 1;
-  if (head_count(key) != head_count(value) ||
-      (shares_heads ? head_count(query) % head_count(key) != 0
-                    : head_count(query) != head_count(key)))
-    return false;
-  if (!options.mask) return true;
-  const Tensor& mask = *options.mask;
-  DimVector scores = query.sizes();
-  scores[3] = sequence_length(key);
-  return !autograd::requires_grad(mask) && (mask.rank() == 2 || mask.rank() == 4) &&
-         broadcasts_to(mask.sizes(), scores);
+  return options.dropout_p == 0 &&
+         heads_suit_fused_kernel(query, key, value, options.groups_queries) &&
+         (!options.mask || mask_suits_fused_kernel(*options.mask, query, key)) &&
+         feature_count(value) == feature_count(query) && has_packed_rows(query) &&
+         has_packed_rows(key) && has_packed_rows(value);
 }
 
 // The fused kernel keeps no weights. Backward makes them again, from each row's logsumexp.

@@ -87,6 +87,21 @@ struct Labels {
   Tensor is_ignored;
 };
 
+// PyTorch's backward refuses two things that its forward pass takes.
+void check_for_backward(const Tensor& input, const Tensor& target) {
+  if (input.rank() == 4 && !is_contiguous(layout_like(input.layout()))) {
+    throw RuntimeError(
+        "backward cannot go through nll_loss of images with sizes {} and strides {}\nhelp: give it "
+        "input.contiguous()",
+        tuple_text(input.sizes()), tuple_text(input.strides()));
+  }
+  if (input.rank() == 1 && target.rank() == 1 && input.numel() != 1) {
+    throw RuntimeError(
+        "backward needs a zero-dimensional target for an input of sizes {}\nhelp: pass target[0]",
+        tuple_text(input.sizes()));
+  }
+}
+
 // For an input of 1, 2 or 4 dimensions.
 Tensor fused_nll_loss(const Tensor& input, const Tensor& target, const ClassLossOptions& options) {
   LayerScope op(input.rank() == 4 ? kNllLoss.with_backward("NllLoss2DBackward0") : kNllLoss,
@@ -99,6 +114,7 @@ Tensor fused_nll_loss(const Tensor& input, const Tensor& target, const ClassLoss
   const Tensor total_weight = labels.total_weight(wide(weight), losses);
   op.derive(0, {only_checked(input), target, weight, total_weight},
             [reduction, ignored = options.ignore_index](const Backward& b) {
+              check_for_backward(b[0], b[1]);
               const Labels saved(b[1], b.sizes, ignored);
               Tensor grad = -wide(b.grad);
               if (reduction == LossReduction::kNone) grad = unsqueeze(grad, saved.dim);

@@ -124,19 +124,31 @@ void check_channels(const Tensor& input, const Tensor& weight, const OptionalTen
   }
 }
 
+// PyTorch packs both tensors as channels-last if either looks so, and then its kernel looks again.
+// Where most sizes are 1, the packed tensors may no longer do. It packs the input of conv1d first.
+MemoryFormat result_format(const Tensor& input, const Tensor& weight) {
+  using enum MemoryFormat;
+  std::array layouts = {as_images(input).layout(), as_images(weight).layout()};
+  const auto pack = [](Layout& layout, MemoryFormat format) {
+    if (!is_contiguous(layout, format)) layout = formatted_layout(layout.sizes(), format);
+  };
+  const auto either_looks_channels_last = [&] {
+    return std::ranges::count(layouts, kChannelsLast, suggested_format) > 0;
+  };
+  if (input.rank() == 3) pack(layouts[0], kContiguous);
+  if (input.numel() == 0 || !either_looks_channels_last()) return kContiguous;
+  for (Layout& layout : layouts) pack(layout, kChannelsLast);
+  return either_looks_channels_last() ? kChannelsLast : kContiguous;
+}
+
 Tensor convolve(const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
                 const Sliding& sliding, int64_t groups) {
   LayerScope op(kConvolution, {&input, &weight, tensor_in(bias)});
   require_dtype_of_input(input, weight, "weight");
   if (bias) require_dtype_of_input(input, *bias, "bias");
   if (input.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool);
-  // PyTorch makes the input of conv1d contiguous, so there only the weight decides.
-  const bool is_channels_last =
-      suggested_format(as_images(weight).layout()) == MemoryFormat::kChannelsLast ||
-      suggested_format(input.layout()) == MemoryFormat::kChannelsLast;
   const ConvolutionPlan plan(as_images(input), weight, sliding, groups,
-                             is_channels_last && input.numel() > 0 ? MemoryFormat::kChannelsLast
-                                                                   : MemoryFormat::kContiguous);
+                             result_format(input, weight));
   const int rank = input.rank();
   const auto with_own_rank = [rank](const Tensor& images) {
     return rank == 3 ? select(images, 2, 0) : images;

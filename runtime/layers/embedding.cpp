@@ -24,6 +24,10 @@ void shrink_long_rows(const Tensor& weight, const Tensor& indices, double max_no
                       double norm_type) {
   constexpr double kMargin = 1e-7;
   const autograd::Pause pause;
+  if (indices.numel() == 0) {
+    count_write(weight);
+    return;
+  }
   const auto norms_of = [&](const Tensor& rows) {
     return as_dtype(norm(rows, norm_type, DimVector{1}, false), Dtype::kFloat64);
   };

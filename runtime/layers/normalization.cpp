@@ -99,7 +99,6 @@ void check_batch(const Tensor& input, bool training, double eps) {
 
 void check_channel_tensors(const Tensor& input, const BatchNormOptions& options) {
   const auto& [running_mean, running_var, weight, bias, training, momentum, eps] = options;
-  require_float_input(input);
   if (!training && !(running_mean && running_var)) {
     throw RuntimeError(
         "batch_norm needs running_mean and running_var unless it is training\nhelp: pass "
@@ -107,16 +106,17 @@ void check_channel_tensors(const Tensor& input, const BatchNormOptions& options)
   }
   if (running_mean.has_value() != running_var.has_value())
     throw ValueError("batch_norm needs both running_mean and running_var, or neither");
+  require_float_input(input);
   for (const auto& [role, tensor] : {std::pair{"running_mean", &running_mean},
                                      {"running_var", &running_var},
                                      {"weight", &weight},
                                      {"bias", &bias}}) {
     if (!*tensor) continue;
-    if ((*tensor)->numel() != input.size(1)) {
+    if (!same((*tensor)->sizes(), input.sizes().subspan(1, 1))) {
       throw RuntimeError(
-          "an input of sizes {} has {} channels, but {} has {} elements\nhelp: the channels are "
+          "an input of sizes {} has {} channels, but {} has sizes {}\nhelp: the channels are "
           "dim 1; move them there, or change num_features",
-          tuple_text(input.sizes()), input.size(1), role, (*tensor)->numel());
+          tuple_text(input.sizes()), input.size(1), role, tuple_text((*tensor)->sizes()));
     }
     check_parameter_dtype(input, *tensor, role);
     common_device(std::array{&input, &**tensor});
@@ -172,9 +172,8 @@ void derive_batch_norm(LayerScope& op, const Tensor& input, const BatchNormOptio
     return Standardized(b[kInput], training ? b[kCenter] : channels.aligned(b[kRunningMean]),
                         scale_of(b));
   };
-  const auto for_each_channel = [=](const Tensor& terms, IntSpan sizes) {
-    const Tensor sums = sum(terms, channels.other_dims(), false);
-    return sizes.size() == 1 ? sums : reshape(sums, sizes);
+  const auto for_each_channel = [=](const Tensor& terms) {
+    return sum(terms, channels.other_dims(), false);
   };
   const auto by_input = [=](const Backward& b) {
     const Tensor grad = wide(b.grad) * channels.aligned(b.saved[kWeight]);
@@ -182,7 +181,7 @@ void derive_batch_norm(LayerScope& op, const Tensor& input, const BatchNormOptio
                     : grad * scale_of(b);
   };
   const auto by_weight = [=](const Backward& b) {
-    return for_each_channel(b.grad * standardized(b).values, b.sizes);
+    return for_each_channel(b.grad * standardized(b).values);
   };
 
   op.check_in_order({&input, tensor_in(options.running_mean), tensor_in(options.running_var),
@@ -194,7 +193,21 @@ void derive_batch_norm(LayerScope& op, const Tensor& input, const BatchNormOptio
     derive(0, {kWeight, kRunningVar}, by_input);
     derive(1, {kInput, kRunningMean, kRunningVar}, by_weight);
   }
-  derive(2, {}, [=](const Backward& b) { return for_each_channel(wide(b.grad), b.sizes); });
+  derive(2, {}, [=](const Backward& b) { return for_each_channel(wide(b.grad)); });
+}
+
+// Some strides fit several formats. PyTorch's fast kernel, which needs all its tensors packed, then
+// takes the first of those, and its other kernel the one that they suggest.
+Layout batch_norm_layout(const Tensor& input, const BatchNormOptions& options) {
+  const bool has_packed_vectors = std::ranges::all_of(
+      std::array{&options.running_mean, &options.running_var, &options.weight, &options.bias},
+      [](const OptionalTensor* vector) { return !*vector || is_contiguous((*vector)->layout()); });
+  using enum MemoryFormat;
+  for (const MemoryFormat format : {kContiguous, kChannelsLast, kChannelsLast3d}) {
+    if (has_packed_vectors && is_contiguous(input.layout(), format))
+      return formatted_layout(input.sizes(), format);
+  }
+  return layout_in_format_of(input, input.sizes());
 }
 
 // PyTorch only keeps the parameters in the graph.
@@ -240,9 +253,7 @@ Tensor batch_norm(const Tensor& input, const BatchNormOptions& options) {
   // One multiplication and one addition for each element, which also rounds as PyTorch does.
   const Tensor factor = scale * channels.aligned(or_number(options.weight, 1));
   const Tensor shift = channels.aligned(or_number(options.bias, 0)) - moments.mean * factor;
-  return op.give(addcmul(shift, wide(input), factor, 1),
-                 is_contiguous(input.layout()) ? contiguous_layout(input.sizes())
-                                               : layout_in_format_of(input, input.sizes()),
+  return op.give(addcmul(shift, wide(input), factor, 1), batch_norm_layout(input, options),
                  input.dtype());
 }
 

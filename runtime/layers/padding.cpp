@@ -110,7 +110,6 @@ Tensor pad_from_border(const Border& border, const Tensor& input, const Padding&
         "mode=\"constant\"",
         tuple_text(input.sizes()));
   }
-  padding.require([](const Margins& m) { return m.padded_size() > 0; }, "that leaves no element");
   op.derive(0, {only_checked(input)}, [&border, margins = padding.margins](const Backward& b) {
     Tensor grad = wide(b.grad);
     for (const Margins& m : margins) {
@@ -187,6 +186,10 @@ Tensor pad(const Tensor& input, IntSpan amounts, std::string_view mode,
         mode, tuple_text(amounts), tuple_text(input.sizes()));
   }
   if (mode == "circular") return pad_in_circles(input, padding);
+  const auto keeps_some = [](const Margins& m) { return m.padded_size() > 0; };
+  // PyTorch lets a reflection cut a dimension to nothing if another one keeps an element.
+  if (mode == "replicate" || std::ranges::none_of(padding.margins, keeps_some))
+    padding.require(keeps_some, "that leaves no element");
   if (mode == "replicate") return pad_from_border(kReplicate, input, padding);
   padding.require([](const Margins& m) { return std::max(m.before, m.after) < m.size; },
                   "a reflection must be shorter than the dimension");

@@ -4,6 +4,7 @@ import math
 import re
 import subprocess
 import tempfile
+from ast import literal_eval
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -76,6 +77,13 @@ def close(expected, actual, tolerance):
     )
 
 
+def used_strides(line):
+    """Those by which an index can move, of the tensor that a line describes."""
+    fields = dict(field.partition("=")[::2] for field in line.split(" | "))
+    sizes, strides = (literal_eval(fields[name]) for name in ("sizes", "strides"))
+    return [stride for size, stride in zip(sizes, strides, strict=True) if size > 1 and all(sizes)]
+
+
 def finer_kind(kind, wanted, got):
     if kind in ("values", "text") and ZERO.sub("0", wanted) == ZERO.sub("0", got):
         return "sign of zero"
@@ -96,6 +104,8 @@ def first_difference(steps, actual_lines, compares_values):
             is_data = kind in ("values", "grad")
             excused = is_data and (not compares_values or close(wanted, got, tolerance))
             if wanted != got and not excused:
+                if kind == "strides" and used_strides(expected) == used_strides(actual):
+                    kind = "unused strides"
                 return finer_kind(kind, wanted, got), wanted, got
     return None
 

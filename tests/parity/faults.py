@@ -68,7 +68,7 @@ KINDS = {
     "index range": Wording(
         r"index (-?\d+ |is )?(is )?out of|out of DATA bounds|tried to (access|take)|indexing axis"
         r"|setStorage",  # From index_fill along an empty dim.
-        r"index (-?\d+ )?is out of range",
+        r"(index|target|padding_idx=) ?(-?\d+ )?is out of range",
     ),
     "step of a slice": Wording(r"step must be greater than zero|slice step", r"a slice's step"),
     "value of a number": Wording(
@@ -77,13 +77,14 @@ KINDS = {
         r"|must be (larger|greater)|to be greater than",
         r"not fit in|(?<!slice's )step|negative|holds a zero|does not suit|^k must be"
         r"|cannot be repeated|no integer from|cannot draw|std must be|cannot cut into"
-        r"|a piece cannot have",
+        r"|a piece cannot have|must be \d or more",
     ),
     "dtype of the destination": Wording(
         r"cast to the desired output|out tensor to have dtype|input and out to match|Found dtype"
         r"|self and (out|result)|tensor for result|result dtype|convert result type",
         r"so out= must be|which cannot be stored in|does not suit a result",
     ),
+    "a batch of one": Wording(r"more than 1 value per channel", r"more than one value for each"),
     "memory format": Wording(r"memory format|channels_last", r"preserve_format|channels_last"),
     "overlap": Wording(r"single memory location", r"an expanded tensor|memory that it also reads"),
 }

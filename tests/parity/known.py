@@ -48,13 +48,24 @@ KNOWN = {
         Known(r"to_dense|[+-] s$|add_\(s", "values", "contiguous_oddly"),
         Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
-    "Lets `batch_norm` update running statistics that are expanded": [
-        Known(r"F\.batch_norm", ALLOWED, "expanded")
+    "Lets `batch_norm` and `embedding` update a tensor that is expanded": [
+        Known(r"F\.batch_norm|max_norm", ALLOWED, "expanded")
     ],
+    "Gives NaN for causal attention with a negative scale": [
+        Known(r"is_causal.*scale=-", "values")
+    ],
+    "A loss over no classes": [Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
     ],
-    "The strides of an empty result of a convolution": [Known(r"F\.conv", "strides", "empty")],
+    "A convolution's strides that no index uses": [Known(r"F\.conv", "unused strides")],
+    "Leaves part of the result of fused attention unwritten": [
+        Known("scaled_dot_product", "values", "expanded"),
+    ],
+    "`grad_weight must be contiguous`": [Known(BACKWARD, REFUSED, message="grad_weight must be")],
+    "`batch_norm` of integers": [
+        Known(r"F\.batch_norm", ".* but raises=NotImplementedError", "int64", message="mean")
+    ],
     # Where its gradient is wrong
     "`batch_norm` outside training, with running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
@@ -83,6 +94,7 @@ KNOWN = {
             "float16",
         ),
         Known(r"(prod|softmax)\(.*float16", "values"),
+        Known(r"F\.batch_norm", "values", "float16"),
         Known(BACKWARD, "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float16"),
     ],
     "The point at which a product overflows": [

@@ -58,9 +58,12 @@ class Layers:
         chosen = (name for name in choices if self.source.chance(0.45))
         return [f"{name}={self.rng.choice(choices[name])!r}" for name in chosen]
 
-    def _images(self):
-        batch = [self.rng.choice([0, 1, 1, 2, 2, 2, 2])] if self.source.chance(0.8) else []
-        return self._numbers([*batch, self._size(1, 3), self._size(1, 6), self._size(1, 6)])
+    def _batch(self):
+        return [self.rng.choice([0, 1, 1, 2, 2, 2, 2])] if self.source.chance(0.8) else []
+
+    def _images(self, least=1):
+        plane = [self._size(least, 6), self._size(least, 6)]
+        return self._numbers([*self._batch(), self._size(1, 3), *plane])
 
     def _reduction(self):
         old = self._options(size_average=[True, False], reduce=[True, False])
@@ -85,8 +88,8 @@ class Layers:
     def _convolution(self, rank):
         groups = self.rng.choice([1, 1, 1, 2, 3])
         inputs, outputs = self._size(1, 2), groups * self._size(1, 2)
-        batch = [self.rng.choice([0, 1, 1, 2, 2, 2, 2])] if self.source.chance(0.8) else []
-        x = self._numbers([*batch, groups * inputs, *(self._size(1, 6) for _ in range(rank))])
+        plane = [self._size(1, 6) for _ in range(rank)]
+        x = self._numbers([*self._batch(), groups * inputs, *plane])
         weight = self._numbers([outputs, inputs, *(self._size(1, 3) for _ in range(rank))])
         options = self._options(
             stride=[self._ints(1, 3, rank)],
@@ -166,7 +169,9 @@ class Layers:
 
     def _pooling(self, **choices):
         options = self._options(stride=[self._ints(1, 3)], padding=[self._ints(0, 1)], ceil_mode=[True], **choices)
-        return [self._images(), self._ints(1, 3), *options]
+        # A dilated window could miss a single row altogether, and PyTorch would corrupt its heap.
+        least = 2 if any("dilation" in option for option in options) else 1
+        return [self._images(least), self._ints(1, 3), *options]
 
     def max_pool2d(self):
         return self._pooling(dilation=[self._ints(1, 2)], return_indices=[True])
