@@ -96,6 +96,25 @@ function(embed_as_zip target folder pattern)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
+# embed_as_text(TARGET FOLDER PATTERN)
+# Lets the target's sources include NAME.inc, where NAME is the folder's: for each file that matches,
+# {"its.dotted.name", "its text"},
+function(embed_as_text target folder pattern)
+  cmake_path(ABSOLUTE_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
+  set(table "")
+  foreach(file ${files})
+    file(READ ${folder}/${file} text)
+    string(REGEX REPLACE "(/__init__)?\\.[a-z]+$" "" module ${file})
+    string(REPLACE / . module ${module})
+    string(APPEND table "{\"${module}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
+  endforeach()
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.inc CONTENT "@table@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # find_small_library(NAME PKG_CONFIG_NAME...)
 # Defines PkgConfig::NAME and NAME_LINK_LIBRARIES, with static archives where there are any. Loading
 # the small libraries as shared ones would cost an eighth of start-up.

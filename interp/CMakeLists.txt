@@ -9,6 +9,7 @@ target_link_libraries(tensorsh_interp
   PUBLIC tensorsh_runtime
   PRIVATE PkgConfig::readline PkgConfig::utf8proc)
 embed_as_zip(tensorsh_interp watch/recorder *.py)
+embed_as_text(tensorsh_interp library/modules *.tsc)
 compile_by_folder(tensorsh_interp)
 optimise_lightly(tensorsh_interp explore files library shell syntax system watch)
 

@@ -120,15 +120,15 @@ bool Frame::try_parallel_assign(const ast::Assign& statement) {
 }
 
 // Every tuple assignment ends here, with all its values evaluated and none yet stored.
-void Frame::assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site) {
-  if (values.size() > 2) check_swaps_ahead(targets, values, site);
+void Frame::assign_each(const ast::Display& targets, std::span<Value> values, SourceRange range) {
+  if (values.size() > 2) check_swaps_ahead(targets, values, range);
   for (size_t i = 0; i < values.size(); ++i) {
     const ast::Expr* target = targets.items[i];
     if (target->kind == ExprKind::kStarred) target = target->as<ast::Starred>().operand;
     if (target->kind == ExprKind::kName) {
-      assign(*target, std::move(values[i]), site);
+      assign(*target, std::move(values[i]), range);
     } else {
-      assign_compound(*target, std::move(values[i]), site, values.subspan(i + 1));
+      assign_compound(*target, std::move(values[i]), range, values.subspan(i + 1));
     }
   }
 }
@@ -137,7 +137,7 @@ void Frame::assign_each(const ast::Display& targets, std::span<Value> values, So
 // checks them all in advance, so that one warning names every overwritten value and --strict
 // refuses before the first store. It stops at a target that cannot safely be evaluated twice.
 void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
-                              SourceRange site) {
+                              SourceRange range) {
   if (std::ranges::none_of(values, [](const Value& value) { return value.is(Kind::kTensor); }))
     return;
   std::vector<Value> spoiled;
@@ -147,35 +147,35 @@ void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value
     Value owner;
     if (attempt([&] { owner = evaluate_owner(target); }) || !owner.is(Kind::kTensor)) break;
     std::ranges::move(Subscription(*this, owner, target.suffixes.back())
-                          .spoiled_by(values[i], values.subspan(i + 1), site),
+                          .spoiled_by(values[i], values.subspan(i + 1), range),
                       std::back_inserter(spoiled));
   }
-  context.site = site;
+  site = range;
   warn_of_swap(spoiled);
 }
 
-void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange site,
+void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange range,
                             std::span<const Value> pending) {
   if (target.kind == ExprKind::kDisplay) {
     const auto& targets = target.as<ast::Display>();
     const ValueWindow values(machine_.values, targets.items.size());
-    context.site = site;
+    site = range;
     if (targets.first_star) {
       unpack_around_star(value, *targets.first_star, values.items());
     } else {
       unpack_exactly(value, values.items());
     }
     value = {};
-    return assign_each(targets, values.items(), site);
+    return assign_each(targets, values.items(), range);
   }
-  const Value owner = evaluate_written_owner(target.as<ast::Postfix>(), site);
+  const Value owner = evaluate_written_owner(target.as<ast::Postfix>(), range);
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
     const Subscription item(*this, owner, suffix);
-    if (!pending.empty()) warn_of_swap(item.spoiled_by(value, pending, site));
-    return item.set(value, site);
+    if (!pending.empty()) warn_of_swap(item.spoiled_by(value, pending, range));
+    return item.set(value, range);
   }
-  context.site = site;
+  site = range;
   set_attribute(owner, suffix.name, value);
 }
 
@@ -185,10 +185,10 @@ Value Frame::evaluate_owner(const ast::Postfix& target) {
                           std::span(target.suffixes).first(target.suffixes.size() - 1));
 }
 
-Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange site) {
+Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange range) {
   Value owner = evaluate_owner(target);
   if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
-    context.site = site;
+    site = range;
     warn_if_assigning_to_copy(owner);
   }
   return owner;
@@ -198,7 +198,7 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
   const auto updated = [&](Value current) {
     const Value operand = evaluate(*statement.value);
     if (try_arithmetic(statement.op, current, operand)) return current;
-    context.site = statement.range;
+    site = statement.range;
     return binary_in_place(statement.op, current, operand);
   };
   if (statement.target->kind == ExprKind::kName) {
@@ -210,40 +210,34 @@ void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {
     const Subscription item(*this, owner, suffix);
     Value current = item.get(suffix.range);
     if (statement.op == BinaryOp::kAdd || statement.op == BinaryOp::kSubtract) {
-      context.site = statement.range;
+      site = statement.range;
       item.check_for_repeats(current, parts_of_update(statement));
     }
     return item.set(updated(std::move(current)), statement.range);
   }
   const Value result = updated(evaluate_attribute(owner, suffix));
-  context.site = statement.range;
+  site = statement.range;
   set_attribute(owner, suffix.name, result);
 }
 
-void Frame::execute_delete(const ast::Expr& target, SourceRange site) {
+void Frame::execute_delete(const ast::Expr& target, SourceRange range) {
   if (target.kind == ExprKind::kDisplay) {
-    for (const ast::Expr* item : target.as<ast::Display>().items) execute_delete(*item, site);
+    for (const ast::Expr* item : target.as<ast::Display>().items) execute_delete(*item, range);
     return;
   }
   if (target.kind == ExprKind::kName) {
     const auto& name = target.as<ast::Name>();
-    if (!std::exchange(variable(name), {}).present()) fail_unbound(name);
+    const bool was_put_off = name.storage == ast::Name::Storage::kGlobal &&
+                             std::exchange(globals_[name.slot].import, nullptr) != nullptr;
+    if (!std::exchange(variable(name), {}).present() && !was_put_off) fail_unbound(name);
     return;
   }
   const Value owner = evaluate_owner(target.as<ast::Postfix>());
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   const Value key = evaluate_or_none(suffix.index);
-  context.site = site;
+  site = range;
   if (suffix.kind == ast::Suffix::Kind::kSubscript) return delete_item(owner, key);
-  if (const Value own = find_attribute(owner, Symbol("__dict__")); own.is(Kind::kDict)) {
-    if (own.as<Dict>().remove(make_str(std::string(suffix.name.text()))).present()) return;
-  }
-  // A tensor's `grad` is the only built-in attribute here that a script may delete.
-  if (!owner.is(Kind::kTensor) || suffix.name.text() != "grad") {
-    throw AttributeError("cannot delete attribute '{}' of '{}'", suffix.name.text(),
-                         type_name(owner));
-  }
-  set_attribute(owner, suffix.name, Value::none());
+  delete_attribute(owner, suffix.name);
 }
 
 }  // namespace tsh::interp

@@ -5,6 +5,7 @@
 #include "interp/eval/generator.h"
 #include "interp/eval/scope_exit.h"
 #include "interp/values/dict.h"
+#include "interp/values/dict_type.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
 #include "interp/values/limits.h"
@@ -20,50 +21,39 @@ namespace {
 using ast::Container;
 using ast::ExprKind;
 
-bool is_true(const Value& value, SourceRange site) {
-  if (value.is_integral()) return value.as_int() != 0;
-  context.site = site;
-  return truthy(value);
-}
-
-Value apply(const ast::Comparison::Step& step, const Value& left, const Value& right) {
-  using Test = ast::Comparison::Test;
-  context.site = step.range;
-  if (step.test == Test::kCompare) {
-    Value result = try_comparison(step.op, left, right);
-    if (!result.present()) result = compare(step.op, left, right);
-    return result;
-  }
-  if (step.test == Test::kIs || step.test == Test::kIsNot) {
-    return Value::boolean(identical(left, right) == (step.test == Test::kIs));
-  }
-  return Value::boolean(contains(right, left) == (step.test == Test::kIn));
-}
-
-[[noreturn]] void fail_oversized(const ast::Expr& literal) {
-  context.site = literal.range;
-  refuse_wide_int("this integer");
-}
-
 }  // namespace
 
 const Value& Frame::cell_in(uint32_t slot) {
-  if (!slots_[slot].present()) slots_[slot] = make_ref<Cell>(machine_.cells, Value());
+  if (!slots_[slot].present()) slots_[slot] = make_ref<Cell>(Value());
   return slots_[slot];
 }
 
-const Value& Frame::load_builtin(const ast::Name& name) {
-  if (name.storage != ast::Name::Storage::kGlobal) fail_unbound(name);
-  Value& builtin = machine_.globals[name.slot].builtin;
-  if (!builtin.present()) builtin = machine_.environment.find_builtin(name.symbol);
+Value Frame::load_unbound(const ast::Name& name) {
+  if (name.storage == ast::Name::Storage::kGlobal) {
+    const Globals::Entry& entry = globals_[name.slot];
+    if (entry.builtin.present() && entry.import == nullptr) return entry.builtin;
+  } else if (!layout_.is_class) {
+    // If its import was left out, trying that again gives the error.
+    site = name.range;
+    for (const ast::ImportItem* item : layout_.imports) {
+      if (item->target->slot == name.slot) perform_import(machine_, *item);
+    }
+    fail_unbound(name);
+  }
+  // In a class, a member that is not yet set does not hide the global.
+  site = name.range;
+  if (Value global = machine_.modules[layout_.module]->global(name.symbol); global.present())
+    return global;
+  Value builtin = machine_.environment.find_builtin(name.symbol);
   if (!builtin.present()) fail_unbound(name);
+  if (name.storage == ast::Name::Storage::kGlobal) globals_[name.slot].builtin = builtin;
   return builtin;
 }
 
 void Frame::fail_unbound(const ast::Name& name) {
-  context.site = name.range;
+  site = name.range;
   const std::string_view text = name.symbol.text();
-  if (name.storage != ast::Name::Storage::kGlobal) {
+  if (name.storage != ast::Name::Storage::kGlobal && !layout_.is_class) {
     for (const auto& capture : layout_.captures) {
       if (capture.slot != name.slot) continue;
       throw NameError("'{}' has no value now in the enclosing function", text);
@@ -83,8 +73,8 @@ void Frame::fail_unbound(const ast::Name& name) {
   for (size_t slot = 0; slot < layout_.slot_names.size(); ++slot) {
     if (slots_[slot].present()) known.push_back(layout_.slot_names[slot].text());
   }
-  for (const Globals::Entry& global : machine_.globals.entries()) {
-    if (global.value.present()) known.push_back(global.name.text());
+  for (const Globals::Entry& global : globals_.entries()) {
+    if (global.value.present() || global.import != nullptr) known.push_back(global.name.text());
   }
   throw NameError("name '{}' is not defined{}", text, suggest(text, known));
 }
@@ -124,8 +114,15 @@ Value Frame::evaluate_compound(const ast::Expr& expression) {
       return evaluate_slice(expression.as<ast::Slice>());
     case ExprKind::kFunction:
       return make_ref<Function>(expression.as<ast::Function>(), *this);
+    case ExprKind::kClass:
+      return evaluate_class(expression.as<ast::Class>());
+    case ExprKind::kNamed: {
+      const auto& named = expression.as<ast::Named>();
+      return variable(*named.target) = evaluate(*named.value);
+    }
     case ExprKind::kOversizedInteger:
-      fail_oversized(expression);
+      site = expression.range;
+      refuse_wide_int("this integer");
     case ExprKind::kLiteral:
     case ExprKind::kName:
     case ExprKind::kStarred:
@@ -140,7 +137,7 @@ bool Frame::test(const ast::Expr& condition) {
 
 Ref<Iterator> Frame::evaluate_iterator(const ast::Expr& iterable) {
   const Value value = evaluate(iterable);
-  context.site = iterable.range;
+  site = iterable.range;
   return iterate(value);
 }
 
@@ -149,11 +146,10 @@ Value Frame::evaluate_string(const ast::FormattedString& string) {
   for (const auto& field : string.fields) {
     text += field.text_before;
     Value value = evaluate(*field.value);
-    context.site = field.value->range;
+    site = field.value->range;
     if (field.conversion != '\0') value = make_str(apply_conversion(value, field.conversion));
     const Value spec = field.spec == nullptr ? Value() : evaluate(*field.spec);
-    context.site = {field.value->range.begin,
-                    (spec.present() ? field.spec : field.value)->range.end};
+    site = {field.value->range.begin, (spec.present() ? field.spec : field.value)->range.end};
     text += format_value(value, spec.present() ? spec.as<Str>().text() : std::string_view());
   }
   text += string.text_after;
@@ -168,7 +164,7 @@ void Frame::append_items(std::span<ast::Expr* const> expressions, std::vector<Va
       continue;
     }
     const Value iterable = evaluate(*expression->as<ast::Starred>().operand);
-    context.site = expression->range;
+    site = expression->range;
     for (Value& item : collect(iterable)) items.push_back(std::move(item));
   }
 }
@@ -178,7 +174,7 @@ Value Frame::evaluate_display(const ast::Display& display) {
   append_items(display.items, items);
   if (display.container == Container::kTuple) return make_tuple(std::move(items));
   if (display.container == Container::kList) return make_list(std::move(items));
-  context.site = display.range;
+  site = display.range;
   Ref<Set> set = make_ref<Set>();
   for (const Value& item : items) set->add(item);
   return set;
@@ -186,11 +182,10 @@ Value Frame::evaluate_display(const ast::Display& display) {
 
 std::vector<std::pair<Value, Value>> Frame::evaluate_mapping(const ast::Expr& expression) {
   const Value mapping = evaluate(expression);
-  context.site = expression.range;
-  if (!mapping.is(Kind::kDict)) {
-    throw TypeError("'**' needs a dict, not '{}'", type_name(mapping));
-  }
-  return mapping.as<Dict>().items();
+  site = expression.range;
+  auto items = mapping_items(mapping);
+  if (!items) throw TypeError("'**' needs a dict, not '{}'", type_name(mapping));
+  return *std::move(items);
 }
 
 Value Frame::evaluate_dict(const ast::DictDisplay& display) {
@@ -208,7 +203,7 @@ Value Frame::evaluate_dict(const ast::DictDisplay& display) {
 void Frame::evaluate_entry(const ast::Expr& key, const ast::Expr& item, Dict& into) {
   const Value key_value = evaluate(key);
   Value item_value = evaluate(item);
-  context.site = key.range;
+  site = key.range;
   into.set(key_value, std::move(item_value));
 }
 
@@ -236,7 +231,7 @@ Value Frame::evaluate_comprehension(const ast::Comprehension& comprehension) {
   Ref<Set> set = make_ref<Set>();
   while (loops.advance(*this)) {
     const Value item = evaluate(element);
-    context.site = element.range;
+    site = element.range;
     set->add(item);
   }
   return set;
@@ -254,7 +249,7 @@ Value Frame::evaluate_slice(const ast::Slice& slice) {
 
 Value Frame::evaluate_unary(const ast::Unary& operation) {
   const Value operand = evaluate(*operation.operand);
-  context.site = operation.range;
+  site = operation.range;
   return unary(operation.op, operand);
 }
 
@@ -263,7 +258,7 @@ Value Frame::evaluate_arithmetic(const ast::Arithmetic& chain) {
   for (const auto& step : chain.steps) {
     const Value right = evaluate(*step.operand);
     if (try_arithmetic(step.op, result, right)) continue;
-    context.site = step.range;
+    site = step.range;
     result = binary(step.op, result, right);
   }
   return result;
@@ -285,6 +280,26 @@ Value Frame::evaluate_comparison(const ast::Comparison& chain) {
     if (step + 1 == chain.steps.end() || !is_true(result, step->range)) return result;
     left = std::move(right);
   }
+}
+
+bool Frame::is_true(const Value& value, SourceRange range) const {
+  if (value.is_integral()) return value.as_int() != 0;
+  site = range;
+  return truthy(value);
+}
+
+Value Frame::apply(const ast::Comparison::Step& step, const Value& left, const Value& right) const {
+  using Test = ast::Comparison::Test;
+  site = step.range;
+  if (step.test == Test::kCompare) {
+    Value result = try_comparison(step.op, left, right);
+    if (!result.present()) result = compare(step.op, left, right);
+    return result;
+  }
+  if (step.test == Test::kIs || step.test == Test::kIsNot) {
+    return Value::boolean(identical(left, right) == (step.test == Test::kIs));
+  }
+  return Value::boolean(contains(right, left) == (step.test == Test::kIn));
 }
 
 }  // namespace tsh::interp

@@ -1,11 +1,12 @@
 #pragma once
 
 // The evaluator. A Frame walks the resolved tree of one running function, generator or program; its
-// members are in expressions.cpp, postfix.cpp, assignments.cpp and statements.cpp.
+// members are in expressions.cpp, postfix.cpp, assignments.cpp, statements.cpp and definitions.cpp.
 //
 // Invariant: just before an operation that can fail or touch a tensor, and after its operands have
-// been evaluated, `context.site` is set to its range. Errors, warnings and provenance records read
-// it, so no node has to catch an exception to give it a place.
+// been evaluated, `site` is set to its range. That is context.site, which errors, warnings and
+// provenance records read, so no node has to catch an exception to give it a place. The library's
+// frames set another, and so leave the site at the user's line.
 
 #include <span>
 #include <vector>
@@ -15,16 +16,31 @@
 
 namespace tsh::interp {
 
-class Dict;
+// Where a generator has stopped. As Flow::kYield leaves each statement, that notes where it was.
+// To resume, the function's body is entered again, and each statement goes straight back there.
+struct Suspension {
+  struct Level {
+    size_t position = 0;  // Among the statement's parts.
+    Value value;
+    Value other;
+  };
+
+  std::vector<Level> levels;  // The outermost is last.
+  bool has_cleanup = false;   // Whether a `try` or a `with` is among them.
+  Value sent;                 // What the `yield` is to give,
+  Ref<Exception> thrown;      // or else to raise.
+};
 
 class Frame {
  public:
   // How a statement ended, unless by an exception.
-  enum class Flow : uint8_t { kNormal, kBreak, kContinue, kReturn };
+  enum class Flow : uint8_t { kNormal, kBreak, kContinue, kReturn, kYield };
 
   // The caller owns the slots, one for each name in the layout.
   Frame(Machine& machine, const ast::FrameLayout& layout, std::span<Value> slots)
-      : machine_(machine),
+      : site(layout.is_library ? machine.library_site : context.site),
+        machine_(machine),
+        globals_(machine.modules[layout.module]->globals),
         layout_(layout),
         slots_(slots.data()),
         caller_(std::exchange(machine.current_frame, this)) {}
@@ -34,6 +50,7 @@ class Frame {
 
   Machine& machine() const { return machine_; }
   const Frame* caller() const { return caller_; }
+  bool is_library() const { return layout_.is_library; }
   std::vector<Variable> locals() const;  // Those that are bound.
 
   Value evaluate(const ast::Expr& expression) {
@@ -46,36 +63,42 @@ class Frame {
   bool test(const ast::Expr& condition);
   Ref<Iterator> evaluate_iterator(const ast::Expr& iterable);
 
-  // A store that fails, or that writes to a tensor, is attributed to `site`.
-  void assign(const ast::Expr& target, Value&& value, SourceRange site) {
-    if (target.kind != ast::ExprKind::kName) return assign_compound(target, std::move(value), site);
+  // A store that fails, or that writes to a tensor, is attributed to `range`.
+  void assign(const ast::Expr& target, Value&& value, SourceRange range) {
+    if (target.kind != ast::ExprKind::kName)
+      return assign_compound(target, std::move(value), range);
     variable(target.as<ast::Name>()) = std::move(value);
   }
 
   Flow execute(const ast::Stmt& statement);
   // Returns the statement's value. `shown` is true at the top level, where it may be echoed.
   Value execute_expression(const ast::Expression& statement, bool shown);
-  Value run_function_body(const ast::Block& body);
+  Value run_body(const ast::Block& body);
+  // Runs a generator's body from its start, or from `suspension`. Gives what it yields, in which
+  // case `suspension` has levels again, or else what it returns.
+  Value resume_body(const ast::Block& body, Suspension& suspension);
 
   // The cell of a captured variable. Its slot stays absent until the cell is first needed.
   const Value& cell_in(uint32_t slot);
+
+  Site& site;
 
  private:
   class Subscription;
 
   // The reference is valid until script code next runs.
   Value& variable(const ast::Name& name) {
-    if (name.storage == ast::Name::Storage::kGlobal) return machine_.globals.use(name.slot);
+    if (name.storage == ast::Name::Storage::kGlobal) return globals_.use(name.slot);
     if (name.storage == ast::Name::Storage::kLocal) return slots_[name.slot];
     return cell_in(name.slot).as<Cell>().value;
   }
   Value load(const ast::Name& name) {
     const Value& value = variable(name);
-    return value.present() ? value : load_builtin(name);
+    return value.present() ? value : load_unbound(name);
   }
 
   // expressions.cpp
-  const Value& load_builtin(const ast::Name& name);
+  Value load_unbound(const ast::Name& name);
   [[noreturn]] void fail_unbound(const ast::Name& name);
   Value evaluate_compound(const ast::Expr& expression);
   Value evaluate_or_none(const ast::Expr* expression);
@@ -85,6 +108,8 @@ class Frame {
   Value evaluate_dict(const ast::DictDisplay& display);
   void evaluate_entry(const ast::Expr& key, const ast::Expr& item, Dict& into);
   Value evaluate_comprehension(const ast::Comprehension& comprehension);
+  bool is_true(const Value& value, SourceRange range) const;
+  Value apply(const ast::Comparison::Step& step, const Value& left, const Value& right) const;
   Value evaluate_slice(const ast::Slice& slice);
   Value evaluate_unary(const ast::Unary& operation);
   Value evaluate_arithmetic(const ast::Arithmetic& chain);
@@ -106,14 +131,14 @@ class Frame {
   bool try_parallel_assign(const ast::Assign& statement);
   void execute_augmented_assign(const ast::AugmentedAssign& statement);
   // `pending` are the values that the same tuple assignment has yet to store.
-  void assign_compound(const ast::Expr& target, Value value, SourceRange site,
+  void assign_compound(const ast::Expr& target, Value value, SourceRange range,
                        std::span<const Value> pending = {});
-  void assign_each(const ast::Display& targets, std::span<Value> values, SourceRange site);
+  void assign_each(const ast::Display& targets, std::span<Value> values, SourceRange range);
   void check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
-                         SourceRange site);
-  void execute_delete(const ast::Expr& target, SourceRange site);
+                         SourceRange range);
+  void execute_delete(const ast::Expr& target, SourceRange range);
   Value evaluate_owner(const ast::Postfix& target);
-  Value evaluate_written_owner(const ast::Postfix& target, SourceRange site);
+  Value evaluate_written_owner(const ast::Postfix& target, SourceRange range);
 
   // statements.cpp
   Flow execute(const ast::Block& block);
@@ -127,13 +152,32 @@ class Frame {
   Flow execute_with(const ast::With& statement);
   [[noreturn]] void execute_raise(const ast::Raise& statement);
   void execute_assert(const ast::Assert& statement);
-  void execute_import(const ast::Import::Item& item);
+  Flow execute_yield(const ast::Yield& statement);
+  Flow execute_handler(const ast::Try& statement, size_t position, const Ref<Exception>& exception);
+  Ref<Exception> to_exception(const ast::Expr& expression);
+  // Each compound statement starts with resume() and ends its parts with leave().
+  Suspension::Level resume();
+  Flow leave(Flow flow, size_t position) {
+    if (flow == Flow::kYield) suspension_->levels.push_back({position});
+    return flow;
+  }
+  Flow suspend(Suspension::Level level, bool has_cleanup = false);
+
+  // definitions.cpp
+  Value evaluate_class(const ast::Class& definition);
+  Value run_class_body(const ast::Class& definition, const Arguments& bases);
+  void execute_import(const ast::ImportItem& item);
+  Value try_import(const ast::ImportItem& item);
+  void import_all_members(const Value& module);
 
   Machine& machine_;
+  Globals& globals_;
   const ast::FrameLayout& layout_;
   Value* slots_;
   const Frame* caller_;
-  Value result_;  // The return value, while Flow::kReturn propagates.
+  Value result_;                      // What is returned or yielded, while that Flow propagates.
+  Suspension* suspension_ = nullptr;  // Of a generator.
+  bool is_resuming_ = false;          // On the way back to its `yield`.
 };
 
 }  // namespace tsh::interp

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "interp/eval/generator.h"
 #include "interp/values/aliasing_lints.h"
+#include "interp/values/attributes.h"
+#include "interp/values/classes/class.h"
 #include "interp/values/dict.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
@@ -19,15 +22,23 @@ class FunctionType final : public Type {
   FunctionType() : Type("function") {}
 
   std::string repr(const Value& self) const override {
-    return fmt::format("<function {}>", self.as<Function>().name());
+    return fmt::format("<function {}>", self.as<Function>().qualname());
   }
 
   Value get_property(const Value& self, Symbol name) const override {
+    if (Value own = Type::get_property(self, name); own.present()) return own;
+    if (name.text() == "__module__") return make_str(self.as<Function>().module_name());
     return name.text() == "__doc__" ? self.as<Function>().docstring() : Value();
   }
 
-  std::vector<std::string_view> property_names(const Value& /*self*/) const override {
-    return {"__name__", "__doc__"};
+  Value bind(const Value& self, const Value& instance, const Type& /*owner*/) const override {
+    return instance.present() ? bind_method(self.as<Function>(), instance) : self;
+  }
+
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    std::vector<std::string_view> names = Type::property_names(self);
+    names.insert(names.end(), {"__name__", "__doc__"});
+    return names;
   }
 };
 
@@ -67,25 +78,41 @@ Value Function::call_consuming(const OwnedArguments& arguments) const {
   bind(arguments, slots.items());
   for (size_t i = 0; i < code_.parameters.size(); ++i) {
     if (code_.parameters[i].name->storage != ast::Name::Storage::kCell) continue;
-    slots[i] = make_ref<Cell>(machine_.cells, std::move(slots[i]));
+    slots[i] = make_ref<Cell>(std::move(slots[i]));
   }
   for (size_t i = 0; i < cells_.size(); ++i) slots[layout.captures[i].slot] = cells_[i];
-  Value result = machine_.run_call(
-      [&] { return Frame(machine_, layout, slots.items()).run_function_body(code_.body); });
+  if (code_.is_generator) return make_generator(code_, machine_, slots.items());
+  Value result = machine_.run_call(layout, [&] {
+    if (code_.is_library_method) context.callers.method = method_name(slots[0]);
+    return Frame(machine_, layout, slots.items()).run_body(code_.body);
+  });
   for (const Value& parameter : slots.items().first(signature_.parameters.size())) {
     if (parameter.is(Kind::kTensor)) warn_if_write_is_unread(parameter, context.site);
   }
   return result;
 }
 
+// By the receiver's own class, as in "BatchNorm2d.forward", whichever base has the method.
+const char* Function::method_name(const Value& first_slot) const {
+  const auto* cell = first_slot.try_as<Cell>();
+  const Value& receiver = cell != nullptr ? cell->value : first_slot;
+  const std::string_view owner = is_class_instance(receiver) ? type_name(receiver) : "";
+  if (owner.empty()) return qualname().data();
+  if (!latest_method_name_.starts_with(owner) || latest_method_name_[owner.size()] != '.')
+    latest_method_name_ = Symbol(fmt::format("{}.{}", owner, name())).text();
+  return latest_method_name_.data();
+}
+
 std::vector<std::string_view> Function::keywords() const { return signature_.keywords(); }
 
-Value Function::docstring() const {
-  const ast::Stmt& first = *code_.body.front();
+Value Function::docstring() const { return docstring_of(code_.body, machine_); }
+
+Value docstring_of(const ast::Block& body, const Machine& machine) {
+  const ast::Stmt& first = *body.front();
   if (first.kind != ast::StmtKind::kExpression) return Value::none();
   const ast::Expr& expression = *first.as<ast::Expression>().value;
   if (expression.kind != ast::ExprKind::kLiteral) return Value::none();
-  const Value& constant = machine_.constants[expression.as<ast::Literal>().slot];
+  const Value& constant = machine.constants[expression.as<ast::Literal>().slot];
   return constant.is(Kind::kStr) ? constant : Value::none();
 }
 
@@ -97,7 +124,7 @@ void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) con
     const size_t most = signature_.positional_count;
     const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
     throw TypeError(
-        "{}() {}{}", name(), signature_.describe_fault(*this, plan, positional.size(), names),
+        "{}() {}{}", qualname(), signature_.describe_fault(*this, plan, positional.size(), names),
         hints ? fmt::format("\n'{}' can be given only by keyword", parameters[most].name.text())
               : "");
   }
@@ -114,8 +141,7 @@ void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) con
     if (plan.targets[i] != BindingPlan::kToRest) {
       slots[plan.targets[i]] = std::move(values[i]);
     } else {
-      slots[code_.parameters.size() - 1].as<Dict>().set(make_str(std::string(names[i].text())),
-                                                        std::move(values[i]));
+      slots[code_.parameters.size() - 1].as<Dict>().set(str_of(names[i]), std::move(values[i]));
     }
   }
 }
@@ -125,8 +151,9 @@ void Function::traverse(const ReferenceVisitor& visit) const {
     visit({Reference::Via::kCapture, parameter.default_value, {}, parameter.name.text()});
   for (size_t i = 0; i < cells_.size(); ++i) {
     const Symbol captured = code_.layout.slot_names[code_.layout.captures[i].slot];
-    visit({Reference::Via::kCapture, cells_[i].as<Cell>().value, {}, captured.text()});
+    visit({Reference::Via::kCapture, cells_[i], {}, captured.text()});
   }
+  traverse_attributes(attributes_, visit);
 }
 
 }  // namespace tsh::interp

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/eval/frame.h"
+#include "interp/values/dict.h"
 #include "interp/values/signature.h"
 
 namespace tsh::interp {
@@ -25,19 +26,28 @@ class Function final : public Callable {
   Function(const ast::Function& code, Frame& enclosing);
 
   std::string_view name() const override { return code_.name.text(); }
+  std::string_view qualname() const override { return code_.qualname.text(); }
+  bool is_generator_function() const override { return code_.is_generator; }
+  Ref<Dict>* instance_dict() override { return &attributes_; }
   Value call(const Arguments& arguments) const override;
   Value call_consuming(const OwnedArguments& arguments) const;
   std::vector<std::string_view> keywords() const override;
   void traverse(const ReferenceVisitor& visit) const override;
   Value docstring() const;  // Or None.
+  const std::string& module_name() const { return machine_.modules[code_.layout.module]->name(); }
 
  private:
+  const char* method_name(const Value& first_slot) const;
   void bind(const OwnedArguments& arguments, std::span<Value> slots) const;
 
   Machine& machine_;
   const ast::Function& code_;
   Signature signature_;
   std::vector<Value> cells_;  // For each capture.
+  Ref<Dict> attributes_;
+  mutable std::string_view latest_method_name_;
 };
+
+Value docstring_of(const ast::Block& body, const Machine& machine);  // Or None.
 
 }  // namespace tsh::interp

@@ -4,18 +4,21 @@
 #include <unordered_map>
 #include <vector>
 
-#include "interp/syntax/symbol.h"
+#include "interp/syntax/ast.h"
 #include "interp/values/value.h"
 
 namespace tsh::interp {
 
-// The global variables. A name gets its slot when it first appears, bound or not, and keeps it.
+// The global variables of one module. A name gets its slot when it first appears, bound or not, and
+// keeps it.
 class Globals {
  public:
   struct Entry {
     Symbol name;
     Value value;    // Absent while unbound.
     Value builtin;  // Caches the builtin of this name, which is used while `value` is absent.
+    // An import that has been put off, and that gives the value once it is needed.
+    const ast::ImportItem* import = nullptr;
     bool is_used = false;
   };
 
@@ -26,9 +29,14 @@ class Globals {
     return found->second;
   }
 
-  Value find(Symbol name) const {
+  const Entry* entry_of(Symbol name) const {
     const auto found = slots_.find(name.id());
-    return found == slots_.end() ? Value() : entries_[found->second].value;
+    return found == slots_.end() ? nullptr : &entries_[found->second];
+  }
+
+  Value find(Symbol name) const {
+    const Entry* entry = entry_of(name);
+    return entry != nullptr ? entry->value : Value();
   }
 
   void set(Symbol name, Value value) { use(slot_of(name)) = std::move(value); }

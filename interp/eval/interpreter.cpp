@@ -5,27 +5,14 @@
 
 #include "interp/eval/frame.h"
 #include "interp/eval/memory_reserve.h"
-#include "interp/eval/resolver.h"
-#include "interp/syntax/parse_error.h"
-#include "interp/syntax/parser.h"
+#include "interp/eval/missing_features.h"
+#include "interp/eval/scope_exit.h"
 #include "interp/syntax/transcript.h"
+#include "interp/values/classes/special_methods.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
-
-const ast::Program& load(Machine& machine, const Source& source) {
-  context.site = {source.offset, source.offset};
-  renew_memory_reserve();
-  try {
-    std::unique_ptr<ast::Program> program = parse(source);
-    resolve(*program, machine.globals, machine.constants);
-    return *machine.programs.emplace_back(std::move(program));
-  } catch (const ParseError& error) {
-    context.site = error.range;
-    throw ErrorOf<kSyntaxError>("{}", error.what());
-  }
-}
 
 void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& observer) {
   context.site = statement.range;
@@ -38,12 +25,14 @@ void run_statement(Frame& frame, const ast::Stmt& statement, StatementObserver& 
   } else {
     frame.execute(statement);
   }
+  frame.machine().reach_safe_point();
   context.site = statement.range;
   observer.finished(statement.range, value);
 }
 
 void run_source(Machine& machine, const Source& source, StatementObserver& observer) {
-  const ast::Program& program = load(machine, source);
+  context.site = {source.offset, source.offset};
+  const ast::Program& program = machine.load(source, *machine.modules.front());
   std::vector<Skipped> skipped;
   std::ranges::merge(
       source.skipped, program.skipped, std::back_inserter(skipped),
@@ -70,11 +59,25 @@ void run_source(Machine& machine, const Source& source, StatementObserver& obser
 }  // namespace
 
 Interpreter::Interpreter(Environment& environment)
-    : machine_(std::make_unique<Machine>(environment)) {}
+    : machine_(std::make_unique<Machine>(environment)) {
+  environment.interpreter = this;
+}
 
 Interpreter::~Interpreter() = default;
 
+Value Interpreter::import_module(std::string_view name) { return machine_->import_module(name); }
+
+void Interpreter::note(std::string_view text) {
+  if (machine_->observer != nullptr) machine_->observer->skipping({context.site, text});
+}
+
+std::vector<SourceRange> Interpreter::find_missing_features(const Source& source) {
+  return interp::find_missing_features(*machine_, source);
+}
+
 void Interpreter::run(const Source& source, StatementObserver& observer) {
+  machine_->observer = &observer;
+  const ScopeExit forget([this] { machine_->observer = nullptr; });
   if (Ref<Exception> exception = attempt([&] { run_source(*machine_, source, observer); })) {
     throw Raised(std::move(exception));
   }
@@ -90,15 +93,16 @@ std::vector<Variable> Interpreter::globals() const {
 
 std::vector<Variable> Interpreter::all_variables() const {
   std::vector<Variable> all = globals();
-  for (const Frame* frame = machine_->current_frame; frame != nullptr; frame = frame->caller())
-    std::ranges::move(frame->locals(), std::back_inserter(all));
+  for (const Frame* frame = machine_->current_frame; frame != nullptr; frame = frame->caller()) {
+    if (!frame->is_library()) std::ranges::move(frame->locals(), std::back_inserter(all));
+  }
   return all;
 }
 
 void Interpreter::visit_variables(const std::function<bool(Symbol, const Value&)>& visit) const {
-  const std::vector<Variable> locals = machine_->current_frame != nullptr
-                                           ? machine_->current_frame->locals()
-                                           : std::vector<Variable>();
+  const Frame* frame = machine_->current_frame;
+  while (frame != nullptr && frame->is_library()) frame = frame->caller();
+  const std::vector<Variable> locals = frame != nullptr ? frame->locals() : std::vector<Variable>();
   for (const auto& [name, value] : locals) {
     if (!visit(name, value)) return;
   }
@@ -124,7 +128,8 @@ std::vector<Variable> Frame::locals() const {
   for (size_t slot = 0; slot < layout_.slot_names.size(); ++slot) {
     const auto* cell = slots_[slot].try_as<Cell>();
     const Value& value = cell != nullptr ? cell->value : slots_[slot];
-    if (value.present()) bound.push_back({layout_.slot_names[slot], value});
+    if (value.present() && layout_.slot_names[slot] != dunder().class_of)
+      bound.push_back({layout_.slot_names[slot], value});
   }
   return bound;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "interp/eval/script_module.h"
 #include "interp/syntax/source.h"
 #include "interp/syntax/symbol.h"
 #include "interp/values/value.h"
@@ -12,7 +13,7 @@
 namespace tsh::interp {
 
 class Exception;
-class Machine;
+class Interpreter;
 
 // The names and modules that a script has without defining them.
 class Environment {
@@ -26,8 +27,12 @@ class Environment {
   // missing feature. explain_missing is a hint about any other undefined name, or empty.
   virtual std::string why_left_out(Symbol /*name*/) { return {}; }
   virtual std::string explain_missing(Symbol name) = 0;
-  // The module of a dotted name. Throws MissingFeature for one that is left out.
-  virtual Value import_module(std::string_view name) = 0;
+  // The module of a dotted name, whose parent exists. Throws MissingFeature for one that is left
+  // out, and otherwise ModuleNotFoundError.
+  virtual ModuleSpec find_module(std::string_view name) = 0;
+  virtual bool has_module(std::string_view /*name*/) { return false; }
+
+  Interpreter* interpreter = nullptr;  // The one that it serves.
 };
 
 // Told of each statement that stands at the top level of a source, outside every block.
@@ -58,6 +63,12 @@ class Interpreter {
 
   // Parses all of `source` and then runs it. Throws nothing but Raised, a syntax error included.
   void run(const Source& source, StatementObserver& observer);
+
+  Value import_module(std::string_view name);
+  // Shows a note at the current site, as for skipped code. `text` must outlive the call.
+  void note(std::string_view text);
+  // What else the running source uses that tensorsh leaves out, as far as its text shows.
+  std::vector<SourceRange> find_missing_features(const Source& source);
 
   // The bound globals, in the order in which their names first appeared.
   std::vector<Variable> globals() const;

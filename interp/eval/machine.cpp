@@ -4,6 +4,13 @@
 
 #include <algorithm>
 
+#include "interp/eval/generator.h"
+#include "interp/eval/memory_reserve.h"
+#include "interp/eval/resolver.h"
+#include "interp/syntax/parse_error.h"
+#include "interp/syntax/parser.h"
+#include "interp/values/limits.h"
+
 namespace tsh::interp {
 namespace {
 
@@ -19,7 +26,63 @@ uintptr_t find_stack_floor() {
 }  // namespace
 
 Machine::Machine(Environment& of_environment)
-    : environment(of_environment), stack_floor_(find_stack_floor()) {}
+    : environment(of_environment),
+      modules{make_ref<ScriptModule>(*this, "__main__", 0, ModuleSpec())},
+      globals(modules.front()->globals),
+      abandoned(make_ref<AbandonedGenerators>()),
+      stack_floor_(find_stack_floor()) {}
+
+Machine::~Machine() {
+  abandoned->stop();
+  for (const Ref<ScriptModule>& module : modules) module->globals = {};
+  collect_cycles();
+}
+
+const ast::Program& Machine::load(const Source& source, ScriptModule& module) {
+  renew_memory_reserve();
+  try {
+    std::unique_ptr<ast::Program> program = parse(source);
+    program->layout = {.module = module.number, .is_library = module.is_library};
+    resolve(*program, module.globals, constants);
+    return *programs.emplace_back(std::move(program));
+  } catch (const ParseError& error) {
+    context.site = error.range;
+    if (error.kind == ParseError::Kind::kLeftOut)
+      throw MissingFeature<kSyntaxError>("{}", error.what());
+    throw ErrorOf<kSyntaxError>("{}", error.what());
+  }
+}
+
+Value Machine::import_module(std::string_view name) {
+  if (const auto found = imported_.find(name); found != imported_.end()) return found->second;
+  const NestingGuard guard;
+  const size_t dot = name.rfind('.');
+  const Value parent = dot != std::string_view::npos ? import_module(name.substr(0, dot)) : Value();
+  // The parent's source may have imported it.
+  if (const auto found = imported_.find(name); found != imported_.end()) return found->second;
+  const Ref<ScriptModule> module =
+      make_ref<ScriptModule>(*this, std::string(name), static_cast<uint32_t>(modules.size()),
+                             environment.find_module(name));
+  modules.push_back(module);
+  // Before it runs, so that modules can import each other.
+  const auto entry = imported_.emplace(name, module).first;
+  if (Ref<Exception> exception =
+          module->is_library ? Ref<Exception>() : attempt([&] { module->run_source(); })) {
+    imported_.erase(entry);
+    throw Raised(std::move(exception));
+  }
+  if (parent.present()) parent.as<Module>().define(name.substr(dot + 1), module);
+  return module;
+}
+
+void Machine::do_postponed_work() {
+  is_safe_point_wanted = false;
+  if (collector.is_due()) {
+    collect_cycles();
+    renew_memory_reserve();  // A collection that ran out of memory has spent it.
+  }
+  abandoned->close_all();
+}
 
 void Machine::fail_out_of_stack() const {
   throw RecursionError(
@@ -35,8 +98,8 @@ void Machine::fail_too_deep() {
       kMaxCallDepth);
 }
 
-void Machine::rethrow_from_call(Ref<Exception> exception) {
-  exception->trace.push_back(context.site);
+void Machine::rethrow_from_call(Ref<Exception> exception, const ast::FrameLayout& callee) {
+  if (!callee.is_library) exception->trace.push_back(context.site);
   throw Raised(std::move(exception));
 }
 

@@ -5,6 +5,7 @@
 #include "interp/eval/frame.h"
 #include "interp/eval/function.h"
 #include "interp/eval/subscription.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "runtime/core/context.h"
@@ -43,11 +44,11 @@ Value Frame::evaluate_suffix(Value&& operand, const ast::Suffix& suffix) {
 // A property such as `x.T` makes a view, whose site is the whole expression. The error for a
 // missing attribute points at the name alone.
 Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
-  context.site = {suffix.range.begin, suffix.name_range.end};
+  site = {suffix.range.begin, suffix.name_range.end};
   Value attribute = find_attribute(owner, suffix.name);
   if (attribute.present()) return attribute;
-  context.site = suffix.name_range;
-  return get_attribute(owner, suffix.name);
+  site = suffix.name_range;
+  refuse_attribute(owner, suffix.name);
 }
 
 Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
@@ -58,9 +59,20 @@ Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
 }
 
 Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
-  if (callee.is(Kind::kCallable)) return call_with(callee.as<Callable>(), {}, suffix);
-  context.site = suffix.range;
-  return call(callee, {});  // Raises the error for a value that is not callable.
+  if (callee.is(Kind::kCallable)) {
+    const Callable& function = callee.as<Callable>();
+    // Taking a bound method apart lets its function consume the arguments.
+    const auto* bound =
+        typeid(function) == typeid(BoundMethod) ? &callee.as<BoundMethod>() : nullptr;
+    if (bound == nullptr) return call_with(function, {}, suffix);
+    return call_with(bound->method.as<Callable>(), Value(bound->receiver), suffix);
+  }
+  site = suffix.range;
+  if (!is_callable(callee)) return call(callee, {});  // Raises the error.
+  static const Value call_method = special_method(dunder().call);
+  const Value own = type_of(callee).find_special(dunder().call);
+  const bool is_plain = own.is(Kind::kCallable) && own.as<Callable>().is_script_function();
+  return call_with((is_plain ? own : call_method).as<Callable>(), Value(callee), suffix);
 }
 
 // `receiver` is absent unless `callee` is a method.
@@ -70,7 +82,8 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
   const ValueWindow values(machine_.values, next + suffix.arguments.size());
   if (receiver.present()) values[0].fill(std::move(receiver));
   for (const ast::Expr* argument : suffix.arguments) values[next++].fill(evaluate(*argument));
-  context.site = suffix.range;
+  site = suffix.range;
+  machine_.reach_safe_point();
   machine_.latest_call = &suffix;
   return invoke(callee, values.items(), suffix.keywords);
 }
@@ -86,7 +99,7 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
   std::unordered_set<uint32_t> given;
   const auto add_keyword = [&](Symbol keyword, Value value) {
     if (!given.insert(keyword.id()).second) {
-      context.site = suffix.range;
+      site = suffix.range;
       throw TypeError("{}() got multiple values for keyword argument '{}'", callee.name(),
                       keyword.text());
     }
@@ -104,7 +117,7 @@ Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suff
       add_keyword(Symbol(key.as<Str>().text()), std::move(value));
     }
   }
-  context.site = suffix.range;
+  site = suffix.range;
   machine_.latest_call = nullptr;
   return invoke(callee, values, keywords);
 }

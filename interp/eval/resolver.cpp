@@ -28,28 +28,46 @@ struct Binding {
 };
 
 struct Scope {
-  Scope* parent;                                   // Null for the program's.
-  ast::FrameLayout* layout;                        // A comprehension shares its parent's.
-  std::unordered_map<uint32_t, Binding> bindings;  // By symbol id.
-  std::unordered_set<uint32_t> nonlocals;
+  enum class Kind : uint8_t { kFunction, kClass, kClauses };
 
-  Binding& add(Symbol name, Storage storage) {
-    const auto slot = static_cast<uint32_t>(layout->slot_names.size());
+  Scope* parent;             // Null for the program's.
+  ast::FrameLayout* layout;  // A comprehension shares its parent's.
+  Kind kind;
+  std::unordered_map<uint32_t, Binding> bindings;  // By symbol id, as is the next.
+  std::unordered_map<uint32_t, Binding> captured;
+  std::unordered_set<uint32_t> nonlocals;
+  ast::Class* definition = nullptr;  // For kClass.
+
+  Binding new_slot(Symbol name, Storage storage) const {
     layout->slot_names.push_back(name);
-    return bindings[name.id()] = {storage, slot};
+    return {storage, static_cast<uint32_t>(layout->slot_names.size() - 1)};
   }
 
-  // Null for a global. A variable of an outer frame is captured by each frame on the way here.
-  Binding* find(Symbol name) {
-    if (const auto found = bindings.find(name.id()); found != bindings.end()) {
+  void bind(Symbol name) {
+    if (parent == nullptr || bindings.contains(name.id()) || nonlocals.contains(name.id())) return;
+    const Binding& binding = bindings[name.id()] = new_slot(name, Storage::kLocal);
+    if (kind == Kind::kClass) definition->member_slots.push_back(binding.slot);
+  }
+
+  // Null for a global. A variable of an outer frame is captured by each frame on the way here. What
+  // is nested in a class does not see its members, but does see the class, as __class__.
+  Binding* find(Symbol name, bool is_for_nested = false) {
+    const bool hides_members = kind == Kind::kClass && is_for_nested;
+    if (const auto found = bindings.find(name.id()); found != bindings.end() && !hides_members) {
       return found->second.storage == Storage::kGlobal ? nullptr : &found->second;
     }
-    Binding* outer = parent == nullptr ? nullptr : parent->find(name);
+    if (const auto found = captured.find(name.id()); found != captured.end()) return &found->second;
+    if (hides_members && name.text() == "__class__") {
+      Binding& cell = captured[name.id()] = new_slot(name, Storage::kCell);
+      definition->class_slot = cell.slot;
+      return &cell;
+    }
+    Binding* outer = parent == nullptr ? nullptr : parent->find(name, /*is_for_nested=*/true);
     if (outer == nullptr || parent->layout == layout) return outer;
     outer->storage = Storage::kCell;
-    Binding& captured = add(name, Storage::kCell);
-    layout->captures.push_back({outer->slot, captured.slot});
-    return &captured;
+    Binding& capture = captured[name.id()] = new_slot(name, Storage::kCell);
+    layout->captures.push_back({outer->slot, capture.slot});
+    return &capture;
   }
 };
 
@@ -86,8 +104,12 @@ class Resolver {
     throw ParseError(name.range, fmt::format(message, name.symbol.text()));
   }
 
-  void enter_scope(ast::FrameLayout& layout) {
-    scope_ = &scopes_.emplace_back(Scope{scope_, &layout});
+  void enter_scope(ast::FrameLayout& layout, Scope::Kind kind = Scope::Kind::kFunction) {
+    if (scope_ != nullptr) {
+      layout.module = scope_->layout->module;
+      layout.is_library = scope_->layout->is_library;
+    }
+    scope_ = &scopes_.emplace_back(Scope{scope_, &layout, kind});
   }
   void leave_scope() { scope_ = scope_->parent; }
 
@@ -98,12 +120,7 @@ class Resolver {
       return;
     }
     if (target->kind == ExprKind::kStarred) return bind(target->as<ast::Starred>().operand);
-    if (target->kind == ExprKind::kName && scope_->parent != nullptr) {
-      const Symbol name = target->as<ast::Name>().symbol;
-      if (!scope_->bindings.contains(name.id()) && !scope_->nonlocals.contains(name.id())) {
-        scope_->add(name, Storage::kLocal);
-      }
-    }
+    if (target->kind == ExprKind::kName) scope_->bind(target->as<ast::Name>().symbol);
     visit(target);
   }
 
@@ -163,6 +180,9 @@ class Resolver {
         return;
       case StmtKind::kReturn:
         return visit(node->as<ast::Return>().value);
+      case StmtKind::kYield:
+        for (ast::Expr* target : node->as<ast::Yield>().targets) bind(target);
+        return visit(node->as<ast::Yield>().value);
       case StmtKind::kDeclaration: {
         const auto& declaration = node->as<ast::Declaration>();
         for (ast::Name* name : declaration.names) declare(*name, declaration.is_global);
@@ -181,7 +201,10 @@ class Resolver {
         }
         return visit(node->as<ast::With>().body);
       case StmtKind::kImport:
-        for (const auto& item : node->as<ast::Import>().items) bind(item.target);
+        for (const ast::ImportItem& item : node->as<ast::Import>().items) {
+          bind(item.target);
+          if (item.target != nullptr) scope_->layout->imports.push_back(&item);
+        }
         return;
     }
   }
@@ -244,6 +267,10 @@ class Resolver {
       }
       case ExprKind::kFunction:
         return visit_function(node->as<ast::Function>());
+      case ExprKind::kClass:
+        return visit_class(node->as<ast::Class>());
+      case ExprKind::kNamed:
+        return visit_named(node->as<ast::Named>());
       case ExprKind::kPostfix:
         visit(node->as<ast::Postfix>().first);
         for (const auto& suffix : node->as<ast::Postfix>().suffixes) {
@@ -281,7 +308,7 @@ class Resolver {
   // The first iterable is evaluated outside the new scope.
   void enter_clauses(const std::vector<ast::Clause>& clauses, ast::FrameLayout& layout) {
     visit(clauses.front().iterable);
-    enter_scope(layout);
+    enter_scope(layout, Scope::Kind::kClauses);
     for (const ast::Clause& clause : clauses) {
       if (&clause != &clauses.front()) visit(clause.iterable);
       bind(clause.target);
@@ -298,6 +325,9 @@ class Resolver {
 
   void visit_function(ast::Function& function) {
     for (const auto& parameter : function.parameters) visit(parameter.default_value);
+    function.is_library_method =
+        scope_->layout->is_library && scope_->kind == Scope::Kind::kClass &&
+        function.positional_count > 0 && !function.name.text().starts_with('_');
     enter_scope(function.layout);
     for (const auto& [name, default_value] : function.parameters) {
       if (scope_->bindings.contains(name->symbol.id()))
@@ -306,6 +336,24 @@ class Resolver {
     }
     visit(function.body);
     leave_scope();
+  }
+
+  void visit_class(ast::Class& definition) {
+    visit(definition.bases.arguments);
+    definition.layout.is_class = true;
+    enter_scope(definition.layout, Scope::Kind::kClass);
+    scope_->definition = &definition;
+    visit(definition.body);
+    leave_scope();
+  }
+
+  // The name outlives a comprehension that it stands in.
+  void visit_named(const ast::Named& named) {
+    Scope* owner = scope_;
+    while (owner->kind == Scope::Kind::kClauses) owner = owner->parent;
+    owner->bind(named.target->symbol);
+    visit(named.target);
+    visit(named.value);
   }
 
   Globals& globals_;

@@ -1,6 +1,7 @@
-// Control flow, exceptions and imports.
+// Control flow and exceptions. Suspension, in frame.h, tells how a generator stops and resumes.
 
 #include "interp/eval/frame.h"
+#include "interp/eval/generator.h"
 #include "interp/eval/memory_reserve.h"
 #include "interp/eval/scope_exit.h"
 #include "interp/values/aliasing_lints.h"
@@ -15,22 +16,21 @@ namespace {
 using ast::StmtKind;
 using Flow = Frame::Flow;
 
+// The parts of a compound statement in which a generator can stop.
+constexpr size_t kBody = 0;
+constexpr size_t kElse = 1;
+constexpr size_t kFirstHandler = 2;
+
+// `later` was raised while `earlier`, if there is one, was being handled.
+const Ref<Exception>& chained(const Ref<Exception>& later, const Ref<Exception>& earlier) {
+  if (earlier && later != earlier && later->during.is_none()) later->during = earlier;
+  return later;
+}
+
 // Null unless `value` is an exception class.
 const Type* as_exception_class(const Value& value) {
   const Type* type = value.try_as<Type>();
   return type != nullptr && type->derives_from(exception_type(kBaseException)) ? type : nullptr;
-}
-
-// A class stands for an instance without arguments.
-Ref<Exception> to_exception(const Value& value, SourceRange site) {
-  context.site = site;
-  const Type* type = as_exception_class(value);
-  const Value instance = type == nullptr ? value : type->call({});
-  if (auto* exception = instance.try_as<Exception>()) return Ref(exception);
-  throw TypeError(
-      "'raise' needs an exception, not '{}'\nhelp: for a message, write raise "
-      "RuntimeError(message)",
-      type_name(value));
 }
 
 // Makes `exception` the one that a bare `raise` raises, until the result is dropped.
@@ -41,17 +41,6 @@ auto start_handling(Machine& machine, Ref<Exception> exception) {
       });
 }
 
-// Python's own class for a name that a module lacks is ImportError.
-Value import_member(const Value& module, Symbol name) {
-  try {
-    return get_attribute(module, name);
-  } catch (const AttributeError& error) {
-    throw ImportError("{}", error.what());
-  } catch (const MissingFeature<kAttributeError>& error) {
-    throw MissingFeature<kImportError>("{}", error.what());
-  }
-}
-
 // A MissingFeature must end the script: no `except` catches it, and neither a jump out of `finally`
 // nor a later exception replaces it.
 bool is_uncatchable(const Ref<Exception>& exception) {
@@ -60,13 +49,34 @@ bool is_uncatchable(const Ref<Exception>& exception) {
 
 }  // namespace
 
-Value Frame::run_function_body(const ast::Block& body) {
-  return execute(body) == Flow::kReturn ? std::move(result_) : Value::none();
+Value Frame::run_body(const ast::Block& body) {
+  return execute(body) == Flow::kNormal ? Value::none() : std::move(result_);
+}
+
+Value Frame::resume_body(const ast::Block& body, Suspension& suspension) {
+  suspension_ = &suspension;
+  suspension.has_cleanup = false;
+  is_resuming_ = !suspension.levels.empty();
+  return run_body(body);
+}
+
+Suspension::Level Frame::resume() {
+  if (!is_resuming_) return {};
+  Suspension::Level level = std::move(suspension_->levels.back());
+  suspension_->levels.pop_back();
+  return level;
+}
+
+Flow Frame::suspend(Suspension::Level level, bool has_cleanup) {
+  suspension_->levels.push_back(std::move(level));
+  suspension_->has_cleanup |= has_cleanup;
+  return Flow::kYield;
 }
 
 Flow Frame::execute(const ast::Block& block) {
-  for (const ast::Stmt* statement : block) {
-    if (const Flow flow = execute(*statement); flow != Flow::kNormal) return flow;
+  for (size_t i = is_resuming_ ? resume().position : 0; i < block.size(); ++i) {
+    machine_.reach_safe_point();
+    if (const Flow flow = execute(*block[i]); flow != Flow::kNormal) return leave(flow, i);
   }
   return Flow::kNormal;
 }
@@ -74,7 +84,7 @@ Flow Frame::execute(const ast::Block& block) {
 Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
   Value value = evaluate(*statement.value);
   if (value.is(Kind::kTensor) && value.counted()->use_count() == 1) {
-    context.site = statement.range;
+    site = statement.range;
     warn_if_written_and_dropped(value, shown);
   }
   return value;
@@ -110,6 +120,8 @@ Flow Frame::execute(const ast::Stmt& statement) {
     case StmtKind::kReturn:
       result_ = evaluate_or_none(statement.as<ast::Return>().value);
       return Flow::kReturn;
+    case StmtKind::kYield:
+      return execute_yield(statement.as<ast::Yield>());
     case StmtKind::kTry:
       return execute_try(statement.as<ast::Try>());
     case StmtKind::kRaise:
@@ -127,37 +139,52 @@ Flow Frame::execute(const ast::Stmt& statement) {
 }
 
 Flow Frame::execute_if(const ast::If& statement) {
-  for (const auto& [condition, body] : statement.branches) {
-    if (test(*condition)) return execute(body);
+  const auto& branches = statement.branches;
+  size_t taken = 0;
+  if (is_resuming_) {
+    taken = resume().position;
+  } else {
+    while (taken < branches.size() && !test(*branches[taken].condition)) ++taken;
   }
-  return execute(statement.orelse);
+  return leave(execute(taken < branches.size() ? branches[taken].body : statement.orelse), taken);
 }
 
 Flow Frame::execute_while(const ast::While& loop) {
-  while (test(*loop.condition)) {
-    context.site = loop.condition->range;
-    kernels::throw_if_interrupted();
-    const Flow flow = execute(loop.body);
-    if (flow == Flow::kBreak) return Flow::kNormal;
-    if (flow == Flow::kReturn) return flow;
+  if (resume().position == kBody) {
+    while (is_resuming_ || test(*loop.condition)) {
+      site = loop.condition->range;
+      kernels::throw_if_interrupted();
+      const Flow flow = execute(loop.body);
+      if (flow == Flow::kBreak) return Flow::kNormal;
+      if (flow == Flow::kReturn || flow == Flow::kYield) return leave(flow, kBody);
+    }
   }
-  return execute(loop.orelse);
+  return leave(execute(loop.orelse), kElse);
 }
 
 Flow Frame::execute_for(const ast::For& loop) {
-  bool broke = false;
-  for (const Ref<Iterator> iterator = evaluate_iterator(*loop.iterable); !broke;) {
-    context.site = loop.iterable->range;
-    kernels::throw_if_interrupted();
-    Value item = iterator->next();
-    if (!item.present()) break;
-    assign(*loop.target, std::move(item), loop.target->range);
-    const Flow flow = execute(loop.body);
-    if (flow == Flow::kReturn) return flow;
-    broke = flow == Flow::kBreak;
+  Suspension::Level level = resume();
+  if (level.position == kBody) {
+    if (!is_resuming_) level.value = evaluate_iterator(*loop.iterable);
+    Iterator& iterator = level.value.as<Iterator>();
+    Flow flow = Flow::kNormal;
+    while (flow != Flow::kBreak) {
+      if (!is_resuming_) {
+        site = loop.iterable->range;
+        kernels::throw_if_interrupted();
+        Value item = iterator.next();
+        if (!item.present()) break;
+        assign(*loop.target, std::move(item), loop.target->range);
+      }
+      flow = execute(loop.body);
+      if (flow == Flow::kReturn) return flow;
+      if (flow == Flow::kYield) return suspend(std::move(level));
+    }
+    level.value = {};
+    check_loop_variables(*loop.target, loop.iterable->range);
+    if (flow == Flow::kBreak) return Flow::kNormal;
   }
-  check_loop_variables(*loop.target, loop.iterable->range);
-  return broke ? Flow::kNormal : execute(loop.orelse);
+  return leave(execute(loop.orelse), kElse);
 }
 
 void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) {
@@ -172,43 +199,64 @@ void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) 
 Flow Frame::execute_try(const ast::Try& statement) {
   renew_memory_reserve();
   if (statement.finalbody.empty()) return execute_with_handlers(statement);
-  Flow flow = Flow::kNormal;
-  const Ref<Exception> pending = attempt([&] { flow = execute_with_handlers(statement); });
-  Value pending_result = std::move(result_);
-  const auto handling = start_handling(machine_, pending ? pending : machine_.handled_exception);
-  if (is_uncatchable(pending)) {
-    attempt([&] { execute(statement.finalbody); });
-    throw Raised(pending);
+  // Inside `finally`, the level has what is pending: a flow, an exception and a return value.
+  Suspension::Level level = resume();
+  if (level.position == kBody) {
+    Flow flow = Flow::kNormal;
+    const Ref<Exception> raised = attempt([&] { flow = execute_with_handlers(statement); });
+    if (flow == Flow::kYield) return suspend({kBody}, /*has_cleanup=*/true);
+    level = {kElse + static_cast<size_t>(flow), raised ? Value(raised) : Value(),
+             std::move(result_)};
   }
+  const Ref<Exception> pending(level.value.try_as<Exception>());
+  const auto handling = start_handling(machine_, pending ? pending : machine_.handled_exception);
+  Flow jump = Flow::kNormal;
+  const Ref<Exception> later = attempt([&] { jump = execute(statement.finalbody); });
+  if (is_uncatchable(pending)) throw Raised(pending);
+  if (later) throw Raised(chained(later, pending));
+  if (jump == Flow::kYield) return suspend(std::move(level), /*has_cleanup=*/true);
   // A jump out of `finally` discards the pending exception or return value.
-  if (const Flow jump = execute(statement.finalbody); jump != Flow::kNormal) return jump;
+  if (jump != Flow::kNormal) return jump;
   if (pending) throw Raised(pending);
-  result_ = std::move(pending_result);
-  return flow;
+  result_ = std::move(level.other);
+  return static_cast<Flow>(level.position - kElse);
 }
 
 Flow Frame::execute_with_handlers(const ast::Try& statement) {
   if (statement.handlers.empty()) return execute(statement.body);
+  const Suspension::Level level = resume();
+  if (level.position >= kFirstHandler)
+    return execute_handler(statement, level.position - kFirstHandler,
+                           Ref(&level.value.as<Exception>()));
   Flow flow = Flow::kNormal;
-  const Ref<Exception> exception = attempt([&] { flow = execute(statement.body); });
-  if (!exception) return flow == Flow::kNormal ? execute(statement.orelse) : flow;
+  const Ref<Exception> exception =
+      level.position == kBody ? attempt([&] { flow = execute(statement.body); }) : Ref<Exception>();
+  if (flow == Flow::kYield) return suspend({kBody}, /*has_cleanup=*/true);
+  if (!exception) return flow == Flow::kNormal ? leave(execute(statement.orelse), kElse) : flow;
   if (is_uncatchable(exception)) throw Raised(exception);
-
-  const auto handling = start_handling(machine_, exception);
-  for (const auto& handler : statement.handlers) {
-    if (!handles(handler, *exception)) continue;
-    if (handler.name == nullptr) return execute(handler.body);
-    variable(*handler.name) = exception;
-    const ScopeExit unbind([&] { variable(*handler.name) = {}; });
-    return execute(handler.body);
+  for (size_t i = 0; i < statement.handlers.size(); ++i) {
+    if (handles(statement.handlers[i], *exception)) return execute_handler(statement, i, exception);
   }
   throw Raised(exception);
+}
+
+Flow Frame::execute_handler(const ast::Try& statement, size_t position,
+                            const Ref<Exception>& exception) {
+  const ast::Try::Handler& handler = statement.handlers[position];
+  const auto handling = start_handling(machine_, exception);
+  if (handler.name != nullptr && !is_resuming_) variable(*handler.name) = exception;
+  Flow flow = Flow::kNormal;
+  const Ref<Exception> later = attempt([&] { flow = execute(handler.body); });
+  if (flow == Flow::kYield) return suspend({kFirstHandler + position, exception});
+  if (handler.name != nullptr) variable(*handler.name) = {};
+  if (later) throw Raised(chained(later, exception));
+  return flow;
 }
 
 bool Frame::handles(const ast::Try::Handler& handler, const Exception& exception) {
   if (handler.classes == nullptr) return true;
   const Value classes = evaluate(*handler.classes);
-  context.site = handler.classes->range;
+  site = handler.classes->range;
   bool matches = false;
   for (const Value& candidate :
        classes.is(Kind::kTuple) ? classes.as<Tuple>().items() : std::span(&classes, 1)) {
@@ -223,42 +271,86 @@ bool Frame::handles(const ast::Try::Handler& handler, const Exception& exception
 }
 
 Flow Frame::execute_with(const ast::With& statement) {
-  const ValueWindow managers(machine_.values, statement.items.size());
-  size_t entered = 0;
+  std::vector<Value> entered = is_resuming_ ? collect(resume().value) : std::vector<Value>();
   Flow flow = Flow::kNormal;
   Ref<Exception> pending = attempt([&] {
-    for (const auto& item : statement.items) {
-      const Value& manager = managers[entered] = evaluate(*item.manager);
-      context.site = item.manager->range;
+    for (const auto& item : std::span(statement.items).subspan(entered.size())) {
+      Value manager = evaluate(*item.manager);
+      site = item.manager->range;
       Value value = type_of(manager).enter(manager);
-      ++entered;
+      entered.push_back(std::move(manager));
       if (item.target != nullptr) assign(*item.target, std::move(value), item.target->range);
     }
     flow = execute(statement.body);
   });
-  while (entered > 0) {
-    const Value manager = std::move(managers[--entered]);
-    context.site = statement.items[entered].manager->range;
-    const Ref<Exception> later = attempt([&] { type_of(manager).exit(manager); });
-    if (later && !is_uncatchable(pending)) pending = later;
+  if (flow == Flow::kYield)
+    return suspend({kBody, make_tuple(std::move(entered))}, /*has_cleanup=*/true);
+  for (; !entered.empty(); entered.pop_back()) {
+    site = statement.items[entered.size() - 1].manager->range;
+    const auto handling = start_handling(machine_, pending ? pending : machine_.handled_exception);
+    bool swallows = false;
+    const Ref<Exception> later =
+        attempt([&] { swallows = type_of(entered.back()).exit(entered.back(), pending.get()); });
+    if (is_uncatchable(pending) || !(later || swallows)) continue;
+    pending = later ? chained(later, pending) : later;
+    flow = Flow::kNormal;
   }
   if (pending) throw Raised(pending);
   return flow;
 }
 
+Flow Frame::execute_yield(const ast::Yield& statement) {
+  Value source = resume().value;  // The iterator of `yield from`.
+  Value received = Value::none();
+  Ref<Exception> thrown;
+  if (std::exchange(is_resuming_, false)) {
+    received = std::move(suspension_->sent);
+    thrown = std::exchange(suspension_->thrown, {});
+  } else if (statement.delegates) {
+    source = evaluate_iterator(*statement.value);
+  } else {
+    result_ = evaluate_or_none(statement.value);
+    return suspend({});
+  }
+  site = statement.range;
+  if (statement.delegates) {
+    result_ = delegate_to(source.as<Iterator>(), received, thrown);
+    if (result_.present()) return suspend({kBody, std::move(source)});
+    received = source.as<Iterator>().take_result();
+  } else if (thrown) {
+    throw Raised(std::move(thrown));
+  }
+  for (const ast::Expr* target : statement.targets)
+    assign(*target, Value(received), statement.range);
+  return Flow::kNormal;
+}
+
+// A class stands for an instance without arguments.
+Ref<Exception> Frame::to_exception(const ast::Expr& expression) {
+  Value value = evaluate(expression);
+  site = expression.range;
+  if (const Type* type = as_exception_class(value)) value = type->call({});
+  if (value.is_none()) return {};
+  if (auto* exception = value.try_as<Exception>()) return Ref(exception);
+  throw TypeError(
+      "'raise' needs an exception, not '{}'\nhelp: for a message, write raise "
+      "RuntimeError(message)",
+      type_name(value));
+}
+
 void Frame::execute_raise(const ast::Raise& statement) {
   if (statement.exception == nullptr) {
     if (machine_.handled_exception) throw Raised(machine_.handled_exception);
-    context.site = statement.range;
+    site = statement.range;
     throw RuntimeError("a bare 'raise' needs an exception that is being handled");
   }
-  Ref<Exception> exception =
-      to_exception(evaluate(*statement.exception), statement.exception->range);
+  Ref<Exception> exception = to_exception(*statement.exception);
+  if (!exception) throw TypeError("'raise' needs an exception, not None");
   if (statement.cause != nullptr) {
-    const Value cause = evaluate(*statement.cause);
-    exception->cause = cause.is_none() ? cause : to_exception(cause, statement.cause->range);
+    const Ref<Exception> cause = to_exception(*statement.cause);
+    exception->cause = cause ? Value(cause) : Value::none();
   }
-  context.site = statement.range;
+  site = statement.range;
   throw Raised(std::move(exception));
 }
 
@@ -266,28 +358,8 @@ void Frame::execute_assert(const ast::Assert& statement) {
   if (test(*statement.condition)) return;
   std::vector<Value> arguments;
   if (statement.message != nullptr) arguments.push_back(evaluate(*statement.message));
-  context.site = statement.condition->range;
+  site = statement.condition->range;
   throw_exception(kAssertionError, std::move(arguments));
-}
-
-void Frame::execute_import(const ast::Import::Item& item) {
-  using Binds = ast::Import::Binds;
-  context.site = item.module_range;
-  Value value = machine_.environment.import_module(item.module);
-  if (item.binds == Binds::kAllMembers) {
-    for (const std::string_view name : attribute_names(value)) {
-      if (name.starts_with('_')) continue;
-      machine_.globals.set(Symbol(name), get_attribute(value, Symbol(name)));
-    }
-    return;
-  }
-  if (item.binds == Binds::kPackage) {
-    value = machine_.environment.import_module(item.target->symbol.text());
-  } else if (item.binds == Binds::kMember) {
-    context.site = item.member_range;
-    value = import_member(value, item.member);
-  }
-  variable(*item.target) = std::move(value);
 }
 
 }  // namespace tsh::interp

@@ -16,16 +16,16 @@ class Frame::Subscription {
   Subscription(Frame& frame, const Value& container, const ast::Suffix& suffix)
       : Subscription(frame, container, *suffix.index, parts_of(container, suffix)) {}
 
-  Value get(SourceRange site) const {
-    context.site = site;
+  Value get(SourceRange range) const {
+    site_ = range;
     return index_into(container_);
   }
 
   // Which of the `pending` values storing `item` here would change.
   std::vector<Value> spoiled_by(const Value& item, std::span<const Value> pending,
-                                SourceRange site) const {
+                                SourceRange range) const {
     if (!container_.is(Kind::kTensor)) return {};
-    context.site = site;
+    site_ = range;
     return overwritten_by_store(
         container_, [this](const Value& from) { return index_into(from); }, item, pending);
   }
@@ -36,8 +36,8 @@ class Frame::Subscription {
       warn_if_index_repeats(container_, picked, key_, parts_.items(), update);
   }
 
-  void set(const Value& item, SourceRange site) const {
-    context.site = site;
+  void set(const Value& item, SourceRange range) const {
+    site_ = range;
     if (key_.present()) return set_item(container_, key_, item);
     assign_to_tensor(container_, parts_.items(), item);
   }
@@ -60,7 +60,7 @@ class Frame::Subscription {
   }
 
   Subscription(Frame& frame, const Value& container, const ast::Expr& index, Parts parts)
-      : container_(container), parts_(frame.machine_.subscripts, parts.size()) {
+      : site_(frame.site), container_(container), parts_(frame.machine_.subscripts, parts.size()) {
     if (parts.empty()) key_.fill(frame.evaluate(index));
     for (size_t i = 0; i < parts.size(); ++i) {
       if (parts[i]->kind != ast::ExprKind::kSlice) {
@@ -74,6 +74,7 @@ class Frame::Subscription {
     }
   }
 
+  Site& site_;
   const Value& container_;
   Value key_;  // Absent if there are parts.
   ScratchStack<Subscript>::Window parts_;

@@ -5,6 +5,7 @@
 #include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/values/classes/class.h"
 #include "interp/values/dict.h"
 #include "runtime/core/uninitialized.h"
 #include "runtime/print/print.h"
@@ -138,7 +139,7 @@ std::vector<Item> first_items(const Value& container, size_t most) {
   const BriefStorages brief(0);
   std::vector<Item> items;
   const auto add = [&](const Value& key, const Value& value) {
-    items.push_back({shown_name('[' + repr(key) + ']'), value});
+    items.push_back({shown_name('[' + key_text(key) + ']'), value});
   };
   if (const auto sequence = sequence_items(container)) {
     for (const Value& value : sequence->first(std::min(sequence->size(), most)))
@@ -199,7 +200,8 @@ std::string echo_value(const Value& value, const Scope& scope) {
         std::ranges::find(explorer_functions(), value.as<Callable>().name(), &HelpEntry::name);
     if (entry != explorer_functions().end()) return help_on(entry->name, scope.terminal);
   }
-  if (sequence_items(value) || value.is(Kind::kDict)) return echo_container(value, scope.terminal);
+  if ((sequence_items(value) || value.is(Kind::kDict)) && !is_class_instance(value))
+    return echo_container(value, scope.terminal);
   return repr(value) + '\n';
 }
 
@@ -211,6 +213,7 @@ std::string summarise_value(const Value& value) {
                        tensor.is_sparse() ? "sparse" : arrangement(tensor),
                        tensor.base() ? " view" : "", storage_labels(tensor));
   }
+  if (is_class_instance(value)) return std::string(type_name(value));
   const bool is_container = sequence_items(value) || value.is(Kind::kDict) || value.is(Kind::kSet);
   const auto items = sequence_items(value);
   const bool is_plain =

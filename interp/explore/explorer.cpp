@@ -11,6 +11,7 @@
 #include "interp/explore/trace.h"
 #include "interp/library/torch/convert.h"
 #include "interp/system/files.h"
+#include "interp/values/unicode.h"
 
 namespace tsh::interp {
 namespace {
@@ -57,10 +58,10 @@ class ExplorerCall {
     return strided_parts(named(value, position));
   }
 
-  // A tensor, or those inside a list, tuple or dict.
+  // A tensor, or those inside a container or an object.
   std::vector<Named> all_named(const Value& value, size_t position) const {
     if (!is_tensor(value) && !may_hold_tensors(value))
-      refuse("a tensor, or a list or dict of them", value);
+      refuse("a tensor, or a model, list or dict of them", value);
     // The items of a literal, or of a call's result, are best known by their keys alone.
     const std::string name = label(value, position);
     const bool is_nameless = name.find_first_of("[({") == 0 || name.ends_with(')');
@@ -270,6 +271,9 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     std::erase_if(names, [&](const Named& named) { return !mentions(site, named.name); });
     return StepOwners(names).name_of(step);
   };
+  context.name_attribute = [&interpreter](const Step& step) {
+    return name_as_attribute(step, interpreter);
+  };
   for (const Function& function : kFunctions) {
     library.define(
         function.name,
@@ -284,6 +288,7 @@ Explorer::~Explorer() {
   context.on_hidden_copy = nullptr;
   context.describe_route = nullptr;
   context.name_in_code = nullptr;
+  context.name_attribute = nullptr;
 }
 
 std::string Explorer::echo(const Value& value) {

@@ -10,8 +10,10 @@
 #include "interp/explore/report.h"
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/values/attributes.h"
 #include "interp/values/dict.h"
 #include "interp/values/protocol.h"
+#include "interp/values/tensor_protocol.h"
 #include "runtime/core/sparse_parts.h"
 
 namespace tsh::interp {
@@ -32,7 +34,7 @@ std::string shown_path(const Path& path) {
       is_inside = true;
       break;
     } else {
-      text += link->via == Reference::Via::kItem ? '[' + repr(link->key) + ']'
+      text += link->via == Reference::Via::kItem ? '[' + key_text(link->key) + ']'
                                                  : fmt::format(".{}", link->name);
     }
   }
@@ -63,8 +65,8 @@ class HolderSearch::Walk {
     for (; !queue_.empty(); queue_.pop_front()) open(queue_.front().first, *queue_.front().second);
   }
 
-  // A tensor or a node with one reference lies on no cycle, which spares most of them the set. A
-  // function may: several closures can share the one cell that refers to it.
+  // A tensor or a node with one reference lies on no cycle, which spares most of them the set. An
+  // attribute may: several objects can share the one __dict__ that refers to it.
   bool is_new(const RefCounted* counted, bool is_object = false) {
     return (!is_object && counted->use_count() == 1) || seen_.insert(counted).second;
   }
@@ -85,8 +87,14 @@ class HolderSearch::Walk {
 
   ReferenceVisitor follower(const Path& from) {
     return [this, &from](const Reference& reference) {
-      follow(reference.target,
-             {&from, reference.via, reference.key, reference.name, from.variable});
+      const auto& [via, target, key, name] = reference;
+      if (via == Reference::Via::kContent) return follow(target, from);
+      if (via != Reference::Via::kNamespace)
+        return follow(target, {&from, via, key, name, from.variable});
+      for_each_attribute(
+          Ref(&target.as<Dict>()), [&](std::string_view attribute, const Value& item) {
+            follow(item, {&from, Reference::Via::kAttribute, {}, attribute, from.variable});
+          });
     };
   }
 
@@ -100,8 +108,7 @@ class HolderSearch::Walk {
   }
 
   void open_extras(const Tensor& tensor, const Path& path) {
-    if (const Ref<Dict> attributes = attributes_of(tensor))
-      attributes->traverse_as_attributes(follower(path));
+    traverse_tensor(to_value(tensor), follower(path));
     const autograd::State* state = autograd::state_if_any(tensor);
     if (state == nullptr) return;
     if (state->grad)

@@ -8,6 +8,7 @@
 
 #include "interp/explore/holders.h"
 #include "interp/explore/report.h"
+#include "interp/values/collector.h"
 #include "runtime/core/bytes_used.h"
 #include "runtime/graph/node.h"
 
@@ -200,6 +201,7 @@ class MemorySurvey {
 }  // namespace
 
 std::vector<LineMemory> survey_memory(std::span<const Variable> variables) {
+  if (collector.is_enabled) collect_cycles();
   return MemorySurvey().run(variables);
 }
 

@@ -6,9 +6,9 @@
 #include <unordered_set>
 
 #include "interp/explore/report.h"
-#include "interp/library/files/placeholder.h"
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/values/attributes.h"
 #include "interp/values/dict.h"
 #include "interp/values/str.h"
 #include "runtime/core/sparse_parts.h"
@@ -47,8 +47,8 @@ class Finder {
 
  private:
   struct Key {
-    Value value;
-    bool is_attribute;
+    Value value;  // Absent for an attribute.
+    std::string_view attribute;
     bool can_be_set;
   };
 
@@ -62,23 +62,33 @@ class Finder {
       consider(tensor, "");
       const autograd::State* state = autograd::state_if_any(tensor);
       if (state != nullptr && state->grad && !done()) consider(*state->grad, ".grad");
+      if (!tensor.impl().attributes) return;
+    } else if (!may_hold_tensors(value)) {
       return;
     }
+    if (keys_.size() == kMaxDepth) return;
     const auto items = sequence_items(value);
-    const auto* object = value.try_as<Placeholder>();
-    const Dict* dict = object != nullptr ? object->attributes.get() : value.try_as<Dict>();
-    if ((!items && dict == nullptr) || keys_.size() == kMaxDepth) return;
-    const bool is_shared =
-        value.counted()->use_count() > 1 || (dict != nullptr && dict->use_count() > 1);
+    const Ref<Dict> attributes = is_tensor(value) ? attributes_of(as_tensor(value))
+                                 : instance_dict_of(value) != nullptr ? *instance_dict_of(value)
+                                                                      : Ref<Dict>();
+    const bool is_shared = value.counted()->use_count() > 1 || attributes;
     can_change_unseen |= is_shared && !(value.is(Kind::kTuple) && holds_no_tensor(*items));
     if (!seen_.insert(value.counted()).second) return;
-    const size_t count = items ? items->size() : dict->entries().size();
-    for (size_t i = 0; i < count && !done(); ++i) {
-      keys_.push_back({items ? Value::integer(static_cast<int64_t>(i)) : dict->entries()[i].key,
-                       object != nullptr, object == nullptr && !value.is(Kind::kTuple)});
-      if (keys_.back().value.present()) visit(items ? (*items)[i] : dict->entries()[i].item);
-      keys_.pop_back();
+    for (size_t i = 0; items && i < items->size() && !done(); ++i)
+      visit_at({Value::integer(static_cast<int64_t>(i)), {}, value.is(Kind::kList)}, (*items)[i]);
+    if (const auto* dict = value.try_as<Dict>()) {
+      for (size_t i = 0; i < dict->entries().size() && !done(); ++i)
+        visit_at({dict->entries()[i].key, {}, true}, dict->entries()[i].item);
     }
+    for_each_attribute(attributes, [&](std::string_view name, const Value& item) {
+      if (!done()) visit_at({{}, name, false}, item);
+    });
+  }
+
+  void visit_at(Key key, const Value& value) {
+    keys_.push_back(std::move(key));
+    visit(value);
+    keys_.pop_back();
   }
 
   void consider(const Tensor& tensor, const char* suffix) {
@@ -104,10 +114,8 @@ class Finder {
   std::string path() const {
     const BriefStorages brief(0);
     std::string text(root_);
-    for (const auto& [key, is_attribute, can_be_set] : keys_) {
-      text +=
-          is_attribute && key.is(Kind::kStr) ? '.' + key.as<Str>().text() : '[' + repr(key) + ']';
-    }
+    for (const auto& [key, attribute, can_be_set] : keys_)
+      text += key.present() ? '[' + key_text(key) + ']' : fmt::format(".{}", attribute);
     return text;
   }
 
@@ -146,7 +154,8 @@ const Step& first_own_step(const Tensor& tensor) {
 }
 
 bool may_hold_tensors(const Value& value) {
-  return sequence_items(value) || value.is(Kind::kDict) || value.try_as<Placeholder>() != nullptr;
+  return sequence_items(value) || value.is(Kind::kDict) ||
+         (value.is(Kind::kOther) && instance_dict_of(value) != nullptr);
 }
 
 std::vector<Named> strided_parts(const Named& named) {
@@ -285,6 +294,23 @@ std::string StepOwners::route_of(const Step& step, Site write) const {
   }
   if (step.facts.kind == StepKind::kRebound && !step.parent) return "the storage itself";
   return "a tensor that has no name now";
+}
+
+std::string name_as_attribute(const Step& step, const Interpreter& interpreter) {
+  const NameSearch search = {
+      [&](const Tensor& tensor) { return tensor.storage().id() == step.facts.storage_id; }};
+  std::vector<Named> names = search.in_scope(interpreter);
+  std::erase_if(names,
+                [](const Named& named) { return named.name.find('.') == std::string::npos; });
+  // A model's own names are better than those of its optimizer, which end in a subscript.
+  std::ranges::stable_partition(names,
+                                [](const Named& named) { return !named.name.ends_with(']'); });
+  const StepOwners owners(names);
+  for (const Step* at = &step; at != nullptr; at = at->parent.get()) {
+    if (const std::string name = owners.name_of(*at); !name.empty())
+      return at == &step ? name : "a view of " + name;
+  }
+  return "";
 }
 
 }  // namespace tsh::interp

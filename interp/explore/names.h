@@ -29,7 +29,7 @@ std::vector<std::vector<Named>> by_storage(std::span<const Named> tensors);
 // Whether the code at `site` has `name` as a whole word.
 bool mentions(Site site, std::string_view name);
 
-// A list, a tuple, a dict, or the placeholder for an object from a checkpoint.
+// A list, a tuple, a dict, or an object with attributes.
 bool may_hold_tensors(const Value& value);
 
 // Finds tensors in variables, inside what may hold them, and in their .grad. A sparse tensor is
@@ -104,5 +104,8 @@ class StepOwners {
  private:
   Lookup lookup_;
 };
+
+// For context.name_attribute.
+std::string name_as_attribute(const Step& step, const Interpreter& interpreter);
 
 }  // namespace tsh::interp

@@ -83,6 +83,8 @@ class StepRows {
 
   void add_step(const Step& step, const std::string& indent, bool follows_gap, bool with_branches) {
     std::string text = describe_step(step);
+    if (step.facts.method != nullptr)
+      text = fmt::format("{} in {}: {}", step.facts.operation.name, step.facts.method, text);
     shown_.insert(key_of(step));
     if (const Branches* branches = branches_of(step)) {
       for (const HiddenCopy& copy : branches->copies) {

@@ -18,12 +18,12 @@ struct Route {
 };
 
 // Names are looked up now, so one that the line does not mention may have been bound since.
-std::string route_name(const StepOwners& owners, const Step& destination, Site site) {
-  std::string name = owners.route_of(destination, site);
+std::string route_name(const StepOwners& owners, const WriteRecord& record, Site site) {
+  std::string name = owners.route_of(*record.destination, site);
   const bool is_name = !name.starts_with("a tensor ") && !name.starts_with("an alias ") &&
                        !name.starts_with("the storage ");
-  // A gradient is written to by backward, whose line never names it.
-  if (!is_name || name.ends_with(".grad")) return name;
+  // A line that calls backward or a method of the library never names what that writes to.
+  if (!is_name || name.ends_with(".grad") || record.callers.method != nullptr) return name;
   // A write to a sparse tensor goes through its values.
   if (mentions(site, name.substr(0, name.rfind("._values()")))) return name;
   return "what is now " + name;
@@ -33,7 +33,7 @@ std::vector<Route> routes_of(const WriteLog::Entry& entry, const StepOwners& own
                              const Tensor& tensor) {
   std::vector<Route> routes;
   for (const WriteRecord& record : entry.records) {
-    std::string name = route_name(owners, *record.destination, entry.site);
+    std::string name = route_name(owners, record, entry.site);
     if (routes.size() >= kMaxRoutes && std::ranges::count(routes, name, &Route::name) == 0)
       name = "other names";
     auto route = std::ranges::find(routes, name, &Route::name);
@@ -50,6 +50,7 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
   const std::string name = shown_name(subject.name);
   std::vector<std::string> lines;
   bool overwritten = false;
+  const char* method = entry.records.back().callers.method;
   for (const Route& route : routes_of(entry, owners, subject.tensor)) {
     overwritten |= route.overwritten == Answer::kYes;
     const std::string verdict =
@@ -60,9 +61,10 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
                           subject.tensor.device() == Device::kMeta
                               ? "depends on values, which meta tensors lack"
                               : "was too much to record");
-    lines.push_back(fmt::format("{} through {}{}; {}", entry.operation.name, route.name,
-                                route.count > 1 ? fmt::format(", {} times", route.count) : "",
-                                verdict));
+    lines.push_back(
+        fmt::format("{}{}{} through {}{}; {}", entry.operation.name,
+                    method != nullptr ? " in " : "", method != nullptr ? method : "", route.name,
+                    route.count > 1 ? fmt::format(", {} times", route.count) : "", verdict));
   }
   if (const int64_t earlier = entry.count - std::ssize(entry.records); earlier > 0) {
     lines.push_back(fmt::format(

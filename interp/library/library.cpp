@@ -7,10 +7,13 @@
 
 #include "interp/library/files/safetensors.h"
 #include "interp/library/python/python.h"
+#include "interp/library/support.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/torch.h"
+#include "interp/system/files.h"
 #include "interp/values/errors.h"
 #include "interp/values/left_out.h"
+#include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/missing_feature.h"
@@ -18,8 +21,28 @@
 namespace tsh::interp {
 namespace {
 
-constexpr std::array<std::string_view, 7> kModuleNames = {
-    "torch", "safetensors", "math", "time", "sys", "copy", "collections"};
+constexpr auto kNativeModules = std::to_array<std::string_view>(
+    {"torch", "safetensors", "math", "time", "sys", "copy", "collections", "gc"});
+
+struct EmbeddedSource {
+  std::string_view module;
+  std::string_view text;
+};
+
+// The files in modules/.
+constexpr auto kEmbeddedSources = std::to_array<EmbeddedSource>({
+#include "modules.inc"
+});
+
+std::vector<std::string_view> top_level_modules() {
+  std::vector<std::string_view> names(kNativeModules.begin(), kNativeModules.end());
+  for (const auto& [module, text] : kEmbeddedSources) {
+    if (module.find('.') == std::string_view::npos && !module.starts_with('_') &&
+        std::ranges::count(names, module) == 0)
+      names.push_back(module);
+  }
+  return names;
+}
 
 // The modules that a script written for PyTorch may count on: Python's own, PyTorch's requirements
 // and its usual companions. Any other may well be absent there too, so its import can be caught.
@@ -57,12 +80,17 @@ void Library::define(std::string_view name, Value value) {
 Value Library::find_builtin(Symbol name) {
   if (Value own = own_names_.find(name); own.present()) return own;
   if (Value builtin = python_builtins().find(name); builtin.present()) return builtin;
-  if (name.text() == "torch") return Value(torch_module());
+  if (name.text() == "torch") return interpreter->import_module("torch");
   if (Value function = file_functions().find(name); function.present()) return function;
   if (name.text().starts_with('_') || is_left_out_builtin(name.text())) return {};
-  if (Value member = torch_module().find(name); member.present()) return member;
-  const Callable* method = tensor_type().find_method(name);
-  return method != nullptr ? Value(*method) : Value();
+  const Value member = torch_module().find(name);
+  if (member.present() && member.try_as<Module>() == nullptr) return member;
+  if (const Callable* method = tensor_type().find_method(name);
+      method != nullptr && !member.present())
+    return Value(*method);
+  return member.present() || name.text() == "optim"
+             ? find_attribute(interpreter->import_module("torch"), name)
+             : Value();
 }
 
 std::vector<std::string_view> Library::builtin_names() {
@@ -87,59 +115,81 @@ std::string Library::why_left_out(Symbol name) {
 
 std::string Library::explain_missing(Symbol name) {
   if (name.text() == "F") return "help: write 'import torch.nn.functional as F' first";
-  if (std::ranges::count(kModuleNames, name.text()) == 0) return {};
+  if (std::ranges::count(top_level_modules(), name.text()) == 0) return {};
   return fmt::format("{0} is a module\nhelp: write 'import {0}' first", name.text());
 }
 
-Value Library::import_top_level(std::string_view name) {
-  if (name == "torch") return Value(torch_module());
-  if (Value known = imported_.find(Symbol(name)); known.present()) return known;
+const Module* Library::find_native(std::string_view name) {
+  if (const size_t dot = name.rfind('.'); dot != std::string_view::npos) {
+    const Module* parent = find_native(name.substr(0, dot));
+    return parent != nullptr ? parent->find(Symbol(name.substr(dot + 1))).try_as<Module>()
+                             : nullptr;
+  }
+  if (name == "torch") return &torch_module();
+  if (const Module* known = natives_.find(Symbol(name)).try_as<Module>()) return known;
   Ref<Module> module;
   if (name == "math") module = make_math_module();
   if (name == "time") module = make_time_module();
   if (name == "sys") module = make_sys_module(argv_);
   if (name == "copy") module = make_copy_module();
   if (name == "collections") module = make_collections_module();
+  if (name == "gc") module = make_gc_module();
   if (name == "safetensors") module = make_safetensors_module();
-  if (!module) {
-    const std::string modules = fmt::format("{}", fmt::join(kModuleNames, ", "));
-    if (is_among(name, kLeftOutModules)) {
-      throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\nit has {}",
-                                                 name, modules);
-    }
-    const std::string near = suggest(name, kModuleNames);
-    throw ModuleNotFoundError("there is no module '{}'{}", name,
-                              near.empty() ? "\ntensorsh has " + modules : near);
-  }
-  imported_.define(name, module);
-  return module;
+  if (name == "_tensorsh") module = make_support_module(*interpreter);
+  if (module) natives_.define(name, module);
+  return module.get();
 }
 
-Value Library::import_module(std::string_view name) {
-  size_t dot = name.find('.');
-  Value module = import_top_level(name.substr(0, dot));
-  while (dot != std::string_view::npos) {
-    const size_t start = dot + 1;
-    dot = name.find('.', start);
-    const std::string_view part = name.substr(start, dot - start);
-    const Module& parent = module.as<Module>();
-    Value member = parent.find(Symbol(part));
-    if (!member.present()) {
-      const std::string reason = parent.why_left_out ? parent.why_left_out(part) : "";
-      if (reason.empty()) {
-        throw ModuleNotFoundError("there is no module '{}'{}", name.substr(0, dot),
-                                  suggest(part, parent.names()));
-      }
-      throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\n{}",
-                                                 name.substr(0, dot), reason);
-    }
-    if (member.try_as<Module>() == nullptr) {
-      throw ModuleNotFoundError("{0}.{1} is not a module\nhelp: write 'from {0} import {1}'",
-                                parent.name(), part);
-    }
-    module = std::move(member);
+std::optional<std::filesystem::path> Library::find_file(std::string_view name) const {
+  if (std::ranges::count(top_level_modules(), name.substr(0, name.find('.'))) > 0)
+    return std::nullopt;
+  std::string relative(name);
+  std::ranges::replace(relative, '.', '/');
+  const std::string stem =
+      std::filesystem::path(argv_.empty() ? "" : argv_.front()).parent_path() / relative;
+  std::error_code missing;
+  for (const char* ending : {"/__init__.tsc", "/__init__.py", ".tsc", ".py"}) {
+    if (std::filesystem::is_regular_file(stem + ending, missing)) return stem + ending;
   }
-  return module;
+  // As in Python, a folder without __init__ gives way to an installed package.
+  const bool is_package =
+      std::filesystem::is_directory(stem, missing) && !is_among(name, kLeftOutModules);
+  return is_package ? std::optional(stem) : std::nullopt;
+}
+
+ModuleSpec Library::find_module(std::string_view name) {
+  ModuleSpec spec = {.native = find_native(name), .file = std::string(name), .is_library = true};
+  const auto* embedded = std::ranges::find(kEmbeddedSources, name, &EmbeddedSource::module);
+  if (embedded != kEmbeddedSources.end()) spec.source = embedded->text;
+  if (spec.native != nullptr || spec.source) return spec;
+  const std::optional<std::filesystem::path> path = find_file(name);
+  if (!path) refuse_module(name);
+  return {.source = std::filesystem::is_directory(*path) ? "" : read_file(*path), .file = *path};
+}
+
+void Library::refuse_module(std::string_view name) {
+  if (const size_t dot = name.rfind('.'); dot != std::string_view::npos) {
+    const Value parent = interpreter->import_module(name.substr(0, dot));
+    const Module& module = parent.as<Module>();
+    const std::string_view part = name.substr(dot + 1);
+    if (module.find(Symbol(part)).present())
+      throw ModuleNotFoundError("{0}.{1} is not a module\nhelp: write 'from {0} import {1}'",
+                                module.name(), part);
+    const std::string reason = module.why_left_out ? module.why_left_out(part) : "";
+    if (reason.empty())
+      throw ModuleNotFoundError("there is no module '{}'{}", name, suggest(part, module.names()));
+    throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\n{}", name,
+                                               reason);
+  }
+  const std::vector<std::string_view> names = top_level_modules();
+  const std::string modules = fmt::format("{}", fmt::join(names, ", "));
+  if (is_among(name, kLeftOutModules))
+    throw MissingFeature<kModuleNotFoundError>("tensorsh leaves out the module '{}'\nit has {}",
+                                               name, modules);
+  const std::string near = suggest(name, names);
+  throw ModuleNotFoundError(
+      "there is no module '{}'{}", name,
+      near.empty() ? "\ntensorsh has " + modules + ", and the files beside the script" : near);
 }
 
 }  // namespace tsh::interp

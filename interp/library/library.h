@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -21,14 +22,18 @@ class Library final : public Environment {
   std::vector<std::string_view> builtin_names() override;
   std::string why_left_out(Symbol name) override;
   std::string explain_missing(Symbol name) override;
-  Value import_module(std::string_view name) override;
+  ModuleSpec find_module(std::string_view name) override;
+  bool has_module(std::string_view name) override { return find_file(name).has_value(); }
 
  private:
-  Value import_top_level(std::string_view name);
+  const Module* find_native(std::string_view name);
+  // The file or the folder of one of the user's modules, which lie beside the script.
+  std::optional<std::filesystem::path> find_file(std::string_view name) const;
+  [[noreturn]] void refuse_module(std::string_view name);
 
   std::vector<std::string> argv_;
   Module own_names_{"tensorsh"};
-  Module imported_{"modules"};  // Each of Python's is made when it is first imported.
+  Module natives_{"modules"};  // Each of Python's is made when it is first imported.
 };
 
 }  // namespace tsh::interp

@@ -1,6 +1,10 @@
 #include "interp/shell/session.h"
 
+#include <fmt/ranges.h>
+
 #include <cstdio>
+#include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "interp/explore/text.h"
@@ -26,7 +30,7 @@ std::string message_of(const Exception& exception) {
 // As in CPython's handle_system_exit: None is success, an int is the status, and anything else is
 // printed as an error.
 int exit_status(const Exception& system_exit) {
-  const std::vector<Value>& args = system_exit.args;
+  const std::vector<Value> args = system_exit.args;
   if (args.empty() || (args.size() == 1 && args.front().is_none())) return kExitSuccess;
   if (args.size() == 1 && args.front().is_integral()) {
     return static_cast<uint8_t>(args.front().as_int());
@@ -36,6 +40,37 @@ int exit_status(const Exception& system_exit) {
     write_error(escape_controls(line) + '\n');
   }
   return kExitFailure;
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || std::strchr("_./=-", byte) != nullptr;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
+  return quoted + "'";
+}
+
+// For a script that has stopped at a missing feature: the others that it would meet, and how to run
+// it all the same. Empty for code that is in no file.
+std::string way_around(std::span<const SourceRange> trace, Interpreter& interpreter,
+                       std::span<const std::string> argv) {
+  const Source* script = locate(trace.back()).source;
+  if (script == nullptr || argv.empty() || script->name != argv.front()) return "";
+  constexpr size_t kMostListed = 10;
+  std::vector<std::string> others;
+  std::set<std::string_view> seen;
+  for (const SourceRange site : interpreter.find_missing_features(*script)) {
+    const bool is_this_one = site.contains(trace.front()) || trace.front().contains(site);
+    if (seen.insert(text_of(site)).second && !is_this_one)
+      others.push_back(fmt::format("{} on line {}", text_of(site), locate(site).line));
+  }
+  return fmt::format("{}\nto run it on PyTorch and get the same explanations: tensorsh watch {}",
+                     others.empty() ? ""
+                                    : "\nthe script also uses " + listed(others, kMostListed) +
+                                          ", which tensorsh leaves out",
+                     fmt::join(argv | std::views::transform(shell_quoted), " "));
 }
 
 }  // namespace
@@ -81,6 +116,7 @@ Outcome Session::run(const Script& script) {
 void Session::reset() {
   workspace_.reset();
   reset_torch_settings();
+  collector.is_enabled = true;
   if (!options_.device.empty()) use_default_device(options_.device);
   workspace_ = std::make_unique<Workspace>(argv_, options_);
 }
@@ -129,10 +165,13 @@ Outcome Session::report_exception(const Exception& exception) {
   if (&error_class == &kSystemExit) return {exit_status(exception), true};
   const bool interrupted = &error_class == &kKeyboardInterrupt;
   if (interrupted && is_terminal(stderr)) write_error("\n");  // After the echoed ^C.
-  const std::string message = message_of(exception);
-  write_error(render_error(error_class.name, message, exception.trace, error_terminal(options_)));
+  const std::string_view name = exception.type().name();
+  std::string message = message_of(exception);
+  if (is_missing_feature(error_class) && !std::exchange(has_offered_watch_, true))
+    message += way_around(exception.trace, interpreter(), argv_);
+  write_error(render_error(name, message, exception.trace, error_terminal(options_)));
   if (!options_.report.empty()) {
-    findings_.push_back({/*is_error=*/true, std::string(error_class.name),
+    findings_.push_back({/*is_error=*/true, std::string(name),
                          exception.diagnostic ? *exception.diagnostic : Diagnostic(message),
                          exception.trace});
   }

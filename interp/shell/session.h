@@ -83,7 +83,8 @@ class Session final : private StatementObserver {
   std::chrono::steady_clock::time_point started_;
   std::chrono::nanoseconds running_time_{};
   std::set<std::tuple<uint32_t, uint32_t, std::string_view>> warned_;  // Site and tag.
-  std::vector<Finding> findings_;                                      // Kept for --report alone.
+  bool has_offered_watch_ = false;
+  std::vector<Finding> findings_;  // Kept for --report alone.
 };
 
 }  // namespace tsh::interp

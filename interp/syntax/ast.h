@@ -37,6 +37,8 @@ enum class ExprKind : uint8_t {
   kComparison,
   kConditional,
   kFunction,
+  kClass,
+  kNamed,
   kPostfix,
 };
 
@@ -52,6 +54,7 @@ enum class StmtKind : uint8_t {
   kContinue,
   kPass,
   kReturn,
+  kYield,
   kDeclaration,
   kTry,
   kRaise,
@@ -90,7 +93,10 @@ struct NodeOf : NodeIn<decltype(Kind)> {
   NodeOf() { this->kind = Kind; }
 };
 
-// The variables of one running function, generator or program. Filled in by the resolver.
+struct ImportItem;
+
+// The variables of one running function, class body, generator or program. Filled in by the
+// resolver.
 struct FrameLayout {
   // A variable of the enclosing frame, and the slot of this one that shares its cell.
   struct Capture {
@@ -100,6 +106,10 @@ struct FrameLayout {
 
   std::vector<Symbol> slot_names;  // Parameters come first, in the order of Function::parameters.
   std::vector<Capture> captures;
+  std::vector<const ImportItem*> imports;  // Those that bind its variables.
+  uint32_t module = 0;                     // Whose globals it has.
+  bool is_class = false;
+  bool is_library = false;  // Part of tensorsh, whose lines the user is never shown.
 };
 
 // Expressions
@@ -249,6 +259,9 @@ struct Function : NodeOf<ExprKind::kFunction> {
   }
 
   Symbol name;
+  Symbol qualname;
+  bool is_generator = false;
+  bool is_library_method = false;  // Resolved: a public one, which explanations name.
   // Positional-only, other positional, keyword-only, and then *args and **kwargs if it has them.
   std::vector<Parameter> parameters;
   size_t positional_only_count = 0;
@@ -276,6 +289,28 @@ struct Suffix {
 struct Postfix : NodeOf<ExprKind::kPostfix> {
   Expr* first = nullptr;
   std::vector<Suffix> suffixes;
+};
+
+// The value that a `class` statement assigns to its name.
+struct Class : NodeOf<ExprKind::kClass> {
+  struct Annotation {
+    Symbol name;
+    SourceRange range;  // It is never evaluated.
+  };
+
+  Symbol qualname;
+  Suffix bases;  // A call's arguments.
+  Block body;
+  std::vector<Annotation> annotations;
+  FrameLayout layout;
+  std::vector<uint32_t> member_slots;  // Resolved.
+  std::optional<uint32_t> class_slot;  // Resolved: the cell of __class__, if a method uses that.
+};
+
+// `target := value`.
+struct Named : NodeOf<ExprKind::kNamed> {
+  Name* target = nullptr;
+  Expr* value = nullptr;
 };
 
 // Statements
@@ -331,6 +366,14 @@ struct Return : NodeOf<StmtKind::kReturn> {
   Expr* value = nullptr;  // May be null.
 };
 
+// `yield value`, alone or as the right side of an assignment. A generator resumes by statement, so
+// it can stand nowhere else.
+struct Yield : NodeOf<StmtKind::kYield> {
+  std::vector<Expr*> targets;
+  Expr* value = nullptr;   // May be null.
+  bool delegates = false;  // `yield from`.
+};
+
 // `global` or `nonlocal`.
 struct Declaration : NodeOf<StmtKind::kDeclaration> {
   bool is_global = false;
@@ -370,23 +413,27 @@ struct With : NodeOf<StmtKind::kWith> {
   Block body;
 };
 
-struct Import : NodeOf<StmtKind::kImport> {
+struct ImportItem {
   enum class Binds : uint8_t {
     kPackage,     // import a.b
     kModule,      // import a.b as c
     kMember,      // from a import b
     kAllMembers,  // from a import *
   };
-  struct Item {
-    Binds binds = Binds::kPackage;
-    std::string module;
-    SourceRange module_range;
-    Symbol member;
-    SourceRange member_range;
-    Name* target = nullptr;  // Null for kAllMembers.
-  };
 
-  std::vector<Item> items;
+  std::string_view package() const { return std::string_view(module).substr(0, module.find('.')); }
+
+  Binds binds = Binds::kPackage;
+  std::string module;
+  SourceRange module_range;
+  Symbol member;
+  SourceRange member_range;
+  Name* target = nullptr;   // Null for kAllMembers.
+  bool is_guarded = false;  // In a `try` or a function, where the script may expect it to fail.
+};
+
+struct Import : NodeOf<StmtKind::kImport> {
+  std::vector<ImportItem> items;
 };
 
 struct Program {

@@ -1,7 +1,7 @@
 #pragma once
 
 // The recursive-descent parser behind parser.h. The token cursor is in parser.cpp, and the rules
-// are in parse_statement.cpp, parse_expression.cpp and parse_atom.cpp.
+// are in parse_statement.cpp, parse_definition.cpp, parse_expression.cpp and parse_atom.cpp.
 
 #include <memory>
 #include <optional>
@@ -28,10 +28,14 @@ class Parser {
   using Stmt = ast::Stmt;
   using Rule = Expr* (Parser::*)();
 
-  // Where `return`, `break` and `continue` may stand.
+  // What the code that is being read stands in.
   struct Context {
-    bool in_function = false;
+    ast::Function* function = nullptr;
+    ast::Class* class_body = nullptr;  // Null inside its methods.
+    std::string_view class_name;       // Of the innermost class, inside its methods too.
+    std::string_view qualifier;        // What the qualified names of definitions begin with.
     bool in_loop = false;
+    bool in_try = false;
   };
 
   // Statements
@@ -39,6 +43,7 @@ class Parser {
   void parse_simple_statements(ast::Block& block);
   ast::Block parse_block(std::string_view keyword);
   ast::Block parse_block_in(Context context, std::string_view keyword);
+  ast::Block parse_loop_body(std::string_view keyword);
   ast::Block parse_optional_block(std::string_view keyword);
   Stmt* parse_compound_statement();  // Null if none starts here.
   Stmt* parse_if();
@@ -46,19 +51,28 @@ class Parser {
   Stmt* parse_for();
   Stmt* parse_try();
   Stmt* parse_with();
-  Stmt* parse_def();
   bool at_bracketed_with_items() const;
   bool at_match_statement() const;
   Stmt* parse_simple_statement();
   Stmt* parse_jump();
+  bool at_yield() const { return at("yield") || (at("(") && at("yield", 1)); }
+  Stmt* parse_yield(std::vector<Expr*> targets);
   Stmt* parse_raise();
   Stmt* parse_assert();
   Stmt* parse_delete();
   Stmt* parse_declaration();
   Stmt* parse_import();
   Stmt* parse_from_import();
-  ast::Import::Item parse_module_name();
+  ast::ImportItem parse_module_name();
   Stmt* parse_assignment_or_expression();
+
+  // Definitions
+  Stmt* parse_definition();
+  Expr* parse_def(ast::Name*& name);
+  Expr* parse_class(ast::Name*& name);
+  Symbol qualified(Symbol name) const;
+  Symbol mangled(Symbol name) const;
+  void supply_super_arguments(const Expr& callee, ast::Suffix& call);
 
   // Expressions, from the loosest binding to the tightest
   Expr* parse_list_of(Rule item);  // A tuple if there is a comma.
@@ -68,6 +82,7 @@ class Parser {
   Expr* parse_starred_expression() { return parse_starred(&Parser::parse_expression); }
   Expr* parse_starred_target() { return parse_starred(&Parser::parse_postfix); }
   Expr* parse_expression();
+  Expr* parse_named();
   Expr* parse_lambda();
   void parse_parameters(ast::Function& function, std::string_view closer);
   Expr* parse_logical(std::string_view keyword, Rule operand);
@@ -104,6 +119,7 @@ class Parser {
 
   static void check_target(const Expr& target, std::string_view action);
   static void reject_starred(const Expr& expression);
+  [[noreturn]] static void refuse_inner_yield(SourceRange keyword);
 
   // The token cursor
   const Token& peek(size_t ahead = 0) const;

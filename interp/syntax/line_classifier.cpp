@@ -124,7 +124,7 @@ void LineClassifier::scan_code() {
 
       std::string name(token.text);
       if (name == "print" || name == "write") entry_.prints = true;
-      if (i > 0 && tokens[i - 1].is("def")) {
+      if (i > 0 && (tokens[i - 1].is("def") || tokens[i - 1].is("class"))) {
         functions_.insert(std::move(name));
       } else if (functions_.contains(name)) {
         entry_.prints = entry_.repeats = true;

@@ -60,7 +60,7 @@ ast::Literal* Parser::make_literal(ast::Literal::Constant value) {
 ast::Name* Parser::parse_name() {
   auto* name = make<ast::Name>();
   name->range = peek().range;
-  name->symbol = expect_name();
+  name->symbol = mangled(expect_name());
   return name;
 }
 

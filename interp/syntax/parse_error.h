@@ -12,6 +12,7 @@ namespace tsh::interp {
 struct ParseError : std::runtime_error {
   enum class Kind : uint8_t {
     kInvalid,        // No further line could make the text valid.
+    kLeftOut,        // It is Python, but not of our subset.
     kOpenDelimiter,  // The text ends in a bracket, in a triple quote or after a backslash.
     kMissingBlock,   // The text ends where a compound statement must go on.
   };
@@ -45,5 +46,11 @@ class NestingLevel {
  private:
   int& depth_;
 };
+
+[[noreturn]] inline void refuse_left_out(SourceRange where, const std::string& feature,
+                                         const std::string& advice) {
+  throw ParseError(where, "tensorsh leaves out " + feature + "\nhelp: " + advice,
+                   ParseError::Kind::kLeftOut);
+}
 
 }  // namespace tsh::interp

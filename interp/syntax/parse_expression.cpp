@@ -78,8 +78,14 @@ void Parser::reject_starred(const Expr& expression) {
                    "'*' can unpack only into a call, or among the items of a tuple, list or set");
 }
 
+void Parser::refuse_inner_yield(SourceRange keyword) {
+  refuse_left_out(keyword, "'yield' inside an expression",
+                  "give it a statement of its own, as in `sent = yield item`");
+}
+
 ast::Expr* Parser::parse_expression() {
   if (at("lambda")) return parse_lambda();
+  if (at(TokenKind::kName) && at(":=", 1)) return parse_named();
   const uint32_t begin = here();
   Expr* value = parse_or();
   if (!at("if")) return value;
@@ -93,11 +99,22 @@ ast::Expr* Parser::parse_expression() {
   return finish(conditional, begin);
 }
 
+ast::Expr* Parser::parse_named() {
+  const NestingLevel level = nest();
+  const uint32_t begin = here();
+  auto* named = make<ast::Named>();
+  named->target = parse_name();
+  advance();
+  named->value = parse_expression();
+  return finish(named, begin);
+}
+
 ast::Expr* Parser::parse_lambda() {
   const NestingLevel level = nest();
   const uint32_t begin = advance().range.begin;
   auto* function = make<ast::Function>();
   function->name = Symbol("<lambda>");
+  function->qualname = qualified(function->name);
   parse_parameters(*function, ":");
   expect_closer(":");
   auto* body = make<ast::Return>();
@@ -256,7 +273,7 @@ ast::Expr* Parser::parse_postfix() {
     ast::Suffix& suffix = suffixes.emplace_back();
     if (accept(".")) {
       suffix.name_range = peek().range;
-      suffix.name = expect_name();
+      suffix.name = mangled(expect_name());
       suffix.kind = at("(") ? Kind::kMethodCall : Kind::kAttribute;
     } else {
       suffix.kind = at("(") ? Kind::kCall : Kind::kSubscript;
@@ -269,6 +286,7 @@ ast::Expr* Parser::parse_postfix() {
     suffix.range = range_since(begin);
   }
   if (suffixes.empty()) return first;
+  supply_super_arguments(*first, suffixes.front());
   auto* chain = make<ast::Postfix>();
   chain->first = first;
   chain->suffixes = std::move(suffixes);

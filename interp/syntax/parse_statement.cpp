@@ -64,6 +64,12 @@ ast::Block Parser::parse_block_in(Context context, std::string_view keyword) {
   return block;
 }
 
+ast::Block Parser::parse_loop_body(std::string_view keyword) {
+  Context inner = context_;
+  inner.in_loop = true;
+  return parse_block_in(inner, keyword);
+}
+
 ast::Block Parser::parse_optional_block(std::string_view keyword) {
   return accept(keyword) ? parse_block(keyword) : ast::Block();
 }
@@ -75,15 +81,8 @@ ast::Stmt* Parser::parse_compound_statement() {
   if (accept("for")) return finish(parse_for(), begin);
   if (accept("try")) return finish(parse_try(), begin);
   if (accept("with")) return finish(parse_with(), begin);
-  if (at("def")) return finish(parse_def(), begin);
-  if (at("@")) {
-    throw ParseError(peek().range,
-                     "tensorsh leaves out decorators\nhelp: write f = decorator(f) after the "
-                     "definition, or a 'with' block inside it");
-  }
-  if (at_match_statement()) {
-    throw ParseError(peek().range, "tensorsh leaves out 'match'\nhelp: use 'if' and 'elif'");
-  }
+  if (at("def") || at("class") || at("@")) return finish(parse_definition(), begin);
+  if (at_match_statement()) refuse_left_out(peek().range, "'match'", "use 'if' and 'elif'");
   return nullptr;
 }
 
@@ -101,7 +100,7 @@ ast::Stmt* Parser::parse_if() {
 ast::Stmt* Parser::parse_while() {
   auto* loop = make<ast::While>();
   loop->condition = parse_expression();
-  loop->body = parse_block_in({context_.in_function, true}, "while");
+  loop->body = parse_loop_body("while");
   loop->orelse = parse_optional_block("else");
   return loop;
 }
@@ -111,7 +110,7 @@ ast::Stmt* Parser::parse_for() {
   loop->target = parse_loop_target();
   loop->iterable = parse_expression_list();
   reject_starred(*loop->iterable);
-  loop->body = parse_block_in({context_.in_function, true}, "for");
+  loop->body = parse_loop_body("for");
   loop->orelse = parse_optional_block("else");
   return loop;
 }
@@ -119,15 +118,16 @@ ast::Stmt* Parser::parse_for() {
 ast::Stmt* Parser::parse_try() {
   auto* statement = make<ast::Try>();
   auto& handlers = statement->handlers;
-  statement->body = parse_block("try");
+  Context guarded = context_;
+  guarded.in_try = true;
+  statement->body = parse_block_in(guarded, "try");
   while (at("except")) {
     const SourceRange keyword = advance().range;
     if (!handlers.empty() && handlers.back().classes == nullptr) {
       throw ParseError(keyword,
                        "no handler may follow a bare 'except:'\nhelp: move that one to the end");
     }
-    if (at("*"))
-      throw ParseError(keyword, "tensorsh leaves out 'except*'\nhelp: use a plain 'except'");
+    if (at("*")) refuse_left_out(keyword, "'except*'", "use a plain 'except'");
     ast::Try::Handler handler;
     if (!at(":")) handler.classes = parse_expression();
     if (accept("as")) handler.name = parse_name();
@@ -177,23 +177,8 @@ bool Parser::at_match_statement() const {
   return at(":", last);
 }
 
-ast::Stmt* Parser::parse_def() {
-  const uint32_t begin = advance().range.begin;
-  ast::Name* name = parse_name();
-  auto* function = make<ast::Function>();
-  function->name = name->symbol;
-  expect("(");
-  parse_parameters(*function, ")");
-  expect_closer(")");
-  if (accept("->")) parse_expression();
-  function->body = parse_block_in({.in_function = true}, "def");
-  auto* assignment = make<ast::Assign>();
-  assignment->targets = {name};
-  assignment->value = finish(function, begin);
-  return assignment;
-}
-
 ast::Stmt* Parser::parse_simple_statement() {
+  if (at_yield()) return parse_yield({});
   if (at_expression()) return parse_assignment_or_expression();
   if (accept("pass")) return make<ast::Pass>();
   if (at("return") || at("break") || at("continue")) return parse_jump();
@@ -216,7 +201,7 @@ ast::Stmt* Parser::parse_simple_statement() {
 ast::Stmt* Parser::parse_jump() {
   const Token& keyword = advance();
   const bool returns = keyword.text == "return";
-  if (!(returns ? context_.in_function : context_.in_loop)) {
+  if (!(returns ? context_.function != nullptr : context_.in_loop)) {
     throw ParseError(keyword.range, fmt::format("'{}' can stand only in a {}", keyword.text,
                                                 returns ? "function" : "loop"));
   }
@@ -227,6 +212,24 @@ ast::Stmt* Parser::parse_jump() {
     statement->value = parse_expression_list();
     reject_starred(*statement->value);
   }
+  return statement;
+}
+
+ast::Stmt* Parser::parse_yield(std::vector<Expr*> targets) {
+  const bool bracketed = accept("(");
+  const SourceRange keyword = advance().range;
+  if (context_.function == nullptr)
+    throw ParseError(keyword, "'yield' can stand only in a function");
+  context_.function->is_generator = true;
+  auto* statement = make<ast::Yield>();
+  statement->targets = std::move(targets);
+  statement->delegates = accept("from");
+  if (statement->delegates || at_expression()) {
+    statement->value = parse_expression_list();
+    reject_starred(*statement->value);
+  }
+  if (bracketed) expect_closer(")");
+  if (bracketed && !at(";") && !at(TokenKind::kNewline)) refuse_inner_yield(keyword);
   return statement;
 }
 
@@ -265,9 +268,9 @@ ast::Stmt* Parser::parse_declaration() {
 ast::Stmt* Parser::parse_import() {
   auto* statement = make<ast::Import>();
   do {
-    ast::Import::Item item = parse_module_name();
+    ast::ImportItem item = parse_module_name();
     if (accept("as")) {
-      item.binds = ast::Import::Binds::kModule;
+      item.binds = ast::ImportItem::Binds::kModule;
       item.target = parse_name();
     } else {
       item.target = finish(make<ast::Name>(), item.module_range.begin);
@@ -279,23 +282,21 @@ ast::Stmt* Parser::parse_import() {
 }
 
 ast::Stmt* Parser::parse_from_import() {
-  if (at(".") || at("...")) {
-    throw ParseError(peek().range,
-                     "tensorsh leaves out relative imports\nhelp: paste the code into this script");
-  }
+  if (at(".") || at("..."))
+    refuse_left_out(peek().range, "relative imports", "name the module from the script's folder");
   auto* statement = make<ast::Import>();
-  ast::Import::Item item = parse_module_name();
+  ast::ImportItem item = parse_module_name();
   expect("import");
   if (at("*")) {
     item.member_range = advance().range;
-    if (context_.in_function) {
-      throw ParseError(item.member_range, "'import *' cannot stand in a function");
+    if (context_.function != nullptr || context_.class_body != nullptr) {
+      throw ParseError(item.member_range, "'import *' cannot stand in a function or a class");
     }
-    item.binds = ast::Import::Binds::kAllMembers;
+    item.binds = ast::ImportItem::Binds::kAllMembers;
     statement->items.push_back(std::move(item));
     return statement;
   }
-  item.binds = ast::Import::Binds::kMember;
+  item.binds = ast::ImportItem::Binds::kMember;
   const bool bracketed = accept("(");
   do {
     const ast::Name* member = item.target = parse_name();
@@ -310,11 +311,13 @@ ast::Stmt* Parser::parse_from_import() {
   return statement;
 }
 
-ast::Import::Item Parser::parse_module_name() {
+ast::ImportItem Parser::parse_module_name() {
   const uint32_t begin = here();
   std::string module(expect_name().text());
   while (accept(".")) module.append(".").append(expect_name().text());
-  return {.module = std::move(module), .module_range = range_since(begin)};
+  return {.module = std::move(module),
+          .module_range = range_since(begin),
+          .is_guarded = context_.in_try || context_.function != nullptr};
 }
 
 ast::Stmt* Parser::parse_assignment_or_expression() {
@@ -340,13 +343,19 @@ ast::Stmt* Parser::parse_assignment_or_expression() {
 
   if (accept(":")) {
     check_target(*value, "annotate");
+    const uint32_t begin = here();
     parse_expression();
+    if (context_.class_body != nullptr && value->kind == ast::ExprKind::kName)
+      context_.class_body->annotations.push_back(
+          {value->as<ast::Name>().symbol, range_since(begin)});
     if (!at("=")) return make<ast::Pass>();
   }
   std::vector<Expr*> targets;
   while (accept("=")) {
     check_target(*value, "assign to");
-    targets.push_back(std::exchange(value, parse_expression_list()));
+    targets.push_back(value);
+    if (at_yield()) return parse_yield(std::move(targets));
+    value = parse_expression_list();
   }
   reject_starred(*value);
   if (targets.empty()) {

@@ -11,21 +11,6 @@
 namespace tsh::interp {
 namespace {
 
-// No rule accepts these tokens, so each ends in a syntax error, which then names the feature.
-struct LeftOut {
-  std::string_view token;
-  std::string_view feature;
-  std::string_view advice;
-};
-
-constexpr std::array<LeftOut, 5> kLeftOut = {{
-    {"class", "classes", "use functions, and a dict for their state"},
-    {"yield", "'yield'", "return a list or a generator expression"},
-    {"async", "'async' and 'await'", "use a plain function"},
-    {"await", "'async' and 'await'", "use a plain call"},
-    {":=", "the ':=' operator", "assign in a statement of its own"},
-}};
-
 std::string describe(const Token& token) {
   switch (token.kind) {
     case TokenKind::kString:
@@ -95,11 +80,10 @@ Symbol Parser::expect_name() {
 }
 
 void Parser::fail_expected(std::string_view what, std::string_view advice) const {
-  for (const LeftOut& left_out : kLeftOut) {
-    if (!at(left_out.token)) continue;
-    throw ParseError(peek().range, fmt::format("tensorsh leaves out {}\nhelp: {}", left_out.feature,
-                                               left_out.advice));
-  }
+  // No rule accepts these tokens here, though Python's may.
+  if (at("async") || at("await"))
+    refuse_left_out(peek().range, "'async' and 'await'", "use a plain function and a plain call");
+  if (at("yield")) refuse_inner_yield(peek().range);
   throw ParseError(peek().range, fmt::format("expected {}, found {}{}{}", what, describe(peek()),
                                              advice.empty() ? "" : "\n", advice));
 }

@@ -141,11 +141,12 @@ class BytesType : public Type {
   }
 
   Value get_item(const Value& self, const Value& key) const override {
+    const Value index = plain_key(key);
     const std::string& bytes = bytes_of(self);
-    if (key.is(Kind::kSlice))
-      return bytes_like(self, take_slice<std::string>(bytes, key.as<Slice>()));
+    if (index.is(Kind::kSlice))
+      return bytes_like(self, take_slice<std::string>(bytes, index.as<Slice>()));
     return Value::integer(
-        static_cast<unsigned char>(bytes[resolve_index(self, key, length(self))]));
+        static_cast<unsigned char>(bytes[resolve_index(self, index, length(self))]));
   }
 };
 
@@ -200,12 +201,14 @@ class BytearrayType final : public BytesType {
 
   void set_item(const Value& self, const Value& key, const Value& item) const override {
     std::string& bytes = array_of(self);
-    if (key.is(Kind::kSlice)) return assign_slice(bytes, key.as<Slice>(), bytes_from_items(item));
-    bytes[resolve_index(self, key, length(self))] = to_byte(item);
+    const Value index = plain_key(key);
+    if (index.is(Kind::kSlice))
+      return assign_slice(bytes, index.as<Slice>(), bytes_from_items(item));
+    bytes[resolve_index(self, index, length(self))] = to_byte(item);
   }
 
   void delete_item(const Value& self, const Value& key) const override {
-    erase_subscript(self, array_of(self), key);
+    erase_subscript(self, array_of(self), plain_key(key));
   }
 };
 

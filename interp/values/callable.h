@@ -30,6 +30,13 @@ class Callable : public Object {
   // The keywords that it accepts, for completion.
   virtual std::vector<std::string_view> keywords() const { return {}; }
 
+  // With the class or function around it, as in "Linear.forward".
+  virtual std::string_view qualname() const { return name(); }
+  // Whether a class that has it as an attribute passes it the instance.
+  virtual bool is_method() const { return is_script_function_; }
+
+  virtual bool is_generator_function() const { return false; }
+
   // Made by `def` or `lambda`. Not virtual, because the evaluator tests it on every call.
   bool is_script_function() const { return is_script_function_; }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "interp/values/classes/class.h"
 #include "interp/values/protocol.h"
 
 namespace tsh::interp {
@@ -93,6 +94,21 @@ int64_t resolve_index(const Value& sequence, const Value& key, int64_t length) {
                      length);
   }
   return *index < 0 ? *index + length : *index;
+}
+
+Value plain_key(const Value& key) {
+  const auto plain = [](const Value& part) {
+    const std::optional<int64_t> index =
+        is_class_instance(part) ? type_of(part).index(part) : std::nullopt;
+    return index ? Value::integer(*index) : part;
+  };
+  const auto* slice = key.try_as<Slice>();
+  if (slice == nullptr) return plain(key);
+  if (!slice->start.is_object() && !slice->stop.is_object() && !slice->step.is_object()) return key;
+  const auto bound = [](const Value& part) {
+    return part.is_none() ? part : Value::integer(to_index(part));
+  };
+  return make_ref<Slice>(bound(slice->start), bound(slice->stop), bound(slice->step));
 }
 
 int64_t clamp_index(const Value& index, int64_t length) {

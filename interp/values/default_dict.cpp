@@ -12,11 +12,12 @@ namespace {
 constexpr std::string_view kFactory = "default_factory";
 
 Value factory_of(const Value& self) {
-  return find_in_attributes(self.as<Dict>().attributes, Symbol(kFactory));
+  const Value factory = find_in_attributes(self.as<Dict>().attributes, Symbol(kFactory));
+  return factory.present() ? factory : Value::none();
 }
 
 Value construct_default_dict(const Bound& args) {
-  if (!args[0].is_none() && !args[0].is(Kind::kCallable)) {
+  if (!args[0].is_none() && !is_callable(args[0])) {
     throw TypeError(
         "defaultdict's first argument makes missing items, so it cannot be {}\nhelp: pass a "
         "function such as list or int, or None",
@@ -36,7 +37,8 @@ class DefaultDictType final : public DictType {
 
   std::string repr(const Value& self) const override {
     const NestingGuard guard;
-    return fmt::format("defaultdict({}, {})", interp::repr(factory_of(self)), DictType::repr(self));
+    return fmt::format("{}({}, {})", type_name(self), interp::repr(factory_of(self)),
+                       DictType::repr(self));
   }
 
   Value get_property(const Value& self, Symbol name) const override {

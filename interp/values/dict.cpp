@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "interp/values/attributes.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
@@ -33,13 +34,23 @@ void refuse_opaque_lookup(const Value& key) {
       repr(key));
 }
 
+bool is_same_key(const Value& stored, const Value& key, const uint64_t& changes) {
+  if (identical(stored, key)) return true;
+  const uint64_t before = changes;
+  const bool is_same = equal(Value(stored), key);
+  if (changes == before) return is_same;
+  throw RuntimeError(
+      "a dict or set changed while it was comparing two keys\nhelp: let __eq__ leave it alone");
+}
+
 size_t Dict::find_slot(const Value& key, uint64_t key_hash) const {
   const size_t mask = slots_.size() - 1;
   for (size_t slot = first_slot(key_hash, mask);; slot = (slot + 1) & mask) {
     const int32_t position = slots_[slot];
     if (position == kEmpty) return slot;
     if (position == kRemoved) continue;
-    if (entries_[position].hash == key_hash && equal(entries_[position].key, key)) return slot;
+    if (entries_[position].hash == key_hash && is_same_key(entries_[position].key, key, changes_))
+      return slot;
   }
 }
 
@@ -53,6 +64,7 @@ void Dict::rebuild() {
   check_item_count(size_ + 1);
   std::vector<int32_t> slots(std::bit_ceil(static_cast<size_t>(size_) * 3 + 8), kEmpty);
   slots_.swap(slots);
+  ++changes_;
   std::erase_if(entries_, [](const Entry& entry) { return !entry.key.present(); });
   used_slots_ = entries_.size();
   const size_t mask = slots_.size() - 1;
@@ -87,6 +99,7 @@ void Dict::set(const Value& key, Value item) {
   slots_[slot] = static_cast<int32_t>(entries_.size() - 1);
   ++used_slots_;
   ++size_;
+  ++changes_;
   opaque_count_ += is_opaque(key) ? 1 : 0;
 }
 
@@ -97,6 +110,7 @@ Value Dict::remove(const Value& key) {
   if (position == kEmpty) return {};
   Entry removed = std::move(entries_[std::exchange(position, kRemoved)]);
   --size_;
+  ++changes_;
   opaque_count_ -= is_opaque(removed.key) ? 1 : 0;
   while (!entries_.empty() && !entries_.back().key.present()) entries_.pop_back();
   return std::move(removed.item);
@@ -104,6 +118,7 @@ Value Dict::remove(const Value& key) {
 
 void Dict::clear() {
   slots_.clear();
+  ++changes_;
   used_slots_ = 0;
   size_ = opaque_count_ = 0;
   entries_.clear();
@@ -123,15 +138,12 @@ void Dict::traverse(const ReferenceVisitor& visit) const {
     visit({Reference::Via::kUnnamed, entry.key});
     visit({Reference::Via::kItem, entry.item, entry.key});
   }
-  if (attributes) attributes->traverse_as_attributes(visit);
+  traverse_attributes(attributes, visit);
 }
 
-void Dict::traverse_as_attributes(const ReferenceVisitor& visit) const {
-  for (const Entry& entry : entries_) {
-    const auto* name = entry.key.try_as<Str>();
-    visit(name != nullptr ? Reference{Reference::Via::kAttribute, entry.item, {}, name->text()}
-                          : Reference{Reference::Via::kUnnamed, entry.item});
-  }
+void Dict::drop_references() {
+  clear();
+  attributes = {};
 }
 
 }  // namespace tsh::interp

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "interp/values/collector.h"
 #include "interp/values/type.h"
 
 namespace tsh::interp {
@@ -21,15 +22,18 @@ const Type& frozenset_type();
 bool is_opaque(const Value& key);
 [[noreturn]] void refuse_opaque_lookup(const Value& key);
 
+// Whether `key` equals one that a dict or a set has. `changes` counts the changes to that table,
+// whose slots the caller is going through, so it is an error if __eq__ makes one.
+bool is_same_key(const Value& stored, const Value& key, const uint64_t& changes);
+
 // Keeps insertion order: the entries lie in a vector, and a hash table holds their positions.
-class Dict final : public Object {
+class Dict : public Collectable {
  public:
   static constexpr Kind kKind = Kind::kDict;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return *type_; }
   void traverse(const ReferenceVisitor& visit) const override;
-  // For a dict that is the __dict__ of another object.
-  void traverse_as_attributes(const ReferenceVisitor& visit) const;
+  void drop_references() override;
 
   // `of_type` is dict or one of its subclasses.
   explicit Dict(const Type& of_type = dict_type()) : type_(&of_type) {}
@@ -68,6 +72,7 @@ class Dict final : public Object {
   size_t used_slots_ = 0;
   int64_t size_ = 0;
   int64_t opaque_count_ = 0;  // Of keys.
+  uint64_t changes_ = 0;
   const Type* type_;
 };
 
@@ -118,6 +123,7 @@ class Set final : public Object {
   size_t next_to_pop_ = 0;
   int64_t size_ = 0;
   int64_t opaque_count_ = 0;
+  uint64_t changes_ = 0;
   bool frozen_;
 };
 

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "interp/values/attributes.h"
+#include "interp/values/classes/class.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/container.h"
 #include "interp/values/exception.h"
 #include "interp/values/limits.h"
@@ -53,6 +55,10 @@ class DictIterator final : public Iterator {
         "the dict's keys changed during the loop over it\nhelp: loop over a copy: list(d)");
   }
 
+  void traverse(const ReferenceVisitor& visit) const override {
+    if (dict_) visit({Reference::Via::kUnnamed, dict_});
+  }
+
   Ref<Dict> dict_;  // Null once exhausted.
   int64_t size_;
   int64_t left_;
@@ -64,6 +70,9 @@ class DictIterator final : public Iterator {
 struct DictView final : Object {
   DictView(Dict& viewed, const Type& of_type) : dict(&viewed), view_type(of_type) {}
   const Type& type() const override { return view_type; }
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, dict});
+  }
 
   const Ref<Dict> dict;
   const Type& view_type;
@@ -126,10 +135,10 @@ Value make_dict_view(const Bound& args) {
   return make_ref<DictView>(args[0].as<Dict>(), type);
 }
 
-// `source` is a dict or an iterable of pairs.
+// `source` is a mapping or an iterable of pairs.
 void merge(Dict& dict, const Value& source) {
-  if (source.is(Kind::kDict)) {
-    for (const auto& [key, item] : source.as<Dict>().items()) dict.set(key, item);
+  if (const auto items = mapping_items(source)) {
+    for (const auto& [key, item] : *items) dict.set(key, item);
     return;
   }
   for (const Value& element : Each::to_keep(source)) {
@@ -144,7 +153,7 @@ void merge(Dict& dict, const Value& source) {
 
 Value dict_copy(const Bound& args) {
   const Dict& source = args[0].as<Dict>();
-  const Ref<Dict> copy = static_cast<const DictType&>(source.type()).empty_like(source);
+  const Ref<Dict> copy = static_cast<const DictType&>(source.type().native()).empty_like(source);
   merge(*copy, args[0]);
   return copy;
 }
@@ -173,25 +182,47 @@ Value dict_pop(const Bound& args) {
   return args[2];
 }
 
+Value pop_key(Dict& dict, const Value& key) {
+  Value item = dict.remove(key);
+  if (!item.present()) throw_exception(kKeyError, {key});
+  return item;
+}
+
 Value dict_popitem(const Bound& args) {
   Dict& dict = args[0].as<Dict>();
   if (dict.size() == 0) throw_exception(kKeyError, {make_str("cannot pop from an empty dict")});
   const Value key = dict.entries().back().key;
-  return make_tuple({key, dict.remove(key)});
+  return make_tuple({key, pop_key(dict, key)});
+}
+
+Value pop_from_end(const Bound& args) {
+  Dict& dict = args[0].as<Dict>();
+  if (truthy(args[1]) || dict.size() == 0) return dict_popitem(args);
+  const Value key = std::ranges::find_if(dict.entries(), &Value::present, &Dict::Entry::key)->key;
+  return make_tuple({key, pop_key(dict, key)});
+}
+
+Value move_to_end(const Bound& args) {
+  Dict& dict = args[0].as<Dict>();
+  const bool is_last = truthy(args[2]);
+  Value item = pop_key(dict, args[1]);
+  const auto followers = is_last ? decltype(dict.items())() : dict.items();
+  if (!is_last) dict.clear();
+  dict.set(args[1], std::move(item));
+  for (const auto& [key, other] : followers) dict.set(key, other);
+  return Value::none();
 }
 
 bool equal_dicts(const Dict& a, const Dict& b) {
   const NestingGuard guard;
-  if (&a.type() == &ordered_dict_type() && &b.type() == &ordered_dict_type()) {
+  if (a.type().derives_from(ordered_dict_type()) && b.type().derives_from(ordered_dict_type())) {
     return std::ranges::equal(a.items(), b.items(), [](const auto& x, const auto& y) {
       return equal(x.first, y.first) && equal(x.second, y.second);
     });
   }
-  return a.size() == b.size() &&
-         std::all_of(a.entries().begin(), a.entries().end(), [&](const Dict::Entry& entry) {
-           if (!entry.key.present()) return true;
-           const Value other = b.find(entry.key);
-           return other.present() && equal(entry.item, other);
+  return a.size() == b.size() && std::ranges::all_of(a.items(), [&](const auto& entry) {
+           const Value other = b.find(entry.first);
+           return other.present() && equal(entry.second, other);
          });
 }
 
@@ -200,18 +231,20 @@ struct OrderedDictType final : DictType {
     set_constructor("source=, /, **items", construct_dict<ordered_dict_type>);
     add_methods({{"keys", "self", make_dict_view<Part::kKeys, true>},
                  {"values", "self", make_dict_view<Part::kValues, true>},
-                 {"items", "self", make_dict_view<Part::kItems, true>}});
+                 {"items", "self", make_dict_view<Part::kItems, true>},
+                 {"move_to_end", "self, key, last=True", move_to_end},
+                 {"popitem", "self, last=True", pop_from_end}});
   }
 
   std::string repr(const Value& self) const override {
-    return fmt::format("OrderedDict({})", truthy(self) ? DictType::repr(self) : "");
+    return fmt::format("{}({})", type_name(self), truthy(self) ? DictType::repr(self) : "");
   }
 
   Value get_property(const Value& self, Symbol name) const override {
-    return find_in_attributes(self.as<Dict>().attributes, name);
+    return get_own_attribute(self.as<Dict>().attributes, name);
   }
   void set_property(const Value& self, Symbol name, const Value& item) const override {
-    set_in_attributes(self.as<Dict>().attributes, name, item);
+    set_own_attribute(self.as<Dict>().attributes, name, item);
   }
   std::vector<std::string_view> property_names(const Value& self) const override {
     return names_in_attributes(self.as<Dict>().attributes);
@@ -291,7 +324,8 @@ bool DictType::contains(const Value& self, const Value& item) const {
 
 Value DictType::get_item(const Value& self, const Value& key) const {
   if (Value item = self.as<Dict>().find(key); item.present()) return item;
-  return missing(self, key);
+  Value supplied = call_special(self, dunder().missing, {{&key, 1}});
+  return supplied.present() ? supplied : missing(self, key);
 }
 
 Value DictType::missing(const Value& /*self*/, const Value& key) const {
@@ -303,7 +337,7 @@ void DictType::set_item(const Value& self, const Value& key, const Value& item) 
 }
 
 void DictType::delete_item(const Value& self, const Value& key) const {
-  if (!self.as<Dict>().remove(key).present()) throw_exception(kKeyError, {key});
+  pop_key(self.as<Dict>(), key);
 }
 
 Value DictType::get_class_property(Symbol name) const {
@@ -332,10 +366,19 @@ Value DictType::deep_copy(const Value& self, const Value& memo) const {
   return copy;
 }
 
+std::optional<std::vector<std::pair<Value, Value>>> mapping_items(const Value& value) {
+  if (value.is(Kind::kDict)) return value.as<Dict>().items();
+  const Value keys = call_special(value, Symbol("keys"));
+  if (!keys.present()) return std::nullopt;
+  std::vector<std::pair<Value, Value>> items;
+  for (const Value& key : collect(keys)) items.emplace_back(key, get_item(value, key));
+  return items;
+}
+
 void update(Dict& dict, const Value& source, const Arguments& keywords) {
   if (source.present()) merge(dict, source);
   for (size_t i = 0; i < keywords.keyword_names.size(); ++i) {
-    dict.set(make_str(std::string(keywords.keyword_names[i].text())), keywords.keyword_values[i]);
+    dict.set(str_of(keywords.keyword_names[i]), keywords.keyword_values[i]);
   }
 }
 

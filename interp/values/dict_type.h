@@ -1,6 +1,7 @@
 #pragma once
 
 #include "interp/values/dict.h"
+#include "interp/values/protocol.h"
 
 namespace tsh::interp {
 
@@ -35,7 +36,10 @@ class DictType : public Type {
   virtual Value missing(const Value& self, const Value& key) const;  // Python's __missing__.
 };
 
-// Python's dict.update. `source` is a dict, an iterable of pairs, or absent.
+// The items of a dict, or of an instance of a class that has keys() and __getitem__.
+std::optional<std::vector<std::pair<Value, Value>>> mapping_items(const Value& value);
+
+// Python's dict.update. `source` is a mapping, an iterable of pairs, or absent.
 void update(Dict& dict, const Value& source, const Arguments& keywords);
 
 }  // namespace tsh::interp

@@ -13,6 +13,7 @@ namespace tsh::interp {
 
 inline constexpr ErrorClass kAssertionError = {"AssertionError", &kException};
 inline constexpr ErrorClass kAttributeError = {"AttributeError", &kException};
+inline constexpr ErrorClass kGeneratorExit = {"GeneratorExit", &kBaseException};
 inline constexpr ErrorClass kImportError = {"ImportError", &kException};
 inline constexpr ErrorClass kModuleNotFoundError = {"ModuleNotFoundError", &kImportError};
 inline constexpr ErrorClass kKeyError = {"KeyError", &kLookupError};
@@ -34,6 +35,7 @@ inline constexpr ErrorClass kFloatingPointError = {"FloatingPointError", &kArith
 inline constexpr ErrorClass kTimeoutError = {"TimeoutError", &kOSError};
 inline constexpr ErrorClass kWarning = {"Warning", &kException};
 inline constexpr ErrorClass kDeprecationWarning = {"DeprecationWarning", &kWarning};
+inline constexpr ErrorClass kFutureWarning = {"FutureWarning", &kWarning};
 inline constexpr ErrorClass kRuntimeWarning = {"RuntimeWarning", &kWarning};
 inline constexpr ErrorClass kUserWarning = {"UserWarning", &kWarning};
 

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "interp/values/attributes.h"
 #include "interp/values/container.h"
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
@@ -18,7 +19,11 @@ class ExceptionType final : public Type {
   explicit ExceptionType(const ErrorClass& error_class)
       : Type(error_class.name,
              error_class.base != nullptr ? &exception_type(*error_class.base) : nullptr),
-        class_(error_class) {}
+        class_(error_class) {
+    if (error_class.base != nullptr) return;
+    add_methods(
+        {{"with_traceback", "self, traceback, /", [](const Bound& args) { return args[0]; }}});
+  }
 
   Value call(const Arguments& arguments) const override {
     if (!arguments.keyword_names.empty())
@@ -29,23 +34,46 @@ class ExceptionType final : public Type {
 
   std::string repr(const Value& self) const override {
     const NestingGuard guard;
-    return fmt::format("{}({})", name(), join_reprs(self.as<Exception>().args));
+    return fmt::format("{}({})", type_name(self),
+                       join_reprs(std::vector(self.as<Exception>().args)));
   }
 
-  std::string str(const Value& self) const override { return self.as<Exception>().message(); }
+  std::string str(const Value& self) const override {
+    const std::vector<Value> args = self.as<Exception>().args;
+    if (args.empty()) return {};
+    const NestingGuard guard;
+    if (args.size() > 1) return interp::repr(make_tuple(args));
+    return &class_ == &kKeyError ? interp::repr(args[0]) : interp::str(args[0]);
+  }
 
   Value get_property(const Value& self, Symbol property) const override {
     const Exception& exception = self.as<Exception>();
     if (property.text() == "args") return make_tuple(exception.args);
     if (property.text() == "__cause__") return exception.cause;
+    if (property.text() == "__context__") return exception.during;
+    if (property.text() == "__traceback__") return Value::none();
     if ((&class_ == &kSystemExit && property.text() == "code") ||
         (&class_ == &kStopIteration && property.text() == "value")) {
       return exception.args.empty() ? Value::none() : exception.args[0];
     }
-    return {};
+    return Type::get_property(self, property);
   }
 
-  std::vector<std::string_view> property_names(const Value&) const override { return {"args"}; }
+  void set_property(const Value& self, Symbol property, const Value& item) const override {
+    if (property.text() == "args") {
+      self.as<Exception>().args = collect(item);
+    } else if (property.text() == "__cause__") {
+      self.as<Exception>().cause = item;
+    } else {
+      Type::set_property(self, property, item);
+    }
+  }
+
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    std::vector<std::string_view> names = Type::property_names(self);
+    names.emplace_back("args");
+    return names;
+  }
 
  private:
   const ErrorClass& class_;
@@ -82,13 +110,19 @@ const Type& Exception::type() const { return exception_type(error_class); }
 void Exception::traverse(const ReferenceVisitor& visit) const {
   for (const Value& argument : args) visit({Reference::Via::kUnnamed, argument});
   visit({Reference::Via::kAttribute, cause, {}, "__cause__"});
+  visit({Reference::Via::kAttribute, during, {}, "__context__"});
+  traverse_attributes(attributes_, visit);
 }
 
-std::string Exception::message() const {
-  if (args.empty()) return {};
-  const NestingGuard guard;
-  if (args.size() > 1) return repr(make_tuple(args));
-  return &error_class == &kKeyError ? repr(args[0]) : str(args[0]);
+void Exception::drop_references() {
+  args.clear();
+  cause = during = Value::none();
+}
+
+std::string Exception::message() const { return str(Value(*this)); }
+
+bool Exception::is_a(const ErrorClass& other) const {
+  return type().derives_from(exception_type(other));
 }
 
 const Type& exception_type(const ErrorClass& error_class) {
@@ -100,6 +134,10 @@ const Type& exception_type(const ErrorClass& error_class) {
 
 void throw_exception(const ErrorClass& error_class, std::vector<Value> arguments) {
   throw Raised(make_ref<Exception>(error_class, std::move(arguments)));
+}
+
+void raise_stop_iteration(const Value& result) {
+  throw_exception(kStopIteration, result.is_none() ? std::vector<Value>() : std::vector{result});
 }
 
 Ref<Exception> catch_exception() {

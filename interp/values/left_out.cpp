@@ -27,10 +27,8 @@ constexpr auto kMissingAttributes = std::to_array<MissingAttributes>({
     {"int bool", "as_integer_ratio conjugate denominator from_bytes numerator"},
     {"float", "conjugate fromhex hex"},
     {"dict collections.OrderedDict", "fromkeys"},
-    {"collections.OrderedDict", "move_to_end"},
     {"dict_keys dict_values dict_items", "isdisjoint mapping"},
-    {"generator", "close send throw gi_*"},
-    {"type", "mro"},
+    {"generator", "gi_*"},
     {"_io.TextIOWrapper",
      "buffer close closed detach encoding errors fileno isatty line_buffering mode name newlines "
      "read* reconfigure seek* tell truncate writable write_through writelines"},
@@ -59,9 +57,8 @@ bool is_special(std::string_view name) {
 
 bool real_class_has(const Type& type, std::string_view name) {
   if (type.derives_from(exception_type(kBaseException))) {
-    return is_among(name, "add_note with_traceback") ||
-           (type.derives_from(exception_type(kOSError)) &&
-            is_among(name, "errno strerror filename filename2"));
+    return type.derives_from(exception_type(kOSError)) &&
+           is_among(name, "errno strerror filename filename2");
   }
   return std::ranges::any_of(kMissingAttributes, [&](const MissingAttributes& missing) {
     return is_among(type.qualified_name(), missing.classes) && is_among(name, missing.attributes);

@@ -21,6 +21,10 @@ class ModuleType final : public Type {
     return name.text() == "__name__" ? make_str(module.name()) : Value();
   }
 
+  void set_property(const Value& self, Symbol name, const Value& item) const override {
+    self.as<Module>().define(name.text(), item);
+  }
+
   std::vector<std::string_view> property_names(const Value& self) const override {
     return self.as<Module>().names();
   }

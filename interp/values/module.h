@@ -10,17 +10,17 @@
 
 namespace tsh::interp {
 
-class Module final : public Object {
+class Module : public Object {
  public:
   const Type& type() const override;
 
   explicit Module(std::string name) : name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
-  void define(std::string_view name, Value value);
+  virtual void define(std::string_view name, Value value);
   void define_functions(std::initializer_list<NativeDefinition> functions);
-  Value find(Symbol name) const;  // Absent if there is none.
-  std::vector<std::string_view> names() const { return names_; }
+  virtual Value find(Symbol name) const;  // Absent if there is none.
+  virtual std::vector<std::string_view> names() const { return names_; }
 
   // For a name that is missing here: empty unless the real module has it.
   std::function<std::string(std::string_view name)> why_left_out;

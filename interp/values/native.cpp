@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "interp/values/attributes.h"
 #include "interp/values/errors.h"
 #include "interp/values/protocol.h"
 #include "interp/values/signature.h"
@@ -17,6 +18,7 @@ class Native final : public Callable {
       : name_(name), text_(signature), function_(std::move(function)), receiver_(receiver) {}
 
   std::string_view name() const override { return name_; }
+  bool is_method() const override { return receiver_ != nullptr; }
 
   Value call(const Arguments& arguments) const override {
     const Signature& expected = signature();
@@ -75,35 +77,9 @@ class Native final : public Callable {
   mutable std::optional<Signature> signature_;
 };
 
-class BoundMethod final : public Callable {
+class BuiltinFunctionType : public Type {
  public:
-  BoundMethod(const Callable& unbound, Value self) : method(unbound), receiver(std::move(self)) {}
-
-  std::string_view name() const override { return method.as<Callable>().name(); }
-  std::vector<std::string_view> keywords() const override {
-    return method.as<Callable>().keywords();
-  }
-
-  Value call(const Arguments& arguments) const override {
-    std::vector<Value> positional;
-    positional.reserve(arguments.positional.size() + 1);
-    positional.push_back(receiver);
-    positional.insert(positional.end(), arguments.positional.begin(), arguments.positional.end());
-    return method.as<Callable>().call(
-        {positional, arguments.keyword_names, arguments.keyword_values});
-  }
-
-  void traverse(const ReferenceVisitor& visit) const override {
-    visit({Reference::Via::kAttribute, receiver, {}, "__self__"});
-  }
-
-  const Value method;
-  const Value receiver;
-};
-
-class FunctionType final : public Type {
- public:
-  FunctionType() : Type("builtin_function_or_method") {}
+  explicit BuiltinFunctionType(std::string_view name = "builtin_function_or_method") : Type(name) {}
 
   std::string repr(const Value& self) const override {
     if (const auto* bound = self.try_as<BoundMethod>()) {
@@ -125,11 +101,66 @@ class FunctionType final : public Type {
     return equality_result(op,
                            identical(a->method, b->method) && identical(a->receiver, b->receiver));
   }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    const auto* bound = self.try_as<BoundMethod>();
+    if (bound != nullptr && name.text() == "__self__") return bound->receiver;
+    return Type::get_property(self, name);
+  }
+
+  Value bind(const Value& self, const Value& instance, const Type& /*owner*/) const override {
+    const Callable& function = self.as<Callable>();
+    return instance.present() && function.is_method() ? bind_method(function, instance) : self;
+  }
+};
+
+// Of a script's function, whose attributes it shows.
+class MethodType final : public BuiltinFunctionType {
+ public:
+  MethodType() : BuiltinFunctionType("method") {}
+
+  std::string repr(const Value& self) const override {
+    const BoundMethod& bound = self.as<BoundMethod>();
+    return fmt::format("<bound method {} of {}>", bound.qualname(), interp::repr(bound.receiver));
+  }
+
+  Value get_property(const Value& self, Symbol name) const override {
+    const BoundMethod& bound = self.as<BoundMethod>();
+    if (name.text() == "__self__") return bound.receiver;
+    if (name.text() == "__func__") return bound.method;
+    return type_of(bound.method).get_property(bound.method, name);
+  }
+
+  Value deep_copy(const Value& self, const Value& memo) const override {
+    const BoundMethod& bound = self.as<BoundMethod>();
+    return bind_method(bound.method.as<Callable>(), interp::deep_copy(bound.receiver, memo));
+  }
 };
 
 }  // namespace
 
-const Type& Callable::type() const { return the_type<FunctionType>(); }
+const Type& Callable::type() const { return the_type<BuiltinFunctionType>(); }
+
+const Type& BoundMethod::type() const {
+  return instance_dict_of(method) != nullptr ? the_type<MethodType>() : Callable::type();
+}
+
+Value BoundMethod::call(const Arguments& arguments) const {
+  return call_with_first(method, receiver, arguments);
+}
+
+void BoundMethod::traverse(const ReferenceVisitor& visit) const {
+  visit({Reference::Via::kAttribute, receiver, {}, "__self__"});
+  visit({Reference::Via::kAttribute, method, {}, "__func__"});
+}
+
+Value call_with_first(const Value& callee, const Value& first, const Arguments& arguments) {
+  std::vector<Value> positional;
+  positional.reserve(arguments.positional.size() + 1);
+  positional.push_back(first);
+  positional.insert(positional.end(), arguments.positional.begin(), arguments.positional.end());
+  return call_function(callee, {positional, arguments.keyword_names, arguments.keyword_values});
+}
 
 Ref<Callable> make_native(std::string_view name, std::string_view signature,
                           std::function<Value(const Bound&)> function, const Type* receiver) {

@@ -42,6 +42,25 @@ Ref<Callable> make_native(std::string_view name, std::string_view signature,
 Ref<Callable> make_native(const NativeDefinition& definition, const Type* receiver = nullptr);
 
 // A method together with its receiver.
+class BoundMethod final : public Callable {
+ public:
+  BoundMethod(const Callable& unbound, Value self) : method(unbound), receiver(std::move(self)) {}
+
+  const Type& type() const override;
+  std::string_view name() const override { return method.as<Callable>().name(); }
+  std::string_view qualname() const override { return method.as<Callable>().qualname(); }
+  std::vector<std::string_view> keywords() const override {
+    return method.as<Callable>().keywords();
+  }
+  Value call(const Arguments& arguments) const override;
+  void traverse(const ReferenceVisitor& visit) const override;
+
+  const Value method;
+  const Value receiver;
+};
+
 Value bind_method(const Callable& method, Value receiver);
+// Calls `callee` with `first` before the other arguments.
+Value call_with_first(const Value& callee, const Value& first, const Arguments& arguments);
 
 }  // namespace tsh::interp

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "interp/values/attributes.h"
+#include "interp/values/classes/class.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
@@ -21,7 +24,7 @@ Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   const Type* second = &type_of(right);
   if (first == second) return first->binary(op, left, right);
   // A subclass is asked first (CPython's binary_op1), so that (1,) + x.shape is a torch.Size.
-  if (second->derives_from(*first)) std::swap(first, second);
+  if (second->derives_from(*first) && second->precedes(op, *first)) std::swap(first, second);
   if (Value result = first->binary(op, left, right); result.present()) return result;
   return second->binary(op, left, right);
 }
@@ -66,6 +69,16 @@ std::string describe_type(const Value& value) {
 std::string repr(const Value& value) { return type_of(value).repr(value); }
 
 std::string str(const Value& value) { return type_of(value).str(value); }
+
+std::string key_text(const Value& key) {
+  const bool is_plain_tuple = &type_of(key) == &the_type<TupleType>() &&
+                              std::ranges::none_of(key.as<Tuple>().items(), [](const Value& item) {
+                                return item.is_counted() && !item.is(Kind::kStr);
+                              });
+  const bool is_literal = !key.is_counted() || key.is(Kind::kStr) || is_plain_tuple ||
+                          (key.is(Kind::kOther) && instance_dict_of(key) == nullptr);
+  return is_literal ? repr(key) : fmt::format("<{}>", type_name(key));
+}
 
 std::string format_value(const Value& value, std::string_view spec) {
   return type_of(value).format(value, spec);
@@ -138,10 +151,12 @@ Value compare(CompareOp op, const Value& left, const Value& right) {
   if (left.is_number() && right.is_number()) {
     return Value::boolean(satisfies(op, order_numbers(left, right)));
   }
-  const Type& left_type = type_of(left);
-  if (Value result = left_type.compare(op, left, right); result.present()) return result;
-  if (const Type& right_type = type_of(right); &right_type != &left_type) {
-    if (Value result = right_type.compare(op, left, right); result.present()) return result;
+  const Type* first = &type_of(left);
+  const Type* second = &type_of(right);
+  if (first != second && second->derives_from(*first)) std::swap(first, second);
+  if (Value result = first->compare(op, left, right); result.present()) return result;
+  if (first != second) {
+    if (Value result = second->compare(op, left, right); result.present()) return result;
   }
   if (!is_equality(op)) refuse_operands(spelling(op), left, right);
   return equality_result(op, identical(left, right));
@@ -158,7 +173,8 @@ Each Each::to_keep(const Value& iterable) {
 }
 
 std::vector<Value> collect(const Value& iterable) {
-  if (const auto items = sequence_items(iterable)) return {items->begin(), items->end()};
+  if (const auto items = sequence_items(iterable); items && !is_class_instance(iterable))
+    return {items->begin(), items->end()};
   const Ref<Iterator> iterator = iterate(iterable);
   const uint64_t promised = iterator->length_hint();
   check_item_count(promised);
@@ -191,11 +207,14 @@ Value find_attribute(const Value& value, Symbol name) {
   const Type& type = type_of(value);
   if (const Callable* method = type.find_method(name)) return bind_method(*method, value);
   if (Value property = type.get_property(value, name); property.present()) return property;
-  if (name.text() == "__class__") return Value(type.class_of(value));
-  if (value.is(Kind::kCallable) && (name.text() == "__name__" || name.text() == "__qualname__")) {
-    return make_str(std::string(value.as<Callable>().name()));
+  if (!name.text().starts_with("__")) return {};
+  if (name == dunder().class_of) return Value(type.class_of(value));
+  if (const auto* callable = value.try_as<Callable>()) {
+    if (name.text() == "__name__") return make_str(std::string(callable->name()));
+    if (name.text() == "__qualname__") return make_str(std::string(callable->qualname()));
   }
-  return {};
+  const Value special = find_in_mro(type.mro(), name);
+  return special.present() ? type_of(special).bind(special, value, type) : Value();
 }
 
 void refuse_if_left_out(const Value& value, Symbol name) {
@@ -207,6 +226,10 @@ void refuse_if_left_out(const Value& value, Symbol name) {
 
 Value get_attribute(const Value& value, Symbol name) {
   if (Value attribute = find_attribute(value, name); attribute.present()) return attribute;
+  refuse_attribute(value, name);
+}
+
+void refuse_attribute(const Value& value, Symbol name) {
   refuse_if_left_out(value, name);
   const std::string reason = type_of(value).explain_missing(value, name);
   throw AttributeError(
@@ -218,6 +241,10 @@ void set_attribute(const Value& value, Symbol name, const Value& item) {
   type_of(value).set_property(value, name, item);
 }
 
+void delete_attribute(const Value& value, Symbol name) {
+  type_of(value).delete_property(value, name);
+}
+
 std::vector<std::string_view> attribute_names(const Value& value) {
   const Type& type = type_of(value);
   std::vector<std::string_view> names = type.method_names();
@@ -227,11 +254,20 @@ std::vector<std::string_view> attribute_names(const Value& value) {
   return names;
 }
 
+bool is_callable(const Value& value) {
+  return value.is(Kind::kCallable) || type_of(value).has_callable_instances();
+}
+
 Value call(const Value& callee, const Arguments& arguments) {
   if (callee.is(Kind::kCallable)) return callee.as<Callable>().call(arguments);
-  if (type_of(callee).is_opaque())
-    throw MissingFeature<kTypeError>("tensorsh cannot call {}", repr(callee));
-  throw TypeError("'{}' object is not callable", type_name(callee));
+  return type_of(callee).call_instance(callee, arguments);
+}
+
+Value call_function(const Value& callee, const Arguments& arguments) {
+  if (callee.is(Kind::kCallable) && callee.as<Callable>().is_script_function())
+    return call(callee, arguments);
+  const NestingGuard guard;
+  return call(callee, arguments);
 }
 
 Value deep_copy(const Value& value, const Value& memo) {
@@ -247,6 +283,8 @@ Value deep_copy(const Value& value, const Value& memo) {
 
 void remember_copy(const Value& memo, const Value& original, const Value& copy) {
   memo.as<Dict>().set(address_of(original), copy);
+  // The original is kept, as a temporary's address could come up again for another object.
+  memo.as<Dict>().set(Value::integer(-address_of(original).as_int()), original);
 }
 
 }  // namespace tsh::interp

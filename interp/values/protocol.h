@@ -2,8 +2,8 @@
 
 // What the language's operators and builtins do to any value, with Python's rules and errors.
 //
-// The language has no classes, so of these only calling and advancing an iterator can run script
-// code. Comparing, hashing and printing never change a container, and may hold spans into one.
+// Any of them can run a script's special methods, which may change or free anything. So a caller
+// owns the values that it passes, and holds no span into a list or a dict across the call.
 
 #include <compare>
 #include <cstdint>
@@ -20,6 +20,8 @@ std::string describe_type(const Value& value);  // For messages: "an int", "a li
 
 std::string repr(const Value& value);
 std::string str(const Value& value);
+// A key as it would be typed, or else its class in angle brackets. It runs no script code.
+std::string key_text(const Value& key);
 std::string format_value(const Value& value, std::string_view spec);
 
 bool truthy(const Value& value);
@@ -47,12 +49,18 @@ void delete_item(const Value& container, const Value& key);
 // get_attribute raises MissingFeature, or else an AttributeError that suggests a similar name.
 Value find_attribute(const Value& value, Symbol name);
 Value get_attribute(const Value& value, Symbol name);
+[[noreturn]] void refuse_attribute(const Value& value, Symbol name);
 // For an attribute that was not found. Throws MissingFeature if Python or PyTorch has it.
 void refuse_if_left_out(const Value& value, Symbol name);
 void set_attribute(const Value& value, Symbol name, const Value& item);
+void delete_attribute(const Value& value, Symbol name);
 std::vector<std::string_view> attribute_names(const Value& value);
 
+bool is_callable(const Value& value);
 Value call(const Value& callee, const Arguments& arguments);
+// The same for a callee that a script has chosen, such as a special method. It may be one that
+// leads back to the caller without a script's function between, which would overflow the stack.
+Value call_function(const Value& callee, const Arguments& arguments);
 
 Value deep_copy(const Value& value, const Value& memo);
 // A container that may hold itself enters its copy in the memo before it copies its items.

@@ -35,10 +35,34 @@ std::vector<Value> repeat(const Repetition& repetition) {
   return items;
 }
 
-int64_t position_of(const Value& sequence, const Value& item, int64_t start, int64_t stop) {
+// Absent past the end. Comparing may change a list, so a loop takes each item afresh.
+Value item_at(const Value& sequence, int64_t position) {
   const std::span<const Value> items = items_of(sequence);
-  for (int64_t i = start; i < stop; ++i) {
-    if (equal(items[i], item)) return i;
+  return position < std::ssize(items) ? items[position] : Value();
+}
+
+class SequenceIterator final : public Iterator {
+ public:
+  explicit SequenceIterator(Value sequence) : sequence_(std::move(sequence)) {}
+
+  Value next() override {
+    Value item = sequence_.present() ? item_at(sequence_, position_++) : Value();
+    if (!item.present()) sequence_ = {};
+    return item;
+  }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, sequence_});
+  }
+
+ private:
+  Value sequence_;  // Absent once exhausted.
+  int64_t position_ = 0;
+};
+
+int64_t position_of(const Value& sequence, const Value& item, int64_t start, int64_t stop) {
+  for (int64_t i = start; i < std::min(stop, std::ssize(items_of(sequence))); ++i) {
+    if (equal(item_at(sequence, i), item)) return i;
   }
   throw ValueError("{} is not in the {}", repr(item), type_name(sequence));
 }
@@ -51,7 +75,8 @@ Value sequence_index(const Bound& args) {
 
 Value sequence_count(const Bound& args) {
   int64_t count = 0;
-  for (const Value& item : items_of(args[0])) count += equal(item, args[1]) ? 1 : 0;
+  for (int64_t i = 0; i < std::ssize(items_of(args[0])); ++i)
+    count += equal(item_at(args[0], i), args[1]) ? 1 : 0;
   return Value::integer(count);
 }
 
@@ -61,7 +86,8 @@ constexpr NativeDefinition kCountMethod = {"count", "self, value, /", sequence_c
 
 std::vector<Value> deep_copy_items(const Value& sequence, const Value& memo) {
   std::vector<Value> copies;
-  for (const Value& item : items_of(sequence)) copies.push_back(deep_copy(item, memo));
+  for (int64_t i = 0; i < std::ssize(items_of(sequence)); ++i)
+    copies.push_back(deep_copy(item_at(sequence, i), memo));
   return copies;
 }
 
@@ -87,14 +113,16 @@ void extend(const Value& list, const Value& iterable) {
 
 Value list_insert(const Bound& args) {
   std::vector<Value>& items = list_items(args[0]);
-  splice(items, clamp_index(args[1], std::ssize(items)), 0, {args[2]});
+  const Value index = plain_key(args[1]);
+  splice(items, clamp_index(index, std::ssize(items)), 0, {args[2]});
   return Value::none();
 }
 
 Value list_pop(const Bound& args) {
   std::vector<Value>& items = list_items(args[0]);
+  const Value index = plain_key(args[1]);
   if (items.empty()) throw IndexError("cannot pop from an empty list");
-  const auto place = items.begin() + resolve_index(args[0], args[1], std::ssize(items));
+  const auto place = items.begin() + resolve_index(args[0], index, std::ssize(items));
   Value item = std::move(*place);
   items.erase(place);
   return item;
@@ -102,7 +130,8 @@ Value list_pop(const Bound& args) {
 
 Value list_remove(const Bound& args) {
   std::vector<Value>& items = list_items(args[0]);
-  items.erase(items.begin() + position_of(args[0], args[1], 0, std::ssize(items)));
+  const int64_t position = position_of(args[0], args[1], 0, INT64_MAX);
+  if (position < std::ssize(items)) items.erase(items.begin() + position);
   return Value::none();
 }
 
@@ -162,7 +191,8 @@ class ListType final : public SequenceType {
 
   std::string repr(const Value& self) const override {
     const ReprGuard guard(self);
-    return fmt::format("[{}]", guard.is_cycle() ? "..." : join_reprs(items_of(self)));
+    return fmt::format("[{}]",
+                       guard.is_cycle() ? "..." : join_reprs(std::vector(list_items(self))));
   }
 
   uint64_t hash(const Value& self) const override { refuse_to_hash(self); }
@@ -181,12 +211,13 @@ class ListType final : public SequenceType {
 
   void set_item(const Value& self, const Value& key, const Value& item) const override {
     std::vector<Value>& items = list_items(self);
-    if (key.is(Kind::kSlice)) return assign_slice(items, key.as<Slice>(), collect(item));
-    items[resolve_index(self, key, std::ssize(items))] = item;
+    const Value index = plain_key(key);
+    if (index.is(Kind::kSlice)) return assign_slice(items, index.as<Slice>(), collect(item));
+    items[resolve_index(self, index, std::ssize(items))] = item;
   }
 
   void delete_item(const Value& self, const Value& key) const override {
-    erase_subscript(self, list_items(self), key);
+    erase_subscript(self, list_items(self), plain_key(key));
   }
 
   std::string explain_missing(const Value&, Symbol name) const override {
@@ -210,7 +241,7 @@ Value SequenceType::binary(BinaryOp op, const Value& left, const Value& right) c
   if (op == BinaryOp::kAdd && left.kind() == right.kind()) {
     const std::span<const Value> tail = items_of(right);
     check_item_count(items_of(left).size() + tail.size());
-    std::vector<Value> items = collect(left);
+    std::vector<Value> items(items_of(left).begin(), items_of(left).end());
     items.insert(items.end(), tail.begin(), tail.end());
     return make_like(left, std::move(items));
   }
@@ -221,28 +252,23 @@ Value SequenceType::binary(BinaryOp op, const Value& left, const Value& right) c
 
 Value SequenceType::compare(CompareOp op, const Value& left, const Value& right) const {
   if (left.kind() != right.kind()) return {};
-  const std::span<const Value> a = items_of(left);
-  const std::span<const Value> b = items_of(right);
-  if (left.is(Kind::kList) && is_equality(op) && a.size() != b.size())
+  const auto by_size = [&] { return items_of(left).size() <=> items_of(right).size(); };
+  if (left.is(Kind::kList) && is_equality(op) && std::is_neq(by_size()))
     return equality_result(op, false);
   const NestingGuard guard;
-  const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), equal);
-  if (x == a.end() || y == b.end()) return Value::boolean(satisfies(op, a.size() <=> b.size()));
-  return is_equality(op) ? equality_result(op, false) : interp::compare(op, *x, *y);
+  for (int64_t i = 0;; ++i) {
+    const Value a = item_at(left, i);
+    const Value b = item_at(right, i);
+    if (!a.present() || !b.present()) return Value::boolean(satisfies(op, by_size()));
+    if (!equal(a, b))
+      return is_equality(op) ? equality_result(op, false) : interp::compare(op, a, b);
+  }
 }
 
 int64_t SequenceType::length(const Value& self) const { return std::ssize(items_of(self)); }
 
-// Looks the items up afresh at each step, as the loop's body may change a list.
 Ref<Iterator> SequenceType::iterate(const Value& self) const {
-  return make_iterator([sequence = self, position = size_t{0}]() mutable {
-    if (sequence.present()) {
-      const std::span<const Value> items = items_of(sequence);
-      if (position < items.size()) return items[position++];
-      sequence = Value();
-    }
-    return Value();
-  });
+  return make_ref<SequenceIterator>(self);
 }
 
 Ref<Iterator> SequenceType::iterate_reversed(const Value& self) const {
@@ -250,10 +276,11 @@ Ref<Iterator> SequenceType::iterate_reversed(const Value& self) const {
 }
 
 Value SequenceType::get_item(const Value& self, const Value& key) const {
+  const Value index = key.is_object() ? plain_key(key) : key;
   const std::span<const Value> items = items_of(self);
-  if (key.is(Kind::kSlice))
-    return make_like(self, take_slice<std::vector<Value>>(items, key.as<Slice>()));
-  return items[resolve_index(self, key, std::ssize(items))];
+  if (index.is(Kind::kSlice))
+    return make_like(self, take_slice<std::vector<Value>>(items, index.as<Slice>()));
+  return items[resolve_index(self, index, std::ssize(items))];
 }
 
 TupleType::TupleType() : SequenceType("tuple") {

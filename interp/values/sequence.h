@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "interp/values/collector.h"
+#include "interp/values/protocol.h"
 #include "interp/values/type.h"
 
 namespace tsh::interp {
@@ -46,7 +48,7 @@ inline void traverse_items(std::span<const Value> items, const ReferenceVisitor&
     visit({Reference::Via::kItem, item, Value::integer(position++)});
 }
 
-class Tuple final : public Object {
+class Tuple : public Object {
  public:
   static constexpr Kind kKind = Kind::kTuple;
   Kind kind() const override { return kKind; }
@@ -62,12 +64,14 @@ class Tuple final : public Object {
   std::vector<Value> items_;
 };
 
-class List final : public Object {
+class List : public Collectable {
  public:
   static constexpr Kind kKind = Kind::kList;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return list_type(); }
   void traverse(const ReferenceVisitor& visit) const override { traverse_items(items, visit); }
+
+  void drop_references() override { items.clear(); }
 
   explicit List(std::vector<Value> initial) : items(std::move(initial)) {}
 
@@ -79,6 +83,10 @@ class Slice final : public Object {
   static constexpr Kind kKind = Kind::kSlice;
   Kind kind() const override { return kKind; }
   const Type& type() const override { return slice_type(); }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    for (const Value* part : {&start, &stop, &step}) visit({Reference::Via::kUnnamed, *part});
+  }
 
   Slice(Value from, Value to, Value by)
       : start(std::move(from)), stop(std::move(to)), step(std::move(by)) {}

@@ -239,7 +239,8 @@ size_t Set::find_slot(const Value& item, uint64_t item_hash) const {
   std::optional<size_t> vacated;
   const size_t found = probe(item_hash, slots_.size(), [&](size_t position) {
     const Slot& slot = slots_[position];
-    if (slot.item.present()) return slot.hash == item_hash && equal(slot.item, item);
+    if (slot.item.present())
+      return slot.hash == item_hash && is_same_key(slot.item, item, changes_);
     if (slot.used) vacated = position;
     return !slot.used;
   });
@@ -258,6 +259,7 @@ void Set::insert(const Value& item, uint64_t item_hash) {
   if (slot.item.present()) return;
   used_slots_ += slot.used ? 0 : 1;
   ++size_;
+  ++changes_;
   opaque_count_ += is_opaque(item) ? 1 : 0;
   slot = {item, item_hash, true};
   if (used_slots_ * 5 >= (slots_.size() - 1) * 3) resize(growth_target());
@@ -277,6 +279,7 @@ void Set::resize(size_t more_than) {
     grown[free] = std::move(slot);
   }
   slots_ = std::move(grown);
+  ++changes_;
   used_slots_ = size_;
 }
 
@@ -288,12 +291,13 @@ void Set::add_all(const Value& iterable) {
   const Set* other = iterable.try_as<Set>();
   if (other == this) return;
   if (other != nullptr || iterable.is(Kind::kDict)) {
-    const size_t added = length(iterable);
+    const size_t added = other != nullptr ? other->size() : iterable.as<Dict>().size();
     if ((used_slots_ + added) * 5 >= (slots_.size() - 1) * 3) resize((size_ + added) * 2);
   }
   if (other != nullptr && used_slots_ == 0 && slots_.size() == other->slots_.size() &&
       std::cmp_equal(other->used_slots_, other->size_)) {
     slots_ = other->slots_;
+    ++changes_;
     used_slots_ = other->used_slots_;
     size_ = other->size_;
     opaque_count_ = other->opaque_count_;
@@ -305,6 +309,7 @@ void Set::add_all(const Value& iterable) {
 bool Set::remove(const Value& item) {
   const Value removed = std::move(slots_[look_up(item)].item);
   size_ -= removed.present() ? 1 : 0;
+  ++changes_;
   opaque_count_ -= is_opaque(removed) ? 1 : 0;
   return removed.present();
 }
@@ -315,6 +320,7 @@ Value Set::pop() {
     next_to_pop_ = position + 1;
     if (slots_[position].item.present()) {
       --size_;
+      ++changes_;
       opaque_count_ -= is_opaque(slots_[position].item) ? 1 : 0;
       return std::move(slots_[position].item);
     }
@@ -329,6 +335,8 @@ void Set::clear() {
 
 void Set::swap(Set& other) {
   std::swap(slots_, other.slots_);
+  ++changes_;
+  ++other.changes_;
   std::swap(used_slots_, other.used_slots_);
   std::swap(size_, other.size_);
   std::swap(opaque_count_, other.opaque_count_);

@@ -26,4 +26,7 @@ Value index_tensor(const Value& tensor, std::span<const Subscript> subscripts);
 void assign_to_tensor(const Value& tensor, std::span<const Subscript> subscripts,
                       const Value& item);
 
+// As Object::traverse: its attributes, and the hooks that only it keeps alive.
+void traverse_tensor(const Value& tensor, const ReferenceVisitor& visit);
+
 }  // namespace tsh::interp

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "interp/values/attributes.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/errors.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
@@ -31,44 +33,9 @@ struct IteratorType final : Type {
   IteratorType() : Type("iterator") {}
 };
 
-class TypeType final : public Type {
- public:
-  TypeType() : Type("type") {
-    set_constructor("object, /",
-                    [](const Bound& args) { return Value(type_of(args[0]).class_of(args[0])); });
-  }
-
-  std::string repr(const Value& self) const override {
-    return fmt::format("<class '{}'>", self.as<Type>().qualified_name());
-  }
-
-  Value get_property(const Value& self, Symbol name) const override {
-    const Type& described = self.as<Type>();
-    if (const Callable* method = described.find_method(name)) return Value(*method);
-    if (name.text() == "__module__") {
-      const std::string_view qualified = described.qualified_name();
-      const size_t dot = qualified.rfind('.');
-      return make_str(
-          std::string(dot == std::string_view::npos ? "builtins" : qualified.substr(0, dot)));
-    }
-    return described.get_class_property(name);
-  }
-
-  std::vector<std::string_view> property_names(const Value& self) const override {
-    return self.as<Type>().method_names();
-  }
-
-  std::string why_left_out(const Value& self, Symbol name) const override {
-    const std::string reason = self.as<Type>().why_left_out({}, name);
-    return reason.empty() ? Type::why_left_out(self, name) : reason;
-  }
-};
-
 }  // namespace
 
 const Type& Iterator::type() const { return the_type<IteratorType>(); }
-
-const Type& type_type() { return the_type<TypeType>(); }
 
 const Type& type_of(const Value& value) {
   if (value.is_object()) return value.as<Object>().type();
@@ -98,7 +65,15 @@ bool Type::derives_from(const Type& other) const {
   for (const Type* ancestor = this; ancestor != nullptr; ancestor = ancestor->base_) {
     if (ancestor == &other) return true;
   }
-  return false;
+  return &other == &object_type();
+}
+
+std::vector<const Type*> Type::mro() const {
+  std::vector<const Type*> order;
+  for (const Type* ancestor = this; ancestor != nullptr; ancestor = ancestor->base_)
+    order.push_back(ancestor);
+  if (this != &object_type()) order.push_back(&object_type());
+  return order;
 }
 
 bool Type::is_instance(const Value& value) const { return type_of(value).derives_from(*this); }
@@ -108,10 +83,19 @@ Value Type::call(const Arguments& arguments) const {
   return constructor_->call(arguments);
 }
 
-std::string Type::repr(const Value&) const { return fmt::format("<{} object>", qualified_name_); }
+Value Type::call_instance(const Value& self, const Arguments& /*arguments*/) const {
+  if (is_opaque()) throw MissingFeature<kTypeError>("tensorsh cannot call {}", repr(self));
+  throw TypeError("'{}' object is not callable", type_name(self));
+}
+
+std::string Type::repr(const Value& self) const {
+  return fmt::format("<{} object>", type_of(self).qualified_name());
+}
+
+std::string Type::str(const Value& self) const { return interp::repr(self); }
 
 std::string Type::format(const Value& self, std::string_view spec) const {
-  if (spec.empty()) return str(self);
+  if (spec.empty()) return interp::str(self);
   throw TypeError(
       "{} takes no format spec, but got {}\nhelp: to pad its text, convert it first: "
       "{{value!s:>10}}",
@@ -127,17 +111,19 @@ Value Type::binary(BinaryOp, const Value&, const Value&) const { return {}; }
 Value Type::binary_in_place(BinaryOp, const Value&, const Value&) const { return {}; }
 Value Type::compare(CompareOp, const Value&, const Value&) const { return {}; }
 
-int64_t Type::length(const Value&) const { throw TypeError("'{}' object has no len()", name()); }
+int64_t Type::length(const Value& self) const {
+  throw TypeError("'{}' object has no len()", type_name(self));
+}
 
 Ref<Iterator> Type::iterate(const Value& self) const {
   if (auto* iterator = self.try_as<Iterator>()) return Ref(iterator);
   throw TypeError(
-      "'{}' object is not iterable{}", name(),
+      "'{}' object is not iterable{}", type_name(self),
       self.is(Kind::kInt) ? fmt::format("\nhelp: to count, use range({})", self.as_int()) : "");
 }
 
-Ref<Iterator> Type::iterate_reversed(const Value&) const {
-  throw TypeError("'{}' object is not reversible", name());
+Ref<Iterator> Type::iterate_reversed(const Value& self) const {
+  throw TypeError("'{}' object is not reversible", type_name(self));
 }
 
 bool Type::contains(const Value& self, const Value& item) const {
@@ -148,31 +134,51 @@ bool Type::contains(const Value& self, const Value& item) const {
 }
 
 Value Type::get_item(const Value& self, const Value&) const {
-  if (const auto* type = self.try_as<Type>();
-      type != nullptr && is_among(type->name(), "list tuple *dict *Dict *set Counter type"))
-    throw MissingFeature<kTypeError>("tensorsh leaves out {}[...], but for annotations",
-                                     type->name());
   throw TypeError(
-      "'{}' object is not subscriptable{}", name(),
+      "'{}' object is not subscriptable{}", type_name(self),
       self.is(Kind::kCallable)
           ? fmt::format("\nhelp: to call it, use parentheses: {}(...)", self.as<Callable>().name())
           : "");
 }
 
-void Type::set_item(const Value&, const Value&, const Value&) const {
-  throw TypeError("'{}' object does not support item assignment", name());
+void Type::set_item(const Value& self, const Value&, const Value&) const {
+  throw TypeError("'{}' object does not support item assignment", type_name(self));
 }
 
-void Type::delete_item(const Value&, const Value&) const {
-  throw TypeError("'{}' object does not support item deletion", name());
+void Type::delete_item(const Value& self, const Value&) const {
+  throw TypeError("'{}' object does not support item deletion", type_name(self));
 }
 
-void Type::set_property(const Value& self, Symbol attribute, const Value&) const {
-  if (is_among(name(), "function module") || self.try_as<Exception>() != nullptr)
-    throw MissingFeature<kAttributeError>("tensorsh leaves out setting the attributes of {}",
-                                          describe_type(self));
+Value Type::own_attribute(Symbol attribute) const {
+  if (attribute.id() < methods_.size() && methods_[attribute.id()]) return methods_[attribute.id()];
+  return defines_special_method(*this, attribute) ? special_method(attribute) : Value();
+}
+
+Value Type::get_property(const Value& self, Symbol attribute) const {
+  Ref<Dict>* attributes = instance_dict_of(self);
+  return attributes != nullptr ? get_own_attribute(*attributes, attribute) : Value();
+}
+
+void Type::set_property(const Value& self, Symbol attribute, const Value& item) const {
+  Ref<Dict>* attributes = instance_dict_of(self);
+  if (attributes != nullptr) return set_own_attribute(*attributes, attribute, item);
   throw AttributeError("cannot set the attribute {} of {}", quote(attribute.text()),
                        describe_type(self));
+}
+
+void Type::delete_property(const Value& self, Symbol attribute) const {
+  const Value own = native().get_property(self, dunder().dict);
+  if (own.is(Kind::kDict) && own.as<Dict>().remove(str_of(attribute)).present()) return;
+  throw AttributeError("cannot delete attribute '{}' of '{}'", attribute.text(), type_name(self));
+}
+
+std::vector<std::string_view> Type::property_names(const Value& self) const {
+  const Ref<Dict>* attributes = instance_dict_of(self);
+  return names_in_attributes(attributes != nullptr ? *attributes : Ref<Dict>());
+}
+
+Value Type::bind(const Value& self, const Value& /*instance*/, const Type& /*owner*/) const {
+  return self;
 }
 
 std::vector<std::string_view> Type::method_names() const {
@@ -187,8 +193,8 @@ std::string Type::why_left_out(const Value&, Symbol attribute) const {
   return why_left_out_of_class(*this, attribute.text());
 }
 
-Value Type::enter(const Value&) const {
-  throw TypeError("'{}' object cannot be used in a with statement", name());
+Value Type::enter(const Value& self) const {
+  throw TypeError("'{}' object cannot be used in a with statement", type_name(self));
 }
 
 // A value that cannot change serves as its own copy.

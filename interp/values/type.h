@@ -15,6 +15,8 @@
 
 namespace tsh::interp {
 
+class Exception;
+
 class Iterator : public Object {
  public:
   const Type& type() const override;
@@ -23,6 +25,8 @@ class Iterator : public Object {
   virtual Value next() = 0;
   // A lower bound on the items to come, so that a list(...) past the size limit is refused at once.
   virtual uint64_t length_hint() const { return 0; }
+  // Once exhausted: the value that its StopIteration carries.
+  virtual Value take_result() { return Value::none(); }
 };
 
 // A Python class: what its instances do under each of the language's protocols. Behaviour lives
@@ -39,7 +43,11 @@ class Type : public Callable {
   const Type& type() const override;
   std::string_view name() const final;  // Without the module.
   std::string_view qualified_name() const { return qualified_name_; }
-  bool derives_from(const Type& other) const;
+  virtual bool derives_from(const Type& other) const;
+  // The method resolution order: itself, and its ancestors up to `object`.
+  virtual std::vector<const Type*> mro() const;
+  // For a script's class, the built-in one whose representation its instances have.
+  virtual const Type& native() const { return *this; }
   virtual bool is_instance(const Value& value) const;  // By default, whether its type derives.
 
   // What type(self) gives, for a subclass whose instances are represented like this type's.
@@ -47,9 +55,11 @@ class Type : public Callable {
 
   // Constructs an instance.
   Value call(const Arguments& arguments) const override;
+  virtual bool has_callable_instances() const { return false; }  // Other than of kind kCallable.
+  virtual Value call_instance(const Value& self, const Arguments& arguments) const;
 
   virtual std::string repr(const Value& self) const;
-  virtual std::string str(const Value& self) const { return repr(self); }
+  virtual std::string str(const Value& self) const;
   virtual std::string format(const Value& self, std::string_view spec) const;
 
   virtual bool truthy(const Value& /*self*/) const { return true; }
@@ -65,6 +75,8 @@ class Type : public Callable {
   virtual Value unary(UnaryOp /*op*/, const Value& /*self*/) const { return {}; }
   virtual Value absolute(const Value& /*self*/) const { return {}; }
   virtual Value binary(BinaryOp op, const Value& left, const Value& right) const;
+  // Whether, as the right operand's type, it is asked before its ancestor `base`.
+  virtual bool precedes(BinaryOp /*op*/, const Type& /*base*/) const { return true; }
   virtual Value binary_in_place(BinaryOp op, const Value& self, const Value& right) const;
   virtual Value compare(CompareOp op, const Value& left, const Value& right) const;
 
@@ -86,12 +98,18 @@ class Type : public Callable {
     }
     return nullptr;
   }
+  // What this class itself defines, unbound, or absent.
+  virtual Value own_attribute(Symbol name) const;
+  // A special method such as __len__, unbound, if a script's class defines it. Otherwise absent.
+  virtual Value find_special(Symbol /*name*/) const { return {}; }
   // An attribute of the class itself, such as dict.fromkeys, or absent.
   virtual Value get_class_property(Symbol /*name*/) const { return {}; }
   // An attribute that is not a method, or absent.
-  virtual Value get_property(const Value& /*self*/, Symbol /*name*/) const { return {}; }
+  // The defaults of these four use the instance's __dict__, if it has one.
+  virtual Value get_property(const Value& self, Symbol name) const;
   virtual void set_property(const Value& self, Symbol name, const Value& item) const;
-  virtual std::vector<std::string_view> property_names(const Value& /*self*/) const { return {}; }
+  virtual void delete_property(const Value& self, Symbol name) const;
+  virtual std::vector<std::string_view> property_names(const Value& self) const;
   std::vector<std::string_view> method_names() const;
   // For a missing attribute. why_left_out is empty unless Python or PyTorch has it, which makes it
   // a missing feature; its `self` is absent if the attribute was looked up on the class.
@@ -99,9 +117,17 @@ class Type : public Callable {
   virtual std::string why_left_out(const Value& self, Symbol name) const;
   virtual std::string explain_missing(const Value& /*self*/, Symbol /*name*/) const { return {}; }
 
-  // The `with` statement.
+  // For a value that is found in a class: Python's __get__, where `instance` is absent for a lookup
+  // on the class `owner`; and __set__, or with an absent item __delete__.
+  virtual Value bind(const Value& self, const Value& instance, const Type& owner) const;
+  virtual bool is_data_descriptor() const { return false; }
+  virtual void assign(const Value& /*self*/, const Value& /*instance*/,
+                      const Value& /*item*/) const {}
+
+  // The `with` statement. `exit` is given the exception that ends the block, or null, and tells
+  // whether to swallow it.
   virtual Value enter(const Value& self) const;
-  virtual void exit(const Value& /*self*/) const {}
+  virtual bool exit(const Value& /*self*/, const Exception* /*exception*/) const { return false; }
 
   // The copy module. `memo` is a dict that lives for one deepcopy, keyed by address.
   virtual Value shallow_copy(const Value& self) const;
@@ -136,5 +162,6 @@ const Type& type_of(const Value& value);
 
 // The class `type`.
 const Type& type_type();
+const Type& object_type();
 
 }  // namespace tsh::interp

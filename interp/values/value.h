@@ -10,6 +10,7 @@
 
 namespace tsh::interp {
 
+class Dict;
 class Type;
 
 // How a value is represented. Its Python class is its Type: a torch.Size is of kind kTuple.
@@ -41,8 +42,11 @@ class Object : public RefCounted {
 
   virtual const Type& type() const = 0;
   virtual Kind kind() const { return kKind; }
-  // Shows each value that it keeps alive, like CPython's tp_traverse.
+  // Shows the values that it holds a count of, like CPython's tp_traverse. The cycle collector
+  // leaks what is left out, and would free what is shown more often than it is held.
   virtual void traverse(const ReferenceVisitor& /*visit*/) const {}
+  // Where its __dict__ is kept, which is null until it is needed. Null if it can have none.
+  virtual Ref<Dict>* instance_dict() { return nullptr; }
 };
 
 // Any value of the language, in two words. Numbers are held in place.
@@ -126,7 +130,14 @@ static_assert(sizeof(Value) == 16);
 
 // How an object refers to a value.
 struct Reference {
-  enum class Via : uint8_t { kItem, kAttribute, kCapture, kUnnamed };
+  enum class Via : uint8_t {
+    kItem,
+    kAttribute,
+    kNamespace,  // The target is the object's __dict__.
+    kCapture,
+    kContent,  // The object is a cell, which stands for the target.
+    kUnnamed,
+  };
 
   Via via;
   const Value& target;

@@ -14,17 +14,6 @@ namespace {
 // A byte may take six in JSON.
 constexpr size_t kLongestAnswer = Channel::kPartSize / 8;
 
-std::string name_of_parameter(const Step& step, const Interpreter& interpreter) {
-  const NameSearch search = {
-      [&](const Tensor& tensor) { return tensor.storage().id() == step.facts.storage_id; }};
-  const StepOwners owners(search.in_scope(interpreter));
-  for (const Step* at = &step; at != nullptr; at = at->parent.get()) {
-    if (const std::string name = owners.name_of(*at); !name.empty())
-      return at == &step ? name : "a view of " + name;
-  }
-  return "a parameter";
-}
-
 }  // namespace
 
 Listener::Listener(Session& session, Channel& channel, Findings& findings)
@@ -34,12 +23,7 @@ Listener::Listener(Session& session, Channel& channel, Findings& findings)
   context.on_warning = nullptr;
   // Most of the time no variable is known, and then the code itself is the only name.
   context.describe_route = code_of;
-  context.name_parameter = [this](const Step& step) {
-    return name_of_parameter(step, session_.interpreter());
-  };
 }
-
-Listener::~Listener() { context.name_parameter = nullptr; }
 
 void Listener::take(std::string_view line) {
   try {

@@ -29,7 +29,6 @@ struct Tally {
 class Listener {
  public:
   Listener(Session& session, Channel& channel, Findings& findings);
-  ~Listener();
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 

@@ -42,7 +42,8 @@ struct Context {
   Operation operation;
   uint64_t call_count = 0;
 
-  bool grad_enabled = true;       // What torch.no_grad and its kin switch.
+  bool grad_enabled = true;  // What torch.no_grad and its kin switch.
+  bool inference_mode = false;
   bool recording_paused = false;  // See autograd::Pause.
   // What a Python float becomes, and what integers are promoted to for sqrt or true division.
   Dtype default_float_dtype = Dtype::kFloat32;
@@ -59,8 +60,8 @@ struct Context {
   Quote (*quote_site)(Site site) = nullptr;
   std::function<std::string(const Step& step, Site site)> name_in_code;
   std::function<std::string(const Step& step, Site site)> describe_route;
-  // For a parameter that no line names, such as a layer's: "fc.weight" or "a view of fc.weight".
-  std::function<std::string(const Step& step)> name_parameter;
+  // For a tensor of a layer, which no line names: "fc.weight", "a view of fc.weight", or "".
+  std::function<std::string(const Step& step)> name_attribute;
 
   // Called before anything is written, so a handler that throws leaves every tensor as it was.
   std::function<void(const Warning&)> on_warning;

@@ -56,8 +56,9 @@ struct Step final : RefCounted {
     Dtype dtype;
     Device device;
     StepKind kind;
-    NoOp no_op{};                    // For kUnchanged.
-    bool is_one_of_several = false;  // The code at `site` gave a tuple of tensors.
+    NoOp no_op{};                                 // For kUnchanged.
+    bool is_one_of_several = false;               // The code at `site` gave a tuple of tensors.
+    const char* method = context.callers.method;  // Of the library, if the site called one.
   };
 
   Step(Facts what, Ref<Step> previous);

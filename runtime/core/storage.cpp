@@ -73,11 +73,14 @@ std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
         "data, pass device=\"meta\"",
         bytes_text(nbytes), nbytes, name_of(device_));
   }
+  bytes_allocated += nbytes;
   return data;
 }
 
 void Storage::deallocate() const {
-  if (data_ != nullptr && !owner_) backend_->deallocate(data_, nbytes_);
+  if (data_ == nullptr || owner_) return;
+  backend_->deallocate(data_, nbytes_);
+  bytes_allocated -= nbytes_;
 }
 
 void Storage::resize(int64_t nbytes) {

@@ -63,6 +63,7 @@ class Storage final : public RefCounted {
 
   // All live storages form a list, from the newest to the oldest.
   static const Storage* newest() { return first_live; }
+  static int64_t allocated_bytes() { return bytes_allocated; }  // By all of them, on any device.
   const Storage* older() const { return older_; }
 
   // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
@@ -94,6 +95,7 @@ class Storage final : public RefCounted {
 
   static inline uint64_t last_id = 0;
   static inline Storage* first_live = nullptr;
+  static inline int64_t bytes_allocated = 0;
 
   Device device_;
   kernels::Backend* backend_;

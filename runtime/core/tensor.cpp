@@ -25,9 +25,14 @@ const WriteLog::Move* shrinking_below(const Storage& storage, int64_t needed) {
 }
 
 Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
-  const bool shared = counter == Counter::kShared;
+  const bool shared = counter == Counter::kShared && !of.is_inference();
   Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
                                     shared ? of.impl().counter : make_ref<VersionCounter>()));
+  if (!shared) {
+    alias.impl().counter->inference = !of.is_inference()       ? Inference::kNo
+                                      : context.inference_mode ? Inference::kYes
+                                                               : Inference::kDetached;
+  }
   record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
   return alias;
 }
@@ -77,6 +82,15 @@ uint64_t Tensor::shown_address() const {
   }
   throw Error(how == IfSparse::kChecked ? kRuntimeError : kNotImplementedError,
               fmt::format("{} cannot take a sparse tensor here\n{}", name, kHelp));
+}
+
+[[gnu::noinline]] void refuse_inference_tensor(const Tensor& tensor, std::string_view what) {
+  const Step* origin = origin_of_storage(tensor);
+  throw RuntimeError(Diagnostic(
+      {fmt::format("a tensor that was made under inference_mode cannot {} outside it", what),
+       fact_on("it was made", "made",
+               (origin != nullptr ? *origin : tensor.provenance()).facts.site)},
+      "use a .clone() of it, or make it under no_grad instead"));
 }
 
 Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& storage) {

@@ -19,14 +19,23 @@ struct Writer {
   Callers callers;
 };
 
+// A tensor that is made under inference_mode has no version in PyTorch. So outside that mode it can
+// be neither saved for backward nor written to.
+enum class Inference : uint8_t {
+  kNo,
+  kYes,
+  kDetached,  // Such a tensor's detach() or .data, taken outside the mode. It can be written to.
+};
+
 struct VersionCounter final : RefCounted {
   int64_t version = 0;
+  Inference inference = context.inference_mode ? Inference::kYes : Inference::kNo;
   Writer last_writer;
 };
 
 // How a view was made (PyTorch's CreationMeta). Autograd refuses a write in place to all but
 // kPlain.
-enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany };
+enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany, kInFunction };
 
 // A tensor has four identities, and every question about aliasing is about one of them:
 //
@@ -110,6 +119,7 @@ class Tensor {
   Device device() const { return storage().device(); }
   Storage& storage() const { return *impl_->storage; }
   int64_t version() const { return impl_->counter->version; }
+  bool is_inference() const { return impl_->counter->inference != Inference::kNo; }
   std::optional<Tensor> base() const;
   const Step& provenance() const { return *impl_->provenance; }
   Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
@@ -154,6 +164,9 @@ class Tensor {
 inline void require_strided(const Tensor& tensor, IfSparse how = IfSparse::kNotImplemented) {
   if (tensor.is_sparse()) refuse_sparse(how);
 }
+
+// `what` completes "a tensor that was made under inference_mode cannot".
+[[noreturn]] void refuse_inference_tensor(const Tensor& tensor, std::string_view what);
 
 // The view constructor: the one place that sets a view's base and version counter.
 Tensor make_view(const Tensor& of, Layout&& layout);

@@ -1,6 +1,8 @@
 #include "runtime/engine/backward.h"
 
 #include <algorithm>
+#include <memory_resource>
+#include <unordered_map>
 
 #include "kernels/common/interrupt.h"
 #include "runtime/base/error.h"
@@ -16,8 +18,6 @@
 
 namespace tsh::autograd {
 namespace {
-
-uint64_t last_pass = 0;
 
 constexpr OpInfo kViewBackward = {"backward"};
 
@@ -108,19 +108,31 @@ void require_derivative(const Node& node) {
       "changed", node, ".detach() what is written there, or make that tensor of floats");
 }
 
+void check_replacement(const Tensor& grad, const Tensor& other) {
+  if (same(grad.sizes(), other.sizes()) && grad.dtype() == other.dtype() &&
+      grad.device() == other.device())
+    return;
+  throw RuntimeError(
+      "a hook was given a gradient of sizes {}, {} on {}, and returned one of sizes {}, {} on {}\n"
+      "help: return one like the first, or None to keep that",
+      tuple_text(grad.sizes()), name_of(grad.dtype()), name_of(grad.device()),
+      tuple_text(other.sizes()), name_of(other.dtype()), name_of(other.device()));
+}
+
 // One walk from the outputs towards the leaves.
 class Pass {
  public:
   // Without `inputs`, the gradient of every leaf is wanted. So is that of each tensor on the way
   // that retains one.
-  Pass(Goal goal, std::span<const Seed> seeds, std::span<const Tensor> inputs) : goal_(goal) {
+  Pass(Goal goal, std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph)
+      : goal_(goal), retains_graph_(retain_graph) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
     for (size_t i = 0; i < seeds.size(); ++i)
       first_gradients_.push_back(fitted(*roots_[i], first_gradient(seeds[i])));
     targets_ = nodes_of(inputs);
     collect();
     choose();
-    check();
+    if (!is_stepwise_) check(slots_);
   }
 
   void run() {
@@ -129,7 +141,8 @@ class Pass {
     for (size_t i = slots_.size(); i-- > 0;) {
       Slot& slot = slots_[i];
       kernels::throw_if_interrupted();
-      if (slot.runs && slot.gradient) propagate(*slot.node, *slot.gradient);
+      if (slot.runs || slot.wanted) run_hooks(slot, slot.node->hooks);
+      if (slot.runs && !slot.node->leaf) run_node(slot);
       if (!slot.wanted) slot.gradient.reset();
       // Copied now, so that a retained gradient does not keep a leaf from taking over its own.
       if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retained_by != nullptr)
@@ -140,17 +153,15 @@ class Pass {
     }
   }
 
-  void free_saved_tensors() {
+  void free_saved_tensors() const {
     for (const Slot& slot : slots_) {
-      if (!slot.runs) continue;
-      for (Node::Input& input : slot.node->inputs)
-        slot.node->saved_tensors_freed |= !std::exchange(input.saved, {}).empty();
+      if (slot.runs) free_saved_by(*slot.node);
     }
   }
 
   std::optional<Tensor> gradient_of_input(size_t position) const {
     const Node& node = *targets_[position];
-    return reaches(node) ? slots_[node.position].gradient : std::nullopt;
+    return reaches(node) ? slot_of(node).gradient : std::nullopt;
   }
 
   template <typename Visitor>
@@ -168,15 +179,19 @@ class Pass {
     bool wanted = false;
     bool runs = false;   // Some input leads to a wanted gradient.
     bool owned = false;  // `gradient` is contiguous and ours alone, so it can be added to in place.
+    OptionalTensors output_gradients;  // For a Function, in place of `gradient`.
   };
 
-  bool reaches(const Node& node) const { return node.visited_in == number_; }
+  bool reaches(const Node& node) const { return positions_.contains(&node); }
+  Slot& slot_of(const Node& node) { return slots_[positions_.at(&node)]; }
+  const Slot& slot_of(const Node& node) const { return slots_[positions_.at(&node)]; }
 
   // Lists the reachable nodes by sequence number, which puts each node after its inputs.
   void collect() {
     const auto visit = [&](Node* node) {
-      if (node != nullptr && std::exchange(node->visited_in, number_) != number_)
-        slots_.push_back({node});
+      if (node == nullptr || !positions_.try_emplace(node).second) return;
+      slots_.push_back({node});
+      is_stepwise_ |= node->hooks || node->custom || (node->leaf && state_of(*node->leaf).hooks);
     };
     for (const Ref<Node>& root : roots_) visit(root.get());
     for (size_t next = 0; next < slots_.size();) {
@@ -185,11 +200,11 @@ class Pass {
     }
     std::ranges::sort(slots_, {}, [](const Slot& slot) { return slot.node->sequence; });
     for (size_t i = 0; i < slots_.size(); ++i) {
-      slots_[i].node->position = i;
+      positions_[slots_[i].node] = i;
       slots_[i].last_contributor = slots_.size();
       for (const Node::Input& input : slots_[i].node->inputs) {
         if (!input.node) continue;
-        std::optional<size_t>& contributor = slots_[input.node->position].last_contributor;
+        std::optional<size_t>& contributor = slot_of(*input.node).last_contributor;
         contributor = std::min(contributor, std::optional(i));
       }
     }
@@ -197,7 +212,7 @@ class Pass {
 
   void choose() {
     for (const Ref<Node>& target : targets_) {
-      if (reaches(*target)) slots_[target->position].wanted = true;
+      if (reaches(*target)) slot_of(*target).wanted = true;
     }
     for (Slot& slot : slots_) {
       // For backward(inputs=…), PyTorch also runs the nodes of those tensors themselves.
@@ -205,23 +220,25 @@ class Pass {
                   std::ranges::any_of(slot.node->inputs,
                                       [&](const Node::Input& input) { return is_needed(input); });
       if (slot.runs && slot.node->kind == Node::Kind::kCopySlices)
-        slots_[write_of(*slot.node).position].runs = true;
+        slot_of(write_of(*slot.node)).runs = true;
       slot.wanted |= slot.runs && (slot.node->leaf || slot.node->retained_by != nullptr);
     }
     // With one output, PyTorch runs its node and so fills a retained .grad, even if it leads to no
     // input.
-    if (roots_.size() == 1 && roots_[0]->retained_by != nullptr)
-      slots_[roots_[0]->position].wanted = true;
+    if (roots_.size() == 1 && roots_[0]->retained_by != nullptr) slot_of(*roots_[0]).wanted = true;
   }
 
   bool is_needed(const Node::Input& input) const {
-    return input.node && (slots_[input.node->position].wanted || slots_[input.node->position].runs);
+    if (!input.node) return false;
+    const Slot& slot = slot_of(*input.node);
+    return slot.wanted || slot.runs;
   }
 
   template <typename Visitor>
-  void for_each_saved(Visitor visit) const {
-    for (const Slot& slot : slots_) {
-      if (!slot.runs) continue;
+  static void for_each_saved(std::span<const Slot> slots, Visitor visit) {
+    for (const Slot& slot : slots) {
+      // What a Function has saved is checked only if its backward method asks for it.
+      if (!slot.runs || slot.node->custom) continue;
       for (const Node::Input& input : slot.node->inputs) {
         for (const auto& saved : input.saved) {
           if (const auto* tensor = std::get_if<Ref<SavedTensor>>(&saved)) visit(input, **tensor);
@@ -230,28 +247,24 @@ class Pass {
     }
   }
 
-  void check() const {
-    for (const Slot& slot : slots_) {
+  void check(std::span<const Slot> slots) const {
+    for (const Slot& slot : slots) {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
-      if (slot.runs) require_derivative(*slot.node);
-      if (!slot.runs || !slot.node->saved_tensors_freed) continue;
-      refuse_node(
-          fmt::format("this graph has been through backward already, which freed what {} saved",
-                      slot.node->operation),
-          "saved", *slot.node,
-          "compute the forward pass again, or pass retain_graph=True the first time");
+      if (!slot.runs || slot.node->custom) continue;
+      require_derivative(*slot.node);
+      require_saved_tensors(*slot.node);
     }
-    refuse_stale_tensors();
-    for_each_saved([&](const Node::Input& input, const SavedTensor& saved) {
+    refuse_stale_tensors(slots);
+    for_each_saved(slots, [&](const Node::Input& input, const SavedTensor& saved) {
       if (is_needed(input)) saved.check_elements();
     });
   }
 
   // As in PyTorch, even what is saved for a gradient that nobody asked for must be unchanged, and
   // the error is about the first such tensor that its pass would meet: the latest node's.
-  void refuse_stale_tensors() const {
+  static void refuse_stale_tensors(std::span<const Slot> slots) {
     std::vector<const SavedTensor*> stale;
-    for_each_saved([&](const Node::Input& /*input*/, const SavedTensor& saved) {
+    for_each_saved(slots, [&](const Node::Input& /*input*/, const SavedTensor& saved) {
       if (saved.is_stale()) stale.push_back(&saved);
     });
     if (stale.empty()) return;
@@ -264,6 +277,49 @@ class Pass {
                                   &SavedTensor::may_be_overwritten);
     stale.erase(std::ranges::unique(stale, {}, order).begin(), stale.end());
     stale.front()->refuse(std::span(stale).subspan(1));
+  }
+
+  void free_saved_by(Node& node) const {
+    if (retains_graph_) return;
+    for (Node::Input& input : node.inputs)
+      node.saved_tensors_freed |= !std::exchange(input.saved, {}).empty();
+  }
+
+  static void run_hooks(Slot& slot, const Ref<Hooks>& hooks) {
+    if (!hooks || !slot.gradient) return;
+    slot.owned = false;
+    // A copy, as a hook may add or remove one.
+    for (const Ref<Hook>& hook : std::vector(hooks->all)) {
+      if (std::optional<Tensor> other = hook->call(*slot.gradient)) {
+        check_replacement(*slot.gradient, *other);
+        slot.gradient = std::move(other);
+      }
+    }
+  }
+
+  void run_node(Slot& slot) {
+    Node& node = *slot.node;
+    if (is_stepwise_) check({&slot, 1});
+    if (node.custom) {
+      run_function(node, std::move(slot.output_gradients));
+    } else if (slot.gradient && node.kind == Node::Kind::kOutput) {
+      OptionalTensors& gathered = slot_of(*node.first_piece).output_gradients;
+      gathered.resize(std::max<size_t>(gathered.size(), node.piece + 1));
+      std::optional<Tensor>& own = gathered[node.piece];
+      own = own ? sum_of(*own, *slot.gradient) : *slot.gradient;
+    } else if (slot.gradient) {
+      propagate(node, *slot.gradient);
+    }
+    if (is_stepwise_) free_saved_by(node);
+  }
+
+  void run_function(const Node& node, OptionalTensors grads) {
+    grads.resize(node.custom->output_count);
+    OptionalTensors given = node.custom->call(std::move(grads));
+    for (size_t i = 0; i < given.size(); ++i) {
+      const std::optional<Tensor> grad = std::exchange(given[i], std::nullopt);
+      if (grad && is_needed(node.inputs[i])) deliver(*node.inputs[i].node, *grad);
+    }
   }
 
   void propagate(const Node& node, const Tensor& grad) {
@@ -293,20 +349,24 @@ class Pass {
   // A leaf takes over its gradient only if nothing else holds it (PyTorch's AccumulateGrad), so
   // count the holders once all contributions have arrived.
   void settle(const Node& node, size_t contributor) {
-    Slot& slot = slots_[node.position];
-    if (goal_ != Goal::kFillLeaves || !node.leaf || slot.last_contributor != contributor ||
-        !slot.gradient)
-      return;
+    if (!node.leaf) return;
+    Slot& slot = slot_of(node);
+    if (slot.last_contributor != contributor || !slot.gradient) return;
     slot.last_contributor.reset();
     const State& state = state_of(*node.leaf);
+    run_hooks(slot, state.hooks);
+    if (is_stepwise_) check({&slot, 1});
+    if (goal_ != Goal::kFillLeaves) return;
     if (state.requires_grad && !state.grad)
       slot.gradient = as_first_grad(*node.leaf, *slot.gradient);
+    if (is_stepwise_ && slot.wanted)
+      add_to_leaf(*node.leaf, *std::exchange(slot.gradient, std::nullopt));
   }
 
   // A gradient that can be added to in place, so that each view of a tensor costs only the view's
   // size.
   const Tensor& own_gradient(const Node& node) {
-    Slot& slot = slots_[node.position];
+    Slot& slot = slot_of(node);
     if (!slot.owned) {
       slot.gradient = slot.gradient
                           ? clone(sparse::to_dense(*slot.gradient), MemoryFormat::kContiguous)
@@ -317,7 +377,7 @@ class Pass {
   }
 
   void deliver_part(const Node& node, const Layout& part, const Tensor& grad) {
-    const std::optional<Tensor>& earlier = slots_[node.position].gradient;
+    const std::optional<Tensor>& earlier = slot_of(node).gradient;
     // A sum keeps the order in memory of its first term.
     const bool is_reordered = earlier && is_non_overlapping_and_dense(earlier->layout()) &&
                               !is_contiguous(earlier->layout());
@@ -331,7 +391,7 @@ class Pass {
   void deliver(const Node& node, const Tensor& grad) { add_fitted(node, fitted(node, grad)); }
 
   void add_fitted(const Node& node, Tensor grad) {
-    Slot& slot = slots_[node.position];
+    Slot& slot = slot_of(node);
     if (!slot.gradient) {
       slot.gradient = std::move(grad);
     } else if (slot.owned || (is_private(*slot.gradient) &&
@@ -343,25 +403,28 @@ class Pass {
   }
 
   Goal goal_;
-  uint64_t number_ = ++last_pass;
+  bool retains_graph_;
+  bool is_stepwise_ = false;
   std::vector<Ref<Node>> roots_;
   std::vector<Ref<Node>> targets_;
   std::vector<Tensor> first_gradients_;
   std::vector<Slot> slots_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<const Node*, size_t> positions_{&arena_};  // Of their slots.
 };
 
 }  // namespace
 
 void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph) {
   const Pause pause;
-  Pass pass(Goal::kFillLeaves, seeds, inputs);
+  Pass pass(Goal::kFillLeaves, seeds, inputs, retain_graph);
   for (const Tensor& input : inputs) retain_grad(input);
   pass.run();
   pass.for_each_result([](const Node& node, const Tensor& grad) {
     if (node.leaf) add_to_leaf(*node.leaf, grad);
     if (node.retained_by != nullptr) node.retained_by->replace_grad(grad);
   });
-  if (!retain_graph) pass.free_saved_tensors();
+  pass.free_saved_tensors();
 }
 
 std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
@@ -369,7 +432,7 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
                                              bool allow_unused) {
   if (inputs.empty()) throw RuntimeError("autograd.grad needs at least one input");
   const Pause pause;
-  Pass pass(Goal::kReturnGradients, seeds, inputs);
+  Pass pass(Goal::kReturnGradients, seeds, inputs, retain_graph);
   pass.run();
   std::vector<std::optional<Tensor>> results;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -383,7 +446,7 @@ std::vector<std::optional<Tensor>> gradients(std::span<const Seed> seeds,
     if (node.retained_by != nullptr)
       node.retained_by->replace_grad(retained_grad(*node.retained_by, grad));
   });
-  if (!retain_graph) pass.free_saved_tensors();
+  pass.free_saved_tensors();
   return results;
 }
 

@@ -92,6 +92,12 @@ void bump_version(const Tensor& tensor) {
                          context.callers};
 }
 
+// PyTorch finds this out when it counts the write, so the elements have changed by then.
+void check_counted(const Tensor& tensor) {
+  if (tensor.impl().counter->inference == Inference::kYes && !context.inference_mode) [[unlikely]]
+    refuse_inference_tensor(tensor, "be written to in place");
+}
+
 void log_write(const Tensor& destination, Coverage&& coverage) {
   bump_version(destination);
   if (destination.storage().unwritten) mark_written(destination, coverage);
@@ -295,6 +301,7 @@ kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
   log_write(*destination_, std::move(coverage_));
+  check_counted(*destination_);
   return *destination_;
 }
 
@@ -305,6 +312,7 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 
 Tensor count_write(const Tensor& destination) {
   bump_version(destination);
+  check_counted(destination);
   return destination;
 }
 

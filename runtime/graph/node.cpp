@@ -32,6 +32,10 @@ void refuse_special_view(const Tensor& view, Event event) {
     refuse("that was made under no_grad",
            "make the view, its uses and the write on the same side of no_grad, or .detach() it");
   }
+  if (view.impl().view_kind == ViewKind::kInFunction) {
+    refuse("that an autograd.Function returned, or a module that has a backward hook",
+           ".clone() that result, or do not write in place");
+  }
   if (view.impl().view_kind == ViewKind::kOneOfMany) {
     refuse("that was made together with others, as by split, chunk, unbind or iteration",
            "take it with an index, a slice, narrow or tensor_split instead, or .clone() it");
@@ -90,6 +94,7 @@ void Node::describes(const Tensor& tensor) {
 }
 
 State::~State() {
+  if (changes) changes->tensor = nullptr;
   if (grad_fn && grad_fn->retained_by == this) grad_fn->retained_by = nullptr;
 }
 
@@ -147,6 +152,24 @@ Ref<Node> node_for_input(const Tensor& tensor) {
   return node;
 }
 
+void require_saved_tensors(const Node& node) {
+  if (!node.saved_tensors_freed) return;
+  throw RuntimeError(Diagnostic(
+      {fact_on(
+          fmt::format("this graph has been through backward already, which freed what {} saved",
+                      node.operation),
+          "saved", node.site, node.callers)},
+      "compute the forward pass again, or pass retain_graph=True the first time"));
+}
+
+Ref<Node> output_node(const Ref<Node>& function, int64_t piece) {
+  Ref<Node> node = make_node(function->name, Node::Input{function});
+  node->kind = Node::Kind::kOutput;
+  node->first_piece = function;
+  node->piece = piece;
+  return node;
+}
+
 std::vector<Node*> next_nodes(const Node& node) {
   std::vector<Node*> nodes;
   std::span<const Node::Input> inputs = node.inputs;
@@ -171,6 +194,8 @@ void set_requires_grad(const Tensor& tensor, bool wanted) {
     throw RuntimeError("only floats can require a gradient, not {}\nhelp: convert with .float()",
                        name_of(tensor.dtype()));
   }
+  if (wanted && tensor.is_inference() && !context.inference_mode)
+    refuse_inference_tensor(tensor, "be given requires_grad");
   if (wanted || state_if_any(tensor) != nullptr) state_of(tensor).requires_grad = wanted;
 }
 
@@ -200,6 +225,19 @@ void retain_grad(const Tensor& tensor) {
   Node* node = grad_fn(tensor);
   node->retained_by = &state_of(tensor);
   node->retained_by->retains_grad = true;
+}
+
+Hooks& hooks_of(const Tensor& tensor) {
+  if (!requires_grad(tensor)) {
+    throw RuntimeError(
+        "this tensor requires no gradient, so a hook would never run\nhelp: call requires_grad_() "
+        "on "
+        "its source");
+  }
+  Node* node = grad_fn(tensor);
+  Ref<Hooks>& hooks = node != nullptr ? node->hooks : state_of(tensor).hooks;
+  if (!hooks) hooks = make_ref<Hooks>();
+  return *hooks;
 }
 
 std::string state_text(const Tensor& tensor) {
@@ -246,7 +284,8 @@ void rebase(const Tensor& tensor, Ref<Node> node) {
   const std::optional<Tensor> base = tensor.base();
   if (!base) return set_grad_fn(tensor, std::move(node));
   node->describes(tensor);
-  if (Ref<Node>& before = node->inputs[0].node) before = node_from_base(tensor, *base);
+  if (Ref<Node>& before = node->inputs[0].node; before && node->kind != Node::Kind::kOutput)
+    before = node_from_base(tensor, *base);
   node->sequence = ++last_sequence;
   const Layout& whole = base->layout();
   const Layout& part = tensor.layout();

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/core/operand.h"
+#include "runtime/graph/callbacks.h"
 #include "runtime/graph/saved_tensor.h"
 
 namespace tsh::autograd {
@@ -29,7 +30,9 @@ class Pause {
   bool was_paused_;
 };
 
-inline bool is_recording() { return context.grad_enabled && !context.recording_paused; }
+inline bool is_recording() {
+  return context.grad_enabled && !context.recording_paused && !context.inference_mode;
+}
 
 // What a derivative is given.
 struct Backward {
@@ -76,6 +79,8 @@ struct Node final : RefCounted {
     kNoDerivative,  // PyTorch records the operation, but cannot differentiate it.
     kWatched,       // Stands for a graph that PyTorch holds, of which it has the saved tensors.
     kCopySlices,    // A base after a write through a view. Input 1 is that write's own node.
+    kFunction,      // A call of an autograd.Function. A further, last input has what it saved.
+    kOutput,        // Result number `piece` of the kFunction that is its only input.
   };
 
   Node(std::string_view node_name, std::vector<Input> node_inputs);
@@ -103,9 +108,8 @@ struct Node final : RefCounted {
   Ref<Node> first_piece;
   int64_t piece = 0;
 
-  // The engine's, during one pass.
-  uint64_t visited_in = 0;
-  size_t position = 0;
+  Ref<Hooks> hooks;
+  Ref<CustomBackward> custom;  // For kFunction.
 };
 
 // PyTorch keeps the write's own node inside CopySlices, so the two run as one, and show as one.
@@ -122,6 +126,7 @@ struct State final : RefCounted {
   Ref<Node> grad_fn;
   Node* accumulator = nullptr;  // Lives as long as some graph leads to this leaf.
   std::optional<Tensor> grad;
+  Ref<Hooks> hooks;            // Of a leaf. Those of another tensor stay with the node that it had.
   Ref<InputChanges> changes;   // Once it has been saved as an input.
   bool requires_grad = false;  // As set on a leaf.
   bool retains_grad = false;
@@ -163,12 +168,15 @@ inline bool passes_for_leaf(const Tensor& tensor) {
 // Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
 Ref<Node> gradient_node(const Tensor& tensor);
 
+// Refuses a node whose saved tensors a pass has freed.
+void require_saved_tensors(const Node& node);
 // The nodes of next_functions.
 std::vector<Node*> next_nodes(const Node& node);
 
 void set_requires_grad(const Tensor& tensor, bool wanted);
 void set_grad(const Tensor& tensor, std::optional<Tensor> grad);
 void retain_grad(const Tensor& tensor);
+Hooks& hooks_of(const Tensor& tensor);  // To add one to.
 // "grad_fn=<MulBackward0>" or "requires_grad=True", as print shows it; or empty.
 std::string state_text(const Tensor& tensor);
 void detach_in_place(const Tensor& tensor);
@@ -178,6 +186,7 @@ void detach_in_place(const Tensor& tensor);
 // gave it others, backward finds that they do not fit, as PyTorch's does.
 Ref<Node> node_for_input(const Tensor& tensor);
 void set_grad_fn(const Tensor& tensor, Ref<Node> node);
+Ref<Node> output_node(const Ref<Node>& function, int64_t piece);
 // Refuses to write to `tensor` while recording, if that would lose or falsify history.
 void check_writable(const Tensor& tensor);
 // `tensor` was written in place, and `node` describes it now. A view's base is rebased on that.

@@ -12,6 +12,9 @@ using autograd::SavedTensor;
 void Recorder::start(std::string_view name, Node::Kind kind, std::span<const Tensor* const> inputs,
                      const Tensor* written) {
   written_ = written;
+  input_count_ = std::min(inputs.size(), inputs_.size());
+  for (size_t i = 0; i < input_count_; ++i)
+    inputs_[i] = inputs[i] != nullptr ? &inputs[i]->impl() : nullptr;
   std::vector<Node::Input> edges(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     edges[i].is_listed = inputs[i] != nullptr;
@@ -41,11 +44,12 @@ void Recorder::add_derivative(size_t input, std::span<const ToSave> saved,
       // The write is about to destroy the values that its own derivative needs. As in PyTorch,
       // only input 0 is rescued, so `y *= y` fails in backward.
       const bool is_overwritten = tensor == written_;
-      const Tensor root = tensor->base().value_or(*tensor);
-      const bool is_parameter = autograd::requires_grad(root) && autograd::passes_for_leaf(root);
-      edge.saved.emplace_back(make_ref<SavedTensor>(
-          is_overwritten ? snapshot(*tensor) : *tensor, *node_,
-          is_parameter ? Role::kParameter : Role::kInput, use, check_position_of(*tensor)));
+      Ref kept =
+          make_ref<SavedTensor>(is_overwritten ? snapshot(*tensor) : *tensor, *node_,
+                                autograd::role_of_input(*tensor), use, check_position_of(*tensor));
+      for (size_t i = 0; i < input_count_; ++i)
+        kept->inputs |= inputs_[i] == &tensor->impl() ? 1U << i : 0;
+      edge.saved.emplace_back(std::move(kept));
     }
   }
 }

@@ -91,6 +91,9 @@ class Recorder {
   Ref<autograd::Node> node_;
   std::vector<ResultPlace> result_places_;
   std::vector<Tensor> check_order_;
+  // The first few inputs, only to be compared with what is saved.
+  std::array<const TensorImpl*, 6> inputs_;
+  size_t input_count_ = 0;
 };
 
 }  // namespace tsh

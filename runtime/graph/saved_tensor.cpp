@@ -1,6 +1,7 @@
 #include "runtime/graph/saved_tensor.h"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "runtime/base/error.h"
@@ -85,11 +86,13 @@ SavedTensor::SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use
       dtype_(tensor.dtype()),
       role_(role),
       use_(use) {
+  if (tensor.is_inference()) refuse_inference_tensor(tensor, "be saved for backward");
   if (use == Use::kRead && tensor.device() != Device::kMeta) watch(*storage_);
-  if (role == Role::kResult || role == Role::kResultInPlace) return;
+  if (is_result()) return;
   as_passed_ = Ref(&step_as_passed(tensor));
   Ref<InputChanges>& shared = state_of(tensor).changes;
   if (!shared) shared = make_ref<InputChanges>();
+  shared->tensor = &tensor.impl();
   changes_ = shared;
   rebindings_ = shared->rebindings;
   // A tensor that had no grad_fn when it was saved needs none later.
@@ -105,11 +108,17 @@ bool SavedTensor::may_be_overwritten() const {
   return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten != Answer::kNo;
 }
 
+// The user's line does not name what a layer saves of its own.
+std::string SavedTensor::name_in_layer() const {
+  const bool is_of_layer = saver_.callers.method != nullptr || context.is_replay;
+  return as_passed_ && is_of_layer && context.name_attribute ? context.name_attribute(*as_passed_)
+                                                             : "";
+}
+
 Fact SavedTensor::saved_by() const {
-  const bool is_named = role_ == Role::kParameter && context.name_parameter;
-  const std::string what = is_named     ? context.name_parameter(*as_passed_)
-                           : as_passed_ ? "its input"
-                                        : "its result";
+  const std::string name = name_in_layer();
+  const bool is_named = !name.empty();
+  const std::string what = is_named ? name : as_passed_ ? "its input" : "its result";
   return fact_on(fmt::format("{} saved {}, of sizes {},", saver_.operation, what,
                              tuple_text((is_named ? as_passed_->facts.layout : layout_).sizes())),
                  "saved", saver_.site, saver_.callers);
@@ -127,6 +136,8 @@ std::string SavedTensor::advice(Answer overwritten) const {
     return fmt::format(
         "let {0} work on a clone and copy that back, as in t.copy_(t.clone().{0}(…))", saver);
   }
+  if (saver_.callers.method != nullptr && !name_in_layer().empty())
+    return "call backward before that write, or run the forward pass again after it";
   const std::string clone = clones_text(std::array<const Step*, 1>{as_passed_.get()}, saver_.site);
   return fmt::format("give {} a clone of {}{}", saver, clone.empty() ? "each input" : "that input",
                      clone);
@@ -217,5 +228,28 @@ Tensor SavedTensor::as_saved() const {
 }
 
 Tensor SavedTensor::get() const { return was_rebound() ? *changes_->data : as_saved(); }
+
+Tensor SavedTensor::unpack() const {
+  if (is_stale()) refuse({});
+  check_elements();
+  if (changes_ && changes_->tensor != nullptr) return Tensor(Ref(changes_->tensor));
+  Ref<Node> history;
+  if (is_result()) {
+    history = Ref(const_cast<Node*>(&saver_));
+    if (saver_.kind == Node::Kind::kFunction) history = output_node(history, piece);
+  } else if (inputs != 0) {
+    history = saver_.inputs[std::countr_zero(inputs)].node;
+  }
+  Tensor tensor = get();
+  if (history && is_floating(dtype_) &&
+      (is_result() || same(history->shape.sizes(), tensor.sizes())))
+    set_grad_fn(tensor, std::move(history));
+  return tensor;
+}
+
+Role role_of_input(const Tensor& tensor) {
+  const Tensor root = tensor.base().value_or(tensor);
+  return requires_grad(root) && passes_for_leaf(root) ? Role::kParameter : Role::kInput;
+}
 
 }  // namespace tsh::autograd

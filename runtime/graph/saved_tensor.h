@@ -16,7 +16,8 @@ struct Node;
 // itself, and so sees these changes. Holding x here would make a reference cycle once x is
 // overwritten with something that was computed from it.
 struct InputChanges final : RefCounted {
-  int64_t rebindings = 0;  // By `x.data = y`.
+  TensorImpl* tensor = nullptr;  // x, for as long as it lives.
+  int64_t rebindings = 0;        // By `x.data = y`.
   std::optional<Tensor> data;
   Site rebound_at;
   int64_t detachments = 0;  // By detach_(), while x had a grad_fn.
@@ -48,6 +49,13 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   void check_elements() const;
   Tensor get() const;
   Tensor as_saved() const;  // Differs from get() after `x.data = y`.
+  // As a script gets it back: checked, with its history, and if it is an input that still lives,
+  // the very same tensor.
+  Tensor unpack() const;
+  bool is_result() const { return role_ == Role::kResult || role_ == Role::kResultInPlace; }
+
+  uint32_t inputs = 0;  // A bit for each of the saver's first inputs that it is.
+  uint32_t piece = 0;   // Which result of a Function it is.
 
  private:
   void before_write(const VersionCounter* counter) override;
@@ -55,6 +63,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   bool was_rebound() const { return changes_ && changes_->rebindings != rebindings_; }
   bool was_detached() const { return changes_ && changes_->detachments > detachments_; }
   Answer has_other_values() const;
+  std::string name_in_layer() const;
   Fact saved_by() const;
   Fact hidden_change() const;
   std::string advice(Answer overwritten) const;
@@ -79,5 +88,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
 
 // Call after `tensor.data = …`.
 void note_rebinding(const Tensor& tensor);
+
+Role role_of_input(const Tensor& tensor);
 
 }  // namespace tsh::autograd

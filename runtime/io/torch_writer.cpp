@@ -1,6 +1,7 @@
 #include "runtime/io/torch_writer.h"
 
 #include "runtime/graph/node.h"
+#include "runtime/io/draft.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/stored.h"
 #include "runtime/io/zip_writer.h"
@@ -119,6 +120,15 @@ void TorchWriter::layout(std::string_view name) {
 }
 
 void TorchWriter::save(const std::string& path) && {
+  // Opened for the first bytes, so that whatever refuses the save does so before the file is
+  // touched.
+  std::optional<Draft> draft;
+  std::move(*this).save(
+      path, [&](std::string_view bytes) { (draft ? *draft : draft.emplace(path)).write(bytes); });
+  draft->commit();
+}
+
+void TorchWriter::save(const std::string& name, const Sink& sink) && {
   const std::string pickled = std::move(*this).finish();
   std::vector<Tensor> contents;
   int64_t total = 0;
@@ -128,18 +138,16 @@ void TorchWriter::save(const std::string& path) && {
         contents.emplace_back(Tensor::on(*storage, contiguous_layout({&count, 1}), dtype)).nbytes();
   }
 
-  Draft draft(path);
-  ZipWriter zip(draft);
+  ZipWriter zip(sink);
   zip.add_record("archive/data.pkl", pickled);
   zip.add_record("archive/byteorder", "little");
-  DataWriter data(path, total, [&](std::string_view bytes) { zip.write(bytes); });
+  DataWriter data(name, total, [&](std::string_view bytes) { zip.write(bytes); });
   for (size_t key = 0; key < contents.size(); ++key) {
     zip.start_record(fmt::format("archive/data/{}", key), contents[key].nbytes());
     data.write(contents[key]);
   }
   zip.add_record("archive/version", "3\n");
   zip.finish();
-  draft.commit();
 }
 
 }  // namespace tsh::io

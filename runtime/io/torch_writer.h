@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "runtime/core/tensor.h"
+#include "runtime/io/output.h"
 #include "runtime/io/pickle_writer.h"
 
 namespace tsh::io {
@@ -18,6 +19,7 @@ class TorchWriter : public pickle::Writer {
   void layout(std::string_view name);
 
   void save(const std::string& path) &&;
+  void save(const std::string& name, const Sink& sink) &&;  // The name is for showing progress.
 
  private:
   void plain_tensor(const Tensor& tensor, bool requires_grad);

@@ -45,7 +45,7 @@ std::string description(uint64_t checksum, uint64_t size, size_t name_bytes, siz
 }  // namespace
 
 void ZipWriter::emit(std::string_view bytes) {
-  draft_.write(bytes);
+  sink_(bytes);
   position_ += bytes.size();
 }
 

@@ -10,7 +10,7 @@ namespace tsh::io {
 // append cannot, and version 1.1 leaves out the zip64 end record that 65,535 records need.
 class ZipWriter {
  public:
-  explicit ZipWriter(Draft& draft) : draft_(draft) {}
+  explicit ZipWriter(Sink sink) : sink_(std::move(sink)) {}
 
   void start_record(std::string name, int64_t size);
   void write(std::string_view bytes);  // The record's `size` bytes, in any number of calls.
@@ -21,7 +21,7 @@ class ZipWriter {
   void emit(std::string_view bytes);
   void end_record();
 
-  Draft& draft_;
+  Sink sink_;
   uint64_t position_ = 0;
   std::string directory_;
   uint64_t record_count_ = 0;

@@ -54,7 +54,9 @@ KNOWN = {
     "Gives NaN for causal attention with a negative scale": [
         Known(r"is_causal.*scale=-", "values")
     ],
-    "A loss over no classes": [Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")],
+    "A loss over no classes": [
+        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")
+    ],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
     ],

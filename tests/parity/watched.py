@@ -23,6 +23,7 @@ sys.path += [str(TESTS / "watch"), str(TESTS.parent / "tools")]
 
 import marks  # noqa: E402
 
+PYTHON = Path(sys.executable).absolute()
 TAGS = {"overlap", "lost-write", "hidden-write"}
 # Only values could tell these. See "What it cannot see" in docs/watch.md.
 NEED_VALUES = {("conformance/autograd/bookkeeping_of_views_and_passes.tsc", 38, "hidden-write")}
@@ -38,11 +39,11 @@ def run(*command):
 
 
 def watch(binary, *arguments):
-    return run(binary, "watch", "--python", sys.executable, "--report", "report.json", *arguments)
+    return run(binary, "watch", "--python", PYTHON, "--report", "report.json", *arguments)
 
 
 def check_program(binary, program):
-    *alone, _ = run(sys.executable, "-B", program)
+    *alone, _ = run(PYTHON, "-B", program)
     *watched, report = watch(binary, program)
     if watched != alone:
         return [f"{program.name}: gave {watched} when watched, and {alone} alone"]

@@ -7,20 +7,21 @@ from support import ProgramTest
 
 # Each works on PyTorch. The class is the one that the diagnostic names.
 MISSING = {
-    "import numpy": "ModuleNotFoundError",
-    "import os.path": "ModuleNotFoundError",
-    "import torch.nn.attention": "ModuleNotFoundError",
-    "import safetensors.numpy": "ModuleNotFoundError",
-    "from torch import fft": "ImportError",
-    "from collections import deque": "ImportError",
+    "import numpy; numpy": "ModuleNotFoundError",
+    "import xml.dom; xml": "ModuleNotFoundError",
+    "import torch.nn.attention as a; a": "ModuleNotFoundError",
+    "import safetensors.numpy; safetensors.numpy": "AttributeError",
+    "from torch import fft; fft": "ImportError",
+    "from collections import ChainMap; ChainMap": "ImportError",
     "einsum": "NameError",
     "open": "NameError",
     "torch.linalg": "AttributeError",
     "torch._C": "AttributeError",
-    "torch.nn.Linear": "AttributeError",
+    "torch.nn.LSTM": "AttributeError",
+    "nn.Linear(1, 1).share_memory()": "NotImplementedError",
     "torch.Tensor.numpy": "AttributeError",
     "x.median()": "AttributeError",
-    "x.__len__()": "AttributeError",
+    "x.__reduce__()": "AttributeError",
     "getattr(x, 'is_nested', None)": "AttributeError",
     "x.untyped_storage().is_shared()": "AttributeError",
     "(x * 2).grad_fn.register_hook": "AttributeError",
@@ -39,10 +40,10 @@ MISSING = {
     "chr(0xDC80)": "ValueError",
     "int('\u0661')": "ValueError",
     "b'%d' % 1": "TypeError",
-    "list[int]": "TypeError",
+    "type('T', (torch.Tensor,), {})": "TypeError",
+    "type('T', (), {'__del__': print})": "TypeError",
     "isinstance(1, int | float)": "TypeError",
-    "(lambda: 0).calls = 1": "AttributeError",
-    "ValueError().step = 1": "AttributeError",
+    "ValueError().__class__ = KeyError": "TypeError",
     "2**70 % 7": "OverflowError",
     "1 << 63": "OverflowError",
     "9223372036854775808": "OverflowError",
@@ -124,10 +125,19 @@ class MissingFeatures(ProgramTest):
             "finally: exit(0)",
         ]:
             with self.subTest(rest):
-                body = textwrap.indent(f"try: import numpy\n{rest}", "  ")
+                body = textwrap.indent(f"try: import numpy; numpy\n{rest}", "  ")
                 script = f"def f():\n for i in [1]:\n{body}\ntry: f()\nexcept: pass"
                 errors = self.tensorsh("-c", script, status=1)[1]
                 self.assertIn("leaves out the module 'numpy'", errors)
+
+    def test_no_context_manager_swallows_one(self):
+        manager = "class Quiet:\n def __enter__(s): pass\n def __exit__(s, *error): return True\n"
+        self.tensorsh("-c", manager + "with Quiet(): 1 / 0")
+        self.tensorsh("-c", manager + "with Quiet(): torch.fft", status=1)
+
+    def test_an_unused_import_costs_nothing(self):
+        script = "import numpy as np, my_project.data\nfrom torch import fft\ndel np; print(1)"
+        self.assertEqual(self.tensorsh("-c", script), ("1\n", ""))
 
     def test_cleanup_still_runs(self):
         script = "try:\n with torch.no_grad(): torch.fft\nfinally: print(torch.is_grad_enabled())"

@@ -106,7 +106,7 @@ class PastedCode(ProgramTest):
             ">>> x = 1; print('x = 5')\nx = 5\nend>>> x = 2\n>>> x\n",
             ">>> x = 1; print('x =', 5)\nx = 5\nx = 6\n>>> x\n",
             ">>> x = 1; print('x = 5')\nx = 5\nx = 2j\n>>> x\n",
-            ">>> x = 1; print('x = 5')\nx = 5\nclass A:\n    x = 2\n>>> x\n",
+            ">>> x = 1; print('x = 5')\nx = 5\nasync def f():\n    x = 2\n>>> x\n",
         ]:
             with self.subTest(text):
                 output, errors = self.tensorsh(stdin=text)

@@ -15,5 +15,6 @@ Value load_checkpoint(io::Input input, const Value& map_location);
 // Refuses, before it writes anything, what torch.load could not read back. Only a defaultdict or a
 // NumPy scalar makes a file that needs weights_only=False in PyTorch.
 void save_checkpoint(const Value& object, const std::string& path);
+std::string checkpoint_bytes(const Value& object);
 
 }  // namespace tsh::interp

@@ -69,12 +69,6 @@ struct PlaceholderType final : Type {
     return copy;
   }
 
-  Value get_property(const Value& self, Symbol name) const override {
-    return find_in_attributes(self.as<Placeholder>().attributes, name);
-  }
-  std::vector<std::string_view> property_names(const Value& self) const override {
-    return names_in_attributes(self.as<Placeholder>().attributes);
-  }
   std::string why_left_out(const Value& self, Symbol /*name*/) const override {
     if (!self.present()) return {};
     return fmt::format("it stands for {}, which tensorsh cannot make\nhelp: {}",

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "interp/values/dict.h"
+#include "interp/values/attributes.h"
 #include "runtime/io/stored.h"
 
 namespace tsh::interp {
@@ -12,8 +12,9 @@ struct Placeholder final : Object {
   explicit Placeholder(std::string of) : stands_for(std::move(of)) {}
   const Type& type() const override;
   void traverse(const ReferenceVisitor& visit) const override {
-    if (attributes) attributes->traverse_as_attributes(visit);
+    traverse_attributes(attributes, visit);
   }
+  Ref<Dict>* instance_dict() override { return &attributes; }
 
   const std::string stands_for;  // Safe to print.
   Ref<Dict> attributes;          // The object's saved state, if that is a dict.

@@ -183,7 +183,10 @@ struct ArchiveType final : Type {
                  {"get_slice", "self, name", get_slice}});
   }
   Value enter(const Value& self) const override { return self; }
-  void exit(const Value& self) const override { self.as<Archive>().close(); }
+  bool exit(const Value& self, const Exception* /*exception*/) const override {
+    self.as<Archive>().close();
+    return false;
+  }
 };
 
 const Type& Archive::type() const { return the_type<ArchiveType>(); }
@@ -237,10 +240,7 @@ Ref<Module> make_safetensors_module() {
   for_torch->define_functions(
       {{"save", "tensors, metadata=None", save_to_bytes}, {"load", "data", load_from_bytes}});
   for_torch->why_left_out = [](std::string_view name) {
-    return name.ends_with("_model")
-               ? "tensorsh has no torch.nn.Module\nhelp: use save_file and load_file on a dict"
-           : is_among(name, "storage_ptr storage_size _*") ? "tensorsh leaves out this helper"
-                                                           : "";
+    return is_among(name, "storage_ptr storage_size _*") ? "tensorsh leaves out this helper" : "";
   };
 
   Ref<Module> module = make_ref<Module>("safetensors");

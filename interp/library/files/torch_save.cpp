@@ -5,8 +5,10 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/attributes.h"
+#include "interp/values/classes/class.h"
 #include "interp/values/errors.h"
 #include "interp/values/left_out.h"
+#include "interp/values/limits.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/io/torch_writer.h"
 
@@ -34,6 +36,7 @@ class Pickler {
   void write(const Value& value, int depth) {
     check_depth(depth);
     if (value.is_counted() && out_.put_if_memoized(value.counted())) return;
+    if (is_class_instance(value)) refuse(value);
     switch (value.kind()) {
       case Kind::kNone:
         return out_.put(Opcode::kNone);
@@ -171,7 +174,7 @@ class Pickler {
   std::string path_text() const {
     std::string text = path_.empty() ? "" : "\nit is at ";
     for (const Value& key : path_)
-      text += key.present() ? fmt::format("[{}]", repr(key)) : ".__dict__";
+      text += key.present() ? fmt::format("[{}]", key_text(key)) : ".__dict__";
     return text;
   }
 
@@ -202,6 +205,17 @@ void save_checkpoint(const Value& object, const std::string& path) {
   io::TorchWriter writer;
   Pickler(writer).write(object, 0);
   std::move(writer).save(path);
+}
+
+std::string checkpoint_bytes(const Value& object) {
+  io::TorchWriter writer;
+  Pickler(writer).write(object, 0);
+  std::string whole;
+  std::move(writer).save("a buffer", [&](std::string_view bytes) {
+    check_text_size(whole.size() + bytes.size());
+    whole += bytes;
+  });
+  return whole;
 }
 
 }  // namespace tsh::interp

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "interp/library/python/python.h"
+#include "interp/values/classes/descriptors.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/dict.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
@@ -30,6 +32,8 @@ constexpr std::array kErrorClasses = {
     &kException,
     &kFileNotFoundError,
     &kFloatingPointError,
+    &kFutureWarning,
+    &kGeneratorExit,
     &kImportError,
     &kIndexError,
     &kIsADirectoryError,
@@ -59,22 +63,6 @@ constexpr std::array kErrorClasses = {
     &kValueError,
     &kWarning,
     &kZeroDivisionError,
-};
-
-// `object()` is the usual way to make a value that equals nothing else.
-class ObjectType final : public Type {
- public:
-  ObjectType() : Type("object") {
-    set_constructor("", [](const Bound&) { return Value(make_ref<Instance>()); });
-  }
-
-  bool is_instance(const Value&) const override { return true; }
-  Value shallow_copy(const Value&) const override { return make_ref<Instance>(); }
-
- private:
-  struct Instance final : Object {
-    const Type& type() const override { return the_type<ObjectType>(); }
-  };
 };
 
 // Numbers the objects in the order in which they are first asked about. Each is kept alive while it
@@ -139,15 +127,24 @@ bool any_class(const Value& classes, const std::function<bool(const Type&)>& tes
                              [&](const Value& item) { return any_class(item, test); });
 }
 
+// An abstract class such as collections.abc.Mapping can claim those that do not derive from it.
+bool claims(const Type& base, const Type& other) {
+  const Value hook = base.get_class_property(Symbol("__subclasshook__"));
+  if (!hook.present()) return false;
+  const Value answer = call_function(hook, {std::array{Value(other)}});
+  return answer.is(Kind::kBool) && truthy(answer);
+}
+
 Value is_instance(const Bound& args) {
-  return Value::boolean(
-      any_class(args[1], [&](const Type& type) { return type.is_instance(args[0]); }));
+  return Value::boolean(any_class(args[1], [&](const Type& type) {
+    return type.is_instance(args[0]) || (&type.native() != &type && claims(type, type_of(args[0])));
+  }));
 }
 
 Value is_subclass(const Bound& args) {
   const Type& derived = class_argument(args[0]);
   return Value::boolean(any_class(args[1], [&](const Type& type) {
-    return derived.derives_from(type) || &type == &the_type<ObjectType>();
+    return derived.derives_from(type) || claims(type, derived);
   }));
 }
 
@@ -157,11 +154,8 @@ Symbol attribute_name(const Value& name) {
 
 // Absent if the attribute is missing, or if its getter raises AttributeError.
 Value try_attribute(const Value& owner, const Value& name) {
-  try {
-    return find_attribute(owner, attribute_name(name));
-  } catch (const AttributeError&) {
-    return {};
-  }
+  return unless_raised(kAttributeError,
+                       [&] { return find_attribute(owner, attribute_name(name)); });
 }
 
 Value getattr(const Bound& args) {
@@ -176,6 +170,18 @@ Value getattr(const Bound& args) {
 Value setattr(const Bound& args) {
   set_attribute(args[0], attribute_name(args[1]), args[2]);
   return Value::none();
+}
+
+Value delattr(const Bound& args) {
+  delete_attribute(args[0], attribute_name(args[1]));
+  return Value::none();
+}
+
+Value vars(const Bound& args) {
+  Value own = find_attribute(args[0], dunder().dict);
+  if (own.present()) return own;
+  throw Error(args[0].try_as<Module>() != nullptr ? kMissingFeatureShownAs<kTypeError> : kTypeError,
+              fmt::format("vars() needs a value with a __dict__, not {}", describe_type(args[0])));
 }
 
 Value dir(const Bound& args) {
@@ -198,7 +204,8 @@ const Module& make_builtins() {
   for (const Type* type : std::initializer_list<const Type*>{
            &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(), &bytearray_type(),
            &the_type<TupleType>(), &list_type(), &dict_type(), &set_type(), &frozenset_type(),
-           &range_type(), &slice_type(), &type_type(), &the_type<ObjectType>()}) {
+           &range_type(), &slice_type(), &type_type(), &object_type(), &property_type(),
+           &static_method_type(), &class_method_type(), &super_type()}) {
     builtins.define(type->name(), Value(*type));
   }
   for (const ErrorClass* error_class : kErrorClasses) {
@@ -206,6 +213,7 @@ const Module& make_builtins() {
   }
   builtins.define("IOError", Value(exception_type(kOSError)));
   builtins.define("Ellipsis", Value::ellipsis());
+  builtins.define("NotImplemented", not_implemented());
 
   builtins.define_functions({
       {"id", "object, /", identity},
@@ -213,6 +221,8 @@ const Module& make_builtins() {
       {"issubclass", "derived, classes, /", is_subclass},
       {"getattr", "object, name, default=, /", getattr},
       {"setattr", "object, name, value, /", setattr},
+      {"delattr", "object, name, /", delattr},
+      {"vars", "object, /", vars},
       {"dir", "object, /", dir},
       {"ord", "character, /", ord},
       {"exit", "code=", raise_system_exit},
@@ -220,7 +230,7 @@ const Module& make_builtins() {
       {"hasattr", "object, name, /",
        [](const Bound& args) { return Value::boolean(try_attribute(args[0], args[1]).present()); }},
       {"callable", "object, /",
-       [](const Bound& args) { return Value::boolean(args[0].is(Kind::kCallable)); }},
+       [](const Bound& args) { return Value::boolean(is_callable(args[0])); }},
       {"len", "object, /", [](const Bound& args) { return Value::integer(length(args[0])); }},
       {"hash", "object, /",
        [](const Bound& args) { return Value::integer(static_cast<int64_t>(hash(args[0]))); }},
@@ -242,11 +252,11 @@ const Module& python_builtins() {
 bool is_left_out_builtin(std::string_view name) {
   return is_among(
       name,
-      "NotImplemented __import__ aiter anext breakpoint classmethod compile complex "
-      "delattr eval exec globals input locals memoryview open property staticmethod super vars "
+      "__import__ aiter anext breakpoint compile complex eval exec globals input locals memoryview "
+      "open "
       "BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
       "ChildProcessError Connection* EncodingWarning EnvironmentError ExceptionGroup "
-      "FileExistsError FutureWarning GeneratorExit ImportWarning IndentationError InterruptedError "
+      "FileExistsError ImportWarning IndentationError InterruptedError "
       "NotADirectoryError PendingDeprecationWarning ProcessLookupError PythonFinalizationError "
       "ReferenceError ResourceWarning StopAsyncIteration SyntaxWarning SystemError TabError "
       "UnicodeTranslateError UnicodeWarning __builtins__ __debug__ __doc__ __file__");

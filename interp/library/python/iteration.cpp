@@ -1,9 +1,12 @@
 // The builtins that make iterators, and those that reduce an iterable to one value.
 
+#include <algorithm>
 #include <cmath>
 
 #include "interp/library/python/python.h"
 #include "interp/library/torch/torch.h"
+#include "interp/values/classes/class.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/container.h"
 #include "interp/values/exception.h"
 #include "interp/values/limits.h"
@@ -168,8 +171,15 @@ class Filter final : public IteratorAdapter<Filter> {
 };
 
 Value iter(const Bound& args) {
-  if (!args[1].present()) return iterate(args[0]);
-  if (!args[0].is(Kind::kCallable)) {
+  if (!args[1].present()) {
+    Value own = call_special(args[0], dunder().iter);
+    if (!own.present()) return iterate(args[0]);
+    if (own.try_as<Iterator>() != nullptr || type_of(own).find_special(dunder().next).present())
+      return own;
+    throw TypeError("{}.__iter__() must return an iterator, not {}", type_name(args[0]),
+                    describe_type(own));
+  }
+  if (!is_callable(args[0])) {
     throw TypeError("with a sentinel, iter() takes a function, not {}", describe_type(args[0]));
   }
   return make_iterator([function = args[0], sentinel = args[1], ended = false]() mutable {
@@ -182,6 +192,11 @@ Value iter(const Bound& args) {
 }
 
 Value next(const Bound& args) {
+  if (type_of(args[0]).find_special(dunder().next).present()) {
+    const auto advance = [&] { return call_special(args[0], dunder().next); };
+    const Value item = args[1].present() ? unless_raised(kStopIteration, advance) : advance();
+    return item.present() ? item : args[1];
+  }
   auto* iterator = args[0].try_as<Iterator>();
   if (iterator == nullptr) {
     throw TypeError(
@@ -189,7 +204,7 @@ Value next(const Bound& args) {
         type_name(args[0]));
   }
   if (Value item = iterator->next(); item.present()) return item;
-  if (!args[1].present()) throw_exception(kStopIteration, {});
+  if (!args[1].present()) raise_stop_iteration(iterator->take_result());
   return args[1];
 }
 
@@ -325,7 +340,8 @@ void define_iteration_builtins(Module& builtins) {
       {"reversed", "sequence, /",
        [](const Bound& args) {
          if (args[0].is(Kind::kTensor)) return reversed_tensor(args[0]);
-         return Value(type_of(args[0]).iterate_reversed(args[0]));
+         const Value own = call_special(args[0], dunder().reversed);
+         return own.present() ? own : Value(type_of(args[0]).iterate_reversed(args[0]));
        }},
   });
   constexpr std::string_view kMinOrMax = "first, /, *others, key=None, default=";

@@ -1,5 +1,6 @@
-// The modules collections, copy, sys and time.
+// The modules collections, copy, gc, sys and time.
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cmath>
@@ -50,6 +51,12 @@ Value sleep(const Bound& args) {
   return Value::none();
 }
 
+template <bool Enables>
+Value switch_collector(const Bound&) {
+  collector.is_enabled = Enables;
+  return Value::none();
+}
+
 }  // namespace
 
 Ref<Module> make_collections_module() {
@@ -57,7 +64,7 @@ Ref<Module> make_collections_module() {
   module->define("OrderedDict", Value(ordered_dict_type()));
   module->define("defaultdict", Value(default_dict_type()));
   module->define("Counter", Value(counter_type()));
-  leave_out(*module, "ChainMap UserDict UserList UserString abc deque namedtuple");
+  leave_out(*module, "ChainMap UserDict UserList UserString");
   return module;
 }
 
@@ -65,9 +72,23 @@ Ref<Module> make_copy_module() {
   Ref<Module> module = make_ref<Module>("copy");
   module->define_functions({
       {"copy", "x", [](const Bound& args) { return type_of(args[0]).shallow_copy(args[0]); }},
-      {"deepcopy", "x", [](const Bound& args) { return deep_copy(args[0], make_ref<Dict>()); }},
+      {"deepcopy", "x, memo=None",
+       [](const Bound& args) {
+         return deep_copy(args[0], args[1].is(Kind::kDict) ? args[1] : Value(make_ref<Dict>()));
+       }},
   });
   leave_out(*module, "Error dispatch_table error replace");
+  return module;
+}
+
+Ref<Module> make_gc_module() {
+  Ref<Module> module = make_ref<Module>("gc");
+  module->define_functions({
+      {"collect", "generation=2", [](const Bound&) { return Value::integer(collect_cycles()); }},
+      {"enable", "", switch_collector<true>},
+      {"disable", "", switch_collector<false>},
+      {"isenabled", "", [](const Bound&) { return Value::boolean(collector.is_enabled); }},
+  });
   return module;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "interp/library/python/python.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
 #include "interp/values/number.h"
@@ -63,6 +64,10 @@ double round_float(double value, int64_t decimals) {
 
 Value round(const Bound& args) {
   const Value& number = args[0];
+  if (Value own =
+          call_special(number, Symbol("__round__"), {{&args[1], args[1].is_none() ? 0U : 1U}});
+      own.present())
+    return own;
   require_number("round", number);
   const int64_t decimals = args[1].is_none() ? 0 : to_index(args[1]);
   if (number.is_integral()) {
@@ -73,6 +78,8 @@ Value round(const Bound& args) {
 }
 
 Value divmod(const Bound& args) {
+  if (Value own = call_special(args[0], Symbol("__divmod__"), {{&args[1], 1}}); own.present())
+    return own;
   require_number("divmod", args[0]);
   require_number("divmod", args[1]);
   return make_tuple({arithmetic(BinaryOp::kFloorDivide, args[0], args[1]),

@@ -66,18 +66,19 @@ std::string_view text_or(const Value& given, std::string_view role, std::string_
 Value print(const Bound& args) {
   const std::string_view separator = text_or(args[0], "sep", " ");
   const std::string_view end = text_or(args[1], "end", "\n");
-  const Stream* stream =
-      args[2].is_none() ? &standard_output().as<Stream>() : args[2].try_as<Stream>();
-  if (stream == nullptr) {
-    throw AttributeError("cannot print to {}\nfile= takes sys.stdout or sys.stderr",
-                         describe_type(args[2]));
-  }
+  const Value& file = args[2].is_none() ? standard_output() : args[2];
+  const Stream* stream = file.try_as<Stream>();
+  const Value write_method = stream != nullptr ? Value() : get_attribute(file, Symbol("write"));
+  const auto write = [&](std::string_view text) {
+    if (stream != nullptr) return stream->write(text);
+    call_function(write_method, {std::array{make_str(std::string(text))}});
+  };
   for (const Value& value : args.rest.positional) {
-    if (&value != args.rest.positional.data()) stream->write(separator);
-    stream->write(str(value));
+    if (&value != args.rest.positional.data()) write(separator);
+    write(str(value));
   }
-  stream->write(end);
-  if (truthy(args[3])) stream->flush();
+  write(end);
+  if (truthy(args[3])) call_function(get_attribute(file, Symbol("flush")), {});
   return Value::none();
 }
 

@@ -15,6 +15,7 @@ bool is_left_out_builtin(std::string_view name);
 
 Ref<Module> make_collections_module();
 Ref<Module> make_copy_module();
+Ref<Module> make_gc_module();
 Ref<Module> make_math_module();
 Ref<Module> make_sys_module(std::span<const std::string> argv);
 Ref<Module> make_time_module();

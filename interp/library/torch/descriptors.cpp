@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "interp/library/torch/convert.h"
+#include "interp/values/exception.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
@@ -139,9 +141,11 @@ struct DeviceType final : Type {
     outer_defaults_.push_back(std::exchange(context.default_device, usable_device(self)));
     return self;
   }
-  void exit(const Value& /*self*/) const override {
+  bool exit(const Value& /*self*/, const Exception* /*exception*/) const override {
+    if (outer_defaults_.empty()) return false;
     context.default_device = outer_defaults_.back();
     outer_defaults_.pop_back();
+    return false;
   }
 
  private:

@@ -57,20 +57,31 @@ struct NodeType final : Type {
   Value get_property(const Value& self, Symbol name) const override {
     const Node& node = node_in(self);
     if (name.text() == "variable" && node.leaf) return to_value(node.leaf);
-    if (name.text() != "next_functions") return {};
+    if (name.text() != "next_functions")
+      return node.custom ? find_attribute(context_of(node), name)
+                         : saved_attribute(node, name.text());
     std::vector<Value> edges;
     for (Node* next : autograd::next_nodes(node))
       edges.push_back(
           make_tuple({node_value(next), Value::integer(next != nullptr ? next->piece : 0)}));
     return make_tuple(std::move(edges));
   }
-  std::vector<std::string_view> property_names(const Value& /*self*/) const override {
-    return {"next_functions"};
+  std::vector<std::string_view> property_names(const Value& self) const override {
+    std::vector<std::string_view> names = saved_attribute_names(node_in(self));
+    names.emplace_back("next_functions");
+    return names;
   }
   Value shallow_copy(const Value& /*self*/) const override {
     throw TypeError("{} is a node of the graph, which cannot be copied", name());
   }
   std::string why_left_out(const Value& self, Symbol name) const override {
+    // The table has every tensor that PyTorch saves under one of these names.
+    if (self.present() && is_among(name.text(), "_saved_self _saved_other _saved_result") &&
+        std::ranges::count(saved_attribute_names(node_in(self)), name.text()) == 0 &&
+        (!saved_attribute_names(node_in(self)).empty() ||
+         std::ranges::all_of(node_in(self).inputs,
+                             [](const Node::Input& input) { return input.saved.empty(); })))
+      return {};
     return is_among(name.text(),
                     "_saved_* _raw_saved_* _sequence_nr metadata register_* requires_grad")
                ? "tensorsh leaves out this part of autograd"

@@ -38,6 +38,7 @@ Tensor index_from_list(const Value& list) {
   if (const auto* slice = value.try_as<Slice>())
     return slice_item(slice->start, slice->stop, slice->step);
   if (sequence_items(value) || is_range(value)) return index_from_list(value);
+  if (const std::optional<int64_t> index = type_of(value).index(value)) return *index;
   throw IndexError(
       "a tensor cannot be indexed by {}\nhelp: use an int, a slice, None, ..., a list, or an "
       "integer or bool tensor",
@@ -66,13 +67,15 @@ auto with_items(std::span<const Part> parts, Use use) {
 }
 
 // PyTorch's treatSequenceAsTuple: a short list that holds more than numbers indexes as a tuple.
-std::span<const Value> parts_of(const Value& key) {
+// `copy` then keeps its items, which an __index__ could take out of the list.
+std::span<const Value> parts_of(const Value& key, std::vector<Value>&& copy = {}) {
   constexpr size_t kLongestTupleLikeList = 31;
   const auto is_plain = [](const Value& item) { return item.is_number(); };
   const auto items = sequence_items(key);
   const bool like_tuple =
       items && (key.is(Kind::kTuple) ||
                 (items->size() <= kLongestTupleLikeList && !std::ranges::all_of(*items, is_plain)));
+  if (like_tuple && key.is(Kind::kList)) return copy = key.as<List>().items;
   return like_tuple ? *items : std::span(&key, 1);
 }
 

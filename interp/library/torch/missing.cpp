@@ -21,7 +21,7 @@ struct Omission {
 constexpr std::array<Omission, 13> kOmissions = {{
     {"NumPy", "np numpy from_numpy "},
     {"this part of autograd",
-     "register_* output_nr grad_dtype inference_mode is_inference* set_anomaly* is_anomaly* vmap volatile "},
+     "register_* output_nr grad_dtype set_anomaly* is_anomaly* vmap volatile "},
     {"compressed sparse layouts",
      "sparse_csr* sparse_csc* sparse_bs* sparse_compressed_tensor to_sparse_cs* to_sparse_bs* is_sparse_csr "
      "crow_indices ccol_indices col_indices row_indices "},
@@ -44,7 +44,7 @@ constexpr std::array<Omission, 13> kOmissions = {{
      "binomial multinomial normal poisson cauchy exponential geometric log_normal random "
      "get_rng_state set_rng_state default_generator distributions quasirandom "},
     {"this part of PyTorch",
-     "optim fft special jit compile compiler export func functional fx onnx ops library utils distributed "
+     "fft special jit compiler export func functional fx onnx ops library distributed "
      "multiprocessing backends amp ao autocast GradScaler hub profiler serialization overrides futures "
      "return_types *Storage storage_type Stream Event share_memory is_shared pin_memory is_pinned is_nested "
      "get_num_* set_num_* *deterministic_algorithms *_matmul_precision set_flush_denormal set_warn_always "
@@ -118,15 +118,6 @@ std::string why_member_left_out(std::string_view name, std::string_view own_memb
   return is_real ? leaves_out("this part of PyTorch") : "";
 }
 
-std::string why_not_in(const Module& module, std::string_view name) {
-  std::vector<std::string_view> present = module.names();
-  std::erase_if(present, [&](std::string_view own) {
-    return module.find(Symbol(own)).try_as<Module>() != nullptr;
-  });
-  return fmt::format("tensorsh leaves out all of {} but {}{}", module.name(),
-                     fmt::join(present, ", "), suggest(name, present));
-}
-
 }  // namespace
 
 std::string why_left_out_of_torch(std::string_view name) {
@@ -144,17 +135,8 @@ std::string hint_about_member(std::string_view name) {
   return fmt::format("{0} is a function of tensorsh's own: call it as {0}(x)", name);
 }
 
-void explain_missing_members(Module& torch) {
-  torch.why_left_out = [](std::string_view name) {
-    return why_member_left_out(name, kOfModuleOnly);
-  };
-  for (const std::string_view name : torch.names()) {
-    auto* module = torch.find(Symbol(name)).try_as<Module>();
-    if (module == nullptr) continue;
-    module->why_left_out = [module](std::string_view member) {
-      return why_not_in(*module, member);
-    };
-  }
+std::string why_left_out_of_module(std::string_view name) {
+  return why_member_left_out(name, kOfModuleOnly);
 }
 
 }  // namespace tsh::interp

@@ -10,13 +10,11 @@
 namespace tsh::interp {
 
 // For a name that is missing. Each is empty unless PyTorch has it.
-std::string why_left_out_of_torch(std::string_view name);  // In torch, or as a bare name.
+std::string why_left_out_of_torch(std::string_view name);   // In torch, or as a bare name.
+std::string why_left_out_of_module(std::string_view name);  // In torch alone.
 std::string why_left_out_of_tensor(std::string_view name);
 
 // For a tensor's member that PyTorch lacks too. May be empty.
 std::string hint_about_member(std::string_view name);
-
-// Makes torch and the modules in it tell which of their missing members are left out.
-void explain_missing_members(Module& torch);
 
 }  // namespace tsh::interp

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/library/torch/op_table.h"
+#include "interp/values/exception.h"
 
 namespace tsh::interp {
 
@@ -15,6 +16,7 @@ class OpVariant final : public Callable {
   OpVariant(const Op& op, Symbol name, Forms form) : op_(op), name_(name.text()), form_(form) {}
 
   std::string_view name() const override { return name_; }
+  bool is_method() const override { return (form_ & (kMethod | kProperty | kInPlace)) != 0; }
   Value call(const Arguments& arguments) const override;
   std::vector<std::string_view> keywords() const override;
 
@@ -25,7 +27,6 @@ class OpVariant final : public Callable {
  private:
   struct Attempt;
 
-  bool is_method() const { return (form_ & (kMethod | kProperty | kInPlace)) != 0; }
   bool takes_out(const Overload& overload) const {
     return form_ == kFunction && (op_.declaration.forms & kOut) != 0 &&
            overload.implementation.destination_count > 0;

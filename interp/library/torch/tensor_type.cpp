@@ -10,8 +10,10 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/typed_tensors.h"
 #include "interp/values/attributes.h"
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "interp/values/limits.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/missing_feature.h"
@@ -177,7 +179,10 @@ class TensorType final : public Type {
   Value get_property(const Value& self, Symbol name) const override {
     const auto found = properties_.find(name.id());
     if (found != properties_.end()) return found->second->call({{&self, 1}});
-    return find_in_attributes(attributes_of(as_tensor(self)), name);
+    Ref<Dict> attributes = attributes_of(as_tensor(self));
+    Value own = get_own_attribute(attributes, name);
+    if (name == dunder().dict) as_tensor(self).impl().attributes = attributes;
+    return own;
   }
   Value get_class_property(Symbol name) const override {
     const auto found = properties_.find(name.id());
@@ -197,18 +202,23 @@ class TensorType final : public Type {
       if (!Parameter<std::optional<Tensor>>::accepts(value))
         throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
-    } else if (Ref<Dict> attributes = attributes_of(as_tensor(self));
-               name.text() != "__dict__" && find_in_attributes(attributes, name).present()) {
-      set_in_attributes(attributes, name, value);
     } else if (!properties_.contains(name.id())) {
-      throw MissingFeature<kAttributeError>(
-          "a tensor's '{}' cannot be set\ntensorsh leaves out new attributes of tensors",
-          name.text());
+      // PyTorch may refuse to set it, or do more than keep it.
+      if (is_among(name.text(), "_grad _grad_fn _backward_hooks grad_dtype names real imag"))
+        refuse_if_left_out(self, name);
+      Ref<Dict> attributes = attributes_of(as_tensor(self));
+      set_own_attribute(attributes, name, value);
+      as_tensor(self).impl().attributes = attributes;
     } else {
       throw AttributeError("a tensor's '{}' cannot be set{}", name.text(),
                            name.text() == "shape" ? "\nhelp: use view, reshape or resize_" : "");
     }
   }
+  void delete_property(const Value& self, Symbol name) const override {
+    if (name.text() == "grad") return set_property(self, name, Value::none());
+    Type::delete_property(self, name);
+  }
+
   std::vector<std::string_view> property_names(const Value& self) const override {
     std::vector<std::string_view> names;
     if (is_tensor(self)) names = names_in_attributes(attributes_of(as_tensor(self)));
@@ -263,6 +273,11 @@ class TensorType final : public Type {
 }  // namespace
 
 const Type& tensor_type() { return the_type<TensorType>(); }
+
+void traverse_tensor(const Value& tensor, const ReferenceVisitor& visit) {
+  traverse_attributes(attributes_of(as_tensor(tensor)), visit);
+  traverse_hooks(as_tensor(tensor), visit);
+}
 
 Value reversed_tensor(const Value& tensor) {
   begin_operation("reversed");

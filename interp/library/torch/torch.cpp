@@ -62,7 +62,7 @@ const Module& make_torch_module() {
   torch.define("e", Value::real(std::numbers::e));
   torch.define("newaxis", Value::none());
   torch.define("__version__", make_str(std::string(kPyTorchVersion)));
-  explain_missing_members(torch);
+  torch.why_left_out = why_left_out_of_module;
   return torch;
 }
 
@@ -86,6 +86,7 @@ void use_default_device(std::string_view name) {
 void reset_torch_settings() {
   context.print_options = {};
   context.grad_enabled = true;
+  context.inference_mode = false;
   context.default_float_dtype = Dtype::kFloat32;
   context.default_device = Device::kCpu;
   context.unprinted_device = Device::kCpu;

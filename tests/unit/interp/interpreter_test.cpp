@@ -40,7 +40,10 @@ class ManagerType final : public Type {
   ManagerType() : Type("manager") {}
 
   Value enter(const Value& /*self*/) const override { return Value::integer(++open); }
-  void exit(const Value& /*self*/) const override { --open; }
+  bool exit(const Value& /*self*/, const Exception* /*exception*/) const override {
+    --open;
+    return false;
+  }
 
   static inline int open = 0;
 };
@@ -75,7 +78,7 @@ class Session final : Environment, StatementObserver {
   }
   std::vector<std::string_view> builtin_names() override { return {}; }
   std::string explain_missing(Symbol /*name*/) override { return {}; }
-  Value import_module(std::string_view /*name*/) override { return Value::none(); }
+  ModuleSpec find_module(std::string_view /*name*/) override { return {}; }
 
   void starting(SourceRange /*statement*/) override {}
   void finished(SourceRange /*statement*/, const Value& value) override {

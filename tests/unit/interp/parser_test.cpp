@@ -104,11 +104,11 @@ TEST_CASE("a syntax error marks its cause") {
       {"a\x1B", "2 [\x1B] an invisible character (U+001B) cannot stand in code"},
       {"# caf\xE9", "6 [\xE9] byte 0xE9 is not valid UTF-8"},
       {"\xFF\xFEx\0"sv, "1 [] this text is UTF-16"},
-      {"class A: pass", "1 [class] tensorsh leaves out classes"},
-      {"def f(): x = yield", "14 [yield] tensorsh leaves out 'yield'"},
+      {"class A: return", "10 [return] 'return' can stand only in a function"},
+      {"class A: yield", "10 [yield] 'yield' can stand only in a function"},
+      {"def f(): g((yield))", "13 [yield] tensorsh leaves out 'yield' inside an expression"},
       {"async def f(): pass", "1 [async] tensorsh leaves out 'async' and 'await'"},
-      {"@wrap\ndef f(): pass", "1 [@] tensorsh leaves out decorators"},
-      {"if (n := 1): pass", "7 [:=] tensorsh leaves out the ':=' operator"},
+      {"@wrap\nx = 1", "1 [x] expected 'def' or 'class' after the decorator"},
       {"1 + 2.5j", "5 [2.5j] tensorsh leaves out complex numbers"},
       {"match (a):\n case 1: pass", "1 [match] tensorsh leaves out 'match'"},
   };
@@ -116,15 +116,16 @@ TEST_CASE("a syntax error marks its cause") {
 }
 
 TEST_CASE("unfinished input is told from finished and from wrong input") {
-  for (const char* text : {"f(1,", "x = [\n", "'''a\n", "f'{a", "1 + \\", "if a:", "if a: b",
-                           "for a in b:\n  c", "if a:\n  b\nelse:", "try:\n  a", "if a:\n  # note",
-                           "if a:\n  try:\n    b", "def f():\n  (1,\n", ">>> if a:\n...   b"}) {
+  for (const char* text :
+       {"f(1,", "x = [\n", "'''a\n", "f'{a", "1 + \\", "if a:", "if a: b", "for a in b:\n  c",
+        "if a:\n  b\nelse:", "try:\n  a", "if a:\n  # note", "class A:", "@wrap",
+        "if a:\n  try:\n    b", "def f():\n  (1,\n", ">>> if a:\n...   b"}) {
     INFO(text);
     CHECK(needs_more_input(text));
   }
   for (const char* text : {"", "# note", "x = 1", "...", "f(1,\n2)", "1 + \\\n2", "if a:\n  b\n",
                            "if a:\n  b\n  ", "if a:\n  b\nc", "if a:\n", "1 +", "'a", "f(1]",
-                           "if a", "class A:", ">>> x\n1", ">>> if a:\n...   b\n..."}) {
+                           "if a", "@wrap\nx", ">>> x\n1", ">>> if a:\n...   b\n..."}) {
     INFO(text);
     CHECK_FALSE(needs_more_input(text));
   }

@@ -47,6 +47,16 @@ void declare_autograd_ops(OpTable& table) {
       },
       {"retains_grad", "input", kInspects, kProperty, "Whether retain_grad has taken effect.",
        "ones(2).retains_grad"});
+  table.add(register_hook,
+            {"register_hook", "input, hook", kAnnotates, kMethod,
+             "Makes backward call a function with its gradient, which that may replace.",
+             "x = ones(2, requires_grad=True); x.register_hook(print); x.sum().backward()"});
+  table.add([](const Tensor& x) { return x.is_inference(); },
+            {"is_inference", "input", kInspects, kFunction | kMethod,
+             "Whether it was made under inference_mode.", "ones(2).is_inference()"});
+  table.add([] { return context.inference_mode; },
+            {"is_inference_mode_enabled", "", kConfigures, kFunction,
+             "True inside `with inference_mode():`.", "is_inference_mode_enabled()"});
   table.add([] { return context.grad_enabled; },
             {"is_grad_enabled", "", kConfigures, kFunction, "False inside `with no_grad():`.",
              "is_grad_enabled()"});

@@ -33,13 +33,32 @@ void failing_as(const ErrorClass& error_class, Save save) {
   }
 }
 
-void torch_save(const Value& object, Text path, const Value& /*pickle_module*/,
-                int64_t /*pickle_protocol*/, bool /*use_zip*/) {
-  failing_as(kRuntimeError, [&] { save_checkpoint(object, path_from(path)); });
+// A path, or a file object such as io.BytesIO, which has `method`.
+bool is_file_object(const Value& file, const char* method) {
+  if (file.is(Kind::kStr)) return false;
+  if (find_attribute(file, Symbol(method)).present()) return true;
+  throw TypeError("the file must be a path or have a method {}, unlike {}", method,
+                  describe_type(file));
 }
 
-Value torch_load(Text path, const Value& map_location, const Value& /*pickle_module*/,
+void torch_save(const Value& object, const Value& file, const Value& /*pickle_module*/,
+                int64_t /*pickle_protocol*/, bool /*use_zip*/) {
+  if (is_file_object(file, "write")) {
+    call(get_attribute(file, Symbol("write")), {std::array{make_bytes(checkpoint_bytes(object))}});
+  } else {
+    failing_as(kRuntimeError, [&] { save_checkpoint(object, path_from(file.as<Str>().text())); });
+  }
+}
+
+Value torch_load(const Value& file, const Value& map_location, const Value& /*pickle_module*/,
                  Flag /*weights_only*/, Flag mmap) {
+  if (is_file_object(file, "read")) {
+    const Value contents =
+        bytes_type().call({std::array{call(get_attribute(file, Symbol("read")), {})}});
+    begin_operation("load");
+    return load_checkpoint(io::Input::of_bytes(contents.as<Bytes>().bytes()), map_location);
+  }
+  const Text path = file.as<Str>().text();
   io::Input input = open(path, mmap.value_or(false));
   // A name that ends in .safetensors does not settle it: torch.save writes a zip under any name.
   const auto is_safetensors = [&] {

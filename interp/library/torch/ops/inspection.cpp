@@ -93,7 +93,11 @@ void declare_identities(OpTable& table) {
             {"_is_view", "input", kInspects, kMethod, "Whether it has a _base.",
              "ones(2).detach()._is_view()"});
   table.add(
-      [](const Tensor& x) { return x.version(); },
+      [](const Tensor& x) {
+        if (x.impl().counter->inference != Inference::kYes) return x.version();
+        throw RuntimeError(
+            "a tensor that was made under inference_mode has no version\nhelp: ask writes(x)");
+      },
       {"_version", "input", kInspects, kProperty,
        "The count of in-place changes, which views share.", "x = ones(2); x[0] = 5; x._version"});
 }
