@@ -55,7 +55,7 @@ Tensor Windows::taps_of(const Tensor& input, Scalar filler) const {
     const int dim = padded.rank() - 2 + static_cast<int>(axis);
     taps.push_back(sliding_.kernel[axis], checked_mul(padded.stride(dim), sliding_.dilation[axis]));
     taps.sizes()[dim] = counts_[axis];
-    taps.strides()[dim] = checked_mul(padded.stride(dim), sliding_.stride[axis]);
+    if (counts_[axis] > 1) taps.strides()[dim] *= sliding_.stride[axis];
   }
   return make_view(padded, std::move(taps));
 }

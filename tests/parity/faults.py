@@ -59,7 +59,7 @@ KINDS = {
         r"|matri(x|ces)|vector(?!_norm)|\b\d-?D\b|dimensional|\d-dim|dimensions"
         r"|Index (should|to scalar)|source is scalar|Number of|no larger than|reduction dim"
         r"|dimension is empty|exceeds dimension|too many indices|Expected dim \d|sum exactly"
-        r"|different element sizes"
+        r"|different element sizes|should contain"
         # PyTorch asks a tensor of too few dimensions for a size, and so fails with these.
         r"|Dimension out of range|Dimension specified as",
         r"\bsizes \(|zero-dimensional|too many indices|the mask picks|pass the end of dim"

@@ -54,7 +54,9 @@ KNOWN = {
     "Gives NaN for causal attention with a negative scale": [
         Known(r"is_causal.*scale=-", "values")
     ],
-    "A loss over no classes": [Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")],
+    "A loss over no classes": [
+        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")
+    ],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
     ],
@@ -66,7 +68,18 @@ KNOWN = {
     "`batch_norm` of integers": [
         Known(r"F\.batch_norm", ".* but raises=NotImplementedError", "int64", message="mean")
     ],
+    "PyTorch skips a few checks": [
+        Known(r"F\.(nll_loss|cross_entropy)", ALLOWED, "row"),
+        Known("scaled_dot_product", ALLOWED, "empty"),
+    ],
+    "refuses to go back through an empty result": [
+        Known(BACKWARD, REFUSED, message="adaptive_avg_pool2d_backward")
+    ],
     # Where its gradient is wrong
+    "For `batch_norm` and grouped convolutions, with some inputs that are not contiguous": [
+        Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*odd_strides[^;]*unit_dim"),
+        Known(BACKWARD, "grad", earlier=r"F\.conv[^;]*groups=[23][^;]*odd_strides"),
+    ],
     "`batch_norm` outside training, with running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
     ],
@@ -94,7 +107,7 @@ KNOWN = {
             "float16",
         ),
         Known(r"(prod|softmax)\(.*float16", "values"),
-        Known(r"F\.batch_norm", "values", "float16"),
+        Known(r"F\.(batch_norm|binary_cross)", "values", "float16"),
         Known(BACKWARD, "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float16"),
     ],
     "The point at which a product overflows": [

@@ -81,9 +81,16 @@ class Layers:
     def embedding(self):
         rows = self._size(1, 5)
         options = self._options(
-            padding_idx=[0, 1, -1], max_norm=[0.5, 2.0, 50.0], norm_type=[1.0, 3], scale_grad_by_freq=[True]
+            padding_idx=[0, 1, -1],
+            max_norm=[0.5, 2.0, 50.0],
+            norm_type=[1.0, 3],
+            scale_grad_by_freq=[True],
         )
-        return [self._indices(self._shape(0, 3), rows), self._numbers([rows, self._size()]), *options]
+        return [
+            self._indices(self._shape(0, 3), rows),
+            self._numbers([rows, self._size()]),
+            *options,
+        ]
 
     def _convolution(self, rank):
         groups = self.rng.choice([1, 1, 1, 2, 3])
@@ -108,9 +115,16 @@ class Layers:
         shape = self._shape(2, 5)
         channels = shape[1:2]
         x = self._numbers(shape)
-        running = [self._constants(channels) for _ in "mv"] if self.source.chance(0.8) else [None] * 2
+        running = (
+            [self._constants(channels) for _ in "mv"] if self.source.chance(0.8) else [None] * 2
+        )
         affine = [self._maybe(self._numbers, channels) for _ in "wb"]
-        return [x, *running, *affine, *self._options(training=[True], momentum=[0.5, 1.0], eps=[0.1])]
+        return [
+            x,
+            *running,
+            *affine,
+            *self._options(training=[True], momentum=[0.5, 1.0], eps=[0.1]),
+        ]
 
     def _normalized(self, parameter_count):
         shape = self._shape(1, 4)
@@ -162,13 +176,20 @@ class Layers:
         leading = self._shape(mode != "constant", 2)
         x = self._numbers([*leading, *(self._size(2, 4) for _ in range(count))])
         amounts = self.rng.choices([-1, 0, 0, 1, 1, 1, 2], k=2 * count + self._slip())
-        return [x, amounts, repr(mode), *(self._options(value=[2, -1.5]) if mode == "constant" else [])]
+        return [
+            x,
+            amounts,
+            repr(mode),
+            *(self._options(value=[2, -1.5]) if mode == "constant" else []),
+        ]
 
     def one_hot(self):
         return [self._indices(self._shape(0, 3), 3), *self._options(num_classes=[2, 3, 5])]
 
     def _pooling(self, **choices):
-        options = self._options(stride=[self._ints(1, 3)], padding=[self._ints(0, 1)], ceil_mode=[True], **choices)
+        options = self._options(
+            stride=[self._ints(1, 3)], padding=[self._ints(0, 1)], ceil_mode=[True], **choices
+        )
         # A dilated window could miss a single row altogether, and PyTorch would corrupt its heap.
         least = 2 if any("dilation" in option for option in options) else 1
         return [self._images(least), self._ints(1, 3), *options]
@@ -197,8 +218,12 @@ class Layers:
         if self.source.chance(0.5):
             shape = [*heads, queries, keys][-self._size(2, 5) :]
             shape = [1 if self.source.chance(0.2) else size for size in shape]
-            visible = self.source.tensor(shape, "bool", lambda n, _: f"(torch.arange({n}) % 3 != 0)")
-            make = self.rng.choice([self._numbers, self._constants, lambda _: self.program.operand(visible)])
+            visible = self.source.tensor(
+                shape, "bool", lambda n, _: f"(torch.arange({n}) % 3 != 0)"
+            )
+            make = self.rng.choice(
+                [self._numbers, self._constants, lambda _: self.program.operand(visible)]
+            )
             arguments.append(f"attn_mask={make(shape)}")
         else:
             arguments += self._options(is_causal=[True])
@@ -222,7 +247,10 @@ class Layers:
         return [x, target, self._maybe(self._constants, [classes]), *ignored, *self._reduction()]
 
     def cross_entropy(self):
-        return [*self.nll_loss(self.source.chance(0.35)), *self._options(label_smoothing=[0.1, 1.0])]
+        return [
+            *self.nll_loss(self.source.chance(0.35)),
+            *self._options(label_smoothing=[0.1, 1.0]),
+        ]
 
     def binary_cross_entropy(self):
         shape = self._shape(0, 4)
@@ -232,13 +260,23 @@ class Layers:
     def binary_cross_entropy_with_logits(self):
         shape = self._shape(0, 4)
         pair = [self._numbers(shape), self._probabilities(shape)]
-        weights = [self._maybe(self._constants, shape[-2:]), f"pos_weight={self._maybe(self._constants, shape[-1:])}"]
+        weights = [
+            self._maybe(self._constants, shape[-2:]),
+            f"pos_weight={self._maybe(self._constants, shape[-1:])}",
+        ]
         return [*pair, *weights, *self._reduction()]
 
 
 NAMES = sorted(name for name in vars(Layers) if not name.startswith("_"))
 # These have many more ways to be called than the rest.
-INTRICATE = [name for name in NAMES if any(part in name for part in ("conv", "norm", "pool", "pad", "linear", "attention", "nll", "cross"))]
+INTRICATE = [
+    name
+    for name in NAMES
+    if any(
+        part in name
+        for part in ("conv", "norm", "pool", "pad", "linear", "attention", "nll", "cross")
+    )
+]
 
 
 def family(program, rng):

@@ -5,7 +5,12 @@ import subprocess
 import torch
 
 OWNERS = ["torch", "torch.eye(1)", "torch.autograd", "torch.cuda", "torch.nn", "torch.sparse"]
-OWNERS += ["torch.nn.functional", "torch.float32", "torch.Generator()", "torch.eye(1).untyped_storage()"]
+OWNERS += [
+    "torch.nn.functional",
+    "torch.float32",
+    "torch.Generator()",
+    "torch.eye(1).untyped_storage()",
+]
 OWNERS += ["''", "b''", "1", "1.0", "[]", "{}", "set()"]
 # A missing feature stops `getattr` even with a default, and a transcript goes on after a traceback.
 ENTRY = """

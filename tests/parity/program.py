@@ -16,7 +16,9 @@ import torch
 PRELUDE = Path(__file__).with_name("prelude.tsc").read_text(encoding="utf-8")
 MAX_ELEMENTS = 2000
 OTHER_ON_META = re.compile(r'deepcopy|print\(|"meta"|sparse')
-VALUE_ERRORS = re.compile("ZeroDivision|out of (bounds|range)(?! [(]exp)|out of DATA|overflow")
+VALUE_ERRORS = re.compile(
+    "ZeroDivision|out of (bounds|range)(?! [(]exp)|out of DATA|overflow|Class values|all elements"
+)
 
 
 class Finished(Exception):
@@ -71,6 +73,8 @@ def traits_of(tensors):
             "odd_bools": t.dtype == torch.bool and (t.view(torch.uint8) > 1).any(),
             "empty": t.numel() == 0,
             "long": t.numel() > 16,
+            "row": t.dim() > 1 and t.numel() in t.shape,
+            "unit_dim": t.dim() > 2 and 1 in t.shape,
             "infinite": not t.data.isfinite().all(),
             "offset": t.storage_offset() > 0,
             "contiguous_oddly": t.is_contiguous() and has_odd_strides(t),

@@ -310,8 +310,8 @@ torch.randperm({0|1|5|30}, dtype={dtype})
 {x}.random_({count})
 {x}.random_()
 {x}.bernoulli_({0.3|1|0.9|2.0})
-{x}.bernoulli_({x}.sigmoid())
-{x}.sigmoid().bernoulli()
+{x}.bernoulli_({x}.eq(1).{float|double}().add(0.6).div(2))
+{x}.eq(1).{half|float|double}().add(0.6).div(2).bernoulli()
 """)
 
 ALL = VIEWS + COPIES + LAYOUT_CHANGES + WRITES + INDEXING + POINTWISE + REDUCTIONS + COMPUTE

@@ -185,6 +185,9 @@ Tensor pool_to_size(const Tensor& x, const Value& output_size) {
         "an output_size of {} sizes needs an input of more dimensions, but got sizes {}",
         given.size(), tuple_text(x.sizes()));
   }
+  if (is_list && given.size() != 2)
+    throw RuntimeError("adaptive_avg_pool2d needs one int or two for output_size, but got {}",
+                       repr(output_size));
   DimVector sizes;
   for (const Value& size : given) {
     if (is_list && size.is_none()) {
