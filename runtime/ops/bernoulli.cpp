@@ -41,10 +41,13 @@ Operand checked_probabilities(const Operand& p, const Result& result) {
 // is a double unless p is a tensor of narrower floats.
 Tensor store_bernoulli(OpScope& op, const Operand& p, Result result, RandomStream& stream) {
   const Operand threshold = checked_probabilities(p, result);
-  const Tensor uniform =
-      rand(layout_like(result.layout),
-           {p.is_tensor() ? threshold.dtype() : Dtype::kFloat64, result.device}, stream);
-  return op.store(lt(uniform, threshold), std::move(result), {kBernoulli.write});
+  const Layout layout = layout_like(result.layout);
+  const TensorOptions options = {p.is_tensor() ? threshold.dtype() : Dtype::kFloat64,
+                                 result.device};
+  return op.produce(std::move(result), {kBernoulli.write}, [&](const WriteGate& gate) {
+    const Tensor outcomes = lt(rand(layout, options, stream), threshold);
+    copy_elements(gate.backend(), gate.output(), gate.read(outcomes));
+  });
 }
 
 }  // namespace

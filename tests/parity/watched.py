@@ -24,8 +24,11 @@ sys.path += [str(TESTS / "watch"), str(TESTS.parent / "tools")]
 import marks  # noqa: E402
 
 TAGS = {"overlap", "lost-write", "hidden-write"}
-# Only values could tell these. See "What it cannot see" in docs/watch.md.
-NEED_VALUES = {("conformance/autograd/bookkeeping_of_views_and_passes.tsc", 38, "hidden-write")}
+# See "What it cannot see" in docs/watch.md.
+UNSEEN = {
+    ("conformance/autograd/bookkeeping_of_views_and_passes.tsc", 38, "hidden-write"),
+    ("conformance/layers/running_statistics_change_unseen.tsc", 10, "hidden-write"),
+}
 
 
 def run(*command):
@@ -86,7 +89,7 @@ def check_agreement(binary, pool):
     print(
         f"{len(scripts)} conformance scripts: {len(ours & watched)} of {len(ours)} warnings agree"
     )
-    ours -= NEED_VALUES
+    ours -= UNSEEN
     return [
         *(f"{path}:{line}: {tag} only when watched" for path, line, tag in sorted(watched - ours)),
         *(f"{path}:{line}: no {tag} when watched" for path, line, tag in sorted(ours - watched)),

@@ -5,6 +5,7 @@
 #include "runtime/base/missing_feature.h"
 #include "runtime/layers/activations.h"
 #include "runtime/layers/attention.h"
+#include "runtime/layers/batch_norm.h"
 #include "runtime/layers/convolution.h"
 #include "runtime/layers/embedding.h"
 #include "runtime/layers/linear.h"
@@ -20,7 +21,7 @@ namespace {
 namespace k = kernels;
 using enum OpKind;
 
-// These are written in Python in PyTorch, and so take any value for inplace=.
+// PyTorch writes these functions in Python, so inplace= may be any value.
 Destination into_if(const Value& inplace, const Tensor& input) {
   return truthy(inplace) ? Destination::in_place(input) : Destination();
 }
