@@ -167,10 +167,10 @@ Tensor loss_from_all_classes(const Tensor& logs, const Tensor& target,
                              const ClassLossOptions& options) {
   const Labels labels(target, logs.sizes(), options.ignore_index);
   const Tensor terms = options.weight ? logs * along_classes(*options.weight, logs) : logs;
-  const Tensor losses = -sum(terms, DimVector{labels.dim}, false);
+  Tensor losses = -sum(terms, DimVector{labels.dim}, false);
   masked_fill(losses, select(labels.is_ignored, labels.dim, 0), 0, Destination::in_place(losses));
   if (options.reduction == LossReduction::kNone) return losses;
-  const Tensor total = sum(losses, {}, false);
+  Tensor total = sum(losses, {}, false);
   if (options.reduction == LossReduction::kSum) return total;
   return total / labels.total_weight(or_number(options.weight, 1), total);
 }
