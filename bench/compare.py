@@ -36,6 +36,26 @@ for repeat in range({repeats}):
 print(best / {loops}, flush=True)
 """
 
+ONE_STEP = """
+import torch
+import torch.nn as nn
+import torch.nn.functional as F
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.hidden, self.out = nn.Linear(4, 8), nn.Linear(8, 2)
+
+    def forward(self, x):
+        return self.out(F.relu(self.hidden(x)))
+
+model = Net()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+F.mse_loss(model(torch.randn(16, 4)), torch.randn(16, 2)).backward()
+optimizer.step()
+print(model.out.weight)
+"""
+
 Times = dict[str, float]
 
 
@@ -77,7 +97,7 @@ def time_suite(suite: Suite, binary: str) -> Results:
     )
 
 
-def time_process(who: str, program: str, code: str) -> Times:
+def time_process(who: str, program: str, code: str, row: str = "first answer") -> Times:
     def once(number: int) -> float:
         show_progress(f"{who} {number + 1}/{REPEATS}: start-up")
         start = time.perf_counter()
@@ -85,7 +105,7 @@ def time_process(who: str, program: str, code: str) -> Times:
             sys.exit(f"\n{who} failed on: {code}")
         return time.perf_counter() - start
 
-    return {"first answer": min(map(once, range(REPEATS)))}
+    return {row: min(map(once, range(REPEATS)))}
 
 
 def time_startup(binary: str) -> Results:
@@ -96,6 +116,14 @@ def time_startup(binary: str) -> Results:
         time_process("tensorsh", binary, ours),
         time_process("PyTorch", sys.executable, on_torch),
         time_process("NumPy", sys.executable, on_numpy),
+    )
+
+
+def time_model(binary: str) -> Results:
+    return Results(
+        time_process("tensorsh", binary, ONE_STEP, "two layers, one step"),
+        time_process("PyTorch", sys.executable, ONE_STEP, "two layers, one step"),
+        {},
     )
 
 
@@ -143,7 +171,7 @@ def report(suite: str, results: Results, least_seconds: Times) -> None:
 
 
 def main() -> None:
-    known = ["startup", *SUITES, "inspect", "watch"]
+    known = ["startup", "model", *SUITES, "inspect", "watch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
@@ -157,6 +185,8 @@ def main() -> None:
     for name in args.suites:
         if name == "startup":
             report(name, best_of_rounds(partial(time_startup, args.binary)), {})
+        elif name == "model":
+            report(name, best_of_rounds(partial(time_model, args.binary)), {})
         elif name == "inspect":
             time_inspect(os.path.realpath(args.binary))
         elif name == "watch":

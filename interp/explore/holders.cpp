@@ -61,8 +61,21 @@ class HolderSearch::Walk {
   }
 
  private:
+  using Queue = std::deque<std::pair<Value, const Path*>>;
+
+  // The best name goes through attributes, as a model's parameters do, and the worst through a
+  // dict's key or the like, as they do in its optimizer.
   void drain_queue() {
-    for (; !queue_.empty(); queue_.pop_front()) open(queue_.front().first, *queue_.front().second);
+    while (!by_attribute_.empty() || !others_.empty() || !unnamed_.empty()) {
+      if (by_attribute_.empty() && others_.empty()) {
+        for (auto& [value, path] : std::exchange(unnamed_, {})) follow(value, std::move(path));
+        continue;
+      }
+      Queue& queue = by_attribute_.empty() ? others_ : by_attribute_;
+      const auto [value, path] = std::move(queue.front());
+      queue.pop_front();
+      open(value, *path);
+    }
   }
 
   // A tensor or a node with one reference lies on no cycle, which spares most of them the set. An
@@ -74,7 +87,10 @@ class HolderSearch::Walk {
   void follow(const Value& value, Path path) {
     if (!value.is_counted() || value.is(Kind::kStr) || !is_new(value.counted(), value.is_object()))
       return;
-    queue_.emplace_back(value, &search_.paths_.emplace_back(std::move(path)));
+    const bool is_attribute =
+        path.parent != nullptr && path.via == Reference::Via::kAttribute && !is_tensor(value);
+    (is_attribute ? by_attribute_ : others_)
+        .emplace_back(value, &search_.paths_.emplace_back(std::move(path)));
   }
 
   void open(const Value& value, const Path& path) {
@@ -89,6 +105,11 @@ class HolderSearch::Walk {
     return [this, &from](const Reference& reference) {
       const auto& [via, target, key, name] = reference;
       if (via == Reference::Via::kContent) return follow(target, from);
+      if (via == Reference::Via::kUnnamed) {
+        if (target.is_counted() && !target.is(Kind::kStr))
+          unnamed_.push_back({target, {&from, via, key, name, from.variable}});
+        return;
+      }
       if (via != Reference::Via::kNamespace)
         return follow(target, {&from, via, key, name, from.variable});
       for_each_attribute(
@@ -146,7 +167,9 @@ class HolderSearch::Walk {
 
   HolderSearch& search_;
   const std::function<void(const Holding&)>& visit_;
-  std::deque<std::pair<Value, const Path*>> queue_;
+  Queue by_attribute_;
+  Queue others_;
+  std::vector<std::pair<Value, Path>> unnamed_;
   std::vector<std::pair<const autograd::Node*, const Path*>> graph_roots_;
   std::vector<std::pair<Tensor, const Path*>> bases_;
   std::pmr::monotonic_buffer_resource arena_;

@@ -130,7 +130,16 @@ void Failures::add_stale(const Record& record) {
     stale.insert(is_named ? stale.begin() : stale.end(), *use);
     has_named |= is_named;
   }
-  failure.refuse = [stale, has_named, named] {
+  // A pass inside this one, as checkpointing starts, has met the error first and knows its graph.
+  if (!has_named && !caught_.empty() && caught_.back().message == failure.message) return;
+  if (const Use* use =
+          has_named ? nullptr
+                    : replay_.uses.likeliest_refused(named.sizes, named.expected, named.version)) {
+    stale.insert(stale.begin(), *use);
+    has_named = true;
+  }
+  const bool ran_again = has_named && replay_.uses.ran_again(stale.front());
+  failure.refuse = [stale, has_named, named, ran_again] {
     if (!has_named) {
       throw RuntimeError(
           "a tensor of sizes {} that backward needs was modified by an inplace operation: it is at "
@@ -141,7 +150,7 @@ void Failures::add_stale(const Record& record) {
     std::vector<const autograd::SavedTensor*> others;
     for (const Use& use : std::span(stale).subspan(1)) others.push_back(use.saved.get());
     stale.front().tensor.impl().counter->version = named.version;
-    stale.front().saved->refuse(others);
+    stale.front().saved->refuse(others, ran_again);
   };
   failure.where->enter();
   failure.explanation = refusal_of(failure.refuse);

@@ -117,8 +117,9 @@ void Replay::note_reads(const Call& call) {
   for (const Call::Argument& argument : call.arguments) {
     if (!op.reads(call, argument)) continue;
     lost_writes_.note_read(argument.facts.storage);
-    const Use* use =
-        call.phase == Phase::kBackward ? uses.read_by(call.sequence, argument.facts) : nullptr;
+    const Use* use = call.phase == Phase::kBackward
+                         ? uses.read_by(call.sequence, argument.facts, is_derivative(call))
+                         : nullptr;
     if (use == nullptr) continue;
     findings_.check(
         *backward_, [&] { return repro_of_overwritten(*use, /*is_hidden=*/true); },
@@ -189,6 +190,8 @@ void Replay::note_uses(const Call& call, std::span<const Tensor> arguments,
   // A Function's node was made just before its forward method began.
   if (call.phase == Phase::kFunction && nodes.end > 0) nodes.first = nodes.end - 1;
   if (nodes.first == nodes.end) return;
+  if (call.phase == Phase::kFunction && where_->caller != Site())
+    return note_uses_by_function(call, arguments, results, nodes);
   using autograd::Role;
   // If the code goes on with what the call returns, it can be advised as for any other result.
   const Role written = where_->drops_result ? Role::kResultInPlace : Role::kResult;
@@ -203,6 +206,29 @@ void Replay::note_uses(const Call& call, std::span<const Tensor> arguments,
   }
   for (size_t i = 0; i < results.size(); ++i)
     uses.add(call.results[i].storage, results[i], Role::kResult, nodes);
+}
+
+// The operations in a Function's forward method save nothing. It is the call of `apply` that does.
+void Replay::note_uses_by_function(const Call& call, std::span<const Tensor> arguments,
+                                   std::span<const Tensor> results, NodeRange nodes) {
+  const ScopeExit restore([this, operation = context.operation] {
+    where_->enter();
+    context.operation = operation;
+  });
+  context.site = where_->caller;
+  context.callers = {};
+  context.operation.name = "apply";
+  const auto add = [&](uint64_t storage, const Tensor& tensor) {
+    using enum autograd::Role;
+    const ShadowStorage& shadow = *shadows.find_storage(storage);
+    uses.add(storage, tensor,
+             shadow.made_at.caller == where_->caller ? kResult
+             : shadow.holds_parameter                ? kParameter
+                                                     : kInput,
+             nodes);
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) add(call.arguments[i].facts.storage, arguments[i]);
+  for (size_t i = 0; i < results.size(); ++i) add(call.results[i].storage, results[i]);
 }
 
 void Replay::free(uint64_t storage) {

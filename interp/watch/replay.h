@@ -52,6 +52,8 @@ class Replay {
                      std::span<const Tensor> arguments);
   void note_uses(const Call& call, std::span<const Tensor> arguments,
                  std::span<const Tensor> results);
+  void note_uses_by_function(const Call& call, std::span<const Tensor> arguments,
+                             std::span<const Tensor> results, NodeRange nodes);
 
   Findings& findings_;
   std::unordered_map<int, Operator> operators_;

@@ -191,8 +191,9 @@ std::string repro_script(const Finding& finding, const std::string& statements) 
   std::string comments = citation("found", finding.trace.front());
   size_t cited = 0;
   for (const Fact& fact : finding.diagnostic.facts) {
-    if (fact.place && ++cited <= kMostPlacesCited)
-      comments += citation(fact.place->role, fact.place->site);
+    const std::string comment = fact.place ? citation(fact.place->role, fact.place->site) : "";
+    if (comments.find(comment) == std::string::npos && ++cited <= kMostPlacesCited)
+      comments += comment;
   }
   return fmt::format(
       "# The {} that `tensorsh watch` found, with the same layouts.\nimport torch\n\n{}{}",

@@ -122,6 +122,7 @@ Tensor Shadows::get(const TensorFacts& facts) {
         make(facts, twin ? StepKind::kAlias : StepKind::kNew, twin ? &*twin : nullptr, nowhere());
   }
   tensor->impl().counter->version = facts.version;
+  tensor->impl().provenance->facts.device = facts.device;  // A step in place has said "meta".
   if (facts.is_parameter) find_storage(facts.storage)->holds_parameter = true;
   return *std::move(tensor);
 }

@@ -56,7 +56,7 @@ void Uses::follow_rebinding(const Tensor& tensor, uint64_t old_storage, uint64_t
 }
 
 // The latest match is taken, so that when in doubt no write comes after it.
-const Use* Uses::read_by(uint64_t node, const TensorFacts& read) const {
+const Use* Uses::read_by(uint64_t node, const TensorFacts& read, bool by_derivative) const {
   const auto found = by_storage_.find(read.storage);
   if (found == by_storage_.end()) return nullptr;
   for (const Use& use : found->second | std::views::reverse) {
@@ -65,7 +65,7 @@ const Use* Uses::read_by(uint64_t node, const TensorFacts& read) const {
         find_overlap(footprint_of(use.layout, use.tensor.dtype()),
                      footprint_of(read.layout, read.dtype))
                 .answer == Answer::kYes)
-      return use.version == read.version ? &use : nullptr;
+      return use.version == read.version || by_derivative ? &use : nullptr;
   }
   return nullptr;
 }
@@ -83,6 +83,26 @@ const Use* Uses::refused_by(uint64_t node, IntSpan sizes, int64_t version) const
       best = &use;
   });
   return best;
+}
+
+const Use* Uses::likeliest_refused(IntSpan sizes, int64_t saved_at, int64_t version) const {
+  const Use* latest = nullptr;
+  for_each([&](const Use& use) {
+    if (same(use.layout.sizes(), sizes) && use.version == saved_at &&
+        use.tensor.version() == version &&
+        (latest == nullptr || use.saver->sequence > latest->saver->sequence))
+      latest = &use;
+  });
+  return latest;
+}
+
+bool Uses::ran_again(const Use& use) const {
+  bool found = false;
+  for_each([&](const Use& other) {
+    found |= other.saver->site == use.saver->site && other.tensor.shares_storage(use.tensor) &&
+             other.version == use.tensor.version();
+  });
+  return found;
 }
 
 void Uses::for_each(const std::function<void(const Use&)>& visit) const {

@@ -42,10 +42,15 @@ class Uses {
   // After `tensor.data = …`, a node that saved `tensor` reads the new storage.
   void follow_rebinding(const Tensor& tensor, uint64_t old_storage, uint64_t new_storage);
 
-  // The use that a running node is reading, or null.
-  const Use* read_by(uint64_t node, const TensorFacts& read) const;
+  // The use that a running node is reading, or null. Under saved_tensors_hooks, PyTorch lets a
+  // derivative read a tensor whose version has moved on.
+  const Use* read_by(uint64_t node, const TensorFacts& read, bool by_derivative) const;
   // The use that a node has refused, or null. `version` is the one that it expected.
   const Use* refused_by(uint64_t node, IntSpan sizes, int64_t version) const;
+  // For a refusal by no known node: the latest use with those sizes and versions, or null.
+  const Use* likeliest_refused(IntSpan sizes, int64_t saved_at, int64_t version) const;
+  // Whether its line has used the tensor again since it changed.
+  bool ran_again(const Use& use) const;
   void for_each(const std::function<void(const Use&)>& visit) const;
 
  private:

@@ -6,8 +6,14 @@ namespace tsh {
 
 namespace {
 
+// One line calls a method of the library, but that may write with several operations.
+bool is_of_current_call(const WriteLog::Entry& entry) {
+  return entry.site == context.site &&
+         (context.callers.method == nullptr || entry.operation.name == context.operation.name);
+}
+
 [[gnu::noinline]] void bring_site_last(std::vector<WriteLog::Entry>& entries) {
-  const auto found = std::ranges::find(entries, context.site, &WriteLog::Entry::site);
+  const auto found = std::ranges::find_if(entries, is_of_current_call);
   if (found != entries.end()) {
     std::rotate(found, found + 1, entries.end());
     return;
@@ -23,7 +29,7 @@ void WriteLog::add(WriteRecord&& record) {
     record.coverage = {Coverage::Kind::kUnknown};
   }
   record.number = ++total_;
-  if (entries_.empty() || entries_.back().site != context.site) bring_site_last(entries_);
+  if (entries_.empty() || !is_of_current_call(entries_.back())) bring_site_last(entries_);
   Entry& entry = entries_.back();
   entry.operation = context.operation;
   if (entry.records.size() < kMaxRecordsPerSite) {

@@ -276,7 +276,11 @@ class Pass {
     std::ranges::stable_partition(std::ranges::equal_range(stale, order(stale.front()), {}, order),
                                   &SavedTensor::may_be_overwritten);
     stale.erase(std::ranges::unique(stale, {}, order).begin(), stale.end());
-    stale.front()->refuse(std::span(stale).subspan(1));
+    bool ran_again = false;
+    for_each_saved(slots, [&](const Node::Input& /*input*/, const SavedTensor& saved) {
+      ran_again |= saved.is_later_run_of(*stale.front());
+    });
+    stale.front()->refuse(std::span(stale).subspan(1), ran_again);
   }
 
   void free_saved_by(Node& node) const {

@@ -116,7 +116,9 @@ std::string SavedTensor::name_in_layer() const {
 }
 
 Fact SavedTensor::saved_by() const {
-  const std::string name = name_in_layer();
+  std::string name = name_in_layer();
+  if (name.empty() && role_ == Role::kParameter && saver_.callers.method != nullptr)
+    name = "a parameter";
   const bool is_named = !name.empty();
   const std::string what = is_named ? name : as_passed_ ? "its input" : "its result";
   return fact_on(fmt::format("{} saved {}, of sizes {},", saver_.operation, what,
@@ -143,7 +145,7 @@ std::string SavedTensor::advice(Answer overwritten) const {
                      clone);
 }
 
-void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
+void SavedTensor::refuse(std::span<const SavedTensor* const> others, bool ran_again) const {
   if (was_detached()) {
     std::vector<Fact> facts = {"a tensor that backward needs was detached in place", saved_by(),
                                fact_on("detached", "detached", changes_->detached_at)};
@@ -163,7 +165,19 @@ void SavedTensor::refuse(std::span<const SavedTensor* const> others) const {
         "that touched none of the saved elements: only the shared version counter is to blame");
   }
   add_others(facts, others);
+  if (ran_again && role_ == Role::kParameter) {
+    facts.emplace_back(
+        "that line has run again since, so this graph reaches back into an earlier step");
+    throw RuntimeError(
+        Diagnostic(std::move(facts),
+                   ".detach() what is carried from one step to the next, such as a hidden state"));
+  }
   throw RuntimeError(Diagnostic(std::move(facts), advice(later.overwritten)));
+}
+
+bool SavedTensor::is_later_run_of(const SavedTensor& other) const {
+  return saver_.site == other.saver_.site && storage_ == other.storage_ &&
+         version_ > other.version_;
 }
 
 // The values decide where there are any. On meta, only the log of writes can, and whether the

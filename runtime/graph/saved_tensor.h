@@ -42,8 +42,11 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   // Whether PyTorch refuses to use it: its version has moved on, or it was detached in place.
   bool is_stale() const { return counter_->version != version_ || was_detached(); }
   bool may_be_overwritten() const;  // By the log of writes.
-  // `others` are the graph's other stale tensors, which are only counted.
-  [[noreturn]] void refuse(std::span<const SavedTensor* const> others) const;
+  // `others` are the graph's other stale tensors, which are only counted. `ran_again` says that the
+  // graph also has a later run of the same line, as when a recurrent state is carried over.
+  [[noreturn]] void refuse(std::span<const SavedTensor* const> others,
+                           bool ran_again = false) const;
+  bool is_later_run_of(const SavedTensor& other) const;
   // Call before a derivative reads it. It refuses a storage that was freed, and warns of elements
   // that were not refilled, or that changed where the counter could not see.
   void check_elements() const;

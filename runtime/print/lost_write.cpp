@@ -24,8 +24,11 @@ std::string code_to_store_back(const Step& copy) {
 std::string way_to_keep_write(const Step& copy) {
   const std::string naming = "part = " + context.quote_site(copy.facts.site).text;
   const std::string storing = code_to_store_back(copy);
-  return storing.empty() ? fmt::format("to keep the result, name the copy first: {}", naming)
-                         : fmt::format("write to {}, then store it back: {}", naming, storing);
+  if (!storing.empty()) return fmt::format("write to {}, then store it back: {}", naming, storing);
+  // In a watched program, the original's name is not known.
+  if (context.is_replay && copy.facts.kind == StepKind::kForcedCopy)
+    return fmt::format("write to {}, then copy_ that back into the original", naming);
+  return fmt::format("to keep the result, name the copy first: {}", naming);
 }
 
 }  // namespace

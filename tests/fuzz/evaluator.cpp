@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <iterator>
 #include <new>
@@ -82,7 +83,7 @@ void prepare(std::span<char*> arguments) {
 
 bool starts_statement(std::string_view line) {
   const auto continues_block = [&](std::string_view word) { return line.starts_with(word); };
-  return !line.empty() && is_name_byte(line.front()) &&
+  return !line.empty() && (is_name_byte(line.front()) || line.front() == '@') &&
          std::ranges::none_of(std::array{"else", "elif", "except", "finally"}, continues_block);
 }
 
@@ -93,8 +94,10 @@ void run(std::string_view text) {
                   {"fuzz"});
   const Bounds bounds;
   size_t entry = 0;
+  bool follows_decorator = false;
   for (const std::string_view line : split_lines(text)) {
-    if (!starts_statement(line)) continue;
+    const bool is_decorated = std::exchange(follows_decorator, line.starts_with('@'));
+    if (!starts_statement(line) || is_decorated) continue;
     const size_t next = line.data() - text.data();
     session.run(add_source("fuzz", text.substr(entry, next - entry)));
     entry = next;
@@ -104,15 +107,18 @@ void run(std::string_view text) {
   session.reset();
 }
 
+std::vector<std::string> words_of(const char* text) {
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
 // Changing bytes mostly makes syntax errors. This swaps one name or number for another.
 void swap_word(std::string& text, std::minstd_rand& random) {
-  static const std::vector<std::string> kEdges = [] {
-    std::istringstream words(
-        "0 1 -1 2 -3 64 65 2**31 2**32 2**62 -2**62 10**12 9223372036854775807 -2**62*2 0.5 1e308 "
-        "nan -inf True None ... () [] '' [0,0] ones(()) ones(0) ones(2,0,3) tensor([1,0]) "
-        "ones(1).expand(3,3) ones(2,device='meta') eye(2).to_sparse() ones(2,requires_grad=True)");
-    return std::vector<std::string>(std::istream_iterator<std::string>(words), {});
-  }();
+  static const std::vector<std::string> kEdges = words_of(
+      "0 1 -1 2 -3 64 65 2**31 2**32 2**62 -2**62 10**12 9223372036854775807 -2**62*2 0.5 1e308 "
+      "nan -inf True None ... () [] '' [0,0] ones(()) ones(0) ones(2,0,3) tensor([1,0]) "
+      "ones(1).expand(3,3) ones(2,device='meta') eye(2).to_sparse() ones(2,requires_grad=True) "
+      "self items");
   const auto inside = std::find_if(text.begin() + random() % text.size(), text.end(), is_name_byte);
   if (inside == text.end()) return;
   const auto begin =
@@ -122,6 +128,43 @@ void swap_word(std::string& text, std::minstd_rand& random) {
   text.replace(begin, end,
                is_called ? known_names[random() % known_names.size()]
                          : std::string_view(kEdges[random() % kEdges.size()]));
+}
+
+std::string_view pick_line(std::string_view text, std::minstd_rand& random) {
+  const size_t start = text.rfind('\n', random() % text.size()) + 1;
+  return text.substr(start, text.find('\n', start) - start);
+}
+
+// Puts a statement before a line, at that line's depth: one from elsewhere in the script, or one
+// that pulls the ground from under whatever is running. In a special method, that makes it hostile.
+void insert_statement(std::string& text, std::minstd_rand& random) {
+  constexpr auto kStatements = std::to_array<std::string_view>(
+      {"yield", "x = yield self", "yield from items", "return self", "return NotImplemented",
+       "raise StopIteration", "items.clear()", "table.clear()", "members.clear()",
+       "items += [self] * 50", "table[self] = items", "self.__dict__.clear()",
+       "self.__dict__ = table", "del self", "type(self).__eq__ = None",
+       "items = table = members = model = None", "import gc; gc.collect()",
+       "loss.backward(retain_graph=True)"});
+  const std::string_view anchor = pick_line(text, random);
+  const std::string_view statement = random() % 2 == 0 ? kStatements[random() % kStatements.size()]
+                                                       : trim(pick_line(text, random));
+  text.insert(anchor.data() - text.data(),
+              fmt::format("{}{}\n", anchor.substr(0, anchor.find_first_not_of(' ')), statement));
+}
+
+// Makes a method serve another protocol.
+void rename_special_method(std::string& text, std::minstd_rand& random) {
+  static const std::vector<std::string> kNames = words_of(
+      "init new call eq ne lt hash repr str format bool len index float iter next reversed "
+      "contains getitem setitem "
+      "delitem missing getattr getattribute setattr delattr get set add radd iadd mul neg enter "
+      "exit copy deepcopy "
+      "getstate setstate set_name init_subclass class_getitem subclasshook");
+  const size_t start = text.find("def __", random() % text.size());
+  if (start == std::string::npos) return;
+  const size_t name = start + std::strlen("def ");
+  text.replace(name, text.find('(', name) - name,
+               fmt::format("__{}__", kNames[random() % kNames.size()]));
 }
 
 }  // namespace
@@ -138,7 +181,7 @@ void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory)
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-// Scripts can make reference cycles, which are never collected.
+// A cycle through an autograd graph, or through a native iterator, is not collected.
 const char* __asan_default_options() { return "detect_leaks=0:alloc_dealloc_mismatch=0"; }
 
 int LLVMFuzzerInitialize(int* argc, char*** argv) {
@@ -159,7 +202,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsi
   std::string text(data, data + size);
   // A line or so in each few, as the entries fail one by one.
   for (size_t count = 1 + random() % (1 + size / 200); count > 0; --count) {
-    tsh::interp::swap_word(text, random);
+    using namespace tsh::interp;
+    constexpr std::array kMutations = {swap_word, swap_word, insert_statement,
+                                       rename_special_method};
+    kMutations[random() % kMutations.size()](text, random);
   }
   return text.copy(reinterpret_cast<char*>(data), max_size);
 }

@@ -64,8 +64,9 @@ def _follow_data_assignments() -> None:
             hide_frame(error)
             raise
         with _reporting():
-            words = f"{before} {describe(data)}"
-            channel.tell("rebinding", where=where(sys._getframe(1)), tensors=words)
+            if before is not None:
+                words = f"{before} {describe(data)}"
+                channel.tell("rebinding", where=where(sys._getframe(1)), tensors=words)
 
     torch.Tensor.data = property(original.__get__, set_data, doc=original.__doc__)
 

@@ -79,7 +79,8 @@ class Operator:
         """The words of a call. records.h lists them."""
         node = _current_node()
         is_recording = _is_grad_enabled()
-        if node is not None:
+        # Checkpointing runs a forward pass inside backward.
+        if node is not None and (not is_recording or frame is None or frame.f_code is _ENGINE):
             # CopySlices runs the node that was made just before it.
             is_wrapper = type(node).__name__ == "CopySlices"
             autograd = f"backward {node._sequence_nr() - is_wrapper}"

@@ -21,7 +21,8 @@ PYTORCH, INTERNAL, PACKAGE, USER = range(4)  # Whose code it is. The first two a
 _PYTORCH_FOLDER = torch.__file__.removesuffix("__init__.py")
 _INTERNAL_FOLDERS = (os.__file__.removesuffix("os.py"), __file__.removesuffix("_places.py"))
 _SUBSCRIPT_STORES = ("STORE_SUBSCR", "STORE_SLICE")
-_NAMES = {*dir(torch.Tensor), *dir(torch), *dir(torch.nn.functional)}
+_NAMES = {*dir(torch.Tensor), *dir(torch.nn.functional)}
+_NAMES |= {name for name, member in vars(torch).items() if callable(member)}
 
 Span = tuple[tuple[int, int], tuple[int, int]]  # The line and column of its start, and of its end.
 
