@@ -183,7 +183,9 @@ Tensor nll_loss(const Tensor& input, const Tensor& target, const ClassLossOption
         "nll_loss needs an input of sizes (classes,) or (batch, classes, …), but got sizes ()");
   check_class_indices(input, target);
   require_no_gradient(options.weight, "weight");
-  check_class_weight(input, options.weight);
+  // For images, PyTorch only counts the weights.
+  if (input.rank() <= 2 || !options.weight || options.weight->numel() != class_count(input))
+    check_class_weight(input, options.weight);
   require_float_input(input);
   if (options.weight) require_dtype_of_input(input, *options.weight, "weight");
   if (input.rank() <= 2 || input.rank() == 4) return fused_nll_loss(input, target, options);

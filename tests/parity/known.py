@@ -69,8 +69,8 @@ KNOWN = {
         Known(r"F\.batch_norm", ".* but raises=NotImplementedError", "int64", message="mean")
     ],
     "PyTorch skips a few checks": [
-        Known(r"F\.(nll_loss|cross_entropy)", ALLOWED, "row"),
-        Known("scaled_dot_product", ALLOWED, "empty"),
+        Known(r"F\.batch_norm", ALLOWED, "zero_dim"),
+        Known(r"scaled_dot_product|F\.conv.*dilation=[(\d, ]*0", ALLOWED, "empty"),
     ],
     "refuses to go back through an empty result": [
         Known(BACKWARD, REFUSED, message="adaptive_avg_pool2d_backward")
