@@ -219,7 +219,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   OptionalTensor& mask = options.mask;
   // PyTorch adds a batch dimension, so that these too can take the fused kernel.
   if (query.rank() == 3 && key.rank() == 3 && value.rank() == 3) {
-    if (mask && mask->rank() == 3) mask = unsqueeze(*mask, 0);
+    while (mask && mask->rank() < 4) mask = unsqueeze(*mask, 0);
     return squeeze(scaled_dot_product_attention(unsqueeze(query, 0), unsqueeze(key, 0),
                                                 unsqueeze(value, 0), options),
                    0);

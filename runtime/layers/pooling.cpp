@@ -190,7 +190,7 @@ Tensor adaptive_avg_pool2d(const Tensor& input, Pair output_size) {
   if (output_size == Pair{1, 1}) return global_average(input);
   LayerScope op(kAdaptiveAvgPool, {&input});
   require_images(input, 2);
-  if (input.numel() > 0) require_float_input(input);
+  if (input.numel() > 0 && element_count(output_size) > 0) require_float_input(input);
   op.derive(0, {only_checked(input)}, [output_size](const Backward& b) {
     const BinGrid grid(b.sizes, output_size, b.grad.device());
     const Tensor shares = wide(b.grad) / grid.areas();

@@ -54,8 +54,8 @@ KNOWN = {
     "Gives NaN for causal attention with a negative scale": [
         Known(r"is_causal.*scale=-", "values")
     ],
-    "A loss over no classes": [
-        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")
+    "A loss over no classes or no samples": [
+        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=.*", "empty")
     ],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
@@ -70,7 +70,7 @@ KNOWN = {
     ],
     "PyTorch skips a few checks": [
         Known(r"F\.batch_norm", ALLOWED, "zero_dim"),
-        Known(r"scaled_dot_product|F\.conv.*dilation=[(\d, ]*0", ALLOWED, "empty"),
+        Known(r"scaled_dot_product|F\.conv.*dilation=[(\d, ]*0", "passes but .*", "empty"),
     ],
     "refuses to go back through an empty result": [
         Known(BACKWARD, REFUSED, message="adaptive_avg_pool2d_backward")
@@ -80,8 +80,8 @@ KNOWN = {
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*odd_strides[^;]*unit_dim"),
         Known(BACKWARD, "grad", earlier=r"F\.conv[^;]*groups=[23][^;]*odd_strides"),
     ],
-    "`batch_norm` outside training, with running statistics that are not contiguous": [
-        Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
+    "`batch_norm` with a weight or running statistics that are not contiguous": [
+        Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*strided_vector")
     ],
     "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
     "After `retain_grad`, a layout change in place": [

@@ -216,7 +216,7 @@ class Layers:
         if repeats > 1 and self.source.chance(0.8):
             arguments.append("enable_gqa=True")
         if self.source.chance(0.5):
-            shape = [*heads, queries, keys][-self._size(2, 5) :]
+            shape = [*heads, queries, keys][-self._size(1, 5) :]
             shape = [1 if self.source.chance(0.2) else size for size in shape]
             visible = self.source.tensor(
                 shape, "bool", lambda n, _: f"(torch.arange({n}) % 3 != 0)"

@@ -73,6 +73,7 @@ def traits_of(tensors):
             "odd_bools": t.dtype == torch.bool and (t.view(torch.uint8) > 1).any(),
             "empty": t.numel() == 0,
             "long": t.numel() > 16,
+            "strided_vector": t.dim() == 1 and not t.is_contiguous(),
             "zero_dim": t.dim() == 0,
             "unit_dim": t.dim() > 2 and 1 in t.shape,
             "infinite": not t.data.isfinite().all(),
