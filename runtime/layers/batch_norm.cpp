@@ -39,16 +39,18 @@ class Channels {
 };
 
 void check_batch(const Tensor& input, bool training, double eps) {
+  const bool has_one_value = input.rank() > 0 && input.size(0) == 1 &&
+                             (input.rank() == 1 || element_count(input.sizes().subspan(2)) == 1);
+  if (training && has_one_value) {
+    throw ValueError(
+        "in training, batch_norm needs more than one value for each channel, but got sizes {}\n"
+        "help: use a larger batch, or call eval() on the model",
+        tuple_text(input.sizes()));
+  }
   if (input.rank() < 2) {
     throw RuntimeError(
         "batch_norm needs an input of sizes (batch, channels, …), but got sizes {}\nhelp: "
         "unsqueeze(0) adds a batch dimension",
-        tuple_text(input.sizes()));
-  }
-  if (training && input.size(0) == 1 && element_count(input.sizes().subspan(2)) == 1) {
-    throw ValueError(
-        "in training, batch_norm needs more than one value for each channel, but got sizes {}\n"
-        "help: use a larger batch, or call eval() on the model",
         tuple_text(input.sizes()));
   }
   if (training ? eps <= 0 : eps < 0)

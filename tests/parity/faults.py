@@ -84,7 +84,6 @@ KINDS = {
         r"|self and (out|result)|tensor for result|result dtype|convert result type",
         r"so out= must be|which cannot be stored in|does not suit a result",
     ),
-    "a batch of one": Wording(r"more than 1 value per channel", r"more than one value for each"),
     "memory format": Wording(r"memory format|channels_last", r"preserve_format|channels_last"),
     "overlap": Wording(r"single memory location", r"an expanded tensor|memory that it also reads"),
 }
