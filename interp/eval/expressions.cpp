@@ -21,6 +21,12 @@ namespace {
 using ast::Container;
 using ast::ExprKind;
 
+bool is_captured(const ast::FrameLayout& layout, const ast::Name& name) {
+  return name.storage == ast::Name::Storage::kCell &&
+         std::ranges::any_of(layout.captures,
+                             [&](const auto& capture) { return capture.slot == name.slot; });
+}
+
 }  // namespace
 
 const Value& Frame::cell_in(uint32_t slot) {
@@ -32,7 +38,7 @@ Value Frame::load_unbound(const ast::Name& name) {
   if (name.storage == ast::Name::Storage::kGlobal) {
     const Globals::Entry& entry = globals_[name.slot];
     if (entry.builtin.present() && entry.import == nullptr) return entry.builtin;
-  } else if (!layout_.is_class) {
+  } else if (!layout_.is_class || is_captured(layout_, name)) {
     // If its import was left out, trying that again gives the error.
     site = name.range;
     for (const ast::ImportItem* item : layout_.imports) {
@@ -53,11 +59,9 @@ Value Frame::load_unbound(const ast::Name& name) {
 void Frame::fail_unbound(const ast::Name& name) {
   site = name.range;
   const std::string_view text = name.symbol.text();
+  if (is_captured(layout_, name))
+    throw NameError("'{}' has no value now in the enclosing function", text);
   if (name.storage != ast::Name::Storage::kGlobal && !layout_.is_class) {
-    for (const auto& capture : layout_.captures) {
-      if (capture.slot != name.slot) continue;
-      throw NameError("'{}' has no value now in the enclosing function", text);
-    }
     throw UnboundLocalError(
         "local variable '{0}' has no value here\nassigning to it anywhere in a function makes it "
         "local\nhelp: to use an outer '{0}', declare it 'global' or 'nonlocal'",

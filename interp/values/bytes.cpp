@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "interp/values/classes/special_methods.h"
 #include "interp/values/container.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
@@ -59,6 +60,11 @@ Value construct_bytes(const Bound& args) {
   }
   if (source.is(Kind::kStr)) return encode(source.as<Str>(), args[1]);
   if (bytes_type().is_instance(source)) return source;
+  if (Value own = call_special(source, Symbol("__bytes__")); own.present()) {
+    if (bytes_type().is_instance(own)) return own;
+    throw TypeError("{}.__bytes__() must return bytes, not {}", type_name(source),
+                    describe_type(own));
+  }
   if (source.is_integral()) {
     if (source.as_int() < 0) throw ValueError("cannot make {} bytes", source.as_int());
     check_text_size(source.as_int());

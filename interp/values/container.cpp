@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "interp/values/classes/class.h"
+#include "interp/values/exception.h"
 #include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
 
 namespace tsh::interp {
 namespace {
@@ -163,9 +165,14 @@ void refuse_to_hash(const Value& value) {
 }
 
 Ref<Iterator> iterate_backwards(const Value& sequence) {
-  return make_iterator([sequence, left = length(sequence)]() mutable {
-    if (left > length(sequence)) left = 0;  // A list may have shrunk.
-    return left > 0 ? get_item(sequence, Value::integer(--left)) : Value();
+  // A list has its own __reversed__, which ignores a subclass's __len__ and __getitem__.
+  const Type& type = sequence.is(Kind::kList) ? list_type() : type_of(sequence);
+  return make_iterator([&type, sequence, left = type.length(sequence)]() mutable {
+    if (left == 0) return Value();
+    Value item =
+        unless_raised(kIndexError, [&] { return type.get_item(sequence, Value::integer(--left)); });
+    if (!item.present()) left = 0;  // It has shrunk.
+    return item;
   });
 }
 

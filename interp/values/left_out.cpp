@@ -29,6 +29,13 @@ constexpr auto kMissingAttributes = std::to_array<MissingAttributes>({
     {"dict collections.OrderedDict", "fromkeys"},
     {"dict_keys dict_values dict_items", "isdisjoint mapping"},
     {"generator", "gi_*"},
+    {"typing.ParamSpec", "args kwargs"},
+    {"io.BytesIO io.StringIO",
+     "detach encoding errors fileno getbuffer isatty line_buffering newlines read1 readable "
+     "readinto* seekable writable"},
+    {"os.stat_result", "st_* count index n_*"},
+    {"random.Random", "*variate getstate randbytes setstate triangular"},
+    {"warnings.WarningMessage", "file filename line lineno source"},
     {"_io.TextIOWrapper",
      "buffer close closed detach encoding errors fileno isatty line_buffering mode name newlines "
      "read* reconfigure seek* tell truncate writable write_through writelines"},
@@ -61,7 +68,10 @@ bool real_class_has(const Type& type, std::string_view name) {
            is_among(name, "errno strerror filename filename2");
   }
   return std::ranges::any_of(kMissingAttributes, [&](const MissingAttributes& missing) {
-    return is_among(type.qualified_name(), missing.classes) && is_among(name, missing.attributes);
+    return is_among(name, missing.attributes) &&
+           std::ranges::any_of(type.mro(), [&](const Type* ancestor) {
+             return is_among(ancestor->qualified_name(), missing.classes);
+           });
   });
 }
 

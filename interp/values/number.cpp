@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "interp/values/classes/class.h"
 #include "interp/values/classes/special_methods.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
@@ -102,8 +103,9 @@ Value construct_int(const Bound& args) {
   if (args[1].present()) {
     throw TypeError("int() takes a base only with a str, not with {}", describe_type(args[0]));
   }
+  if (!is_class_instance(args[0])) return Value::integer(truncate_to_int(to_number(args[0])));
   const Value own = call_special(args[0], Symbol("__int__"));
-  return Value::integer(truncate_to_int(to_number(own.present() ? own : args[0])));
+  return Value::integer(to_index(own.present() ? own : args[0]));
 }
 
 bool is_big_endian(const Value& byteorder) {

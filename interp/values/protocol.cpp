@@ -18,13 +18,24 @@
 namespace tsh::interp {
 namespace {
 
+// CPython joins or repeats a sequence only after the other operand's __radd__ or __rmul__ has
+// declined, even in place.
+bool yields_to_right(BinaryOp op, const Value& left, const Value& right) {
+  return is_class_instance(right) && (op == BinaryOp::kAdd || op == BinaryOp::kMultiply) &&
+         (left.is(Kind::kStr) || sequence_items(left)) && &type_of(left) != &type_of(right) &&
+         !type_of(left).find_special(dunder(op, Side::kLeft)).present() &&
+         type_of(right).find_special(dunder(op, Side::kRight)).present();
+}
+
 Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   if (left.is_number() && right.is_number()) return arithmetic(op, left, right);
   const Type* first = &type_of(left);
   const Type* second = &type_of(right);
   if (first == second) return first->binary(op, left, right);
   // A subclass is asked first (CPython's binary_op1), so that (1,) + x.shape is a torch.Size.
-  if (second->derives_from(*first) && second->precedes(op, *first)) std::swap(first, second);
+  if ((second->derives_from(*first) && second->precedes(op, *first)) ||
+      yields_to_right(op, left, right))
+    std::swap(first, second);
   if (Value result = first->binary(op, left, right); result.present()) return result;
   return second->binary(op, left, right);
 }
@@ -139,6 +150,12 @@ Value binary(BinaryOp op, const Value& left, const Value& right) {
 }
 
 Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {
+  if (left.is(Kind::kList) && !is_class_instance(left) && yields_to_right(op, left, right)) {
+    Value result = type_of(right).binary(op, left, right);
+    if (!result.present()) result = list_type().binary_in_place(op, left, right);
+    if (!result.present()) refuse_operands(fmt::format("{}=", spelling(op)), left, right);
+    return result;
+  }
   if (left.is_counted()) {
     if (Value result = type_of(left).binary_in_place(op, left, right); result.present())
       return result;

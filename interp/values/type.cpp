@@ -127,7 +127,9 @@ Ref<Iterator> Type::iterate_reversed(const Value& self) const {
 }
 
 bool Type::contains(const Value& self, const Value& item) const {
-  for (const Value& candidate : Each(self)) {
+  // By this type's own iterator: list.__contains__ ignores a subclass's __iter__.
+  const Ref<Iterator> items = iterate(self);
+  for (Value candidate = items->next(); candidate.present(); candidate = items->next()) {
     if (equal(candidate, item)) return true;
   }
   return false;

@@ -41,6 +41,15 @@ class Repl(ProgramTest):
         self.assertIn("<stdin>:4:16: error: ZeroDivisionError", error)
         self.assertIn("called from <stdin>:6:1", error)
 
+    def test_classes_and_decorators(self):
+        repl = self.open()
+        repl.enter("from dataclasses import dataclass")
+        for line in "@dataclass", "class A:", "\tx: int", "\t@property", "\tdef y(self):":
+            repl.enter(line, MORE)
+        repl.enter("\t\treturn -self.x", MORE)
+        repl.enter("")
+        self.assertEqual(repl.enter("A(1), A(2).y"), "(A(x=1), -2)\n")
+
     def test_ctrl_c_drops_a_line_a_block_and_a_search(self):
         repl = self.open()
         repl.enter("x = 1")

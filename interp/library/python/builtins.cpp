@@ -186,6 +186,11 @@ Value vars(const Bound& args) {
 
 Value dir(const Bound& args) {
   std::vector<Value> names;
+  if (const Value own = call_special(args[0], Symbol("__dir__")); own.present()) {
+    names = collect(own);
+    sort_values(names, Value::none(), /*reverse=*/false);
+    return make_list(std::move(names));
+  }
   for (const std::string_view name : attribute_names(args[0]))
     names.push_back(make_str(std::string(name)));
   return make_list(std::move(names));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "interp/library/python/python.h"
+#include "interp/values/classes/class.h"
 #include "interp/values/classes/special_methods.h"
 #include "interp/values/errors.h"
 #include "interp/values/format.h"
@@ -16,7 +17,8 @@ namespace {
 
 void require_number(std::string_view function, const Value& value) {
   if (value.is_number()) return;
-  if (!value.is(Kind::kTensor) && type_of(value).number(value).present())
+  if (!value.is(Kind::kTensor) && !is_class_instance(value) &&
+      type_of(value).number(value).present())
     throw MissingFeature<kTypeError>(
         "tensorsh leaves out {}() of {}\nhelp: take a Python number with .item()", function,
         repr(value));
@@ -78,8 +80,11 @@ Value round(const Bound& args) {
 }
 
 Value divmod(const Bound& args) {
-  if (Value own = call_special(args[0], Symbol("__divmod__"), {{&args[1], 1}}); own.present())
-    return own;
+  for (const size_t side : {0, 1}) {
+    const Symbol method(side == 0 ? "__divmod__" : "__rdivmod__");
+    Value own = call_special(args[side], method, {{&args[1 - side], 1}});
+    if (own.present() && !identical(own, not_implemented())) return own;
+  }
   require_number("divmod", args[0]);
   require_number("divmod", args[1]);
   return make_tuple({arithmetic(BinaryOp::kFloorDivide, args[0], args[1]),
@@ -104,6 +109,10 @@ __int128_t modular_inverse(int64_t value, __int128_t modulus) {
 
 Value power(const Bound& args) {
   if (args[2].is_none()) return binary(BinaryOp::kPower, args[0], args[1]);
+  if (Value own = call_special(args[0], dunder(BinaryOp::kPower, Side::kLeft),
+                               {std::array{args[1], args[2]}});
+      own.present())
+    return own;
   const int64_t base = to_index(args[0]);
   const int64_t exponent = to_index(args[1]);
   const __int128_t modulus = magnitude(to_index(args[2]));

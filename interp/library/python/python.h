@@ -29,6 +29,9 @@ void define_output_builtins(Module& builtins);
 const Value& standard_output();
 const Value& standard_error();
 
+// Given a seed, a function that returns CPython's next 32 random bits.
+Value make_mersenne_twister(const Bound& args);
+
 // exit, quit and sys.exit.
 Value raise_system_exit(const Bound& args);
 

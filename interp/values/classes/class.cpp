@@ -1,6 +1,9 @@
 #include "interp/values/classes/class.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "interp/values/attributes.h"
 #include "interp/values/classes/descriptors.h"
@@ -101,6 +104,16 @@ void complete_members(Dict& members) {
     set("__new__", static_method_type().call({{&function, 1}}));
 }
 
+// abc.ABC lists the abstract methods that each of its subclasses is left with.
+void refuse_if_abstract(const Class& type) {
+  const Value names = type.own_attribute(dunder().abstract_methods);
+  if (!names.present() || !truthy(names)) return;
+  std::set<std::string> sorted;
+  for (const Value& name : Each(names)) sorted.insert(str(name));
+  throw TypeError("{} is abstract, and so has no instances\nhelp: define {}", type.name(),
+                  fmt::format("{}", fmt::join(sorted, ", ")));
+}
+
 }  // namespace
 
 Value find_in_mro(std::span<const Type* const> types, Symbol name) {
@@ -158,6 +171,7 @@ Value Class::get_class_property(Symbol name) const {
 }
 
 Value Class::call(const Arguments& arguments) const {
+  if (native_ == &object_type()) refuse_if_abstract(*this);
   const Value self(*this);
   const Value allocate = find_special(dunder().allocate);
   Value instance = allocate.present() ? call_with_first(type_of(allocate).bind(allocate, {}, *this),

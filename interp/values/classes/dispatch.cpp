@@ -10,6 +10,7 @@
 #include "interp/values/errors.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
+#include "interp/values/sequence.h"
 #include "interp/values/str.h"
 
 namespace tsh::interp {
@@ -51,11 +52,17 @@ CompareOp mirrored(CompareOp op) {
   return kMirrors[static_cast<size_t>(op)];
 }
 
+// Of the classes that a script's can derive from: whether it is a list, a tuple or a dict.
+bool is_container(const Type& native) {
+  return &native != &object_type() && !native.derives_from(exception_type(kBaseException));
+}
+
 // What the class of `self` says about `self op other`.
 Value compare_as_left(CompareOp op, const Value& self, const Value& other) {
   if (Value result = call_special_with(self, dunder(op), other); result.present())
     return unless_declined(std::move(result));
-  if (op == CompareOp::kNotEqual) {
+  // It is object.__ne__ that inverts __eq__, and the built-in containers have their own.
+  if (op == CompareOp::kNotEqual && !is_container(type_of(self).native())) {
     if (const Value same = call_special_with(self, dunder(CompareOp::kEqual), other);
         same.present())
       return identical(same, not_implemented()) ? Value() : Value::boolean(!truthy(same));
@@ -174,7 +181,10 @@ Value Class::absolute(const Value& self) const { return call_special(self, dunde
 Value Class::binary(BinaryOp op, const Value& left, const Value& right) const {
   Value result = &type_of(left) == this ? call_special_with(left, dunder(op, Side::kLeft), right)
                                         : call_special_with(right, dunder(op, Side::kRight), left);
-  return result.present() ? unless_declined(std::move(result)) : native_->binary(op, left, right);
+  if (result.present()) return unless_declined(std::move(result));
+  // Lists and tuples have no __radd__.
+  if (op == BinaryOp::kAdd && &type_of(left) != this && sequence_items(right)) return {};
+  return native_->binary(op, left, right);
 }
 
 bool Class::precedes(BinaryOp op, const Type& base) const {
@@ -205,20 +215,21 @@ int64_t Class::length(const Value& self) const {
 
 Ref<Iterator> Class::iterate(const Value& self) const {
   if (Ref<Iterator> iterator = iterator_from(self, dunder().iter)) return iterator;
-  if (native_ != &object_type() || !find_special(dunder().getitem).present())
+  if (is_container(*native_) || !find_special(dunder().getitem).present())
     return native_->iterate(self);
   return make_ref<InstanceIterator>(self, InstanceIterator::By::kIndex);
 }
 
 Ref<Iterator> Class::iterate_reversed(const Value& self) const {
   if (Ref<Iterator> iterator = iterator_from(self, dunder().reversed)) return iterator;
-  const bool is_sequence = native_ == &object_type() && find_special(dunder().getitem).present();
+  const bool is_sequence = !is_container(*native_) && find_special(dunder().getitem).present();
   return is_sequence ? iterate_backwards(self) : native_->iterate_reversed(self);
 }
 
 bool Class::contains(const Value& self, const Value& item) const {
   const Value result = call_special_with(self, dunder().contains, item);
-  return result.present() ? interp::truthy(result) : native_->contains(self, item);
+  if (result.present()) return interp::truthy(result);
+  return is_container(*native_) ? native_->contains(self, item) : Type::contains(self, item);
 }
 
 Value Class::get_item(const Value& self, const Value& key) const {
@@ -268,11 +279,13 @@ std::vector<std::string_view> Class::property_names(const Value& self) const {
 std::string Class::why_left_out(const Value& self, Symbol attribute) const {
   const std::string_view text = attribute.text();
   const bool is_the_scripts_own =
-      text.starts_with("__") &&
-      !is_among(
-          text,
-          "__dir__ __getstate__ __reduce__ __reduce_ex__ __sizeof__ __subclasses__ __weakref__");
-  return is_the_scripts_own ? "" : native_->why_left_out(self, attribute);
+      text.starts_with("__") && !is_among(text,
+                                          "__base__ __dir__ __getstate__ __reduce__ __reduce_ex__ "
+                                          "__sizeof__ __subclasses__ __weakref__");
+  if (is_the_scripts_own) return {};
+  // An ancestor may be one of the library's classes, which lack some of the real ones' members.
+  std::string reason = native_->why_left_out(self, attribute);
+  return reason.empty() ? why_left_out_of_class(*this, text) : reason;
 }
 
 Value Class::bind(const Value& self, const Value& instance, const Type& owner) const {

@@ -71,6 +71,13 @@ bool has_room_for(const Class& type, Symbol name) {
   });
 }
 
+// Whether reading a member of the class goes before an instance's attribute of the same name.
+bool outranks_instance(const Value& member) {
+  const Type& type = type_of(member);
+  return type.is_data_descriptor() &&
+         (!is_class_instance(member) || type.find_special(dunder().get).present());
+}
+
 void copy_state(const Value& from, const Value& to, const Value& memo) {
   Value state = call_special(from, Symbol("__getstate__"));
   if (!state.present()) state = get_own_attribute(*instance_dict_of(from), dunder().dict);
@@ -132,7 +139,7 @@ Value get_instance_attribute(const Value& self, Symbol name) {
   const Class& type = class_of_instance(self);
   if (name == dunder().class_of) return Value(type);
   const Value found = type.lookup(name);
-  if (!found.present() || !type_of(found).is_data_descriptor()) {
+  if (!found.present() || !outranks_instance(found)) {
     if (Value own = get_own_attribute(*instance_dict_of(self), name); own.present()) return own;
   }
   return found.present() ? type_of(found).bind(found, self, type)
@@ -156,6 +163,11 @@ void delete_instance_attribute(const Value& self, Symbol name) {
 }
 
 Value copy_instance(const Value& self, const Value& memo) {
+  for (const char* method : {"__reduce__", "__reduce_ex__"}) {
+    if (type_of(self).find_special(Symbol(method)).present())
+      throw MissingFeature<kTypeError>(
+          "tensorsh leaves out copying by {}\nhelp: define __copy__ and __deepcopy__", method);
+  }
   const auto copied = [&](const Value& part) {
     return memo.present() ? deep_copy(part, memo) : part;
   };

@@ -9,6 +9,7 @@ namespace tsh::interp {
 // The names of the special methods and attributes.
 struct Dunders {
   Symbol abs{"__abs__"};
+  Symbol abstract_methods{"__abstractmethods__"};
   Symbol allocate{"__new__"};
   Symbol boolean{"__bool__"};
   Symbol call{"__call__"};
