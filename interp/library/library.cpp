@@ -41,6 +41,7 @@ std::vector<std::string_view> top_level_modules() {
         std::ranges::count(names, module) == 0)
       names.push_back(module);
   }
+  std::ranges::sort(names);
   return names;
 }
 

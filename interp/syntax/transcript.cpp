@@ -85,6 +85,8 @@ std::string_view first_code_line(Lines lines) {
   return found != lines.end() ? *found : "";
 }
 
+bool is_decorator(std::string_view line) { return unindented(line).starts_with('@'); }
+
 bool is_transcript(Lines lines) {
   return after_first_prompt(first_code_line(lines), true).has_value();
 }
@@ -204,8 +206,15 @@ class Extractor {
   }
 
   size_t end_of_statement() {
-    const size_t end = end_of_logical_line(next_);
-    return begins_block(lines_[next_]) ? end_of_body(end, indent_of(lines_[next_])) : end;
+    // Decorators belong to the definition that follows them.
+    size_t header = next_;
+    size_t end = end_of_logical_line(header);
+    while (is_decorator(lines_[header]) && end < lines_.size() &&
+           (is_decorator(lines_[end]) || begins_block(lines_[end]))) {
+      header = end;
+      end = end_of_logical_line(header);
+    }
+    return begins_block(lines_[header]) ? end_of_body(end, indent_of(lines_[header])) : end;
   }
 
   size_t end_of_body(size_t begin, size_t header_indent) {

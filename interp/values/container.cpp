@@ -60,6 +60,32 @@ class SliceType final : public Type {
   }
 };
 
+class BackwardIterator final : public Iterator {
+ public:
+  // A list has its own __reversed__, which ignores a subclass's __len__ and __getitem__.
+  explicit BackwardIterator(const Value& sequence)
+      : sequence_(sequence),
+        reader_(sequence.is(Kind::kList) ? list_type() : type_of(sequence)),
+        left_(reader_.length(sequence)) {}
+
+  Value next() override {
+    if (left_ == 0) return {};
+    Value item = unless_raised(
+        kIndexError, [&] { return reader_.get_item(sequence_, Value::integer(--left_)); });
+    if (!item.present()) left_ = 0;  // The sequence has shrunk.
+    return item;
+  }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, sequence_});
+  }
+
+ private:
+  Value sequence_;
+  const Type& reader_;
+  int64_t left_;
+};
+
 }  // namespace
 
 const Type& slice_type() { return the_type<SliceType>(); }
@@ -165,15 +191,7 @@ void refuse_to_hash(const Value& value) {
 }
 
 Ref<Iterator> iterate_backwards(const Value& sequence) {
-  // A list has its own __reversed__, which ignores a subclass's __len__ and __getitem__.
-  const Type& type = sequence.is(Kind::kList) ? list_type() : type_of(sequence);
-  return make_iterator([&type, sequence, left = type.length(sequence)]() mutable {
-    if (left == 0) return Value();
-    Value item =
-        unless_raised(kIndexError, [&] { return type.get_item(sequence, Value::integer(--left)); });
-    if (!item.present()) left = 0;  // It has shrunk.
-    return item;
-  });
+  return make_ref<BackwardIterator>(sequence);
 }
 
 }  // namespace tsh::interp

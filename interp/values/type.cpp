@@ -153,6 +153,9 @@ void Type::delete_item(const Value& self, const Value&) const {
 
 Value Type::own_attribute(Symbol attribute) const {
   if (attribute.id() < methods_.size() && methods_[attribute.id()]) return methods_[attribute.id()];
+  if (attribute == dunder().hash &&
+      is_among(qualified_name_, "list set bytearray dict collections.*"))
+    return Value::none();
   return defines_special_method(*this, attribute) ? special_method(attribute) : Value();
 }
 

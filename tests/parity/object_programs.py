@@ -154,7 +154,7 @@ PROTOCOL_RESULTS = {
     "exit": ["True"],
 }
 PROTOCOL_USES = [
-    *("len(x)", "bool(x)", "not x", "[n for n in x]", "list(reversed(x))", "7 in x", "x[0]"),
+    *("len(x)", "bool(x)", "not x", "[n for n in x]", "[n for n in reversed(x)]", "7 in x", "x[0]"),
     *("x[5]", "[5, 6][x]", "'abc'[x:]", "range(x)", "int(x)", "float(x)", "{x: 1}", "str(x)"),
     *("f'{x}'", "f'{x:>5}'", "'%s' % [x]", "x(1)", "-x", "abs(x)", "round(x)", "round(x, 1)"),
     *("divmod(x, 2)", "x == 1", "x != 1", "x in [1]", "callable(x)", "sum(x)", "max(x)", "hex(x)"),
@@ -248,9 +248,12 @@ def scope_block(rng, depth, kinds):
         else:
             options = [f"{name} = {tag}", f"{name} += 1", f"del {name}", f"log({name})"]
             options += [f"log(({name} := {tag}) + {name})", f"log([{name} for _ in [1]])"]
-            options += [f"log([x for x in [{name}]])", f"log((lambda: {name})())"]
+            options += [f"log([n for n in [{name}]])", f"log((lambda: {name})())"]
             options += [f"log(list({name} for _ in [y]))"]
+            # A class allows no := in a comprehension, and CPython 3.13 lets one comprehension's
+            # variable there hide the enclosing function's from another.
             if kinds[-1:] != ["class"]:
+                options += [f"log([x for x in [{name}]])"]
                 options += [f"log([{name} := n for n in (1, 2)])"]
                 options += [f"log(sum(({name} := n) for n in (3, 4)))"]
             lines += attempt(rng.choice(options))

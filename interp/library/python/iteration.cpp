@@ -69,6 +69,10 @@ class Lockstep {
     return least;
   }
 
+  void traverse(const ReferenceVisitor& visit) const {
+    for (const Ref<Iterator>& source : sources_) visit({Reference::Via::kUnnamed, source});
+  }
+
  private:
   std::vector<Ref<Iterator>> sources_;
 };
@@ -91,6 +95,10 @@ class Enumerate final : public IteratorAdapter<Enumerate> {
   uint64_t length_hint() const override {
     const NestingGuard guard;
     return source_->length_hint();
+  }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, source_});
   }
 
  private:
@@ -123,6 +131,8 @@ class Zip final : public IteratorAdapter<Zip> {
 
   uint64_t length_hint() const override { return sources_.length_hint(); }
 
+  void traverse(const ReferenceVisitor& visit) const override { sources_.traverse(visit); }
+
  private:
   Lockstep sources_;
   bool strict_;
@@ -145,6 +155,11 @@ class Map final : public IteratorAdapter<Map> {
 
   uint64_t length_hint() const override { return sources_.length_hint(); }
 
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, function_});
+    sources_.traverse(visit);
+  }
+
  private:
   Value function_;
   Lockstep sources_;
@@ -163,6 +178,11 @@ class Filter final : public IteratorAdapter<Filter> {
       item = source_->next();
     }
     return item;
+  }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, function_});
+    visit({Reference::Via::kUnnamed, source_});
   }
 
  private:

@@ -279,9 +279,10 @@ std::vector<std::string_view> Class::property_names(const Value& self) const {
 std::string Class::why_left_out(const Value& self, Symbol attribute) const {
   const std::string_view text = attribute.text();
   const bool is_the_scripts_own =
-      text.starts_with("__") && !is_among(text,
-                                          "__base__ __dir__ __getstate__ __reduce__ __reduce_ex__ "
-                                          "__sizeof__ __subclasses__ __weakref__");
+      text.starts_with("__") &&
+      !is_among(text,
+                "__base__ __dir__ __getstate__ __match_args__ __reduce__ __reduce_ex__ "
+                "__sizeof__ __subclasses__ __weakref__");
   if (is_the_scripts_own) return {};
   // An ancestor may be one of the library's classes, which lack some of the real ones' members.
   std::string reason = native_->why_left_out(self, attribute);
