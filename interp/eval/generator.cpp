@@ -37,6 +37,7 @@ class Activation final : public RefCounted {
     if (state_ == State::kNew && !thrown && !sent.is_none())
       throw TypeError(
           "a generator that has not started can be sent only None\nhelp: call next() on it first");
+    result = Value::none();  // Only the call that ends it gives what it returned.
     // Only a `yield` statement can catch what is thrown in.
     if (thrown && suspension_.levels.empty()) {
       end();

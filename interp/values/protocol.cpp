@@ -19,11 +19,12 @@ namespace tsh::interp {
 namespace {
 
 // CPython joins or repeats a sequence only after the other operand's __radd__ or __rmul__ has
-// declined, even in place.
+// declined, even in place, unless the sequence's class has a method of its own for the operator.
 bool yields_to_right(BinaryOp op, const Value& left, const Value& right) {
   return is_class_instance(right) && (op == BinaryOp::kAdd || op == BinaryOp::kMultiply) &&
          (left.is(Kind::kStr) || sequence_items(left)) && &type_of(left) != &type_of(right) &&
          !type_of(left).find_special(dunder(op, Side::kLeft)).present() &&
+         !type_of(left).find_special(dunder(op, Side::kRight)).present() &&
          type_of(right).find_special(dunder(op, Side::kRight)).present();
 }
 

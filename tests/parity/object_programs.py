@@ -109,10 +109,12 @@ def operators(rng):
     name, sign = rng.choice(
         [("add", "+"), ("sub", "-"), ("mul", "*"), ("matmul", "@"), ("or", "|"), ("pow", "**")]
     )
+    # Once a sequence's subclass has __mul__ or __rmul__, CPython calls them in an order of its own.
+    bases = ["", "", "dict"] + ([] if name == "mul" else ["list", "tuple"])
     methods = [name, f"r{name}", f"i{name}", "eq", "ne", "lt", "gt", "le", "ge"]
     lines = []
     for owner, base in (
-        ("A", rng.choice(["", "", "list", "tuple", "dict"])),
+        ("A", rng.choice(bases)),
         ("B", "A"),
         ("C", ""),
     ):
@@ -250,10 +252,9 @@ def scope_block(rng, depth, kinds):
             options += [f"log(({name} := {tag}) + {name})", f"log([{name} for _ in [1]])"]
             options += [f"log([n for n in [{name}]])", f"log((lambda: {name})())"]
             options += [f"log(list({name} for _ in [y]))"]
-            # A class allows no := in a comprehension, and CPython 3.13 lets one comprehension's
-            # variable there hide the enclosing function's from another.
+            # In a nested scope, CPython 3.13 lets this x hide the outer one from other code.
+            options += [] if kinds else [f"log([x for x in [{name}]])"]
             if kinds[-1:] != ["class"]:
-                options += [f"log([x for x in [{name}]])"]
                 options += [f"log([{name} := n for n in (1, 2)])"]
                 options += [f"log(sum(({name} := n) for n in (3, 4)))"]
             lines += attempt(rng.choice(options))
