@@ -28,11 +28,17 @@ bool yields_to_right(BinaryOp op, const Value& left, const Value& right) {
          type_of(right).find_special(dunder(op, Side::kRight)).present();
 }
 
+// Lists and tuples have no __radd__, so they must not join a subclass whose __add__ has declined.
+bool cannot_reflect(BinaryOp op, const Value& left, const Value& right) {
+  return op == BinaryOp::kAdd && is_class_instance(left) && sequence_items(right) &&
+         !type_of(right).find_special(dunder(op, Side::kRight)).present();
+}
+
 Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   if (left.is_number() && right.is_number()) return arithmetic(op, left, right);
   const Type* first = &type_of(left);
   const Type* second = &type_of(right);
-  if (first == second) return first->binary(op, left, right);
+  if (first == second || cannot_reflect(op, left, right)) return first->binary(op, left, right);
   // A subclass is asked first (CPython's binary_op1), so that (1,) + x.shape is a torch.Size.
   if ((second->derives_from(*first) && second->precedes(op, *first)) ||
       yields_to_right(op, left, right))

@@ -10,7 +10,6 @@
 #include "interp/values/errors.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
-#include "interp/values/sequence.h"
 #include "interp/values/str.h"
 
 namespace tsh::interp {
@@ -181,10 +180,7 @@ Value Class::absolute(const Value& self) const { return call_special(self, dunde
 Value Class::binary(BinaryOp op, const Value& left, const Value& right) const {
   Value result = &type_of(left) == this ? call_special_with(left, dunder(op, Side::kLeft), right)
                                         : call_special_with(right, dunder(op, Side::kRight), left);
-  if (result.present()) return unless_declined(std::move(result));
-  // Lists and tuples have no __radd__.
-  if (op == BinaryOp::kAdd && &type_of(left) != this && sequence_items(right)) return {};
-  return native_->binary(op, left, right);
+  return result.present() ? unless_declined(std::move(result)) : native_->binary(op, left, right);
 }
 
 bool Class::precedes(BinaryOp op, const Type& base) const {
