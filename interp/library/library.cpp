@@ -41,28 +41,28 @@ std::vector<std::string_view> top_level_modules() {
         std::ranges::count(names, module) == 0)
       names.push_back(module);
   }
+  std::ranges::sort(names);
   return names;
 }
 
 // The modules that a script written for PyTorch may count on: Python's own, PyTorch's requirements
 // and its usual companions. Any other may well be absent there too, so its import can be caught.
 constexpr std::string_view kLeftOutModules =
-    "abc antigravity argparse array ast asyncio atexit base64 bdb binascii bisect builtins bz2 "
+    "antigravity argparse array ast asyncio atexit base64 bdb binascii bisect builtins bz2 "
     "cProfile calendar cmath cmd code codecs codeop colorsys compileall concurrent configparser "
-    "contextlib contextvars copyreg csv ctypes curses dataclasses datetime dbm decimal difflib "
-    "dis doctest email encodings ensurepip enum errno faulthandler fcntl filecmp fileinput "
-    "fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob graphlib grp "
-    "gzip hashlib heapq hmac html http idlelib imaplib importlib inspect io ipaddress itertools "
-    "json keyword linecache locale logging lzma mailbox marshal mimetypes mmap modulefinder "
-    "multiprocessing netrc ntpath nturl2path numbers opcode operator optparse os pathlib pdb "
-    "pickle pickletools pkgutil platform plistlib poplib posix posixpath pprint profile pstats "
-    "pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue quopri random re readline reprlib "
-    "resource rlcompleter runpy sched secrets select selectors shelve shlex shutil signal site "
-    "smtplib socket socketserver sqlite3 sre_compile sre_constants sre_parse ssl stat statistics "
-    "string stringprep struct subprocess symtable sysconfig syslog tabnanny tarfile tempfile "
-    "termios textwrap this threading timeit tkinter token tokenize tomllib trace traceback "
-    "tracemalloc tty turtle turtledemo types typing unicodedata unittest urllib uuid venv "
-    "warnings wave weakref webbrowser wsgiref xml xmlrpc zipapp zipfile zipimport zlib zoneinfo "
+    "contextvars copyreg csv ctypes curses datetime dbm decimal difflib dis doctest email "
+    "encodings ensurepip enum errno faulthandler fcntl filecmp fileinput fnmatch fractions ftplib "
+    "genericpath getopt getpass gettext glob graphlib grp gzip hashlib heapq hmac html http "
+    "idlelib imaplib importlib inspect ipaddress json keyword linecache locale logging lzma "
+    "mailbox marshal mimetypes mmap modulefinder multiprocessing netrc ntpath nturl2path numbers "
+    "opcode optparse pathlib pdb pickle pickletools pkgutil platform plistlib poplib posix "
+    "posixpath pprint profile pstats pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue "
+    "quopri re readline reprlib resource rlcompleter runpy sched secrets select selectors shelve "
+    "shlex shutil signal site smtplib socket socketserver sqlite3 sre_compile sre_constants "
+    "sre_parse ssl stat statistics string stringprep struct subprocess symtable sysconfig syslog "
+    "tabnanny tarfile tempfile termios textwrap this threading timeit tkinter token tokenize "
+    "tomllib trace traceback tracemalloc tty turtle turtledemo types unicodedata unittest urllib "
+    "uuid venv wave weakref webbrowser wsgiref xml xmlrpc zipapp zipfile zipimport zlib zoneinfo "
     "filelock fsspec functorch jinja2 markupsafe mpmath networkx setuptools sympy torchgen triton "
     "typing_extensions accelerate einops IPython matplotlib numpy packaging pandas PIL pytest "
     "scipy sklearn torchaudio torchvision tqdm transformers yaml ";

@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "interp/values/classes/class.h"
+#include "interp/values/exception.h"
 #include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
 
 namespace tsh::interp {
 namespace {
@@ -56,6 +58,32 @@ class SliceType final : public Type {
   std::vector<std::string_view> property_names(const Value&) const override {
     return {"start", "stop", "step"};
   }
+};
+
+class BackwardIterator final : public Iterator {
+ public:
+  // A list has its own __reversed__, which ignores a subclass's __len__ and __getitem__.
+  explicit BackwardIterator(const Value& sequence)
+      : sequence_(sequence),
+        reader_(sequence.is(Kind::kList) ? list_type() : type_of(sequence)),
+        left_(reader_.length(sequence)) {}
+
+  Value next() override {
+    if (left_ == 0) return {};
+    Value item = unless_raised(
+        kIndexError, [&] { return reader_.get_item(sequence_, Value::integer(--left_)); });
+    if (!item.present()) left_ = 0;  // The sequence has shrunk.
+    return item;
+  }
+
+  void traverse(const ReferenceVisitor& visit) const override {
+    visit({Reference::Via::kUnnamed, sequence_});
+  }
+
+ private:
+  Value sequence_;
+  const Type& reader_;
+  int64_t left_;
 };
 
 }  // namespace
@@ -163,10 +191,7 @@ void refuse_to_hash(const Value& value) {
 }
 
 Ref<Iterator> iterate_backwards(const Value& sequence) {
-  return make_iterator([sequence, left = length(sequence)]() mutable {
-    if (left > length(sequence)) left = 0;  // A list may have shrunk.
-    return left > 0 ? get_item(sequence, Value::integer(--left)) : Value();
-  });
+  return make_ref<BackwardIterator>(sequence);
 }
 
 }  // namespace tsh::interp

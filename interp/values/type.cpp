@@ -127,7 +127,9 @@ Ref<Iterator> Type::iterate_reversed(const Value& self) const {
 }
 
 bool Type::contains(const Value& self, const Value& item) const {
-  for (const Value& candidate : Each(self)) {
+  // By this type's own iterator: list.__contains__ ignores a subclass's __iter__.
+  const Ref<Iterator> items = iterate(self);
+  for (Value candidate = items->next(); candidate.present(); candidate = items->next()) {
     if (equal(candidate, item)) return true;
   }
   return false;
@@ -151,6 +153,9 @@ void Type::delete_item(const Value& self, const Value&) const {
 
 Value Type::own_attribute(Symbol attribute) const {
   if (attribute.id() < methods_.size() && methods_[attribute.id()]) return methods_[attribute.id()];
+  if (attribute == dunder().hash &&
+      is_among(qualified_name_, "list set bytearray dict collections.*"))
+    return Value::none();
   return defines_special_method(*this, attribute) ? special_method(attribute) : Value();
 }
 
