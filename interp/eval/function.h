@@ -33,6 +33,7 @@ class Function final : public Callable {
   Value call_consuming(const OwnedArguments& arguments) const;
   std::vector<std::string_view> keywords() const override;
   void traverse(const ReferenceVisitor& visit) const override;
+  const Signature& signature() const { return signature_; }
   Value docstring() const;  // Or None.
   const std::string& module_name() const { return machine_.modules[code_.layout.module]->name(); }
 

@@ -132,25 +132,19 @@ class Pass {
     targets_ = nodes_of(inputs);
     collect();
     choose();
-    if (!is_stepwise_) check(slots_);
   }
 
   void run() {
-    for (size_t i = 0; i < roots_.size(); ++i) add_fitted(*roots_[i], first_gradients_[i]);
-    for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
-    for (size_t i = slots_.size(); i-- > 0;) {
-      Slot& slot = slots_[i];
-      kernels::throw_if_interrupted();
-      if (slot.runs || slot.wanted) run_hooks(slot, slot.node->hooks);
-      if (slot.runs && !slot.node->leaf) run_node(slot);
-      if (!slot.wanted) slot.gradient.reset();
-      // Copied now, so that a retained gradient does not keep a leaf from taking over its own.
-      if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retained_by != nullptr)
-        slot.gradient = retained_grad(*slot.node->retained_by, *slot.gradient);
-      for (const Node::Input& input : slot.node->inputs) {
-        if (input.node) settle(*input.node, i);
+    if (!is_stepwise_) {
+      try {
+        check_graph(slots_);
+      } catch (const Error&) {
+        go_as_far_as_fault();
+        throw;
       }
+      check_elements(slots_);
     }
+    walk();
   }
 
   void free_saved_tensors() const {
@@ -228,6 +222,35 @@ class Pass {
     if (roots_.size() == 1 && roots_[0]->retained_by != nullptr) slot_of(*roots_[0]).wanted = true;
   }
 
+  void walk() {
+    for (size_t i = 0; i < roots_.size(); ++i) add_fitted(*roots_[i], first_gradients_[i]);
+    for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
+    for (size_t i = slots_.size(); i-- > 0;) {
+      Slot& slot = slots_[i];
+      kernels::throw_if_interrupted();
+      if (slot.runs || slot.wanted) run_hooks(slot, slot.node->hooks);
+      if (slot.runs && !slot.node->leaf) run_node(slot);
+      if (!slot.wanted) slot.gradient.reset();
+      // Copied now, so that a retained gradient does not keep a leaf from taking over its own.
+      if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retained_by != nullptr)
+        slot.gradient = retained_grad(*slot.node->retained_by, *slot.gradient);
+      for (const Node::Input& input : slot.node->inputs) {
+        if (input.node) settle(*input.node, i);
+      }
+    }
+  }
+
+  // PyTorch meets a fault on the way, and the leaves that it has passed by then keep their
+  // gradients.
+  void go_as_far_as_fault() {
+    is_stepwise_ = true;
+    try {
+      walk();
+    } catch (const Error&) {
+      return;  // The check of the whole graph has more to say about it.
+    }
+  }
+
   bool is_needed(const Node::Input& input) const {
     if (!input.node) return false;
     const Slot& slot = slot_of(*input.node);
@@ -248,6 +271,12 @@ class Pass {
   }
 
   void check(std::span<const Slot> slots) const {
+    check_graph(slots);
+    check_elements(slots);
+  }
+
+  // For the faults that PyTorch finds too.
+  void check_graph(std::span<const Slot> slots) const {
     for (const Slot& slot : slots) {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
       if (!slot.runs || slot.node->custom) continue;
@@ -255,6 +284,9 @@ class Pass {
       require_saved_tensors(*slot.node);
     }
     refuse_stale_tensors(slots);
+  }
+
+  void check_elements(std::span<const Slot> slots) const {
     for_each_saved(slots, [&](const Node::Input& input, const SavedTensor& saved) {
       if (is_needed(input)) saved.check_elements();
     });

@@ -15,9 +15,9 @@ struct Seed {
 };
 
 // Both check the whole graph before they compute anything, and touch no .grad until all is
-// computed. But a hook or a Function can see the pass half done, and change what it has yet to
-// read. So a graph that has one is checked, and its leaves are added to, step by step as in
-// PyTorch.
+// computed. But a hook or a Function can see the pass half done, and so can a script that catches
+// its error. So a graph that has one of those, or a fault, is checked, and its leaves are added to,
+// step by step as in PyTorch.
 
 // Adds to the .grad of each leaf, or only to those of `inputs` if there are any.
 void backward(std::span<const Seed> seeds, std::span<const Tensor> inputs, bool retain_graph);

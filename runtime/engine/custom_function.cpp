@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "runtime/gate/write_gate.h"
+#include "runtime/geometry/view_layout.h"
 
 namespace tsh::autograd {
 namespace {
@@ -16,8 +17,9 @@ std::optional<size_t> position_among(const Tensors& tensors, const Tensor& wante
 }
 
 // An input that is returned as it is must keep its own history, so the result is a view of it.
+// PyTorch calls view_as, which may give a dimension of size 1 another stride.
 Tensor view_of_itself(const Tensor& input) {
-  Tensor view = make_view(input, input.layout());
+  Tensor view = make_view(input, std::get<Layout>(view_layout(input.layout(), input.sizes())));
   view.impl().view_kind = ViewKind::kUnderNoGrad;
   return view;
 }

@@ -107,6 +107,14 @@ void set_data(const Tensor& tensor, const Tensor& source) {
   }
   if (tensor.is_sparse()) return rebind_unversioned(tensor, source);
   check_bounds(source.layout(), source.dtype(), source.storage());
+  // As in PyTorch, the tensor can no longer be saved for backward, though it keeps its version.
+  // Its earlier aliases can, so it leaves the counter to them.
+  if (source.is_inference() && !tensor.is_inference()) {
+    const int64_t version = tensor.version();
+    const Ref<VersionCounter>& own = tensor.impl().counter = make_ref<VersionCounter>();
+    own->version = version;
+    own->inference = Inference::kDetached;
+  }
   // `x.data -= y` ends by giving x what it has already.
   if (is_set_to(tensor, source) && tensor.dtype() == source.dtype()) return;
   rebind_unversioned(tensor, source);

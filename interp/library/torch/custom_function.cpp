@@ -2,6 +2,7 @@
 
 #include "runtime/engine/custom_function.h"
 
+#include "interp/eval/function.h"
 #include "interp/library/torch/autograd_module.h"
 #include "interp/values/attributes.h"
 #include "interp/values/left_out.h"
@@ -152,8 +153,8 @@ class ScriptBackward final : public autograd::CustomBackward {
             "None for it",
             name, i + 1);
       if (!is_tensor(grads[i]))
-        throw TypeError("{}.backward must return tensors or None, not {}", name,
-                        describe_type(grads[i]));
+        throw RuntimeError("{}.backward must return tensors or None, not {}", name,
+                           describe_type(grads[i]));
     }
     return tensors_among(grads);
   }
@@ -163,19 +164,53 @@ class ScriptBackward final : public autograd::CustomBackward {
   std::vector<std::optional<Output>> outputs_;
 };
 
-// The forward method is given the context, unless setup_context is.
-Value run_forward(const Value& function, const Value& ctx, const Arguments& arguments) {
-  const CallbackScope scope;
-  const Value forward = get_attribute(function, Symbol("forward"));
-  const Value set_up = find_attribute(function, Symbol("setup_context"));
-  if (!set_up.present()) return call_with_first(forward, ctx, arguments);
-  Value result = call_function(forward, arguments);
-  call_function(
-      set_up,
-      {std::array{ctx, make_tuple({arguments.positional.begin(), arguments.positional.end()}),
-                  result}});
-  return result;
-}
+// The two methods of the forward pass. `forward` is given the context, unless setup_context is.
+class ForwardMethods {
+ public:
+  explicit ForwardMethods(const Value& function)
+      : name_(function.as<Type>().name()),
+        forward_(get_attribute(function, Symbol("forward"))),
+        set_up_(find_attribute(function, Symbol("setup_context"))) {}
+
+  // Gradients are returned by position, so each keyword is moved to its parameter's. As in PyTorch,
+  // defaults count as arguments only if there is a setup_context.
+  std::vector<Value> by_position(const Arguments& given) const {
+    std::vector<Value> arguments(given.positional.begin(), given.positional.end());
+    size_t unplaced = given.keyword_names.size();
+    if (const auto* method = forward_.try_as<Function>()) {
+      const Signature& signature = method->signature();
+      for (size_t i = arguments.size() + !set_up_.present(); i < signature.positional_count; ++i) {
+        const Signature::Parameter& parameter = signature.parameters[i];
+        const size_t keyword =
+            std::ranges::find(given.keyword_names, parameter.name) - given.keyword_names.begin();
+        const bool is_given = keyword < given.keyword_names.size();
+        if (!is_given && (parameter.required || !set_up_.present())) break;
+        arguments.push_back(is_given ? given.keyword_values[keyword] : parameter.default_value);
+        unplaced -= is_given;
+      }
+    }
+    if (unplaced > 0) {
+      throw TypeError(
+          "{}.apply takes a keyword only for the next positional parameter of forward\nhelp: pass "
+          "every argument by position",
+          name_);
+    }
+    return arguments;
+  }
+
+  Value run(const Value& ctx, const std::vector<Value>& arguments) const {
+    const CallbackScope scope;
+    if (!set_up_.present()) return call_with_first(forward_, ctx, {arguments});
+    Value result = call_function(forward_, {arguments});
+    call_function(set_up_, {std::array{ctx, make_tuple(std::vector(arguments)), result}});
+    return result;
+  }
+
+ private:
+  std::string_view name_;
+  Value forward_;
+  Value set_up_;  // May be absent.
+};
 
 }  // namespace
 
@@ -184,7 +219,9 @@ Value apply_function(const Bound& args) {
   if (function.try_as<Type>() == nullptr)
     throw TypeError("apply is a method of a Function's class");
   const std::string_view name = function.as<Type>().name();
-  const OptionalTensors inputs = tensors_among(args.rest.positional);
+  const ForwardMethods forward(function);
+  const std::vector<Value> arguments = forward.by_position(args.rest);
+  const OptionalTensors inputs = tensors_among(arguments);
   begin_operation(Symbol(fmt::format("{}.apply", name)).text());
   const Ref<Node> node =
       autograd::start_function(Symbol(fmt::format("{}Backward", name)).text(), inputs);
@@ -193,7 +230,7 @@ Value apply_function(const Bound& args) {
     ctx->needs_input_grad.push_back(input && autograd::requires_grad(*input));
   if (node) node->custom = make_ref<ScriptBackward>(function, ctx, *node);
 
-  const Value result = run_forward(function, ctx, args.rest);
+  const Value result = forward.run(ctx, arguments);
   std::vector<Value> results = result.is(Kind::kTuple) ? collect(result) : std::vector{result};
   OptionalTensors outputs = tensors_among(results);
   if (node) static_cast<ScriptBackward&>(*node->custom).note_outputs(outputs);

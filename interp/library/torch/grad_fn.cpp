@@ -66,6 +66,11 @@ struct NodeType final : Type {
           make_tuple({node_value(next), Value::integer(next != nullptr ? next->piece : 0)}));
     return make_tuple(std::move(edges));
   }
+  // In PyTorch, a Function's node is its ctx.
+  void set_property(const Value& self, Symbol name, const Value& item) const override {
+    if (!node_in(self).custom) return Type::set_property(self, name, item);
+    set_attribute(context_of(node_in(self)), name, item);
+  }
   std::vector<std::string_view> property_names(const Value& self) const override {
     std::vector<std::string_view> names = saved_attribute_names(node_in(self));
     names.emplace_back("next_functions");

@@ -1,4 +1,5 @@
-// nn.Parameter and autograd.Variable: the classes that make a leaf on another tensor's storage.
+// nn.Parameter, nn.Buffer and autograd.Variable: the classes that make a leaf on another tensor's
+// storage.
 
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/torch.h"
@@ -34,6 +35,24 @@ struct ParameterType final : Type {
   }
 };
 
+// A plain tensor with a mark, by which a module registers it as a buffer when it is assigned.
+struct BufferType final : Type {
+  BufferType() : Type("torch.nn.parameter.Buffer", &tensor_type()) {
+    set_constructor("data=None, *, persistent=True", [](const Bound& args) {
+      const bool tracked = is_tensor(args[0]) && autograd::requires_grad(as_tensor(args[0]));
+      Value buffer = to_value(leaf_on("Buffer", args[0], Value::boolean(tracked)));
+      set_attribute(buffer, Symbol("persistent"), args[1]);
+      set_attribute(buffer, Symbol(kMark), Value::boolean(true));
+      return buffer;
+    });
+  }
+  bool is_instance(const Value& value) const override {
+    return is_tensor(value) && find_attribute(value, Symbol(kMark)).present();
+  }
+
+  static constexpr std::string_view kMark = "_is_buffer";
+};
+
 // As in PyTorch, every tensor is an instance of Variable, and `volatile` is ignored.
 struct VariableType final : Type {
   VariableType() : Type("torch.autograd.variable.Variable") {
@@ -52,8 +71,10 @@ void define_leaf_classes(Module& torch, Module& autograd) {
   autograd.define("Variable", Value(the_type<VariableType>()));
   const Ref<Module> nn = make_ref<Module>("torch.nn");
   const Ref<Module> parameter = make_ref<Module>("torch.nn.parameter");
-  for (const Ref<Module>& module : {nn, parameter})
+  for (const Ref<Module>& module : {nn, parameter}) {
     module->define("Parameter", Value(parameter_type()));
+    module->define("Buffer", Value(the_type<BufferType>()));
+  }
   nn->define("parameter", parameter);
   nn->define("functional", make_functional_module());
   torch.define("nn", nn);

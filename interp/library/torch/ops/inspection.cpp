@@ -9,6 +9,11 @@
 namespace tsh::interp {
 namespace {
 
+// PyTorch keeps no record of the views of an inference tensor.
+std::optional<Tensor> shown_base(const Tensor& x) {
+  return x.is_inference() ? std::nullopt : x.base();
+}
+
 using enum OpKind;
 using Dim = std::optional<int64_t>;
 
@@ -85,11 +90,11 @@ void declare_identities(OpTable& table) {
   table.add(is_set_to, {"is_set_to", "input, tensor", kInspects, kMethod,
                         "Whether both have one storage, offset, sizes and strides.",
                         "x = ones(2); x.is_set_to(x.detach())"});
-  table.add([](const Tensor& x) { return x.base(); },
+  table.add([](const Tensor& x) { return shown_base(x); },
             {"_base", "input", kInspects, kProperty,
              "The tensor at the root of a chain of views, or None.",
              "x = ones(2, 3); x[0][1:]._base is x"});
-  table.add([](const Tensor& x) { return x.base().has_value(); },
+  table.add([](const Tensor& x) { return shown_base(x).has_value(); },
             {"_is_view", "input", kInspects, kMethod, "Whether it has a _base.",
              "ones(2).detach()._is_view()"});
   table.add(
