@@ -41,6 +41,11 @@ list(REMOVE_ITEM portable_scripts
      conformance/files/load_training_checkpoint.tsc
      conformance/files/values_and_storages.tsc
      conformance/language/tensor_companions.tsc
+     conformance/models/containers_hold_one_module_many_times.tsc
+     conformance/models/initializers_draw_as_pytorch.tsc
+     conformance/models/moving_average_by_data.tsc
+     conformance/models/optimizer_state_is_shared.tsc
+     conformance/models/subclasses_of_linear_and_optimizer.tsc
      conformance/printing/default_device.tsc
      conformance/printing/meta_size_and_device.tsc
      conformance/sparse/printing.tsc

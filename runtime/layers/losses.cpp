@@ -85,7 +85,8 @@ Tensor mse_loss(const Tensor& input, const Tensor& target, const OptionalTensor&
   Result result = pointwise_result(std::array{&x, &y}, kFloats);
   for (const size_t own : {0, 1}) {
     op.derive(own, {x, y}, [=](const Backward& b) {
-      return 2 * (wide(b[own]) - wide(b[1 - own])) * through_reduction(b, reduction);
+      // A hook sees the strides, and those of PyTorch's mse_loss_backward are contiguous.
+      return contiguous(2 * (wide(b[own]) - wide(b[1 - own])) * through_reduction(b, reduction));
     });
   }
   return give_reduced_in_place(op, square(x - y), std::move(result.layout), result.dtype,

@@ -4,6 +4,7 @@ import re
 
 import gradients
 import layers
+import models
 import sparse
 import spellings
 import templates
@@ -191,4 +192,6 @@ FAMILIES = {
     "buffers": buffers,
     "sparse": sparse.family,
     "layers": layers.family,
+    "modules": models.modules,
+    "optimizers": models.optimizers,
 }
