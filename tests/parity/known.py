@@ -13,6 +13,7 @@ NONSENSE = "raises=.*|values|sizes"
 REDUCTIONS = "sum|mean|prod|(a|arg)?(max|min)|any|all|norm|std|var"
 BACKWARD = "backward|gradients_from"
 SPARSE_VIEW = r"tracked.*s\.(t|transpose|values)\("
+MODULE_CALL = r"= t\d+\("
 LAYOUT_CHANGE = r"(\bt|transpose|squeeze|as_strided)_\("
 
 
@@ -60,7 +61,10 @@ KNOWN = {
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
     ],
-    "A convolution's strides that no index uses": [Known(r"F\.conv", "unused strides")],
+    "A convolution's strides that no index uses": [
+        Known(r"F\.conv", "unused strides"),
+        Known(MODULE_CALL, "unused strides", earlier=r"nn\.Conv"),
+    ],
     "Leaves part of the result of fused attention unwritten": [
         Known("scaled_dot_product", "values", "expanded"),
     ],
@@ -79,6 +83,10 @@ KNOWN = {
     "For `batch_norm` and grouped convolutions, with some inputs that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*odd_strides[^;]*unit_dim"),
         Known(BACKWARD, "grad", earlier=r"F\.conv[^;]*groups=[23][^;]*odd_strides"),
+        Known(
+            BACKWARD, "grad", earlier=rf"nn\.BatchNorm.*{MODULE_CALL}[^;]*odd_strides[^;]*unit_dim"
+        ),
+        Known(BACKWARD, "grad", earlier=rf"nn\.Conv[^;]*groups=2.*{MODULE_CALL}[^;]*odd_strides"),
     ],
     "`batch_norm` outside training, with running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
