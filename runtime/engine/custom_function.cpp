@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "runtime/base/error.h"
 #include "runtime/gate/write_gate.h"
 #include "runtime/geometry/view_layout.h"
 

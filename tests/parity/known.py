@@ -56,7 +56,8 @@ KNOWN = {
         Known(r"is_causal.*scale=-", "values")
     ],
     "A loss over no classes": [
-        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty")
+        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=IndexError", "empty"),
+        Known(MODULE_CALL, ".* but raises=IndexError", "empty", r"nn\.(NLL|CrossEntropy)Loss"),
     ],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
@@ -83,10 +84,15 @@ KNOWN = {
     "For `batch_norm` and grouped convolutions, with some inputs that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*odd_strides[^;]*unit_dim"),
         Known(BACKWARD, "grad", earlier=r"F\.conv[^;]*groups=[23][^;]*odd_strides"),
+        # What a module's hook saw is compared as text.
         Known(
-            BACKWARD, "grad", earlier=rf"nn\.BatchNorm.*{MODULE_CALL}[^;]*odd_strides[^;]*unit_dim"
+            BACKWARD,
+            "grad|text",
+            earlier=rf"nn\.BatchNorm.*{MODULE_CALL}[^;]*odd_strides[^;]*unit_dim",
         ),
-        Known(BACKWARD, "grad", earlier=rf"nn\.Conv[^;]*groups=2.*{MODULE_CALL}[^;]*odd_strides"),
+        Known(
+            BACKWARD, "grad|text", earlier=rf"nn\.Conv[^;]*groups=2.*{MODULE_CALL}[^;]*odd_strides"
+        ),
     ],
     "`batch_norm` outside training, with running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm(?![^;]*training)[^;]*odd_strides")
