@@ -50,7 +50,8 @@ KNOWN = {
         Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
     "Lets `batch_norm` and `embedding` update a tensor that is expanded": [
-        Known(r"F\.batch_norm|max_norm", ALLOWED, "expanded")
+        Known(r"F\.batch_norm|max_norm", ALLOWED, "expanded"),
+        Known(MODULE_CALL, ALLOWED, earlier=r"from_pretrained[^;]*max_norm[^;]*expanded"),
     ],
     "Gives NaN for causal attention with a negative scale": [
         Known(r"is_causal.*scale=-", "values")
