@@ -22,7 +22,7 @@ constexpr size_t kElse = 1;
 constexpr size_t kFirstHandler = 2;
 
 // `later` was raised while `earlier`, if there is one, was being handled.
-const Ref<Exception>& chained(const Ref<Exception>& later, const Ref<Exception>& earlier) {
+Ref<Exception> chained(Ref<Exception> later, const Ref<Exception>& earlier) {
   if (earlier && later != earlier && later->during.is_none()) later->during = earlier;
   return later;
 }

@@ -83,7 +83,7 @@ Value Library::find_builtin(Symbol name) {
   if (name.text() == "torch") return interpreter->import_module("torch");
   if (Value function = file_functions().find(name); function.present()) return function;
   if (name.text().starts_with('_') || is_left_out_builtin(name.text())) return {};
-  const Value member = torch_module().find(name);
+  Value member = torch_module().find(name);
   if (member.present() && member.try_as<Module>() == nullptr) return member;
   if (const Callable* method = tensor_type().find_method(name);
       method != nullptr && !member.present())

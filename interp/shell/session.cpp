@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "interp/explore/report.h"
 #include "interp/explore/text.h"
 #include "interp/library/torch/torch.h"
 #include "interp/shell/console.h"

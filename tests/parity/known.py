@@ -13,6 +13,7 @@ NONSENSE = "raises=.*|values|sizes"
 REDUCTIONS = "sum|mean|prod|(a|arg)?(max|min)|any|all|norm|std|var"
 BACKWARD = "backward|gradients_from"
 SPARSE_VIEW = r"tracked.*s\.(t|transpose|values)\("
+MODULE_CALL = r"= t\d+\("
 LAYOUT_CHANGE = r"(\bt|transpose|squeeze|as_strided)_\("
 
 
@@ -49,18 +50,23 @@ KNOWN = {
         Known(r"add_\(s", REFUSED, message="v_ptr != nullptr"),
     ],
     "Lets `batch_norm` and `embedding` update a tensor that is expanded": [
-        Known(r"F\.batch_norm|max_norm", ALLOWED, "expanded")
+        Known(r"F\.batch_norm|max_norm", ALLOWED, "expanded"),
+        Known(MODULE_CALL, ALLOWED, earlier=r"from_pretrained[^;]*max_norm[^;]*expanded"),
     ],
     "Gives NaN for causal attention with a negative scale": [
         Known(r"is_causal.*scale=-", "values")
     ],
     "A loss over no classes or no samples": [
-        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=.*", "empty")
+        Known(r"F\.(nll_loss|cross_entropy)", ".* but raises=.*", "empty"),
+        Known(MODULE_CALL, ".* but raises=.*", "empty", r"nn\.(NLL|CrossEntropy)Loss"),
     ],
     "Copies elements that it has not yet written in a circular `pad`": [
         Known(r"F\.pad.*-1.*circular", ALLOWED)
     ],
-    "A convolution's strides that no index uses": [Known(r"F\.conv", "unused strides")],
+    "A convolution's strides that no index uses": [
+        Known(r"F\.conv", "unused strides"),
+        Known(MODULE_CALL, "unused strides", earlier=r"nn\.Conv"),
+    ],
     "Leaves part of the result of fused attention unwritten": [
         Known("scaled_dot_product", "values", "expanded"),
     ],
@@ -71,6 +77,7 @@ KNOWN = {
     "PyTorch skips a few checks": [
         Known(r"F\.batch_norm", ALLOWED, "zero_dim"),
         Known(r"scaled_dot_product|F\.conv.*dilation=[(\d, ]*0", "passes but .*", "empty"),
+        Known(MODULE_CALL, "passes but .*", "empty", r"nn\.Conv.*dilation=[(\d, ]*0"),
     ],
     "refuses to go back through an empty result": [
         Known(BACKWARD, REFUSED, message="adaptive_avg_pool2d_backward")
@@ -79,6 +86,15 @@ KNOWN = {
     "For `batch_norm` and grouped convolutions, with some inputs that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*odd_strides[^;]*unit_dim"),
         Known(BACKWARD, "grad", earlier=r"F\.conv[^;]*groups=[23][^;]*odd_strides"),
+        # What a module's hook saw is compared as text.
+        Known(
+            BACKWARD,
+            "grad|text",
+            earlier=rf"nn\.BatchNorm.*{MODULE_CALL}[^;]*odd_strides[^;]*unit_dim",
+        ),
+        Known(
+            BACKWARD, "grad|text", earlier=rf"nn\.Conv[^;]*groups=2.*{MODULE_CALL}[^;]*odd_strides"
+        ),
     ],
     "`batch_norm` with a weight or running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*strided_vector")

@@ -66,8 +66,8 @@ constexpr auto kDefiners = std::to_array<Definers>({
 
 const Type& native_of(const Value& self) { return type_of(self).native(); }
 
-Value or_not_implemented(Value result) {
-  return result.present() ? std::move(result) : not_implemented();
+Value or_not_implemented(const Value& result) {
+  return result.present() ? result : not_implemented();
 }
 
 Symbol name_in(const Value& name) { return Symbol(text_argument(name, "an attribute's name")); }
