@@ -170,9 +170,10 @@ class MemorySurvey {
     if (!saved.empty()) phrases.push_back("saved for backward by " + graphs(saved));
     if (!leaves.empty()) phrases.push_back("held by the leaves of " + graphs(leaves));
     if (tally.has_unknown_holder)
-      phrases.emplace_back(context.is_replay
-                               ? "held by something that no variable was seen to lead to"
-                               : "held by an iterator, or by a statement that is still running");
+      phrases.emplace_back(
+          context.is_replay
+              ? "held by something that no variable was seen to lead to"
+              : "held by a cycle that gc.collect() would free, an iterator or a running statement");
     if (line.bytes_used < line.bytes)
       phrases.push_back(fmt::format("only {} of it is in use", bytes_text(line.bytes_used)));
     line.holders = fmt::to_string(fmt::join(phrases, "; "));

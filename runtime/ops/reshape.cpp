@@ -83,10 +83,9 @@ Tensor ravel(const Tensor& input) {
 }
 
 Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes) {
+  if (sizes.empty()) throw RuntimeError("unflatten needs at least one size");
   const int d = wrap_dim(dim, input.rank());
-  if (input.rank() == 0 || sizes.empty()) {
-    throw RuntimeError("unflatten needs a dimension to split and at least one size");
-  }
+  if (input.rank() == 0) throw RuntimeError("unflatten needs a dimension to split");
   DimVector all = input.sizes().first(d);
   all.append(infer_sizes(sizes, input.size(d)));
   all.append(input.sizes().subspan(d + 1));

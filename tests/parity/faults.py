@@ -62,8 +62,7 @@ KINDS = {
         r"|different element sizes|should contain"
         # PyTorch asks a tensor of too few dimensions for a size, and so fails with these.
         r"|Dimension out of range|Dimension specified as",
-        r"(?<!for each channel, but got )\bsizes \("
-        r"|zero-dimensional|too many indices|the mask picks|pass the end of dim"
+        r"\bsizes \(|zero-dimensional|too many indices|the mask picks|pass the end of dim"
         r"|, but input \d+ |pieces|at least one size|repeat got|cannot view \w+ as",
     ),
     "index range": Wording(

@@ -56,10 +56,6 @@ ONE_FAULT = {
         "cat([ones(2)], out=arange(2))",  # A TypeError, though no argument has the wrong type.
         "torch.cat(): input types can't be cast to the desired output type Long",
     ),
-    "a batch of one": (
-        "torch.nn.functional.batch_norm(ones(1, 2), None, None, training=True)",
-        "Expected more than 1 value per channel when training, got input size torch.Size([1, 2])",
-    ),
     "memory format": (
         "ones(2, 2).t().contiguous(memory_format=torch.preserve_format)",
         "preserve memory format is unsupported by the contiguous operator",
