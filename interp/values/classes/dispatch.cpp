@@ -189,7 +189,7 @@ bool Class::precedes(BinaryOp op, const Type& base) const {
 }
 
 Value Class::binary_in_place(BinaryOp op, const Value& self, const Value& right) const {
-  Value result = call_special_with(self, dunder(op, Side::kInPlace), right);
+  Value result = call_special_with(self, dunder(op, Side::kAugmented), right);
   return result.present() ? unless_declined(std::move(result))
                           : native_->binary_in_place(op, self, right);
 }

@@ -127,7 +127,10 @@ constexpr auto kSpecialMethods = std::to_array<NativeDefinition>({
      }},
     {"__bool__", "self",
      [](const Bound& args) { return Value::boolean(native_of(args[0]).truthy(args[0])); }},
-    {"__int__", "self", [](const Bound& args) { return int_type().call({{&args[0], 1}}); }},
+    {"__int__", "self",
+     [](const Bound& args) {
+       return int_type().call({{&args[0], 1}});
+     }},
     {"__float__", "self", [](const Bound& args) { return Value::real(to_double(args[0])); }},
     {"__index__", "self", [](const Bound& args) { return Value::integer(to_index(args[0])); }},
     {"__abs__", "self",
@@ -221,7 +224,7 @@ class SpecialMethods {
           [apply](const Bound& args) { return apply(native_of(args[0]), args[0], args[1]); });
       add(dunder(op, Side::kRight), kTwo,
           [apply](const Bound& args) { return apply(native_of(args[0]), args[1], args[0]); });
-      add(dunder(op, Side::kInPlace), kTwo, [op](const Bound& args) {
+      add(dunder(op, Side::kAugmented), kTwo, [op](const Bound& args) {
         return or_not_implemented(native_of(args[0]).binary_in_place(op, args[0], args[1]));
       });
     }

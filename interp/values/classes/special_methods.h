@@ -47,7 +47,7 @@ inline const Dunders& dunder() {
   return names;
 }
 
-enum class Side : uint8_t { kLeft, kRight, kInPlace };
+enum class Side : uint8_t { kLeft, kRight, kAugmented };
 
 Symbol dunder(UnaryOp op);
 Symbol dunder(BinaryOp op, Side side);
