@@ -28,6 +28,9 @@ TAGS = {"overlap", "lost-write", "hidden-write"}
 # See "What it cannot see" in docs/watch.md.
 UNSEEN = {
     ("conformance/autograd/bookkeeping_of_views_and_passes.tsc", 38, "hidden-write"),
+    ("conformance/autograd/function_marks_dirty.tsc", 55, "overlap"),
+    ("conformance/autograd/function_saved_tensors.tsc", 23, "hidden-write"),
+    ("conformance/models/batch_norm_statistics_change_unseen.tsc", 13, "hidden-write"),
     ("conformance/layers/running_statistics_change_unseen.tsc", 10, "hidden-write"),
 }
 
