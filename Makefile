@@ -86,6 +86,8 @@ endif
 
 parity: all
 	@tools/torch_python.sh tests/parity/objects.py $(BUILD)/tensorsh $(PARITY_FLAGS)
+	@tools/torch_python.sh tests/parity/arrays.py $(BUILD)/tensorsh $(PARITY_FLAGS)
+	@tools/torch_python.sh tests/parity/complex_tensors.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/hidden_copies.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/watched.py $(BUILD)/tensorsh

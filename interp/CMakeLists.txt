@@ -11,7 +11,7 @@ target_link_libraries(tensorsh_interp
 embed_as_zip(tensorsh_interp watch/recorder *.py)
 embed_as_text(tensorsh_interp library/modules *.tsc)
 compile_by_folder(tensorsh_interp)
-optimise_lightly(tensorsh_interp explore files library shell syntax system watch)
+optimise_lightly(tensorsh_interp explore files library numpy shell syntax system watch)
 
 add_executable(tensorsh main.cpp)
 target_link_libraries(tensorsh PRIVATE tensorsh_interp)

@@ -25,6 +25,7 @@ FLOORS = [
     "interp/eval",
     "interp/library/torch",
     "interp/library/python",
+    "interp/library/numpy",
     "interp/library/files",
     "interp/library/torch/ops",
     "interp/library",

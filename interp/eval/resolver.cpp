@@ -12,6 +12,7 @@
 #include <unordered_set>
 
 #include "interp/syntax/parse_error.h"
+#include "interp/values/complex.h"
 #include "interp/values/str.h"
 
 namespace tsh::interp {
@@ -297,6 +298,7 @@ class Resolver {
   static Value value_of(bool value) { return Value::boolean(value); }
   static Value value_of(int64_t value) { return Value::integer(value); }
   static Value value_of(double value) { return Value::real(value); }
+  static Value value_of(ast::Literal::Imaginary value) { return make_complex({0, value.factor}); }
   static Value value_of(const ast::Literal::Bytes& value) { return make_bytes(value.bytes); }
   // Equal literals are one object, so `is` finds them the same, as in Python.
   Value value_of(const std::string& text) {

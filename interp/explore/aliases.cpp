@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "interp/explore/reports.h"
+#include "interp/values/protocol.h"
 #include "runtime/core/bytes_used.h"
 
 namespace tsh::interp {
@@ -77,7 +78,9 @@ std::string relation(const Tensor& tensor, const Members& members) {
     const bool has_own_counter = tensor.impl().counter != source->tensor.impl().counter;
     parts.push_back(fmt::format("{} of {}{}", tensor.base() ? "view" : "alias",
                                 shown_name(source->name),
-                                has_own_counter ? ", with another version counter" : ""));
+                                has_own_counter && !is_array(tensor) && !is_array(source->tensor)
+                                    ? ", with another version counter"
+                                    : ""));
   }
   if (std::string text = elements_relation(tensor, compared, compared.size() == group.size());
       !text.empty())

@@ -145,7 +145,8 @@ class Figure {
       bold(kMargin, label, ink_of(row).strong);
       prose(left_,
             fmt::format("{}, sizes {}, strides {}, offset {}", name_of(tensor.dtype()),
-                        tuple_text(tensor.sizes()), tuple_text(tensor.strides()), tensor.offset()),
+                        tuple_text(tensor.sizes()), tuple_text(shown_layout(tensor).strides()),
+                        shown_layout(tensor).offset),
             kFaintText);
     }
     for (const Bins& bins : picture.bins) write_bins(picture, bins);

@@ -3,6 +3,7 @@
 #include "interp/explore/help.h"
 #include "interp/explore/reports.h"
 #include "interp/library/files/placeholder.h"
+#include "interp/library/numpy/text.h"
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/values/classes/class.h"
@@ -102,12 +103,20 @@ std::vector<std::string> shape_fields(const Tensor& tensor) {
   return fields;
 }
 
-std::string echo_tensor(const Tensor& tensor, const Scope& scope) {
-  const std::string elements = elements_text(tensor, scope.terminal);
+std::string array_text(const numpy::Array& array, Terminal terminal) {
+  if (static_cast<double>(numpy::printed_count(array)) <= most_echoed_elements())
+    return numpy::array_repr(array);
+  return fmt::to_string(
+      fmt::join(wrap(fmt::format("array({}) has too many axes to show in brief", kEllipsisMark),
+                     terminal.width),
+                "\n"));
+}
+
+std::string echo_tensor(const Tensor& tensor, const std::string& elements, const Scope& scope) {
   std::vector<std::string> fields = shape_fields(tensor);
   fields.emplace_back(name_of(tensor.dtype()));
   if (!tensor.is_sparse()) fields.push_back(arrangement_text(tensor, scope.interpreter));
-  fields.push_back(fmt::format("version {}", tensor.version()));
+  if (!is_array(tensor)) fields.push_back(fmt::format("version {}", tensor.version()));
   Report report(scope.terminal);
   report.fields(fields);
   const std::vector<Named> parts = strided_parts({std::string(text_of(context.site)), tensor});
@@ -176,10 +185,10 @@ std::string echo_container(const Value& container, Terminal terminal) {
     for (const auto& [subscript, value] : items) report.row({subscript, summarise_value(value)});
   } else {
     text = repr(container) + '\n';
-    if (!std::ranges::all_of(items, is_tensor, &Item::value)) return text;
+    if (!std::ranges::all_of(items, is_explorable, &Item::value)) return text;
     // For the pieces of a split and the like, where it matters which storage each lies in.
     for (const auto& [subscript, value] : items) {
-      const Tensor tensor = as_tensor(value);
+      const Tensor tensor = *explored_tensor(value);
       report.row({subscript, fmt::format("{}  {}", fmt::join(shape_fields(tensor), "  "),
                                          storage_labels(tensor))});
     }
@@ -192,7 +201,10 @@ std::string echo_container(const Value& container, Terminal terminal) {
 }  // namespace
 
 std::string echo_value(const Value& value, const Scope& scope) {
-  if (is_tensor(value)) return echo_tensor(as_tensor(value), scope);
+  if (is_tensor(value))
+    return echo_tensor(as_tensor(value), elements_text(as_tensor(value), scope.terminal), scope);
+  if (const auto* array = value.try_as<numpy::Array>())
+    return echo_tensor(array->memory(), array_text(*array, scope.terminal), scope);
   const BriefStorages brief(kMaxStorageLines);
   // Typing `help` or `why` alone is a question about how to call it.
   if (value.is(Kind::kCallable) && type_name(value) != "function") {
@@ -207,9 +219,10 @@ std::string echo_value(const Value& value, const Scope& scope) {
 
 std::string summarise_value(const Value& value) {
   const BriefStorages brief(0);
-  if (is_tensor(value)) {
-    const Tensor tensor = as_tensor(value);
-    return fmt::format("{} {}, {}{}, {}", name_of(tensor.dtype()), tuple_text(tensor.sizes()),
+  if (const std::optional<Tensor> explored = explored_tensor(value)) {
+    const Tensor& tensor = *explored;
+    return fmt::format("{}{} {}, {}{}, {}", name_of(tensor.dtype()),
+                       is_array(tensor) ? " array" : "", tuple_text(tensor.sizes()),
                        tensor.is_sparse() ? "sparse" : arrangement(tensor),
                        tensor.base() ? " view" : "", storage_labels(tensor));
   }
@@ -220,9 +233,9 @@ std::string summarise_value(const Value& value) {
       items && items->size() <= kMaxPieces && std::ranges::all_of(*items, &Value::is_number);
   if (is_container && !is_plain)
     return fmt::format("{} of {}", type_name(value), counted(length(value), "item"));
-  const bool prints_in_brief = is_plain || !value.is(Kind::kOther) ||
-                               value.try_as<Module>() != nullptr ||
-                               value.try_as<Placeholder>() != nullptr || find_dtype(value);
+  const bool prints_in_brief =
+      is_plain || !value.is(Kind::kOther) || value.try_as<Module>() != nullptr ||
+      value.try_as<Placeholder>() != nullptr || find_dtype(value) || is_scalar(value);
   return prints_in_brief ? truncate_to_width(escape_controls(repr(value)), kSummaryWidth)
                          : std::string(type_name(value));
 }

@@ -46,8 +46,8 @@ class ExplorerCall {
   }
 
   Tensor tensor(const Value& value) const {
-    if (!is_tensor(value)) refuse("a tensor", value);
-    return as_tensor(value);
+    if (!is_explorable(value)) refuse("a tensor or an array", value);
+    return *explored_tensor(value);
   }
 
   Named named(const Value& value, size_t position) const {
@@ -60,20 +60,19 @@ class ExplorerCall {
 
   // A tensor, or those inside a container or an object.
   std::vector<Named> all_named(const Value& value, size_t position) const {
-    if (!is_tensor(value) && !may_hold_tensors(value))
+    if (!is_explorable(value) && !may_hold_tensors(value))
       refuse("a tensor, or a model, list or dict of them", value);
     // The items of a literal, or of a call's result, are best known by their keys alone.
     const std::string name = label(value, position);
     const bool is_nameless = name.find_first_of("[({") == 0 || name.ends_with(')');
-    return NameSearch().inside(!is_tensor(value) && is_nameless ? "" : name, value);
+    return NameSearch().inside(!is_explorable(value) && is_nameless ? "" : name, value);
   }
 
  private:
   std::string label(const Value& value, size_t position) const {
     if (position < sites_.size()) return std::string(text_of(sites_[position]));
-    if (is_tensor(value)) {
-      const NameSearch search = {[&](const Tensor& other) { return other.is(as_tensor(value)); },
-                                 1};
+    if (is_explorable(value)) {
+      const NameSearch search = {[&](const Tensor& other) { return other.is(tensor(value)); }, 1};
       if (const auto found = search.in_scope(scope_.interpreter); !found.empty())
         return found[0].name;
     } else if (value.is_object()) {
@@ -94,7 +93,7 @@ Value ask_aliases(const ExplorerCall& call, const Bound& args) {
   const Scope& scope = call.scope();
   if (!args[0].present())
     return call.print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
-  if (!is_tensor(args[0]))
+  if (!is_explorable(args[0]))
     return call.print(report_aliases(call.all_named(args[0], 0), false, scope));
   const std::vector<Named> parts = call.parts(args[0], 0);
   const auto is_near = [&](const Tensor& other) {
@@ -178,7 +177,7 @@ Value ask_of_each(const ExplorerCall& call, const Bound& args) {
   std::vector<Named> subjects;
   const auto add = [&](const Value& value, size_t position) {
     std::ranges::move(
-        is_tensor(value) ? call.parts(value, position) : call.all_named(value, position),
+        is_explorable(value) ? call.parts(value, position) : call.all_named(value, position),
         std::back_inserter(subjects));
   };
   add(args[0], 0);

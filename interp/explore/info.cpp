@@ -4,6 +4,7 @@
 #include "runtime/core/bytes_used.h"
 #include "runtime/core/sparse_parts.h"
 #include "runtime/graph/node.h"
+#include "runtime/print/explain.h"
 
 namespace tsh::interp {
 namespace {
@@ -32,6 +33,15 @@ std::string bytes_used_text(const Tensor& tensor) {
   return text;
 }
 
+std::string strides_text(const Tensor& tensor) {
+  Layout layout = shown_layout(tensor);
+  const std::string text = fmt::format("{} in elements of {}", tuple_text(layout.strides()),
+                                       bytes_text(tensor.element_size()));
+  if (!is_array(tensor)) return text;
+  for (int64_t& stride : layout.strides()) stride = checked_mul(stride, tensor.element_size());
+  return fmt::format("{}, which NumPy gives in bytes: {}", text, tuple_text(layout.strides()));
+}
+
 std::string density_text(const Tensor& tensor) {
   if (is_non_overlapping_and_dense(tensor.layout())) return "yes: no gaps and no repeats";
   const Answer repeats = find_self_overlap(tensor.footprint()).answer;
@@ -44,8 +54,9 @@ std::string self_overlap_text(const Tensor& tensor) {
   const Overlap overlap = find_self_overlap(tensor.footprint());
   if (overlap.answer == Answer::kUndecided) return "undecided: the search ran past its budget";
   if (overlap.answer == Answer::kNo) return "no";
-  return fmt::format("yes: {} and {} are both element {}", index_text(overlap.first),
-                     index_text(overlap.second), tensor.layout().offset_of(overlap.first));
+  return fmt::format(
+      "yes: {} and {} are both element {}", index_text(shown_index(tensor, overlap.first)),
+      index_text(shown_index(tensor, overlap.second)), tensor.layout().offset_of(overlap.first));
 }
 
 std::string base_text(const Tensor& tensor, std::span<const Named> others) {
@@ -144,21 +155,25 @@ std::string report_info(const Named& subject, const Scope& scope) {
   const std::vector<Named>& others = other_names.others;
   const auto sharers =
       names_where(others, [&](const Tensor& other) { return other.shares_storage(tensor); });
-  const Layout& layout = tensor.layout();
+  const Layout layout = shown_layout(tensor);
   const Storage& storage = tensor.storage();
   const Site made = tensor.provenance().facts.site;
 
   Report report(scope.terminal);
-  report.heading(fmt::format("{}: {} on {}, {}", shown_name(subject.name), name_of(tensor.dtype()),
+  report.heading(fmt::format("{}: {}{} on {}, {}", shown_name(subject.name),
+                             name_of(tensor.dtype()), is_array(tensor) ? " array" : "",
                              name_of(tensor.device()), counted(tensor.numel(), "element")));
   if (!other_names.same.empty())
     report.row({"same tensor as", listed(shown_names(other_names.same))});
   report.row({"sizes", tuple_text(tensor.sizes())});
-  report.row({"strides", fmt::format("{} in elements of {}", tuple_text(tensor.strides()),
-                                     bytes_text(tensor.element_size()))});
-  report.row({"offset", fmt::to_string(tensor.offset())});
-  report.row({"data pointer", fmt::format("{:#x}{}", tensor.shown_address(),
-                                          tensor.numel() == 0 ? ", as it has no elements" : "")});
+  report.row({"strides", strides_text(tensor)});
+  report.row({"offset", fmt::to_string(layout.offset)});
+  if (tensor.signs().any()) report.row({"signs", signs_text(tensor.signs())});
+  report.row(
+      {"data pointer", fmt::format("{:#x}{}",
+                                   tensor.shown_address() +
+                                       (layout.offset - tensor.offset()) * tensor.element_size(),
+                                   tensor.numel() == 0 ? ", as it has no elements" : "")});
   report.row({"storage", fmt::format("{} at {:#x}, {}{}", storage_label(storage.id()),
                                      storage.shown_address(), bytes_text(storage.nbytes()),
                                      sharers.empty() ? "" : ", shared with " + listed(sharers))});
@@ -168,8 +183,9 @@ std::string report_info(const Named& subject, const Scope& scope) {
   report.row({"dense", density_text(tensor)});
   report.row({"self-overlapping", self_overlap_text(tensor)});
   report.row({"base", base_text(tensor, others)});
-  report.row({"version", version_text(tensor, others)});
-  report.row({"autograd", autograd_text(tensor)});
+  report.row({"version", is_array(tensor) ? "none: no tensor counts a write through an array"
+                                          : version_text(tensor, others)});
+  if (!is_array(tensor)) report.row({"autograd", autograd_text(tensor)});
   report.row({"latest step", fmt::format("{}: {}", shown_line(made), shown_code(made, 40))});
   return report.text();
 }

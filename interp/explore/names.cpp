@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "interp/explore/report.h"
+#include "interp/library/numpy/array.h"
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/values/attributes.h"
@@ -27,7 +28,7 @@ Symbol last_value_name() { return Symbol("_"); }
 bool holds_no_tensor(std::span<const Value> items) {
   constexpr size_t kMaxChecked = 64;
   return items.size() <= kMaxChecked && std::ranges::none_of(items, [](const Value& item) {
-           return is_tensor(item) || may_hold_tensors(item);
+           return is_explorable(item) || may_hold_tensors(item);
          });
 }
 
@@ -57,8 +58,8 @@ class Finder {
   void visit(const Value& value) {
     --budget_;
     if (!value.present()) return;
-    if (is_tensor(value)) {
-      const Tensor tensor = as_tensor(value);
+    if (const std::optional<Tensor> explored = explored_tensor(value)) {
+      const Tensor& tensor = *explored;
       consider(tensor, "");
       const autograd::State* state = autograd::state_if_any(tensor);
       if (state != nullptr && state->grad && !done()) consider(*state->grad, ".grad");
@@ -98,7 +99,7 @@ class Finder {
         if (!done() && search_.wanted(part.tensor)) found.push_back(std::move(part));
       }
     } else if (search_.wanted(tensor)) {
-      found.push_back({path() + suffix, tensor, is_assignable()});
+      found.push_back({path() + suffix, tensor, is_assignable() && !is_array(tensor)});
       if (search_.is_enough(tensor)) budget_ = 0;
     }
   }
@@ -151,6 +152,12 @@ const Step& first_own_step(const Tensor& tensor) {
   const Step* first = &tensor.provenance();
   while (const Step* earlier = earlier_own_step(*first)) first = earlier;
   return *first;
+}
+
+std::optional<Tensor> explored_tensor(const Value& value) {
+  if (is_tensor(value)) return as_tensor(value);
+  const auto* array = value.try_as<numpy::Array>();
+  return array != nullptr ? std::optional(array->memory()) : std::nullopt;
 }
 
 bool may_hold_tensors(const Value& value) {
@@ -290,7 +297,10 @@ std::string StepOwners::route_of(const Step& step, Site write) const {
       return (direct ? "" : "an alias of ") + name + suffix;
     // `x[0] = 1` makes a view on the way, but the user wrote through x.
     direct &= write.contains(at->facts.site);
-    if (at->facts.kind == StepKind::kUntrackedAlias) suffix = ".data";
+    if (at->facts.kind == StepKind::kUntrackedAlias)
+      suffix = at->facts.is_array                         ? ".numpy()"
+               : at->parent && at->parent->facts.is_array ? " as a tensor"
+                                                          : ".data";
   }
   if (step.facts.kind == StepKind::kRebound && !step.parent) return "the storage itself";
   return "a tensor that has no name now";

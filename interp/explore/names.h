@@ -29,6 +29,19 @@ std::vector<std::vector<Named>> by_storage(std::span<const Named> tensors);
 // Whether the code at `site` has `name` as a whole word.
 bool mentions(Site site, std::string_view name);
 
+// A tensor itself, or the one that stands for a NumPy array.
+std::optional<Tensor> explored_tensor(const Value& value);
+inline bool is_explorable(const Value& value) { return explored_tensor(value).has_value(); }
+inline bool is_array(const Tensor& tensor) { return tensor.provenance().facts.is_array; }
+
+// As the script sees them: an array's strides may be negative, and its indices then run backwards.
+inline Layout shown_layout(const Tensor& tensor) {
+  return is_array(tensor) ? layout_as_shown(tensor.provenance().facts) : tensor.layout();
+}
+inline DimVector shown_index(const Tensor& tensor, IntSpan index) {
+  return index_as_shown(tensor.provenance().facts, index);
+}
+
 // A list, a tuple, a dict, or an object with attributes.
 bool may_hold_tensors(const Value& value);
 

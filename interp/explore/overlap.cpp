@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "interp/explore/reports.h"
+#include "interp/values/protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/core/bytes_used.h"
 #include "runtime/gate/hazards.h"
@@ -9,8 +10,8 @@ namespace tsh::interp {
 namespace {
 
 std::string collision_text(const Named& a, const Named& b, const Overlap& overlap) {
-  const std::string first = shown_name(a.name) + index_text(overlap.first);
-  const std::string second = shown_name(b.name) + index_text(overlap.second);
+  const std::string first = shown_name(a.name) + index_text(shown_index(a.tensor, overlap.first));
+  const std::string second = shown_name(b.name) + index_text(shown_index(b.tensor, overlap.second));
   const int64_t element = a.tensor.layout().offset_of(overlap.first);
   if (a.tensor.element_size() == b.tensor.element_size())
     return fmt::format("{} and {} are both element {}", first, second, element);
@@ -64,9 +65,11 @@ std::string pytorch_text(const Named& a, const Named& b, bool order_matters) {
 
 }  // namespace
 
-bool address_alike(const Tensor& a, const Tensor& b) {
-  if (!same(a.sizes(), b.sizes()) || a.offset() != b.offset() ||
-      a.element_size() != b.element_size())
+bool address_alike(const Tensor& first, const Tensor& second) {
+  const Layout a = shown_layout(first);
+  const Layout b = shown_layout(second);
+  if (!same(a.sizes(), b.sizes()) || a.offset != b.offset ||
+      first.element_size() != second.element_size())
     return false;
   for (int d = 0; d < a.rank(); ++d) {
     // The stride of a dimension of size 1 is never used.
@@ -111,12 +114,18 @@ std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
     // Two different indices show the danger best.
     const bool comparable = !identical && same(a.tensor.sizes(), b.tensor.sizes());
     const Overlap across =
-        comparable ? find_overlap_across_indices(a.tensor.footprint(), b.tensor.footprint())
-                   : overlap;
+        comparable && !is_array(a.tensor) && !is_array(b.tensor)
+            ? find_overlap_across_indices(a.tensor.footprint(), b.tensor.footprint())
+            : overlap;
     report.line("  " + collision_text(a, b, across.answer == Answer::kYes ? across : overlap));
   }
   const bool order_matters =
       identical ? find_self_overlap(a.tensor.footprint()).answer != Answer::kNo : overlapping;
+  if (is_array(a.tensor) || is_array(b.tensor)) {
+    if (overlapping)
+      report.line("  NumPy reads its inputs before it writes, so no order of a loop can spoil one");
+    return report.text();
+  }
   // PyTorch checks nothing on meta, where a script explores what it would do with data.
   report.line(fmt::format("  {}PyTorch's own check {}",
                           a.tensor.device() == Device::kMeta ? "on a device with data, " : "",

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "interp/explore/names.h"
 #include "runtime/core/transfer.h"
 
 namespace tsh::interp {
@@ -20,6 +21,8 @@ std::string value_label(const Tensor& tensor, int64_t position) {
   if (place.offset >= tensor.storage().nbytes() / tensor.element_size()) return "cut";
   const Tensor element = shallow_copy(tensor, Counter::kOwn, place, tensor.dtype());
   const Scalar value = element_at(on_host(element), {});
+  if (value.is_complex())
+    return fmt::format("{:.3g}{:+.3g}j", value.real().to_double(), value.imaginary());
   if (!value.is_floating()) return value.text();
   const std::string digits = fmt::format("{:.4g}", value.to_double());
   return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + '.' : digits;
@@ -51,9 +54,13 @@ std::string cell_label(const Tensor& tensor, Mark mark, Labels labels) {
   if (mark.kind == Mark::kUndecided) return "?";
   if (mark.kind != Mark::kOnce && mark.kind != Mark::kRepeated) return "";
   const char* repeat = mark.kind == Mark::kRepeated ? "*" : "";
-  if (labels == Labels::kIndex) return index_label(tensor.sizes(), mark.position) + repeat;
   if (labels == Labels::kValue) return value_label(tensor, mark.position) + repeat;
-  return std::to_string(mark.position) + repeat;
+  const int64_t position =
+      contiguous_layout(tensor.sizes())
+          .offset_of(shown_index(tensor, index_at(tensor.sizes(), mark.position)));
+  return (labels == Labels::kIndex ? index_label(tensor.sizes(), position)
+                                   : std::to_string(position)) +
+         repeat;
 }
 
 }  // namespace tsh::interp

@@ -19,6 +19,7 @@ constexpr auto kOrderKeepingCopies = std::to_array<std::string_view>(
 bool is_order_keeping_copy(const Step& step) {
   const Step::Facts& facts = step.facts;
   if (facts.kind != StepKind::kClone && facts.kind != StepKind::kForcedCopy) return false;
+  if (facts.is_array) return false;  // NumPy's order= can walk the source in any order.
   if (std::ranges::count(kOrderKeepingCopies, facts.operation.name) == 0) return false;
   // The parent is not the copy's input if steps between the two have been forgotten.
   if (!step.parent || step.forgotten > 0) return false;

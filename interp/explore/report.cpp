@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interp/explore/names.h"
 #include "interp/syntax/source.h"
 #include "runtime/base/utf8.h"
 #include "runtime/core/sparse_parts.h"
@@ -209,8 +210,14 @@ std::string counted(int64_t count, std::string_view noun) {
 }
 
 std::vector<std::string> layout_fields(const Tensor& tensor) {
-  return {"sizes " + tuple_text(tensor.sizes()), "strides " + tuple_text(tensor.strides()),
-          fmt::format("offset {}", tensor.offset())};
+  const Layout layout = shown_layout(tensor);
+  std::vector<std::string> fields = {"sizes " + tuple_text(layout.sizes()),
+                                     "strides " + tuple_text(layout.strides()),
+                                     fmt::format("offset {}", layout.offset)};
+  if (is_array(tensor)) fields.emplace_back("array");
+  if (tensor.signs().conjugated) fields.emplace_back("lazy conjugate");
+  if (tensor.signs().negated) fields.emplace_back("lazy negation");
+  return fields;
 }
 
 std::vector<std::string> sparse_fields(const Tensor& tensor) {
@@ -230,7 +237,8 @@ std::string storage_text(const Storage& storage) {
 std::string_view arrangement(const Tensor& tensor) {
   const Layout& layout = tensor.layout();
   if (tensor.numel() == 0) return "empty";
-  if (is_contiguous(layout)) return "contiguous";
+  if (is_contiguous(shown_layout(tensor))) return "contiguous";
+  if (tensor.provenance().facts.reversed.any()) return "reversed";
   if (is_channels_last(layout)) return "channels-last";
   if (is_expanded(layout)) return "expanded";
   return find_self_overlap(tensor.footprint()).answer == Answer::kYes ? "self-overlapping"

@@ -105,8 +105,8 @@ std::string Trace::describe(const SiteWrites& writes, const std::set<NameIndex::
 std::string Trace::finish(SourceRange statement, const Value& value, Terminal terminal) {
   NameIndex::Changes changes = names_.update();
   const StepOwners owners = names_.owners();
-  if (is_tensor(value)) {
-    for (Named& part : strided_parts({"the value", as_tensor(value)})) {
+  if (const std::optional<Tensor> tensor = explored_tensor(value)) {
+    for (Named& part : strided_parts({"the value", *tensor})) {
       if (owners.name_of(part.tensor.provenance()).empty())
         changes.bound.push_back(std::move(part));
     }

@@ -137,12 +137,14 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
   bool copied = false;
   bool computed = false;
   bool joined = false;
+  const Step* origin = nullptr;
   for (const Step* step = &latest; step != nullptr; step = step->parent.get()) {
     source = owners.name_of(*step);
     if (!source.empty() && !same_name(source, name)) {
       if (step == &latest)
         return fmt::format("{} is {} itself, in storage {}", name, source,
                            storage_label(tensor.storage().id()));
+      origin = step;
       break;
     }
     source.clear();
@@ -151,7 +153,11 @@ std::string origin_in_brief(const Named& subject, const StepOwners& owners) {
     computed |= step->facts.kind == StepKind::kComputed;
   }
   const std::string storage = "storage " + storage_label(tensor.storage().id());
-  if (!source.empty()) {
+  if (origin != nullptr) {
+    if (!computed && !copied && origin->facts.is_array != latest.facts.is_array) {
+      return fmt::format("{} is the memory of the {} {}, in {}", name,
+                         origin->facts.is_array ? "array" : "tensor", source, storage);
+    }
     const std::string_view how = computed        ? "computed from"
                                  : copied        ? "a copy of"
                                  : tensor.base() ? "a view of"

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "interp/library/files/safetensors.h"
+#include "interp/library/numpy/numpy.h"
 #include "interp/library/python/python.h"
 #include "interp/library/support.h"
 #include "interp/library/torch/missing.h"
@@ -22,7 +23,7 @@ namespace tsh::interp {
 namespace {
 
 constexpr auto kNativeModules = std::to_array<std::string_view>(
-    {"torch", "safetensors", "math", "time", "sys", "copy", "collections", "gc"});
+    {"torch", "numpy", "safetensors", "math", "time", "sys", "copy", "collections", "gc"});
 
 struct EmbeddedSource {
   std::string_view module;
@@ -64,7 +65,7 @@ constexpr std::string_view kLeftOutModules =
     "tomllib trace traceback tracemalloc tty turtle turtledemo types unicodedata unittest urllib "
     "uuid venv wave weakref webbrowser wsgiref xml xmlrpc zipapp zipfile zipimport zlib zoneinfo "
     "filelock fsspec functorch jinja2 markupsafe mpmath networkx setuptools sympy torchgen triton "
-    "typing_extensions accelerate einops IPython matplotlib numpy packaging pandas PIL pytest "
+    "typing_extensions accelerate einops IPython matplotlib packaging pandas PIL pytest "
     "scipy sklearn torchaudio torchvision tqdm transformers yaml ";
 
 }  // namespace
@@ -114,6 +115,7 @@ std::string Library::why_left_out(Symbol name) {
 }
 
 std::string Library::explain_missing(Symbol name) {
+  if (name.text() == "np") return "help: write 'import numpy as np' first";
   if (name.text() == "F") return "help: write 'import torch.nn.functional as F' first";
   if (std::ranges::count(top_level_modules(), name.text()) == 0) return {};
   return fmt::format("{0} is a module\nhelp: write 'import {0}' first", name.text());
@@ -134,6 +136,7 @@ const Module* Library::find_native(std::string_view name) {
   if (name == "copy") module = make_copy_module();
   if (name == "collections") module = make_collections_module();
   if (name == "gc") module = make_gc_module();
+  if (name == "numpy") module = numpy::make_module();
   if (name == "safetensors") module = make_safetensors_module();
   if (name == "_tensorsh") module = make_support_module(*interpreter);
   if (module) natives_.define(name, module);

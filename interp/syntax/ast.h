@@ -120,7 +120,11 @@ struct Literal : NodeOf<ExprKind::kLiteral> {
   struct Bytes {
     std::string bytes;
   };
-  using Constant = std::variant<None, Ellipsis, bool, int64_t, double, std::string, Bytes>;
+  struct Imaginary {
+    double factor;
+  };
+  using Constant =
+      std::variant<None, Ellipsis, bool, int64_t, double, Imaginary, std::string, Bytes>;
 
   Constant value;
   uint32_t slot = 0;  // Resolved: where the evaluator keeps the value.

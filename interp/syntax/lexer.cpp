@@ -205,10 +205,7 @@ class Lexer {
     const std::string_view tail = rest().substr(0, name_length(rest()));
     if (!is_keyword(tail) && (!tail.empty() || is_one_of(peek(), kDecimalDigits))) {
       position_ += std::max<size_t>(tail.size(), 1);
-      fail(begin, tail == "j" || tail == "J"
-                      ? "tensorsh leaves out complex numbers\nhelp: keep the real and imaginary "
-                        "parts in two values"
-                      : fmt::format("'{}' is neither a number nor a name", since(begin)));
+      fail(begin, fmt::format("'{}' is neither a number nor a name", since(begin)));
     }
     emit(kind, begin);
   }
@@ -234,6 +231,7 @@ class Lexer {
       position_ += exponent_start;
       skip_digits(kDecimalDigits);
     }
+    if (accept("j") || accept("J")) return TokenKind::kImaginary;
     if (position_ != integer_end) return TokenKind::kFloat;
     if (text_[begin] == '0' && since(begin).find_first_not_of("0_") != std::string_view::npos) {
       fail(begin, "an integer may not start with 0\nhelp: drop the zero, or write 0o for octal");

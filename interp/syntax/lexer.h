@@ -16,6 +16,7 @@ enum class TokenKind : uint8_t {
   kName,
   kInteger,
   kFloat,
+  kImaginary,
   kString,
   kBytes,
   // As FSTRING_START and FSTRING_END in CPython. Between them come the literal text, as kString,

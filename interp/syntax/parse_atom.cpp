@@ -22,6 +22,11 @@ int radix_of(std::string_view integer) {
   return letter == 'b' ? 2 : 10;
 }
 
+// Unlike from_chars, strtod takes 1e999 to infinity, as Python does.
+double decimal_value(std::string_view text) {
+  return std::strtod(without_underscores(text).c_str(), nullptr);
+}
+
 }  // namespace
 
 ast::Expr* Parser::parse_atom() {
@@ -32,9 +37,9 @@ ast::Expr* Parser::parse_atom() {
     case TokenKind::kInteger:
       return finish(parse_integer(), begin);
     case TokenKind::kFloat:
-      // Unlike from_chars, strtod takes 1e999 to infinity, as Python does.
-      return finish(make_literal(std::strtod(without_underscores(advance().text).c_str(), nullptr)),
-                    begin);
+      return finish(make_literal(decimal_value(advance().text)), begin);
+    case TokenKind::kImaginary:
+      return finish(make_literal(ast::Literal::Imaginary{decimal_value(advance().text)}), begin);
     case TokenKind::kString:
     case TokenKind::kBytes:
     case TokenKind::kFormatStart:

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "interp/values/complex.h"
 #include "interp/values/errors.h"
 #include "interp/values/number.h"
 #include "kernels/common/functors.h"
@@ -18,20 +20,17 @@ void check_divisor(bool is_zero) {
   if (is_zero) throw ZeroDivisionError("division by zero");
 }
 
-double float_power(double base, double exponent) {
+Value float_power(double base, double exponent) {
   const bool finite = std::isfinite(base) && std::isfinite(exponent);
   if (finite && base == 0 && exponent < 0) {
     throw ZeroDivisionError("zero cannot be raised to the negative power {}", exponent);
   }
-  if (finite && base < 0 && exponent != std::floor(exponent)) {
-    throw MissingFeature<kValueError>("({}) ** {} is a complex number, which tensorsh leaves out",
-                                      base, exponent);
-  }
+  if (finite && base < 0 && exponent != std::floor(exponent)) return complex_power(base, exponent);
   const double result = std::pow(base, exponent);
   if (finite && std::isinf(result)) {
     throw OverflowError("{} ** {} is too large for a float", base, exponent);
   }
-  return result;
+  return Value::real(result);
 }
 
 // As in CPython's float_rem, even a zero result has the sign of the divisor.
@@ -58,7 +57,7 @@ Value float_arithmetic(BinaryOp op, double a, double b) {
       check_divisor(b == 0);
       return Value::real(float_modulo(a, b));
     case BinaryOp::kPower:
-      return Value::real(float_power(a, b));
+      return float_power(a, b);
     default:
       return {};
   }
@@ -121,7 +120,7 @@ Value int_arithmetic(BinaryOp op, int64_t a, int64_t b) {
       return Value::integer(kernels::Remainder()(a, b));
     case BinaryOp::kPower:
       if (b >= 0) return Value::integer(int_power(a, b));
-      return Value::real(float_power(static_cast<double>(a), static_cast<double>(b)));
+      return float_power(static_cast<double>(a), static_cast<double>(b));
     case BinaryOp::kShiftLeft:
     case BinaryOp::kShiftRight:
       return Value::integer(shift(op, a, b));

@@ -5,17 +5,10 @@
 namespace tsh::interp::watch {
 namespace {
 
-constexpr int64_t kWidestElement = 8;
-
 int64_t read_count(Words& words) {
   const auto count = words.number<int64_t>();
   if (count < 0) throw ValueError("{} is negative", count);
   return count;
-}
-
-Dtype stand_in_for(int64_t size) {
-  const auto* found = std::ranges::find(kDtypeTraits, size, &DtypeTraits::size);
-  return found != kDtypeTraits.end() && size > 1 ? found->dtype : Dtype::kUInt8;
 }
 
 }  // namespace
@@ -59,8 +52,7 @@ TensorFacts read_tensor(Words& words) {
     return facts;
   }
   facts.foreign_dtype = dtype;
-  facts.dtype = stand_in_for(std::min(size, kWidestElement));
-  if (size > kWidestElement) split_elements(facts.layout, size / kWidestElement);
+  facts.dtype = dtype_of_width(size);
   return facts;
 }
 

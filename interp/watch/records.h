@@ -61,8 +61,7 @@ struct TensorFacts {
   int64_t nbytes;     // Of the storage.
   int64_t version;    // From before the call, even if that writes to it.
   bool is_parameter;  // A leaf that requires grad.
-  // A dtype that the runtime lacks has a stand-in with the same footprint: one of its size, or for
-  // complex128, float64 and a last dimension of size 2.
+  // A dtype that the runtime lacks has a stand-in with the same footprint: one of its size.
   Layout layout;
   Dtype dtype;
   std::string_view foreign_dtype;  // The name of such a dtype, or else empty.

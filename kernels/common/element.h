@@ -27,7 +27,7 @@ struct BFloat16 {
   uint16_t bits;
 };
 
-// Calls `visitor(T{})`, where T is the element type of `dtype`.
+// Calls `visitor(T{})`, where T is the element type of `dtype`, a basic one.
 template <typename Visitor>
 TSH_HOST_DEVICE constexpr decltype(auto) visit_dtype(Dtype dtype, Visitor visitor) {
   // clang-format off
@@ -41,7 +41,7 @@ TSH_HOST_DEVICE constexpr decltype(auto) visit_dtype(Dtype dtype, Visitor visito
     case Dtype::kFloat16: return visitor(Float16{});
     case Dtype::kBFloat16: return visitor(BFloat16{});
     case Dtype::kFloat32: return visitor(float{});
-    case Dtype::kFloat64: break;
+    default: break;
   }
   // clang-format on
   return visitor(double{});
@@ -49,7 +49,7 @@ TSH_HOST_DEVICE constexpr decltype(auto) visit_dtype(Dtype dtype, Visitor visito
 
 template <typename T>
 inline constexpr Dtype kDtypeOf = [] {
-  for (const Dtype dtype : kDtypes) {
+  for (const Dtype dtype : kBasicDtypes) {
     if (visit_dtype(dtype, []<typename U>(U) { return std::is_same_v<T, U>; })) return dtype;
   }
   __builtin_unreachable();  // Not a constant expression, so any other T fails to compile.

@@ -142,6 +142,12 @@ struct Tan : Functor<1, kFloats, trait::kSparseInPyTorch> {
 struct Tanh : Functor<1, kFloats, trait::kSparseInPyTorch> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::tanh(a); }
 };
+struct Hypot : Functor<2, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return std::hypot(a, b); }
+};
+struct Atan2 : Functor<2, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return std::atan2(a, b); }
+};
 struct Sigmoid : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / (1 + Exp{}(-a)); }
 };
@@ -375,11 +381,12 @@ struct TypeList {
 };
 
 using Functors =
-    TypeList<Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos, Tan, Tanh,
-             Sigmoid, Floor, Ceil, Trunc, Round, RoundScaled, Add, Subtract, Multiply, AddScaled,
-             Divide, TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
-             Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
-             ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
-             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite, Expm1, Log1p, Erf, Erfinv>;
+    TypeList<Hypot, Atan2, Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos,
+             Tan, Tanh, Sigmoid, Floor, Ceil, Trunc, Round, RoundScaled, Add, Subtract, Multiply,
+             AddScaled, Divide, TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube,
+             InverseSquare, Maximum, Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor,
+             BitwiseNot, ShiftLeft, ShiftRight, Equal, NotEqual, Less, LessEqual, Greater,
+             GreaterEqual, LogicalAnd, LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite,
+             Expm1, Log1p, Erf, Erfinv>;
 
 }  // namespace tsh::kernels

@@ -17,7 +17,7 @@ Dtype result_type(std::span<const Operand> operands) {
     size_t standing = 0;
     if (operand.is_tensor()) standing = operand.tensor().rank() == 0 ? 1 : 2;
     std::optional<Dtype>& dtype = by_standing[standing];
-    dtype = promote_types(dtype.value_or(Dtype::kBool), operand.dtype());
+    dtype = promote_types(dtype.value_or(operand.dtype()), operand.dtype());
   }
   Dtype result = Dtype::kBool;
   for (const std::optional<Dtype>& dtype : by_standing) {

@@ -59,10 +59,29 @@ Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
             tensor.storage().nbytes(),
             tensor.dtype(),
             tensor.device(),
-            kind},
+            kind,
+            tensor.signs()},
       parent(previous),
       depth(previous != nullptr ? previous->depth + 1 : 1),
       has_branches(previous != nullptr && previous->has_branches) {}
+
+Layout layout_as_shown(const Step::Facts& facts) {
+  Layout layout = facts.layout;
+  for (int d = 0; d < layout.rank(); ++d) {
+    if (!facts.reversed[d]) continue;
+    if (!layout.empty()) layout.offset += (layout.size(d) - 1) * layout.stride(d);
+    layout.strides()[d] *= -1;
+  }
+  return layout;
+}
+
+DimVector index_as_shown(const Step::Facts& facts, IntSpan index) {
+  DimVector shown = index;
+  for (size_t d = 0; d < shown.size(); ++d) {
+    if (facts.reversed[d]) shown[d] = facts.layout.sizes()[d] - 1 - shown[d];
+  }
+  return shown;
+}
 
 Ref<Step> as_branch(Step& step) {
   return step.has_branches ? latest_steps(step, kKeptInBranch) : Ref(&step);

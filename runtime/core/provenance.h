@@ -8,6 +8,7 @@
 
 #include "runtime/base/ref.h"
 #include "runtime/core/context.h"
+#include "runtime/core/signs.h"
 #include "runtime/geometry/layout.h"
 
 namespace tsh {
@@ -36,7 +37,13 @@ enum class StepKind : uint8_t {
 };
 
 // Why an operation that may copy or resize had nothing to do.
-enum class NoOp : uint8_t { kSameDtypeAndDevice, kContiguous, kNothingToMerge, kSameSizes };
+enum class NoOp : uint8_t {
+  kSameDtypeAndDevice,
+  kContiguous,
+  kNothingToMerge,
+  kSameSizes,
+  kResolved
+};
 
 constexpr bool makes_storage(StepKind kind) { return kind <= StepKind::kForcedCopy; }
 constexpr bool is_copy(StepKind kind) { return kind >= StepKind::kCopy && makes_storage(kind); }
@@ -56,8 +63,11 @@ struct Step final : RefCounted {
     Dtype dtype;
     Device device;
     StepKind kind;
-    NoOp no_op{};                                 // For kUnchanged.
-    bool is_one_of_several = false;               // The code at `site` gave a tuple of tensors.
+    Signs signs{};
+    NoOp no_op{};                    // For kUnchanged.
+    bool is_one_of_several = false;  // The code at `site` gave a tuple of tensors.
+    bool is_array = false;           // The tensor stands for a NumPy array.
+    DimSet reversed{};               // The axes along which that array has a negative stride.
     const char* method = context.callers.method;  // Of the library, if the site called one.
   };
 
@@ -71,6 +81,11 @@ struct Step final : RefCounted {
   bool has_branches;         // This step or one before it.
   Ref<RefCounted> branches;  // Branches, for the few steps that have any.
 };
+
+// For an array, with its negative strides and the offset of its first element.
+Layout layout_as_shown(const Step::Facts& facts);
+// From an index of the tensor to the same element's index in the array that it stands for, or back.
+DimVector index_as_shown(const Step::Facts& facts, IntSpan index);
 
 // Which tensor of a call was copied.
 enum class Copied : uint8_t { kInput, kLeft, kRight, kProduct, kOut };

@@ -28,7 +28,9 @@ Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
   const bool shared = counter == Counter::kShared && !of.is_inference();
   Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
                                     shared ? of.impl().counter : make_ref<VersionCounter>()));
+  if (dtype == of.dtype()) alias.impl().signs = of.signs();
   if (!shared) {
+    alias.impl().counter->window = of.impl().counter->window;
     alias.impl().counter->inference = !of.is_inference()       ? Inference::kNo
                                       : context.inference_mode ? Inference::kYes
                                                                : Inference::kDetached;
@@ -42,6 +44,17 @@ void link_to_base(TensorImpl& view, TensorImpl& parent) {
   const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
   view.view_kind = context.grad_enabled ? inherited : ViewKind::kUnderNoGrad;
   view.view_version = static_cast<uint32_t>(view.counter->version);
+}
+
+Tensor view_reading(const Tensor& of, Layout&& layout, Dtype dtype, Signs signs) {
+  require_strided(of);
+  TensorImpl& parent = of.impl();
+  Tensor view(make_ref<TensorImpl>(parent.storage, std::move(layout), dtype, parent.counter));
+  view.impl().signs = signs;
+  view.require_in_bounds();
+  link_to_base(view.impl(), parent);
+  record_step(view, StepKind::kView, &of);
+  return view;
 }
 
 }  // namespace
@@ -120,14 +133,11 @@ Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& stora
 }
 
 [[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {
-  require_strided(of);
-  TensorImpl& parent = of.impl();
-  Tensor view(
-      make_ref<TensorImpl>(parent.storage, std::move(layout), parent.dtype, parent.counter));
-  view.require_in_bounds();
-  link_to_base(view.impl(), parent);
-  record_step(view, StepKind::kView, &of);
-  return view;
+  return view_reading(of, std::move(layout), of.dtype(), of.signs());
+}
+
+Tensor make_view(const Tensor& of, Layout layout, Dtype dtype, Signs signs) {
+  return view_reading(of, std::move(layout), dtype, signs);
 }
 
 Tensor make_view(const Tensor& of, Tensor contents) {

@@ -5,6 +5,7 @@
 
 #include "runtime/base/ref.h"
 #include "runtime/core/provenance.h"
+#include "runtime/core/signs.h"
 #include "runtime/core/storage.h"
 #include "runtime/geometry/layout.h"
 #include "runtime/geometry/overlap.h"
@@ -31,6 +32,7 @@ struct VersionCounter final : RefCounted {
   int64_t version = 0;
   Inference inference = context.inference_mode ? Inference::kYes : Inference::kNo;
   Writer last_writer;
+  Ref<RefCounted> window;  // For a few tensors from NumPy. See window.h.
 };
 
 // How a view was made (PyTorch's CreationMeta). Autograd refuses a write in place to all but
@@ -65,6 +67,7 @@ struct TensorImpl final : RefCounted {
   int64_t numel = 0;
   int64_t bytes_needed = 0;  // Of the storage, up to the end of the last element.
   Dtype dtype;
+  Signs signs;
   ViewKind view_kind = ViewKind::kPlain;
   uint32_t view_version = 0;  // Low bits of the version at which a view's grad_fn was made.
   Ref<VersionCounter> counter;
@@ -114,6 +117,7 @@ class Tensor {
   int64_t offset() const { return layout().offset; }
   int64_t numel() const { return impl_->numel; }
   Dtype dtype() const { return impl_->dtype; }
+  Signs signs() const { return impl_->signs; }
   int64_t element_size() const { return tsh::element_size(dtype()); }
   int64_t nbytes() const { return checked_mul(numel(), element_size()); }
   Device device() const { return storage().device(); }
@@ -129,8 +133,8 @@ class Tensor {
   bool shares_storage(const Tensor& other) const { return impl_->storage == other.impl_->storage; }
   // Whether both see the same bytes as the same elements.
   bool coincides_with(const Tensor& other) const {
-    return is(other) ||
-           (shares_storage(other) && dtype() == other.dtype() && layout() == other.layout());
+    return is(other) || (shares_storage(other) && dtype() == other.dtype() &&
+                         layout() == other.layout() && signs() == other.signs());
   }
 
   // As data_ptr() shows it: 0 for an empty tensor.
@@ -140,7 +144,8 @@ class Tensor {
   //
   // Checking when a view is made is not enough. Any alias can later move or shrink the buffer, and
   // other views are not told. So a tensor keeps an offset, never a pointer, and kernels get their
-  // pointers only here. To write through the result, go through the write gate.
+  // pointers only here. To write through the result, go through the write gate. It is blind to
+  // signs().
   kernels::StridedView checked_view() const {
     if (is_sparse()) refuse_sparse();
     require_in_bounds();
@@ -173,6 +178,8 @@ Tensor make_view(const Tensor& of, Layout&& layout);
 inline Tensor make_view(const Tensor& of, const Layout& layout) {
   return make_view(of, Layout(layout));
 }
+// A view that reads the same bytes in another way.
+Tensor make_view(const Tensor& of, Layout layout, Dtype dtype, Signs signs);
 // What PyTorch calls a view of a sparse tensor has parts of its own, which `contents` gives.
 Tensor make_view(const Tensor& of, Tensor contents);
 
@@ -180,6 +187,7 @@ enum class Counter : uint8_t { kShared, kOwn };
 
 // Another tensor on the same storage that is no view: detach(), .data and view(dtype).
 Tensor shallow_copy(const Tensor& of, Counter counter);
+// With another dtype, it sees the bytes as they are, whatever the signs.
 Tensor shallow_copy(const Tensor& of, Counter counter, Layout layout, Dtype dtype);
 
 }  // namespace tsh

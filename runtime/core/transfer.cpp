@@ -1,16 +1,43 @@
 #include "runtime/core/transfer.h"
 
 #include "kernels/common/backend.h"
+#include "kernels/common/functors.h"
 #include "runtime/base/error.h"
+#include "runtime/core/extended_backend.h"
 
 namespace tsh {
 
 using kernels::Contents;
 
+namespace {
+
+// Copies the whole stretch that two tensors of equal strides span, and changes signs on the way.
+void copy_stretch(const Tensor& to, const Tensor& from, Signs signs) {
+  const int64_t count = from.layout().end_offset() - from.offset();
+  const int64_t step = 1;
+  const auto stretch = [&](const Tensor& tensor) -> kernels::StridedView {
+    return {tensor.checked_view().data, tensor.dtype(), {&count, 1}, {&step, 1}};
+  };
+  const kernels::StridedView source = stretch(from);
+  if (source.data == nullptr) return;
+  const kernels::LoopPlan whole = kernels::plan_loop(stretch(to), {&source, 1});
+  kernels::Backend& backend = *from.storage().backend();
+  const auto copy_part = [&](Part part, bool negates) {
+    if (!negates) return backend.copy(plan_for_part(whole, part));
+    backend.pointwise(kernels::Functors::kIndexOf<kernels::Negate>, real_dtype(from.dtype()),
+                      plan_for_part(whole, part));
+  };
+  copy_part(Part::kReal, signs.negated);
+  if (is_complex(from.dtype())) copy_part(Part::kImaginary, signs.negated != signs.conjugated);
+}
+
+}  // namespace
+
 Tensor snapshot(const Tensor& tensor) {
   const Layout distinct = without_repeats(tensor.layout());
   const Tensor copy = Tensor::allocate(layout_like(distinct), tensor.dtype(), tensor.device(),
                                        Contents::kAnything, StepKind::kCopy, &tensor);
+  copy.impl().signs = tensor.signs();
   kernels::StridedView source = tensor.checked_view();
   source.sizes = distinct.sizes();
   if (source.data != nullptr) {
@@ -24,6 +51,7 @@ Tensor mirror(const Tensor& tensor, Device device) {
   const std::byte* source = tensor.checked_view().data;
   Tensor copy = Tensor::allocate({tensor.layout(), 0}, tensor.dtype(), device, Contents::kAnything,
                                  StepKind::kCopy, &tensor);
+  copy.impl().signs = tensor.signs();
   const Storage& storage = copy.storage();
   if (storage.data() == nullptr) return copy;
   if (device == Device::kCpu) {
@@ -37,6 +65,24 @@ Tensor mirror(const Tensor& tensor, Device device) {
 void write_back(const Tensor& host_mirror, const Tensor& tensor) {
   const Storage& host = host_mirror.storage();
   tensor.storage().backend()->upload(tensor.checked_view().data, host.data(), host.nbytes());
+}
+
+Tensor resolved_mirror(const Tensor& tensor) {
+  Tensor copy = Tensor::allocate({tensor.layout(), 0}, tensor.dtype(), tensor.device(),
+                                 Contents::kAnything, StepKind::kCopy, &tensor);
+  copy_stretch(copy, tensor, tensor.signs());
+  return copy;
+}
+
+void write_back_resolved(const Tensor& resolved, const Tensor& tensor) {
+  copy_stretch(tensor, resolved, tensor.signs());
+}
+
+Scalar with_signs(Scalar stored, Signs signs) {
+  if (signs.conjugated) stored = stored.conjugate();
+  if (!signs.negated) return stored;
+  const double real = -stored.real().to_double();
+  return stored.is_complex() ? Scalar::complex(real, -stored.imaginary()) : real;
 }
 
 void require_values(const Tensor& tensor) {

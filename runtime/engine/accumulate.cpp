@@ -8,7 +8,8 @@ namespace tsh::autograd {
 namespace {
 
 // PyTorch's clone_obey_contract is new_empty_strided and then copy_.
-constexpr OpInfo kCopyWithStridesOfLeaf = {.name = "backward", .counts_inner_writes = true};
+constexpr OpInfo kCopyWithStridesOfLeaf =
+    for_any_dtype({.name = "backward", .counts_inner_writes = true});
 
 // A new gradient has no past that would mean anything to the user.
 Tensor fresh_copy(const Tensor& grad, Layout layout) {

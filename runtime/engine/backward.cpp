@@ -57,6 +57,13 @@ Tensor fitted(const Node& node, const Tensor& grad) {
 
 Tensor first_gradient(const Seed& seed) {
   const Tensor& output = seed.output;
+  if (is_complex(output.dtype()) != (seed.gradient && is_complex(seed.gradient->dtype()))) {
+    throw RuntimeError(
+        "a tensor and the gradient that backward starts from must both be complex or both be real, "
+        "but the tensor is {}\nhelp: start from a real loss, such as x.abs().sum(), or pass "
+        "gradient=ones_like(x)",
+        name_of(output.dtype()));
+  }
   if (!seed.gradient) {
     if (output.numel() == 1)
       return full(layout_like(output.layout()), 1, TensorOptions().like(output));
@@ -101,7 +108,7 @@ void require_derivative(const Node& node) {
     throw RuntimeError("{} has no derivative, in PyTorch either\nhelp: .detach() its inputs",
                        node.operation);
   }
-  if (is_floating(node.dtype)) return;
+  if (is_inexact(node.dtype)) return;
   refuse_node(
       fmt::format("no gradient can pass through a tensor of {}, which was given a history by {}",
                   name_of(node.dtype), node.operation),

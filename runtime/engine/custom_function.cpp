@@ -95,7 +95,7 @@ void finish_function(const Ref<Node>& node, const OptionalTensors& inputs, Optio
     Tensor& output = *outputs[i];
     const bool is_input = position_among(inputs, output).has_value();
     const bool is_dirty = position_among(marks.dirty, output).has_value();
-    if (!node || !is_floating(output.dtype()) || position_among(marks.non_differentiable, output)) {
+    if (!node || !is_inexact(output.dtype()) || position_among(marks.non_differentiable, output)) {
       output = without_history(output, is_input, is_dirty);
     } else if (is_dirty) {
       rebase_dirty(differentiable.emplace_back(output), output_node(node, static_cast<int64_t>(i)),

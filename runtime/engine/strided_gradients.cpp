@@ -2,6 +2,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/complex_views.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -92,6 +93,23 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
   return clone(stretch.shared_out(part), MemoryFormat::kContiguous);
 }
 
+// Restates the edge and the gradient in the floats that the storage holds.
+Tensor gradient_between_readings(const StridedEdge& edge, const Tensor& grad) {
+  using enum StridedEdge::Kind;
+  const auto in_floats = [](const Layout& layout, Reading reading) {
+    return reading.in_pairs ? layout_of_parts(layout) : layout;
+  };
+  const Reading result = edge.kind == kAsStrided ? edge.part_reading : edge.whole_reading;
+  const Reading input = edge.kind == kInside ? edge.part_reading : edge.whole_reading;
+  const Tensor stored = resolve_conj(flip_signs(grad, result.signs));
+  const Tensor floats = strided_gradient({edge.kind, in_floats(edge.part, edge.part_reading),
+                                          in_floats(edge.whole, edge.whole_reading)},
+                                         result.in_pairs ? view_as_real(stored) : stored);
+  return flip_signs(
+      input.in_pairs ? view_as_complex(clone(floats, MemoryFormat::kContiguous)) : floats,
+      input.signs);
+}
+
 }  // namespace
 
 void refuse_misfit(IntSpan gradient, IntSpan tensor) {
@@ -130,6 +148,7 @@ void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
 }
 
 Tensor strided_gradient(const StridedEdge& edge, const Tensor& grad) {
+  if (edge.part_reading != edge.whole_reading) return gradient_between_readings(edge, grad);
   if (edge.kind == StridedEdge::Kind::kAsStrided)
     return as_strided_gradient(grad, edge.whole, edge.part);
   return (edge.kind == StridedEdge::Kind::kOutside ? gradient_outside : gradient_inside)(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/core/extended_backend.h"
 #include "runtime/core/sparse_parts.h"
 #include "runtime/gate/relayout.h"
 
@@ -11,6 +12,9 @@ void OpScope::open(TensorRefs inputs) {
   if (context.operation.call == 0) announcement_.emplace(info_.name);
   if (info_.if_sparse != IfSparse::kAccept) {
     for (const Tensor* input : tensors_) require_strided(*input, info_.if_sparse);
+  }
+  for (const Tensor* input : tensors_) {
+    if (is_extended(input->dtype())) check_extended(input->dtype());
   }
   const bool is_tracked = std::ranges::any_of(tensors_, autograd::is_tracked) ||
                           (into_.is_out() && autograd::requires_grad(into_.tensor()));
@@ -39,6 +43,11 @@ void OpScope::open(TensorRefs inputs) {
         "history\nhelp: use the result that it returns, or call it under `with torch.no_grad():`",
         context.operation.name);
   }
+}
+
+void OpScope::check_extended(Dtype dtype) const {
+  if (info_.takes < (is_complex(dtype) ? Takes::kComplex : Takes::kAnyDtype))
+    refuse_extended(dtype);
 }
 
 Tensor OpScope::store(const Tensor& values, Result result, const Write& write) {

@@ -33,6 +33,9 @@ enum class Gradient : uint8_t {
 // What out= does about a tensor that requires grad.
 enum class OutWithGrad : uint8_t { kRefuse, kRecordWithoutDerivative };
 
+// The dtypes that an operation takes and gives. Each includes those before it.
+enum class Takes : uint8_t { kBasicDtypes, kComplex, kAnyDtype };
+
 struct OpInfo {
   std::string_view name;      // For messages, unless the caller has announced the user's spelling.
   std::string_view backward;  // PyTorch's node. Empty if it has no derivative.
@@ -41,6 +44,7 @@ struct OpInfo {
   OutWithGrad out_with_grad = OutWithGrad::kRefuse;
   IfSparse if_sparse = IfSparse::kNotImplemented;
   bool counts_inner_writes = false;  // PyTorch's fresh result shows them in its version.
+  Takes takes = Takes::kBasicDtypes;
 
   // For another overload of the operation.
   constexpr OpInfo with_backward(std::string_view node) const {
@@ -49,6 +53,16 @@ struct OpInfo {
     return other;
   }
 };
+
+// For an operation that only moves elements or views them, or that only adds them up.
+constexpr OpInfo for_any_dtype(OpInfo info) {
+  info.takes = Takes::kAnyDtype;
+  return info;
+}
+constexpr OpInfo for_complex(OpInfo info) {
+  info.takes = Takes::kComplex;
+  return info;
+}
 
 class OpScope : public Recorder {
  public:
@@ -62,7 +76,8 @@ class OpScope : public Recorder {
       if (input == nullptr) continue;
       if (inputs.size() <= few_.size()) few_[count++] = input;
       const TensorImpl& impl = input->impl();
-      is_plain &= !impl.sparse && !impl.autograd && !(impl.base && impl.base->autograd);
+      is_plain &= !impl.sparse && !is_extended(impl.dtype) && !impl.autograd &&
+                  !(impl.base && impl.base->autograd);
     }
     if (inputs.size() <= few_.size()) tensors_ = {few_.data(), count};
     if (!is_plain) open(inputs);
@@ -79,6 +94,7 @@ class OpScope : public Recorder {
 
   template <typename Kernel>
   Tensor produce(Result result, const Write& write, Kernel kernel) {
+    if (is_extended(result.dtype)) check_extended(result.dtype);
     return finish(tsh::produce(into_, std::move(result), write, kernel));
   }
   template <typename Kernel>
@@ -119,6 +135,7 @@ class OpScope : public Recorder {
   };
 
   void open(TensorRefs inputs);
+  void check_extended(Dtype dtype) const;
   Tensor relayout(Layout&& layout);
   void hide_inner_steps(const Tensor& result) const;
 
@@ -148,7 +165,7 @@ inline const Tensor* tensor_in(const Operand& operand) {
 
 // The input of a conversion, as an OpScope is to see it: one to integers cuts the graph.
 inline const Tensor* if_floating(Dtype result, const Tensor& input) {
-  return is_floating(result) ? &input : nullptr;
+  return is_inexact(result) ? &input : nullptr;
 }
 
 }  // namespace tsh

@@ -55,6 +55,7 @@ void rebind_unversioned(const Tensor& tensor, const Tensor& source) {
   TensorImpl& impl = tensor.impl();
   impl.storage = source.impl().storage;
   impl.dtype = source.dtype();
+  impl.signs = source.signs();
   impl.sparse = source.impl().sparse;
   set_layout(tensor, source.layout());
   if (!source.is_sparse()) return record_step(tensor, StepKind::kRebound, &source);

@@ -26,12 +26,6 @@ bool is_host_scalar(const Tensor& tensor) {
   return tensor.rank() == 0 && tensor.device() == Device::kCpu;
 }
 
-kernels::StridedView kernel_view(const Tensor& tensor) {
-  kernels::StridedView view = tensor.checked_view();
-  view.host_scalar = is_host_scalar(tensor);
-  return view;
-}
-
 // Overlapping windows can have so many more indices than elements that one write takes hours.
 bool has_far_more_indices_than_elements(const Tensor& tensor) {
   constexpr int64_t kQuick = int64_t{1} << 26;
@@ -71,7 +65,7 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
 // silence.
 void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& write) {
   using autograd::is_tracked;
-  if (!autograd::is_recording() || !is_floating(dtype) ||
+  if (!autograd::is_recording() || !is_inexact(dtype) ||
       (!is_tracked(destination) && std::ranges::none_of(write.inputs, is_tracked)))
     return;
   throw RuntimeError(
@@ -131,10 +125,11 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
     admit(destination);
   }
   // A kernel rounds once, from its arithmetic dtype to the output's, but PyTorch rounds to the
-  // result's dtype on the way.
-  const bool rounds_twice =
-      result.dtype != destination.dtype() && arithmetic_dtype(result.dtype) != result.dtype;
-  if (resizes || rounds_twice || overlaps_itself_ || write.effect == Effect::kMixing) {
+  // result's dtype on the way. And only a copy converts to an extended dtype.
+  const bool converts_apart =
+      result.dtype != destination.dtype() &&
+      (arithmetic_dtype(result.dtype) != result.dtype || is_extended(destination.dtype()));
+  if (resizes || converts_apart || overlaps_itself_ || write.effect == Effect::kMixing) {
     target_ = Tensor::allocate(resizes || write.effect == Effect::kMixing
                                    ? std::move(result.layout)
                                    : contiguous_layout(destination.sizes()),
@@ -245,11 +240,20 @@ const Tensor& WriteGate::current_input(size_t position) const {
   return *replacements_[position];
 }
 
+kernels::StridedView WriteGate::kernel_view(const Tensor& tensor) const {
+  const Tensor& plain =
+      tensor.signs().any() ? resolved_.emplace_back(resolved_mirror(tensor)) : tensor;
+  kernels::StridedView view = plain.checked_view();
+  view.host_scalar = is_host_scalar(plain);
+  return view;
+}
+
 void WriteGate::prepare_operands() {
   for (const Tensor* argument : write_.arguments) {
     if (argument->storage().unwritten && write_.uses_every_element && target_->numel() > 0)
       warn_if_uninitialized(*argument);
   }
+  if (target_->signs().any()) target_ = resolved_mirror(*target_);
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
     // The mirror goes back to the GPU as one block, so it needs the old bytes only if the target
     // has gaps.
@@ -287,12 +291,14 @@ kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   if (!same(destination.sizes(), target_->sizes())) {
     change_layout_unversioned(destination, {target_->layout(), destination.offset()});
   }
-  const kernels::StridedView output = destination.checked_view();
+  const Tensor plain = destination.signs().any() ? resolved_mirror(destination) : destination;
+  const kernels::StridedView output = plain.checked_view();
   if (output.data == nullptr) return;
   const kernels::StridedView values = target_->checked_view();
   destination.storage().backend()->copy(overlaps_itself_
                                             ? kernels::plan_sequential_loop(output, values)
                                             : kernels::plan_loop(output, {&values, 1}));
+  if (!plain.is(destination)) write_back_resolved(plain, destination);
 }
 
 [[gnu::flatten]] Tensor WriteGate::commit() {

@@ -20,6 +20,7 @@ class WriteGate {
   bool has_elements() const { return output_.data != nullptr; }
   kernels::Backend& backend() const { return *kernel_target().storage().backend(); }
   const kernels::StridedView& output() const { return output_; }
+  // These resolve a lazy conjugate or negation, and keep the strides.
   kernels::StridedView input(size_t position) const;
   // For a tensor that may be an input, or may have been computed from them.
   kernels::StridedView read(const Tensor& tensor) const;
@@ -33,6 +34,7 @@ class WriteGate {
   void admit_resized(const Tensor& destination, Layout layout);
   void replace_input(size_t position, Tensor replacement);
   const Tensor& current_input(size_t position) const;
+  kernels::StridedView kernel_view(const Tensor& tensor) const;
   void prepare_operands();
   const Tensor& kernel_target() const { return host_mirror_ ? *host_mirror_ : *target_; }
   void deliver();
@@ -42,6 +44,7 @@ class WriteGate {
   std::optional<Tensor> target_;         // The destination, or a temporary to deliver to it.
   std::optional<Tensor> host_mirror_;    // Stands in for a target on another device, or as scratch.
   std::vector<std::optional<Tensor>> replacements_;  // By input; empty if none is replaced.
+  mutable std::vector<Tensor> resolved_;             // What kernel_view has copied.
   Coverage coverage_;
   kernels::StridedView output_{};
   bool overlaps_itself_ = false;

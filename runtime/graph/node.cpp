@@ -64,13 +64,18 @@ Ref<Node> make_node(std::string_view name, Inputs... inputs) {
   return make_ref<Node>(name, std::move(all));
 }
 
+StridedEdge edge_between(StridedEdge::Kind kind, const Tensor& view, const Tensor& base) {
+  return {kind, view.layout(), base.layout(), Reading::of(view), Reading::of(base)};
+}
+
 // Leads from a view straight to its base, past the views between them.
 Ref<Node> node_from_base(const Tensor& view, const Tensor& base) {
   const Layout& whole = base.layout();
   const Layout& seen = view.layout();
-  StridedEdge edge = is_contiguous(whole) && lies_within(seen, whole)
-                         ? StridedEdge{StridedEdge::Kind::kPart, {seen, seen.offset - whole.offset}}
-                         : StridedEdge{StridedEdge::Kind::kAsStrided, seen, whole};
+  StridedEdge edge =
+      is_contiguous(whole) && lies_within(seen, whole) && Reading::of(view) == Reading::of(base)
+          ? StridedEdge{StridedEdge::Kind::kPart, {seen, seen.offset - whole.offset}}
+          : edge_between(StridedEdge::Kind::kAsStrided, view, base);
   Ref<Node> node =
       make_node("AsStridedBackward0", strided_input(node_for_input(base), std::move(edge)));
   node->describes(view);
@@ -190,7 +195,7 @@ void set_requires_grad(const Tensor& tensor, bool wanted) {
         "x.detach() for one without history",
         state_of(tensor).grad_fn->operation);
   }
-  if (wanted && !is_floating(tensor.dtype())) {
+  if (wanted && !is_inexact(tensor.dtype())) {
     throw RuntimeError("only floats can require a gradient, not {}\nhelp: convert with .float()",
                        name_of(tensor.dtype()));
   }
@@ -287,11 +292,10 @@ void rebase(const Tensor& tensor, Ref<Node> node) {
   if (Ref<Node>& before = node->inputs[0].node; before && node->kind != Node::Kind::kOutput)
     before = node_from_base(tensor, *base);
   node->sequence = ++last_sequence;
-  const Layout& whole = base->layout();
-  const Layout& part = tensor.layout();
   Node::Input rest =
-      strided_input(gradient_node(*base), {StridedEdge::Kind::kOutside, part, whole});
-  Node::Input written = strided_input(std::move(node), {StridedEdge::Kind::kInside, part, whole});
+      strided_input(gradient_node(*base), edge_between(StridedEdge::Kind::kOutside, tensor, *base));
+  Node::Input written =
+      strided_input(std::move(node), edge_between(StridedEdge::Kind::kInside, tensor, *base));
   written.saved.emplace_back(Scalar());  // As in PyTorch, a second pass needs retain_graph.
   Ref<Node> copy_slices = make_node("CopySlices", std::move(rest), std::move(written));
   copy_slices->kind = Node::Kind::kCopySlices;

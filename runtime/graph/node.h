@@ -47,6 +47,15 @@ struct Backward {
 // converts the dtype and the device. No gradient differs from a zero one: it leaves .grad None.
 using Derivative = std::function<std::optional<Tensor>(const Backward&)>;
 
+// How a tensor reads the floats of its storage: one by one or in pairs, and with which signs.
+struct Reading {
+  static Reading of(const Tensor& tensor) { return {is_complex(tensor.dtype()), tensor.signs()}; }
+  bool operator==(const Reading&) const = default;
+
+  bool in_pairs = false;
+  Signs signs;
+};
+
 // For an edge between two layouts of one storage. The engine works out the gradient.
 struct StridedEdge {
   enum class Kind : uint8_t {
@@ -59,6 +68,9 @@ struct StridedEdge {
   Kind kind;
   Layout part;
   Layout whole;
+  // They differ only between a base and a view such as x.real or x.conj(), and never for kPart.
+  Reading part_reading{};
+  Reading whole_reading{};
 };
 
 struct State;

@@ -71,7 +71,7 @@ void Recorder::derive_strided(autograd::StridedEdge edge) {
 
 void Recorder::attach(const Tensor& result) {
   // As in PyTorch, a write in place escapes this check, and backward refuses instead.
-  if (!is_floating(result.dtype()) && written_ == nullptr) {
+  if (!is_inexact(result.dtype()) && written_ == nullptr) {
     throw RuntimeError(
         "{} would give {}, which can have no gradient, from a tensor that requires one\nhelp: "
         ".detach() that tensor first",

@@ -84,6 +84,7 @@ SavedTensor::SavedTensor(const Tensor& tensor, const Node& saver, Role role, Use
       writes_(storage_->write_log_if_any() != nullptr ? storage_->write_log().total() : 0),
       check_position_(check_position),
       dtype_(tensor.dtype()),
+      signs_(tensor.signs()),
       role_(role),
       use_(use) {
   if (tensor.is_inference()) refuse_inference_tensor(tensor, "be saved for backward");
@@ -237,6 +238,7 @@ void SavedTensor::check_elements() const {
 
 Tensor SavedTensor::as_saved() const {
   Tensor tensor(make_ref<TensorImpl>(storage_, Layout(layout_), dtype_, counter_));
+  tensor.impl().signs = signs_;
   record_step(tensor, StepKind::kAlias, nullptr);
   return tensor;
 }
@@ -255,7 +257,7 @@ Tensor SavedTensor::unpack() const {
     history = saver_.inputs[std::countr_zero(inputs)].node;
   }
   Tensor tensor = get();
-  if (history && is_floating(dtype_) &&
+  if (history && is_inexact(dtype_) &&
       (is_result() || same(history->shape.sizes(), tensor.sizes())))
     set_grad_fn(tensor, std::move(history));
   return tensor;

@@ -85,6 +85,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   int64_t detachments_ = INT64_MAX;
   int check_position_;
   Dtype dtype_;
+  Signs signs_;
   Role role_;
   Use use_;
 };

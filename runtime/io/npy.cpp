@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "kernels/common/backend.h"
-#include "runtime/base/missing_feature.h"
 #include "runtime/core/transfer.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/output.h"
@@ -146,12 +145,6 @@ void NpyReader::read_header() {
 Tensor NpyReader::load(Device device) && {
   const Tensor loaded = naming_file(input_.name(), kValueError, [&] {
     const StoredTensor& stored = catalog_.entries[0].tensor;
-    if (!stored.is_loadable()) {
-      throw MissingFeature<kTypeError>(
-          "it holds {}, which tensorsh does not compute in\nhelp: convert the array with astype "
-          "before saving it",
-          stored.dtype->name);
-    }
     if (device == Device::kMeta) {
       return Tensor::allocate(stored.layout, *stored.dtype->computable, device,
                               kernels::Contents::kAnything);
@@ -161,7 +154,7 @@ Tensor NpyReader::load(Device device) && {
     input_.require_memory(nbytes);
     Progress progress(Direction::kLoading, input_.name(), nbytes);
     const Ref<Storage> storage = input_.load(data_start_, nbytes, width, progress);
-    if (is_big_endian_) swap_bytes(*storage, width);
+    if (is_big_endian_) swap_bytes(*storage, stored.dtype->word_size());
     return Tensor::on(*storage, stored.layout, *stored.dtype->computable);
   });
   return on_device(loaded, device);

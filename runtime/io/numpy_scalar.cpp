@@ -17,7 +17,7 @@ using pickle::Opcode;
 std::string few_bytes_in(const Node& node) {
   const bool is_text = node.is_call_of("_codecs.encode") && !node.arguments->items.empty();
   const std::string& text = is_text ? node.arguments->items[0]->text : node.text;
-  if (text.size() > 2 * sizeof(uint64_t)) return {};
+  if (text.size() > 2 * static_cast<size_t>(element_size(Dtype::kComplex128))) return {};
   if (!is_text) return node.is(Kind::kBytes) ? text : "";
   std::string bytes;
   for (const char byte : text) {
@@ -37,11 +37,6 @@ std::string_view module_of_scalar(const Node& node) {
 
 }  // namespace
 
-Scalar NumpyScalar::number() const {
-  if (!dtype->computable) return static_cast<int64_t>(bits);  // A wide unsigned integer.
-  return Element{bits, *dtype->computable}.number();
-}
-
 std::optional<NumpyScalar> numpy_scalar_in(const Node& node) {
   const std::string_view module = module_of_scalar(node);
   if (module.empty() || node.arguments->items.size() != 2) return std::nullopt;
@@ -53,24 +48,24 @@ std::optional<NumpyScalar> numpy_scalar_in(const Node& node) {
   }
   const StoredDtype* dtype = find_stored_dtype(&StoredDtype::numpy, type.arguments->items[0]->text);
   std::string bytes = few_bytes_in(*node.arguments->items[1]);
-  if (dtype == nullptr || dtype->numpy.starts_with('c') ||
-      std::ssize(bytes) != dtype->element_size())
-    return std::nullopt;
-  if (type.state->items[1]->text == ">") std::ranges::reverse(bytes);
-
-  uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data(), bytes.size());
-  if (dtype->computable == Dtype::kBool) bits = bits != 0 ? 1 : 0;
-  if (!dtype->computable && bits > INT64_MAX) return std::nullopt;
-  return NumpyScalar{dtype, bits, module};
+  if (dtype == nullptr || std::ssize(bytes) != dtype->element_size()) return std::nullopt;
+  if (type.state->items[1]->text == ">") {
+    for (auto word = bytes.begin(); word != bytes.end(); word += dtype->word_size())
+      std::reverse(word, word + dtype->word_size());
+  }
+  Element element =
+      Element::load(reinterpret_cast<const std::byte*>(bytes.data()), *dtype->computable);
+  if (element.dtype == Dtype::kBool) element.bits = element.bits != 0 ? 1 : 0;
+  return NumpyScalar{element, module};
 }
 
 void write_numpy_scalar(pickle::Writer& writer, const NumpyScalar& scalar) {
-  std::string bytes;
-  append_number(bytes, scalar.bits, scalar.dtype->element_size());
+  const StoredDtype& dtype = stored_dtype(scalar.element.dtype);
+  std::string bytes(dtype.element_size(), '\0');
+  scalar.element.store(reinterpret_cast<std::byte*>(bytes.data()));
   writer.call(scalar.module, "scalar", [&] {
     writer.call("numpy", "dtype", [&] {
-      writer.text(scalar.dtype->numpy);
+      writer.text(dtype.numpy);
       writer.boolean(false);  // align
       writer.boolean(true);   // copy
     });

@@ -1,4 +1,4 @@
-// NumPy's bools, integers and floats, as they are pickled: scalar(dtype(code), bytes).
+// NumPy's bools and numbers, as they are pickled: scalar(dtype(code), bytes).
 
 #pragma once
 
@@ -9,14 +9,12 @@
 namespace tsh::io {
 
 struct NumpyScalar {
-  Scalar number() const;
-
-  const StoredDtype* dtype;
-  uint64_t bits;
-  std::string_view module;  // Of the function `scalar`, which NumPy 2 moved.
+  Element element;
+  std::string_view module =
+      "numpy._core.multiarray";  // Of the function `scalar`, which NumPy 2 moved.
 };
 
-// Nothing for any other node, nor for a number that a Scalar cannot hold.
+// Nothing for any other node.
 std::optional<NumpyScalar> numpy_scalar_in(const pickle::Node& node);
 
 void write_numpy_scalar(pickle::Writer& writer, const NumpyScalar& scalar);

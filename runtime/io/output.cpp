@@ -6,6 +6,7 @@
 namespace tsh::io {
 
 void DataWriter::write(const Tensor& dense) {
+  if (dense.signs().any()) return write(resolved_mirror(dense));
   dense.require_in_bounds();
   const int64_t first = dense.offset() * dense.element_size();
   for (int64_t at = 0; at < dense.nbytes(); at += kPieceBytes) {

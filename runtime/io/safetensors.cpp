@@ -55,6 +55,10 @@ class Contents {
     for (const NamedTensor& named : tensors_) {
       const Tensor& tensor = named.tensor;
       tensor.require_in_bounds();
+      if (stored_dtype(tensor.dtype()).safetensors.empty()) {
+        throw ValueError("safetensors has no {}, the dtype of {}\nhelp: save view_as_real(x)",
+                         name_of(tensor.dtype()), in_quotes(named.name));
+      }
       if (!has_countable_sizes(tensor, 1)) {
         throw ValueError(
             "the sizes {} of {} are too large for safetensors to load\nhelp: save a tensor of "

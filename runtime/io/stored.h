@@ -7,12 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/signs.h"
 #include "runtime/geometry/layout.h"
 #include "runtime/io/format.h"
 
 namespace tsh::io {
 
-// Files hold more dtypes than we compute in. Each name is empty where that format lacks the dtype.
+// Files hold more dtypes than we have. Each name is empty where that format lacks the dtype.
 struct StoredDtype {
   std::string_view name;  // PyTorch's.
   std::string_view safetensors;
@@ -22,6 +23,8 @@ struct StoredDtype {
   std::optional<Dtype> computable;
 
   int64_t element_size() const { return (bits + 7) / 8; }
+  // The bytes that a change of byte order reverses together.
+  int64_t word_size() const { return element_size() / (name.starts_with("complex") ? 2 : 1); }
 };
 
 // Null if no dtype has that name in that column.
@@ -34,7 +37,7 @@ struct StoredTensor {
   std::optional<size_t> storage;  // Among its file's. A meta or sparse tensor has none.
   bool requires_grad = false;
   bool is_parameter = false;
-  bool is_negated = false;  // PyTorch's lazy negation: the storage holds the opposite values.
+  Signs signs;
 
   std::string_view kind = "strided";  // Or "sparse_coo", "sparse_csr" and so on.
   std::vector<StoredTensor> parts;    // A sparse tensor's indices, and last its values.

@@ -14,17 +14,7 @@ Tensor stand_in_on(Storage& storage, const StoredTensor& stored) {
   const StoredDtype& dtype = *stored.dtype;
   if (dtype.bits % 8 != 0)  // Only in safetensors, where a tensor fills its storage.
     return Tensor::on(storage, contiguous_layout(DimVector{storage.nbytes()}), Dtype::kUInt8);
-  for (const Dtype ours : {Dtype::kUInt8, Dtype::kInt16, Dtype::kInt32, Dtype::kInt64}) {
-    if (element_size(ours) == dtype.element_size()) return Tensor::on(storage, stored.layout, ours);
-  }
-  // No dtype of ours is as wide as complex128, so it stands as a pair of int64s.
-  DimVector sizes(stored.layout.sizes());
-  DimVector strides;
-  for (const int64_t stride : stored.layout.strides()) strides.push_back(checked_mul(stride, 2));
-  sizes.push_back(2);
-  strides.push_back(1);
-  return Tensor::on(storage, {{sizes, strides}, checked_mul(stored.layout.offset, 2)},
-                    Dtype::kInt64);
+  return Tensor::on(storage, stored.layout, dtype_of_width(dtype.element_size()));
 }
 
 NamedTensor stand_in_for(const Catalog::Entry& entry, std::span<const Survey::Use> uses) {

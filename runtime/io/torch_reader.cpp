@@ -147,7 +147,7 @@ Storage& TorchReader::load_storage(size_t position, const Placement& placement) 
   const int64_t alignment = is_bytes ? element_size(Dtype::kInt64) : width;
   const Ref<Storage> host = zip_ ? zip_->load(folder_ + "data/" + record.key, alignment, *progress_)
                                  : input_.load(record.offset, record.nbytes, alignment, *progress_);
-  if (is_big_endian_) swap_bytes(*host, width);
+  if (is_big_endian_) swap_bytes(*host, record.dtype->word_size());
   host->resizable = !zip_;
   const Tensor bytes = Tensor::on(*host, contiguous_layout({&record.nbytes, 1}), Dtype::kUInt8);
   return *(record.loaded = on_device(bytes, device).impl().storage);
@@ -163,10 +163,12 @@ Tensor TorchReader::load(const StoredTensor& stored, const Placement& placement)
     }
     if (!stored.storage)
       return Tensor::allocate(stored.layout, dtype, Device::kMeta, kernels::Contents::kAnything);
-    const Tensor strided =
-        Tensor::on(load_storage(*stored.storage, placement), stored.layout, dtype);
+    Tensor strided = Tensor::on(load_storage(*stored.storage, placement), stored.layout, dtype);
     count_write(strided);  // PyTorch's _rebuild_tensor calls set_, which leaves version 1.
-    return stored.is_negated ? -strided : strided;
+    // Only the floats that kernels know can change sign lazily.
+    if (stored.signs.negated && !kFloats.contains(real_dtype(dtype))) return -strided;
+    strided.impl().signs = {stored.signs.conjugated && is_complex(dtype), stored.signs.negated};
+    return strided;
   }();
   if (stored.requires_grad) autograd::set_requires_grad(tensor, true);
   if (stored.is_parameter) autograd::state_of(tensor).is_parameter = true;

@@ -39,12 +39,15 @@ DimVector dims(Nodes arguments, size_t position) {
   return numbers;
 }
 
-// The `metadata` argument is a dict, with the key "neg" if the tensor's negative bit is set.
-bool is_negated(Nodes arguments, size_t position) {
-  return position < arguments.size() &&
-         std::ranges::any_of(
-             arguments[position]->items,
-             [](const Node* key) { return key->is(Kind::kStr) && key->text == "neg"; });
+// The `metadata` argument is a dict, with a key for each of the tensor's bits that is set.
+Signs signs_in(Nodes arguments, size_t position) {
+  const auto has = [&](std::string_view bit) {
+    return position < arguments.size() &&
+           std::ranges::any_of(
+               arguments[position]->items,
+               [&](const Node* key) { return key->is(Kind::kStr) && key->text == bit; });
+  };
+  return {has("conj"), has("neg")};
 }
 
 std::optional<StoredTensor> parse_tensor(const TorchReader& reader, const Node& node, int depth);
@@ -112,13 +115,13 @@ std::optional<StoredTensor> rebuild(const TorchReader& reader, std::string_view 
 
   if (function == "tensor" || function == "tensor_v2" || function == "qtensor") {
     StoredTensor tensor = rebuild_strided(reader, arguments, nullptr);
-    tensor.is_negated = function == "tensor_v2" && is_negated(arguments, 6);
+    if (function == "tensor_v2") tensor.signs = signs_in(arguments, 6);
     return tensor;
   }
   if (function == "tensor_v3") {
     StoredTensor tensor = rebuild_strided(
         reader, arguments, &dtype_named(&StoredDtype::name, argument(arguments, 6, Kind::kGlobal)));
-    tensor.is_negated = is_negated(arguments, 7);
+    tensor.signs = signs_in(arguments, 7);
     return tensor;
   }
   if (function == "sparse_tensor") return rebuild_sparse(reader, arguments, depth);

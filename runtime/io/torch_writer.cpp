@@ -16,6 +16,16 @@ void write_no_hooks(pickle::Writer& writer) {
   writer.call("collections", "OrderedDict", [] {});
 }
 
+void write_signs(pickle::Writer& writer, Signs signs) {
+  writer.put(pickle::Opcode::kEmptyDict);
+  for (const auto& [bit, is_set] : {std::pair{"conj", signs.conjugated}, {"neg", signs.negated}}) {
+    if (!is_set) continue;
+    writer.text(bit);
+    writer.boolean(true);
+    writer.put(pickle::Opcode::kSetItem);
+  }
+}
+
 }  // namespace
 
 void TorchWriter::tensor(const Tensor& tensor, const std::function<void()>& write_attributes) {
@@ -48,7 +58,9 @@ void TorchWriter::plain_tensor(const Tensor& tensor, bool requires_grad) {
 void TorchWriter::rebuilder(const Tensor& tensor) {
   if (tensor.is_sparse()) return global(kUtils, "_rebuild_sparse_tensor");
   const bool is_meta = tensor.device() == Device::kMeta;
-  global(kUtils, is_meta ? "_rebuild_meta_tensor_no_storage" : "_rebuild_tensor_v2");
+  global(kUtils, is_meta                           ? "_rebuild_meta_tensor_no_storage"
+                 : is_storage_only(tensor.dtype()) ? "_rebuild_tensor_v3"
+                                                   : "_rebuild_tensor_v2");
 }
 
 void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) {
@@ -75,12 +87,16 @@ void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) 
   } else {
     tensor.require_in_bounds();
     tuple([&] {
+      // The newer dtypes have no class of storage, and are named apart.
+      const bool is_untyped = is_storage_only(tensor.dtype());
       storage(tensor.storage(), tensor.dtype());
       integer(tensor.offset());
       integers(tensor.sizes());
       integers(tensor.strides());
       boolean(requires_grad);
       write_no_hooks(*this);
+      if (is_untyped) global("torch", name_of(tensor.dtype()));
+      if (tensor.signs().any()) write_signs(*this, tensor.signs());
     });
   }
 }
@@ -88,6 +104,7 @@ void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) 
 void TorchWriter::storage(Storage& storage, std::optional<Dtype> dtype) {
   if (storage.device() == Device::kMeta)
     throw RuntimeError("a meta storage has no data to save\nhelp: save its tensor instead");
+  if (dtype && is_storage_only(*dtype)) dtype.reset();
   const Dtype elements = dtype.value_or(Dtype::kUInt8);
   const auto [key, is_new] = keys_.try_emplace(&storage, records_.size());
   if (is_new) records_.push_back({Ref(&storage), elements});

@@ -9,9 +9,10 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kCopy = {"copy_", "CopyBackwards", {Effect::kCopy}};
-constexpr OpInfo kToCopy = {"to", "ToCopyBackward0", {Effect::kCopy}};
-constexpr OpInfo kClone = {"clone", "CloneBackward0", {Effect::kCopy}, Gradient::kForwarded};
+constexpr OpInfo kCopy = for_any_dtype({"copy_", "CopyBackwards", {Effect::kCopy}});
+constexpr OpInfo kToCopy = for_any_dtype({"to", "ToCopyBackward0", {Effect::kCopy}});
+constexpr OpInfo kClone =
+    for_any_dtype({"clone", "CloneBackward0", {Effect::kCopy}, Gradient::kForwarded});
 
 // PyTorch has a shortcut between float32 and float16 that looks for no overlap.
 bool converts_unchecked(const Tensor& destination, const Tensor& source) {

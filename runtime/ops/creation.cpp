@@ -14,8 +14,9 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kFull = {"full", "", {.effect = Effect::kConstant, .allows_expanded = true}};
-constexpr OpInfo kEye = {"eye", "", {.allows_expanded = true}};
+constexpr OpInfo kFull =
+    for_any_dtype({"full", "", {.effect = Effect::kConstant, .allows_expanded = true}});
+constexpr OpInfo kEye = for_any_dtype({"eye", "", {.allows_expanded = true}});
 constexpr OpInfo kLinspace = {"linspace"};
 constexpr OpInfo kArange = {.name = "arange",
                             .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
@@ -71,7 +72,7 @@ Tensor full(Layout layout, Scalar value, const TensorOptions& options, Destinati
   const Element element = fill_element(value, dtype, element_count(layout.sizes()));
   return op.produce(
       {std::move(layout), dtype, chosen.device_or_default(), StepKind::kNew},
-      [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element.bits); });
+      [&](const WriteGate& gate) { fill_elements(gate.backend(), gate.output(), element); });
 }
 
 Tensor uninitialized(Layout layout, const TensorOptions& options) {
@@ -97,9 +98,7 @@ Tensor from_values(IntSpan sizes, std::span<const Scalar> values, Dtype dtype, D
                  [&](const WriteGate& gate) {
                    std::byte* next = gate.output().data;
                    for (const Scalar value : values) {
-                     const Element element =
-                         is_floating(dtype) ? value.wrapped(dtype) : value.checked(dtype);
-                     std::memcpy(next, &element.bits, element_size(dtype));
+                     (is_inexact(dtype) ? value.wrapped(dtype) : value.checked(dtype)).store(next);
                      next += element_size(dtype);
                    }
                  });
@@ -149,9 +148,9 @@ Tensor eye(int64_t rows, std::optional<int64_t> columns, const TensorOptions& op
   const Dtype dtype = chosen.dtype_or_float();
   return op.produce(
       {layout, dtype, chosen.device_or_default(), StepKind::kNew}, [&](const WriteGate& gate) {
-        fill_elements(gate.backend(), gate.output(), 0);
+        zero_elements(gate.backend(), gate.output());
         fill_elements(gate.backend(), part_of(gate.output(), diagonal_layout(layout, 0, 0, 1)),
-                      Scalar(1).wrapped(dtype).bits);
+                      Scalar(1).wrapped(dtype));
       });
 }
 

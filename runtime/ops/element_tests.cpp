@@ -13,8 +13,8 @@ namespace {
 namespace k = kernels;
 
 // PyTorch adds each further case in place, which shows in the strides and the version.
-constexpr OpInfo kIsClose = {
-    .name = "isclose", .gradient = Gradient::kNone, .counts_inner_writes = true};
+constexpr OpInfo kIsClose =
+    for_complex({.name = "isclose", .gradient = Gradient::kNone, .counts_inner_writes = true});
 
 template <typename Test>
 Tensor test_elements(const Tensor& input, const Layout& layout) {
@@ -63,10 +63,10 @@ Tensor isclose(const Tensor& input, const Tensor& other, double rtol, double ato
   const auto allow = [&](const Tensor& more) {
     binary<k::LogicalOr>(close, more, Destination::in_place(close));
   };
-  if (equal_nan && is_floating(input.dtype()))
-    allow(both(unary<k::IsNan>(input), unary<k::IsNan>(other)));
+  if (equal_nan && is_inexact(input.dtype()))
+    allow(both(binary<k::NotEqual>(input, input), binary<k::NotEqual>(other, other)));
   if (rtol == 0 && atol == 0) return op.finish(close);
-  const Dtype dtype = is_floating(input.dtype()) ? input.dtype() : context.default_float_dtype;
+  const Dtype dtype = is_inexact(input.dtype()) ? input.dtype() : context.default_float_dtype;
   const Tensor reference = as_dtype(other, dtype);
   const Tensor error = unary<k::Abs>(as_dtype(input, dtype) - reference);
   allow(both(unary<k::IsFinite>(error), le(error, unary<k::Abs>(reference * rtol) + atol)));

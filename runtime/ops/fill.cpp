@@ -2,6 +2,7 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
+#include "runtime/core/extended_backend.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
@@ -12,13 +13,13 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kFill = {
-    "fill_", "FillBackward2", {.effect = Effect::kConstant, .allows_expanded = true}};
+constexpr OpInfo kFill = for_any_dtype(
+    {"fill_", "FillBackward2", {.effect = Effect::kConstant, .allows_expanded = true}});
 // To PyTorch, filling with a tensor is a copy, and so is assigning a number.
-constexpr OpInfo kFillByCopy = {"fill_", "FillBackward3", {Effect::kConstant}};
-constexpr OpInfo kZero = {
-    .name = "zero_", .backward = "ZeroBackward0", .if_sparse = IfSparse::kAccept};
-constexpr OpInfo kMaskedFill = {"masked_fill", "MaskedFillBackward0", kFill.write};
+constexpr OpInfo kFillByCopy = for_any_dtype({"fill_", "FillBackward3", {Effect::kConstant}});
+constexpr OpInfo kZero =
+    for_any_dtype({.name = "zero_", .backward = "ZeroBackward0", .if_sparse = IfSparse::kAccept});
+constexpr OpInfo kMaskedFill = for_any_dtype({"masked_fill", "MaskedFillBackward0", kFill.write});
 
 // The same elements in fewer visits: expanded dimensions are dropped, and windows that overlap or
 // touch become one run.
@@ -40,9 +41,15 @@ Layout merged_windows(const kernels::StridedView& view) {
   return sorted;
 }
 
+void fill_planned(kernels::Backend& backend, const kernels::LoopPlan& plan, Element element) {
+  backend.fill(plan, element.bits);
+  if (is_complex(element.dtype))
+    backend.fill(plan_for_part(plan, Part::kImaginary), element.imaginary_bits());
+}
+
 Tensor fill_with(OpScope& op, const WritePolicy& policy, Element element) {
   return op.write_in_place({policy}, [&](const WriteGate& gate) {
-    fill_elements(gate.backend(), gate.output(), element.bits);
+    fill_elements(gate.backend(), gate.output(), element);
   });
 }
 
@@ -55,8 +62,9 @@ void check_mask(const Tensor& mask) {
 }
 
 Element fill_element(Scalar value, Dtype dtype, int64_t numel) {
-  // PyTorch's shortcut for a single element lets a 16-bit float overflow to infinity.
-  return numel == 1 && is_16_bit_float(dtype) ? value.wrapped(dtype) : value.checked(dtype);
+  // PyTorch's shortcut for a single element lets a narrow float overflow.
+  return numel == 1 && is_floating(dtype) && element_size(dtype) <= 2 ? value.wrapped(dtype)
+                                                                      : value.checked(dtype);
 }
 
 Scalar fill_value(const Operand& value, Device device) {
@@ -71,11 +79,11 @@ Scalar fill_value(const Operand& value, Device device) {
   return tensor.device() == Device::kMeta && device == Device::kMeta ? Scalar(0) : item(tensor);
 }
 
-void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits) {
+void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, Element element) {
   if (view.data == nullptr) return;
   if (view.sizes.size() < 2 && std::ranges::count(view.strides, 0) == 0)
-    return backend.fill(kernels::plan_loop(view), bits);
-  backend.fill(kernels::plan_loop(part_of(view, merged_windows(view))), bits);
+    return fill_planned(backend, kernels::plan_loop(view), element);
+  fill_planned(backend, kernels::plan_loop(part_of(view, merged_windows(view))), element);
 }
 
 Tensor fill(const Tensor& destination, const Operand& value) {
@@ -149,7 +157,7 @@ Tensor masked_fill(const Tensor& input, const Tensor& mask, const Operand& value
   const DimVector sizes = broadcast_sizes(input.sizes(), mask.sizes());
   const Element element = fill_value(value, input.device()).checked(input.dtype());
   const auto fill_masked = [&](const WriteGate& gate, const kernels::StridedView& picked) {
-    gate.backend().fill(kernels::plan_loop(gate.output(), {&picked, 1}), element.bits);
+    fill_planned(gate.backend(), kernels::plan_loop(gate.output(), {&picked, 1}), element);
   };
   if (into.is_fresh()) {
     const std::array inputs = {&input, &mask};

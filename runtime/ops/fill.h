@@ -28,6 +28,9 @@ Element fill_element(Scalar value, Dtype dtype, int64_t numel);
 Scalar fill_value(const Operand& value, Device device);
 
 // For kernels that the gate runs.
-void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, uint64_t bits);
+void fill_elements(kernels::Backend& backend, const kernels::StridedView& view, Element element);
+inline void zero_elements(kernels::Backend& backend, const kernels::StridedView& view) {
+  fill_elements(backend, view, {0, view.dtype});
+}
 
 }  // namespace tsh

@@ -11,15 +11,17 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kGather = {"gather",
-                            "GatherBackward0",
-                            {.refuses = Refuses::kAnyOverlap, .may_be_output = MayBeOutput::kLast}};
-constexpr OpInfo kScatter = {"scatter", "ScatterBackward0", kIndexedWrite};
-constexpr OpInfo kScatterAdd = {"scatter_add", "ScatterAddBackward0", kIndexedWrite};
-constexpr OpInfo kTake = {"take", "TakeBackward0", kIndexedWrite};
-constexpr OpInfo kMaskedSelect = {"masked_select", "MaskedSelectBackward0", kIndexedWrite};
-constexpr OpInfo kMaskedScatter = {
-    "masked_scatter", "MaskedScatterBackward0", {.refuses = Refuses::kNothing}};
+constexpr OpInfo kGather =
+    for_any_dtype({"gather",
+                   "GatherBackward0",
+                   {.refuses = Refuses::kAnyOverlap, .may_be_output = MayBeOutput::kLast}});
+constexpr OpInfo kScatter = for_any_dtype({"scatter", "ScatterBackward0", kIndexedWrite});
+constexpr OpInfo kScatterAdd = for_complex({"scatter_add", "ScatterAddBackward0", kIndexedWrite});
+constexpr OpInfo kTake = for_any_dtype({"take", "TakeBackward0", kIndexedWrite});
+constexpr OpInfo kMaskedSelect =
+    for_any_dtype({"masked_select", "MaskedSelectBackward0", kIndexedWrite});
+constexpr OpInfo kMaskedScatter =
+    for_any_dtype({"masked_scatter", "MaskedScatterBackward0", {.refuses = Refuses::kNothing}});
 
 // Single elements, one for each entry of the index.
 class Entries {

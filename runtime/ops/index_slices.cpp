@@ -12,14 +12,16 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kIndexSelect = {.name = "index_select",
-                                 .backward = "IndexSelectBackward0",
-                                 .write = kIndexedWrite,
-                                 .if_sparse = IfSparse::kLeftOut};
-constexpr OpInfo kIndexCopy = {"index_copy", "IndexCopyBackward0", kIndexedWrite};
+constexpr OpInfo kIndexSelect = for_any_dtype({.name = "index_select",
+                                               .backward = "IndexSelectBackward0",
+                                               .write = kIndexedWrite,
+                                               .if_sparse = IfSparse::kLeftOut});
+constexpr OpInfo kIndexCopy = for_any_dtype({"index_copy", "IndexCopyBackward0", kIndexedWrite});
 constexpr OpInfo kIndexAdd = {"index_add", "IndexAddBackward0", kIndexedWrite};
-constexpr OpInfo kIndexFill = {
-    "index_fill", "IndexFillBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
+constexpr OpInfo kIndexFill =
+    for_any_dtype({"index_fill",
+                   "IndexFillBackward0",
+                   {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}});
 
 void require_vector(const Tensor& index, const ErrorClass& error) {
   if (index.rank() <= 1) return;

@@ -11,11 +11,11 @@ namespace {
 
 constexpr WritePolicy kJoinWrite = {.refuses = Refuses::kAnyOverlap,
                                     .out_dtype = OutDtype::kCastable};
-constexpr OpInfo kCat = {"cat", "CatBackward0", kJoinWrite};
-constexpr OpInfo kStack = {.name = "stack",
-                           .backward = "StackBackward0",
-                           .write = kJoinWrite,
-                           .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kCat = for_any_dtype({"cat", "CatBackward0", kJoinWrite});
+constexpr OpInfo kStack = for_any_dtype({.name = "stack",
+                                         .backward = "StackBackward0",
+                                         .write = kJoinWrite,
+                                         .if_sparse = IfSparse::kLeftOut});
 
 bool is_skipped(const Tensor& tensor) { return tensor.rank() == 1 && tensor.size(0) == 0; }
 
@@ -102,7 +102,7 @@ void note_joined(const Tensor& result, TensorSpan others) {
 // Copies `tensors`, which are the inputs of `op` or views of them, side by side.
 Tensor join(OpScope& op, TensorSpan tensors, int dim, bool keeps_format) {
   const Destination& into = op.into();
-  Dtype dtype = Dtype::kBool;
+  Dtype dtype = tensors.front().dtype();
   for (const Tensor& tensor : tensors) dtype = promote_types(dtype, tensor.dtype());
   if (into.is_out() && !can_cast(dtype, into.tensor().dtype())) {
     throw TypeError("the inputs join as {}, which cannot be stored in an out= tensor of {}",

@@ -4,7 +4,11 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
+#include "runtime/core/extended_backend.h"
+#include "runtime/core/promotion.h"
+#include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/complex_arithmetic.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/pointwise_rules.h"
 #include "runtime/ops/reduce.h"
@@ -30,7 +34,8 @@ struct Call {
 };
 
 void check_accepted(int functor, Dtype dtype) {
-  if (kPointwiseOps[functor].accepted.contains(dtype)) return;
+  if (kPointwiseOps[functor].accepted.contains(dtype) || is_complex(dtype)) return;
+  if (is_extended(dtype)) refuse_extended(dtype);
   if (dtype == Dtype::kBool)
     refuse_dtype(dtype, "for masks use ~, &, | and ^, or convert with .int()");
   if (is_floating(dtype))
@@ -85,7 +90,14 @@ Layout result_layout(const Call& call, IntSpan sizes) {
   return contiguous;
 }
 
+[[gnu::noinline]] Tensor run_on_parts(OpScope& op, const Call& call) {
+  const Tensor values = complex_functor(call.functor, call.operands, call.common);
+  return op.store(values, {result_layout(call, values.sizes()), values.dtype(), values.device()},
+                  op.write());
+}
+
 Tensor run(OpScope& op, const Call& call) {
+  if (is_complex(call.common)) return run_on_parts(op, call);
   const auto& [functor, operands, common, first_parameter, first_promoted] = call;
   const PointwiseOp& facts = kPointwiseOps[functor];
   check_accepted(functor, common);
@@ -173,11 +185,13 @@ Tensor add_scaled(const OpInfo& info, const Operand& input, const Operand& other
                   const Destination& into) {
   OpScope op(info, {tensor_in(input), tensor_in(other)}, into);
   op.derive(0, {}, pass_through);
-  op.derive(1, {}, [=](const Backward& b) { return b.grad * alpha; });
+  op.derive(1, {}, [=](const Backward& b) { return b.grad * alpha.conjugate(); });
   op.list(1, true);
   const std::array<Operand, 3> operands = {input, other, alpha};
   const Dtype common = result_type(std::span(operands).first(2));
-  if (alpha.is_bool() ? common != Dtype::kBool : alpha.is_floating() && !is_floating(common)) {
+  if (alpha.is_bool()
+          ? common != Dtype::kBool
+          : is_inexact(alpha.natural_dtype()) && !can_cast(alpha.natural_dtype(), common)) {
     throw RuntimeError("alpha={} does not suit a result of {}\nhelp: multiply first instead",
                        alpha.text(), name_of(common));
   }
@@ -186,7 +200,7 @@ Tensor add_scaled(const OpInfo& info, const Operand& input, const Operand& other
 }
 
 bool is_plain_one(Scalar alpha) {
-  return !alpha.is_bool() && !alpha.is_floating() && alpha.equals(1);
+  return alpha.natural_dtype() == Dtype::kInt64 && alpha.equals(1);
 }
 
 Tensor pow_of_number(OpScope& op, const Operand& base, Scalar exponent, Dtype common) {
@@ -260,9 +274,11 @@ Tensor pointwise_as(const OpInfo& info, int functor, std::span<const Operand> op
         "tensor(…)",
         context.operation.name);
   }
+  if (functor == kFunctor<k::Abs> && is_complex(operands[0].dtype()))
+    return complex_abs(operands[0].tensor(), into);
   PointwiseScope op(info, functor, operands, into);
   const Dtype common = result_type(operands);
-  const bool needs_float = !facts.accepted.contains(Dtype::kInt64) && !is_floating(common);
+  const bool needs_float = !facts.accepted.contains(Dtype::kInt64) && !is_inexact(common);
   return run(op, {functor, operands, needs_float ? context.default_float_dtype : common});
 }
 
@@ -298,7 +314,8 @@ Tensor sub(const Operand& input, const Operand& other, Scalar alpha, Destination
     check_accepted(kFunctor<k::Subtract>, operand->dtype());
   if (is_plain_one(alpha)) return binary<k::Subtract>(input, other, into);
   if (!alpha.is_bool())
-    alpha = alpha.is_floating() ? Scalar(-alpha.to_double()) : Scalar(k::Negate()(alpha.to_int()));
+    alpha = is_inexact(alpha.natural_dtype()) ? with_signs(alpha, {.negated = true})
+                                              : Scalar(k::Negate()(alpha.to_int()));
   return add_scaled(info_of<k::Subtract>(), input, other, alpha, into);
 }
 
@@ -327,6 +344,7 @@ Tensor pow(const Operand& input, const Operand& exponent, Destination into) {
   const std::array operands = {input, exponent};
   PointwiseScope op(kFunctor<k::Power>, operands, into);
   const Dtype common = result_type(operands);
+  if (is_complex(common)) refuse_extended(common);
   if (!exponent.is_tensor()) return pow_of_number(op, input, exponent.number(), common);
   const Tensor& powers = exponent.tensor();
   if (input.is_tensor() || (into.is_out() && same(into.tensor().sizes(), powers.sizes())))

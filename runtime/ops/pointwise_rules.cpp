@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/complex_views.h"
 #include "runtime/ops/creation.h"
 
 namespace tsh {
@@ -105,6 +106,7 @@ struct For {
 using T = const Terms&;
 // clang-format off
 constexpr std::tuple kRules = {
+  For<k::Hypot>{{"hypot"}}, For<k::Atan2>{{"atan2"}},
   For<k::Negate>{{"neg", "NegBackward0", {kNegated}}},
   For<k::Abs>{{"abs", "AbsBackward0", {{{kA, [](T t) { return t.g * of<k::Sign>(t.a); }}}}}},
   For<k::Relu>{{"relu", "ReluBackward0", {{{kR, [](T t) { return where(le(t.r, 0), 0, t.g); }}}}}},
@@ -197,18 +199,23 @@ constexpr PointwiseOp pointwise_op() {
       rule.gradient,
       rule.backward.empty() ? OutWithGrad::kRecordWithoutDerivative : OutWithGrad::kRefuse,
       has(k::trait::kSparseInPyTorch) ? IfSparse::kLeftOut : IfSparse::kNotImplemented};
-  return {info, F::kAccepted, F::kTraits};
+  return {for_complex(info), F::kAccepted, F::kTraits};
 }
 
 constexpr auto kRuleOfFunctor = []<typename... F>(k::TypeList<F...>) {
   return std::array{&std::get<For<F>>(kRules).rule...};
 }(k::Functors());
 
+Operand conjugate_of(const Operand& operand) {
+  return operand.is_tensor() ? Operand(conj(operand.tensor())) : operand.number().conjugate();
+}
+
+// The gradient of a holomorphic function is its real formula, taken at the conjugates.
 Tensor evaluate(const Partial& partial, const Backward& b) {
   Terms terms = {b.grad};
   const std::array places = {&terms.a, &terms.b, &terms.c, &terms.r};
   for (size_t place = 0, next = 0; place < places.size(); ++place) {
-    if ((partial.uses & (1U << place)) != 0) *places[place] = b.saved[next++];
+    if ((partial.uses & (1U << place)) != 0) *places[place] = conjugate_of(b.saved[next++]);
   }
   return partial.formula(terms);
 }

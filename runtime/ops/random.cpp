@@ -1,10 +1,13 @@
 #include "runtime/ops/random.h"
 
+#include <cmath>
 #include <random>
 
 #include "kernels/cpu/random.h"
 #include "runtime/base/error.h"
+#include "runtime/core/extended_backend.h"
 #include "runtime/gate/op_scope.h"
+#include "runtime/ops/complex_views.h"
 
 namespace tsh {
 namespace {
@@ -15,6 +18,7 @@ constexpr OpInfo kRandomFill = {"random_", "", {.effect = Effect::kRandom, .on_h
 Ref<RandomStream> seeded_default;
 
 Dtype floating_dtype(Dtype dtype) {
+  if (is_extended(dtype)) refuse_extended(dtype);
   if (is_floating(dtype)) return dtype;
   throw NotImplementedError("{} makes floats, not {}\nhelp: use randint for integers",
                             context.operation.name, name_of(dtype));
@@ -51,6 +55,19 @@ Tensor draw_all(Layout layout, Dtype dtype, const TensorOptions& options, const 
       [&](const WriteGate& gate) { draw(gate.output()); });
 }
 
+// PyTorch draws a complex tensor as the floats of its parts.
+template <typename Fill>
+Tensor draw_parts(Layout layout, const TensorOptions& options, Fill fill) {
+  OpScope op(for_complex(kRand), {});
+  const Tensor result = zeros(std::move(layout), options);
+  fill(view_as_real(result));
+  return op.finish(result);
+}
+
+bool wants_complex(const TensorOptions& options, const Destination& into) {
+  return into.is_fresh() && is_complex(options.dtype_or_float());
+}
+
 }  // namespace
 
 RandomStream::RandomStream(uint64_t seed) { restart(seed); }
@@ -70,12 +87,20 @@ RandomStream& default_stream() {
 void forget_seed() { seeded_default = {}; }
 
 Tensor rand(Layout layout, const TensorOptions& options, RandomStream& stream, Destination into) {
+  if (wants_complex(options, into)) {
+    return draw_parts(std::move(layout), options,
+                      [&](const Tensor& parts) { fill_uniform(parts, 0, 1, stream); });
+  }
   return draw_all(
       std::move(layout), floating_dtype(options.like(into).dtype_or_float()), options, into,
       [&](const kernels::StridedView& output) { stream.numbers().uniform(output, 0, 1); });
 }
 
 Tensor randn(Layout layout, const TensorOptions& options, RandomStream& stream, Destination into) {
+  if (wants_complex(options, into)) {
+    return draw_parts(std::move(layout), options,
+                      [&](const Tensor& parts) { fill_normal(parts, 0, std::sqrt(0.5), stream); });
+  }
   const bool in_blocks = is_contiguous(layout);
   if (!layout.empty()) floating_dtype(options.like(into).dtype_or_float());
   return draw_all(std::move(layout), options.like(into).dtype_or_float(), options, into,
@@ -123,6 +148,7 @@ Tensor fill_uniform(const Tensor& destination, double low, double high, RandomSt
 Tensor fill_integers(const Tensor& destination, std::optional<int64_t> low,
                      std::optional<int64_t> high, RandomStream& stream) {
   const Dtype dtype = destination.dtype();
+  if (is_extended(dtype)) refuse_extended(dtype);
   const int64_t first = low.value_or(0);
   const int64_t greatest = greatest_consecutive(dtype);
   check_range(first, high.value_or(std::min(greatest, INT64_MAX - 1) + 1), dtype);

@@ -12,13 +12,13 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kRepeat = {"repeat", "RepeatBackward0"};
-constexpr OpInfo kFlip = {"flip", "FlipBackward0"};
-constexpr OpInfo kRoll = {"roll", "RollBackward0"};
-constexpr OpInfo kDiagEmbed = {"diag_embed", "DiagEmbedBackward0"};
+constexpr OpInfo kRepeat = for_any_dtype({"repeat", "RepeatBackward0"});
+constexpr OpInfo kFlip = for_any_dtype({"flip", "FlipBackward0"});
+constexpr OpInfo kRoll = for_any_dtype({"roll", "RollBackward0"});
+constexpr OpInfo kDiagEmbed = for_any_dtype({"diag_embed", "DiagEmbedBackward0"});
 constexpr WritePolicy kDiagWrite = {.refuses = Refuses::kNothing,
                                     .may_be_output = MayBeOutput::kFirst};
-constexpr OpInfo kDiag = {"diag", "DiagonalBackward0_copy", kDiagWrite};
+constexpr OpInfo kDiag = for_any_dtype({"diag", "DiagonalBackward0_copy", kDiagWrite});
 
 template <typename Derivative, typename Kernel>
 Tensor copy_of(const OpInfo& info, const Tensor& input, Layout layout, Derivative derivative,
@@ -150,7 +150,7 @@ Tensor diag_embed(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim
   const Layout layout = contiguous_layout(sizes);
   const auto extract = [=](const Backward& b) { return diagonal(b.grad, offset, dim1, dim2); };
   return copy_of(kDiagEmbed, input, layout, extract, [&](const WriteGate& gate) {
-    fill_elements(gate.backend(), gate.output(), 0);
+    zero_elements(gate.backend(), gate.output());
     copy_elements(gate.backend(),
                   part_of(gate.output(), diagonal_layout(layout, offset, dim1, dim2)),
                   gate.input(0));

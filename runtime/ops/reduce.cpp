@@ -5,6 +5,7 @@
 #include "kernels/common/backend.h"
 #include "kernels/common/reduction.h"
 #include "runtime/base/error.h"
+#include "runtime/core/extended_backend.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
@@ -25,8 +26,8 @@ constexpr WritePolicy kExtremeWrite = {.refuses = Refuses::kNothing,
                                        .allows_expanded = true,
                                        .uses_every_element = true};
 
-constexpr OpInfo kSum = {"sum", "SumBackward0", kReducingWrite};
-constexpr OpInfo kMean = {"mean", "MeanBackward0", kReducingWrite};
+constexpr OpInfo kSum = for_complex({"sum", "SumBackward0", kReducingWrite});
+constexpr OpInfo kMean = for_complex({"mean", "MeanBackward0", kReducingWrite});
 constexpr OpInfo kProd = {"prod", "ProdBackward0", kReducingWrite};
 constexpr OpInfo kAmax = {"amax", "AmaxBackward0", kReducingWrite};
 constexpr OpInfo kAmin = {"amin", "AminBackward0", kReducingWrite};
@@ -126,13 +127,15 @@ void derive_accumulation(OpScope& op, Reduction reduction, const Tensor& input,
 Tensor accumulate(const OpInfo& info, Reduction reduction, const Tensor& input, ReducedDims dims,
                   bool keepdim, std::optional<Dtype> wanted, const Destination& into) {
   OpScope op(info, {&input}, into);
-  const Dtype natural = is_floating(input.dtype()) ? input.dtype() : Dtype::kInt64;
+  const Dtype natural = is_inexact(input.dtype()) ? input.dtype() : Dtype::kInt64;
   const Dtype dtype = wanted.value_or(into.is_fresh() ? natural : into.tensor().dtype());
   const DimSet reduced = dim_set(input, dims);
   if (dtype == Dtype::kBool) {
     return op.finish(reduce(reduction == Reduction::kSum ? Reduction::kAny : Reduction::kAll, input,
                             reduced, keepdim, dtype, into));
   }
+  if (is_storage_only(dtype) || (is_complex(dtype) && reduction == Reduction::kProduct))
+    refuse_extended(dtype);
   derive_accumulation(op, reduction, input, reduced);
   return op.finish(reduce(reduction, dtype == natural ? input : as_dtype(input, dtype), reduced,
                           keepdim, dtype, into));
@@ -219,13 +222,13 @@ Tensor sum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dt
 
 Tensor mean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,
             Destination into) {
-  if (const Dtype given = dtype.value_or(input.dtype()); !is_floating(given)) {
+  if (const Dtype given = dtype.value_or(input.dtype()); !is_inexact(given)) {
     throw RuntimeError(
         "mean needs floats, but got {}\nhelp: use x.float().mean() or dtype=torch.float32",
         name_of(given));
   }
   // An out= tensor gives its dtype only if that is a float.
-  if (into.is_out() && !is_floating(into.tensor().dtype())) dtype = dtype.value_or(input.dtype());
+  if (into.is_out() && !is_inexact(into.tensor().dtype())) dtype = dtype.value_or(input.dtype());
   return accumulate(dims ? kMean.with_backward("MeanBackward1") : kMean, Reduction::kMean, input,
                     dims, keepdim, dtype, into);
 }
@@ -281,6 +284,10 @@ ValuesAndIndices min_along(const Tensor& input, int64_t dim, bool keepdim, Desti
 }
 
 bool equal(const Tensor& input, const Tensor& other) {
+  if (is_storage_only(input.dtype()) && input.dtype() == other.dtype()) {
+    const Dtype exact = is_floating(input.dtype()) ? Dtype::kFloat32 : Dtype::kInt64;
+    return equal(as_dtype(input, exact), as_dtype(other, exact));
+  }
   return same(input.sizes(), other.sizes()) && all_true(binary<kernels::Equal>(input, other));
 }
 

@@ -6,17 +6,18 @@
 #include "runtime/base/error.h"
 #include "runtime/core/stride_origin.h"
 #include "runtime/gate/op_scope.h"
+#include "runtime/ops/complex_views.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh {
 namespace {
 
-constexpr OpInfo kView = {"view", "ViewBackward0"};
-constexpr OpInfo kReshape = {.name = "reshape",
-                             .backward = "ViewBackward0",
-                             .write = {Effect::kCopy},
-                             .if_sparse = IfSparse::kChecked};
-constexpr OpInfo kUnsafeView = {"view", "UnsafeViewBackward0"};
+constexpr OpInfo kView = for_any_dtype({"view", "ViewBackward0"});
+constexpr OpInfo kReshape = for_any_dtype({.name = "reshape",
+                                           .backward = "ViewBackward0",
+                                           .write = {Effect::kCopy},
+                                           .if_sparse = IfSparse::kChecked});
+constexpr OpInfo kUnsafeView = for_any_dtype({"view", "UnsafeViewBackward0"});
 
 }  // namespace
 
@@ -94,6 +95,7 @@ Tensor unflatten(const Tensor& input, int64_t dim, IntSpan sizes) {
 
 Tensor view_as_dtype(const Tensor& input, Dtype dtype) {
   require_strided(input);
+  require_resolved(input);
   const int64_t old_width = input.element_size();
   const int64_t new_width = element_size(dtype);
   Layout layout = input.layout();

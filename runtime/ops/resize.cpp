@@ -4,11 +4,12 @@
 #include "runtime/gate/op_scope.h"
 #include "runtime/gate/relayout.h"
 #include "runtime/geometry/view_layout.h"
+#include "runtime/ops/complex_views.h"
 
 namespace tsh {
 namespace {
 
-constexpr OpInfo kSet = {"set_"};
+constexpr OpInfo kSet = for_any_dtype({"set_"});
 
 Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* source) {
   if (storage.device() != tensor.device()) {
@@ -57,7 +58,9 @@ Tensor set_to(const Tensor& tensor, const Tensor& source) {
         "dtype",
         name_of(tensor.dtype()), name_of(source.dtype()));
   }
-  return set(tensor, source.storage(), source.layout(), &source);
+  // The tensor keeps its own signs, so a source with others must be copied.
+  const Tensor stored = resolve_signs(flip_signs(source, tensor.signs()));
+  return set(tensor, stored.storage(), stored.layout(), &stored);
 }
 
 Tensor set_to_storage(const Tensor& tensor, Storage& storage) {
@@ -95,7 +98,7 @@ void set_data(const Tensor& tensor, const Tensor& source) {
         "a tensor on {} cannot take its data from one on {}\nhelp: rebind the name instead",
         name_of(tensor.device()), name_of(source.device()));
   }
-  if (autograd::requires_grad(tensor) && !is_floating(source.dtype())) {
+  if (autograd::requires_grad(tensor) && !is_inexact(source.dtype())) {
     throw RuntimeError(
         "a tensor that requires grad cannot take data of {}\nhelp: convert with .float()",
         name_of(source.dtype()));
@@ -124,7 +127,7 @@ void set_data(const Tensor& tensor, const Tensor& source) {
 bool is_set_to(const Tensor& a, const Tensor& b) {
   require_strided(a);
   require_strided(b);
-  return a.shares_storage(b) && a.layout() == b.layout();
+  return a.shares_storage(b) && a.layout() == b.layout() && a.signs() == b.signs();
 }
 
 }  // namespace tsh

@@ -24,7 +24,7 @@ Tensor first_positions(const Tensor& input, int dim, kernels::Ordering ordering,
                        const Destination& into = {}) {
   OpScope op(kArgsort, {&input}, into);
   return op.produce({std::move(layout), Dtype::kInt64, input.device()}, [&](const WriteGate& gate) {
-    if (input.rank() == 0) return fill_elements(gate.backend(), gate.output(), 0);
+    if (input.rank() == 0) return zero_elements(gate.backend(), gate.output());
     gate.backend().sort_positions(gate.output(), gate.input(0), dim, ordering);
   });
 }

@@ -4,6 +4,7 @@
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/complex_views.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/reduce.h"
@@ -114,7 +115,7 @@ Tensor construct(const Tensor& indices, const Tensor& values, std::optional<IntS
                  std::optional<bool> coalesced) {
   check_shapes(indices, values);
   const Tensor where = tsh::to(detach(indices), {Dtype::kInt64, values.device()});
-  const Tensor blocks = atleast(values, 1);
+  const Tensor blocks = atleast(resolve_signs(values), 1);
   if (sizes) check_sizes(where, blocks, *sizes);
   const DimVector all_sizes = sizes ? DimVector(*sizes) : inferred_sizes(where, blocks);
 

@@ -20,10 +20,10 @@ namespace {
 using subscript::Item;
 using subscript::Items;
 
-constexpr OpInfo kIndex = {
-    .name = "indexing", .backward = "IndexBackward0", .if_sparse = IfSparse::kLeftOut};
-constexpr OpInfo kIndexPut = {
-    "index_put", "IndexPutBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
+constexpr OpInfo kIndex = for_any_dtype(
+    {.name = "indexing", .backward = "IndexBackward0", .if_sparse = IfSparse::kLeftOut});
+constexpr OpInfo kIndexPut = for_any_dtype(
+    {"index_put", "IndexPutBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}});
 
 bool is_mask(const Tensor& index) {
   return index.dtype() == Dtype::kBool || index.dtype() == Dtype::kUInt8;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr WritePolicy kTriangleWrite = {
     .effect = Effect::kIdempotent, .refuses = Refuses::kNothing, .allows_expanded = true};
-constexpr OpInfo kTril = {"tril", "TrilBackward0", kTriangleWrite};
-constexpr OpInfo kTriu = {"triu", "TriuBackward0", kTriangleWrite};
+constexpr OpInfo kTril = for_any_dtype({"tril", "TrilBackward0", kTriangleWrite});
+constexpr OpInfo kTriu = for_any_dtype({"triu", "TriuBackward0", kTriangleWrite});
 
 void zero_triangle(const WriteGate& gate, const ZeroedTriangle& triangle) {
   // One matrix of an expanded batch stands for all.

@@ -1,6 +1,7 @@
 #include "runtime/ops/views.h"
 
 #include "runtime/base/error.h"
+#include "runtime/core/window.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/sparse_ops.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 constexpr OpInfo view_op(std::string_view name, std::string_view backward,
                          IfSparse if_sparse = IfSparse::kNotImplemented) {
-  return {.name = name, .backward = backward, .if_sparse = if_sparse};
+  return for_any_dtype({.name = name, .backward = backward, .if_sparse = if_sparse});
 }
 
 constexpr OpInfo kAlias = view_op("alias", "AliasBackward0");
@@ -81,6 +82,7 @@ Tensor as_strided(const Tensor& input, IntSpan sizes, IntSpan strides,
   OpScope op(kAsStrided, {&input}, into);
   if (into.is_in_place()) op.rename("AsStridedBackward1");
   Layout seen = explicit_layout(sizes, strides, offset.value_or(input.offset()));
+  if (offset) seen.offset = checked_add(seen.offset, window_start(input));
   if (op.records())
     op.derive_strided({autograd::StridedEdge::Kind::kAsStrided, seen, input.layout()});
   return op.view(std::move(seen));

@@ -17,7 +17,13 @@ std::string why_forced(const Step::Facts& result, const Step::Facts& input) {
   if (result.dtype != input.dtype)
     return fmt::format("the input is {}, not {}", name_of(input.dtype), name_of(result.dtype));
   if (element_count(input.layout.sizes()) != element_count(result.layout.sizes())) return "";
+  if (input.is_array) {
+    return fmt::format("the input's strides {} do not allow a view in that order",
+                       tuple_text(layout_as_shown(input).strides()));
+  }
   if (std::string why = why_no_view(input.layout, result.layout.sizes()); !why.empty()) return why;
+  if (input.signs.any() && result.layout == layout_like(input.layout))
+    return "the input's storage holds other signs than it shows";
   // With sizes of 1, both can be contiguous.
   const std::string wanted = !is_contiguous(result.layout) ? "channels-last"
                              : is_contiguous(input.layout) ? tuple_text(result.layout.strides())
@@ -33,7 +39,7 @@ std::optional<UnmergeableDims> unmergeable_dims(const Step& copy) {
   const Step::Facts& source = copy.parent->facts;
   const Layout& result = copy.facts.layout;
   const int64_t count = element_count(result.sizes());
-  if (source.dtype != copy.facts.dtype || source.device != copy.facts.device ||
+  if (source.is_array || source.dtype != copy.facts.dtype || source.device != copy.facts.device ||
       count != element_count(source.layout.sizes()) || !is_contiguous(result))
     return std::nullopt;
   for (const DimVector& sizes : {DimVector(result.sizes()), DimVector{count}}) {
@@ -58,11 +64,29 @@ std::string layout_text(const Layout& layout) {
 std::string why_unchanged(const Step::Facts& facts) {
   if (facts.no_op == NoOp::kContiguous) return "it was contiguous already";
   if (facts.no_op == NoOp::kNothingToMerge) return "there were no dimensions to merge";
+  if (facts.no_op == NoOp::kResolved) return "that bit was not set";
   if (facts.no_op == NoOp::kSameSizes) return "the sizes were the same";
   return fmt::format("it was {} on {} already", name_of(facts.dtype), name_of(facts.device));
 }
 
+// What a view reads otherwise than the tensor that it was taken from.
+std::string reading_text(const Step& view) {
+  if (!view.parent || view.forgotten > 0) return "";
+  const Step::Facts& facts = view.facts;
+  const Step::Facts& before = view.parent->facts;
+  std::string text =
+      facts.dtype != before.dtype ? fmt::format(", as {}", name_of(facts.dtype)) : "";
+  if (facts.signs == before.signs) return text;
+  return text + "; " + (facts.signs.any() ? signs_text(facts.signs) : "it shows the stored signs");
+}
+
 }  // namespace
+
+std::string signs_text(Signs signs) {
+  return signs.conjugated
+             ? "a lazy conjugate: the imaginary parts change sign on each read and write"
+             : "a lazy negation: the elements change sign on each read and write";
+}
 
 std::string why_copied(const Step& step) {
   const Step::Facts& facts = step.facts;
@@ -127,10 +151,15 @@ std::string describe_step(const Step& step) {
                          cause ? "; " + cause->brief() : "");
     }
     case StepKind::kView:
-      return "view, " + layout_text(facts.layout);
+      return "view, " + layout_text(layout_as_shown(facts)) + reading_text(step);
     case StepKind::kAlias:
       return "alias with no _base; shares the storage and the version counter";
     case StepKind::kUntrackedAlias:
+      if (facts.is_array)
+        return "an array on the tensor's memory; no version counter sees a write through it";
+      if (step.parent && step.parent->facts.is_array)
+        return "a tensor on the array's memory; its version counter sees no write through the "
+               "array";
       return "alias with no _base; shares the storage but not the version counter";
     case StepKind::kTakenOver:
       return "the gradient was kept where backward had computed it, without a copy";

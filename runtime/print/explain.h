@@ -21,5 +21,6 @@ const Step* source_of(const HiddenCopy& copy);
 
 // What a step did, as "view, strides (1, 4)" or "copied 96 B to storage #2: …".
 std::string describe_step(const Step& step);
+std::string signs_text(Signs signs);  // For a tensor that has some.
 
 }  // namespace tsh

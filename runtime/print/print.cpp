@@ -69,7 +69,6 @@ class NumberFormat {
     return fmt::format("{:>{}}", unpadded(value), width_);
   }
 
- private:
   std::string unpadded(Scalar value) const {
     if (!value.is_floating()) return value.text();
     const double real = value.to_double();
@@ -79,10 +78,42 @@ class NumberFormat {
     return whole_ ? fmt::format("{:.0f}.", real) : fmt::format("{:.{}f}", real, precision_);
   }
 
+ private:
   int precision_;
   bool whole_ = true;
   bool scientific_ = false;
   int64_t width_ = 1;
+};
+
+// The parts of complex numbers each have a format of their own, and only the real one is padded.
+class ElementFormat {
+ public:
+  ElementFormat(std::span<const Scalar> values, const PrintOptions& options)
+      : real_(parts_of(values, &Scalar::real), options) {
+    if (!values.empty() && values.front().is_complex())
+      imaginary_.emplace(parts_of(values, &Scalar::imaginary), options);
+  }
+
+  int64_t width() const { return real_.width() + (imaginary_ ? imaginary_->width() + 1 : 0); }
+
+  std::string operator()(Scalar value) const {
+    if (!imaginary_) return real_(value);
+    const std::string imaginary = imaginary_->unpadded(value.imaginary());
+    return fmt::format("{}{}{}j", real_(value.real()), imaginary.starts_with('-') ? "" : "+",
+                       imaginary);
+  }
+
+ private:
+  template <typename Member>
+  static std::vector<Scalar> parts_of(std::span<const Scalar> values, Member part) {
+    std::vector<Scalar> parts;
+    parts.reserve(values.size());
+    for (const Scalar& value : values) parts.emplace_back((value.*part)());
+    return parts;
+  }
+
+  NumberFormat real_;
+  std::optional<NumberFormat> imaginary_;
 };
 
 class Printer {
@@ -130,7 +161,7 @@ class Printer {
   DimVector shown_;
   std::vector<Scalar> values_;
   size_t next_ = 0;
-  NumberFormat format_;
+  ElementFormat format_;
   int64_t line_width_;
   size_t margin_;  // The column of the outermost bracket.
   std::string& text_;
@@ -148,7 +179,8 @@ std::vector<std::string> suffixes(const Tensor& tensor, const PrintOptions& opti
   if (sparse && !meta) all.push_back(fmt::format("nnz={}", sparse::parts_of(tensor).nnz()));
   const Dtype dtype = tensor.dtype();
   const bool evident = (sparse || (!meta && tensor.numel() > 0)) &&
-                       (dtype == Dtype::kInt64 || dtype == Dtype::kBool);
+                       (dtype == Dtype::kInt64 || dtype == Dtype::kBool ||
+                        dtype == complex_dtype(context.default_float_dtype));
   if (dtype != context.default_float_dtype && !evident)
     all.push_back(fmt::format("dtype=torch.{}", name_of(dtype)));
   if (sparse) all.emplace_back("layout=torch.sparse_coo");

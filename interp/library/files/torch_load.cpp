@@ -2,8 +2,8 @@
 
 #include "interp/library/files/checkpoint.h"
 #include "interp/library/files/default_factories.h"
-#include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
+#include "interp/library/numpy/scalar.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/attributes.h"
@@ -181,7 +181,7 @@ class ValueBuilder {
       as_tensor(loaded).impl().attributes = build_attributes(call, depth);
       return loaded;
     }
-    if (const auto scalar = io::numpy_scalar_in(call)) return make_ref<NumpyNumber>(*scalar);
+    if (const auto scalar = io::numpy_scalar_in(call)) return make_ref<numpy::ArrayScalar>(*scalar);
     if (const auto items = io::dict_items(call)) return make_dict(call, *items, depth);
     if (const std::optional<io::PlainCall> kind = io::plain_call(call)) {
       if (Value plain = make_plain(*kind, call.arguments->items, depth); plain.present())

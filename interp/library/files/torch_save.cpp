@@ -1,7 +1,7 @@
 #include "interp/library/files/checkpoint.h"
 #include "interp/library/files/default_factories.h"
-#include "interp/library/files/numpy_number.h"
 #include "interp/library/files/placeholder.h"
+#include "interp/library/numpy/scalar.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/attributes.h"
@@ -148,8 +148,8 @@ class Pickler {
     if (is_tensor(value)) return write_tensor(as_tensor(value), depth);
     if (value.is(Kind::kStr)) return out_.text(value.as<Str>().text());
     if (const auto* bytes = value.try_as<Bytes>()) return write_bytes(*bytes);
-    if (const auto* number = value.try_as<NumpyNumber>())
-      return io::write_numpy_scalar(out_, number->scalar);
+    if (const auto* number = value.try_as<numpy::ArrayScalar>())
+      return io::write_numpy_scalar(out_, number->stored);
     if (&type == &size_type()) return out_.size(Parameter<IntSpan>::from({&value, 1}));
     if (&type == &the_type<TupleType>())
       return out_.tuple([&] { write_all(value.as<Tuple>().items(), depth); });

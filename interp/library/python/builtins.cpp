@@ -6,6 +6,7 @@
 #include "interp/library/python/python.h"
 #include "interp/values/classes/descriptors.h"
 #include "interp/values/classes/special_methods.h"
+#include "interp/values/complex.h"
 #include "interp/values/dict.h"
 #include "interp/values/exception.h"
 #include "interp/values/left_out.h"
@@ -207,10 +208,11 @@ Value ord(const Bound& args) {
 const Module& make_builtins() {
   auto& builtins = make_immortal<Module>("builtins");
   for (const Type* type : std::initializer_list<const Type*>{
-           &bool_type(), &int_type(), &float_type(), &str_type(), &bytes_type(), &bytearray_type(),
-           &the_type<TupleType>(), &list_type(), &dict_type(), &set_type(), &frozenset_type(),
-           &range_type(), &slice_type(), &type_type(), &object_type(), &property_type(),
-           &static_method_type(), &class_method_type(), &super_type()}) {
+           &bool_type(),     &int_type(),           &float_type(),        &complex_type(),
+           &str_type(),      &bytes_type(),         &bytearray_type(),    &the_type<TupleType>(),
+           &list_type(),     &dict_type(),          &set_type(),          &frozenset_type(),
+           &range_type(),    &slice_type(),         &type_type(),         &object_type(),
+           &property_type(), &static_method_type(), &class_method_type(), &super_type()}) {
     builtins.define(type->name(), Value(*type));
   }
   for (const ErrorClass* error_class : kErrorClasses) {
@@ -257,7 +259,7 @@ const Module& python_builtins() {
 bool is_left_out_builtin(std::string_view name) {
   return is_among(
       name,
-      "__import__ aiter anext breakpoint compile complex eval exec globals input locals memoryview "
+      "__import__ aiter anext breakpoint compile eval exec globals input locals memoryview "
       "open "
       "BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
       "ChildProcessError Connection* EncodingWarning EnvironmentError ExceptionGroup "

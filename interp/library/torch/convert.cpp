@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "interp/library/torch/numpy_values.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/values/complex.h"
+#include "interp/values/number.h"
 #include "runtime/graph/node.h"
 #include "runtime/ops/copy.h"
 
@@ -31,7 +34,19 @@ template <typename Range>
 
 }  // namespace
 
+bool is_boxed_scalar(const Value& value) {
+  return value.try_as<Complex>() != nullptr || numpy_scalar_in(value);
+}
+
+Scalar as_boxed_scalar(const Value& number) {
+  const auto* complex = number.try_as<Complex>();
+  return complex != nullptr ? Scalar::complex(complex->value.real(), complex->value.imag())
+                            : numpy_scalar_in(number)->number();
+}
+
 Value to_value(Scalar number) {
+  if (number.is_complex()) return make_complex({number.real().to_double(), number.imaginary()});
+  if (number.is_beyond_int64()) refuse_wide_int(number.text());
   if (number.is_floating()) return Value::real(number.to_double());
   return number.is_bool() ? Value::boolean(number.to_int() != 0) : Value::integer(number.to_int());
 }
@@ -52,7 +67,9 @@ Value to_value(const ValuesAndIndices& result) {
                                  to_value(result.values), to_value(result.indices));
 }
 
-bool Parameter<int64_t>::is_integer_tensor(const Value& value) {
+bool Parameter<int64_t>::holds_one_integer(const Value& value) {
+  if (const std::optional<Element> scalar = numpy_scalar_in(value))
+    return traits_of(scalar->dtype).category == Category::kInteger;
   return is_tensor(value) && as_tensor(value).numel() == 1 &&
          kIntegers.contains(as_tensor(value).dtype());
 }

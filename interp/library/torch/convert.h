@@ -19,11 +19,19 @@ namespace tsh::interp {
 
 inline bool is_tensor(const Value& value) { return value.is(Kind::kTensor); }
 
+bool is_boxed_scalar(const Value& value);
+// One of Python's numbers, or of NumPy's.
+inline bool is_scalar(const Value& value) {
+  return value.is_number() || (value.is(Kind::kOther) && is_boxed_scalar(value));
+}
+
 // as_tensor and as_scalar do not check the value's kind.
 inline Tensor as_tensor(const Value& value) {
   return Tensor(Ref(static_cast<TensorImpl*>(value.counted())));
 }
+Scalar as_boxed_scalar(const Value& number);
 inline Scalar as_scalar(const Value& number) {
+  if (number.is_counted()) return as_boxed_scalar(number);
   if (number.is(Kind::kFloat)) return number.as_float();
   return number.is(Kind::kBool) ? Scalar(number.as_int() != 0) : Scalar(number.as_int());
 }
@@ -84,22 +92,23 @@ template <>
 struct Parameter<int64_t> {
   static constexpr std::string_view kExpected = "an int";
   static bool accepts(const Value& value) {
-    return value.is(Kind::kInt) || (is_integer_tensor(value) && as_tensor(value).rank() == 0);
+    return value.is(Kind::kInt) ||
+           (holds_one_integer(value) && (!is_tensor(value) || as_tensor(value).rank() == 0));
   }
   // In a list, and for sizes and positions, a tensor of one element may have dimensions.
   static bool accepts_loosely(const Value& value) {
-    return value.is(Kind::kInt) || is_integer_tensor(value);
+    return value.is(Kind::kInt) || holds_one_integer(value);
   }
   static int64_t from(Argument arg) {
     return arg[0].is(Kind::kInt) ? arg[0].as_int() : to_index(arg[0]);
   }
-  static bool is_integer_tensor(const Value& value);
+  static bool holds_one_integer(const Value& value);  // A tensor, or a scalar of NumPy's.
 };
 
 template <>
 struct Parameter<Scalar> {
   static constexpr std::string_view kExpected = "a number";
-  static bool accepts(const Value& value) { return value.is_number() || is_constant_tensor(value); }
+  static bool accepts(const Value& value) { return is_scalar(value) || is_constant_tensor(value); }
   static bool is_constant_tensor(const Value& value);
   static Scalar from(Argument arg);
 };
@@ -112,7 +121,7 @@ struct Parameter<double> : Parameter<Scalar> {
 template <>
 struct Parameter<Operand> {
   static constexpr std::string_view kExpected = "a tensor or a number";
-  static bool accepts(const Value& value) { return is_tensor(value) || value.is_number(); }
+  static bool accepts(const Value& value) { return is_tensor(value) || is_scalar(value); }
   static Operand from(Argument arg) {
     return is_tensor(arg[0]) ? Operand(as_tensor(arg[0])) : Operand(as_scalar(arg[0]));
   }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "interp/library/torch/convert.h"
+#include "interp/values/complex.h"
 #include "interp/values/exception.h"
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
@@ -40,7 +41,7 @@ struct DtypeType final : ConstantType {
     if (name.text() == "itemsize") return Value::integer(element_size(dtype));
     if (name.text() == "is_floating_point") return Value::boolean(is_floating(dtype));
     if (name.text() == "is_signed") return Value::boolean(lowest_value(dtype) < 0);
-    if (name.text() == "is_complex") return Value::boolean(false);
+    if (name.text() == "is_complex") return Value::boolean(is_complex(dtype));
     return {};
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
@@ -185,6 +186,7 @@ Value sparse_coo_layout() {
 std::optional<Dtype> find_dtype(const Value& value) {
   if (const auto* type = value.try_as<Type>()) {
     if (type == &float_type()) return Dtype::kFloat64;
+    if (type == &complex_type()) return Dtype::kComplex128;
     if (type == &int_type()) return Dtype::kInt64;
     if (type == &bool_type()) return Dtype::kBool;
   }
@@ -220,6 +222,8 @@ void define_descriptors(Module& torch) {
   for (const auto& [alias, dtype] : {std::pair{"half", Dtype::kFloat16},
                                      {"float", Dtype::kFloat32},
                                      {"double", Dtype::kFloat64},
+                                     {"cfloat", Dtype::kComplex64},
+                                     {"cdouble", Dtype::kComplex128},
                                      {"short", Dtype::kInt16},
                                      {"int", Dtype::kInt32},
                                      {"long", Dtype::kInt64}}) {

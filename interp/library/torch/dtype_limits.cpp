@@ -4,6 +4,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/torch.h"
 #include "runtime/base/error.h"
+#include "runtime/core/float8.h"
 
 namespace tsh::interp {
 namespace {
@@ -23,12 +24,11 @@ Fields fields_of(Dtype dtype) {
   const double lowest = lowest_value(dtype);
   const double highest = highest_value(dtype);
   if (!is_floating(dtype)) {
-    const int64_t most =
-        dtype == Dtype::kInt64 ? std::numeric_limits<int64_t>::max() : Scalar(highest).to_int();
+    const Scalar most = Element(UINT64_MAX >> (64 - traits_of(dtype).digits), dtype).number();
     return {{"min", Scalar(lowest).to_int()}, {"max", most}};
   }
   const double eps = std::ldexp(1.0, 1 - traits_of(dtype).digits);
-  const double tiny = std::ldexp(1.0, 1 - std::ilogb(highest));
+  const double tiny = smallest_normal(dtype);
   return {{"resolution", std::pow(10.0, std::ceil(std::log10(eps)))},
           {"min", lowest},
           {"max", highest},
@@ -40,9 +40,10 @@ Fields fields_of(Dtype dtype) {
 struct LimitsType : Type {
   using Type::Type;
 
-  Value of(const Value& argument, DtypeSet known, std::string_view help) const {
+  Value of(const Value& argument, Category known, std::string_view help) const {
     const std::optional<Dtype> dtype = find_dtype(argument);
-    if (dtype && known.contains(*dtype)) return make_ref<Limits>(*this, *dtype);
+    if (dtype && traits_of(real_dtype(*dtype)).category == known)
+      return make_ref<Limits>(*this, real_dtype(*dtype));
     throw TypeError("{} does not describe {}; {}", name(), interp::repr(argument), help);
   }
 
@@ -74,7 +75,7 @@ struct FloatLimitsType final : LimitsType {
   FloatLimitsType() : LimitsType("torch.finfo") {
     set_constructor("type=", [](const Bound& args) {
       return the_type<FloatLimitsType>().of(
-          args[0].present() ? args[0] : to_value(context.default_float_dtype), kFloats,
+          args[0].present() ? args[0] : to_value(context.default_float_dtype), Category::kFloat,
           "give a float dtype, or use iinfo for integers");
     });
   }
@@ -83,7 +84,7 @@ struct FloatLimitsType final : LimitsType {
 struct IntegerLimitsType final : LimitsType {
   IntegerLimitsType() : LimitsType("torch.iinfo") {
     set_constructor("type", [](const Bound& args) {
-      return the_type<IntegerLimitsType>().of(args[0], kIntegers,
+      return the_type<IntegerLimitsType>().of(args[0], Category::kInteger,
                                               "give an integer dtype, or use finfo for floats");
     });
   }

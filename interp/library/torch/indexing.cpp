@@ -4,6 +4,7 @@
 
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/nested.h"
+#include "interp/library/torch/numpy_values.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/ops/subscript.h"
@@ -35,6 +36,7 @@ Tensor index_from_list(const Value& list) {
   if (value.is(Kind::kEllipsis)) return subscript::Ellipsis();
   if (value.is(Kind::kBool)) return value.as_int() != 0;
   if (is_tensor(value)) return as_tensor(value);
+  if (is_numpy_array(value)) return tensor_on_array(value);
   if (const auto* slice = value.try_as<Slice>())
     return slice_item(slice->start, slice->stop, slice->step);
   if (sequence_items(value) || is_range(value)) return index_from_list(value);
@@ -70,7 +72,7 @@ auto with_items(std::span<const Part> parts, Use use) {
 // `copy` then keeps its items, which an __index__ could take out of the list.
 std::span<const Value> parts_of(const Value& key, std::vector<Value>&& copy = {}) {
   constexpr size_t kLongestTupleLikeList = 31;
-  const auto is_plain = [](const Value& item) { return item.is_number(); };
+  const auto is_plain = [](const Value& item) { return is_scalar(item); };
   const auto items = sequence_items(key);
   const bool like_tuple =
       items && (key.is(Kind::kTuple) ||

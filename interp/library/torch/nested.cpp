@@ -1,6 +1,7 @@
 #include "interp/library/torch/nested.h"
 
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/numpy_values.h"
 #include "interp/values/limits.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/base/error.h"
@@ -11,7 +12,9 @@
 namespace tsh::interp {
 namespace {
 
-bool is_sequence(const Value& value) { return sequence_items(value) || is_range(value); }
+bool is_sequence(const Value& value) {
+  return sequence_items(value) || is_range(value) || is_numpy_array(value);
+}
 
 // The first item at each level sets the sizes.
 DimVector sizes_of(Value data) {
@@ -57,12 +60,20 @@ class Flattener {
   }
 
   void add_element(const Value& element) {
-    if (element.is_number())
-      return add_number(as_scalar(element), as_scalar(element).natural_dtype());
+    if (const std::optional<Element> scalar = numpy_scalar_in(element))
+      return add_number(scalar->number(), scalar->dtype);
+    if (is_scalar(element)) {
+      const Scalar number = as_scalar(element);
+      if (number.is_complex() && options_.dtype && !is_complex(*options_.dtype)) {
+        throw TypeError("a list for a tensor of {} cannot hold {}\nhelp: take its .real",
+                        name_of(*options_.dtype), number.text());
+      }
+      return add_number(number, number.natural_dtype());
+    }
     if (is_tensor(element)) {
       const Tensor tensor = as_tensor(element);
       if (tensor.numel() == 1 && is_floating(tensor.dtype()) &&
-          !is_floating(options_.dtype.value_or(tensor.dtype()))) {
+          !is_inexact(options_.dtype.value_or(tensor.dtype()))) {
         throw TypeError(
             "a list for a tensor of {} cannot hold one of {}\nhelp: convert it with .long()",
             name_of(*options_.dtype), name_of(tensor.dtype()));
@@ -82,8 +93,8 @@ class Flattener {
   }
 
   void add_number(Scalar number, Dtype dtype) {
+    dtype_ = values_.empty() ? dtype : promote_types(dtype_, dtype);
     values_.push_back(number);
-    dtype_ = promote_types(dtype_, dtype);
   }
 
   TensorOptions options_;

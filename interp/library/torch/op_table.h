@@ -218,6 +218,7 @@ void declare_reduction_ops(OpTable& table);
 void declare_statistics_ops(OpTable& table);
 void declare_layer_ops(OpTable& table);
 void declare_loss_ops(OpTable& table);
+void declare_complex_ops(OpTable& table);
 void declare_sparse_ops(OpTable& table);
 void declare_autograd_ops(OpTable& table);
 void declare_file_ops(OpTable& table);

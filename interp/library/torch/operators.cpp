@@ -76,7 +76,7 @@ Value apply_unary(UnaryOp op, const Value& tensor) {
       throw NotImplementedError("unary + is not defined for bool\nhelp: convert with .int()");
     return tensor;
   }
-  if (is_floating(input.dtype())) {
+  if (is_inexact(input.dtype())) {
     throw TypeError("~ needs integers or bools, not {}\nhelp: compare to get a mask",
                     name_of(input.dtype()));
   }
@@ -97,8 +97,7 @@ Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
   return to_value(compute(op, target, operand(right), Destination::in_place(target.tensor())));
 }
 
-Value apply_comparison(CompareOp op, const Value& left, const Value& right) {
-  if (!are_operands(left, right)) return {};
+std::pair<std::string_view, int> comparison_for(CompareOp op) {
   static constexpr std::array<std::pair<std::string_view, int>, 6> kComparisons = {{
       {"eq", kFunctor<k::Equal>},
       {"ne", kFunctor<k::NotEqual>},
@@ -107,7 +106,12 @@ Value apply_comparison(CompareOp op, const Value& left, const Value& right) {
       {"gt", kFunctor<k::Greater>},
       {"ge", kFunctor<k::GreaterEqual>},
   }};
-  const auto& [name, comparison] = kComparisons[static_cast<size_t>(op)];
+  return kComparisons[static_cast<size_t>(op)];
+}
+
+Value apply_comparison(CompareOp op, const Value& left, const Value& right) {
+  if (!are_operands(left, right)) return {};
+  const auto [name, comparison] = comparison_for(op);
   begin_operation(name);
   return to_value(pointwise(comparison, std::array{operand(left), operand(right)}, {}));
 }

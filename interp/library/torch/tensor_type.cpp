@@ -66,6 +66,7 @@ void copy_flags(const Tensor& from, const Tensor& to) {
 Value rebuilt_on(Storage& storage, const Tensor& model, const Tensor& source) {
   const Tensor result = zeros(contiguous_layout(DimVector{0}), TensorOptions().like(model));
   rebind(result, storage, model.layout(), &source);
+  result.impl().signs = model.signs();
   copy_flags(model, result);
   return to_value(result);
 }
@@ -129,12 +130,13 @@ class TensorType final : public Type {
   }
   std::optional<int64_t> index(const Value& self) const override {
     const Tensor tensor = as_tensor(self);
-    if (tensor.numel() != 1 || is_floating(tensor.dtype())) return std::nullopt;
+    if (tensor.numel() != 1 || is_inexact(tensor.dtype())) return std::nullopt;
     return item(tensor).to_int();
   }
   Value number(const Value& self) const override {
     const Tensor tensor = as_tensor(self);
-    if (tensor.numel() == 1) return to_value(item(tensor));
+    if (tensor.numel() == 1)
+      return to_value(is_complex(tensor.dtype()) ? item(tensor).to_double() : item(tensor));
     throw ValueError("a tensor of sizes {} is not one number\nhelp: index or reduce it first",
                      tuple_text(tensor.sizes()));
   }
@@ -202,9 +204,11 @@ class TensorType final : public Type {
       if (!Parameter<std::optional<Tensor>>::accepts(value))
         throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
+    } else if (is_among(name.text(), "real imag")) {
+      assign_by_key(get_property(self, name), Value::ellipsis(), value);
     } else if (!properties_.contains(name.id())) {
       // PyTorch may refuse to set it, or do more than keep it.
-      if (is_among(name.text(), "_grad _grad_fn _backward_hooks grad_dtype names real imag"))
+      if (is_among(name.text(), "_grad _grad_fn _backward_hooks grad_dtype names"))
         refuse_if_left_out(self, name);
       Ref<Dict> attributes = attributes_of(as_tensor(self));
       set_own_attribute(attributes, name, value);
@@ -256,7 +260,8 @@ class TensorType final : public Type {
     // A parameter loses its attributes too.
     if (autograd::is_parameter(tensor)) return cloned(tensor);
     if (tensor.device() == Device::kMeta) return with_attributes(cloned(tensor), self, memo);
-    Value copy = tensor.is_sparse() ? cloned(tensor) : on_copied_storage(tensor, memo);
+    Value copy = tensor.is_sparse() || tensor.signs().any() ? cloned(tensor)
+                                                            : on_copied_storage(tensor, memo);
     if (const autograd::State* state = autograd::state_if_any(tensor);
         state != nullptr && state->grad) {
       const NestingGuard guard;

@@ -64,8 +64,8 @@ std::string Comparison::of_tensors(const Tensor& actual, const Tensor& expected)
     return differ("dtypes", name_of(actual.dtype()), name_of(expected.dtype()));
   if (actual.device() == Device::kMeta || expected.device() == Device::kMeta) return "";
 
-  const Tolerance first = default_tolerance(actual.dtype());
-  const Tolerance second = default_tolerance(expected.dtype());
+  const Tolerance first = default_tolerance(real_dtype(actual.dtype()));
+  const Tolerance second = default_tolerance(real_dtype(expected.dtype()));
   const auto [relative, absolute] =
       tolerance.value_or(first.relative > second.relative ? first : second);
   const Dtype dtype = promote_types(actual.dtype(), expected.dtype());

@@ -3,10 +3,12 @@
 #include <vector>
 
 #include "interp/library/torch/nested.h"
+#include "interp/library/torch/numpy_values.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
+#include "runtime/ops/copy.h"
 #include "runtime/ops/resize.h"
 #include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
@@ -15,8 +17,26 @@ namespace tsh::interp {
 namespace {
 
 // By dtype.
-constexpr std::array<std::string_view, kDtypes.size()> kDtypePrefixes = {
-    "Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "BFloat16", "Float", "Double"};
+constexpr std::array<std::string_view, kDtypes.size()> kDtypePrefixes = {"Bool",
+                                                                         "Byte",
+                                                                         "Char",
+                                                                         "Short",
+                                                                         "Int",
+                                                                         "Long",
+                                                                         "Half",
+                                                                         "BFloat16",
+                                                                         "Float",
+                                                                         "Double",
+                                                                         "ComplexFloat",
+                                                                         "ComplexDouble",
+                                                                         "UInt16",
+                                                                         "UInt32",
+                                                                         "UInt64",
+                                                                         "Float8_e4m3fn",
+                                                                         "Float8_e5m2",
+                                                                         "Float8_e4m3fnuz",
+                                                                         "Float8_e5m2fnuz",
+                                                                         "Float8_e8m0fnu"};
 
 // Under --device, torch.FloatTensor stands for that device too, which print also leaves out.
 bool has_plain_name(Device device) {
@@ -93,7 +113,7 @@ const std::vector<const TypedTensorType*>& typed_tensor_types() {
   static const auto& types = *[] {
     auto* made = new std::vector<const TypedTensorType*>();
     for (const Family family : {Family::kTorch, Family::kCuda, Family::kSparse}) {
-      for (const Dtype dtype : kDtypes) {
+      for (const Dtype dtype : kBasicDtypes) {
         if (family != Family::kSparse || dtype != Dtype::kBool)
           made->push_back(&make_immortal<TypedTensorType>(dtype, family));
       }
@@ -122,6 +142,7 @@ Tensor on_storage(const Value& storage, const TensorOptions& options) {
 
 Tensor from_one(std::string_view name, const Value& given, const TensorOptions& options) {
   if (find_storage(given) != nullptr) return on_storage(given, options);
+  if (is_numpy_array(given)) return to(tensor_on_array(given), {options.dtype, options.device});
   if (sequence_items(given) || is_range(given)) return from_nested_lists(given, options);
   throw TypeError(
       "{}() takes sizes or a list of values, not {}\nhelp: for one number use tensor(…)", name,

@@ -127,10 +127,7 @@ constexpr auto kSpecialMethods = std::to_array<NativeDefinition>({
      }},
     {"__bool__", "self",
      [](const Bound& args) { return Value::boolean(native_of(args[0]).truthy(args[0])); }},
-    {"__int__", "self",
-     [](const Bound& args) {
-       return int_type().call({{&args[0], 1}});
-     }},
+    {"__int__", "self", [](const Bound& args) { return int_type().call({{&args[0], 1}}); }},
     {"__float__", "self", [](const Bound& args) { return Value::real(to_double(args[0])); }},
     {"__index__", "self", [](const Bound& args) { return Value::integer(to_index(args[0])); }},
     {"__abs__", "self",

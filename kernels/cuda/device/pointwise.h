@@ -57,7 +57,7 @@ struct Pointwise {
 
   template <typename F>
   static constexpr bool kComputes = [] {
-    for (const Dtype dtype : kDtypes) {
+    for (const Dtype dtype : kBasicDtypes) {
       if (F::kAccepted.contains(dtype) && arithmetic_dtype(dtype) == kDtypeOf<T>) return true;
     }
     return false;

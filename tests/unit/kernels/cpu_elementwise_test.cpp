@@ -51,8 +51,8 @@ constexpr std::array kWidths = {Dtype::kUInt8, Dtype::kInt16, Dtype::kInt32, Dty
 
 TEST_CASE("copy converts between any dtypes and layouts") {
   Random random(1);
-  for (const Dtype to : kDtypes) {
-    for (const Dtype from : kDtypes) {
+  for (const Dtype to : kBasicDtypes) {
+    for (const Dtype from : kBasicDtypes) {
       for (int trial = 0; trial < (to == from ? 25 : 3); ++trial) {
         const Ints sizes = random_sizes(random, random.between(0, 5), trial % 3 == 0 ? 6000 : 300);
         check_copy(random_output(random, to, sizes),
@@ -144,9 +144,10 @@ TEST_CASE("in a sequential copy the later index wins") {
   Random random(3);
   for (int trial = 0; trial < 150; ++trial) {
     const Ints sizes = random_sizes(random, random.between(1, 4), trial % 10 == 0 ? 9000 : 200);
-    const Dtype dtype = random.pick(kDtypes);
+    const Dtype dtype = random.pick(kBasicDtypes);
     check_copy({random, dtype, random_overlapping_layout(random, sizes)},
-               random_input(random, random.one_in(2) ? dtype : random.pick(kDtypes), sizes), true);
+               random_input(random, random.one_in(2) ? dtype : random.pick(kBasicDtypes), sizes),
+               true);
   }
 }
 
@@ -154,7 +155,7 @@ TEST_CASE("in a sequential copy the later index wins") {
 void for_many_outputs(Random& random, const std::function<void(GuardedTensor)>& check) {
   for (int trial = 0; trial < 300; ++trial) {
     const Ints sizes = random_sizes(random, random.between(2, 5), trial % 10 == 0 ? 9000 : 300);
-    check({random, random.pick(kDtypes),
+    check({random, random.pick(kBasicDtypes),
            random.one_in(4) ? random_overlapping_layout(random, sizes)
                             : random_output_layout(random, sizes)});
   }
@@ -289,7 +290,7 @@ TEST_CASE("pointwise takes operands of any layout and dtype") {
   for (int trial = 0; trial < 400; ++trial) {
     const Operation operation = random.pick(operations);
     const auto dtype = [&] {
-      return random.one_in(3) ? random.pick(kDtypes) : operation.arithmetic;
+      return random.one_in(3) ? random.pick(kBasicDtypes) : operation.arithmetic;
     };
     const Ints sizes = random_sizes(random, random.between(0, 5), trial % 5 == 0 ? 9000 : 300);
     Inputs inputs;

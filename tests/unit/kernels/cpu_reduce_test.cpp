@@ -119,7 +119,7 @@ void check_reduce(Random& random, Reduction reduction, GuardedTensor input,
 TEST_CASE("every reduction handles any dtype, layout and dimensions") {
   Random random(1);
   for (const Reduction reduction : kReductions) {
-    for (const Dtype dtype : kDtypes) {
+    for (const Dtype dtype : kBasicDtypes) {
       if (reduction == kMean && !is_floating(dtype)) continue;
       for (int trial = 0; trial < 8; ++trial) {
         const Ints sizes = random_sizes(random, random.between(0, 4), trial == 0 ? 9000 : 600);
@@ -199,7 +199,7 @@ void check_matmul(Random& random, Dtype dtype, const Layout& left_layout,
 TEST_CASE("matmul handles any dtype and layout") {
   Random random(5);
   for (int trial = 0; trial < 200; ++trial) {
-    const Dtype dtype = random.pick(std::span(kDtypes).subspan(1));
+    const Dtype dtype = random.pick(std::span(kBasicDtypes).subspan(1));
     const Ints sides = random_sizes(random, 3, trial % 10 == 0 ? 9000 : 1000);
     const int64_t matrices = random.between(1, 3);
     const int64_t depth = trial % 25 == 0 ? 0 : sides[2];

@@ -13,7 +13,9 @@ using enum Reduction;
 constexpr std::array kReductions = {kSum,    kMean,   kProduct, kMax, kMin,
                                     kArgMax, kArgMin, kAny,     kAll};
 
-Dtype any_number(Random& random) { return kDtypes[random.between(1, kDtypes.size() - 1)]; }
+Dtype any_number(Random& random) {
+  return kBasicDtypes[random.between(1, kBasicDtypes.size() - 1)];
+}
 
 Ints any_sizes(Random& random, int64_t max_count) {
   return random_sizes(random, random.between(1, 4), max_count);
@@ -50,7 +52,8 @@ GuardedTensor terms_for(Random& random, Reduction reduction, Dtype dtype, const 
 
 void compare_reduction(Random& random, Reduction reduction, const Layout& layout,
                        const Ints& kept) {
-  const Dtype dtype = kDtypes[random.between(reduction == kMean ? 6 : 0, kDtypes.size() - 1)];
+  const Dtype dtype =
+      kBasicDtypes[random.between(reduction == kMean ? 6 : 0, kBasicDtypes.size() - 1)];
   Dtype result = reduction == kAny || reduction == kAll ? Dtype::kBool : dtype;
   const bool widens = (reduction == kSum || reduction == kProduct) && !is_floating(dtype);
   if (widens || wants_position(reduction)) result = Dtype::kInt64;
@@ -116,7 +119,7 @@ struct Picks {
 };
 
 void compare_scatter(Random& random, const Layout& layout, bool overlapping) {
-  const Dtype dtype = random.pick(kDtypes);
+  const Dtype dtype = random.pick(kBasicDtypes);
   const Combine combine =
       random.pick(std::array{Combine::kReplace, Combine::kAdd, Combine::kMultiply});
   const Picks picks(random, layout);
@@ -194,7 +197,7 @@ TEST_CASE("CUDA: matrix products match the CPU", "[cuda]") {
   }
   // These are large enough for cuBLAS.
   for (int round = 0; round < 40; ++round) {
-    const Dtype dtype = kDtypes[random.between(6, 9)];
+    const Dtype dtype = kBasicDtypes[random.between(6, 9)];
     compare_product(random, dtype, random.between(1, 2), random.between(50, 53), 54,
                     random.between(50, 53));
   }
@@ -238,7 +241,7 @@ TEST_CASE("CUDA: offsets and their check match the CPU", "[cuda]") {
 TEST_CASE("CUDA: gathering matches the CPU", "[cuda]") {
   Random random(26);
   for (int round = 0; round < 200; ++round) {
-    const Dtype dtype = random.pick(kDtypes);
+    const Dtype dtype = random.pick(kBasicDtypes);
     const Layout layout = random_input_layout(random, any_sizes(random, 600));
     const Picks picks(random, layout);
     compare({random_output(random, dtype, picks.strided.sizes), randomized(random, dtype, layout),
@@ -285,7 +288,7 @@ TEST_CASE("CUDA: sorting matches the CPU", "[cuda]") {
     Ints wanted = sizes;
     if (random.one_in(3)) wanted[dim] = random.between(1, sizes[dim]);
     compare({random_output(random, Dtype::kInt64, wanted),
-             random_input(random, random.pick(kDtypes), sizes)},
+             random_input(random, random.pick(kBasicDtypes), sizes)},
             [&](Backend& backend, const Views& views) {
               backend.sort_positions(views[0], views[1], dim, {descending, SortMethod::kStable});
             });

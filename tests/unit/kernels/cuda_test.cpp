@@ -115,7 +115,7 @@ TEST_CASE("CUDA: fill matches the CPU", "[cuda]") {
   for (int round = 0; round < 400; ++round) {
     Layout layout = any_output(random, 6000);
     if (random.one_in(8)) layout = random_overlapping_layout(random, layout.sizes);
-    std::vector tensors = {GuardedTensor(random, random.pick(kDtypes), layout)};
+    std::vector tensors = {GuardedTensor(random, random.pick(kBasicDtypes), layout)};
     if (random.one_in(2)) tensors.push_back(input_for(random, Dtype::kBool, layout));
     const uint64_t bits = random.bits();
     compare(tensors,
@@ -125,8 +125,8 @@ TEST_CASE("CUDA: fill matches the CPU", "[cuda]") {
 
 TEST_CASE("CUDA: copies and casts match the CPU", "[cuda]") {
   Random random(3);
-  for (const Dtype to : kDtypes) {
-    for (const Dtype from : kDtypes) {
+  for (const Dtype to : kBasicDtypes) {
+    for (const Dtype from : kBasicDtypes) {
       for (int round = 0; round < (to == from ? 40 : 6); ++round) {
         const Layout layout = any_output(random, to == from ? 6000 : 1000);
         compare({GuardedTensor(random, to, layout), input_for(random, from, layout)}, copy);
@@ -142,7 +142,7 @@ TEST_CASE("CUDA: transposing copies match the CPU at the edges of tiles", "[cuda
     const Ints sizes = {random.between(1, 2), random.pick(edges), random.pick(edges)};
     const int64_t step = random.pick(Ints{1, 1, -1, 2});
     const Layout transposed = {sizes, {2 * sizes[1] * sizes[2], step, sizes[1] * step}};
-    const Dtype dtype = random.pick(kDtypes);
+    const Dtype dtype = random.pick(kBasicDtypes);
     compare({random_output(random, dtype, sizes), randomized(random, dtype, transposed)}, copy);
   }
 }
@@ -151,8 +151,8 @@ TEST_CASE("CUDA: the last write of a sequential copy wins", "[cuda]") {
   Random random(5);
   for (int round = 0; round < 150; ++round) {
     const Layout layout = random_overlapping_layout(random, any_output(random, 600).sizes);
-    const Dtype to = random.pick(kDtypes);
-    const Dtype from = random.one_in(2) ? to : random.pick(kDtypes);
+    const Dtype to = random.pick(kBasicDtypes);
+    const Dtype from = random.one_in(2) ? to : random.pick(kBasicDtypes);
     compare({GuardedTensor(random, to, layout), random_input(random, from, layout.sizes)},
             [](Backend& backend, const Views& views) {
               backend.copy(plan_sequential_loop(views[0], views[1]));
@@ -169,7 +169,7 @@ TEST_CASE("CUDA: zeroing a triangle matches the CPU", "[cuda]") {
     const Triangle kept = random.one_in(2) ? Triangle::kLower : Triangle::kUpper;
     const int64_t reach = round == 0 ? 0 : random.pick(Ints{2, 2, 40, INT64_MAX / 2});
     const int64_t diagonal = random.between(-reach, reach);
-    compare({GuardedTensor(random, random.pick(kDtypes), layout)},
+    compare({GuardedTensor(random, random.pick(kBasicDtypes), layout)},
             [&](Backend& backend, const Views& views) {
               backend.zero_triangle(plan_triangle(views[0], kept, diagonal));
             });
@@ -181,14 +181,14 @@ TEST_CASE("CUDA: every functor matches the CPU in every dtype", "[cuda]") {
   const std::vector<FunctorFacts> functors = facts_of(Functors{});
   for (int functor = 0; functor < Functors::kSize; ++functor) {
     const FunctorFacts& facts = functors[functor];
-    for (const Dtype dtype : kDtypes) {
+    for (const Dtype dtype : kBasicDtypes) {
       if (!facts.accepted.contains(dtype)) continue;
       const bool exact = !facts.transcendental || !is_floating(dtype);
       for (int round = 0; round < 4; ++round) {
         // The first round is plain and long enough to meet every kind of value.
         const Layout layout = round == 0 ? contiguous_layout({300}) : any_output(random, 1100);
         const auto usually = [&](Dtype usual) {
-          return round > 0 && random.one_in(4) ? random.pick(kDtypes) : usual;
+          return round > 0 && random.one_in(4) ? random.pick(kBasicDtypes) : usual;
         };
         const Dtype result = facts.predicate ? Dtype::kBool : dtype;
         const bool in_place = round == 1;
@@ -219,7 +219,7 @@ TEST_CASE("CUDA: a loop of more dimensions than one launch takes is covered", "[
 TEST_CASE("CUDA: sequences match the CPU", "[cuda]") {
   Random random(9);
   for (int round = 0; round < 150; ++round) {
-    const Dtype dtype = kDtypes[random.between(1, kDtypes.size() - 1)];
+    const Dtype dtype = kBasicDtypes[random.between(1, kBasicDtypes.size() - 1)];
     const int64_t count = 1 + random_sizes(random, 1, 2100)[0];
     const auto real = [&] { return static_cast<double>(random.between(0, 9999)) / 97; };
     Sequence sequence = {CountedIntegers{random.between(-999, 999), random.between(-9, 9)}};

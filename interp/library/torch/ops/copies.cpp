@@ -76,6 +76,9 @@ void declare_conversions(OpTable& table) {
   declare_cast<Dtype::kBFloat16>(table, "bfloat16", "to(torch.bfloat16).", "arange(3).bfloat16()");
   declare_cast<Dtype::kFloat32>(table, "float", "to(torch.float32).", "arange(3).float()");
   declare_cast<Dtype::kFloat64>(table, "double", "to(torch.float64).", "arange(3).double()");
+  declare_cast<Dtype::kComplex64>(table, "cfloat", "to(torch.complex64).", "arange(3).cfloat()");
+  declare_cast<Dtype::kComplex128>(table, "cdouble", "to(torch.complex128).",
+                                   "arange(3).cdouble()");
 }
 
 void declare_views_or_copies(OpTable& table) {

@@ -1,9 +1,12 @@
 #include "runtime/ops/creation.h"
 
+#include "interp/library/numpy/bridge.h"
 #include "interp/library/torch/nested.h"
+#include "interp/library/torch/numpy_values.h"
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
 #include "interp/library/torch/storage_object.h"
+#include "interp/values/protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/geometry/view_layout.h"
 #include "runtime/ops/copy.h"
@@ -47,10 +50,26 @@ Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
     const Tensor elements = tensor_on_storage(data, options.dtype);
     return options.device ? to(elements, {.device = options.device}) : elements;
   }
+  if (is_numpy_array(data)) {
+    return to(tensor_on_array(data),
+              {.dtype = options.dtype, .device = options.device_or_default(), .copy = copy});
+  }
   if (!is_tensor(data)) return from_nested_lists(data, options);
   std::optional<autograd::Pause> detached;
   if (copy) detached.emplace();
   return to(as_tensor(data), {.dtype = options.dtype, .device = options.device, .copy = copy});
+}
+
+Tensor as_array_standard(const Value& data, std::optional<bool> copy,
+                         const TensorOptions& options) {
+  Tensor result = from_data(data, options, copy == true && !is_tensor(data));
+  const bool shares =
+      is_tensor(data) ? result.is(as_tensor(data)) : !makes_storage(result.provenance().facts.kind);
+  if (copy == false && !shares) {
+    throw ValueError("copy=False, but {} needs a copy here\nhelp: pass copy=None",
+                     describe_type(data));
+  }
+  return copy == true && shares ? clone(result) : result;
 }
 
 Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options) {
@@ -76,13 +95,29 @@ constexpr std::string_view kLike = "input, *, memory_format=None";
 void declare_constants(OpTable& table) {
   table.add([](const Value& data,
                const TensorOptions& options) { return from_data(data, options, true); },
-            {"tensor", "data", kCreates, kFunction, "Copies a number, nested lists or a tensor.",
-             "tensor([[1, 2], [3, 4]])"});
+            {"tensor", "data", kCreates, kFunction,
+             "Copies a number, nested lists, a tensor or an array.", "tensor([[1, 2], [3, 4]])"});
   table.add([](const Value& data, std::optional<Dtype> dtype,
                std::optional<Device> device) { return from_data(data, {dtype, device}, false); },
             {"as_tensor", "data, dtype=None, device=None", kViewOrCopy, kFunction,
-             "As tensor, but returns a tensor itself if its dtype and device are right.",
+             "As tensor, but shares a tensor or an array whose dtype and device are right.",
              "as_tensor([1.5, 2.5])"});
+  table.add(as_array_standard,
+            {"asarray", "obj, *, copy=None", kViewOrCopy, kFunction,
+             "As as_tensor. With copy=True it always copies, and with copy=False never.",
+             "asarray(ones(2), copy=True)"});
+  table.add(
+      [](const Value& array) {
+        if (is_numpy_array(array)) return tensor_on_array(array);
+        throw TypeError("from_numpy() needs an array, not {}\nhelp: use tensor(…)",
+                        describe_type(array));
+      },
+      {"from_numpy", "ndarray", kView, kFunction, "A tensor on the memory of a NumPy array.",
+       "from_numpy(ones(2).numpy())"});
+  table.add([](const Tensor& x, bool force) -> Value { return numpy::to_numpy(x, force); },
+            {"numpy", "input, *, force=False", kView, kMethod,
+             "A NumPy array on the same memory. No version counter sees a write through it.",
+             "arange(3).numpy()[::-1]"});
   table.add([](const Tensor& model, const Value& data,
                const TensorOptions& options) { return from_data(data, options.like(model), true); },
             {"new_tensor", "input, data", kCreates, kMethod,

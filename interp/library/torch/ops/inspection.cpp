@@ -3,6 +3,7 @@
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "runtime/core/promotion.h"
+#include "runtime/core/window.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/resize.h"
 
@@ -20,6 +21,11 @@ using Dim = std::optional<int64_t>;
 Tensor strided(const Tensor& x, IfSparse how = IfSparse::kNotImplemented) {
   require_strided(x, how);
   return x;
+}
+
+Value storage_of(const Tensor& x, std::optional<Dtype> dtype) {
+  require_whole_storage(strided(x));
+  return storage_object(x.storage(), dtype);
 }
 
 int64_t rank_of(const Tensor& x) { return x.rank(); }
@@ -42,7 +48,7 @@ void declare_layout(OpTable& table) {
       {"stride", "input, dim=None", kInspects, kMethod,
        "How many elements of the storage one step along each dimension skips.",
        "ones(2, 3).t().stride()"});
-  table.add([](const Tensor& x) { return x.offset(); },
+  table.add([](const Tensor& x) { return x.offset() - window_start(x); },
             {"storage_offset", "input", kInspects, kMethod,
              "Where the first element lies in the storage, in elements.",
              "ones(2, 3)[1].storage_offset()"});
@@ -80,11 +86,11 @@ void declare_identities(OpTable& table) {
       {"data_ptr", "input", kInspects, kMethod,
        "The address of the first element; 0 if there is none.",
        "x = ones(4); x[1:].data_ptr() - x.data_ptr()"});
-  table.add([](const Tensor& x) { return storage_object(strided(x).storage(), std::nullopt); },
+  table.add([](const Tensor& x) { return storage_of(x, std::nullopt); },
             {"untyped_storage", "input", kInspects, kMethod,
              "The storage as bytes, with data_ptr, size, nbytes and resize_.",
              "ones(2, 3)[0].untyped_storage().nbytes()"});
-  table.add([](const Tensor& x) { return storage_object(strided(x).storage(), x.dtype()); },
+  table.add([](const Tensor& x) { return storage_of(x, x.dtype()); },
             {"storage", "input", kInspects, kMethod,
              "The storage as elements of the input's dtype.", "arange(4)[2:].storage().tolist()"});
   table.add(is_set_to, {"is_set_to", "input, tensor", kInspects, kMethod,
@@ -120,9 +126,9 @@ void declare_kinds(OpTable& table) {
   table.add([](const Tensor& x) { return is_floating(x.dtype()); },
             {"is_floating_point", "input", kInspects, kBoth, "Whether the dtype is a float.",
              "ones(2).is_floating_point()"});
-  table.add([](const Tensor&) { return false; },
-            {"is_complex", "input", kInspects, kBoth,
-             "Always False: tensorsh has no complex numbers.", "ones(2).is_complex()"});
+  table.add([](const Tensor& x) { return is_complex(x.dtype()); },
+            {"is_complex", "input", kInspects, kBoth, "Whether the dtype is complex.",
+             "ones(2).is_complex()"});
   table.add([](const Tensor& x) { return lowest_value(x.dtype()) < 0; },
             {"is_signed", "input", kInspects, kBoth, "Whether the dtype has negative numbers.",
              "ones(2).byte().is_signed()"});

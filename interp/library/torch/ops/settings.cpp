@@ -28,7 +28,7 @@ void set_printoptions(std::optional<int64_t> precision, std::optional<double> th
 }
 
 void set_default_dtype(Dtype dtype) {
-  if (!is_floating(dtype))
+  if (!kFloats.contains(dtype))
     throw TypeError("the default dtype must be a float, not {}", name_of(dtype));
   context.default_float_dtype = dtype;
 }
