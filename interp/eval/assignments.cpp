@@ -190,6 +190,9 @@ Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange rang
   if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
     site = range;
     warn_if_assigning_to_copy(owner);
+  } else if (owner.is(Kind::kOther) && owner.counted()->use_count() == 1) {
+    site = range;
+    warn_if_assigning_to_copied_array(owner);
   }
   return owner;
 }

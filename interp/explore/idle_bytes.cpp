@@ -87,11 +87,16 @@ IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_na
   if (used.most == held) return {};
   const std::string amount = fmt::format("{}{} of the {}", used.exact() ? "" : "at most ",
                                          bytes_text(used.most), bytes_text(held));
+  const double cloned = bytes_of_clones(tensors);
+  const bool is_mostly_idle = 2 * cloned <= static_cast<double>(held);
+  if (everything && is_mostly_idle && std::ranges::all_of(tensors, is_array)) {
+    return {fmt::format("these use {} held", amount),
+            "a view keeps its whole base alive, and its .copy() does not"};
+  }
   if (!everything || !are_only_holders(tensors)) return {fmt::format("these use {} held", amount)};
 
   IdleBytes idle = {fmt::format("names use {} that they keep alive", amount)};
-  const double cloned = bytes_of_clones(tensors);
-  if (2 * cloned <= static_cast<double>(held) && only_named && share_no_byte(tensors, used))
+  if (is_mostly_idle && only_named && share_no_byte(tensors, used))
     advise_clones(group, static_cast<int64_t>(cloned), idle);
   return idle;
 }

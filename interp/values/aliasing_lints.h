@@ -16,6 +16,8 @@ namespace tsh::interp {
 // warning[lost-write]. The evaluator holds the only reference to `tensor`.
 void warn_if_assigning_to_copy(const Value& tensor);
 void warn_if_written_and_dropped(const Value& tensor, bool shown);
+// For any other object, which may be a NumPy array.
+void warn_if_assigning_to_copied_array(const Value& object);
 
 // A loop or a function has ended, and `variable` is its loop variable or one of its parameters.
 // `source` is the loop's iterable, or the call.

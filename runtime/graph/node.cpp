@@ -79,6 +79,11 @@ Ref<Node> node_from_base(const Tensor& view, const Tensor& base) {
   Ref<Node> node =
       make_node("AsStridedBackward0", strided_input(node_for_input(base), std::move(edge)));
   node->describes(view);
+  if (const State* state = state_if_any(view);
+      state != nullptr && state->grad_fn && state->grad_fn->is_replayed) {
+    node->name = state->grad_fn->name;
+    node->is_replayed = true;
+  }
   return node;
 }
 

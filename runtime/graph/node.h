@@ -112,6 +112,9 @@ struct Node final : RefCounted {
   Dtype dtype = Dtype::kFloat32;
   Device device = Device::kCpu;
   bool is_sparse = false;
+  // After a write, PyTorch takes such a view from its base by the same operation, not by
+  // as_strided.
+  bool is_replayed = false;
 
   std::optional<Tensor> leaf;    // For AccumulateGrad.
   State* retained_by = nullptr;  // After retain_grad().

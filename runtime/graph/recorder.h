@@ -46,6 +46,11 @@ class Recorder {
     if (node_) set_name(name);
   }
 
+  // For a view that reads its storage in another way. See Node::is_replayed.
+  void mark_replayed() {
+    if (node_) node_->is_replayed = true;
+  }
+
   // Whether next_functions shows an input. By default it shows the tensors.
   void list(size_t input, bool is_listed) {
     if (node_) node_->inputs[input].is_listed = is_listed;

@@ -187,8 +187,9 @@ Tensor angle(const Tensor& input, Destination into) {
 }
 
 Tensor conj_physical(const Tensor& input, Destination into) {
-  if (!is_complex(input.dtype()) && !into.is_out()) return input;
+  if (!is_complex(input.dtype()) && into.is_fresh()) return input;
   OpScope op(kConjPhysical, {&input}, into);
+  if (into.is_in_place()) op.rename("ConjPhysicalBackward1");
   op.derive(0, {}, [](const Backward& b) { return conj_physical(b.grad); });
   return op.store(clone(conj(input)), {layout_like(input.layout()), input.dtype(), input.device()},
                   op.write());

@@ -62,7 +62,7 @@ std::optional<std::string> why_unpaired(const Layout& layout) {
     throw RuntimeError(
         Diagnostic(std::move(facts), "split the last dimension: x.unflatten(-1, (-1, 2))"));
   facts.push_back(
-      since_when(input, "it has had such a layout since the step", [](const Step::Facts& earlier) {
+      since_when(input, "it got such a layout", [](const Step::Facts& earlier) {
         return earlier.layout.rank() > 0 && earlier.layout.sizes().back() == 2 &&
                why_unpaired(earlier.layout);
       }));
@@ -71,6 +71,11 @@ std::optional<std::string> why_unpaired(const Layout& layout) {
                                 is_contiguous(input.layout())
                                     ? "take a .clone(memory_format=torch.contiguous_format) first"
                                     : "call .contiguous() first"));
+}
+
+Tensor reread(OpScope& op, const Tensor& input, Layout layout, Dtype dtype, Signs signs) {
+  op.mark_replayed();
+  return op.finish(make_view(input, std::move(layout), dtype, signs));
 }
 
 Tensor resolved_if(bool is_set, const Tensor& input) {
@@ -97,8 +102,8 @@ Tensor view_as_real(const Tensor& input) {
     return view_as_complex(why_unpaired(packed.layout()) ? clone(packed, MemoryFormat::kContiguous)
                                                          : packed);
   });
-  return op.finish(
-      make_view(input, layout_of_parts(input.layout()), real_dtype(input.dtype()), input.signs()));
+  return reread(op, input, layout_of_parts(input.layout()), real_dtype(input.dtype()),
+                input.signs());
 }
 
 Tensor view_as_complex(const Tensor& input) {
@@ -111,7 +116,7 @@ Tensor view_as_complex(const Tensor& input) {
   pairs.erase(input.rank() - 1);
   for (int64_t& stride : pairs.strides()) stride /= 2;
   op.derive(0, {}, [](const Backward& b) { return view_as_real(resolve_conj(b.grad)); });
-  return op.finish(make_view(input, std::move(pairs), complex_of(input.dtype()), input.signs()));
+  return reread(op, input, std::move(pairs), complex_of(input.dtype()), input.signs());
 }
 
 Tensor flip_signs(const Tensor& input, Signs signs) {
@@ -120,7 +125,7 @@ Tensor flip_signs(const Tensor& input, Signs signs) {
   OpScope op(kConjView, {&input});
   if (signs.negated) op.rename("NegViewBackward0");
   op.derive(0, {}, [=](const Backward& b) { return flip_signs(b.grad, signs); });
-  return op.finish(make_view(input, input.layout(), input.dtype(), input.signs() ^ signs));
+  return reread(op, input, input.layout(), input.dtype(), input.signs() ^ signs);
 }
 
 Tensor conj(const Tensor& input) { return flip_signs(input, kConjugated); }

@@ -16,6 +16,7 @@ std::string code_to_store_back(const Step& copy) {
   const Layout& layout = copy.parent->facts.layout;
   const std::string original = code_of(*copy.parent, copy.facts.site);
   if (original.empty() || is_expanded(layout)) return "";
+  if (copy.facts.is_array) return fmt::format("{0}[...] = part.reshape({0}.shape)", original);
   return same(layout.sizes(), copy.facts.layout.sizes())
              ? fmt::format("{}.copy_(part)", original)
              : fmt::format("{0}.copy_(part.view_as({0}))", original);
@@ -38,7 +39,7 @@ void warn_of_lost_write(const Step& copy) {
           const std::string reason = why_copied(copy);
           std::vector<Fact> facts = {
               "this writes into a temporary copy, which is then dropped",
-              fmt::format("{} makes a new tensor{}{}", context.quote_site(copy.facts.site).text,
+              fmt::format("{} makes a new {}{}{}", context.quote_site(copy.facts.site).text, copy.facts.is_array ? "array" : "tensor",
                           reason.empty() ? "" : ": ", reason)};
           if (std::optional<Fact> cause = cause_of_copy(copy)) facts.push_back(*std::move(cause));
           return Diagnostic(std::move(facts), way_to_keep_write(copy));

@@ -10,16 +10,17 @@ import numpy as np
 from objects import compare
 
 PRELUDE = """\
+import operator
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 live = []
 
-def show(make):
+def show(make, names_error=True):
     try:
         r = make()
     except Exception as error:
-        return print(" ", type(error).__name__)
+        return print(" ", type(error).__name__ if names_error else "raises")
     print(repr(r))
     if isinstance(r, np.ndarray):
         bases = [i for i, other in enumerate(live) if r.base is other]
@@ -34,7 +35,7 @@ def put(array, key, value):
     array[key] = value
 
 def in_place(array, op, value):
-    return getattr(array, f"__i{op}__")(value)
+    return getattr(operator, f"i{op}")(array, value)
 
 """
 
@@ -71,9 +72,11 @@ def basic_part(rng):
     return rng.choice([piece] * 5 + ["0", "1", "-1", "np.int64(1)", "None", "..."])
 
 
-def key(rng, is_advanced):
+def key(rng, is_advanced, is_written=False):
     pickers = ["[0, -1]", "[1, 0]", "[[0], [1]]", "np.array([1, 1])[::-1]", "[]", "True", "[3]"]
-    pickers += ["[True, False]", "np.arange(3) > 0", "np.array(1)", "np.eye(2, dtype=int).T"]
+    pickers += ["[True, False]", "np.arange(3) > 0", "np.array(1)"]
+    # Which of two values lands on a repeated index depends on the index's strides.
+    pickers += [] if is_written else ["np.eye(2, dtype=int).T"]
     parts = [basic_part(rng) for _ in range(rng.randint(0 if is_advanced else 1, 2))]
     for _ in range(rng.choice([1, 1, 2]) if is_advanced else 0):
         parts.insert(rng.randint(0, len(parts)), rng.choice(pickers))
@@ -112,10 +115,11 @@ def views(rng):
             lines += [f"show(lambda: {view(rng)})"]
             continue
         value = rng.choice(["9", "[8, 9]", "[[7]]", "2.5", "np.flip(a)", "a.T", "a[..., :1]"])
-        writes = [f"put(a, {key(rng, rng.random() < 0.5)}, {value})"] * 3 + ["a.fill(9)"]
-        writes += [f"in_place(a, 'add', {value})", f"np.copyto(a, {value})"]
+        writes = [f"put(a, {key(rng, rng.random() < 0.5, True)}, {value})"] * 3 + ["a.fill(9)"]
+        writes += [f"in_place(a, 'add', {value})", f"np.copyto(a, np.copy({value}))"]
         writes += [f"a.setflags(write={rng.random() < 0.5})", f"np.add(a, {value}, out=a)"]
-        lines += [f"show(lambda: {rng.choice(writes)})", "print(live[0], a)"]
+        # Such a write often has two faults, and either may be reported.
+        lines += [f"show(lambda: {rng.choice(writes)}, names_error=False)", "print(live[0], a)"]
     return lines
 
 
@@ -137,7 +141,8 @@ def arithmetic(rng):
     calls += [f"a {comparison} b", rng.choice(["-a", "+a", "~a", "abs(a)"][: None if is_real else 3])]
     calls += [f"a.{reduction}({where})"] * 2 if sizes else []
     calls += ["a ** 2"] if is_real and dtype != "bool" else []
-    return [*lines, f"show(lambda: {rng.choice(calls)})"]
+    call = rng.choice(calls)
+    return [*lines, f"show(lambda: {call}, names_error={'matmul' not in call})"]
 
 
 def printing(rng):
@@ -145,8 +150,9 @@ def printing(rng):
     sizes = rng.choice([shape(rng), shape(rng), (rng.randint(5, 40),), (3, 17), (1200,), (11, 10, 10)])
     scale = rng.choice(["1", "1", "10", "1e3", "1e-3", "1e-6", "1e7", "1e120"])
     dtype = rng.choice([*FLOATS, "float64"])
+    via = "float32" if dtype == "float16" else dtype  # See "In the last bits" in docs/numpy.md.
     made = rng.choice(
-        [f"(np.random.randn(*{sizes}) * np.float64({scale})).astype('{dtype}')"] * 3
+        [f"(np.random.randn(*{sizes}) * np.float64({scale})).astype('{via}').astype('{dtype}')"] * 3
         + [f"np.random.rand(*{sizes}) + 1j * np.random.randn(*{sizes})"]
         + [f"np.random.randint(0, {rng.choice([2, 100])}, {sizes}, np.{rng.choice(INTEGERS[1:])})"]
         + [f"np.random.randint(-{10 ** rng.randint(0, 12)}, 1000, {sizes})"]

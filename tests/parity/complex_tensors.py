@@ -41,7 +41,7 @@ ARITHMETIC = ["z + w", "z - w", "z * w", "z / (w * w.conj() + 1j)", "2 - z", "z 
 ARITHMETIC += ["z * z.real", "1j / (z.abs() + 1j)", "z.abs()", "(z + 0.5j).angle()", "(z / 8).exp()"]
 ARITHMETIC += ["z.sum(0)", "z.mean()", "z.add(w, alpha=2)", "torch.where(z.real > 0, z, 1j)"]
 ARITHMETIC += ["torch.complex(z.real, w.real)", "torch.polar(z.abs() + 1, w.real)"]
-WRITES = ["z.mul_(2)", "z.mul_(1j)", "z.add_(1 + 1j)", "z.neg_()", "z.fill_(3)", "put(z, 0, 2j)"]
+WRITES = ["z.mul_(2)", "z.mul_(1j)", "z.add_(1 + 1j)", "z.neg_()", "z.fill_(3)", "put(z, (..., slice(1)) if z.ndim else (), 2j)"]
 WRITES += ["z.copy_(w.clone())", "z.sub_(w.clone())", "put(z, [0], 4)", "z.conj_physical_()"]
 WRITES += ["z.masked_fill_(z.real > 0, 5)", "z.tril_()", "z.zero_()"]
 

@@ -31,19 +31,29 @@ struct Computed {
   Tensor values;
   Dtype dtype;
   std::vector<Ref<Array>> inputs;
+  Dtype input_dtype = dtype;  // What the inputs were converted to.
   bool is_elementwise = true;
 };
 
-Value fresh_result(const Computed& result) {
+// NumPy needs no iterator for whole operands in one order and of the loop's dtype. That shows in the
+// strides of a result's axes of size 1.
+Layout layout_for(const Computed& result) {
+  const IntSpan sizes = result.values.sizes();
+  if (!result.is_elementwise) return contiguous_layout(sizes);
   std::vector<Layout> layouts;
-  for (const Ref<Array>& input : result.inputs) layouts.push_back(input->layout());
+  bool by_columns = true;
+  for (const Ref<Array>& input : result.inputs) {
+    layouts.push_back(input->layout());
+    by_columns &= input->rank() == 0 || (same(input->sizes(), sizes) && input->dtype() == result.input_dtype &&
+                                         settled(Order::kAny, input->layout()) == Order::kFortran);
+  }
+  return by_columns ? dense_layout(sizes, Order::kFortran) : dense_layout(sizes, iteration_axes(sizes, layouts));
+}
+
+Value fresh_result(const Computed& result) {
   const auto source = std::ranges::max_element(
       result.inputs, {}, [](const Ref<Array>& input) { return input->rank() > 0; });
-  const IntSpan sizes = result.values.sizes();
-  return scalar_or_array(
-      array_of(result.values,
-               result.is_elementwise ? ufunc_layout(sizes, layouts) : contiguous_layout(sizes),
-               result.dtype, StepKind::kComputed, source->get()));
+  return scalar_or_array(array_of(result.values, layout_for(result), result.dtype, StepKind::kComputed, source->get()));
 }
 
 Value store_result(const Computed& result, const Value& out) {
@@ -56,7 +66,7 @@ Value store_result(const Computed& result, const Value& out) {
         "first with astype, or make a new one, as in a = a / b",
         context.operation.name, name_of(result.dtype), name_of(array.dtype()));
   }
-  if (!broadcasts_to(result.values.sizes(), array.sizes())) {
+  if (!(result.is_elementwise ? broadcasts_to : same)(result.values.sizes(), array.sizes())) {
     throw ValueError("the result of {} has the shape {}, so it cannot be stored in one of {}",
                      context.operation.name, tuple_text(result.values.sizes()),
                      tuple_text(array.sizes()));
@@ -121,6 +131,12 @@ Tensor floored(const Tensor& a, const Tensor& b) {
   return where(eq(b, 0), 0, tsh::binary<F>(a, where(eq(b, 0), 1, b)));
 }
 
+// Even a zero has the divisor's sign.
+Tensor remainder_of(const Tensor& a, const Tensor& b) {
+  const Tensor rest = floored<k::Remainder>(a, b);
+  return where(eq(rest, 0), as_dtype(where(lt(b, 0), -0.0, 0.0), rest.dtype()), rest);
+}
+
 Tensor raised(const Tensor& base, const Tensor& exponent) {
   if (!is_inexact(base.dtype()) && !item(any(lt(exponent, 0), {}, false)).equals(0))
     throw ValueError(
@@ -146,7 +162,7 @@ Tensor computed(BinaryOp op, const Tensor& a, const Tensor& b) {
     case BinaryOp::kMultiply: return a * b;
     case BinaryOp::kDivide: return a / b;
     case BinaryOp::kFloorDivide: return floored<k::FloorDivide>(a, b);
-    case BinaryOp::kModulo: return floored<k::Remainder>(a, b);
+    case BinaryOp::kModulo: return remainder_of(a, b);
     case BinaryOp::kPower: return raised(a, b);
     case BinaryOp::kMatmul: return multiplied(a, b);
     case BinaryOp::kShiftLeft: return tsh::binary<k::ShiftLeft>(a, b);
@@ -168,7 +184,7 @@ Computed ufunc(BinaryOp op, const Value& left, const Value& right) {
   const bool needs_order = op == kFloorDivide || op == kModulo || op == kPower || op == kShiftRight;
   Tensor values = computed(op, computable_values(*inputs[0], dtype, needs_order),
                            computable_values(*inputs[1], dtype, needs_order));
-  return {std::move(values), dtype, std::move(inputs), op != kMatmul};
+  return {std::move(values), dtype, std::move(inputs), dtype, op != kMatmul};
 }
 
 template <typename Compute>
@@ -183,7 +199,8 @@ Value mapped(std::string_view name, const Value& operand, Compute compute) {
 
 template <BinaryOp Op>
 Value call_ufunc(const Bound& args) {
-  const Computed result = ufunc(Op, args[0], args[1]);
+  const auto operand = [&](size_t i) { return is_tensor(args[i]) ? as_array_unless_tensor(args[i]) : args[i]; };
+  const Computed result = ufunc(Op, operand(0), operand(1));
   const bool is_wrapped = args[2].is(Kind::kTuple) && length(args[2]) == 1;
   const Value out = is_wrapped ? get_item(args[2], Value::integer(0)) : args[2];
   return out.is_none() ? fresh_result(result) : store_result(result, out);
@@ -218,8 +235,9 @@ Value array_unary(UnaryOp op, const Value& operand) {
                                                        : "invert";
   return mapped(name, operand, [&](const Tensor& x, char kind) {
     if (op == UnaryOp::kInvert ? is_inexact(x.dtype()) : kind == 'b')
-      throw TypeError("unary {} is not defined for {}\nhelp: convert with astype", spelling(op),
-                      name_of(x.dtype()));
+      throw Error(op == UnaryOp::kPlus ? kUFuncTypeError : kTypeError,
+                  fmt::format("unary {} is not defined for {}\nhelp: convert with astype",
+                              spelling(op), name_of(x.dtype())));
     return op == UnaryOp::kMinus ? -x : op == UnaryOp::kPlus ? x : bitwise_not(x);
   });
 }
@@ -257,7 +275,7 @@ Value array_comparison(CompareOp op, const Value& left, const Value& right) {
                           Dtype::kInt64);
   };
   Tensor result = pointwise(functor, std::array{values(0), values(1)}, {});
-  return fresh_result({std::move(result), Dtype::kBool, std::move(inputs)});
+  return fresh_result({std::move(result), Dtype::kBool, std::move(inputs), pair.common()});
 }
 
 }  // namespace tsh::interp::numpy

@@ -54,9 +54,9 @@ Array::Array(const Tensor& memory, Layout layout, Value base)
 
 const Type& Array::type() const { return array_type(); }
 
+// The base holds no other memory, and would only be one more name in every report.
 void Array::traverse(const ReferenceVisitor& visit) const {
   visit({Reference::Via::kContent, memory_});
-  visit({Reference::Via::kAttribute, base_, {}, "base"});
 }
 
 DimVector Array::reversed_axes() const {
@@ -153,6 +153,11 @@ int to_axis(const Value& axis, int rank) {
   if (given < -rank || given >= rank)
     throw ErrorOf<kAxisError>("axis {} is out of range for a {}-d array", given, rank);
   return static_cast<int>(given < 0 ? given + rank : given);
+}
+
+bool names_no_axis(const Value& axis) {
+  const std::optional<int64_t> given = type_of(axis).index(axis);
+  return given == 0 || given == -1;
 }
 
 DimVector to_ints(const Value& value) {

@@ -67,6 +67,8 @@ Tensor broadcast_values(const Tensor& values, IntSpan sizes);
 
 // Counts a negative axis from the end.
 int to_axis(const Value& axis, int rank);
+// Whether it is 0 or -1, which some functions take even for an array without axes.
+bool names_no_axis(const Value& axis);
 // From an int or a sequence of them. to_axes refuses a repeat.
 DimVector to_ints(const Value& value);
 DimVector to_axes(const Value& value, int rank);

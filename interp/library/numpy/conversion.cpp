@@ -121,6 +121,13 @@ Ref<Array> as_array(const Value& value, std::optional<Dtype> dtype) {
   return copy_of(*array, Order::kKeep, *dtype, StepKind::kForcedCopy);
 }
 
+Ref<Array> as_array_unless_tensor(const Value& value) {
+  if (!is_tensor(value)) return as_array(value);
+  throw MissingFeature<kTypeError>(
+      "tensorsh leaves out NumPy's {} of a tensor\nhelp: pass x.numpy(), or use the tensor's own method",
+      context.operation.name);
+}
+
 bool is_array_like(const Value& value) {
   return is_scalar(value) || is_array(value) || is_tensor(value) || is_nested(value);
 }

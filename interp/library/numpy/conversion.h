@@ -11,6 +11,9 @@ namespace tsh::interp::numpy {
 // np.asarray: the value itself if it is an array of that dtype, and a tensor's own memory.
 Ref<Array> as_array(const Value& value, std::optional<Dtype> dtype = {});
 
+// For a function that NumPy hands over to a tensor's own method, with results of another kind.
+Ref<Array> as_array_unless_tensor(const Value& value);
+
 // Whether as_array might take it. Any other value is left to its own class as an operand.
 bool is_array_like(const Value& value);
 

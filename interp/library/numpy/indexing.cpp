@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "interp/library/numpy/conversion.h"
+#include "interp/values/aliasing_lints.h"
 #include "interp/values/container.h"
+#include "runtime/print/lost_write.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "runtime/ops/arithmetic.h"
@@ -97,12 +99,15 @@ class Subscription {
   }
 
   void write(const Value& value) const {
-    require_writeable(array_);
     const Tensor given = values_of(*as_array(value, array_.dtype()));
     if (!is_advanced_) {
-      if (rest_.rank() == 0 && !has_ellipsis_ && given.rank() > 0)
-        throw ValueError("one element cannot take values of the shape {}",
-                         tuple_text(given.sizes()));
+      // Only an array may have more axes than its destination, and not for a single element.
+      const bool is_one_element = rest_.rank() == 0 && !has_ellipsis_;
+      if (given.rank() > rest_.rank() && (is_one_element || sequence_items(value))) {
+        throw ValueError(
+            "values of the shape {} have more axes than their destination, of the shape {}",
+            tuple_text(given.sizes()), tuple_text(rest_.sizes()));
+      }
       return store(*view_of(array_, rest_), given);
     }
     const Ref<Array> destination = picked_axes_first();
@@ -246,7 +251,20 @@ class Subscription {
 Value read_items(const Array& array, const Value& key) { return Subscription(array, key).read(); }
 
 void write_items(const Array& array, const Value& key, const Value& value) {
+  require_writeable(array);
   Subscription(array, key).write(value);
 }
 
 }  // namespace tsh::interp::numpy
+
+void tsh::interp::warn_if_assigning_to_copied_array(const Value& object) {
+  const auto* array = object.try_as<numpy::Array>();
+  if (array == nullptr) return;
+  const Value& base = array->base();
+  const bool is_last_holder =
+      base.is_none() ? array->memory().storage().use_count() == 1
+                     : numpy::is_array(base) && base.counted()->use_count() == 1 &&
+                           array->memory().storage().use_count() == 2;
+  const Step* origin = is_last_holder ? origin_of_storage(array->memory()) : nullptr;
+  if (origin != nullptr && origin->facts.kind != StepKind::kNew) warn_of_lost_write(*origin);
+}

@@ -147,8 +147,12 @@ class ArrayType final : public Type {
     return array_in_place(op, self, right);
   }
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    if (is_tensor(right)) return {};
-    return wrapped_for(left, array_comparison(op, left, right));
+    if (is_tensor(left) || is_tensor(right)) {
+      throw MissingFeature<kTypeError>(
+          "tensorsh leaves out comparisons of a tensor with an array\nhelp: convert one of them, with "
+          "torch.from_numpy or .numpy()");
+    }
+    return array_comparison(op, left, right);
   }
 
   int64_t length(const Value& self) const override {

@@ -104,13 +104,4 @@ DimVector iteration_axes(IntSpan sizes, std::span<const Layout> operands) {
   return axes;
 }
 
-Layout ufunc_layout(IntSpan sizes, std::span<const Layout> operands) {
-  const bool by_columns = std::ranges::all_of(operands, [&](const Layout& operand) {
-    return operand.rank() == 0 ||
-           (same(operand.sizes(), sizes) && settled(Order::kAny, operand) == Order::kFortran);
-  });
-  return by_columns ? dense_layout(sizes, Order::kFortran)
-                    : dense_layout(sizes, iteration_axes(sizes, operands));
-}
-
 }  // namespace tsh::interp::numpy

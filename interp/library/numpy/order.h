@@ -32,7 +32,5 @@ Layout copy_layout(const Layout& input, Order order);
 // The order in which NumPy's iterator walks `operands`, which broadcast to `sizes`: C order, but
 // where all that have a say agree on another.
 DimVector iteration_axes(IntSpan sizes, std::span<const Layout> operands);
-// For the result of a ufunc.
-Layout ufunc_layout(IntSpan sizes, std::span<const Layout> operands);
 
 }  // namespace tsh::interp::numpy

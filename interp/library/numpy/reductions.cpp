@@ -44,10 +44,12 @@ T pairwise_sum(std::span<const T> terms) {
 class Reduction {
  public:
   Reduction(const Value& data, const Value& axis, const Value& keepdims)
-      : array_(as_array(data)), keeps_axes_(truthy(keepdims)) {
+      : array_(as_array_unless_tensor(data)), keeps_axes_(truthy(keepdims)) {
     const Layout& layout = array_->layout();
     walk_ = iteration_axes(layout.sizes(), {&layout, 1});
-    axes_ = axis.is_none() ? walk_ : to_axes(axis, array_->rank());
+    axes_ = axis.is_none() || (array_->rank() == 0 && names_no_axis(axis))
+                ? walk_
+                : to_axes(axis, array_->rank());
   }
 
   const Array& array() const { return *array_; }

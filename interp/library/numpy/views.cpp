@@ -21,9 +21,6 @@ namespace {
 struct StridedSource final : Object {
   explicit StridedSource(Value array) : base(std::move(array)) {}
   const Type& type() const override;
-  void traverse(const ReferenceVisitor& visit) const override {
-    visit({Reference::Via::kAttribute, base, {}, "base"});
-  }
 
   const Value base;
 };
@@ -48,7 +45,7 @@ Value one_or_spread(std::span<const Value> given) {
 }
 
 Value transpose_array(const Value& data, const Value& order) {
-  const Ref<Array> array = as_array(data);
+  const Ref<Array> array = as_array_unless_tensor(data);
   if (order.is_none()) return view_of(*array, transposed(array->layout()));
   if (std::ssize(to_ints(order)) != array->rank()) {
     throw ValueError("the axes {} do not suit a {}-d array\nhelp: name each axis once", repr(order),
@@ -58,7 +55,7 @@ Value transpose_array(const Value& data, const Value& order) {
 }
 
 Value swap_axes(const Bound& args) {
-  const Ref<Array> array = as_array(args[0]);
+  const Ref<Array> array = as_array_unless_tensor(args[0]);
   const int a = to_axis(args[1], array->rank());
   const int b = to_axis(args[2], array->rank());
   Layout layout = array->layout();
@@ -68,7 +65,7 @@ Value swap_axes(const Bound& args) {
 }
 
 Value move_axes(const Bound& args) {
-  const Ref<Array> array = as_array(args[0]);
+  const Ref<Array> array = as_array_unless_tensor(args[0]);
   const DimVector source = to_axes(args[1], array->rank());
   const DimVector destination = to_axes(args[2], array->rank());
   if (source.size() != destination.size()) {
@@ -83,9 +80,37 @@ Value move_axes(const Bound& args) {
   return view_of(*array, permuted(array->layout(), axes));
 }
 
+// Whether there is a view is the runtime's question too, but NumPy gives an axis of size 1 the
+// stride that continues the next axis, or at the end repeats the one before.
+std::optional<Layout> reshaped_layout(const Layout& old, IntSpan sizes) {
+  if (is_contiguous(old)) return Layout(contiguous_layout(sizes), old.offset);
+  auto outcome = view_layout(old, sizes);
+  auto* layout = std::get_if<Layout>(&outcome);
+  if (layout == nullptr) return std::nullopt;
+  int last = layout->rank() - 1;
+  while (layout->size(last) == 1) --last;
+  for (int d = layout->rank(); d-- > 0;) {
+    if (layout->size(d) != 1) continue;
+    layout->strides()[d] =
+        d > last ? layout->stride(last) : layout->stride(d + 1) * layout->size(d + 1);
+  }
+  return std::move(*layout);
+}
+
+// With a -1 replaced.
+DimVector shape_for(const Array& array, IntSpan sizes) {
+  DimVector wanted = sizes;
+  for (int64_t& size : wanted) size = std::max<int64_t>(size, -1);
+  try {
+    return infer_sizes(wanted, array.numel());
+  } catch (const RuntimeError& error) {
+    throw ValueError("{}", error.what());
+  }
+}
+
 Value reshape_array(const Value& data, const Value& shape, const Value& order, const Value& copy) {
-  Ref<Array> array = as_array(data);
-  const DimVector sizes = shape_for(*array, to_ints(shape));
+  Ref<Array> array = as_array_unless_tensor(data);
+  const DimVector sizes = to_ints(shape);
   const Order chosen = settled(to_order(order), array->layout());
   if (chosen == Order::kKeep) throw ValueError("reshape takes the order 'C', 'F' or 'A', not 'K'");
   if (!copy.is_none() && truthy(copy)) array = copy_of(*array, chosen, array->dtype());
@@ -117,7 +142,8 @@ Value ravel_array(const Bound& args) {
 }
 
 Value squeeze_array(const Bound& args) {
-  Ref<Array> array = as_array(args[0]);
+  Ref<Array> array = as_array_unless_tensor(args[0]);
+  if (array->rank() == 0 && names_no_axis(args[1])) return array;
   DimSet dropped;
   for (int d = 0; d < array->rank(); ++d) dropped[d] = args[1].is_none() && array->sizes()[d] == 1;
   for (const int64_t axis : args[1].is_none() ? DimVector() : to_axes(args[1], array->rank())) {
@@ -134,7 +160,7 @@ Value squeeze_array(const Bound& args) {
 }
 
 Value flip_array(const Value& data, const Value& axes) {
-  const Ref<Array> array = as_array(data);
+  const Ref<Array> array = as_array_unless_tensor(data);
   std::vector<Value> key(array->rank(),
                          make_ref<Slice>(Value::none(), Value::none(), Value::none()));
   const Value backwards = make_ref<Slice>(Value::none(), Value::none(), Value::integer(-1));
@@ -148,7 +174,7 @@ Value flip_array(const Value& data, const Value& axes) {
 
 template <int Axis>
 Value flip_along(const Bound& args) {
-  const Ref<Array> array = as_array(args[0]);
+  const Ref<Array> array = as_array_unless_tensor(args[0]);
   if (array->rank() <= Axis) {
     throw ValueError("{} needs more axes than the shape {} has", context.operation.name,
                      tuple_text(array->sizes()));
@@ -309,42 +335,17 @@ constexpr auto kStrideTricks = std::to_array<Definition>({
 Definitions view_functions() { return kViews; }
 Definitions stride_tricks() { return kStrideTricks; }
 
-// Whether there is a view is the runtime's question too, but NumPy gives an axis of size 1 the
-// stride that continues the next axis, or at the end repeats the one before.
-std::optional<Layout> reshaped_layout(const Layout& old, IntSpan sizes) {
-  if (same(old.sizes(), sizes)) return old;
-  if (is_contiguous(old)) return Layout(contiguous_layout(sizes), old.offset);
-  auto outcome = view_layout(old, sizes);
-  auto* layout = std::get_if<Layout>(&outcome);
-  if (layout == nullptr) return std::nullopt;
-  int last = layout->rank() - 1;
-  while (layout->size(last) == 1) --last;
-  for (int d = layout->rank(); d-- > 0;) {
-    if (layout->size(d) != 1) continue;
-    layout->strides()[d] =
-        d > last ? layout->stride(last) : layout->stride(d + 1) * layout->size(d + 1);
-  }
-  return std::move(*layout);
-}
-
-DimVector shape_for(const Array& array, IntSpan sizes) {
-  DimVector wanted = sizes;
-  for (int64_t& size : wanted) size = std::max<int64_t>(size, -1);
-  try {
-    return infer_sizes(wanted, array.numel());
-  } catch (const RuntimeError& error) {
-    throw ValueError("{}", error.what());
-  }
-}
-
-Ref<Array> reshaped(const Array& array, IntSpan sizes, Order order) {
+Ref<Array> reshaped(const Array& array, IntSpan shape, Order order) {
+  if (same(array.sizes(), shape)) return view_of(array, array.layout());
+  const DimVector sizes = shape_for(array, shape);
   const auto in_c_order = [&](const Layout& layout) {
     return order == Order::kFortran ? transposed(layout) : layout;
   };
   const Layout wanted = in_c_order(contiguous_layout(sizes));
   if (const auto layout = reshaped_layout(in_c_order(array.layout()), wanted.sizes()))
     return view_of(array, in_c_order(*layout));
-  return reshaped(*copy_of(array, order, array.dtype(), StepKind::kForcedCopy), sizes, order);
+  const Ref<Array> copy = copy_of(array, order, array.dtype(), StepKind::kForcedCopy);
+  return view_of(*copy, in_c_order(contiguous_layout(wanted.sizes())));
 }
 
 Ref<Array> with_new_axes(const Array& array, const Value& axes) {

@@ -62,7 +62,10 @@ Tensor from_data(const Value& data, const TensorOptions& options, bool copy) {
 
 Tensor as_array_standard(const Value& data, std::optional<bool> copy,
                          const TensorOptions& options) {
-  Tensor result = from_data(data, options, copy == true && !is_tensor(data));
+  // PyTorch takes an array without dimensions for a scalar, which it copies.
+  const bool must_copy =
+      copy == true || (is_numpy_array(data) && tensor_on_array(data).rank() == 0);
+  Tensor result = from_data(data, options, must_copy && !is_tensor(data));
   const bool shares =
       is_tensor(data) ? result.is(as_tensor(data)) : !makes_storage(result.provenance().facts.kind);
   if (copy == false && !shares) {
