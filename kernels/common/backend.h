@@ -59,6 +59,9 @@ class Backend {
   // Running sums along `dim`, of one dtype other than bool. Floats are added up in a wider type, if
   // there is one, and integers wrap.
   virtual void cumulative_sum(const StridedView& output, const StridedView& input, int dim) = 0;
+  // The same for products, which are taken in index order, as a stretch of a line could overflow
+  // where the product from its start does not.
+  virtual void cumulative_product(const StridedView& output, const StridedView& input, int dim) = 0;
 
   // output[b] = left[b] @ right[b], for sizes (B, M, N), (B, M, K) and (B, K, N), one dtype other
   // than bool, and any input strides. `output` is contiguous, and K may be 0.

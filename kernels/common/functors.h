@@ -145,6 +145,42 @@ struct Tanh : Functor<1, kFloats, trait::kSparseInPyTorch> {
 struct Sigmoid : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return 1 / (1 + Exp{}(-a)); }
 };
+struct Acos : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::acos(a); }
+};
+struct Asin : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::asin(a); }
+};
+struct Sinh : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::sinh(a); }
+};
+struct Cosh : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::cosh(a); }
+};
+struct Asinh : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::asinh(a); }
+};
+struct Acosh : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::acosh(a); }
+};
+struct Atanh : Functor<1, kFloats, trait::kSparseInPyTorch> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::atanh(a); }
+};
+struct Erfc : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::erfc(a); }
+};
+struct Log2 : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log2(a); }
+};
+struct Log10 : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log10(a); }
+};
+struct Atan2 : Functor<2, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return std::atan2(a, b); }
+};
+struct Hypot : Functor<2, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return std::hypot(a, b); }
+};
 struct Floor : Functor<1, kNumbers, trait::kRounding> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const {
     if constexpr (std::floating_point<T>) return std::floor(a);
@@ -241,6 +277,19 @@ struct FloorDivide : Functor<2, kNumbers,
       return nearly_whole - below > T(0.5) ? below + 1 : below;
     }
     return Subtract{}(TruncDivide{}(a, b), correction);
+  }
+};
+// Euclid's algorithm. The lowest integer has no magnitude, so it may give a negative result.
+struct Gcd : Functor<2, kIntegers> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const {
+    T divisor = Abs{}(a);
+    T dividend = Abs{}(b);
+    while (divisor != 0) {
+      const T rest = Fmod{}(dividend, divisor);
+      dividend = divisor;
+      divisor = rest;
+    }
+    return dividend;
   }
 };
 struct Power : Functor<2, kNumbers, trait::kSparseInPyTorch> {
@@ -380,6 +429,7 @@ using Functors =
              Divide, TruncDivide, Fmod, Remainder, FloorDivide, Power, Cube, InverseSquare, Maximum,
              Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
              ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
-             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite, Expm1, Log1p, Erf, Erfinv>;
+             LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite, Expm1, Log1p, Erf, Erfinv,
+             Acos, Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Atan2, Hypot, Gcd>;
 
 }  // namespace tsh::kernels

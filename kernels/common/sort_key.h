@@ -10,9 +10,15 @@
 
 namespace tsh::kernels {
 
-// The CPU uses the same algorithms as PyTorch's sort and topk, because they decide the order of
-// equal elements. A GPU always sorts stably.
-enum class SortMethod : uint8_t { kStable, kUnstable, kSelect, kSelectUnsorted };
+// The CPU uses the same algorithms as PyTorch's sort, topk and kthvalue, because they decide the
+// order of equal elements. A GPU always sorts stably.
+enum class SortMethod : uint8_t {
+  kStable,
+  kUnstable,
+  kSelect,
+  kSelectUnsorted,
+  kSelectLast,  // Only the last of the wanted positions need be in its place.
+};
 
 struct Ordering {
   bool descending;

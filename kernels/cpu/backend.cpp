@@ -52,6 +52,9 @@ class CpuBackend final : public Backend {
   void cumulative_sum(const StridedView& output, const StridedView& input, int dim) override {
     cpu::cumulative_sum(output, input, dim);
   }
+  void cumulative_product(const StridedView& output, const StridedView& input, int dim) override {
+    cpu::cumulative_product(output, input, dim);
+  }
 
   void matmul(const StridedView& output, const StridedView& left,
               const StridedView& right) override {

@@ -25,25 +25,26 @@ struct Lines {
   T& at(int64_t line, int64_t position) const { return first[line * across + position * along]; }
 };
 
-template <typename T>
+template <typename F, typename T>
 void scan_bundle(Lines<T> output, Lines<T> input, int64_t count, int64_t length) {
-  const auto add = [&](Total<T>& total, int64_t line, int64_t position) {
-    total = Add()(total, convert<Total<T>>(input.at(line, position)));
+  constexpr Total<T> kNeutral = std::is_same_v<F, Add> ? 0 : 1;
+  const auto take = [&](Total<T>& total, int64_t line, int64_t position) {
+    total = F()(total, convert<Total<T>>(input.at(line, position)));
     output.at(line, position) = convert<T>(total);
   };
   if (count == 1) {
-    Total<T> total = 0;
-    for (int64_t position = 0; position < length; ++position) add(total, 0, position);
+    Total<T> total = kNeutral;
+    for (int64_t position = 0; position < length; ++position) take(total, 0, position);
     return;
   }
   std::array<Total<T>, kBundle> totals;
-  std::fill_n(totals.begin(), count, 0);
+  std::fill_n(totals.begin(), count, kNeutral);
   for (int64_t position = 0; position < length; ++position) {
-    for (int64_t line = 0; line < count; ++line) add(totals[line], line, position);
+    for (int64_t line = 0; line < count; ++line) take(totals[line], line, position);
   }
 }
 
-template <typename T>
+template <typename F, typename T>
 void scan(const StridedView& output, const StridedView& input, int dim) {
   const LoopPlan starts = plan_line_starts(output, input, dim);
   const Dimension across = starts.dims[0];
@@ -60,8 +61,8 @@ void scan(const StridedView& output, const StridedView& input, int dim) {
                       across.strides[operand] / int64_t{sizeof(T)}};
     };
     for (int64_t i = begin; i < end; ++i, cursor.advance()) {
-      scan_bundle(lines_of(output, 0), lines_of(input, 1),
-                  block_length(across.size, bundle, cursor.index(0)), length);
+      scan_bundle<F>(lines_of(output, 0), lines_of(input, 1),
+                     block_length(across.size, bundle, cursor.index(0)), length);
     }
   });
 }
@@ -70,7 +71,13 @@ void scan(const StridedView& output, const StridedView& input, int dim) {
 
 void cumulative_sum(const StridedView& output, const StridedView& input, int dim) {
   visit_dtype(output.dtype, [&]<typename T>(T) {
-    if constexpr (!std::is_same_v<T, Bool>) scan<T>(output, input, dim);
+    if constexpr (!std::is_same_v<T, Bool>) scan<Add, T>(output, input, dim);
+  });
+}
+
+void cumulative_product(const StridedView& output, const StridedView& input, int dim) {
+  visit_dtype(output.dtype, [&]<typename T>(T) {
+    if constexpr (!std::is_same_v<T, Bool>) scan<Multiply, T>(output, input, dim);
   });
 }
 

@@ -5,7 +5,8 @@
 namespace tsh::kernels::cpu {
 
 // As in Backend.
-// Each line is added up in index order: float32 in double, and 16-bit floats in float32.
+// Each line is taken in index order: float32 in double, and 16-bit floats in float32.
 void cumulative_sum(const StridedView& output, const StridedView& input, int dim);
+void cumulative_product(const StridedView& output, const StridedView& input, int dim);
 
 }  // namespace tsh::kernels::cpu

@@ -24,6 +24,35 @@ void load_keys(std::span<Keyed> items, const std::byte* line, Dtype dtype, int64
   });
 }
 
+// Hoare's selection, with the median of three for a pivot. Puts items[wanted] in its place.
+template <typename Less>
+void quickselect(std::span<Keyed> items, int64_t wanted, Less less) {
+  const auto put_in_order = [&](int64_t lesser, int64_t greater) {
+    if (less(items[greater], items[lesser])) std::swap(items[lesser], items[greater]);
+  };
+  int64_t low = 0;
+  int64_t high = std::ssize(items) - 1;
+  while (high - low > 1) {
+    // The pivot goes to `low`. The other two stop the scans below before they leave the range.
+    std::swap(items[low + (high - low) / 2], items[low + 1]);
+    put_in_order(low + 1, high);
+    put_in_order(low, high);
+    put_in_order(low + 1, low);
+    int64_t up = low + 2;
+    int64_t down = high - 1;
+    for (;; ++up, --down) {
+      while (less(items[up], items[low])) ++up;
+      while (less(items[low], items[down])) --down;
+      if (down < up) break;
+      std::swap(items[up], items[down]);
+    }
+    std::swap(items[low], items[down]);
+    if (down <= wanted) low = up;
+    if (down >= wanted) high = down - 1;
+  }
+  if (high - low == 1) put_in_order(low, high);
+}
+
 void order_first(std::span<Keyed> items, int64_t count, SortMethod method) {
   const auto less = [](const Keyed& a, const Keyed& b) {
     throw_if_interrupted();
@@ -31,6 +60,7 @@ void order_first(std::span<Keyed> items, int64_t count, SortMethod method) {
   };
   const auto first = items.begin();
   if (method == SortMethod::kUnstable) return std::sort(first, items.end(), less);
+  if (method == SortMethod::kSelectLast) return quickselect(items, count - 1, less);
   if (count <= std::ssize(items) / kHeapRatio)
     return std::partial_sort(first, first + count, items.end(), less);
   std::nth_element(first, first + count - 1, items.end(), less);

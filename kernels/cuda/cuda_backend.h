@@ -40,6 +40,7 @@ class CudaBackend final : public Backend {
   // sums.cpp
   void reduce(Reduction reduction, const StridedView& output, const StridedView& input) override;
   void cumulative_sum(const StridedView& output, const StridedView& input, int dim) override;
+  void cumulative_product(const StridedView& output, const StridedView& input, int dim) override;
   void matmul(const StridedView& output, const StridedView& left,
               const StridedView& right) override;
 

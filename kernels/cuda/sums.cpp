@@ -156,6 +156,20 @@ void CudaBackend::cumulative_sum(const StridedView& output, const StridedView& i
   scan_into(segment_starts(to, dim, length), carried);
 }
 
+void CudaBackend::cumulative_product(const StridedView& output, const StridedView& input, int dim) {
+  const View to = View::of(output);
+  const View from = View::of(input);
+  const int64_t length = to.sizes[dim];
+  const View starts = segment_starts(from, dim, length);
+  const View nothing = {nullptr, Dtype::kInt8, {}, {}};
+  const Scan kernel = {.segments = {.line_length = length,
+                                    .length = length,
+                                    .steps = {byte_stride(to, dim), byte_stride(from, dim)}},
+                       .multiplies = true};
+  launch_segments(kernel, loop_over(segment_starts(to, dim, length), starts, nothing,
+                                    segment_positions(starts, dim, length)));
+}
+
 void CudaBackend::matmul(const StridedView& output, const StridedView& left,
                          const StridedView& right) {
   const View product = View::of(output);

@@ -1,10 +1,10 @@
 #include "runtime/layers/linear.h"
 
 #include "runtime/base/error.h"
-#include "runtime/ops/fused.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reshape.h"
+#include "runtime/ops/scaled_products.h"
 #include "runtime/ops/views.h"
 
 namespace tsh {

@@ -2,6 +2,7 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/core/uninitialized.h"
+#include "runtime/gate/relayout.h"
 #include "runtime/ops/copy.h"
 
 namespace tsh {
@@ -25,6 +26,26 @@ Tensor composite(OpInfo info, std::initializer_list<const Tensor*> inputs, const
   write_back.derive(0, {}, [](const Backward& /*b*/) { return std::nullopt; });
   write_back.derive(1, {}, pass_through);
   return write_back.store(values, op.write());
+}
+
+void resize_out(const Tensor& out, IntSpan sizes) {
+  require_strided(out);
+  if (same(out.sizes(), sizes)) return;
+  if (autograd::requires_grad(out)) {
+    throw RuntimeError(
+        "out= has sizes {} and would have to be resized to {}, but it requires grad\nhelp: use the "
+        "result that {} returns",
+        tuple_text(out.sizes()), tuple_text(sizes), context.operation.name);
+  }
+  change_layout_unversioned(out, {contiguous_layout(sizes), out.offset()});
+}
+
+Tensor copy_to_out(const Tensor& result, const Destination& into) {
+  if (into.is_fresh()) return result;
+  check_out_dtype(into, result.dtype());
+  common_device(std::array{&result, &into.tensor()});
+  resize_out(into.tensor(), result.sizes());
+  return copy_into(into.tensor(), result);
 }
 
 Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms,

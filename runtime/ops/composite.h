@@ -15,6 +15,13 @@ namespace tsh {
 Tensor composite(OpInfo info, std::initializer_list<const Tensor*> inputs, const Destination& into,
                  const std::function<Tensor(const Tensor& first)>& body);
 
+// For the operations that PyTorch builds from others, and that treat out= as those would not.
+
+// Gives `out` these sizes, with contiguous strides if it had others. Its version stays.
+void resize_out(const Tensor& out, IntSpan sizes);
+// Gives `result`, or copies it to out= with copy_, which unlike other out= forms records a history.
+Tensor copy_to_out(const Tensor& result, const Destination& into);
+
 // For an operation that states its own derivative, these end the call.
 
 // Stores a functor of `terms`, computed in the arithmetic dtype of the result's.

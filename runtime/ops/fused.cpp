@@ -3,11 +3,9 @@
 #include <cmath>
 
 #include "runtime/base/error.h"
-#include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/matmul.h"
 
 namespace tsh {
 namespace {
@@ -19,11 +17,9 @@ constexpr WritePolicy kFusedWrite = {.effect = Effect::kPointwise,
 constexpr OpInfo kAddcmul = {"addcmul", "AddcmulBackward0", kFusedWrite};
 constexpr OpInfo kAddcdiv = {"addcdiv", "AddcdivBackward0", kFusedWrite};
 constexpr OpInfo kLerp = {"lerp", "LerpBackward0", kFusedWrite};
-constexpr OpInfo kAddmm = {"addmm",
-                           "AddmmBackward0",
-                           {.refuses = Refuses::kNothing, .may_be_output = MayBeOutput::kFirst}};
 
-// `value` as the kernel for `dtype` sees it: an integer kernel drops the fraction.
+}  // namespace
+
 Scalar factor_for(Scalar value, Dtype dtype) {
   return value.checked(arithmetic_dtype(dtype)).number();
 }
@@ -38,8 +34,6 @@ void require_same_dtype(const Tensor& input, const Tensor& other, std::string_vi
       "{} needs one dtype, but the input is {} and {} is {}\nhelp: convert with .to(dtype)",
       context.operation.name, name_of(input.dtype()), role, name_of(other.dtype()));
 }
-
-}  // namespace
 
 Tensor addcmul(const Tensor& input, const Tensor& left, const Tensor& right, Scalar value,
                Destination into) {
@@ -121,51 +115,6 @@ Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight, Desti
   const Tensor w = widened(weight.tensor(), dtype);
   const Tensor early = lt(unary<k::Abs>(w), 0.5);
   return finish(where(early, from, to), where(early, w, w - 1));
-}
-
-Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
-             Scalar alpha, Destination into) {
-  if (left.is_sparse() || right.is_sparse())
-    return add(times(input, beta), mm(left, right), alpha, into);
-  OpScope op(kAddmm, {&input, &left, &right}, into);
-  op.check_in_order({&left, &right});
-  op.derive(0, {}, [=](const Backward& b) { return times(b.grad, beta); });
-  derive_matrix_product(op, 1, left, right, alpha);
-
-  require_same_dtype(input, left, "mat1");
-  require_same_dtype(input, right, "mat2");
-  const Dtype dtype = input.dtype();
-  if (left.rank() != 2 || right.rank() != 2) {
-    throw RuntimeError(
-        "addmm needs two matrices, but got sizes {} and {}\nmatmul and @ take any ranks",
-        tuple_text(left.sizes()), tuple_text(right.sizes()));
-  }
-  const DimVector sizes = {left.size(0), right.size(1)};
-  if (into.is_in_place() ? !same(input.sizes(), sizes) : !broadcasts_to(input.sizes(), sizes)) {
-    throw RuntimeError("an input of sizes {} does not {} the product's sizes {}",
-                       tuple_text(input.sizes()), into.is_in_place() ? "have" : "broadcast to",
-                       tuple_text(sizes));
-  }
-  const bool widens = is_floating(dtype);
-  const Tensor product = widens ? mm(widened(left, dtype), widened(right, dtype)) : mm(left, right);
-  const bool has_terms = left.size(1) > 0;
-  // A factor of 0 hides the NaNs of its term, but for the product of 16-bit floats.
-  const auto term = [&](const Tensor& tensor, Scalar factor, bool keeps_nans) {
-    if (product.numel() == 0) return Operand(0);
-    const Scalar own = has_terms ? factor_for(factor, dtype) : factor;
-    return own.equals(0) && !keeps_nans ? Operand(0) : times(tensor, own);
-  };
-  // If the inner size is 0, PyTorch scales the input as mul_ would.
-  if (!has_terms && product.numel() > 0 && !beta.equals(0) &&
-      !can_cast(beta.natural_dtype(), dtype)) {
-    throw RuntimeError("beta={} does not suit a result of {}\nhelp: convert with .float()",
-                       beta.text(), name_of(dtype));
-  }
-  return store_functor(
-      op, kFunctor<k::Add>,
-      {term(widened(input, dtype), beta, false),
-       term(product, has_terms ? alpha : 0, is_16_bit_float(dtype))},
-      {contiguous_layout(product.sizes()), dtype, common_device(op.write().inputs)});
 }
 
 }  // namespace tsh

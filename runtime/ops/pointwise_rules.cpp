@@ -74,6 +74,12 @@ Tensor share_of(const Operand& bound, const Tensor& beyond, const Terms& t) {
 
 Tensor erf_slope(const Operand& x) { return 2 * std::numbers::inv_sqrtpi * of<k::Exp>(-(x * x)); }
 
+// For atan2, whose gradient at the origin is 0.
+Tensor inverse_squared_radius(const Terms& t) {
+  const Tensor squared = t.a * t.a + t.b * t.b;
+  return where(eq(squared, 0), 0, of<k::Reciprocal>(squared));
+}
+
 Tensor power_by_base(const Terms& t) {
   if (!t.b.is_tensor()) {
     const double exponent = t.b.number().to_double();
@@ -124,6 +130,22 @@ constexpr std::tuple kRules = {
   For<k::Tan>{{"tan", "TanBackward0", {{{kR, [](T t) { return t.g * (t.r * t.r + 1); }}}}}},
   For<k::Tanh>{{"tanh", "TanhBackward0", {{{kR, [](T t) { return t.g * (1 - t.r * t.r); }}}}}},
   For<k::Sigmoid>{{"sigmoid", "SigmoidBackward0", {{{kR, [](T t) { return t.g * (1 - t.r) * t.r; }}}}}},
+  For<k::Acos>{{"acos", "AcosBackward0", {{{kA, [](T t) { return -t.g * of<k::Rsqrt>(1 - t.a * t.a); }}}}}},
+  For<k::Asin>{{"asin", "AsinBackward0", {{{kA, [](T t) { return t.g * of<k::Rsqrt>(1 - t.a * t.a); }}}}}},
+  For<k::Sinh>{{"sinh", "SinhBackward0", {{{kA, [](T t) { return t.g * of<k::Cosh>(t.a); }}}}}},
+  For<k::Cosh>{{"cosh", "CoshBackward0", {{{kA, [](T t) { return t.g * of<k::Sinh>(t.a); }}}}}},
+  For<k::Asinh>{{"asinh", "AsinhBackward0", {{{kA, [](T t) { return t.g * of<k::Rsqrt>(t.a * t.a + 1); }}}}}},
+  For<k::Acosh>{{"acosh", "AcoshBackward0", {{{kA, [](T t) { return t.g * of<k::Rsqrt>(t.a * t.a - 1); }}}}}},
+  For<k::Atanh>{{"atanh", "AtanhBackward0", {{{kA, [](T t) { return t.g / (1 - t.a * t.a); }}}}}},
+  For<k::Erfc>{{"erfc", "ErfcBackward0", {{{kA, [](T t) { return -erf_slope(t.a) * t.g; }}}}}},
+  For<k::Log2>{{"log2", "Log2Backward0", {{{kA, [](T t) { return t.g / (t.a * std::numbers::ln2); }}}}}},
+  For<k::Log10>{{"log10", "Log10Backward0", {{{kA, [](T t) { return t.g / (t.a * std::numbers::ln10); }}}}}},
+  For<k::Atan2>{{"atan2", "Atan2Backward0", {{
+      {kA | kB, [](T t) { return t.g * t.b * inverse_squared_radius(t); }},
+      {kA | kB, [](T t) { return -t.g * t.a * inverse_squared_radius(t); }}}}}},
+  For<k::Hypot>{{"hypot", "HypotBackward0", {{
+      {kA | kR, [](T t) { return t.g * t.a / t.r; }},
+      {kB | kR, [](T t) { return t.g * t.b / t.r; }}}}}},
   For<k::Sign>{{"sign", "SignBackward0"}},
   For<k::Floor>{{"floor", "FloorBackward0"}},
   For<k::Ceil>{{"ceil", "CeilBackward0"}},
@@ -178,7 +200,7 @@ constexpr std::tuple kRules = {
   For<k::FloorDivide>{{"floor_divide"}}, For<k::BitwiseNot>{{"bitwise_not"}},
   For<k::BitwiseAnd>{{"bitwise_and"}}, For<k::BitwiseOr>{{"bitwise_or"}},
   For<k::BitwiseXor>{{"bitwise_xor"}}, For<k::ShiftLeft>{{"bitwise_left_shift"}},
-  For<k::ShiftRight>{{"bitwise_right_shift"}},
+  For<k::ShiftRight>{{"bitwise_right_shift"}}, For<k::Gcd>{{"gcd"}},
   // These run only inside another operation, which has the derivative.
   For<k::AddScaled>{{"add"}}, For<k::TruncDivide>{{"div"}}, For<k::Cube>{{"pow"}},
   For<k::InverseSquare>{{"pow"}}};

@@ -7,6 +7,7 @@
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/gather.h"
+#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -82,6 +83,14 @@ ValuesAndIndices topk(const Tensor& input, int64_t count, int64_t dim, bool larg
                       {largest, sorted ? SortMethod::kSelect : SortMethod::kSelectUnsorted},
                       contiguous_layout(sizes)),
       into);
+}
+
+Tensor position_of_kth(const Tensor& input, int64_t place, int dim) {
+  DimVector sizes = input.sizes();
+  sizes[dim] = place;
+  return slice(
+      first_positions(input, dim, {false, SortMethod::kSelectLast}, contiguous_layout(sizes)), dim,
+      place - 1, place);
 }
 
 }  // namespace tsh

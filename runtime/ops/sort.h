@@ -14,4 +14,8 @@ ValuesAndIndices sort(const Tensor& input, int64_t dim, bool descending,
 ValuesAndIndices topk(const Tensor& input, int64_t count, int64_t dim, bool largest, bool sorted,
                       DestinationPair into = {});
 
+// For kthvalue: where the element that is `place`-th in order lies in each line, counting from 1.
+// `dim` must exist, and is kept with size 1.
+Tensor position_of_kth(const Tensor& input, int64_t place, int dim);
+
 }  // namespace tsh

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
@@ -10,7 +9,8 @@
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
-#include "runtime/ops/reshape.h"
+#include "runtime/ops/reduced_over.h"
+#include "runtime/ops/two_results.h"
 #include "runtime/ops/views.h"
 
 namespace tsh {
@@ -24,6 +24,10 @@ constexpr OpInfo kNorm = {.name = "norm",
                           .backward = "LinalgVectorNormBackward0",
                           .write = kReducingWrite,
                           .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kVarMean = {"var_mean", "VarMeanBackward0"};
+constexpr OpInfo kStdMean = {"std_mean", "StdMeanBackward0"};
+constexpr OpInfo kDist = {
+    .name = "dist", .backward = "DistBackward0", .if_sparse = IfSparse::kLeftOut};
 constexpr OpInfo kTrace = {"trace", "TraceBackward0"};
 // PyTorch reads a whole line before it writes that line, so out= may be the input itself.
 constexpr OpInfo kSoftmax = {.name = "softmax",
@@ -32,32 +36,6 @@ constexpr OpInfo kSoftmax = {.name = "softmax",
                                        .may_be_output = MayBeOutput::kFirst,
                                        .uses_every_element = true},
                              .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
-
-// The dimensions of one input that a statistic is taken over.
-class ReducedOver {
- public:
-  ReducedOver(const Tensor& input, ReducedDims dims) : named_(dims && !dims->empty()) {
-    const DimSet set = named_ ? wrap_dims(*dims, input.rank()) : DimSet().set();
-    for (int d = 0; d < input.rank(); ++d) {
-      kept_sizes_.push_back(set[d] ? 1 : input.size(d));
-      if (!set[d]) continue;
-      dims_.push_back(d);
-      count_ *= static_cast<double>(input.size(d));
-    }
-  }
-
-  IntSpan dims() const { return dims_; }
-  double count() const { return count_; }
-  bool are_named() const { return named_; }
-  // So that a result, or its gradient, broadcasts with the input.
-  Tensor aligned(const Tensor& reduced) const { return reshape(reduced, kept_sizes_); }
-
- private:
-  bool named_;
-  std::vector<int64_t> dims_;
-  std::vector<int64_t> kept_sizes_;
-  double count_ = 1;
-};
 
 void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError) {
   if (is_floating(dtype)) return;
@@ -102,19 +80,39 @@ Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destin
   return lacks_kernel ? input.dtype() : wanted;
 }
 
+// Reads the input, and if `takes_root` the result too.
+auto derivative_of_spread(bool takes_root, const ReducedOver& over, double correction) {
+  return [=](const Backward& b) {
+    const Tensor grad = takes_root ? where(eq(b[1], 0), 0, b.grad / (b[1] * 2)) : b.grad;
+    return through_variance(grad, b[0], over, correction);
+  };
+}
+
 Tensor spread(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
               bool keepdim, const Destination& into) {
   OpScope op(takes_root ? kStd : kVar, {&input}, into);
   require_floats(input.dtype());
   const ReducedOver over(input, dims);
-  const auto derivative = [=](const Backward& b) {
-    const Tensor grad = takes_root ? where(eq(b[1], 0), 0, b.grad / (b[1] * 2)) : b.grad;
-    return through_variance(grad, b[0], over, correction);
-  };
+  const auto derivative = derivative_of_spread(takes_root, over, correction);
   takes_root ? op.derive(0, {input, kResult}, derivative) : op.derive(0, {input}, derivative);
   const Tensor values = exact_variance(input, over, correction, keepdim);
   return store_statistic(op, takes_root ? unary<k::Sqrt>(values) : values,
                          dtype_of_spread(input, over, into));
+}
+
+std::vector<Tensor> spread_and_mean(bool takes_root, const Tensor& input, ReducedDims dims,
+                                    double correction, bool keepdim) {
+  const ReducedOver over(input, dims);
+  const auto compute = [&] {
+    return std::array{spread(takes_root, input, dims, correction, keepdim, {}),
+                      mean(input, dims, keepdim)};
+  };
+  const auto through_mean = [=](const Backward& b) {
+    return expand(over.aligned(b.grad), b.sizes) / over.count();
+  };
+  return two_results(
+      takes_root ? kStdMean : kVarMean, input, compute,
+      {{{derivative_of_spread(takes_root, over, correction), takes_root}, {through_mean, false}}});
 }
 
 bool leaves_none(const Tensor& input, ReducedDims dims) {
@@ -191,6 +189,16 @@ Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correcti
   return spread(true, input, dims, correction, keepdim, into);
 }
 
+std::vector<Tensor> var_mean(const Tensor& input, ReducedDims dims, double correction,
+                             bool keepdim) {
+  return spread_and_mean(false, input, dims, correction, keepdim);
+}
+
+std::vector<Tensor> std_mean(const Tensor& input, ReducedDims dims, double correction,
+                             bool keepdim) {
+  return spread_and_mean(true, input, dims, correction, keepdim);
+}
+
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
             std::optional<Dtype> wanted, Destination into) {
   const Dtype dtype = wanted.value_or(input.dtype());
@@ -212,6 +220,19 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
                         through_norm(over.aligned(b.grad), b[0], over.aligned(b[1]), p, over));
   });
   return store_statistic(op, norm_of(widened(input, dtype), p, over, keepdim), dtype);
+}
+
+Tensor dist(const Tensor& input, const Tensor& other, double p) {
+  OpScope op(kDist, {&input, &other});
+  op.check_in_order({&other, &input});
+  for (const size_t side : {0, 1}) {
+    op.derive(side, {input, other, kResult}, [=](const Backward& b) -> std::optional<Tensor> {
+      if (p == 0) return std::nullopt;
+      const Tensor difference = b[0] - b[1];
+      return through_norm(side == 0 ? b.grad : -b.grad, difference, b[2], p, {difference, {}});
+    });
+  }
+  return op.finish(norm(sub(input, other), p, {}, false));
 }
 
 Tensor trace(const Tensor& matrix) {

@@ -2,6 +2,8 @@
 
 // What is computed from sums: spreads, norms, the trace and softmax.
 
+#include <vector>
+
 #include "runtime/ops/reduce.h"
 
 namespace tsh {
@@ -11,10 +13,17 @@ Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool k
                 Destination into = {});
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                           Destination into = {});
+// These give the mean as well.
+std::vector<Tensor> var_mean(const Tensor& input, ReducedDims dims, double correction,
+                             bool keepdim);
+std::vector<Tensor> std_mean(const Tensor& input, ReducedDims dims, double correction,
+                             bool keepdim);
 
 // The p-norm of the elements along `dims`, taken as one vector. `p` may be 0, negative or infinite.
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
             std::optional<Dtype> dtype = {}, Destination into = {});
+// The p-norm of input - other.
+Tensor dist(const Tensor& input, const Tensor& other, double p);
 
 Tensor trace(const Tensor& matrix);
 

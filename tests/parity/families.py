@@ -5,14 +5,15 @@ import re
 import gradients
 import layers
 import models
+import numeric
 import sparse
 import spellings
 import templates
 from arguments import DTYPES, FLOATS, INF, NAN, Arguments, Source
 
 
-def add_step(program, source, x, template, aliasing):
-    text = Arguments(program, source, x, aliasing).fill(template)
+def add_step(program, source, x, template, aliasing, arguments=Arguments):
+    text = arguments(program, source, x, aliasing).fill(template)
     if re.search(r"(\]|\.data) \S{0,2}(?<![=<>])= |\] (<<|>>)= ", text):
         program.run(text, template)
     else:
@@ -172,6 +173,40 @@ def buffers(program, rng):
     program.run(f"backward_from({rng.choice(views)})", "backward")
 
 
+def numeric_call(program, source, template):
+    x = program.operand(source.tensor(numeric.shape_for(template, source)))
+    add_step(program, source, x, template, 0.03, numeric.NumericArguments)
+
+
+def numeric_values(program, rng):
+    """One call; or a seeded draw, and then another that shows where it left the stream."""
+    source = Source(rng, [*DTYPES, "int64", "float32", "float32", "float32"], max_rank=4)
+    if source.chance(0.9):
+        numeric_call(program, source, rng.choice(numeric.CALLS))
+        return
+    program.run(f"torch.manual_seed({rng.getrandbits(30)})", "seed")
+    source.dtypes += FLOATS * 4
+    numeric_call(program, source, rng.choice(numeric.RANDOM))
+    if not program.steps[-1].message:
+        program.bind("torch.rand(1)", program.steps[-1].topic)
+
+
+def numeric_gradients(program, rng):
+    """As `derivatives`, but the passes may go through either of two results."""
+    source = Source(rng, rng.choice([["float64"], ["float64", "float32", "int64"]]), max_rank=4)
+    gradients.track_operands(program, source)
+    call = gradients.call_among(numeric.CALLS + numeric.RANDOM[:3], rng)
+    if "normal" in call:
+        program.run("torch.manual_seed(0)", "seed")
+    numeric_call(program, source, call)
+    names = program.tensor_names()
+    results = [name for name in names if name.partition("[")[0] == program.names[-1]] or names
+    if source.chance(0.4):
+        program.run(f"without_grad(lambda: {rng.choice(names)}.mul_(1))", "write")
+    for _ in range(2):
+        program.run(f"backward_from({rng.choice(results)})", call)
+
+
 FAMILIES = {
     "aliasing": aliasing,
     "views": one_call(templates.VIEWS),
@@ -181,6 +216,8 @@ FAMILIES = {
     "pointwise": one_call(templates.POINTWISE),
     "reductions": one_call(templates.REDUCTIONS),
     "compute": one_call(templates.COMPUTE),
+    "numeric": numeric_values,
+    "numeric_gradients": numeric_gradients,
     "creation": one_call(templates.CREATION + templates.OLDER_SPELLINGS),
     "keywords": keywords,
     "mistakes": mistakes,

@@ -48,8 +48,8 @@ Value to_value(const std::vector<Tensor>& tensors) {
 
 Value to_value(const ValuesAndIndices& result) {
   const std::string_view name = context.operation.name;
-  return make_values_and_indices(result.is_out ? Symbol(fmt::format("{}_out", name)).text() : name,
-                                 to_value(result.values), to_value(result.indices));
+  return make_named_pair(result.is_out ? Symbol(fmt::format("{}_out", name)).text() : name,
+                         {"values", "indices"}, to_value(result.values), to_value(result.indices));
 }
 
 bool Parameter<int64_t>::is_integer_tensor(const Value& value) {

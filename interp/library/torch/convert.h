@@ -66,6 +66,12 @@ struct Parameter<Value> {
   static const Value& from(Argument arg) { return arg[0]; }
 };
 
+// All the remaining positional arguments, for a signature that ends in `*more`.
+template <>
+struct Parameter<Argument> : Parameter<Value> {
+  static Argument from(Argument arg) { return arg; }
+};
+
 template <>
 struct Parameter<Tensor> {
   static constexpr std::string_view kExpected = "a tensor";

@@ -45,8 +45,9 @@ const OpTable& op_table() {
     for (const auto declare :
          {declare_creation_ops, declare_random_ops, declare_inspection_ops, declare_view_ops,
           declare_copy_ops, declare_write_ops, declare_index_ops, declare_pointwise_ops,
-          declare_reduction_ops, declare_statistics_ops, declare_layer_ops, declare_loss_ops,
-          declare_sparse_ops, declare_autograd_ops, declare_file_ops, declare_setting_ops}) {
+          declare_numeric_ops, declare_reduction_ops, declare_product_ops, declare_statistics_ops,
+          declare_layer_ops, declare_loss_ops, declare_sparse_ops, declare_autograd_ops,
+          declare_file_ops, declare_setting_ops}) {
       declare(*declared);
     }
     return declared;

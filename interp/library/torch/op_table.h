@@ -105,6 +105,7 @@ class Adapter {
       if constexpr (kIsInts) return {P::accepts, P::kExpected, Parameter<int64_t>::accepts_loosely};
       if constexpr (kIs<T, std::span<const Tensor>>)
         return {P::accepts, P::kExpected, Parameter<Tensor>::accepts};
+      if constexpr (kIs<T, Argument>) return {P::accepts, P::kExpected, P::accepts};
       return {P::accepts, P::kExpected, nullptr};
     }
     return {};
@@ -214,7 +215,9 @@ void declare_copy_ops(OpTable& table);
 void declare_write_ops(OpTable& table);
 void declare_index_ops(OpTable& table);
 void declare_pointwise_ops(OpTable& table);
+void declare_numeric_ops(OpTable& table);
 void declare_reduction_ops(OpTable& table);
+void declare_product_ops(OpTable& table);
 void declare_statistics_ops(OpTable& table);
 void declare_layer_ops(OpTable& table);
 void declare_loss_ops(OpTable& table);

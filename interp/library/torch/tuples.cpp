@@ -48,21 +48,24 @@ struct SizeType final : TupleType {
   }
 };
 
-struct ValuesAndIndicesType final : TupleType {
-  explicit ValuesAndIndicesType(std::string_view name) : TupleType(name) {}
+struct NamedPairType final : TupleType {
+  NamedPairType(std::string_view name, FieldNames field_names)
+      : TupleType(name), fields(field_names) {}
 
   std::string repr(const Value& self) const override {
     const auto items = self.as<Tuple>().items();
-    return fmt::format("{}(\nvalues={},\nindices={})", qualified_name(), interp::repr(items[0]),
-                       interp::repr(items[1]));
+    return fmt::format("{}(\n{}={},\n{}={})", qualified_name(), fields[0], interp::repr(items[0]),
+                       fields[1], interp::repr(items[1]));
   }
   Value get_property(const Value& self, Symbol name) const override {
-    if (name.text() == "values") return self.as<Tuple>().items()[0];
-    return name.text() == "indices" ? self.as<Tuple>().items()[1] : Value();
+    if (name.text() == fields[0]) return self.as<Tuple>().items()[0];
+    return name.text() == fields[1] ? self.as<Tuple>().items()[1] : Value();
   }
   std::vector<std::string_view> property_names(const Value& /*self*/) const override {
-    return {"values", "indices"};
+    return {fields.begin(), fields.end()};
   }
+
+  FieldNames fields;
 };
 
 }  // namespace
@@ -76,14 +79,14 @@ Value make_size(IntSpan sizes) {
   return interp::make_tuple(std::move(items), the_type<SizeType>());
 }
 
-Value make_values_and_indices(std::string_view operation, Value values, Value indices) {
+Value make_named_pair(std::string_view operation, FieldNames fields, Value first, Value second) {
   static auto& types = *new std::map<std::string_view, const TupleType*>();
   const TupleType*& type = types[operation];
   if (type == nullptr) {
-    type = &make_immortal<ValuesAndIndicesType>(
-        Symbol(fmt::format("torch.return_types.{}", operation)).text());
+    type = &make_immortal<NamedPairType>(
+        Symbol(fmt::format("torch.return_types.{}", operation)).text(), fields);
   }
-  return make_tuple({std::move(values), std::move(indices)}, *type);
+  return make_tuple({std::move(first), std::move(second)}, *type);
 }
 
 }  // namespace tsh::interp

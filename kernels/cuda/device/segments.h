@@ -39,6 +39,7 @@ struct Scan {
   PackWalk walk;
   Segments segments;
   bool total_only;  // The output has one TotalOf for each segment, in place of its running sums.
+  bool multiplies;  // Running products instead, for which each line must be one segment.
 
   TSH_HOST_DEVICE void run(const Thread& thread) const {
     walk.for_each<kLanes>(thread, operands, [&](const Packs& packs) {
@@ -57,7 +58,8 @@ struct Scan {
                          static_cast<int>(std::min(count, int64_t{kBatchLanes}))};
     };
     const bool carries = operands[2].data != nullptr && segments.start_of(packs) > 0;
-    Total total = carries ? at(2, -1, 1).template at<Total>(0) : 0;
+    Total total =
+        carries ? at(2, -1, 1).template at<Total>(0) : static_cast<Total>(multiplies ? 1 : 0);
     const int64_t length = segments.length_of(packs);
     for (int64_t first = 0; first < length; first += kBatchPacks * kBatchLanes) {
       const auto pack_at = [&](int operand, int i) {
@@ -70,7 +72,8 @@ struct Scan {
       for (int i = 0; i < kBatchPacks; ++i) {
         TSH_UNROLL
         for (int lane = 0; lane < kBatchLanes; ++lane) {
-          total = Add()(total, convert<Total>(batch[i][lane]));
+          const auto next = convert<Total>(batch[i][lane]);
+          total = multiplies ? Multiply()(total, next) : Add()(total, next);
           batch[i][lane] = convert<T>(total);
         }
         if (!total_only) store(pack_at(0, i), batch[i]);

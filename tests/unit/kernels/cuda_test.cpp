@@ -35,7 +35,8 @@ template <typename... F>
 std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
   return {
       {F::kArity, F::kAccepted, F::kPredicate,
-       kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv>}...};
+       kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv, Acos,
+                Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Atan2, Hypot>}...};
 }
 
 // The host driver, with a bug planted in each launch of one kernel.

@@ -111,7 +111,7 @@ void declare_functions(OpTable& table) {
             {"floor", kOne, kComputes, kAll, "Rounds down.", "tensor([-1.5, 1.5]).floor()"});
   table.add(unary<k::Ceil>,
             {"ceil", kOne, kComputes, kAll, "Rounds up.", "tensor([-1.5, 1.5]).ceil()"});
-  table.add(unary<k::Trunc>, {"trunc", kOne, kComputes, kAll, "Rounds towards zero.",
+  table.add(unary<k::Trunc>, {"trunc fix", kOne, kComputes, kAll, "Rounds towards zero.",
                               "tensor([-1.5, 1.5]).trunc()"});
   table
       .add(unary<k::Round>,

@@ -2,6 +2,7 @@
 #include "interp/library/torch/op_table.h"
 #include "interp/library/torch/ops/like.h"
 #include "runtime/ops/bernoulli.h"
+#include "runtime/ops/sampling.h"
 
 namespace tsh::interp {
 namespace {
@@ -99,6 +100,16 @@ void declare_random_ops(OpTable& table) {
   table.add(fill_bernoulli,
             {"bernoulli_", "input, p=0.5, *, generator=None", kWrites, kMethod,
              "Fills with 1 at probability p, and else with 0.", "empty(4).bernoulli_(0.9)"});
+  table
+      .add(normal,
+           {"normal", "mean, std=1, *, generator=None", kComputes, kFunction | kOut,
+            "Normal numbers, each with its own mean or deviation; or for two numbers, of a size.",
+            "normal(arange(3.0), 0.1)"})
+      .overload(normal_of_sizes, "mean, std, size, *, generator=None");
+  table.add(multinomial,
+            {"multinomial", "input, num_samples: SymInt, replacement=False, *, generator=None",
+             kComputes, kBoth | kOut, "Positions in each row, drawn with its elements for weights.",
+             "multinomial(tensor([0.0, 1, 3]), 2)"});
 }
 
 }  // namespace tsh::interp

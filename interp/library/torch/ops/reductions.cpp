@@ -1,8 +1,9 @@
 #include "interp/library/torch/op_table.h"
-#include "runtime/ops/fused.h"
-#include "runtime/ops/matmul.h"
+#include "interp/library/torch/tuples.h"
+#include "runtime/ops/order_statistics.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/reduce.h"
+#include "runtime/ops/special_sums.h"
 
 namespace tsh::interp {
 namespace {
@@ -45,6 +46,12 @@ void declare_test(OpTable& table, std::string_view name, std::string_view summar
                 "input, dim, keepdim=False");
 }
 
+Value min_and_max(const Tensor& x, std::optional<int64_t> dim, bool keepdim, DestinationPair into) {
+  const std::vector<Tensor> both = aminmax(x, dim, keepdim, into);
+  return make_named_pair(into.values.is_out() ? "aminmax_out" : "aminmax", {"min", "max"},
+                         to_value(both[0]), to_value(both[1]));
+}
+
 }  // namespace
 
 void declare_reduction_ops(OpTable& table) {
@@ -58,6 +65,15 @@ void declare_reduction_ops(OpTable& table) {
                       "arange(4.0).mean()");
   declare_total<prod, prod_along>(table, "prod", "Multiplies together, perhaps along dim.",
                                   "arange(1, 5).prod()");
+  constexpr std::string_view kSkipping = "input, dim=None, keepdim=False, *, dtype=None";
+  table.add(nansum, {"nansum", kSkipping, kComputes, kUsual, "The sum of what is not NaN.",
+                     "tensor([1, nan, 2]).nansum()"});
+  table.add(nanmean, {"nanmean", kSkipping, kComputes, kUsual, "The average of what is not NaN.",
+                      "tensor([1, nan, 2]).nanmean()"});
+  table.add([](const Tensor& x, const IntOrInts& dims, bool keepdim,
+               Destination into) { return logsumexp(x, dims, keepdim, into); },
+            {"logsumexp", "input, dim, keepdim=False", kComputes, kUsual,
+             "log(sum(exp(input))), without its overflow.", "tensor([1000, 1000]).logsumexp(0)"});
   table
       .add(greatest,
            {"max", "input", kComputes, kUsual,
@@ -76,6 +92,8 @@ void declare_reduction_ops(OpTable& table) {
                    "arange(6).view(2, 3).amax(1)"});
   table.add(amin, {"amin", kAlong, kComputes, kUsual, "The least values, without their indices.",
                    "arange(6).view(2, 3).amin(1)"});
+  table.add(min_and_max, {"aminmax", "input, *, dim=None, keepdim=False", kComputes, kUsual,
+                          "amin and amax together.", "arange(6).view(2, 3).aminmax(dim=1)"});
   table.add(argmax, {"argmax", kAlong, kComputes, kUsual,
                      "The position of the first greatest element.", "tensor([1, 3, 3]).argmax()"});
   table.add(argmin, {"argmin", kAlong, kComputes, kUsual,
@@ -90,40 +108,6 @@ void declare_reduction_ops(OpTable& table) {
   table.add(allclose,
             {"allclose", "input, other, rtol=1e-05, atol=1e-08, equal_nan=False", kInspects, kBoth,
              "Whether isclose holds everywhere.", "allclose(ones(2), ones(2) + 1e-7)"});
-
-  table.start_family("Multiply");
-  table.add(matmul, {"matmul", "input, other", kComputes, kUsual,
-                     "input @ other, for vectors, matrices and batches that broadcast.",
-                     "ones(2, 3) @ ones(3)"});
-  table.add(mm, {"mm", "input, mat2", kComputes, kUsual, "A matrix times a matrix.",
-                 "mm(ones(2, 3), ones(3, 2))"});
-  table
-      .add(addmm,
-           {"addmm", "input, mat1, mat2, *, beta=1, alpha=1", kComputes, kUsual | kInPlace,
-            "beta * input + alpha * mm(mat1, mat2).", "addmm(ones(2), ones(2, 3), ones(3, 2))"})
-      .overload(
-          [](const Tensor& x, Scalar beta, Scalar alpha, const Tensor& left, const Tensor& right,
-             Destination into) { return addmm(x, left, right, beta, alpha, into); },
-          "input, beta, alpha, mat1, mat2")
-      .overload([](const Tensor& x, Scalar beta, const Tensor& left, const Tensor& right,
-                   Destination into) { return addmm(x, left, right, beta, 1, into); },
-                "input, beta, mat1, mat2")
-      .overload(
-          [](Scalar beta, const Tensor& x, Scalar alpha, const Tensor& left, const Tensor& right,
-             Destination into) { return addmm(x, left, right, beta, alpha, into); },
-          "beta, input, alpha, mat1, mat2")
-      .overload([](Scalar beta, const Tensor& x, const Tensor& left, const Tensor& right,
-                   Destination into) { return addmm(x, left, right, beta, 1, into); },
-                "beta, input, mat1, mat2");
-  table.add(bmm, {"bmm", "input, mat2", kComputes, kUsual, "Two batches of matrices, pair by pair.",
-                  "bmm(ones(2, 1, 3), ones(2, 3, 1))"});
-  table.add(mv, {"mv", "input, vec", kComputes, kUsual, "A matrix times a vector.",
-                 "mv(ones(2, 3), ones(3))"});
-  table.add(dot, {"dot", "input, tensor", kComputes, kUsual, "The inner product of two vectors.",
-                  "dot(arange(3), arange(3))"});
-  table.add(outer,
-            {"outer", "input, vec2", kComputes, kUsual,
-             "Each element of one vector times each of another.", "outer(arange(2), arange(3))"});
 }
 
 }  // namespace tsh::interp
