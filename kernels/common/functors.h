@@ -175,6 +175,9 @@ struct Log2 : Functor<1, kFloats> {
 struct Log10 : Functor<1, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::log10(a); }
 };
+struct Lgamma : Functor<1, kFloats> {
+  template <typename T> TSH_HOST_DEVICE T operator()(T a) const { return std::lgamma(a); }
+};
 struct Atan2 : Functor<2, kFloats> {
   template <typename T> TSH_HOST_DEVICE T operator()(T a, T b) const { return std::atan2(a, b); }
 };
@@ -430,6 +433,7 @@ using Functors =
              Minimum, Clamp, Where, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, ShiftLeft,
              ShiftRight, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
              LogicalOr, LogicalXor, LogicalNot, IsNan, IsInf, IsFinite, Expm1, Log1p, Erf, Erfinv,
-             Acos, Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Atan2, Hypot, Gcd>;
+             Acos, Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Lgamma, Atan2, Hypot,
+             Gcd>;
 
 }  // namespace tsh::kernels

@@ -105,7 +105,8 @@ Step& step_as_passed(const Tensor& input) {
   Step& step = *input.impl().provenance;
   const bool own_making = step.facts.kind == StepKind::kView && context.operation.call != 0 &&
                           step.facts.operation.call == context.operation.call;
-  return own_making ? *step.parent : step;
+  // A view of what the operation itself made from nothing, as of a saved tensor, has no parent.
+  return own_making && step.parent ? *step.parent : step;
 }
 
 Step* origin_of_storage(const Tensor& tensor) {

@@ -14,7 +14,7 @@ Tensor diff(const Tensor& input, int64_t order, int64_t dim, const std::optional
             const std::optional<Tensor>& append, Destination into = {});
 
 // `spacing` is the distance between neighbours, or a tensor of their positions.
-Tensor trapezoid(const Tensor& heights, const Operand& spacing, int64_t dim);
-Tensor cumulative_trapezoid(const Tensor& heights, const Operand& spacing, int64_t dim);
+Tensor trapezoid(const Tensor& y, const Operand& spacing, int64_t dim);
+Tensor cumulative_trapezoid(const Tensor& y, const Operand& spacing, int64_t dim);
 
 }  // namespace tsh

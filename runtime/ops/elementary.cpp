@@ -46,6 +46,7 @@ Tensor convert_angle(const OpInfo& info, double factor, const Tensor& input,
                      const Destination& into) {
   OpScope op(info, {&input}, into);
   op.derive(0, {}, [=](const Backward& b) { return b.grad * factor; });
+  if (!into.is_fresh()) return op.finish(binary<k::Multiply>(input, factor, into));
   return store_formula(
       op, input, float_dtype_for({input}), [=](const Tensor& x) { return x * factor; },
       ResultStrides::kLikeInput);
@@ -150,7 +151,7 @@ Tensor logit(const Tensor& input, std::optional<double> eps, Destination into) {
   op.derive(0, {input}, [=](const Backward& b) {
     return where(either(lt(b[0], low), lt(1 - low, b[0])),
                  clamps ? 0 : std::numeric_limits<double>::quiet_NaN(),
-                 b.grad / unary<k::Abs>(b[0] * (1 - b[0])));
+                 b.grad / (b[0] * (1 - b[0])));
   });
   return store_formula(op, input, float_dtype_for({input}), [=](const Tensor& x) {
     // Not clamp, which lets the upper bound win where the two cross.
@@ -179,6 +180,28 @@ Tensor xlogy(const Operand& input, const Operand& other, Destination into) {
   });
   op.derive(1, {input, other}, [](const Backward& b) { return b.grad * b.saved[0] / b[1]; });
   return store_formula(op, input, other, float_dtype_for({input, other}), times_log);
+}
+
+// A negative x is reflected to 1 - x. Then digamma(x) = digamma(x + 1) - 1 / x moves it up to where
+// the asymptotic series in the Bernoulli numbers has all its digits.
+Tensor digamma(const Tensor& input) {
+  constexpr int kShift = 10;
+  constexpr std::array kSeries = {1.0 / 12,  -691.0 / 32760, 1.0 / 132, -1.0 / 240,
+                                  1.0 / 252, -1.0 / 120,     1.0 / 12};
+  const autograd::Pause pause;
+  const Tensor x = as_dtype(input, Dtype::kFloat64);
+  const Tensor reflected = where(lt(x, 0), 1 - x, x);
+  const Tensor far = reflected + kShift;
+  const Tensor inverse_square = pow(far, -2);
+  Operand tail = 0;
+  for (const double coefficient : kSeries) tail = (tail + coefficient) * inverse_square;
+  Tensor result = unary<k::Log>(far) - 0.5 / far - tail;
+  for (int step = 0; step < kShift; ++step)
+    result = result - 1 / (step == 0 ? reflected : reflected + step);
+  const Tensor fraction = x - unary<k::Trunc>(x);
+  const Tensor reflection = where(eq(fraction, 0), std::numeric_limits<double>::quiet_NaN(),
+                                  pi / unary<k::Tan>(pi * fraction));
+  return where(lt(x, 0), result - reflection, result);
 }
 
 }  // namespace tsh

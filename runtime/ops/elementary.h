@@ -26,4 +26,7 @@ Tensor logaddexp(const Tensor& input, const Tensor& other, Destination into = {}
 Tensor logaddexp2(const Tensor& input, const Tensor& other, Destination into = {});
 Tensor xlogy(const Operand& input, const Operand& other, Destination into = {});
 
+// The derivative of lgamma, in float64. It records no history.
+Tensor digamma(const Tensor& input);
+
 }  // namespace tsh

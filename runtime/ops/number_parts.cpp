@@ -7,6 +7,7 @@
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/creation.h"
 #include "runtime/ops/formula.h"
 #include "runtime/ops/fused.h"
 #include "runtime/ops/reshape.h"
@@ -25,6 +26,7 @@ constexpr OpInfo kNanToNum =
 constexpr OpInfo kCopySign = formula_op("copysign", "CopysignBackward0");
 constexpr OpInfo kHeaviside = formula_op("heaviside", "", OutDtype::kSame);
 constexpr OpInfo kLdexp = formula_op("ldexp", "LdexpBackward0");
+constexpr OpInfo kFrexp = formula_op("frexp", "FrexpBackward0", OutDtype::kSame);
 constexpr OpInfo kNextAfter = formula_op("nextafter", "NextafterBackward0");
 constexpr OpInfo kLcm = formula_op("lcm", "");
 constexpr OpInfo kFmax = formula_op("fmax", "FmaxBackward0");
@@ -48,6 +50,13 @@ Tensor test_by_formula(std::string_view name, const Tensor& input, const Destina
   return store_formula(op, input, input.dtype(), test);
 }
 
+// For ldexp. PyTorch's base is a number beside float32 and integers, and else a tensor, which shows
+// in the dtype and the strides.
+Tensor powers_of_two(const Tensor& exponent, Dtype beside) {
+  if (beside == Dtype::kFloat32 || !is_floating(beside)) return pow(2.0, exponent);
+  return pow(full({}, 2, {beside, Device::kCpu}), exponent);
+}
+
 // `loses(a, b)` is true where b is chosen, and false for a NaN. A tie shares the gradient.
 Tensor choose_number(const OpInfo& info, Tensor (*loses)(const Tensor&, const Tensor&),
                      const Tensor& input, const Tensor& other, const Destination& into) {
@@ -67,8 +76,7 @@ Tensor choose_number(const OpInfo& info, Tensor (*loses)(const Tensor&, const Te
 }  // namespace
 
 Tensor positive(const Tensor& input) {
-  if (input.dtype() == Dtype::kBool)
-    refuse_dtype(Dtype::kBool, "convert with .int()", kRuntimeError);
+  if (input.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool, "convert with .int()");
   return input;
 }
 
@@ -116,7 +124,8 @@ Tensor ldexp(const Tensor& input, const Tensor& exponent, Destination into) {
             [](const Backward& b) { return b.grad * pow(2.0, b[0]); });
   op.derive(1, {kResult}, [](const Backward& b) { return b.grad * b[0] * std::numbers::ln2; });
   if (is_floating(exponent.dtype()) || !is_floating(input.dtype()))
-    return op.finish(binary<k::Multiply>(input, pow(2.0, exponent), into));
+    return op.finish(binary<k::Multiply>(input, powers_of_two(exponent, input.dtype()), into));
+  if (exponent.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool, "convert with .int()");
   // A whole exponent is applied in thirds, as its power may overflow where the result does not.
   // Beyond this bound every float64 but 0 overflows or underflows.
   constexpr int kBound = 2100;
@@ -127,6 +136,24 @@ Tensor ldexp(const Tensor& input, const Tensor& exponent, Destination into) {
       op, input, exponent, input.dtype(), [&](const Tensor& x, const Tensor& /*rounded_exponent*/) {
         return as_dtype(x, Dtype::kFloat64) * step * step * pow(2.0, whole - 2 * third);
       });
+}
+
+ValuesAndIndices frexp(const Tensor& input, DestinationPair into) {
+  OpScope op(kFrexp, {&input}, into.values);
+  if (!is_floating(input.dtype())) refuse_dtype(input.dtype(), "use .float()", kRuntimeError);
+  // The exponent is read from the bits of a float64, after scaling any subnormal one out of that
+  // range.
+  const Tensor magnitude = unary<k::Abs>(as_dtype(input, Dtype::kFloat64));
+  const Tensor lift = where(lt(magnitude, 1), 64, 0);
+  const Tensor biased = binary<k::ShiftRight>(float_bits(ldexp(magnitude, lift)), 52);
+  const Tensor has_exponent = both(unary<k::IsFinite>(magnitude), lt(0, magnitude));
+  const Layout layout = layout_like(input.layout());
+  const Tensor exponent = copy_as(where(has_exponent, biased - 1022 - lift, 0), layout,
+                                  Dtype::kInt32, StepKind::kComputed);
+  op.derive(0, {exponent}, [](const Backward& b) { return b.grad / pow(2.0, b[0]); });
+  return store_pair(op,
+                    copy_as(ldexp(input, -exponent), layout, input.dtype(), StepKind::kComputed),
+                    exponent, into.indices);
 }
 
 Tensor nextafter(const Tensor& input, const Tensor& other, Destination into) {
@@ -172,6 +199,7 @@ Tensor nan_to_num(const Tensor& input, std::optional<double> nan, std::optional<
   OpScope op(kNanToNum, {&input}, into);
   op.derive(0, {input}, [](const Backward& b) { return b.grad * unary<k::IsFinite>(b[0]); });
   const Dtype dtype = input.dtype();
+  if (!is_floating(dtype) && !into.is_fresh()) return op.finish(copy_to_out(input, into));
   const auto replace = [&](const Tensor& x) {
     if (!is_floating(dtype)) return x;
     // A replacement that is too large for the dtype becomes an infinity.

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "runtime/core/operand.h"
-#include "runtime/gate/write.h"
+#include "runtime/ops/composite.h"
 
 namespace tsh {
 
@@ -18,6 +18,8 @@ Tensor heaviside(const Tensor& input, const Tensor& values, Destination into = {
 
 Tensor frac(const Tensor& input, Destination into = {});
 Tensor ldexp(const Tensor& input, const Tensor& exponent, Destination into = {});
+// The mantissa, from 0.5 up to 1 in magnitude, and in the place of indices the int32 exponent.
+ValuesAndIndices frexp(const Tensor& input, DestinationPair into = {});
 Tensor nextafter(const Tensor& input, const Tensor& other, Destination into = {});
 Tensor lcm(const Tensor& input, const Tensor& other, Destination into = {});
 

@@ -40,8 +40,7 @@ ValuesAndIndices pick_along(const OpInfo& info, const Tensor& input, int64_t dim
         context.operation.name, d, tuple_text(input.sizes()));
   }
   const Tensor positions = pick(lines, d);
-  if (input.dtype() == Dtype::kBool && input.rank() > 0 && input.numel() > 0)
-    refuse_dtype(Dtype::kBool, "convert with .int()");
+
   const auto as_result = [&](const Tensor& kept) {
     const Tensor shaped = keepdim && input.rank() > 0 ? kept : squeeze(kept, d);
     return copy_as(shaped, contiguous_layout(shaped.sizes()), shaped.dtype(), StepKind::kComputed);
@@ -57,6 +56,7 @@ ValuesAndIndices pick_along(const OpInfo& info, const Tensor& input, int64_t dim
 
 // A stable sort puts the NaNs last and in their own order, so their count finds the first.
 Tensor position_of_median(const Tensor& lines, int dim, Nans nans) {
+  if (lines.dtype() == Dtype::kBool) refuse_dtype(Dtype::kBool, "convert with .int()");
   const int64_t length = lines.size(dim);
   const Tensor numbers = sum(eq(lines, lines), DimVector{dim}, true);
   const Tensor place = nans == Nans::kWin
@@ -89,6 +89,8 @@ ValuesAndIndices kthvalue(const Tensor& input, int64_t place, int64_t dim, bool 
           "least element",
           lines.size(d), d, tuple_text(input.sizes()), place);
     }
+    if (input.dtype() == Dtype::kBool && input.rank() > 0 && input.numel() > 0)
+      refuse_dtype(Dtype::kBool, "convert with .int()");
     return position_of_kth(lines, place, d);
   });
 }

@@ -7,6 +7,7 @@
 
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/creation.h"
+#include "runtime/ops/elementary.h"
 
 namespace tsh {
 namespace {
@@ -140,6 +141,7 @@ constexpr std::tuple kRules = {
   For<k::Erfc>{{"erfc", "ErfcBackward0", {{{kA, [](T t) { return -erf_slope(t.a) * t.g; }}}}}},
   For<k::Log2>{{"log2", "Log2Backward0", {{{kA, [](T t) { return t.g / (t.a * std::numbers::ln2); }}}}}},
   For<k::Log10>{{"log10", "Log10Backward0", {{{kA, [](T t) { return t.g / (t.a * std::numbers::ln10); }}}}}},
+  For<k::Lgamma>{{"lgamma", "LgammaBackward0", {{{kA, [](T t) { return t.g * digamma(t.a.tensor()); }}}}}},
   For<k::Atan2>{{"atan2", "Atan2Backward0", {{
       {kA | kB, [](T t) { return t.g * t.b * inverse_squared_radius(t); }},
       {kA | kB, [](T t) { return -t.g * t.a * inverse_squared_radius(t); }}}}}},

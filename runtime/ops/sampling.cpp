@@ -16,7 +16,8 @@ namespace tsh {
 namespace {
 
 constexpr OpInfo kNormal = {"normal", "NormalBackward3", {.refuses = Refuses::kNothing}};
-constexpr OpInfo kMultinomial = {"multinomial", "", kReducingWrite, Gradient::kNone};
+constexpr OpInfo kMultinomial = {
+    "multinomial", "", {.refuses = Refuses::kNothing, .uses_every_element = true}, Gradient::kNone};
 
 // PyTorch draws straight into out=, so its layout and dtype decide which numbers go where.
 Tensor normal_noise(double mean, double deviation, IntSpan sizes, const TensorOptions& options,
@@ -125,7 +126,9 @@ Tensor normal(const Operand& mean, const Operand& deviation, RandomStream& strea
                                      sizes, TensorOptions().like(into).like(model), stream, into);
   if (deviation.is_tensor())
     binary<kernels::Multiply>(values, deviation, Destination::in_place(values));
-  return op.store(binary<kernels::Add>(values, mean, Destination::in_place(values)));
+  const Operand shift =
+      mean.is_tensor() ? mean : Operand(mean.number().wrapped(values.dtype()).number());
+  return op.store(binary<kernels::Add>(values, shift, Destination::in_place(values)));
 }
 
 Tensor normal_of_sizes(double mean, double deviation, IntSpan sizes, RandomStream& stream,

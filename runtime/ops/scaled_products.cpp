@@ -21,7 +21,9 @@ constexpr OpInfo kBaddbmm = {"baddbmm", "BaddbmmBackward0", kScaledProductWrite}
 constexpr OpInfo kAddbmm = {"addbmm", "AddbmmBackward0", kScaledProductWrite};
 constexpr OpInfo kAddr = {"addr",
                           "AddrBackward0",
-                          {.out_dtype = OutDtype::kCastable, .may_be_output = MayBeOutput::kFirst}};
+                          {.out_dtype = OutDtype::kCastable,
+                           .may_be_output = MayBeOutput::kFirst,
+                           .checks_before_resizing = true}};
 
 // The call of one of these operations. It states the input's derivative.
 class ScaledProductScope : public OpScope {
@@ -39,11 +41,14 @@ class ScaledProductScope : public OpScope {
 
   void require_factor_ranks(int left_rank, int right_rank) const {
     if (left_.rank() == left_rank && right_.rank() == right_rank) return;
-    throw RuntimeError(
-        "{} multiplies a {}-d and a {}-d tensor, but got sizes {} and {}\nhelp: matmul and @ take "
-        "any ranks",
-        context.operation.name, left_rank, right_rank, tuple_text(left_.sizes()),
-        tuple_text(right_.sizes()));
+    // PyTorch first asks a batch for its sizes, which is an IndexError if it has too few.
+    const bool lacks_dim = left_rank == 3 && (left_.rank() < 2 || right_.rank() < 3);
+    throw Error(lacks_dim ? kIndexError : kRuntimeError,
+                fmt::format("{} multiplies a {}-d and a {}-d tensor, but got sizes {} and "
+                            "{}\nhelp: matmul and @ take "
+                            "any ranks",
+                            context.operation.name, left_rank, right_rank,
+                            tuple_text(left_.sizes()), tuple_text(right_.sizes())));
   }
 
   void require_input_fits(IntSpan sizes) const {
@@ -91,6 +96,12 @@ class ScaledProductScope : public OpScope {
   Scalar beta_;
 };
 
+// PyTorch refuses an expanded destination only when it copies the input there.
+OpInfo lenient_in_place(OpInfo info, const Destination& into) {
+  info.write.allows_expanded = into.is_in_place();
+  return info;
+}
+
 // For addbmm, the gradient is one matrix that stands for the whole batch.
 void derive_batch_product(OpScope& op, const Tensor& left, const Tensor& right, Scalar alpha) {
   const auto batch_of = [](const Backward& b) {
@@ -126,7 +137,7 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
 
 Tensor addmv(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
              Scalar alpha, Destination into) {
-  ScaledProductScope op(kAddmv, input, left, right, beta, into);
+  ScaledProductScope op(lenient_in_place(kAddmv, into), input, left, right, beta, into);
   op.derive(1, {right}, [=](const Backward& b) { return times(outer(b.grad, b[0]), alpha); });
   op.derive(2, {left},
             [=](const Backward& b) { return times(mv(transpose_matrix(b[0]), b.grad), alpha); });
@@ -136,7 +147,7 @@ Tensor addmv(const Tensor& input, const Tensor& left, const Tensor& right, Scala
 
 Tensor baddbmm(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
                Scalar alpha, Destination into) {
-  ScaledProductScope op(kBaddbmm, input, left, right, beta, into);
+  ScaledProductScope op(lenient_in_place(kBaddbmm, into), input, left, right, beta, into);
   derive_batch_product(op, left, right, alpha);
   op.require_factor_ranks(3, 3);
   return op.add_product(alpha, [](const Tensor& a, const Tensor& b) { return bmm(a, b); });

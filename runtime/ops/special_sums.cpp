@@ -3,6 +3,7 @@
 #include "runtime/base/error.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/formula.h"
+#include "runtime/ops/number_parts.h"
 #include "runtime/ops/reduced_over.h"
 
 namespace tsh {
@@ -35,7 +36,10 @@ Tensor nansum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional
   if (!is_floating(input.dtype())) return op.finish(sum(input, dims, keepdim, dtype, into));
   if (into.is_out() && !dtype && !is_floating(into.tensor().dtype()))
     refuse_dtype(into.tensor().dtype(), "give an out= tensor of floats, or pass dtype=");
-  return op.finish(sum(where(eq(input, input), input, 0), dims, keepdim, dtype, into));
+  // Integers have no infinity either.
+  const Tensor terms = dtype && !is_floating(*dtype) ? nan_to_num(input, {}, {}, {})
+                                                     : where(eq(input, input), input, 0);
+  return op.finish(sum(terms, dims, keepdim, dtype, into));
 }
 
 Tensor nanmean(const Tensor& input, ReducedDims dims, bool keepdim, std::optional<Dtype> dtype,

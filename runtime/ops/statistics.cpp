@@ -28,6 +28,9 @@ constexpr OpInfo kVarMean = {"var_mean", "VarMeanBackward0"};
 constexpr OpInfo kStdMean = {"std_mean", "StdMeanBackward0"};
 constexpr OpInfo kDist = {
     .name = "dist", .backward = "DistBackward0", .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kRenorm = {"renorm",
+                            "RenormBackward0",
+                            {.may_be_output = MayBeOutput::kFirst, .uses_every_element = true}};
 constexpr OpInfo kTrace = {"trace", "TraceBackward0"};
 // PyTorch reads a whole line before it writes that line, so out= may be the input itself.
 constexpr OpInfo kSoftmax = {.name = "softmax",
@@ -233,6 +236,32 @@ Tensor dist(const Tensor& input, const Tensor& other, double p) {
     });
   }
   return op.finish(norm(sub(input, other), p, {}, false));
+}
+
+Tensor renorm(const Tensor& input, double p, int64_t dim, double limit, Destination into) {
+  constexpr double kMargin = 1e-7;  // PyTorch adds it to each norm that it divides by.
+  OpScope op(kRenorm, {&input}, into);
+  if (!(p > 0 && limit >= 0) || input.rank() < 2) {
+    throw RuntimeError(
+        "renorm needs p > 0, maxnorm >= 0 and 2 or more dimensions, but got {}, {} and sizes "
+        "{}\nhelp: for a vector, use x[None].renorm(p, 0, maxnorm)",
+        p, limit, tuple_text(input.sizes()));
+  }
+  DimVector others;
+  for (int d = 0; d < input.rank(); ++d) {
+    if (d != wrap_dim(dim, input.rank())) others.push_back(d);
+  }
+  const ReducedOver over(input, others);
+  op.derive(0, {input}, [=](const Backward& b) {
+    const Tensor norms = norm(b[0], p, over.dims(), true);
+    const Tensor inverse = 1 / (norms + kMargin);
+    const Tensor by_norm =
+        through_norm(sum(b[0] * b.grad, over.dims(), true), b[0], norms, p, over);
+    return where(lt(limit, norms), limit * inverse * (b.grad - inverse * by_norm), b.grad);
+  });
+  const Tensor norms = norm(input, p, others, true, arithmetic_dtype(input.dtype()));
+  const Tensor factors = where(lt(limit, norms), limit / (norms + kMargin), 1);
+  return store_statistic(op, input * as_dtype(factors, input.dtype()), input.dtype());
 }
 
 Tensor trace(const Tensor& matrix) {

@@ -25,6 +25,9 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
 // The p-norm of input - other.
 Tensor dist(const Tensor& input, const Tensor& other, double p);
 
+// Scales down each slice along `dim` whose p-norm is above `limit`.
+Tensor renorm(const Tensor& input, double p, int64_t dim, double limit, Destination into = {});
+
 Tensor trace(const Tensor& matrix);
 
 Tensor softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype = {},

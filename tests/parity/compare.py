@@ -20,11 +20,11 @@ ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
 INEXACT = re.compile(
     r"sparse|sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
     r"exp_?\(|log_?\(|sin|cos|tan|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
-    r"|exp2|log(2|10|it|addexp)|xlogy|hypot|ldexp|dist|trapez|addr|inner|cross"
+    r"|exp2|log(2|10|it|addexp)|xlogy|hypot|ldexp|dist|trapez|addr|inner|cross|lgamma|cov|corr"
     r"|erf|expm1|log1p|\bF\.|\bnn\.(?!Parameter)|\.optim\."
 )
 # There `cpu` copies, and ties keep their order.
-OTHER_ON_CUDA = re.compile(r"\.cpu\(|topk|sort\((?!.*stable=True)")
+OTHER_ON_CUDA = re.compile(r"\.cpu\(|topk|kthvalue|multinomial|sort\((?!.*stable=True)")
 TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-5, "float64": 1e-12}
 
 

@@ -81,7 +81,8 @@ KINDS = {
     ),
     "dtype of the destination": Wording(
         r"cast to the desired output|out tensor to have dtype|input and out to match|Found dtype"
-        r"|self and (out|result)|tensor for result|result dtype|convert result type",
+        r"|self and (out|result)|tensor for result|result dtype|convert result type"
+        r"|same type as tensor for argument|expected scalar_type|output values must be of same",
         r"so out= must be|which cannot be stored in|does not suit a result",
     ),
     "memory format": Wording(r"memory format|channels_last", r"preserve_format|channels_last"),

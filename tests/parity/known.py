@@ -10,7 +10,8 @@ ANY = ".*"
 REFUSED = "raises=.* but passes"
 ALLOWED = "passes but raises=RuntimeError"
 NONSENSE = "raises=.*|values|sizes"
-REDUCTIONS = "sum|mean|prod|(a|arg)?(max|min)|any|all|norm|std|var"
+REDUCTIONS = "(nan)?(sum|mean)|prod|(a|arg)?(max|min)|any|all|norm|std|var"
+PAIRS = "aminmax|cummax|cummin|kthvalue|median|frexp"
 BACKWARD = "backward|gradients_from"
 SPARSE_VIEW = r"tracked.*s\.(t|transpose|values)\("
 MODULE_CALL = r"= t\d+\("
@@ -40,6 +41,30 @@ KNOWN = {
         Known(r"\.(floor|ceil|round|trunc)\(", f"values|{REFUSED}", "out_aliased"),
         Known(r"\.index_select\(", REFUSED, "out_aliased.*out_empty", message="single memory"),
         Known(r"\.stack\(", ALLOWED, "out_aliased.*out_empty"),
+        Known(
+            rf"\.({PAIRS}|msort|vdot|normal|log(cum)?sumexp|addmv|addr)\(",
+            f"{NONSENSE}|bytes",
+            "out_aliased",
+        ),
+    ],
+    "Has its own rules for an expanded or reshaped `out=` tensor": [
+        Known(rf"\.({PAIRS})\(", f"{ALLOWED}|{REFUSED}", "out_expanded"),
+        Known(r"\.(kthvalue|median|frexp)\(.*out=", "(unused )?strides"),
+    ],
+    "Reads past the line in `median` along an expanded dimension": [
+        Known(r"median\(", "values", "expanded")
+    ],
+    "Zeroes the input of `cov`": [
+        Known(r"\.cov\(.*weights=t", f"version|{REFUSED}", earlier=r"(, 1\]|\[1?\])\)|, 1\]")
+    ],
+    "Grows the tensor in `addbmm_`": [Known(r"addbmm_\(", ALLOWED)],
+    "Skips checks of dtypes and sizes in `addbmm` with `out=`, and in `addmv` over no columns": [
+        Known(r"baddbmm_\(", REFUSED, "empty.*expanded"),
+        Known(r"addbmm\(.*out=", ALLOWED),
+        Known(r"addmv_?\(", f"sizes|{ALLOWED}", "empty"),
+    ],
+    "Fails in the backward pass of `dist` with `p=0`": [
+        Known(BACKWARD, REFUSED, earlier=r"dist\(t\d+, 0\)")
     ],
     "Picks among repeated indices by the strides of its operands": [
         Known(ANY, "values", "odd_strides.*repeated"),
@@ -99,7 +124,9 @@ KNOWN = {
     "`batch_norm` with a weight or running statistics that are not contiguous": [
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*strided_vector")
     ],
-    "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
+    "`std` and `var` with `dim=()`": [
+        Known(BACKWARD, "grad", earlier=r"(std|var)(\(|_mean\(t\d+, )\(\)")
+    ],
     "After `retain_grad`, a layout change in place": [
         Known(BACKWARD, "grad", earlier=f"(retain_grad|inputs=).*{LAYOUT_CHANGE}"),
         Known(
@@ -127,10 +154,15 @@ KNOWN = {
         Known(BACKWARD, "grad", earlier=r"(prod|softmax|norm)\(.*dtype=torch.b?float16"),
     ],
     "The point at which a product overflows": [
-        Known(r"addmm.*(inf|nan|1e39|1e10|70000|2\*\*40)", "values"),
+        Known(r"add(b?mm|mv).*(inf|nan|1e39|1e10|70000|2\*\*40)", "values"),
+        Known("addmv", REFUSED, "float16", message="without overflow"),
         Known(r"prod\(", "values", "float.*long"),
     ],
-    "the sign of a zero": [Known("clamp|clip|max|min|^s = .*other", "sign of zero")],
+    "Whether an infinity or a NaN spreads": [
+        Known(r"(std|var)_mean|add(bmm|mv).*alpha=(-?0|False)", "values", "infinite"),
+        Known(BACKWARD, "grad", earlier=r"logit_?\([^;]*infinite"),
+    ],
+    "the sign of a zero": [Known("clamp|clip|max|min|median|^s = .*other", "sign of zero")],
     "the payload of a NaN": [Known(ANY, "values|grad", "infinite", r"view\(torch\.")],
     "bools whose bytes are neither 0 nor 1": [
         Known(ANY, "values", "odd_bools"),

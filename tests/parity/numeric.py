@@ -9,7 +9,7 @@ from templates import each, lines
 POINTWISE = [
     *each(
         "acos asin atan sinh cosh asinh acosh atanh erfc exp2 log2 log10 logit frac nan_to_num sgn "
-        "deg2rad rad2deg sinc",
+        "deg2rad rad2deg sinc lgamma",
         "{x}.OP{||_}()\ntorch.OP({x}, out={out})",
     ),
     *each("signbit isposinf isneginf", "{x}.OP()\ntorch.OP({x}, out={out_of_bools})"),
@@ -22,6 +22,8 @@ POINTWISE = [
     *lines("""
 torch.{xlogy|float_power}({number}, {x})
 {x}.{positive|fix|arccos|arcsinh_}()
+{x}.frexp()
+torch.frexp({x}, out=({out}, {exponents}))
 {x}.logit{|_}({0.1|0.25|0.75|0|-1|None})
 {x}.nan_to_num{|_}({number}, {posinf|neginf}={number})
 """),
@@ -52,6 +54,10 @@ torch.kthvalue({x}, {place}, {dim}, out=({out}, {positions}))
 {x}.aminmax({|keepdim=True})
 {x}.aminmax(dim={dim}, keepdim={flag})
 torch.aminmax({x}, dim={dim}, out=({out}, {out}))
+{x}.renorm{|_}({1|2|3|0.5|0|torch.inf}, {dim}, {0|1.5|2.5|50|-1})
+torch.renorm({x}, 2, {dim}, 2.5, out={out})
+{x}.{cov|corrcoef}()
+{x}.cov(correction={0|1|2|5}, fweights={frequencies}, aweights={importances})
 {x}.msort()
 torch.msort({x}, out={out})
 {x}.diff({0|1|1|2|5|-1}, {dim})
@@ -100,7 +106,7 @@ torch.rand({2, |}{5|300}).multinomial({1|5}, {flag})
 """)
 
 CALLS = POINTWISE + REDUCTIONS + PRODUCTS
-RANKS = {"addmv": 2, "addr": 1, "addbmm": 3, "vdot": 1, "multinomial": 2}
+RANKS = {"addmv": 2, "addr": 1, "addbmm": 3, "vdot": 1, "multinomial": 2, "cov": 2}
 
 
 def shape_for(template, source):
@@ -116,6 +122,15 @@ class NumericArguments(Arguments):
 
     def out_of_bools(self):
         return self.new(self.rng.choice([self.sizes, [0]]), None if self.slip() else "bool")
+
+    def exponents(self):
+        return self.new(self.rng.choice([self.sizes, [0]]), None if self.slip() else "int32")
+
+    def frequencies(self):
+        return self.indices(self.sizes[-1:], 4) if self.flag() else None
+
+    def importances(self):
+        return f"{self.like(self.sizes[-1:], 0.9)}.abs()" if self.flag() else None
 
     def place(self):
         return self.rng.randint(1 - self.slip(), max(self.length, 1) + self.slip())

@@ -41,7 +41,8 @@ struct NodeType final : Type {
   explicit NodeType(std::string_view name) : Type(name) {
     add_methods({{"name", "self", [](const Bound& args) {
                     const std::string_view own = node_in(args[0]).name;
-                    const bool handwritten = own == "AccumulateGrad" || own.starts_with("Copy");
+                    const bool handwritten =
+                        own == "AccumulateGrad" || own == "CopySlices" || own == "CopyBackwards";
                     return make_str(
                         fmt::format("{}{}", handwritten ? "torch::autograd::" : "", own));
                   }}});

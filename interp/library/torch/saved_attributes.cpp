@@ -36,7 +36,8 @@ constexpr auto kSavedNames = std::to_array<SavedNames>({
     {"Pow1", "self exponent", "result"},
     {"Pow2", "- exponent", "result"},
     {"Acos0 Acosh0 Asin0 Asinh0 Atan0 Atanh0 Cosh0 Erfc0 Log100 Log20 Logit0 NanToNum0 Nansum0 Sinc0 Sinh0 VarMean0 "
-     "Xlogy2", "self"},
+     "Lgamma0 Renorm0 Xlogy2", "self"},
+    {"Frexp0", "", "exponent"},
     {"Exp20", "", "result"},
     {"Copysign0 Copysign1 Cumprod0 Logcumsumexp0 Logsumexp0 Median0 Nanmedian0 Sgn0", "self", "result"},
     {"Atan20 Fmax0 Fmin0 LinalgCross0 Logaddexp0 Logaddexp20 Nextafter0 Vdot0 Xlogy0", "self other"},

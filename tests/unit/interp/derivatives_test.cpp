@@ -155,6 +155,27 @@ constexpr Entry kEntries[] = {
     {"(a - b).norm(inf, 0)"}, {"a.norm(-inf)"}, {"a.norm(0)"}, {"a.cumsum(0)"}, {"a[0, 0].cumsum(0)"},
     {"a.softmax(0)"},  {"a.log_softmax(-1)"}, {"a.sort(0, True).values"}, {"a.topk(2).values"},
 
+    // Further functions, statistics and products
+    {"(a / 3).asin()"}, {"(a / 3).acos()"}, {"(a / 3).atanh()"}, {"(a + 1).acosh()"}, {"(a - b).asinh()"},
+    {"a.div_(3).asin_().div_(2).acos_()", "writes"}, {"a.atan()"}, {"a.atan2(b - c)"}, {"a.hypot(b[0])"},
+    {"a.sinh()"}, {"a.cosh()"}, {"a.sinc()"}, {"a.deg2rad()"}, {"a.rad2deg()"}, {"a.exp2()"}, {"a.log2()"},
+    {"a.log10()"}, {"a.erfc()"}, {"a.lgamma()"}, {"(-a).lgamma()"}, {"a.float_power(b)"}, {"float_power(2, a)"},
+    {"(a / 3).logit()"}, {"a.logit(0.1)"}, {"a.logaddexp(b[0])"}, {"a.logaddexp2(b)"}, {"a.xlogy(b)"},
+    {"a.xlogy(2)"}, {"xlogy(2, a)"}, {"a.positive()"}, {"a.sgn()"}, {"a.copysign(b - c)"}, {"a.frac()"},
+    {"a.ldexp(b)"}, {"a.ldexp(order - 1)"}, {"a.frexp().mantissa"}, {"a.nextafter(b)"}, {"a.nan_to_num()"},
+    {"a.fmax(b)"}, {"a.fmin(b[0])"}, {"(manual_seed(3), normal(a * 0, b * 0))[1]"},
+    {"a.masked_fill(mask, nan).nansum(0)"}, {"a.masked_fill(mask, nan).nanmean()"}, {"a.logsumexp(1)"},
+    {"a.cumprod(0)"}, {"a.masked_fill(mask, 0).cumprod(1)"},
+    {"a.cummax(0).values"}, {"a.cummin(1).values"}, {"a.logcumsumexp(0) * (b - c)"}, {"a.median()"},
+    {"a.median(0).values"}, {"a.masked_fill(~mask, nan).nanmedian(1, True).values"}, {"a.kthvalue(2).values"},
+    {"a.msort()"}, {"a.aminmax()"}, {"a.aminmax(dim=0)"}, {"var_mean(a, 0)"}, {"std_mean(a)"}, {"std_mean(a, 1)[1]"},
+    {"a.diff(2, 0, b)"}, {"a.dist(b[0], 3)"}, {"a.renorm(2, 0, 2)"}, {"trapezoid(a, b[0])"}, {"trapezoid(a, dx=2)"},
+    {"cumulative_trapezoid(a, b, dim=0)"}, {"a.cov(fweights=order + 1, aweights=b[0])"}, {"a.corrcoef()"},
+    {"einsum('ij,kj,kl->li', a, b, c)"}, {"einsum('ii->i', a)"}, {"tensordot(a, b, ([0], [1]))"}, {"a.inner(b)"},
+    {"a[0].vdot(b[1])"}, {"a.kron(b[0])"}, {"a.cross(b[:1], 1)"}, {"a.addr(b[0], c[1], beta=2, alpha=3)"},
+    {"a[0].addmv_(b, c[0], beta=2, alpha=3)", "writes"}, {"a[None].baddbmm_(b[None], c[None], alpha=2)", "writes"},
+    {"a.addbmm(stack([b, c]), stack([c, b]), beta=2)"},
+
     // Layers
     {"F.linear(a, b, c[0])"}, {"F.linear(a[None], b, c[0])"}, {"F.linear(a[:, None], b)"},
     {"F.embedding(entries, a)"},
@@ -212,10 +233,14 @@ constexpr std::string_view kWithoutDerivative =
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
     " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero one_hot"
+    " signbit isposinf isneginf gcd lcm multinomial"
     // PyTorch has none for these.
-    " floor_divide resize_ resize_as_ set_"
+    " floor_divide resize_ resize_as_ set_ heaviside"
     // It is `to`, and needs a GPU.
     " cuda ";
+
+// PyTorch has a derivative for these, but none for their in-place forms.
+constexpr std::string_view kWithoutDerivativeInPlace = " asinh acosh atanh ";
 // clang-format on
 
 std::string complaint_of(std::string_view checker, std::string_view body) {
@@ -273,7 +298,9 @@ TEST_CASE("each operation has an entry, or is known to have no derivative", "[de
     INFO(name);
     if (kWithoutDerivative.find(fmt::format(" {} ", name)) != std::string_view::npos) continue;
     CHECK(std::ranges::any_of(kEntries, [&](const Entry& entry) { return names(entry, name); }));
-    if ((op.declaration.forms & kInPlace) == 0) continue;
+    if ((op.declaration.forms & kInPlace) == 0 ||
+        kWithoutDerivativeInPlace.find(fmt::format(" {} ", name)) != std::string_view::npos)
+      continue;
     CHECK(std::ranges::any_of(kEntries, [&](const Entry& entry) {
       return in_place_form(entry).starts_with(fmt::format("a.{}_(", name)) ||
              entry.code.find(fmt::format(".{}_(", name)) != std::string_view::npos;

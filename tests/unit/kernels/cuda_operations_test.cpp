@@ -71,6 +71,12 @@ void compare_scan(Random& random, const Layout& layout, int dim) {
           [&](Backend& backend, const Views& views) {
             backend.cumulative_sum(views[0], views[1], dim);
           });
+  // Integers, since long products of floats overflow at a point that depends on their width.
+  compare({random_output(random, Dtype::kInt32, layout.sizes),
+           small_numbers(random, Dtype::kInt32, layout)},
+          [&](Backend& backend, const Views& views) {
+            backend.cumulative_product(views[0], views[1], dim);
+          });
 }
 
 void compare_product(Random& random, Dtype dtype, int64_t count, int64_t rows, int64_t depth,

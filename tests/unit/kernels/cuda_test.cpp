@@ -33,10 +33,10 @@ constexpr bool kIsOneOf = (std::is_same_v<F, Others> || ...);
 
 template <typename... F>
 std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
-  return {
-      {F::kArity, F::kAccepted, F::kPredicate,
-       kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv, Acos,
-                Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Atan2, Hypot>}...};
+  return {{F::kArity, F::kAccepted, F::kPredicate,
+           kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv,
+                    Acos, Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Lgamma, Atan2,
+                    Hypot>}...};
 }
 
 // The host driver, with a bug planted in each launch of one kernel.

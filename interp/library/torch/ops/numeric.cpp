@@ -1,6 +1,7 @@
 // The pointwise functions beyond the core of pointwise.cpp, whose family they continue.
 
 #include "interp/library/torch/op_table.h"
+#include "interp/library/torch/tuples.h"
 #include "runtime/ops/elementary.h"
 #include "runtime/ops/number_parts.h"
 #include "runtime/ops/pointwise.h"
@@ -16,6 +17,12 @@ constexpr Forms kWithInPlace = kWithOut | kInPlace;
 constexpr Forms kEveryForm = kWithInPlace | kFunctionInPlace;
 constexpr std::string_view kUnary = "input";
 constexpr std::string_view kBinary = "input, other";
+
+Value mantissa_and_exponent(const Tensor& x, DestinationPair into) {
+  const ValuesAndIndices parts = tsh::frexp(x, into);
+  return make_named_pair(parts.is_out ? "frexp_out" : "frexp", {"mantissa", "exponent"},
+                         to_value(parts.values), to_value(parts.indices));
+}
 
 void declare_angles(OpTable& table) {
   table.add(tsh::unary<k::Asin>, {"asin arcsin", kUnary, kComputes, kEveryForm,
@@ -68,6 +75,9 @@ void declare_powers_and_logarithms(OpTable& table) {
                          "The same as logaddexp, to base 2.", "logaddexp2(ones(2), arange(2))"});
   table.add(xlogy, {"xlogy", "input|self, other", kComputes, kEveryForm,
                     "input * log(other), and 0 where input is 0.", "xlogy(arange(3), arange(3))"});
+  table.add(tsh::unary<k::Lgamma>,
+            {"lgamma", kUnary, kComputes, kWithInPlace,
+             "The logarithm of the gamma function's magnitude.", "arange(1, 5).lgamma()"});
   table.add(tsh::unary<k::Erfc>, {"erfc", kUnary, kComputes, kEveryForm,
                                   "1 - erf(input), accurate for large input.", "arange(5).erfc()"});
 }
@@ -90,6 +100,9 @@ void declare_number_parts(OpTable& table) {
                    "tensor([-1.5, 1.25]).frac()"});
   table.add(tsh::ldexp, {"ldexp", kBinary, kComputes, kEveryForm, "input * 2 ** other.",
                          "ldexp(ones(3), arange(3))"});
+  table.add(mantissa_and_exponent, {"frexp", kUnary, kComputes, kWithOut,
+                                    "The mantissa and the exponent from which ldexp makes input.",
+                                    "tensor([1.0, 6.0]).frexp()"});
   table.add(tsh::nextafter,
             {"nextafter", kBinary, kComputes, kWithInPlace,
              "The next float from input towards other.", "nextafter(ones(1), zeros(1)) - 1"});

@@ -3,6 +3,7 @@
 #include "interp/library/torch/op_table.h"
 #include "runtime/base/error.h"
 #include "runtime/base/missing_feature.h"
+#include "runtime/ops/covariance.h"
 #include "runtime/ops/differences.h"
 #include "runtime/ops/doubling_scan.h"
 #include "runtime/ops/order_statistics.h"
@@ -149,6 +150,13 @@ void declare_statistics_ops(OpTable& table) {
             R"(The p-norm of the elements, taken as a vector. "fro" stands for 2.)",
             "tensor([3.0, -4.0]).norm()"})
       .overload(named_norm, "input, p, dim=None, keepdim=False, dtype=None");
+  table.add(cov, {"cov", "input, *, correction=1, fweights=None, aweights=None", kComputes, kBoth,
+                  "The covariance of each two rows.", "cov(tensor([[0, 1, 2], [4, 2, 0]]))"});
+  table.add(corrcoef, {"corrcoef", "input", kComputes, kBoth, "The correlation of each two rows.",
+                       "corrcoef(tensor([[0, 1, 2], [4, 2, 0]]))"});
+  table.add(renorm, {"renorm", "input, p, dim, maxnorm", kComputes, kStatisticForms | kInPlace,
+                     "Scales down each slice along dim whose p-norm is above maxnorm.",
+                     "arange(4.0).view(2, 2).renorm(1, 0, 2)"});
   table.add(dist, {"dist", "input, other, p=2", kComputes, kBoth, "The p-norm of input - other.",
                    "dist(tensor([3.0, 0.0]), tensor([0.0, 4.0]))"});
   table.add(tsh::trace, {"trace", "input", kComputes, kBoth, "The sum of a matrix's diagonal.",
