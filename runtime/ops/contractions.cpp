@@ -6,6 +6,7 @@
 #include "runtime/ops/composite.h"
 #include "runtime/ops/fused.h"
 #include "runtime/ops/matmul.h"
+#include "runtime/ops/product_copies.h"
 #include "runtime/ops/rearrange.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
@@ -92,9 +93,9 @@ int dim_to_cross(const Tensor& left, const Tensor& right, std::optional<int64_t>
 }  // namespace
 
 Tensor as_factor(const Tensor& input, IntSpan order, IntSpan sizes) {
-  Tensor factor = reshape(permute(input, order), sizes);
-  if (!factor.shares_storage(input)) note_if_hidden_copy(factor);
-  return factor;
+  const Tensor permuted = permute(input, order);
+  note_reshaped_factor(input, permuted.layout(), sizes);
+  return reshape(permuted, sizes);
 }
 
 Tensor tensordot(const Tensor& left, const Tensor& right, IntSpan left_dims, IntSpan right_dims,

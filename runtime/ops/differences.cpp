@@ -28,7 +28,7 @@ Tensor without_last_along(const Tensor& x, int dim) {
   return slice(x, dim, 0, std::max<int64_t>(x.size(dim) - 1, 0));
 }
 
-Tensor with_ends(const Tensor& input, int dim, const std::optional<Tensor>& prepend,
+Tensor with_ends(const Tensor& input, int64_t dim, const std::optional<Tensor>& prepend,
                  const std::optional<Tensor>& append) {
   if (!prepend && !append) return input;
   std::vector<Tensor> parts;
@@ -80,12 +80,13 @@ Tensor diff(const Tensor& input, int64_t order, int64_t dim, const std::optional
         "diff needs a dimension, but the tensor is zero-dimensional\nhelp: add one with x[None]");
   }
   if (order < 0) throw RuntimeError("n must be 0 or more, not {}\nhelp: cumsum undoes diff", order);
+  Tensor result = with_ends(input, dim, prepend, append);
   if (order == 0) {
     if (into.is_out()) return copy_to_out(input, into);
     return copy_into(zeros(layout_like(input.layout()), TensorOptions().like(input)), input);
   }
   const int d = wrap_dim(dim, input.rank());
-  Tensor result = with_ends(input, d, prepend, append);
+
   // Without out=, an empty dimension takes no step, so the result may be the input itself.
   if (result.size(d) == 0 && into.is_out()) {
     throw IndexError(
@@ -105,13 +106,13 @@ Tensor diff(const Tensor& input, int64_t order, int64_t dim, const std::optional
 }
 
 Tensor trapezoid(const Tensor& y, const Operand& spacing, int64_t dim) {
-  refuse_bool_areas(y, spacing);
   const int d = wrap_real_dim(dim, y.rank());
   const DimVector along = {d};
   if (y.size(d) == 0) {
     return fill_zeros(
         zeros(contiguous_layout(sum(y, along, false).sizes()), TensorOptions().like(y)));
   }
+  refuse_bool_areas(y, spacing);
   if (spacing.is_tensor())
     return scaled_as("DivBackward1", sum(doubled_areas(y, spacing.tensor(), d), along, false), 0.5);
   const Tensor total = sum(y, along, false);

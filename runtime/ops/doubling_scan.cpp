@@ -68,7 +68,9 @@ ValuesAndIndices running_extremes(const OpInfo& info, const Tensor& input, int64
     return scatter_add(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), d, b[0],
                        b.grad);
   });
-  return store_pair(op, gather(input, d, indices), indices, into.indices);
+  const Tensor values = gather(input, d, indices);
+  record_step(values, StepKind::kComputed, &input);
+  return store_pair(op, values, indices, into.indices);
 }
 
 Tensor running_log_sums(const Tensor& input, int dim) {

@@ -151,7 +151,7 @@ Tensor logit(const Tensor& input, std::optional<double> eps, Destination into) {
   op.derive(0, {input}, [=](const Backward& b) {
     return where(either(lt(b[0], low), lt(1 - low, b[0])),
                  clamps ? 0 : std::numeric_limits<double>::quiet_NaN(),
-                 b.grad / (b[0] * (1 - b[0])));
+                 b.grad / unary<k::Abs>(b[0] * (1 - b[0])));
   });
   return store_formula(op, input, float_dtype_for({input}), [=](const Tensor& x) {
     // Not clamp, which lets the upper bound win where the two cross.
@@ -176,7 +176,10 @@ Tensor xlogy(const Operand& input, const Operand& other, Destination into) {
   if (!other.is_tensor()) op.rename("XlogyBackward2");
   op.check_in_order({tensor_in(other), tensor_in(input)});
   op.derive(0, {input, other}, [](const Backward& b) {
-    return where(both(eq(b[0], 0), le(b.saved[1], 0)), 0, xlogy(b.grad, b.saved[1]));
+    // PyTorch counts a NaN that is a Python number among those without a logarithm.
+    const Operand& y = b.saved[1];
+    const Tensor lacks_log = y.is_tensor() ? le(y, 0) : unary<k::LogicalNot>(lt(0, y));
+    return where(both(eq(b[0], 0), lacks_log), 0, xlogy(b.grad, y));
   });
   op.derive(1, {input, other}, [](const Backward& b) { return b.grad * b.saved[0] / b[1]; });
   return store_formula(op, input, other, float_dtype_for({input, other}), times_log);

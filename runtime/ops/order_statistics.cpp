@@ -65,17 +65,10 @@ Tensor position_of_median(const Tensor& lines, int dim, Nans nans) {
   return gather(argsort(lines, dim, false, true), dim, place);
 }
 
-// The elements that equal the result share its gradient. For a whole tensor, NaN equals NaN.
-auto shared_among_equals(const ReducedOver& over) {
-  return [=](const Backward& b) {
-    const Tensor result = over.aligned(b[1]);
-    Tensor chosen = eq(b[0], result);
-    if (!over.are_named()) {
-      chosen = either(chosen, both(unary<kernels::IsNan>(b[0]), unary<kernels::IsNan>(result)));
-    }
-    const Tensor share = over.aligned(b.grad) / sum(chosen, over.dims(), true);
-    return over.are_named() ? share * chosen : where(chosen, share, 0);
-  };
+// The elements that equal the median share its gradient, and here NaN equals NaN.
+Tensor through_median(const Backward& b) {
+  const Tensor chosen = where(eq(b[1], b[1]), eq(b[0], b[1]), unary<kernels::IsNan>(b[0]));
+  return where(chosen, b.grad / sum(chosen, {}, false), 0);
 }
 
 }  // namespace
@@ -97,7 +90,7 @@ ValuesAndIndices kthvalue(const Tensor& input, int64_t place, int64_t dim, bool 
 
 Tensor median(const Tensor& input, Nans nans) {
   OpScope op(nans == Nans::kWin ? kMedian : kNanMedian, {&input});
-  op.derive(0, {input, kResult}, shared_among_equals({input, {}}));
+  op.derive(0, {input, kResult}, through_median);
   if (input.numel() > 0) return op.finish(median_along(flatten(input), nans, 0, false).values);
   const Tensor nan =
       full({}, std::numeric_limits<double>::quiet_NaN(), {Dtype::kFloat32, input.device()});
@@ -119,7 +112,12 @@ std::vector<Tensor> aminmax(const Tensor& input, std::optional<int64_t> dim, boo
     return std::array{amin(input, dims, keepdim), amax(input, dims, keepdim)};
   };
   if (into.values.is_fresh()) {
-    const ResultRule rule = {shared_among_equals({input, dims}), true};
+    // As in amax, equal extremes share the gradient, and a NaN makes it all NaN.
+    const auto share = [over = ReducedOver(input, dims)](const Backward& b) {
+      const Tensor chosen = eq(b[0], over.aligned(b[1]));
+      return over.aligned(b.grad) / sum(chosen, over.dims(), true) * chosen;
+    };
+    const ResultRule rule = {share, true};
     return two_results(kAminmax, input, compute, {rule, rule});
   }
   OpScope op(kAminmax, {&input}, into.values);

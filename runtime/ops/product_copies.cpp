@@ -94,6 +94,13 @@ std::vector<HiddenCopy> copies_in_product(const Tensor& left, const Tensor& righ
   return std::move(model.copies);
 }
 
+void note_reshaped_factor(const Tensor& factor, const Layout& seen, IntSpan sizes) {
+  if (!context.on_hidden_copy) return;
+  ProductModel model;
+  model.reshape(Copied::kInput, factor, seen, sizes);
+  for (const HiddenCopy& copy : model.copies) context.on_hidden_copy(copy);
+}
+
 void note_copies(std::vector<HiddenCopy> copies, const Tensor& product, const Destination& into) {
   if (copies.empty()) return;
   for (const HiddenCopy& copy : copies) {

@@ -15,4 +15,7 @@ std::vector<HiddenCopy> copies_in_product(const Tensor& left, const Tensor& righ
 // Call once it has been. Tells the caller's hook, and `why` through a fresh product's step.
 void note_copies(std::vector<HiddenCopy> copies, const Tensor& product, const Destination& into);
 
+// Tells the caller's hook if a product must copy `factor` to reshape its view `seen` to `sizes`.
+void note_reshaped_factor(const Tensor& factor, const Layout& seen, IntSpan sizes);
+
 }  // namespace tsh

@@ -13,23 +13,21 @@ std::vector<Tensor> two_results(const OpInfo& info, const Tensor& input,
     OpScope op(info, {&input});
     for (const Tensor& result : compute()) results.push_back(result);
     if (!op.records()) return results;
-    // A result itself would keep its own node alive.
-    const std::array aliases = {shallow_copy(results[0], Counter::kShared),
-                                shallow_copy(results[1], Counter::kShared)};
-    std::vector<ToSave> saved = {only_checked(input)};
-    for (size_t i = 0; i < rules.size(); ++i) {
-      if (rules[i].saves_result) saved.push_back(only_checked(aliases[i]));
-    }
-    op.add_derivative(0, saved, pass_through);
+    op.derive(0, {only_checked(input)}, pass_through);
     junction = op.finish(shallow_copy(input, Counter::kOwn));
   }
+  autograd::Node& shown = *autograd::grad_fn(*junction);
   for (size_t i = 0; i < rules.size(); ++i) {
+    if (rules[i].saves_result) {
+      shown.inputs[0].saved.emplace_back(make_ref<autograd::SavedTensor>(
+          results[i], shown, autograd::Role::kResult, autograd::Use::kOnlyChecked, 1));
+    }
     OpScope op(info, {&*junction});
     const std::array<ToSave, 2> saved = {input, kResult};
     op.add_derivative(0, std::span(saved).first(rules[i].saves_result ? 2 : 1),
                       rules[i].derivative);
     autograd::Node* own = autograd::grad_fn(op.finish(results[i]));
-    own->first_piece = Ref(autograd::grad_fn(*junction));
+    own->first_piece = Ref(&shown);
     own->piece = static_cast<int64_t>(i);
   }
   return results;

@@ -191,6 +191,20 @@ def numeric_values(program, rng):
         program.bind("torch.rand(1)", program.steps[-1].topic)
 
 
+def numeric_spellings(program, rng):
+    """As `keywords` and `mistakes`."""
+    source = Source(rng, ["int64", "float32", "float32"], max_rank=3)
+    template = rng.choice(numeric.CALLS + numeric.RANDOM)
+    x = program.operand(source.tensor(numeric.shape_for(template, source)))
+    text = numeric.NumericArguments(program, source, x, aliasing=0).fill(template)
+    program.run("torch.manual_seed(0)", "seed")
+    rewrite = rng.choice([spellings.respelt, spellings.mistyped])
+    program.bind(rewrite(text, rng), template)
+    refusals = ("raises=TypeError", "raises=AttributeError")
+    if rewrite is spellings.respelt and program.steps[-1].expected[0] in refusals:
+        program.steps.pop()
+
+
 def numeric_gradients(program, rng):
     """As `derivatives`, but the passes may go through either of two results."""
     source = Source(rng, rng.choice([["float64"], ["float64", "float32", "int64"]]), max_rank=4)
@@ -217,6 +231,7 @@ FAMILIES = {
     "reductions": one_call(templates.REDUCTIONS),
     "compute": one_call(templates.COMPUTE),
     "numeric": numeric_values,
+    "numeric_spellings": numeric_spellings,
     "numeric_gradients": numeric_gradients,
     "creation": one_call(templates.CREATION + templates.OLDER_SPELLINGS),
     "keywords": keywords,

@@ -40,7 +40,7 @@ KINDS = {
     ),
     "unsupported dtype": Wording(
         r"not implemented for '|operator, (on|with) .*bool|[Ff]loating point|does not support"
-        r"|Integer division with|Unsupported dtype|only implemented on",
+        r"|Integer division with|Unsupported dtype|only implemented on|bool is not supported",
         r"is not defined for|needs (floats|integers)|makes (floats|numbers)|cannot add up in"
         r"|does not divide \w+ by|norm may widen",
     ),

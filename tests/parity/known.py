@@ -55,11 +55,12 @@ KNOWN = {
         Known(r"median\(", "values", "expanded")
     ],
     "Zeroes the input of `cov`": [
-        Known(r"\.cov\(.*weights=t", f"version|{REFUSED}", earlier=r"(, 1\]|\[1?\])\)|, 1\]")
+        Known(r"\.cov\(.*weights=t", "version"),
+        Known(r"\.cov\(.*weights=t", REFUSED, message="in-place|single memory"),
     ],
     "Grows the tensor in `addbmm_`": [Known(r"addbmm_\(", ALLOWED)],
-    "Skips checks of dtypes and sizes in `addbmm` with `out=`, and in `addmv` over no columns": [
-        Known(r"baddbmm_\(", REFUSED, "empty.*expanded"),
+    "Skips checks of dtypes and sizes in `addbmm` with `out=`, and in empty `addmv` and `baddbmm`": [
+        Known(r"baddbmm_?\(", f"{ALLOWED}|{REFUSED}", "empty"),
         Known(r"addbmm\(.*out=", ALLOWED),
         Known(r"addmv_?\(", f"sizes|{ALLOWED}", "empty"),
     ],
@@ -160,7 +161,7 @@ KNOWN = {
     ],
     "Whether an infinity or a NaN spreads": [
         Known(r"(std|var)_mean|add(bmm|mv).*alpha=(-?0|False)", "values", "infinite"),
-        Known(BACKWARD, "grad", earlier=r"logit_?\([^;]*infinite"),
+        Known(BACKWARD, "grad", earlier=r"(nan|-0\.0).*logit_?\("),
     ],
     "the sign of a zero": [Known("clamp|clip|max|min|median|^s = .*other", "sign of zero")],
     "the payload of a NaN": [Known(ANY, "values|grad", "infinite", r"view\(torch\.")],

@@ -18,6 +18,7 @@ MAX_ELEMENTS = 2000
 OTHER_ON_META = re.compile(r'deepcopy|print\(|"meta"|sparse')
 VALUE_ERRORS = re.compile(
     "ZeroDivision|out of (bounds|range)(?! [(]exp)|out of DATA|overflow|Class values|all elements"
+    "|invalid multinomial|probability tensor|weights sum to zero|weights cannot be negative"
 )
 
 
