@@ -132,10 +132,12 @@ Tensor ldexp(const Tensor& input, const Tensor& exponent, Destination into) {
   const Tensor whole = clamp(as_dtype(exponent, Dtype::kFloat64), -kBound, kBound);
   const Tensor third = unary<k::Trunc>(whole / 3);
   const Tensor step = pow(2.0, third);
-  return store_formula(
-      op, input, exponent, input.dtype(), [&](const Tensor& x, const Tensor& /*rounded_exponent*/) {
-        return as_dtype(x, Dtype::kFloat64) * step * step * pow(2.0, whole - 2 * third);
-      });
+  const Tensor values =
+      as_dtype(input, Dtype::kFloat64) * step * step * pow(2.0, whole - 2 * third);
+  const Layout layout =
+      layout_following(values.sizes(), std::array{&input.layout(), &exponent.layout()});
+  return op.store(as_dtype(values, input.dtype()), {layout, input.dtype(), values.device()},
+                  op.write());
 }
 
 ValuesAndIndices frexp(const Tensor& input, DestinationPair into) {

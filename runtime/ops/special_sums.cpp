@@ -34,7 +34,7 @@ Tensor nansum(const Tensor& input, ReducedDims dims, bool keepdim, std::optional
   const ReducedOver over(input, dims);
   op.derive(0, {input}, [=](const Backward& b) { return over.aligned(b.grad) * eq(b[0], b[0]); });
   if (!is_floating(input.dtype())) return op.finish(sum(input, dims, keepdim, dtype, into));
-  if (into.is_out() && !dtype && !is_floating(into.tensor().dtype()))
+  if (into.is_out() && !dtype && !is_floating(into.tensor().dtype()) && input.numel() > 0)
     refuse_dtype(into.tensor().dtype(), "give an out= tensor of floats, or pass dtype=");
   // Integers have no infinity either.
   const Tensor terms = dtype && !is_floating(*dtype) ? nan_to_num(input, {}, {}, {})

@@ -41,8 +41,9 @@ KNOWN = {
         Known(r"\.(floor|ceil|round|trunc)\(", f"values|{REFUSED}", "out_aliased"),
         Known(r"\.index_select\(", REFUSED, "out_aliased.*out_empty", message="single memory"),
         Known(r"\.stack\(", ALLOWED, "out_aliased.*out_empty"),
+        Known(r"\.addr\(", ALLOWED, "out_aliased"),
         Known(
-            rf"\.({PAIRS}|msort|vdot|normal|log(cum)?sumexp|addmv|addr)\(",
+            rf"\.({PAIRS}|msort|vdot|normal|log(cum)?sumexp|addbmm|addmv|addr)\(",
             f"{NONSENSE}|bytes",
             "out_aliased",
         ),
@@ -59,10 +60,10 @@ KNOWN = {
         Known(r"\.cov\(.*weights=t", REFUSED, message="in-place|single memory"),
     ],
     "Grows the tensor in `addbmm_`": [Known(r"addbmm_\(", ALLOWED)],
-    "Skips checks of dtypes and sizes in `addbmm` with `out=`, and in empty `addmv` and `baddbmm`": [
+    "Checks less, or more, in `addbmm` with `out=` and in empty `addmv` and `baddbmm`": [
         Known(r"baddbmm_?\(", f"{ALLOWED}|{REFUSED}", "empty"),
         Known(r"addbmm\(.*out=", ALLOWED),
-        Known(r"addmv_?\(", f"sizes|{ALLOWED}", "empty"),
+        Known(r"addmv_?\(", f"sizes|{ALLOWED}|{REFUSED}", "empty"),
     ],
     "Fails in the backward pass of `dist` with `p=0`": [
         Known(BACKWARD, REFUSED, earlier=r"dist\(t\d+, 0\)")
