@@ -81,6 +81,7 @@ Tensor running_log_sums(const Tensor& input, int dim) {
 // Element i gets the sum over j >= i of grad[j] * exp(input[i] - result[j]). That is taken in
 // logarithms so that it cannot overflow, and therefore apart for the gradients of each sign.
 Tensor through_logcumsumexp(const Backward& b, int dim) {
+  if (b.sizes.empty()) return b.grad;
   const DimVector along = {dim};
   const auto positive_part = [&](const Tensor& grad) {
     const Tensor logarithms =

@@ -127,7 +127,7 @@ Tensor normal(const Operand& mean, const Operand& deviation, RandomStream& strea
   if (deviation.is_tensor())
     binary<kernels::Multiply>(values, deviation, Destination::in_place(values));
   const Operand shift =
-      mean.is_tensor() ? mean : Operand(mean.number().wrapped(values.dtype()).number());
+      mean.is_tensor() ? mean : full({}, mean.number(), {values.dtype(), Device::kCpu});
   return op.store(binary<kernels::Add>(values, shift, Destination::in_place(values)));
 }
 

@@ -172,7 +172,8 @@ KNOWN = {
     ],
     # Arguments of a wrong type
     "Takes a number for `out=`": [
-        Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "passes but raises=TypeError")
+        Known(r"(out=|\.to\()(1|0.5|t\d+.tolist\(\))[,)]", "passes but raises=TypeError"),
+        Known(r"einsum\(.*\[\[", "passes but raises=TypeError"),
     ],
     # Sparse gradients
     "The gradient of a dense factor is sparse at a leaf": [

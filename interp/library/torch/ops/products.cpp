@@ -47,7 +47,7 @@ Tensor tensordot_by(const Tensor& a, const Tensor& b, const Value& dims, Destina
   if (is_tensor(dims)) {
     const Tensor given = as_tensor(dims);
     return tensordot_by(
-        a, b, given.numel() == 1 ? Value::integer(item(given).to_int()) : to_nested_lists(given),
+        a, b, given.numel() <= 1 ? Value::integer(item(given).to_int()) : to_nested_lists(given),
         into);
   }
   if (dims.is(Kind::kInt) || dims.is(Kind::kBool))
