@@ -59,6 +59,9 @@ KNOWN = {
         Known(r"\.cov\(.*weights=t", "version"),
         Known(r"\.cov\(.*weights=t", REFUSED, message="in-place|single memory"),
     ],
+    "Picks any index in `nanmedian` for a line of NaNs alone": [
+        Known(r"nanmedian\(t", "values", "infinite", r"nan\b")
+    ],
     "Grows the tensor in `addbmm_`": [Known(r"addbmm_\(", ALLOWED)],
     "Checks less, or more, in `addbmm` with `out=` and in empty `addmv` and `baddbmm`": [
         Known(r"baddbmm_?\(", f"{ALLOWED}|{REFUSED}", "empty"),
