@@ -142,6 +142,11 @@ class ExtendedBackend final : public Backend {
     basic_.cumulative_sum(output, input, dim);
   }
 
+  void cumulative_product(const StridedView& output, const StridedView& input, int dim) override {
+    require_basic(input.dtype);
+    basic_.cumulative_product(output, input, dim);
+  }
+
   void matmul(const StridedView& output, const StridedView& left,
               const StridedView& right) override {
     require_basic(output.dtype);

@@ -40,7 +40,7 @@ KINDS = {
     ),
     "unsupported dtype": Wording(
         r"not implemented for '|operator, (on|with) .*bool|[Ff]loating point|does not support"
-        r"|Integer division with|Unsupported dtype|only implemented on",
+        r"|Integer division with|Unsupported dtype|only implemented on|bool is not supported",
         r"is not defined for|needs (floats|integers)|makes (floats|numbers)|cannot add up in"
         r"|does not divide \w+ by|norm may widen",
     ),
@@ -81,7 +81,8 @@ KINDS = {
     ),
     "dtype of the destination": Wording(
         r"cast to the desired output|out tensor to have dtype|input and out to match|Found dtype"
-        r"|self and (out|result)|tensor for result|result dtype|convert result type",
+        r"|self and (out|result)|tensor for result|result dtype|convert result type"
+        r"|same type as tensor for argument|expected scalar_type|output values must be of same",
         r"so out= must be|which cannot be stored in|does not suit a result",
     ),
     "memory format": Wording(r"memory format|channels_last", r"preserve_format|channels_last"),
