@@ -89,6 +89,7 @@ parity: all
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/hidden_copies.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/watched.py $(BUILD)/tensorsh
+	@tools/torch_python.sh tests/parity/docstrings.py $(BUILD)/tensorsh
 	@tools/torch_python.sh tests/parity/parity.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 
 fuzz:

@@ -158,13 +158,28 @@ class BytesType : public Type {
 
 std::string& array_of(const Value& bytearray) { return bytearray.as<Bytes>().array(); }
 
+// Changes a bytearray in a way that may change its length. Bytes that are lent stay where they are.
+template <typename Change>
+void change_array(const Value& bytearray, Change change) {
+  if (bytearray.as<Bytes>().loans == 0) return change(array_of(bytearray));
+  std::string changed = bytes_of(bytearray);
+  change(changed);
+  if (changed.size() != bytes_of(bytearray).size()) {
+    throw RuntimeError(
+        "a bytearray of {} bytes cannot be resized to {} while a tensor from frombuffer lies on "
+        "it\nhelp: keep only a clone of the tensor, or change a copy of the bytearray",
+        bytes_of(bytearray).size(), changed.size());
+  }
+  std::ranges::copy(changed, array_of(bytearray).begin());
+}
+
 Value construct_bytearray(const Bound& args) {
   return make_ref<Bytes>(bytes_of(construct_bytes(args)), true);
 }
 
 Value extend(const Value& bytearray, const std::string& added) {
   check_text_size(array_of(bytearray).size() + added.size());
-  array_of(bytearray) += added;
+  change_array(bytearray, [&](std::string& bytes) { bytes += added; });
   return Value::none();
 }
 
@@ -179,7 +194,7 @@ class BytearrayType final : public BytesType {
         {"copy", "self", [](const Bound& args) { return bytes_like(args[0], bytes_of(args[0])); }},
         {"clear", "self",
          [](const Bound& args) {
-           array_of(args[0]).clear();
+           change_array(args[0], [](std::string& bytes) { bytes.clear(); });
            return Value::none();
          }},
     });
@@ -201,20 +216,23 @@ class BytearrayType final : public BytesType {
     }
     const auto repetition = as_repetition(*this, op, self, right);
     if (!repetition) return {};
-    array_of(self) = repeat_bytes(bytes_of(self), repetition->times);
+    change_array(self, [&](std::string& bytes) { bytes = repeat_bytes(bytes, repetition->times); });
     return self;
   }
 
   void set_item(const Value& self, const Value& key, const Value& item) const override {
-    std::string& bytes = array_of(self);
     const Value index = plain_key(key);
-    if (index.is(Kind::kSlice))
-      return assign_slice(bytes, index.as<Slice>(), bytes_from_items(item));
-    bytes[resolve_index(self, index, length(self))] = to_byte(item);
+    if (index.is(Kind::kSlice)) {
+      const std::string added = bytes_from_items(item);
+      return change_array(
+          self, [&](std::string& bytes) { assign_slice(bytes, index.as<Slice>(), added); });
+    }
+    array_of(self)[resolve_index(self, index, length(self))] = to_byte(item);
   }
 
   void delete_item(const Value& self, const Value& key) const override {
-    erase_subscript(self, array_of(self), plain_key(key));
+    const Value index = plain_key(key);
+    change_array(self, [&](std::string& bytes) { erase_subscript(self, bytes, index); });
   }
 };
 

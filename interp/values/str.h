@@ -54,6 +54,8 @@ class Bytes final : public Object {
   std::string& array() { return bytes_; }  // Only a bytearray may be changed.
   bool is_array() const { return is_array_; }
 
+  int64_t loans = 0;  // How many storages lie on these bytes, which may then not move.
+
  private:
   std::string bytes_;
   bool is_array_;

@@ -18,13 +18,15 @@ TSH_HOST_DEVICE inline int64_t add_offset(int64_t offset, int64_t index,
   return AddScaled()(offset, index < 0 ? index + dim.size : index, dim.stride);
 }
 
-// For kAdd and kMultiply, which round to the element's type at each step.
+// For all but kReplace. Sums and products round to the element's type at each step.
 template <typename T>
 TSH_HOST_DEVICE T combined(T old, T value, Combine combine) {
   using Arithmetic = std::conditional_t<std::is_class_v<T>, float, T>;
   const auto a = convert<Arithmetic>(old);
   const auto b = convert<Arithmetic>(value);
-  return convert<T>(combine == Combine::kAdd ? Add()(a, b) : Multiply()(a, b));
+  if (combine == Combine::kAdd) return convert<T>(Add()(a, b));
+  if (combine == Combine::kMultiply) return convert<T>(Multiply()(a, b));
+  return convert<T>(combine == Combine::kMaximum ? Maximum()(a, b) : Minimum()(a, b));
 }
 
 // A serial implementation of Backend::group_by_merging.

@@ -18,7 +18,7 @@ struct IndexedDimension {
   constexpr bool admits(int64_t index) const { return index >= least() && index < size; }
 };
 
-enum class Combine : uint8_t { kReplace, kAdd, kMultiply };
+enum class Combine : uint8_t { kReplace, kAdd, kMultiply, kMaximum, kMinimum };
 
 // What a device that scatters in parallel must know of the elements that are stored to.
 struct Targets {

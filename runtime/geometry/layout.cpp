@@ -180,6 +180,23 @@ Layout layout_following(IntSpan sizes, std::span<const Layout* const> operands) 
   return packed_in_order(sizes, order, 0);
 }
 
+Layout layout_in_order(IntSpan sizes, IntSpan order) {
+  DimVector innermost_first = order;
+  std::ranges::reverse(innermost_first);
+  return packed_in_order(sizes, innermost_first, 1);
+}
+
+DimVector dim_order(const Layout& layout) {
+  // A format decides the place of the dimensions of size 1, unless the layout fits both.
+  const bool is_plain = is_contiguous(layout);
+  const bool is_image = is_contiguous(layout, MemoryFormat::kChannelsLast);
+  DimVector order = is_plain == is_image ? memory_order(layout.sizes(), std::array{&layout})
+                    : is_plain           ? last_to_first(layout.rank())
+                               : DimVector(channels_last_order(MemoryFormat::kChannelsLast));
+  std::ranges::reverse(order);
+  return order;
+}
+
 bool is_contiguous(const Layout& layout, MemoryFormat format) {
   if (const IntSpan order = channels_last_order(format); !order.empty()) {
     return layout.rank() == std::ssize(order) && is_packed_in_order(layout, order);

@@ -61,6 +61,10 @@ Layout layout_like(const Layout& model, MemoryFormat format = MemoryFormat::kPre
 // A dense layout whose dimensions lie in memory as the operands' do. The first operand that orders
 // two dimensions decides, and a stride of 0 orders nothing.
 Layout layout_following(IntSpan sizes, std::span<const Layout* const> operands);
+// A dense layout whose dimensions lie in memory in the given order, from the outermost.
+Layout layout_in_order(IntSpan sizes, IntSpan order);
+// The reverse, for any layout.
+DimVector dim_order(const Layout& layout);
 
 bool is_contiguous(const Layout& layout, MemoryFormat format = MemoryFormat::kContiguous);
 inline bool is_channels_last(const Layout& layout) {

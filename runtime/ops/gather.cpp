@@ -3,6 +3,9 @@
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/index_checks.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/positions.h"
+#include "runtime/ops/reducing_writes.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
 #include "runtime/ops/subscript.h"
@@ -16,6 +19,8 @@ constexpr OpInfo kGather = {"gather",
                             {.refuses = Refuses::kAnyOverlap, .may_be_output = MayBeOutput::kLast}};
 constexpr OpInfo kScatter = {"scatter", "ScatterBackward0", kIndexedWrite};
 constexpr OpInfo kScatterAdd = {"scatter_add", "ScatterAddBackward0", kIndexedWrite};
+constexpr OpInfo kScatterReduce = {"scatter_reduce", "ScatterReduceBackward0", kIndexedWrite};
+constexpr OpInfo kPut = {"put", "PutBackward0", kIndexedWrite};
 constexpr OpInfo kTake = {"take", "TakeBackward0", kIndexedWrite};
 constexpr OpInfo kMaskedSelect = {"masked_select", "MaskedSelectBackward0", kIndexedWrite};
 constexpr OpInfo kMaskedScatter = {
@@ -82,14 +87,33 @@ Tensor covered_part(const Tensor& source, Layout corner) {
   return op.view(std::move(corner));
 }
 
+// The values that a scatter stores.
+Tensor scattered_part(const Tensor& input, const Entries& entries, const Tensor& index,
+                      const Tensor& source) {
+  check_source_dtype(input, source);
+  if (index.numel() > 0) entries.check_covers(source, "source", -1);
+  return covered_part(source, entries.corner_of(source.layout()));
+}
+
+// The elements at the positions that `index` gives in the flattened `layout`.
+Selection select_flattened(const Layout& layout, const Tensor& index) {
+  const Layout strided = broadcast_layout({{}, layout.offset}, index.sizes());
+  const DimIndex positions = {index, 0};
+  Selection in_line = select_elements(contiguous_layout(DimVector{element_count(layout.sizes())}),
+                                      strided, {&positions, 1}, {true, kIndexError});
+  if (is_contiguous(layout)) return in_line;
+  std::vector<DimIndex> by_dim;
+  for (const Tensor& along : unravel_index(in_line.offsets, layout.sizes()))
+    by_dim.push_back({along, static_cast<int>(by_dim.size())});
+  return select_elements(layout, strided, by_dim, {false, kIndexError});
+}
+
 Tensor scatter_entries(const OpInfo& info, const Tensor& input, int64_t dim, const Tensor& index,
                        const Tensor& source, Combine combine, const Destination& into) {
   const Entries entries(input, dim, index);
-  check_source_dtype(input, source);
-  if (index.numel() > 0) entries.check_covers(source, "source", -1);
   return write_selection({info, &source, {index}}, input,
                          {.select = entries,
-                          .values = covered_part(source, entries.corner_of(source.layout())),
+                          .values = scattered_part(input, entries, index, source),
                           .combine = combine,
                           .indices = {index}},
                          into);
@@ -128,6 +152,54 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into) {
   return scatter_entries(kScatterAdd, input, dim, index, source, Combine::kAdd, into);
+}
+
+Tensor scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                      std::string_view reduce, bool include_self, Destination into) {
+  const Entries entries(input, dim, index);
+  return reduce_selection({kScatterReduce, &source, {index}}, input, entries,
+                          scattered_part(input, entries, index, source), reduce, include_self,
+                          into);
+}
+
+Tensor take_along_dim(const Tensor& input, const Tensor& index, std::optional<int64_t> dim,
+                      Destination into) {
+  check_index(input, index, IndexDtypes::kInt64);
+  if (!dim) return gather(view(input, DimVector{-1}), 0, view(index, DimVector{-1}), into);
+  if (input.rank() != index.rank()) {
+    throw RuntimeError(
+        "an index of sizes {} does not fit a tensor of sizes {}\nhelp: give it as many dimensions, "
+        "as argmax does with keepdim=True",
+        tuple_text(index.sizes()), tuple_text(input.sizes()));
+  }
+  const int d = wrap_real_dim(*dim, input.rank());
+  DimVector sizes = input.sizes();
+  sizes[d] = index.size(d);
+  sizes = broadcast_sizes(sizes, index.sizes());
+  // As in PyTorch, any position wraps around, and not only a negative one.
+  const Tensor wrapped = binary<kernels::Remainder>(expand(index, sizes), input.size(d));
+  sizes[d] = input.size(d);
+  return gather(expand(input, sizes), d, wrapped, into);
+}
+
+Tensor put(const Tensor& input, const Tensor& index, const Tensor& source, bool accumulate,
+           Destination into) {
+  check_index(input, index, IndexDtypes::kInt64);
+  check_source_dtype(input, source);
+  if (source.numel() != index.numel()) {
+    throw IndexError(
+        "an index of sizes {} needs {} elements, but a source of sizes {} has {}\nhelp: put does "
+        "not broadcast, so expand the source",
+        tuple_text(index.sizes()), index.numel(), tuple_text(source.sizes()), source.numel());
+  }
+  return write_selection(
+      {kPut, &source, {index}, SavesUnread::kSourceAndIndices}, input,
+      {.select = [&](const Layout& layout) { return select_flattened(layout, index); },
+       .values = same(source.sizes(), index.sizes()) ? source : reshape(source, index.sizes()),
+       .combine = accumulate ? Combine::kAdd : Combine::kReplace,
+       .format = MemoryFormat::kPreserve,
+       .indices = {index}},
+      into);
 }
 
 Tensor take(const Tensor& input, const Tensor& index, Destination into) {

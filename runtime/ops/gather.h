@@ -17,6 +17,8 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
                   Destination into = {});
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Destination into = {});
+Tensor index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                    std::string_view reduce, bool include_self, Destination into = {});
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
                   Destination into = {});
 
@@ -26,8 +28,17 @@ Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Oper
                Destination into = {}, std::optional<std::string_view> reduce = {});
 Tensor scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                    Destination into = {});
+Tensor scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                      std::string_view reduce, bool include_self, Destination into = {});
+// A gather whose two tensors broadcast, but for `dim`. Without that, both are flattened.
+Tensor take_along_dim(const Tensor& input, const Tensor& index, std::optional<int64_t> dim,
+                      Destination into = {});
 
+// `index` holds positions in the flattened input.
 Tensor take(const Tensor& input, const Tensor& index, Destination into = {});
+Tensor put(const Tensor& input, const Tensor& index, const Tensor& source, bool accumulate,
+           Destination into = {});
+
 Tensor masked_select(const Tensor& input, const Tensor& mask, Destination into = {});
 Tensor masked_scatter(const Tensor& input, const Tensor& mask, const Tensor& source,
                       Destination into = {});

@@ -6,6 +6,7 @@
 #include "runtime/ops/gather.h"
 #include "runtime/ops/index_checks.h"
 #include "runtime/ops/pointwise.h"
+#include "runtime/ops/reducing_writes.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
 
@@ -18,6 +19,7 @@ constexpr OpInfo kIndexSelect = {.name = "index_select",
                                  .if_sparse = IfSparse::kLeftOut};
 constexpr OpInfo kIndexCopy = {"index_copy", "IndexCopyBackward0", kIndexedWrite};
 constexpr OpInfo kIndexAdd = {"index_add", "IndexAddBackward0", kIndexedWrite};
+constexpr OpInfo kIndexReduce = {"index_reduce", "IndexReduceBackward0", kIndexedWrite};
 constexpr OpInfo kIndexFill = {
     "index_fill", "IndexFillBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
 
@@ -78,6 +80,19 @@ class Slices {
                           tuple_text(source.sizes())));
 }
 
+// For index_add and index_reduce.
+void check_combined_slices(const Tensor& input, int dim, const Tensor& index,
+                           const Tensor& source) {
+  require_vector(index, kIndexError);
+  check_index(input, index, IndexDtypes::kInt64OrInt32);
+  check_source_dtype(input, source);
+  if (source.rank() != input.rank() || !same(at_least_vector(source.layout()).sizes(),
+                                             Slices::strided(input.layout(), dim, index).sizes())) {
+    const bool lacks_dim = source.rank() == 0 && dim == 0 && index.numel() != 1;
+    refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, dim, index, source);
+  }
+}
+
 // index_copy and index_fill first lay a view over the slices. If the tensor is empty, PyTorch finds
 // that view out of bounds before it gets to the index.
 const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& index,
@@ -100,6 +115,7 @@ Tensor store_nothing(const IndexedCall& call, Combine combine, const Tensor& inp
   op.derive(1, {index, only_checked(source)},
             [=](const Backward& b) { return index_select(b.grad, dim, b[0]); });
   if (into.is_fresh()) return op.finish(clone(input, MemoryFormat::kContiguous));
+  if (into.is_out()) return store_updated(op, call, input, clone(input, MemoryFormat::kContiguous));
   return op.write_in_place(call.write(), [](const WriteGate& /*gate*/) {});
 }
 
@@ -150,14 +166,7 @@ Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const T
 Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
                  Scalar alpha, Destination into) {
   const int d = wrap_dim(dim, input.rank());
-  require_vector(index, kIndexError);
-  check_index(input, index, IndexDtypes::kInt64OrInt32);
-  check_source_dtype(input, source);
-  if (source.rank() != input.rank() || !same(at_least_vector(source.layout()).sizes(),
-                                             Slices::strided(input.layout(), d, index).sizes())) {
-    const bool lacks_dim = source.rank() == 0 && d == 0 && index.numel() != 1;
-    refuse_source(lacks_dim ? kIndexError : kRuntimeError, input, d, index, source);
-  }
+  check_combined_slices(input, d, index, source);
   const IndexedCall call(kIndexAdd, &source, {index}, SavesUnread::kSource);
   if (input.rank() > 1 && input.numel() == 0)
     return store_nothing(call, Combine::kAdd, input, d, index, source, into);
@@ -171,6 +180,21 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
     scatter.unscaled = &source;
   }
   return write_selection(call, input, scatter, into);
+}
+
+Tensor index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                    std::string_view reduce, bool include_self, Destination into) {
+  if (reduce != "prod" && reduce != "mean" && reduce != "amax" && reduce != "amin") {
+    throw RuntimeError(
+        "index_reduce has no reduce=\"{}\"\nhelp: give \"prod\", \"mean\", \"amax\" or \"amin\", "
+        "or use index_add",
+        reduce);
+  }
+  const int d = wrap_dim(dim, input.rank());
+  check_combined_slices(input, d, index, source);
+  return reduce_selection({kIndexReduce, &source, {index}}, input,
+                          Slices(input, d, index, {false, kIndexError}), source, reduce,
+                          include_self, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,

@@ -195,4 +195,15 @@ Tensor vstack(TensorSpan tensors, Destination into) {
   return cat(each_of(tensors, [](const Tensor& tensor) { return atleast(tensor, 2); }), 0, into);
 }
 
+Tensor dstack(TensorSpan tensors, Destination into) {
+  return cat(each_of(tensors, [](const Tensor& tensor) { return atleast(tensor, 3); }), 2, into);
+}
+
+Tensor column_stack(TensorSpan tensors, Destination into) {
+  const auto as_column = [](const Tensor& tensor) {
+    return tensor.rank() > 1 ? tensor : reshape(tensor, DimVector{tensor.numel(), 1});
+  };
+  return cat(each_of(tensors, as_column), 1, into);
+}
+
 }  // namespace tsh

@@ -11,5 +11,7 @@ Tensor cat(TensorSpan tensors, int64_t dim, Destination into = {});
 Tensor stack(TensorSpan tensors, int64_t dim, Destination into = {});
 Tensor hstack(TensorSpan tensors, Destination into = {});
 Tensor vstack(TensorSpan tensors, Destination into = {});
+Tensor dstack(TensorSpan tensors, Destination into = {});
+Tensor column_stack(TensorSpan tensors, Destination into = {});
 
 }  // namespace tsh

@@ -2,6 +2,7 @@
 
 #include "kernels/common/backend.h"
 #include "runtime/core/transfer.h"
+#include "runtime/gate/hazards.h"
 #include "runtime/geometry/index_walk.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -74,11 +75,8 @@ void derive_scatter(OpScope& op, const IndexedCall& call, const Selection& plain
     });
   }
   if (!op.needs(1)) return;
-  op.add_derivative(1, call.saved_for_source(), [plain](const Backward& b) {
-    const Tensor packed = copy_as(b.grad, contiguous_layout(b.grad.sizes()), b.grad.dtype());
-    return gather_from(packed, plain, contiguous_layout(plain.strided.sizes()), StepKind::kCopy, {},
-                       {{}, std::array{&packed}});
-  });
+  op.add_derivative(1, call.saved_for_source(),
+                    [plain](const Backward& b) { return selected_from(b.grad, plain); });
 }
 
 }  // namespace
@@ -91,13 +89,14 @@ IndexedCall::IndexedCall(const OpInfo& op_info, const Tensor* source, std::vecto
 
 std::vector<ToSave> IndexedCall::saved_for_source() const {
   std::vector<ToSave> saved = saved_indices();
-  if (unread_ == SavesUnread::kSource) saved.push_back(only_checked(*arguments_.front()));
+  if (unread_ == SavesUnread::kSource || unread_ == SavesUnread::kSourceAndIndices)
+    saved.push_back(only_checked(*arguments_.front()));
   return saved;
 }
 
 std::vector<ToSave> IndexedCall::saved_for_passing_on() const {
   std::vector<ToSave> saved;
-  if (unread_ == SavesUnread::kIndices)
+  if (unread_ == SavesUnread::kIndices || unread_ == SavesUnread::kSourceAndIndices)
     std::ranges::transform(indices_, std::back_inserter(saved), only_checked);
   return saved;
 }
@@ -156,6 +155,14 @@ Tensor read_selection(const IndexedCall& call, const Tensor& input, const Select
                                into.is_fresh() ? op.write() : call.write()));
 }
 
+Tensor selected_from(const Tensor& tensor, const Selection& plain) {
+  const Tensor packed = is_contiguous(tensor.layout())
+                            ? tensor
+                            : copy_as(tensor, contiguous_layout(tensor.sizes()), tensor.dtype());
+  return gather_from(packed, plain, contiguous_layout(plain.strided.sizes()), StepKind::kCopy, {},
+                     {{}, std::array{&packed}});
+}
+
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
                      Combine combine) {
   const std::array inputs = {&values};
@@ -167,9 +174,20 @@ void store_selection(const Tensor& destination, const Selection& selection, cons
   });
 }
 
+Tensor store_updated(OpScope& op, const IndexedCall& call, const Tensor& input,
+                     const Tensor& updated) {
+  // PyTorch first copies the input to out=, so the two may coincide but not overlap in part.
+  const Tensor& out = op.into().tensor();
+  if (input.shares_storage(out) && same(input.sizes(), out.sizes()) && !input.coincides_with(out))
+    refuse_overlapping_input(out, input, {{Effect::kCopy}, std::array{&input}});
+  return op.store(updated, call.write());
+}
+
 Tensor write_selection(const IndexedCall& call, const Tensor& input, const Scatter& scatter,
                        const Destination& into) {
   OpScope op(call.info, {&input, &scatter.values}, into);
+  if (into.is_out())
+    return store_updated(op, call, input, write_selection(call, input, scatter, {}));
   if (op.records() && !call.info.backward.empty())
     derive_scatter(op, call, scatter.select(contiguous_layout(input.sizes())), scatter.combine);
   const Tensor destination = into.is_fresh() ? clone(input, scatter.format) : input;

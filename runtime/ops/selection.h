@@ -37,7 +37,7 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
 using Selector = std::function<Selection(const Layout&)>;
 
 // What PyTorch saves, and so refuses to see changed, although the derivative does not read it.
-enum class SavesUnread : uint8_t { kNothing, kSource, kIndices };
+enum class SavesUnread : uint8_t { kNothing, kSource, kIndices, kSourceAndIndices };
 
 // One call of an operation, with its tensors as the user passed them.
 class IndexedCall {
@@ -69,7 +69,8 @@ Tensor read_selection(const IndexedCall& call, const Tensor& input, const Select
 
 using kernels::Combine;
 
-// For derivatives, which write to a tensor of their own.
+// For derivatives, which read and write tensors of their own. `plain` is for a contiguous layout.
+Tensor selected_from(const Tensor& tensor, const Selection& plain);
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
                      Combine combine);
 
@@ -83,7 +84,11 @@ struct Scatter {
   std::vector<Tensor> indices;  // As Stores::indices. Empty if PyTorch reads a copy of them.
 };
 
-// Writes to `input` in place, or to a clone of it.
+// Ends a call with out=. `updated` is what the operation has made of `input`.
+Tensor store_updated(OpScope& op, const IndexedCall& call, const Tensor& input,
+                     const Tensor& updated);
+
+// Writes to `input` in place, or to a clone of it, which out= then gets.
 Tensor write_selection(const IndexedCall& call, const Tensor& input, const Scatter& scatter,
                        const Destination& into);
 

@@ -132,6 +132,19 @@ std::vector<Tensor> unbind(const Tensor& input, int64_t dim) {
                        pieces(input.size(d), [&](int64_t i) { return select(input, d, i); }));
 }
 
+std::vector<Tensor> untracked_pieces(std::vector<Tensor> views) {
+  for (Tensor& piece : views) {
+    const Tensor untracked = shallow_copy(piece, Counter::kOwn);
+    if (autograd::Node* node = autograd::is_recording() ? autograd::grad_fn(piece) : nullptr) {
+      node->name =
+          node->name == "SplitBackward0" ? "UnsafeSplitBackward0" : "UnsafeSplitWithSizesBackward0";
+      autograd::set_grad_fn(untracked, Ref(node));
+    }
+    piece = untracked;
+  }
+  return views;
+}
+
 std::vector<Tensor> split_axis_evenly(const Tensor& input, int64_t sections, Axis axis) {
   const int d = dim_of(input, axis);
   check_piece_count(sections);

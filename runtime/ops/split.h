@@ -23,6 +23,10 @@ std::vector<Tensor> unbind(const Tensor& input, int64_t dim);
 // under autograd. `view` has just been made.
 void mark_as_one_of_many(std::string_view node, const Tensor& view);
 
+// Makes the pieces that split or chunk has just given into those of unsafe_split: each keeps its
+// node, but has no base and counts its own writes.
+std::vector<Tensor> untracked_pieces(std::vector<Tensor> views);
+
 // The dimension that hsplit, vsplit or dsplit cuts.
 enum class Axis : uint8_t { kHorizontal, kVertical, kDepth };
 std::vector<Tensor> split_axis_evenly(const Tensor& input, int64_t sections, Axis axis);

@@ -425,16 +425,17 @@ void add_blocks(const Tensor& destination, std::span<const Tensor> indices, cons
   put(info, destination, placed, blocks, true, Destination::in_place(destination));
 }
 
-Tensor nonzero(const Tensor& input) {
-  require_strided(input);
+Tensor nonzero(const Tensor& input, Destination into) {
+  constexpr OpInfo kNonzero = {"nonzero", "", {.refuses = Refuses::kAnyOverlap}, Gradient::kNone};
+  OpScope op(kNonzero, {&input}, into);
   require_values(input);
   const Tensor mask = copy_as(input, contiguous_layout(input.sizes()), Dtype::kBool);
   const int64_t count = item(sum(mask, {}, false)).to_int();
   // PyTorch stores the result by columns.
   const Layout layout = SizesAndStrides(DimVector{count, input.rank()}, DimVector{1, count});
   const std::array inputs = {&mask};
-  return produce(
-      {}, {layout, Dtype::kInt64, input.device()}, {{}, inputs},
+  return op.produce(
+      {layout, Dtype::kInt64, input.device()}, {kNonzero.write, inputs, op.write().inputs},
       [](const WriteGate& gate) { gate.backend().list_true(gate.output(), gate.input(0)); });
 }
 

@@ -40,7 +40,7 @@ Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Ten
 void add_blocks(const Tensor& destination, std::span<const Tensor> indices, const Tensor& blocks);
 
 // The indices of the nonzero elements, one in each row.
-Tensor nonzero(const Tensor& input);
+Tensor nonzero(const Tensor& input, Destination into = {});
 // The same, as one vector for each dimension.
 std::vector<Tensor> nonzero_by_dim(const Tensor& input);
 

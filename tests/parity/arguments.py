@@ -322,6 +322,58 @@ class Arguments:
         count = math.prod(self.sizes)
         return self.indices(self.source.shape(), count, -count)
 
+    def flat_positions(self):
+        count = math.prod(self.sizes)
+        self.picked = self.source.shape()
+        return self.indices(self.picked, count, -count)
+
+    def broadcast_entries(self):
+        shape = [self.rng.choice([n, n, 1, 2 if n == 1 else n]) for n in self.sizes]
+        return self.indices(shape, self.length, -self.length)
+
+    def bins(self):
+        return self.indices([math.prod(self.sizes)], 6)
+
+    def reduction(self):
+        return f'"{self.rng.choice(["sum", "prod", "mean", "amax", "amin"])}"'
+
+    def summed(self):
+        return tuple(self.source.shape() if self.slip() else self.narrowed(self.sizes))
+
+    def sought(self):
+        """For a search along the last dimension of x."""
+        return self.like([*self.sizes[:-1], *self.source.shape(1)])
+
+    def repetitive(self):
+        """Of the sizes of x, and mostly with equal elements and slices."""
+        return self.name if self.flag() else self.indices(self.sizes, 2)
+
+    def source_for(self, view, arguments):
+        """A tensor of the sizes of a view of x, and then the `arguments` that name that view."""
+        try:
+            shape = list(self.program.value(f"{self.name}.data{view}").shape)
+        except (IndexError, ValueError, RuntimeError):
+            shape = self.sizes
+        return f"{self.like(shape, 0.8)}, {arguments}"
+
+    def slice_source(self):
+        start, stop = (self.rng.choice([None, self.position()]) for _ in range(2))
+        step = self.count()
+        view = f"[{':, ' * self.d}{start}:{stop}:{step}]"
+        return self.source_for(view, f"{self.dim()}, {start}, {stop}, {step}")
+
+    def select_source(self):
+        arguments = f"{self.dim()}, {self.position()}"
+        return self.source_for(f".select({arguments})", arguments)
+
+    def diagonal_source(self):
+        arguments = f"{self.small()}, {self.any_dim()}, {self.any_dim()}"
+        return self.source_for(f".diagonal({arguments})", arguments)
+
+    def strided_source(self):
+        arguments = self.layout() + self.rng.choice(["", ", 0", ", 1"])
+        return self.source_for(f".as_strided({arguments})", arguments)
+
     def counts(self):
         return self.indices(self.rng.choice([[self.length], [self.length], [1], []]), 3)
 

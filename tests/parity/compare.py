@@ -20,6 +20,7 @@ ZERO = re.compile(r" *-?\b0\.0*(?![\de])")
 INEXACT = re.compile(
     r"sparse|sqrt|alpha|(add|sub)_?\([^t]|reduce=|_add|accumulate|sum|mean|prod|matmul|@|mm|mv|dot|"
     r"exp_?\(|log_?\(|sin|cos|tan|sigmoid|pow|\*\*=? |randn|norm|addc|lerp|std|var|trace|softmax"
+    r"|logspace|_reduce|bincount|put_?\(.*True"
     r"|erf|expm1|log1p|\bF\.|\bnn\.(?!Parameter)|\.optim\."
 )
 # There `cpu` copies, and ties keep their order.

@@ -1,6 +1,7 @@
 """The kinds of program. Each function writes one, and is given its own seeded generator."""
 
 import re
+from functools import partial
 
 import gradients
 import layers
@@ -121,13 +122,13 @@ def printing(program, rng):
     program.run(f'print([{x}], f"{{{x}}}")', "print in a list")
 
 
-def derivatives(program, rng):
+def derivatives(program, rng, calls=None):
     """One call, perhaps a write to a tensor that it may have saved, and two passes."""
     source = Source(rng, rng.choice([["float64"], ["float64", "float32", "int64"]]), max_rank=5)
     gradients.track_operands(program, source)
     groups = [templates.VIEWS, templates.COPIES, templates.WRITES, templates.INDEXING]
     groups += [templates.POINTWISE, templates.REDUCTIONS, templates.COMPUTE]
-    call = gradients.call_among(rng.choice(groups), rng)
+    call = gradients.call_among(calls or rng.choice(groups), rng)
     x = program.operand(source.tensor(source.shape_for(call)))
 
     add_step(program, source, x, call, aliasing=0.03)
@@ -178,6 +179,8 @@ FAMILIES = {
     "copies": one_call(templates.COPIES),
     "writes": one_call(templates.WRITES + templates.LAYOUT_CHANGES),
     "indexing": one_call(templates.INDEXING),
+    "arranging": one_call(templates.ARRANGING),
+    "arranging_derivatives": partial(derivatives, calls=templates.ARRANGING),
     "pointwise": one_call(templates.POINTWISE),
     "reductions": one_call(templates.REDUCTIONS),
     "compute": one_call(templates.COMPUTE),

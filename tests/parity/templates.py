@@ -153,6 +153,78 @@ torch.{where|argwhere}({x})
 {x}.masked_scatter{|_}({mask}, {twin})
 """)
 
+ARRANGING = [
+    *each(
+        ") ,out={out})",
+        """
+torch.{alias|t|squeeze}_copy({x}OP
+torch.as_strided_copy({x}, {layout}{|, 0|, 1}OP
+torch.diagonal_copy({x}, {small}, {any_dim}, {any_dim}OP
+torch.expand_copy({x}, {expanded}OP
+torch.narrow_copy({x}, {dim}, {position}, {part}OP
+torch.permute_copy({x}, {order}OP
+torch.squeeze_copy({x}, {dim}OP
+torch.squeeze_copy({x}, {dims}OP
+torch.transpose_copy({x}, {any_dim}, {any_dim}OP
+torch.unfold_copy({x}, {dim}, {part}, {count}OP
+torch.unsqueeze_copy({x}, {new_dim}OP
+torch.view_copy({x}, {reshaped}OP
+torch.view_copy({x}, {dtype}OP
+torch.slice_scatter({x}, {slice_source}OP
+torch.take_along_dim({x}, {broadcast_entries}, {dim}OP
+torch.take_along_dim({x}, {flat_indices}OP
+torch.{dstack|column_stack}(({x}, {twin})OP
+torch.msort({x}OP
+""",
+    ),
+    *lines("""
+{x}.select_scatter({select_source})
+{x}.diagonal_scatter({diagonal_source})
+{x}.as_strided_scatter({strided_source})
+{x}.dim_order({|ambiguity_check=True|ambiguity_check=[torch.contiguous_format]})
+torch.empty_permuted({x}.shape, {order})
+torch.frombuffer({bytes|bytearray}(range({0|7|8|24})), dtype={dtype}{|, count=2|, offset=8})
+{x}.unsafe_{split|chunk}({count}, {dim})
+{x}.sum_to_size({summed})
+{x}.put{|_}({flat_positions}, {updates}{|, True})
+{x}.scatter_reduce{|_}({dim}, {entries}, {updates}, {reduction}, include_self={flag})
+{x}.scatter_reduce{|_}({dim}, {entries}, {updates}, {reduction}, include_self={flag})
+{x}.index_reduce{|_}({dim}, {vector}, {updates}, {reduction}, include_self={flag})
+{x}.index_reduce{|_}({dim}, {vector}, {updates}, {reduction}, include_self={flag})
+torch.scatter_reduce({x}, {dim}, {entries}, {spare_updates}, {reduction}, out={out})
+torch.index_reduce({x}, {dim}, {vector}, {updates}, {reduction}, include_self={flag}, out={out})
+torch.scatter{|_add}({x}, {dim}, {entries}, {spare_updates}, out={out})
+torch.scatter({x}, {dim}, {entries}, {number}, out={out})
+torch.index_{add|copy}({x}, {dim}, {vector}, {updates}, out={out})
+torch.nonzero({x}, out={positions})
+torch.tri{l|u}_indices({small}, {count}, {small}{||, dtype=torch.int32|, dtype=torch.int8})
+torch.unravel_index({x}, {shape})
+torch.block_diag({x}{|, torch.ones(2)}, {unrelated})
+{x}.{diagflat|rot90}({small})
+{x}.{fliplr|flipud|is_nonzero}()
+{x}.rot90({small}, ({any_dim}, {any_dim}))
+torch.cartesian_prod({x}.flatten()[:4], {twin}.flatten()[:3])
+torch.combinations({x}.flatten()[:5], {small}, {flag})
+torch.logspace({small}, {1|0.5|-3|2}, {0|1|2|5|7|40}, {10|2|0.5}{|, dtype=torch.float64})
+torch.logspace(0, 2, {count}, out={x})
+torch.unique({repetitive}, {flag}, {flag}, {flag})
+torch.unique({repetitive}, return_inverse={flag}, return_counts={flag}, dim={dim})
+{repetitive}.unique_consecutive({flag}, {flag}{|, None|, 0|, -1})
+{bins}.bincount(minlength={small})
+torch.bincount({bins}, {x}.flatten(), {small})
+torch.searchsorted({x}.sort().values, {sought}, right={flag}, out_int32={flag})
+torch.searchsorted({x}, {sought}, side={"left"|"right"}{|, sorter=None})
+torch.searchsorted({x}, {sought}, sorter={x}.argsort(stable=True))
+torch.searchsorted({x}.flatten(), {number})
+torch.searchsorted({x}, {twin}, out={positions})
+torch.bucketize({other}, {x}.flatten().sort().values, right={flag})
+torch.isin({x}, {unrelated}, invert={flag})
+torch.isin({x}, {number}{|, invert=True})
+torch.isin({number}, {x})
+torch.isin({x}, {twin}, out={mask})
+"""),
+]
+
 POINTWISE = [
     *each(
         "expm1 log1p erf erfinv "
@@ -315,4 +387,4 @@ torch.randperm({0|1|5|30}, dtype={dtype})
 """)
 
 ALL = VIEWS + COPIES + LAYOUT_CHANGES + WRITES + INDEXING + POINTWISE + REDUCTIONS + COMPUTE
-ALL += CREATION + RANDOM
+ALL += CREATION + RANDOM + ARRANGING

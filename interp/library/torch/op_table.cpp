@@ -43,10 +43,13 @@ const OpTable& op_table() {
   static const OpTable& table = *[] {
     auto* declared = new OpTable();
     for (const auto declare :
-         {declare_creation_ops, declare_random_ops, declare_inspection_ops, declare_view_ops,
-          declare_copy_ops, declare_write_ops, declare_index_ops, declare_pointwise_ops,
-          declare_reduction_ops, declare_statistics_ops, declare_layer_ops, declare_loss_ops,
-          declare_sparse_ops, declare_autograd_ops, declare_file_ops, declare_setting_ops}) {
+         {declare_creation_ops,  declare_random_ops,     declare_inspection_ops,
+          declare_view_ops,      declare_copy_ops,       declare_view_copy_ops,
+          declare_arranging_ops, declare_layout_ops,     declare_write_ops,
+          declare_index_ops,     declare_search_ops,     declare_pointwise_ops,
+          declare_reduction_ops, declare_statistics_ops, declare_layer_ops,
+          declare_loss_ops,      declare_sparse_ops,     declare_autograd_ops,
+          declare_file_ops,      declare_setting_ops}) {
       declare(*declared);
     }
     return declared;

@@ -16,7 +16,7 @@ using autograd::SavedTensor;
 struct SavedNames {
   std::string_view nodes;   // Without "Backward".
   std::string_view inputs;  // In the order of our node's inputs. A dash is never saved.
-  std::string_view others;  // The result, or one tensor that is no input of our node.
+  std::string_view others;  // The result, and one tensor that is no input of our node.
 };
 
 // clang-format off
@@ -40,6 +40,9 @@ constexpr auto kSavedNames = std::to_array<SavedNames>({
     {"MaskedSelect0", "self", "mask"},
     {"Gather0 Take0", "self", "index"},
     {"IndexAdd0 IndexCopy0", "- source", "index"},
+    {"Put0", "- source", "index"},
+    {"ScatterReduce0", "self src", "index result"},
+    {"IndexReduce0", "self source", "index result"},
     {"IndexFill0 IndexFill1 IndexSelect0 ScatterAdd0 Scatter0 Scatter1", "", "index"},
     {"Embedding0 Max0 Min0 Sort0 Sort1 Topk0", "", "indices"},
     {"MseLoss0 BinaryCrossEntropy0 BinaryCrossEntropyWithLogits0", "self target"},

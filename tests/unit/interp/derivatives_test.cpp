@@ -101,6 +101,18 @@ constexpr Entry kEntries[] = {
     {"a.repeat(2, 1, 2)"}, {"a.tile(2)"}, {"a.flip(1)"}, {"a.roll(2)"}, {"a.roll((1, -1), (0, 1))"},
     {"a.tril(-1)"}, {"a.triu(1)"}, {"a.diag(1)"}, {"a[0].diag(-1)"}, {"a.diag_embed(1, 2, 0)"},
 
+    // Copies in place of views, and arrangements
+    {"alias_copy(a)"}, {"as_strided_copy(a, (2, 2), [a.stride(0)] * 2)"}, {"diagonal_copy(a, 1)"},
+    {"expand_copy(a[0], (2, 3))"}, {"a.narrow_copy(1, 1, 2)"}, {"permute_copy(a[None], (2, 0, 1))"},
+    {"squeeze_copy(a[None], 0)"}, {"t_copy(a)"}, {"transpose_copy(a, 1, 0)"}, {"unfold_copy(a, 1, 2, 1)"},
+    {"unsqueeze_copy(a, 1)"}, {"view_copy(a, (9,))"},
+    {"a.slice_scatter(b[:2], step=2)"}, {"a.select_scatter(b[0], 1, -1)"}, {"a.diagonal_scatter(b[0, 1:], 1)"},
+    {"cat([a, c])[1:].as_strided_scatter(b[:2, :2], (2, 2), (4, 1), 2)"},
+    {"a.unsafe_split(2, 1)"}, {"a.unsafe_chunk(2)"}, {"a.sum_to_size(3, 1)"},
+    {"dstack([a, b])"}, {"column_stack([a, b[0]])"}, {"block_diag(a, b[0], c[0, 0])"}, {"a.diagflat(1)"},
+    {"a.fliplr()"}, {"a.flipud()"}, {"a[1:].rot90()"}, {"a.rot90(-1, (1, 0))"}, {"a.msort()"},
+    {"cartesian_prod(a[0], b[0, 1:])"}, {"combinations(a[0], 2, True)"},
+
     // Writes
     {"a.copy_(b[0])", "writes"}, {"a.fill_(2)", "writes"}, {"a.fill_(b[1, 1])", "writes"},
     {"a.zero_()", "writes"}, {"a.fill_diagonal_(2)", "writes"}, {"a.uniform_(1, 1)", "writes"}, {"a.random_(1, 2)", "writes"},
@@ -119,6 +131,12 @@ constexpr Entry kEntries[] = {
     {"a.index_fill(1, order[:2], 2)"}, {"a.index_fill(1, repeats, b[0, 0])"},
     {"a.scatter(0, entries, b[:2])"}, {"a.scatter(0, entries, 2)"}, {"a.scatter_add(1, entries // 2, b[1:])"},
     {"a.masked_scatter(mask, b)"}, {"a.masked_fill(mask, 2)"}, {"a.masked_fill(mask[0], b[0, 0])"},
+    {"a.put(entries[0] * 3 - 1, b[0])"}, {"a.put(entries, b[:2], True)"}, {"a.take_along_dim(entries[:1] - 1, 1)"},
+    {"a.scatter_reduce(1, entries // 2, b[1:], 'sum', include_self=False)"},
+    {"a.scatter_reduce(1, entries // 2, b[1:], 'mean')"}, {"a.scatter_reduce(1, entries // 2, b[1:], 'amin')"},
+    {"a.scatter_reduce(1, entries // 2, b[1:], 'prod')"}, {"a.index_reduce(0, repeats, b, 'amax', include_self=False)"},
+    {"a.index_reduce(1, repeats, b, 'mean', include_self=False)"},
+    {"a.index_reduce(0, repeats, b, 'prod', include_self=False)"},
 
     // Pointwise
     {"a.add(b[0])"}, {"a.add(b, alpha=3)"}, {"a.sub(b[:, :1])"}, {"a.sub(b, alpha=0.5)"}, {"2 - a"},
@@ -208,12 +226,14 @@ constexpr std::string_view kWithoutDerivative =
     " tensor new_tensor zeros zeros_like new_zeros ones ones_like new_ones empty empty_like new_empty"
     " empty_strided new_empty_strided full full_like new_full arange linspace eye rand rand_like randn"
     " randn_like randint randint_like randperm detach data _values"
+    " empty_permuted frombuffer logspace"
     // These give integers or bools.
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
     " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero one_hot"
+    " tril_indices triu_indices unravel_index searchsorted bucketize isin"
     // PyTorch has none for these.
-    " floor_divide resize_ resize_as_ set_"
+    " floor_divide resize_ resize_as_ set_ unique unique_consecutive bincount"
     // It is `to`, and needs a GPU.
     " cuda ";
 // clang-format on

@@ -7,6 +7,7 @@
 #include "runtime/base/error.h"
 #include "runtime/geometry/view_layout.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/logspace.h"
 #include "runtime/ops/sparse_coo.h"
 
 namespace tsh::interp {
@@ -57,13 +58,14 @@ Tensor empty_strided(IntSpan size, IntSpan stride, const TensorOptions& options)
   return uninitialized(explicit_layout(size, stride, 0), options);
 }
 
-// linspace's start or end. A tensor is read as a number, so no gradient reaches it.
+// The start or end of linspace or logspace. A tensor is read as a number, so no gradient reaches
+// it.
 Scalar end_point(const Operand& given) {
   if (!given.is_tensor()) return given.number();
   if (given.tensor().rank() == 0) return item(given.tensor());
   throw RuntimeError(
-      "linspace needs numbers or zero-dimensional tensors, but got sizes {}\nhelp: use .item()",
-      tuple_text(given.tensor().sizes()));
+      "{} needs numbers or zero-dimensional tensors, but got sizes {}\nhelp: use .item()",
+      context.operation.name, tuple_text(given.tensor().sizes()));
 }
 
 Tensor spaced(const Operand& start, const Operand& end, int64_t steps, const TensorOptions& options,
@@ -152,6 +154,13 @@ void declare_sequences(OpTable& table) {
   table.add(spaced,
             {"linspace", "start, end, steps", kCreates, kFunction | kOut,
              "Spaces numbers evenly from start to end, both included.", "linspace(0, 1, 5)"});
+  table.add(
+      [](const Operand& start, const Operand& end, int64_t steps, double base,
+         const TensorOptions& options, Destination into) {
+        return logspace(end_point(start), end_point(end), steps, base, options, into);
+      },
+      {"logspace", "start, end, steps, base=10.0", kCreates, kFunction | kOut,
+       "base to the powers that linspace gives.", "logspace(0, 3, 4, base=2)"});
   table
       .add([](int64_t size, const TensorOptions& options,
               Destination into) { return eye(size, size, options, into); },

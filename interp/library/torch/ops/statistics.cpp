@@ -72,6 +72,10 @@ void declare_sorting(OpTable& table) {
       .overload([](const Tensor& x, bool stable, int64_t dim, bool descending,
                    Destination into) { return argsort(x, dim, descending, stable, into); },
                 "input, *, stable, dim=-1, descending=False");
+  table.add(
+      [](const Tensor& x, Destination into) { return tsh::sort(x, 0, false, {}, {into}).values; },
+      {"msort", "input", kComputes, kStatisticForms, "The values in order along dim 0.",
+       "tensor([[3, 1], [2, 4]]).msort()"});
   table.add(topk, {"topk", "input, k: SymInt, dim=-1, largest=True, sorted=True", kComputes,
                    kStatisticForms, "The k greatest values in order, and their indices.",
                    "tensor([3, 1, 2]).topk(2)"});

@@ -24,7 +24,8 @@ void declare_at_least(OpTable& table, std::string_view name, std::string_view su
             for (const Tensor& tensor : tensors) results.push_back(atleast(tensor, Rank));
             return results;
           },
-          "tensors, *more");
+          "tensors, *more")
+      .overload([] { return std::vector<Tensor>(); }, "");
 }
 
 template <Axis Along>

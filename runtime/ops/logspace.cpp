@@ -1,0 +1,33 @@
+#include "runtime/ops/logspace.h"
+
+#include <cmath>
+
+#include "runtime/base/error.h"
+#include "runtime/gate/op_scope.h"
+#include "runtime/ops/pointwise.h"
+#include "runtime/ops/reshape.h"
+
+namespace tsh {
+
+constexpr OpInfo kLogspace = {"logspace"};
+
+Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, const TensorOptions& options,
+                Destination into) {
+  OpScope op(kLogspace, {}, into);
+  if (steps < 0) throw RuntimeError("logspace cannot make {} steps\nhelp: give 0 or more", steps);
+  const Dtype dtype = options.like(into).dtype_or_float();
+  const Device device = options.like(into).device_or_default();
+  // An out= tensor of the right count keeps its shape.
+  const bool keeps_shape = into.is_out() && into.tensor().numel() == steps;
+  const Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&steps, 1));
+  if (steps <= 1)
+    return full(layout, steps == 1 ? std::pow(base, start.to_double()) : 0, {dtype, device}, into);
+  if (dtype == Dtype::kBool) refuse_dtype(dtype, "make numbers and compare them");
+  // PyTorch rounds the ends to the result's dtype, and computes the rest in double.
+  const Tensor exponents = linspace(start.checked(dtype).number(), end.checked(dtype).number(),
+                                    steps, {Dtype::kFloat64, device});
+  return op.store(view(pow(base, exponents), layout.sizes()),
+                  {layout, dtype, device, StepKind::kNew}, op.write());
+}
+
+}  // namespace tsh
