@@ -1,7 +1,6 @@
 #include "runtime/ops/arrange.h"
 
 #include "runtime/base/error.h"
-#include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
@@ -36,7 +35,6 @@ Tensor block_diag(TensorSpan blocks) {
   OpScope op(kBlockDiag, inputs);
   // Block i lies between corners i and i + 1.
   std::vector<std::array<int64_t, 2>> corners = {{0, 0}};
-  Dtype dtype = Dtype::kBool;
   for (const Tensor& block : blocks) {
     if (block.rank() > 2) {
       throw RuntimeError(
@@ -46,14 +44,19 @@ Tensor block_diag(TensorSpan blocks) {
     const Tensor matrix = atleast(block, 2);
     corners.push_back({checked_add(corners.back()[0], matrix.size(0)),
                        checked_add(corners.back()[1], matrix.size(1))});
-    dtype = promote_types(dtype, block.dtype());
   }
+  const Dtype dtype = result_type(std::vector<Operand>(blocks.begin(), blocks.end()));
   const Tensor result = zeros(contiguous_layout(corners.back()), {dtype, common_device(inputs)});
   for (size_t i = 0; i < blocks.size(); ++i) {
     const auto place_in = [from = corners[i], until = corners[i + 1]](const Tensor& whole) {
       return slice(slice(whole, 0, from[0], until[0]), 1, from[1], until[1]);
     };
-    op.derive(i, {}, [=](const Backward& b) { return reshape(place_in(b.grad), b.sizes); });
+    op.derive(i, {}, [=](const Backward& b) {
+      // The engine sums what is left of a vector's row, so that a leaf gets a copy, as in PyTorch.
+      Tensor part = place_in(b.grad);
+      for (size_t rank = b.sizes.size(); rank < 2; ++rank) part = squeeze(part, -1);
+      return part;
+    });
     copy_into(place_in(result), blocks[i]);
   }
   return op.finish(result);

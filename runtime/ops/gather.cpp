@@ -164,8 +164,8 @@ Tensor scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, con
 
 Tensor take_along_dim(const Tensor& input, const Tensor& index, std::optional<int64_t> dim,
                       Destination into) {
-  check_index(input, index, IndexDtypes::kInt64);
   if (!dim) return gather(view(input, DimVector{-1}), 0, view(index, DimVector{-1}), into);
+  check_index(input, index, IndexDtypes::kInt64);
   if (input.rank() != index.rank()) {
     throw RuntimeError(
         "an index of sizes {} does not fit a tensor of sizes {}\nhelp: give it as many dimensions, "

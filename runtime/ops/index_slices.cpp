@@ -17,9 +17,11 @@ constexpr OpInfo kIndexSelect = {.name = "index_select",
                                  .backward = "IndexSelectBackward0",
                                  .write = kIndexedWrite,
                                  .if_sparse = IfSparse::kLeftOut};
-constexpr OpInfo kIndexCopy = {"index_copy", "IndexCopyBackward0", kIndexedWrite};
-constexpr OpInfo kIndexAdd = {"index_add", "IndexAddBackward0", kIndexedWrite};
-constexpr OpInfo kIndexReduce = {"index_reduce", "IndexReduceBackward0", kIndexedWrite};
+// Unlike kIndexedWrite, it checks out= as that is once resized.
+constexpr WritePolicy kSlicesWrite = {.refuses = Refuses::kAnyOverlap};
+constexpr OpInfo kIndexCopy = {"index_copy", "IndexCopyBackward0", kSlicesWrite};
+constexpr OpInfo kIndexAdd = {"index_add", "IndexAddBackward0", kSlicesWrite};
+constexpr OpInfo kIndexReduce = {"index_reduce", "IndexReduceBackward0", kSlicesWrite};
 constexpr OpInfo kIndexFill = {
     "index_fill", "IndexFillBackward0", {.refuses = Refuses::kAnyOverlap, .allows_expanded = true}};
 
@@ -97,7 +99,8 @@ void check_combined_slices(const Tensor& input, int dim, const Tensor& index,
 // that view out of bounds before it gets to the index.
 const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& index,
                                   const Destination& into) {
-  const int64_t room = into.is_fresh() ? 0 : input.storage().nbytes() / input.element_size();
+  const int64_t room =
+      into.is_fresh() ? 0 : into.tensor().storage().nbytes() / input.element_size();
   const bool fits =
       input.numel() > 0 || Slices::strided(input.layout(), dim, index).end_offset() <= room;
   return fits ? kIndexError : kRuntimeError;
@@ -192,8 +195,12 @@ Tensor index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const
   }
   const int d = wrap_dim(dim, input.rank());
   check_combined_slices(input, d, index, source);
+  // Without include_self, PyTorch starts with an index_fill_.
+  if (!include_self && input.dtype() == Dtype::kBool)
+    refuse_dtype(Dtype::kBool, "convert with .int()");
+  const ErrorClass& error = include_self ? kIndexError : bad_index_error(input, d, index, into);
   return reduce_selection({kIndexReduce, &source, {index}}, input,
-                          Slices(input, d, index, {false, kIndexError}), source, reduce,
+                          Slices(input, d, index, {false, error, true}), source, reduce,
                           include_self, into);
 }
 

@@ -9,7 +9,8 @@
 
 namespace tsh {
 
-constexpr OpInfo kLogspace = {"logspace"};
+constexpr OpInfo kLogspace = {.name = "logspace",
+                              .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
 
 Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, const TensorOptions& options,
                 Destination into) {
@@ -20,8 +21,10 @@ Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, const Tens
   // An out= tensor of the right count keeps its shape.
   const bool keeps_shape = into.is_out() && into.tensor().numel() == steps;
   const Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&steps, 1));
-  if (steps <= 1)
-    return full(layout, steps == 1 ? std::pow(base, start.to_double()) : 0, {dtype, device}, into);
+  if (steps <= 1) {
+    const double first = steps == 1 ? std::pow(base, start.to_double()) : 0;
+    return op.finish(full(layout, first, {dtype, device}, into));
+  }
   if (dtype == Dtype::kBool) refuse_dtype(dtype, "make numbers and compare them");
   // PyTorch rounds the ends to the result's dtype, and computes the rest in double.
   const Tensor exponents = linspace(start.checked(dtype).number(), end.checked(dtype).number(),

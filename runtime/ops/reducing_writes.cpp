@@ -31,12 +31,6 @@ struct SelectionReducer {
 
   Tensor at(const Tensor& whole) const { return selected_from(whole, plain); }
 
-  Tensor updated(const Tensor& whole, const Tensor& values, Combine how) const {
-    Tensor copy = clone(whole, MemoryFormat::kContiguous);
-    store_selection(copy, plain, values, how);
-    return copy;
-  }
-
   // For each element of `like`, `start` and the `terms` that are sent to it.
   Tensor sums(const Tensor& like, Scalar start, const Tensor& terms) const {
     Tensor total = full(contiguous_layout(like.sizes()), start, TensorOptions().like(like));
@@ -48,6 +42,7 @@ struct SelectionReducer {
     return with_ones_for_zeros(sums(like, include_self ? 1 : 0, number_like(like, 1)));
   }
 
+  // For a mean, the sums.
   Tensor reduced(const Tensor& input, const Tensor& values) const {
     Tensor result = clone(input, MemoryFormat::kContiguous);
     if (!include_self) {
@@ -58,9 +53,16 @@ struct SelectionReducer {
       store_selection(result, plain, start, Combine::kReplace);
     }
     store_selection(result, plain, values, combine);
-    if (!averages) return result;
-    return is_floating(input.dtype()) ? result / counts(input)
-                                      : div(result, counts(input), "floor");
+    return result;
+  }
+
+  // What the selected elements end up as. The others are not computed with, as they may be
+  // uninitialised.
+  Tensor outcomes(const Tensor& input, const Tensor& values) const {
+    Tensor selected = at(reduced(input, values));
+    if (!averages) return selected;
+    const Tensor divisors = at(counts(input));
+    return is_floating(input.dtype()) ? selected / divisors : div(selected, divisors, "floor");
   }
 
   // Those that tie for a maximum share its gradient. PyTorch counts the input among them even
@@ -81,7 +83,10 @@ struct SelectionReducer {
     } else if (combine != Combine::kAdd) {
       grad = eq(b[0], b[2]) * shares(b);
     }
-    return include_self ? grad : updated(grad, number_like(grad, 0), Combine::kReplace);
+    if (include_self) return grad;
+    Tensor rest = clone(grad, MemoryFormat::kContiguous);
+    store_selection(rest, plain, number_like(grad, 0), Combine::kReplace);
+    return rest;
   }
 
   Tensor values_gradient(const Backward& b) const {
@@ -102,7 +107,7 @@ Tensor reduce_selection(const IndexedCall& call, const Tensor& input, const Sele
                         const Destination& into) {
   OpScope op(call.info, {&input, &values}, into);
   Scatter scatter = {select, values, combine_named(reduce)};
-  const bool averages = reduce == "mean";
+  const bool averages = reduce == "mean" && values.numel() > 0;
   const bool takes_one_pass = include_self && !averages;
   if (takes_one_pass && !op.records()) return write_selection(call, input, scatter, into);
 
@@ -117,7 +122,7 @@ Tensor reduce_selection(const IndexedCall& call, const Tensor& input, const Sele
             [reducer](const Backward& b) { return reducer.values_gradient(b); });
   if (!takes_one_pass) {
     // The passes go to a copy, so that the input sees one write, of the selected elements alone.
-    scatter.values = reducer.at(reducer.reduced(input, values));
+    scatter.values = reducer.outcomes(input, values);
     scatter.combine = Combine::kReplace;
     scatter.unscaled = &values;
   }

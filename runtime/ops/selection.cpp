@@ -166,7 +166,7 @@ Tensor selected_from(const Tensor& tensor, const Selection& plain) {
 void store_selection(const Tensor& destination, const Selection& selection, const Tensor& values,
                      Combine combine) {
   const std::array inputs = {&values};
-  Write write = {{Effect::kPointwise}, inputs};
+  Write write = {{combine != Combine::kReplace ? Effect::kPointwise : Effect::kCopy}, inputs};
   write.stores.selection = &selection;
   write_in_place(destination, write, [&](const WriteGate& gate) {
     scatter_into(destination, gate.output(), selection, gate.input(0), combine,

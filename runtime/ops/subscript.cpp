@@ -426,7 +426,7 @@ void add_blocks(const Tensor& destination, std::span<const Tensor> indices, cons
 }
 
 Tensor nonzero(const Tensor& input, Destination into) {
-  constexpr OpInfo kNonzero = {"nonzero", "", {.refuses = Refuses::kAnyOverlap}, Gradient::kNone};
+  constexpr OpInfo kNonzero = {"nonzero", "", kIndexedWrite, Gradient::kNone};
   OpScope op(kNonzero, {&input}, into);
   require_values(input);
   const Tensor mask = copy_as(input, contiguous_layout(input.sizes()), Dtype::kBool);

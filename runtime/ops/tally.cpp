@@ -113,7 +113,8 @@ Distinct unique_consecutive(const Tensor& input, std::optional<int64_t> dim) {
 }
 
 Tensor bincount(const Tensor& input, const std::optional<Tensor>& weights, int64_t least_length) {
-  OpScope op(kBincount, {weights ? &*weights : nullptr});
+  // Without elements, PyTorch ignores the weights, and gives integers.
+  OpScope op(kBincount, {weights && input.numel() > 0 ? &*weights : nullptr});
   if (!kIntegers.contains(input.dtype())) refuse_dtype(input.dtype(), "convert with .long()");
   require_values(input);
   if (least_length < 0)

@@ -107,6 +107,11 @@ Tensor copy_of_view(const Tensor& input, const std::function<Tensor()>& take_vie
 
 Tensor narrow_copy(const Tensor& input, int64_t dim, int64_t start, int64_t length,
                    Destination into) {
+  // For a dim past the end, PyTorch raises another class here than in narrow.
+  if (dim >= input.rank()) {
+    throw RuntimeError("dim {} does not exist in sizes {}\nhelp: give one below {}", dim,
+                       tuple_text(input.sizes()), input.rank());
+  }
   const auto take_view = [&] { return narrow(input, dim, start, length); };
   if (into.is_fresh()) return copy_of_view(input, take_view, into, kNarrowCopy.backward);
   // Alone among its kin, it refuses out= under autograd.

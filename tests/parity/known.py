@@ -33,16 +33,25 @@ KNOWN = {
         Known(r"tri[lu]_?\(", REFUSED, "expanded", message="single memory location")
     ],
     "Leaves part of some strided `out=` tensors unwritten": [
-        Known(r"tri[lu]\(.*out=", "values", "out_odd_strides|out_aliased")
+        Known(r"tri[lu]\(.*out=", "values", "out_odd_strides|out_aliased"),
+        Known(r"narrow_copy\(.*out=", "values", "out_odd_strides"),
     ],
     "Resizes or clears an `out=` tensor before it reads": [
         Known(rf"\.({REDUCTIONS}|sort|matmul|mm|mv|dot)\(", NONSENSE, "out_aliased"),
         Known(r"\.(floor|ceil|round|trunc)\(", f"values|{REFUSED}", "out_aliased"),
         Known(r"\.index_select\(", REFUSED, "out_aliased.*out_empty", message="single memory"),
+        Known(r"\.(msort|narrow_copy|searchsorted|isin)\(", NONSENSE, "out_aliased"),
+        Known(r"\.(scatter|index_)\w*\(", REFUSED, "out_aliased", message="single memory"),
         Known(r"\.stack\(", ALLOWED, "out_aliased.*out_empty"),
     ],
     "Picks among repeated indices by the strides of its operands": [
         Known(ANY, "values", "odd_strides.*repeated"),
+    ],
+    "Refuses a few `test_elements` in `isin`": [
+        Known(r"isin\(", REFUSED, "odd_strides", message="view size is not compatible")
+    ],
+    "Leaves slices that hold NaN in no defined order": [
+        Known(r"unique\(.*dim=", "values", "infinite")
     ],
     "adds at the wrong place": [
         Known(r"add_\(s", "values", "offset"),
@@ -100,6 +109,18 @@ KNOWN = {
         Known(BACKWARD, "grad", earlier=r"F\.batch_norm[^;]*strided_vector")
     ],
     "`std` and `var` with `dim=()`": [Known(BACKWARD, "grad", earlier=r"(std|var)\(\(\)")],
+    "For `as_strided_scatter`": [
+        Known(BACKWARD, f"grad|grad_storage|{REFUSED}", earlier=r"as_strided_scatter\(")
+    ],
+    "For `narrow_copy` with a negative start": [
+        Known(BACKWARD, f"grad|{REFUSED}", earlier=r"narrow_copy\(t\d+, -?\d, -")
+    ],
+    "For the blocks of `block_diag` that follow an empty vector": [
+        Known(BACKWARD, "grad", earlier=r"block_diag[^;]*empty")
+    ],
+    "cannot go back through `index_reduce` with an int32 index": [
+        Known(BACKWARD, REFUSED, earlier="index_reduce", message="index_fill_.*int64")
+    ],
     "After `retain_grad`, a layout change in place": [
         Known(BACKWARD, "grad", earlier=f"(retain_grad|inputs=).*{LAYOUT_CHANGE}"),
         Known(

@@ -177,12 +177,14 @@ class Program:
         return traits
 
     def _repeats_an_index(self, statement):
-        """Whether an assignment or index_put stores to one element twice."""
+        """Whether an assignment, index_put or put stores to one element twice."""
         found = re.match(r"(t\d+(?:\[-?\d\])?)\[(.*)\] \S?= ", statement)
         found = found or re.search(r"(t\d+(?:\[-?\d\])?)\.index_put_?\((\(.*?\))", statement)
+        flat = re.search(r"(t\d+)\.put_?\((t\d+)", statement)
+        found = found or flat
         try:
             target = self.value(found[1])
-            places = torch.arange(target.numel()).view(target.shape)
+            places = torch.arange(target.numel()).view(-1 if flat else target.shape)
             picked = eval(f"places[{found[2]}]", self.scope, {"places": places})
         except Exception:
             return False
