@@ -195,9 +195,12 @@ Tensor index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const
   }
   const int d = wrap_dim(dim, input.rank());
   check_combined_slices(input, d, index, source);
-  // Without include_self, PyTorch starts with an index_fill_.
-  if (!include_self && input.dtype() == Dtype::kBool)
+  // PyTorch reduces bools only as whole slices, and has no starting value for them.
+  if (input.dtype() == Dtype::kBool && (input.rank() <= 1 || !include_self))
     refuse_dtype(Dtype::kBool, "convert with .int()");
+  // Without an index, PyTorch divides nothing, and so takes bools too.
+  if (reduce == "mean" && index.numel() == 0 && input.rank() > 1) reduce = "sum";
+  // Without include_self, it starts with an index_fill_.
   const ErrorClass& error = include_self ? kIndexError : bad_index_error(input, d, index, into);
   return reduce_selection({kIndexReduce, &source, {index}}, input,
                           Slices(input, d, index, {false, error, true}), source, reduce,

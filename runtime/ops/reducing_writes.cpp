@@ -107,7 +107,7 @@ Tensor reduce_selection(const IndexedCall& call, const Tensor& input, const Sele
                         const Destination& into) {
   OpScope op(call.info, {&input, &values}, into);
   Scatter scatter = {select, values, combine_named(reduce)};
-  const bool averages = reduce == "mean" && values.numel() > 0;
+  const bool averages = reduce == "mean";
   const bool takes_one_pass = include_self && !averages;
   if (takes_one_pass && !op.records()) return write_selection(call, input, scatter, into);
 

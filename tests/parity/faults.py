@@ -35,7 +35,7 @@ KINDS = {
     ),
     "dimension": Wording(
         r"Dimension out of range|Dimension specified as|appears multiple times|cannot be identical"
-        r"|start_dim cannot come after|duplicate dims|repeated dim",
+        r"|start_dim cannot come after|duplicate dims|repeated dim|Expected dim <",
         r"^dim -?\d+ (is out of range|does not exist)|two different dimensions|comes after end_dim",
     ),
     "unsupported dtype": Wording(
@@ -81,7 +81,8 @@ KINDS = {
     ),
     "dtype of the destination": Wording(
         r"cast to the desired output|out tensor to have dtype|input and out to match|Found dtype"
-        r"|self and (out|result)|tensor for result|result dtype|convert result type",
+        r"|self and (out|result)|tensor for result|result dtype|convert result type"
+        r"|== output.dtype",
         r"so out= must be|which cannot be stored in|does not suit a result",
     ),
     "memory format": Wording(r"memory format|channels_last", r"preserve_format|channels_last"),

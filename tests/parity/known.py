@@ -50,6 +50,9 @@ KNOWN = {
     "Refuses a few `test_elements` in `isin`": [
         Known(r"isin\(", REFUSED, "odd_strides", message="view size is not compatible")
     ],
+    "Mistakes the flags of `torch.unique_consecutive`": [
+        Known(r"torch\.unique_consecutive\(t\d+, (True|False)", "text|sizes|values")
+    ],
     "Leaves slices that hold NaN in no defined order": [
         Known(r"unique\(.*dim=", "values", "infinite")
     ],
