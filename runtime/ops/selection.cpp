@@ -178,8 +178,13 @@ Tensor store_updated(OpScope& op, const IndexedCall& call, const Tensor& input,
                      const Tensor& updated) {
   // PyTorch first copies the input to out=, so the two may coincide but not overlap in part.
   const Tensor& out = op.into().tensor();
-  if (input.shares_storage(out) && same(input.sizes(), out.sizes()) && !input.coincides_with(out))
-    refuse_overlapping_input(out, input, {{Effect::kCopy}, std::array{&input}});
+  if (input.shares_storage(out) && same(input.sizes(), out.sizes()) && !input.coincides_with(out)) {
+    const std::array copied = {&input};
+    const Write first_copy = {{Effect::kCopy}, copied};
+    refuse_overlapping_input(out, input, first_copy);
+    if (out.numel() > 0 && find_overlap(out.footprint(), input.footprint()).answer != Answer::kNo)
+      warn_if_input_is_overwritten(out, input, first_copy);
+  }
   return op.store(updated, call.write());
 }
 

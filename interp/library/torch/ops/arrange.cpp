@@ -25,14 +25,14 @@ void declare_arranging_ops(OpTable& table) {
             {"fliplr", "input", kCopy, kBoth, "flip(1).", "eye(2, 3).fliplr()"});
   table.add([](const Tensor& x) { return flip_leading(x, 0); },
             {"flipud", "input", kCopy, kBoth, "flip(0).", "eye(2, 3).flipud()"});
-  table.add(
-      [](const Tensor& x, int64_t turns, std::optional<IntSpan> dims) {
-        return rot90(x, turns, dims.value_or(DimVector{0, 1}));
-      },
-      {"rot90", "input, k=1, dims=None", kCopy, kBoth,
-       "Quarter turns in the plane of two dims, by default 0 and 1. Odd ones give a transposed "
-       "layout.",
-       "arange(6).view(2, 3).rot90()"});
+  table
+      .add([](const Tensor& x, int64_t turns) { return rot90(x, turns, DimVector{0, 1}); },
+           {"rot90", "input, k=1", kCopy, kBoth,
+            "Quarter turns in the plane of two dims, by default 0 and 1. Odd ones give a "
+            "transposed layout.",
+            "arange(6).view(2, 3).rot90()"})
+      .overload(rot90, "input, k, dims")
+      .overload([](const Tensor& x, IntSpan dims) { return rot90(x, 1, dims); }, "input, *, dims");
   table.add(cartesian_prod, {"cartesian_prod", "tensors, *more", kCopy, kFunction,
                              "A row for each way to pick one element of each vector. A single "
                              "vector is returned itself.",
