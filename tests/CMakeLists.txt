@@ -36,6 +36,7 @@ add_test(NAME conformance
 # or show its order of ties.
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
+list(FILTER portable_scripts EXCLUDE REGEX "^conformance/numpy/")
 list(REMOVE_ITEM portable_scripts
      conformance/compute/order_of_ties.tsc
      conformance/files/load_training_checkpoint.tsc

@@ -169,7 +169,7 @@ class ExtendedBackend final : public Backend {
   void scatter(const StridedView& output, const StridedView& offsets, const StridedView& values,
                kernels::Combine combine, const kernels::Targets& targets) override {
     using enum kernels::Combine;
-    if (combine == kMultiply || (combine == kAdd && !is_complex(output.dtype)))
+    if (combine != kReplace && !(combine == kAdd && is_complex(output.dtype)))
       require_basic(output.dtype);
     if (!is_complex(output.dtype))
       return basic_.scatter(carried(output), offsets, carried(values), combine, targets);

@@ -86,7 +86,8 @@ void Storage::deallocate() const {
 void Storage::resize(int64_t nbytes) {
   if (!resizable) {
     throw RuntimeError(
-        "storage {} was loaded from a file, so it cannot be resized from {} to {} bytes\nhelp: "
+        "storage {} cannot be resized from {} to {} bytes, as it was loaded from a file, or is the "
+        "memory of an array or a buffer\nhelp: "
         "resize a clone of the tensor",
         storage_label(id_), nbytes_, nbytes);
   }

@@ -68,7 +68,7 @@ class Storage final : public RefCounted {
 
   // Moves to a new buffer, keeping the bytes that fit and zeroing the rest.
   void resize(int64_t nbytes);
-  bool resizable = true;  // PyTorch fixes the size of what it loads from a file.
+  bool resizable = true;  // Not if it came from a file, or if NumPy or a buffer has its address.
 
   // The address to show to a user: data(), or a reproducible stand-in for it.
   uint64_t shown_address() const;

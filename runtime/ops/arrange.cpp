@@ -12,8 +12,8 @@
 namespace tsh {
 namespace {
 
-constexpr OpInfo kBlockDiag = {"block_diag", "BlockDiagBackward0"};
-constexpr OpInfo kRot90 = {"rot90", "Rot90Backward0"};
+constexpr OpInfo kBlockDiag = for_any_dtype({"block_diag", "BlockDiagBackward0"});
+constexpr OpInfo kRot90 = for_any_dtype({"rot90", "Rot90Backward0"});
 
 void require_at_least_rank(const Tensor& input, int rank) {
   if (input.rank() >= rank) return;

@@ -6,6 +6,7 @@
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/ops/arithmetic.h"
+#include "runtime/ops/complex_views.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/formula.h"
@@ -34,10 +35,7 @@ constexpr OpInfo kFmin = formula_op("fmin", "FminBackward0");
 
 // The same bytes as signed integers, which are negative where the sign bit is set.
 Tensor float_bits(const Tensor& floats) {
-  const int64_t size = floats.element_size();
-  return view_as_dtype(floats, size == 2   ? Dtype::kInt16
-                               : size == 4 ? Dtype::kInt32
-                                           : Dtype::kInt64);
+  return view_as_dtype(resolve_signs(floats), dtype_of_width(floats.element_size()));
 }
 
 Tensor has_sign_bit(const Tensor& x) { return lt(is_floating(x.dtype()) ? float_bits(x) : x, 0); }

@@ -13,17 +13,18 @@ namespace tsh {
 namespace {
 
 constexpr OpInfo generated_op(std::string_view name, std::string_view backward = "") {
-  return {
-      .name = name, .backward = backward, .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
+  return for_any_dtype(
+      {.name = name, .backward = backward, .out_with_grad = OutWithGrad::kRecordWithoutDerivative});
 }
 
 constexpr OpInfo kCopyOfView = generated_op("view_copy");
-constexpr OpInfo kNarrowCopy = {
-    .name = "narrow_copy", .backward = "NarrowCopyBackward0", .if_sparse = IfSparse::kLeftOut};
+constexpr OpInfo kNarrowCopy = for_any_dtype(
+    {.name = "narrow_copy", .backward = "NarrowCopyBackward0", .if_sparse = IfSparse::kLeftOut});
 constexpr OpInfo kSliceScatter = generated_op("slice_scatter", "SliceScatterBackward0");
-constexpr OpInfo kSelectScatter = {"select_scatter", "SelectScatterBackward0"};
-constexpr OpInfo kDiagonalScatter = {"diagonal_scatter", "DiagonalScatterBackward0"};
-constexpr OpInfo kAsStridedScatter = {"as_strided_scatter", "AsStridedScatterBackward0"};
+constexpr OpInfo kSelectScatter = for_any_dtype({"select_scatter", "SelectScatterBackward0"});
+constexpr OpInfo kDiagonalScatter = for_any_dtype({"diagonal_scatter", "DiagonalScatterBackward0"});
+constexpr OpInfo kAsStridedScatter =
+    for_any_dtype({"as_strided_scatter", "AsStridedScatterBackward0"});
 
 // A node does not own its name.
 std::string_view with_copy_suffix(std::string_view node) {

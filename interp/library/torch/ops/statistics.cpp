@@ -120,10 +120,6 @@ void declare_sorting(OpTable& table) {
   table.add(topk, {"topk", "input, k: SymInt, dim=-1, largest=True, sorted=True", kComputes,
                    kStatisticForms, "The k greatest values in order, and their indices.",
                    "tensor([3, 1, 2]).topk(2)"});
-  table.add([](const Tensor& x,
-               Destination into) { return tsh::sort(x, 0, false, {}, {into, {}}).values; },
-            {"msort", "input", kComputes, kStatisticForms,
-             "The values that sort gives along dim 0.", "tensor([3, 1, 2]).msort()"});
   table.add(kthvalue, {"kthvalue", "input, k: SymInt, dim=-1, keepdim=False", kComputes,
                        kStatisticForms, "The k-th least value, counting from 1, and its index.",
                        "tensor([3, 1, 2]).kthvalue(2)"});
