@@ -61,11 +61,10 @@ std::optional<std::string> why_unpaired(const Layout& layout) {
   if (input.rank() == 0 || input.sizes().back() != 2)
     throw RuntimeError(
         Diagnostic(std::move(facts), "split the last dimension: x.unflatten(-1, (-1, 2))"));
-  facts.push_back(
-      since_when(input, "it got such a layout", [](const Step::Facts& earlier) {
-        return earlier.layout.rank() > 0 && earlier.layout.sizes().back() == 2 &&
-               why_unpaired(earlier.layout);
-      }));
+  facts.push_back(since_when(input, "it got such a layout", [](const Step::Facts& earlier) {
+    return earlier.layout.rank() > 0 && earlier.layout.sizes().back() == 2 &&
+           why_unpaired(earlier.layout);
+  }));
   // With an odd offset or sizes of 1, the tensor may count as contiguous already.
   throw RuntimeError(Diagnostic(std::move(facts),
                                 is_contiguous(input.layout())

@@ -39,8 +39,9 @@ void warn_of_lost_write(const Step& copy) {
           const std::string reason = why_copied(copy);
           std::vector<Fact> facts = {
               "this writes into a temporary copy, which is then dropped",
-              fmt::format("{} makes a new {}{}{}", context.quote_site(copy.facts.site).text, copy.facts.is_array ? "array" : "tensor",
-                          reason.empty() ? "" : ": ", reason)};
+              fmt::format("{} makes a new {}{}{}", context.quote_site(copy.facts.site).text,
+                          copy.facts.is_array ? "array" : "tensor", reason.empty() ? "" : ": ",
+                          reason)};
           if (std::optional<Fact> cause = cause_of_copy(copy)) facts.push_back(*std::move(cause));
           return Diagnostic(std::move(facts), way_to_keep_write(copy));
         }});

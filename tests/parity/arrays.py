@@ -85,7 +85,9 @@ def key(rng, is_advanced, is_written=False):
 
 def view(rng):
     order = f"order='{rng.choice('CCFAK')}'"
-    target = rng.choice(["-1", "(-1, 1)", "(1, -1)", "(2, -1)", "(-1, 2)", "(1, 2, 1, -1)", "(3, -1)"])
+    target = rng.choice(
+        ["-1", "(-1, 1)", "(1, -1)", "(2, -1)", "(-1, 2)", "(1, 2, 1, -1)", "(3, -1)"]
+    )
     return rng.choice(
         [f"a[{key(rng, False)}]"] * 6
         + [f"a[{key(rng, True)}]"] * 3
@@ -138,7 +140,10 @@ def arithmetic(rng):
     reduction = rng.choice(["sum", "mean", "any", "all", "min", "max"][: None if is_real else 2])
     where = rng.choice(["", f"{axis(rng)}", f"{axis(rng)}, keepdims=True", "axis=(0, -1)"])
     calls = [f"a {OPERATORS[name]} b", f"b {OPERATORS[name]} a", f"in_place(a, '{name}', b)"]
-    calls += [f"a {comparison} b", rng.choice(["-a", "+a", "~a", "abs(a)"][: None if is_real else 3])]
+    calls += [
+        f"a {comparison} b",
+        rng.choice(["-a", "+a", "~a", "abs(a)"][: None if is_real else 3]),
+    ]
     calls += [f"a.{reduction}({where})"] * 2 if sizes else []
     calls += ["a ** 2"] if is_real and dtype != "bool" else []
     call = rng.choice(calls)
@@ -147,7 +152,9 @@ def arithmetic(rng):
 
 def printing(rng):
     """Numbers of any magnitude, from the random functions and the others that make arrays."""
-    sizes = rng.choice([shape(rng), shape(rng), (rng.randint(5, 40),), (3, 17), (1200,), (11, 10, 10)])
+    sizes = rng.choice(
+        [shape(rng), shape(rng), (rng.randint(5, 40),), (3, 17), (1200,), (11, 10, 10)]
+    )
     scale = rng.choice(["1", "1", "10", "1e3", "1e-3", "1e-6", "1e7", "1e120"])
     dtype = rng.choice([*FLOATS, "float64"])
     via = "float32" if dtype == "float16" else dtype  # See "In the last bits" in docs/numpy.md.
@@ -156,11 +163,17 @@ def printing(rng):
         + [f"np.random.rand(*{sizes}) + 1j * np.random.randn(*{sizes})"]
         + [f"np.random.randint(0, {rng.choice([2, 100])}, {sizes}, np.{rng.choice(INTEGERS[1:])})"]
         + [f"np.random.randint(-{10 ** rng.randint(0, 12)}, 1000, {sizes})"]
-        + [f"np.random.randint(-50, 50, {sizes}) / np.{dtype}(8)", f"np.random.rand(*{sizes}) > 0.5"]
+        + [
+            f"np.random.randint(-50, 50, {sizes}) / np.{dtype}(8)",
+            f"np.random.rand(*{sizes}) > 0.5",
+        ]
         + [f"np.array([np.nan, {scale}, -np.inf, -0.0][{rng.randint(0, 2)}:], '{dtype}')"]
         + [f"np.arange({rng.uniform(-2, 2):.2f}, 3, {rng.choice([0.1, 0.3, 1])}, '{dtype}')"]
         + [f"np.linspace(-1, {scale}, {rng.randint(0, 9)}, {rng.random() < 0.7})"]
-        + [f"np.eye(3, 4, {rng.randint(-3, 4)}, '{dtype}')", f"np.full({sizes}, {scale}, order='F')"]
+        + [
+            f"np.eye(3, 4, {rng.randint(-3, 4)}, '{dtype}')",
+            f"np.full({sizes}, {scale}, order='F')",
+        ]
     )
     sums = "a.sum(), a.mean(), a.T.sum(-1)" if dtype != "float16" and "1j" not in made else ""
     lines = [f"np.random.seed({rng.randrange(2**32)})", f"a = np.array({made})", "print(a)"]

@@ -38,10 +38,23 @@ COPIES = ["z.resolve_conj()", "z.resolve_neg()", "z.conj_physical()", "z.clone()
 COPIES += ["z.contiguous()", "z.flip(0)", "z[[0, 0]]", "torch.cat([z, z.conj()])", "z.tril()"]
 COPIES += ["z.to(torch.complex128)", "z.repeat(2, 1, 1, 1)", "z.roll(1)", "z[z.real > 0]"]
 ARITHMETIC = ["z + w", "z - w", "z * w", "z / (w * w.conj() + 1j)", "2 - z", "z * (1 - 2j)", "-z"]
-ARITHMETIC += ["z * z.real", "1j / (z.abs() + 1j)", "z.abs()", "(z + 0.5j).angle()", "(z / 8).exp()"]
+ARITHMETIC += [
+    "z * z.real",
+    "1j / (z.abs() + 1j)",
+    "z.abs()",
+    "(z + 0.5j).angle()",
+    "(z / 8).exp()",
+]
 ARITHMETIC += ["z.sum(0)", "z.mean()", "z.add(w, alpha=2)", "torch.where(z.real > 0, z, 1j)"]
 ARITHMETIC += ["torch.complex(z.real, w.real)", "torch.polar(z.abs() + 1, w.real)"]
-WRITES = ["z.mul_(2)", "z.mul_(1j)", "z.add_(1 + 1j)", "z.neg_()", "z.fill_(3)", "put(z, (..., slice(1)) if z.ndim else (), 2j)"]
+WRITES = [
+    "z.mul_(2)",
+    "z.mul_(1j)",
+    "z.add_(1 + 1j)",
+    "z.neg_()",
+    "z.fill_(3)",
+    "put(z, (..., slice(1)) if z.ndim else (), 2j)",
+]
 WRITES += ["z.copy_(w.clone())", "z.sub_(w.clone())", "put(z, [0], 4)", "z.conj_physical_()"]
 WRITES += ["z.masked_fill_(z.real > 0, 5)", "z.tril_()", "z.zero_()"]
 
@@ -50,7 +63,9 @@ def chain(rng, lines):
     for _ in range(rng.randint(1, 6)):
         lines += [f"z = live[{rng.choice(['-1', '-1', '-1', '0'])}]"]
         lines += [f"w = {rng.choice(['z.conj()', 'z.flip(0) if z.ndim else z', 'z.real * 2'])}"]
-        lines += [f"show(lambda: {rng.choice(rng.choice([VIEWS, VIEWS, COPIES, ARITHMETIC, WRITES]))})"]
+        lines += [
+            f"show(lambda: {rng.choice(rng.choice([VIEWS, VIEWS, COPIES, ARITHMETIC, WRITES]))})"
+        ]
     return [*lines, "print(*map(values, live))"]
 
 

@@ -194,7 +194,7 @@ class Reading(CheckpointTest):
             load, ["torch.save(c, 'n')"], r"not valid Unicode (b'a\xed\xb2\x80')"
         )
 
-    def test_what_numpy_would_compute(self):
+    def test_numpy_scalars_compute_as_in_numpy(self):
         def scalar(code, data):
             dtype = b"cnumpy\ndtype\nU\x02" + code + b"\x89\x88\x87R(K\x03U\x01<tb"
             call = b"cnumpy._core.multiarray\nscalar\n" + dtype
@@ -203,11 +203,11 @@ class Reading(CheckpointTest):
         both = scalar(b"f4", struct.pack("<f", 1.5)) + scalar(b"f8", struct.pack("<d", 2.5))
         self.put("m.pt", archive({"data.pkl": b"\x80\x03" + both + b"\x86."}))
         load = "single, double = torch.load('m.pt'); "
-        self.run_code(
-            load + "assert single.item() + double == 4; assert not getattr(single, 'cpu', 0)"
+        shown = "print([single + 1, single + double, double / 0, round(double), double == [1]])"
+        self.assertEqual(
+            self.run_code(load + shown)[0],
+            "[np.float32(2.5), np.float64(4.0), np.float64(inf), 2, array([False])]\n",
         )
-        codes = ["single + 1", "double / 0", "round(double)", "double == [1]", "double.dtype"]
-        self.check_uncatchable(load, codes, "tensorsh")
 
     def test_containers_in_every_protocol(self):
         state = collections.OrderedDict(a=1)
@@ -251,16 +251,16 @@ class Reading(CheckpointTest):
             self.assertEqual(self.run_code("print(torch.load('m.pt'))"), expected)
 
     def test_misaligned_data_and_foreign_dtypes(self):
-        header = {"flag": entry("F8_E4M3", [1], 0, 1), "w": entry("F64", [1], 1, 9)}
+        header = {"flag": entry("F4", [2], 0, 1), "w": entry("F64", [1], 1, 9)}
         for padding in range(2):
             text = json.dumps(header).encode() + b" " * padding
             self.put("m.safetensors", safetensors(text, b"\0" + struct.pack("<d", 1.5)))
             output = self.run_code("c = load_file('m.safetensors'); print(c['flag'], c['w'] * 2)")[
                 0
             ]
-            self.assertIn("float8_e4m3fn and sizes (1,)> tensor([3.]", output)
+            self.assertIn("float4_e2m1 and sizes (2,)> tensor([3.]", output)
         listed = [(t["dtype"], t["loadable"]) for t in self.facts("m.safetensors")["tensors"]]
-        self.assertEqual(listed, [("float8_e4m3fn", False), ("float64", True)])
+        self.assertEqual(listed, [("float4_e2m1", False), ("float64", True)])
 
     def test_a_file_truncated_while_mapped(self):
         self.run_code("save_file({'w': ones(100_000)}, 'm.safetensors')")

@@ -7,7 +7,7 @@ from support import ProgramTest
 
 # Each works on PyTorch. The class is the one that the diagnostic names.
 MISSING = {
-    "import numpy; numpy": "ModuleNotFoundError",
+    "import scipy; scipy": "ModuleNotFoundError",
     "import xml.dom; xml": "ModuleNotFoundError",
     "import torch.nn.attention as a; a": "ModuleNotFoundError",
     "import safetensors.numpy; safetensors.numpy": "AttributeError",
@@ -22,28 +22,28 @@ MISSING = {
     "import random; random.seed('a')": "NotImplementedError",
     "import warnings; warnings.filterwarnings('error', 'a|b')": "NotImplementedError",
     "import copy; copy.copy(type('T', (), {'__reduce__': lambda _: (list, ())})())": "TypeError",
-    "einsum": "NameError",
+    "cdist": "NameError",
     "open": "NameError",
     "torch.linalg": "AttributeError",
     "torch._C": "AttributeError",
     "torch.nn.LSTM": "AttributeError",
     "nn.Linear(1, 1).share_memory()": "NotImplementedError",
-    "torch.Tensor.numpy": "AttributeError",
-    "x.median()": "AttributeError",
+    "torch.Tensor.svd": "AttributeError",
+    "x.quantile()": "AttributeError",
     "x.__reduce__()": "AttributeError",
     "getattr(x, 'is_nested', None)": "AttributeError",
     "x.untyped_storage().is_shared()": "AttributeError",
     "(x * 2).grad_fn.register_hook": "AttributeError",
     "'a'.translate({})": "AttributeError",
     "float.fromhex": "AttributeError",
-    "'{0.mH}'.format(x)": "AttributeError",
-    "sum(t.median() for t in [x])": "AttributeError",
+    "'{0.qscheme}'.format(x)": "AttributeError",
+    "sum(t.quantile() for t in [x])": "AttributeError",
     "x.untyped_storage()[:2]": "NotImplementedError",
     "x.sum().backward(create_graph=True)": "NotImplementedError",
     "x.norm('nuc')": "NotImplementedError",
     "x.gather(0, tensor([[0]]), sparse_grad=True)": "NotImplementedError",
     "x.to_sparse().abs()": "NotImplementedError",
-    "(-8) ** 0.5": "ValueError",
+    "import numpy; numpy.linalg": "AttributeError",
     "'a'.encode('latin-1')": "LookupError",
     "b'\\xff'.decode('utf-8', 'backslashreplace')": "LookupError",
     "chr(0xDC80)": "ValueError",
@@ -134,10 +134,10 @@ class MissingFeatures(ProgramTest):
             "finally: exit(0)",
         ]:
             with self.subTest(rest):
-                body = textwrap.indent(f"try: import numpy; numpy\n{rest}", "  ")
+                body = textwrap.indent(f"try: import scipy; scipy\n{rest}", "  ")
                 script = f"def f():\n for i in [1]:\n{body}\ntry: f()\nexcept: pass"
                 errors = self.tensorsh("-c", script, status=1)[1]
-                self.assertIn("leaves out the module 'numpy'", errors)
+                self.assertIn("leaves out the module 'scipy'", errors)
 
     def test_no_context_manager_swallows_one(self):
         manager = "class Quiet:\n def __enter__(s): pass\n def __exit__(s, *error): return True\n"
@@ -145,7 +145,7 @@ class MissingFeatures(ProgramTest):
         self.tensorsh("-c", manager + "with Quiet(): torch.fft", status=1)
 
     def test_an_unused_import_costs_nothing(self):
-        script = "import numpy as np, my_project.data\nfrom torch import fft\ndel np; print(1)"
+        script = "import scipy as sp, my_project.data\nfrom torch import fft\ndel sp; print(1)"
         self.assertEqual(self.tensorsh("-c", script), ("1\n", ""))
 
     def test_cleanup_still_runs(self):
@@ -153,7 +153,7 @@ class MissingFeatures(ProgramTest):
         self.assertEqual(self.tensorsh("-c", script, status=1)[0], "True\n")
 
     def test_probing(self):
-        script = SETUP + "print(hasattr(x, 'numpy'), hasattr(torch, 'fft'), getattr(x, '_tag', 3))"
+        script = SETUP + "print(hasattr(x, 'svd'), hasattr(torch, 'fft'), getattr(x, '_tag', 3))"
         self.assertEqual(self.tensorsh("-c", script), ("False False 3\n", ""))
 
 

@@ -35,8 +35,8 @@ struct Computed {
   bool is_elementwise = true;
 };
 
-// NumPy needs no iterator for whole operands in one order and of the loop's dtype. That shows in the
-// strides of a result's axes of size 1.
+// NumPy needs no iterator for whole operands in one order and of the loop's dtype. That shows in
+// the strides of a result's axes of size 1.
 Layout layout_for(const Computed& result) {
   const IntSpan sizes = result.values.sizes();
   if (!result.is_elementwise) return contiguous_layout(sizes);
@@ -44,16 +44,19 @@ Layout layout_for(const Computed& result) {
   bool by_columns = true;
   for (const Ref<Array>& input : result.inputs) {
     layouts.push_back(input->layout());
-    by_columns &= input->rank() == 0 || (same(input->sizes(), sizes) && input->dtype() == result.input_dtype &&
-                                         settled(Order::kAny, input->layout()) == Order::kFortran);
+    by_columns &= input->rank() == 0 ||
+                  (same(input->sizes(), sizes) && input->dtype() == result.input_dtype &&
+                   settled(Order::kAny, input->layout()) == Order::kFortran);
   }
-  return by_columns ? dense_layout(sizes, Order::kFortran) : dense_layout(sizes, iteration_axes(sizes, layouts));
+  return by_columns ? dense_layout(sizes, Order::kFortran)
+                    : dense_layout(sizes, iteration_axes(sizes, layouts));
 }
 
 Value fresh_result(const Computed& result) {
   const auto source = std::ranges::max_element(
       result.inputs, {}, [](const Ref<Array>& input) { return input->rank() > 0; });
-  return scalar_or_array(array_of(result.values, layout_for(result), result.dtype, StepKind::kComputed, source->get()));
+  return scalar_or_array(array_of(result.values, layout_for(result), result.dtype,
+                                  StepKind::kComputed, source->get()));
 }
 
 Value store_result(const Computed& result, const Value& out) {
@@ -199,7 +202,9 @@ Value mapped(std::string_view name, const Value& operand, Compute compute) {
 
 template <BinaryOp Op>
 Value call_ufunc(const Bound& args) {
-  const auto operand = [&](size_t i) { return is_tensor(args[i]) ? as_array_unless_tensor(args[i]) : args[i]; };
+  const auto operand = [&](size_t i) {
+    return is_tensor(args[i]) ? as_array_unless_tensor(args[i]) : args[i];
+  };
   const Computed result = ufunc(Op, operand(0), operand(1));
   const bool is_wrapped = args[2].is(Kind::kTuple) && length(args[2]) == 1;
   const Value out = is_wrapped ? get_item(args[2], Value::integer(0)) : args[2];

@@ -124,7 +124,8 @@ Ref<Array> as_array(const Value& value, std::optional<Dtype> dtype) {
 Ref<Array> as_array_unless_tensor(const Value& value) {
   if (!is_tensor(value)) return as_array(value);
   throw MissingFeature<kTypeError>(
-      "tensorsh leaves out NumPy's {} of a tensor\nhelp: pass x.numpy(), or use the tensor's own method",
+      "tensorsh leaves out NumPy's {} of a tensor\nhelp: pass x.numpy(), or use the tensor's own "
+      "method",
       context.operation.name);
 }
 

@@ -8,7 +8,6 @@
 #include "interp/library/numpy/conversion.h"
 #include "interp/values/aliasing_lints.h"
 #include "interp/values/container.h"
-#include "runtime/print/lost_write.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
 #include "runtime/ops/arithmetic.h"
@@ -17,6 +16,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/subscript.h"
 #include "runtime/ops/views.h"
+#include "runtime/print/lost_write.h"
 
 namespace tsh::interp::numpy {
 namespace {
@@ -261,10 +261,10 @@ void tsh::interp::warn_if_assigning_to_copied_array(const Value& object) {
   const auto* array = object.try_as<numpy::Array>();
   if (array == nullptr) return;
   const Value& base = array->base();
-  const bool is_last_holder =
-      base.is_none() ? array->memory().storage().use_count() == 1
-                     : numpy::is_array(base) && base.counted()->use_count() == 1 &&
-                           array->memory().storage().use_count() == 2;
+  const bool is_last_holder = base.is_none()
+                                  ? array->memory().storage().use_count() == 1
+                                  : numpy::is_array(base) && base.counted()->use_count() == 1 &&
+                                        array->memory().storage().use_count() == 2;
   const Step* origin = is_last_holder ? origin_of_storage(array->memory()) : nullptr;
   if (origin != nullptr && origin->facts.kind != StepKind::kNew) warn_of_lost_write(*origin);
 }

@@ -149,7 +149,8 @@ class ArrayType final : public Type {
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
     if (is_tensor(left) || is_tensor(right)) {
       throw MissingFeature<kTypeError>(
-          "tensorsh leaves out comparisons of a tensor with an array\nhelp: convert one of them, with "
+          "tensorsh leaves out comparisons of a tensor with an array\nhelp: convert one of them, "
+          "with "
           "torch.from_numpy or .numpy()");
     }
     return array_comparison(op, left, right);

@@ -18,19 +18,15 @@ struct Omission {
 
 // The parity run checks that no public name of PyTorch's is taken for a misspelling.
 // clang-format off
-constexpr std::array<Omission, 13> kOmissions = {{
-    {"NumPy", "np numpy from_numpy "},
+constexpr std::array<Omission, 10> kOmissions = {{
     {"this part of autograd",
      "register_* output_nr grad_dtype set_anomaly* is_anomaly* vmap volatile "},
     {"compressed sparse layouts",
      "sparse_csr* sparse_csc* sparse_bs* sparse_compressed_tensor to_sparse_cs* to_sparse_bs* is_sparse_csr "
      "crow_indices ccol_indices col_indices row_indices "},
-    {"complex numbers",
-     "complex* bcomplex32 cfloat cdouble chalf real imag angle polar conj* resolve_conj resolve_neg is_conj "
-     "is_neg isreal view_as_real view_as_complex adjoint mH H "},
     {"quantization", "quantize* quantization dequantize fake_quantize* qint* quint* q_* qscheme int_repr is_quantized "},
     {"this dtype",
-     "uint1 uint2 uint3 uint4 uint5 uint6 uint7 uint16 uint32 uint64 int1 int2 int3 int4 int5 int6 int7 float8_* "
+     "complex32 bcomplex32 chalf uint1 uint2 uint3 uint4 uint5 uint6 uint7 int1 int2 int3 int4 int5 int6 int7 "
      "float4_* bit bits* "},
     {"this kind of device", "mps xpu mtia ipu is_mps is_xpu is_xla is_ipu is_mtia is_maia is_vulkan is_mkldnn accelerator "},
     {"this layer, or has it only in torch.nn.functional",
@@ -41,29 +37,19 @@ constexpr std::array<Omission, 13> kOmissions = {{
      "linalg cholesky* det logdet slogdet eig symeig svd* pca_lowrank qr geqrf orgqr ormqr lu lu_* lstsq solve "
      "triangular_solve inverse pinverse matrix_* lobpcg nuclear_norm "},
     {"this way to draw random numbers",
-     "binomial multinomial normal poisson cauchy exponential geometric log_normal random "
+     "binomial poisson cauchy exponential geometric log_normal random "
      "get_rng_state set_rng_state default_generator distributions quasirandom "},
     {"this part of PyTorch",
      "fft special jit compiler export func functional fx onnx ops library distributed "
      "multiprocessing backends amp ao autocast GradScaler hub profiler serialization overrides futures "
      "return_types *Storage storage_type Stream Event share_memory is_shared pin_memory is_pinned is_nested "
      "get_num_* set_num_* *deterministic_algorithms *_matmul_precision set_flush_denormal set_warn_always "
-     "from_dlpack to_dlpack from_file frombuffer sym_* as_subclass __config__ "
+     "from_dlpack to_dlpack from_file sym_* as_subclass __config__ "
      "ctypes hash_tensor legacy_contiguous_format "},
-    {"this function",
-     "acos acosh asin asinh atan atan2 atanh arc* cosh sinh sinc deg2rad rad2deg erfc exp2 "
-     "log2 log10 logaddexp* logit xlogy *gamma igammac i0 hypot frac fix frexp ldexp float_power fmax fmin "
-     "gcd lcm copysign nextafter heaviside sgn signbit positive rsub nan_to_num isneginf isposinf "},
     {"this operation",
-     "addbmm addmv addr baddbmm chain_matmul einsum tensordot inner vdot ger kron cross cdist pdist dist "
-     "dsmm hsmm hspmm smm spmm saddmm sspaddmm sparse_mask sparse_resize* "
-     "aminmax cummax cummin cumprod logcumsumexp logsumexp median nanmean nanmedian nanquantile nansum quantile "
-     "kthvalue msort std_mean var_mean cov corrcoef renorm frobenius_norm diff trapz *trapezoid "
-     "bincount bucketize searchsorted histc histogram* unique unique_consecutive isin is_nonzero nonzero_static "
-     "block_diag cartesian_prod combinations column_stack dstack diagflat fliplr flipud rot90 vander logspace "
-     "take_along_dim put index_reduce scatter_reduce segment_reduce *_scatter *_copy unsafe_* unravel_index "
-     "tril_indices triu_indices sum_to_size dim_order empty_permuted scalar_tensor asarray is_storage "
-     "stft istft *_window fill resize resize_as "},
+     "*gamma igammac i0 rsub chain_matmul cdist pdist dsmm hsmm hspmm smm spmm saddmm sspaddmm sparse_mask "
+     "sparse_resize* nanquantile quantile frobenius_norm histc histogram* nonzero_static vander segment_reduce "
+     "*_copy unsafe_split_with_sizes scalar_tensor is_storage stft istft *_window fill resize resize_as "},
 }};
 // clang-format on
 

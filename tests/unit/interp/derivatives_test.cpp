@@ -108,6 +108,12 @@ constexpr Entry kEntries[] = {
     {"unsqueeze_copy(a, 1)"}, {"view_copy(a, (9,))"},
     {"a.slice_scatter(b[:2], step=2)"}, {"a.select_scatter(b[0], 1, -1)"}, {"a.diagonal_scatter(b[0, 1:], 1)"},
     {"cat([a, c])[1:].as_strided_scatter(b[:2, :2], (2, 2), (4, 1), 2)"},
+    {"view_as_real(torch.complex(a, b) * polar(b, c) / torch.complex(c, a).exp())"},
+    {"view_as_complex(stack([a, b], -1)).abs()"}, {"torch.complex(a, b).angle()"},
+    {"(torch.complex(a, b).conj() * torch.complex(b, c)).real"}, {"(torch.complex(a, b).H * c).imag"},
+    {"view_as_real(torch.complex(a, b).mH.resolve_conj() + torch.complex(b, c).adjoint().sum(0))"},
+    {"torch.complex(a, b).conj().imag.resolve_neg()"}, {"torch.complex(a, b).conj_physical().imag"},
+    {"torch.complex(a, b).conj_physical_().imag"}, {"(a.cdouble() * 1j).imag"}, {"a.cfloat().real", "rounds"},
     {"a.unsafe_split(2, 1)"}, {"a.unsafe_chunk(2)"}, {"a.sum_to_size(3, 1)"},
     {"dstack([a, b])"}, {"column_stack([a, b[0]])"}, {"block_diag(a, b[0], c[0, 0])"}, {"a.diagflat(1)"},
     {"a.fliplr()"}, {"a.flipud()"}, {"a[1:].rot90()"}, {"a.rot90(-1, (1, 0))"}, {"a.msort()"},
@@ -247,12 +253,12 @@ constexpr std::string_view kWithoutDerivative =
     " tensor new_tensor zeros zeros_like new_zeros ones ones_like new_ones empty empty_like new_empty"
     " empty_strided new_empty_strided full full_like new_full arange linspace eye rand rand_like randn"
     " randn_like randint randint_like randperm detach data _values"
-    " empty_permuted frombuffer logspace"
+    " empty_permuted frombuffer logspace asarray from_numpy numpy"
     // These give integers or bools.
     " bool byte char short int long nonzero argwhere isnan isinf isfinite isclose logical_and logical_or"
     " logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not bitwise_left_shift"
     " indices _indices bitwise_right_shift argmax argmin argsort any all count_nonzero one_hot"
-    " signbit isposinf isneginf gcd lcm multinomial"
+    " signbit isposinf isneginf isreal gcd lcm multinomial"
     " tril_indices triu_indices unravel_index searchsorted bucketize isin"
     // PyTorch has none for these.
     " floor_divide resize_ resize_as_ set_ unique unique_consecutive bincount heaviside"

@@ -109,7 +109,6 @@ TEST_CASE("a syntax error marks its cause") {
       {"def f(): g((yield))", "13 [yield] tensorsh leaves out 'yield' inside an expression"},
       {"async def f(): pass", "1 [async] tensorsh leaves out 'async' and 'await'"},
       {"@wrap\nx = 1", "1 [x] expected 'def' or 'class' after the decorator"},
-      {"1 + 2.5j", "5 [2.5j] tensorsh leaves out complex numbers"},
       {"match (a):\n case 1: pass", "1 [match] tensorsh leaves out 'match'"},
   };
   for (const auto& [text, expected] : cases) CHECK(complaint(text) == std::string(expected));
