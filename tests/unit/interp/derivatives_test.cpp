@@ -275,7 +275,7 @@ std::string complaint_of(std::string_view checker, std::string_view body) {
 }
 
 bool names(const Entry& entry, std::string_view operation) {
-  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzT_0123456789";
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzHT_0123456789";
   for (std::string_view rest = entry.code; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_not_of(kLetters));
     rest.remove_prefix(std::min(rest.size(), word.size() + 1));
