@@ -34,7 +34,7 @@ enum class Gradient : uint8_t {
 enum class OutWithGrad : uint8_t { kRefuse, kRecordWithoutDerivative };
 
 // The dtypes that an operation takes and gives. Each includes those before it.
-enum class Takes : uint8_t { kBasicDtypes, kComplex, kAnyDtype };
+enum class Takes : uint8_t { kBasic, kComplex, kAnyDtype };
 
 struct OpInfo {
   std::string_view name;      // For messages, unless the caller has announced the user's spelling.
@@ -44,7 +44,7 @@ struct OpInfo {
   OutWithGrad out_with_grad = OutWithGrad::kRefuse;
   IfSparse if_sparse = IfSparse::kNotImplemented;
   bool counts_inner_writes = false;  // PyTorch's fresh result shows them in its version.
-  Takes takes = Takes::kBasicDtypes;
+  Takes takes = Takes::kBasic;
 
   // For another overload of the operation.
   constexpr OpInfo with_backward(std::string_view node) const {
