@@ -1,4 +1,6 @@
 
+#include <algorithm>
+
 #include "interp/eval/arithmetic.h"
 #include "interp/eval/frame.h"
 #include "interp/eval/function.h"

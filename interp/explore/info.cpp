@@ -35,8 +35,8 @@ std::string bytes_used_text(const Tensor& tensor) {
 
 std::string strides_text(const Tensor& tensor) {
   Layout layout = shown_layout(tensor);
-  const std::string text = fmt::format("{} in elements of {}", tuple_text(layout.strides()),
-                                       bytes_text(tensor.element_size()));
+  std::string text = fmt::format("{} in elements of {}", tuple_text(layout.strides()),
+                                 bytes_text(tensor.element_size()));
   if (!is_array(tensor)) return text;
   for (int64_t& stride : layout.strides()) stride = checked_mul(stride, tensor.element_size());
   return fmt::format("{}, which NumPy gives in bytes: {}", text, tuple_text(layout.strides()));

@@ -103,9 +103,10 @@ def storage(rng):
     dtype = rng.choice([*floats, "float8_e8m0fnu", "uint16", "uint32", "uint64"])
     powers = f"2.0 ** torch.randint(-20, {20 if 'float' in dtype else 10}, (3, 4))"
     moved = rng.choice(["y.t().contiguous()", "y[[2, 0]]", "torch.cat([y, y], 1)", "y.clone()[1:]"])
+    least = -40 if "e4" in dtype or "e5" in dtype else 1
     return [
         f"torch.manual_seed({rng.randrange(1000)})",
-        f"y = (torch.randint({-40 if 'e4' in dtype or 'e5' in dtype else 1}, 40, (3, 4)) * {powers}).to(torch.{dtype})",
+        f"y = (torch.randint({least}, 40, (3, 4)) * {powers}).to(torch.{dtype})",
         f"print(y.view(torch.uint8), {moved}, y.double(), y.bool(), y.tolist())",
     ]
 

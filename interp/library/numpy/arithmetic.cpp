@@ -225,7 +225,7 @@ constexpr auto kArithmetic = std::to_array<Definition>({
 Definitions arithmetic_functions() { return kArithmetic; }
 
 Tensor computable_values(const Array& array, Dtype dtype, bool needs_order) {
-  const Tensor values = values_of(array, dtype);
+  Tensor values = values_of(array, dtype);
   if (!is_storage_only(dtype)) return values;
   Tensor wide = as_dtype(values, Dtype::kInt64);
   if (needs_order && !item(any(lt(wide, 0), {}, false)).equals(0))

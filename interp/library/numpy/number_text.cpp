@@ -1,5 +1,7 @@
 #include "interp/library/numpy/number_text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <climits>
 #include <cmath>

@@ -207,7 +207,7 @@ class SpecialMethods {
             Value result = native_of(args[0]).compare(op, args[0], args[1]);
             if (!result.present() && identical(args[0], args[1]))
               result = equality_result(op, true);
-            return or_not_implemented(std::move(result));
+            return or_not_implemented(result);
           });
     }
     for (size_t i = 0; i < kBinaryNames.size(); ++i) {
