@@ -65,10 +65,12 @@ int execute(const TestCommand& command, const Options& options) {
 }
 
 int execute(const InspectCommand& command, const Options& options) {
-  const io::Survey survey = io::survey_file(command.file);
+  const io::Survey survey = io::survey_checkpoint(
+      command.file, command.headers_only ? io::Depth::kHeadersOnly : io::Depth::kDuplicatesToo);
   write_output(command.json ? checkpoint_json(command.file, survey)
                             : checkpoint_report(command.file, survey, output_terminal(options)));
-  return kExitSuccess;
+  const bool is_clean = survey.bytes_wasted() == 0 && survey.violations.empty();
+  return is_clean || !options.strict ? kExitSuccess : kExitFailure;
 }
 
 int execute(const WatchCommand& command, const Options& options) {

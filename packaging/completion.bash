@@ -14,7 +14,7 @@ _tensorsh() {
   done
   if [[ $current == -* ]]; then
     local flags
-    flags=$("${program/#\~/$HOME}" $command --help | grep -E '^ +-' | grep -oE '[ ,]--?[a-z]+' | tr , ' ')
+    flags=$("${program/#\~/$HOME}" $command --help | grep -E '^ +-' | grep -oE '[ ,]--?[a-z][a-z-]*' | tr , ' ')
     mapfile -t COMPREPLY < <(compgen -W "$flags" -- "$current")
   else
     mapfile -t COMPREPLY < <(

@@ -10,6 +10,7 @@ work=$build/fuzz/$name
 # The files that a target starts from, among those of tests/ and scripts/.
 case $name in
   parser | evaluator) seeds='*.tsc' longest=4096 ;;
+  npy) seeds='*.np[yz]' longest=16384 ;;
   *) seeds="*.$name" longest=16384 ;;
 esac
 

@@ -5,22 +5,23 @@
 #include <algorithm>
 #include <map>
 
+#include "interp/explore/checkpoint_table.h"
 #include "interp/explore/report.h"
 
 namespace tsh::interp {
 namespace {
 
-constexpr int kMaxTextWidth = 200;
 constexpr size_t kMaxListed = 12;
-
-// A checkpoint's names are long and differ in the middle, so they get more room than variables.
-std::string shown(std::string_view text) {
-  return text.empty() ? "''" : truncate_to_width(escape_controls(text), kMaxTextWidth);
-}
 
 std::string bytes_used_text(BytesUsed used) {
   if (used.exact()) return bytes_text(used.least);
   return fmt::format("{} to {}", bytes_text(used.least), bytes_text(used.most));
+}
+
+std::string with_commas(int64_t count) {
+  std::string digits = std::to_string(count);
+  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
+  return digits;
 }
 
 class CheckpointReport {
@@ -32,7 +33,8 @@ class CheckpointReport {
     add_summary(path);
     add_tensors();
     add_sharing();
-    add_bytes();
+    add_duplicates();
+    add_unused_bytes();
     add_what_does_not_load();
     add_verdict();
     return report_.text();
@@ -45,7 +47,8 @@ class CheckpointReport {
 
   std::string names(const io::Group& entries) const {
     std::vector<std::string> all;
-    for (const size_t entry : entries) all.push_back(shown(catalog_.entries[entry].name));
+    for (const size_t entry : entries)
+      all.push_back(shown_in_checkpoint(catalog_.entries[entry].name));
     return listed(all, kMaxListed);
   }
 
@@ -54,59 +57,106 @@ class CheckpointReport {
     report_.heading(title);
   }
 
+  static std::string some_of(const std::vector<std::string>& texts) {
+    std::vector<std::string> all;
+    for (const std::string& text : texts) all.push_back(shown_in_checkpoint(text));
+    return listed(all, kMaxListed);
+  }
+
   void add_summary(const std::string& path) {
     int64_t nbytes = 0;
     for (const io::Catalog::File& file : catalog_.files) nbytes += file.nbytes;
     const bool is_sharded = catalog_.format == io::Format::kShardIndex;
-    report_.heading(shown(path));
+    report_.heading(shown_in_checkpoint(path));
     report_.line(fmt::format(
         "  {}, {}, {} in {}",
         is_sharded ? counted(std::ssize(catalog_.files), "shard") : io::name_of(catalog_.format),
         bytes_text(nbytes), counted(std::ssize(catalog_.entries), "tensor"),
         counted(std::ssize(catalog_.storages), "storage")));
-    if (is_sharded) {
-      for (const auto& file : catalog_.files)
-        report_.line(fmt::format("  {}, {}", shown(file.path), bytes_text(file.nbytes)));
-    }
+    report_.row({"parameters", with_commas(survey_.parameters)});
+    std::vector<std::pair<std::string, int64_t>> by_dtype(survey_.bytes_by_dtype.begin(),
+                                                          survey_.bytes_by_dtype.end());
+    std::ranges::stable_sort(by_dtype, std::greater(),
+                             [](const auto& dtype) { return dtype.second; });
+    for (const auto& [dtype, bytes] : by_dtype)
+      report_.row({shown_in_checkpoint(dtype), bytes_text(bytes)});
+    report_.row({"wasted", waste_text()});
+    add_files(path);
     if (!catalog_.metadata) return;
-    for (const auto& [key, text] : *catalog_.metadata)
-      report_.line(fmt::format("  metadata {}: {}", shown(key), shown(text)));
+    for (const auto& [key, text] : *catalog_.metadata) {
+      report_.row(
+          {"metadata", fmt::format("{}: {}", shown_in_checkpoint(key), shown_in_checkpoint(text))});
+    }
   }
 
-  void add_row(const std::string& name, const io::StoredTensor& tensor) {
-    const Layout& layout = tensor.layout;
-    const bool is_sparse = tensor.is_sparse();
-    const std::string place = is_sparse        ? std::string(tensor.kind)
-                              : tensor.storage ? label(*tensor.storage)
-                                               : "meta";
-    rows_.push_back({name, std::string(tensor.dtype->name), tuple_text(layout.sizes()),
-                     is_sparse ? "" : tuple_text(layout.strides()),
-                     is_sparse ? "" : std::to_string(layout.offset), place});
-    for (size_t i = 0; i < tensor.parts.size(); ++i)
-      add_row(i + 1 < tensor.parts.size() ? "  indices" : "  values", tensor.parts[i]);
+  std::string waste_text() const {
+    std::vector<std::string> causes;
+    if (survey_.bytes_duplicated() > 0)
+      causes.push_back(bytes_text(survey_.bytes_duplicated()) + " in duplicates");
+    if (survey_.bytes_unused() > 0)
+      causes.push_back(bytes_text(survey_.bytes_unused()) + " that no tensor uses");
+    std::string text = causes.empty() ? "nothing" : listed(causes);
+    if (!survey_.duplicates) return text + "; duplicates were not looked for";
+    return survey_.duplicates->not_compared.empty() ? text : text + "; some were not compared";
   }
 
-  // One line for each tensor however long, so that the listing can be searched.
+  void add_files(const std::string& path) {
+    for (const io::Catalog::File& file : catalog_.files) {
+      if (file.path == path) continue;
+      report_.row(
+          {"file", fmt::format("{}, {}", shown_in_checkpoint(file.path), bytes_text(file.nbytes))});
+    }
+    if (!catalog_.passed_over.empty()) report_.row({"not read", some_of(catalog_.passed_over)});
+    if (!catalog_.unlisted.empty()) report_.row({"not indexed", some_of(catalog_.unlisted)});
+  }
+
+  // One line for each row however long, so that the listing can be searched.
   void add_tensors() {
     if (catalog_.entries.empty()) return;
-    rows_.push_back({"name", "dtype", "sizes", "strides", "offset", "storage"});
-    for (const auto& [name, tensor] : catalog_.entries) add_row(shown(name), tensor);
     report_.line("");
-    report_.unwrapped_table(rows_);
+    report_.unwrapped_table(checkpoint_table(survey_));
   }
 
   void add_sharing() {
+    if (survey_.relations.empty()) return;
     start_section("Sharing");
-    if (survey_.relations.empty()) report_.line("  no two tensors share a storage that holds data");
     for (const auto& [kind, storage, entries] : survey_.relations)
       report_.row({std::string(kind), label(storage), names(entries)});
   }
 
-  void add_bytes() {
+  void add_duplicates() {
+    if (!survey_.duplicates) return;
+    const auto& [found, not_compared] = *survey_.duplicates;
+    if (found.empty() && not_compared.empty()) return;
+    start_section(fmt::format("Duplicates: {} wasted", bytes_text(survey_.bytes_duplicated())));
+    for (const io::Duplicates& group : std::span(found).first(std::min(found.size(), kMaxListed)))
+      report_.row({bytes_text(group.bytes_wasted), names(group.entries) + " are equal"});
+    if (found.size() > kMaxListed)
+      report_.line(fmt::format("  and {} more groups", found.size() - kMaxListed));
+    if (!not_compared.empty())
+      report_.line(
+          fmt::format("  {} would unpack to too much to be compared", names(not_compared)));
+    if (!found.empty()) advise_on(found[0]);
+  }
+
+  // Equal tensors need not be one weight: an optimizer's steps and fresh biases are equal too.
+  void advise_on(const io::Duplicates& group) {
+    const std::string kept = names({group.entries[0]});
+    const bool keeps_ties =
+        catalog_.format == io::Format::kTorchZip || catalog_.format == io::Format::kTorchLegacy;
+    report_.help(fmt::format(
+        "if they are meant to be one tensor, drop {} before saving, and take {} from {} after "
+        "loading{}",
+        names(group.copies), group.copies.size() > 1 ? "them" : "it", kept,
+        keeps_ties ? "; or tie them again just before torch.save, which stores a tie once" : ""));
+  }
+
+  void add_unused_bytes() {
+    if (survey_.bytes_used.least == survey_.bytes_stored) return;
     start_section(fmt::format("Bytes: {} stored, {} used", bytes_text(survey_.bytes_stored),
                               bytes_used_text(survey_.bytes_used)));
     const auto unused = [&](size_t i) {
-      return catalog_.storages[i].nbytes - survey_.uses[i].bytes_used.most;
+      return catalog_.storages[i].bytes.size - survey_.uses[i].bytes_used.most;
     };
     std::vector<size_t> wasteful;
     for (size_t i = 0; i < survey_.uses.size(); ++i) {
@@ -118,10 +168,11 @@ class CheckpointReport {
     for (const size_t i : worst) {
       const io::Survey::Use& use = survey_.uses[i];
       report_.row(
-          {label(i), fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].nbytes),
-                                 use.entries.empty() ? "no tensor" : names(use.entries),
-                                 use.entries.size() > 1 ? "use" : "uses",
-                                 use.entries.empty() ? "it" : bytes_used_text(use.bytes_used))});
+          {label(i),
+           fmt::format("holds {}, and {} {} {}", bytes_text(catalog_.storages[i].bytes.size),
+                       use.entries.empty() ? "no tensor" : names(use.entries),
+                       use.entries.size() > 1 ? "use" : "uses",
+                       use.entries.empty() ? "it" : bytes_used_text(use.bytes_used))});
     }
     if (wasteful.size() > kMaxListed)
       report_.line(fmt::format("  and {} more", wasteful.size() - kMaxListed));
@@ -137,7 +188,7 @@ class CheckpointReport {
       return relation.storage == storage && relation.kind != "disjoint";
     });
     if (are_tied || use.entries.empty()) return std::nullopt;
-    const int64_t held = catalog_.storages[storage].nbytes;
+    const int64_t held = catalog_.storages[storage].bytes.size;
     int64_t total = 0;
     for (const size_t entry : use.entries) {
       const Tensor& tensor = survey_.tensors[entry].tensor;
@@ -158,7 +209,7 @@ class CheckpointReport {
       if (!cloned) continue;
       std::ranges::copy(survey_.uses[i].entries, std::back_inserter(entries));
       labels.push_back(label(i));
-      before += catalog_.storages[i].nbytes;
+      before += catalog_.storages[i].bytes.size;
       after += *cloned;
     }
     if (entries.empty()) return;
@@ -174,14 +225,14 @@ class CheckpointReport {
     for (size_t i = 0; i < catalog_.entries.size(); ++i) {
       const io::StoredTensor& tensor = catalog_.entries[i].tensor;
       if (!tensor.is_loadable())
-        by_cause[tensor.dtype->computable ? tensor.kind : tensor.dtype->name].push_back(i);
+        by_cause[tensor.dtype->computable ? tensor.kind : tensor.dtype_name()].push_back(i);
     }
     if (by_cause.empty() && catalog_.unknown_classes.empty()) return;
-    start_section("These load as placeholders");
-    for (const auto& [cause, entries] : by_cause) report_.row({std::string(cause), names(entries)});
-    std::vector<std::string> classes;
-    for (const std::string& name : catalog_.unknown_classes) classes.push_back(shown(name));
-    if (!classes.empty()) report_.row({"objects", listed(classes, kMaxListed)});
+    start_section("tensorsh lacks these, and keeps them inert");
+    for (const auto& [cause, entries] : by_cause)
+      report_.row({shown_in_checkpoint(cause), names(entries)});
+    if (!catalog_.unknown_classes.empty())
+      report_.row({"classes", some_of(catalog_.unknown_classes)});
   }
 
   void add_verdict() {
@@ -208,7 +259,6 @@ class CheckpointReport {
   const io::Survey& survey_;
   const io::Catalog& catalog_;
   Report report_;
-  std::vector<std::vector<std::string>> rows_;
 };
 
 }  // namespace

@@ -207,7 +207,9 @@ Value ask_memory(const ExplorerCall& call, const Bound& /*args*/) {
 Value ask_inspect(const ExplorerCall& call, const Bound& args) {
   if (!args[0].is(Kind::kStr)) call.refuse("a file's name", args[0]);
   const std::string& path = args[0].as<Str>().text();
-  return call.print(checkpoint_report(path, io::survey_file(path), call.scope().terminal));
+  const io::Depth depth = truthy(args[1]) ? io::Depth::kHeadersOnly : io::Depth::kDuplicatesToo;
+  return call.print(
+      checkpoint_report(path, io::survey_checkpoint(path, depth), call.scope().terminal));
 }
 
 Value ask_help(const ExplorerCall& call, const Bound& args) {
@@ -240,7 +242,7 @@ constexpr std::array<Function, 12> kFunctions = {{
     {"copies", "", ask_copies},
     {"memory", "", ask_memory},
     {"draw", "*tensors, file=None, labels=", ask_draw},
-    {"inspect", "filename", ask_inspect},
+    {"inspect", "filename, *, headers_only=False", ask_inspect},
     {"help", "name=", ask_help},
 }};
 

@@ -35,6 +35,12 @@ constexpr auto kEmbeddedSources = std::to_array<EmbeddedSource>({
 #include "modules.inc"
 });
 
+// Never destroyed, as a Library may be a static.
+std::vector<const Library*>& live_libraries() {
+  static auto& all = *new std::vector<const Library*>();
+  return all;
+}
+
 std::vector<std::string_view> top_level_modules() {
   std::vector<std::string_view> names(kNativeModules.begin(), kNativeModules.end());
   for (const auto& [module, text] : kEmbeddedSources) {
@@ -72,7 +78,12 @@ constexpr std::string_view kLeftOutModules =
 
 Library::Library(std::vector<std::string> argv) : argv_(std::move(argv)) {
   define("__name__", make_str("__main__"));
+  live_libraries().push_back(this);
 }
+
+Library::~Library() { std::erase(live_libraries(), this); }
+
+Interpreter& Library::running() { return *live_libraries().back()->interpreter; }
 
 void Library::define(std::string_view name, Value value) {
   own_names_.define(name, std::move(value));

@@ -22,7 +22,7 @@ constexpr const char* kUsage =
        tensorsh [OPTIONS] FILE [ARG...]    run a script or .ipynb; ARGs go to sys.argv
        tensorsh [OPTIONS] -c CODE [ARG...]
        tensorsh test [OPTIONS] PATH... [--update] [--timeout SECONDS] [--junit FILE]
-       tensorsh inspect FILE [--json]
+       tensorsh inspect (FILE | FOLDER) [--json] [--headers-only] [--strict]
        tensorsh watch [OPTIONS] (PROGRAM.py | -m MODULE) [ARG...]
 )";
 
@@ -234,9 +234,14 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
       [&](const std::string& given) { test.junit = output_path("--junit", given, "results.xml"); });
   add_options(test_app, options);
   test_app.allow_extras();
-  CLI::App& inspect_app = *app.add_subcommand("inspect", "list a checkpoint's tensors and sharing");
-  inspect_app.add_option("FILE", inspect.file, ".safetensors, .pt, .bin, .npy or a shard index");
+  CLI::App& inspect_app =
+      *app.add_subcommand("inspect", "list a checkpoint's tensors, sharing and waste");
+  inspect_app.add_option("FILE", inspect.file,
+                         ".safetensors, .pt, .bin, .npy, .npz, a shard index or a model's folder");
   inspect_app.add_flag("--json", inspect.json, "the same facts as JSON");
+  inspect_app.add_flag("--headers-only", inspect.headers_only, "do not look for duplicates");
+  inspect_app.add_flag("--strict", options.strict,
+                       "fail if bytes are wasted, or if save_file would refuse");
   add_colour_option(inspect_app, options);
   inspect_app.allow_extras();
   app.add_subcommand("watch", kWatchSummary)->preparse_callback([](size_t /*remaining*/) {
@@ -272,7 +277,8 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
     if (run.code || run.interactive) throw UsageError("-c and -i do not go with 'inspect'");
     if (files.size() != 1)
       throw UsageError(fmt::format("'inspect' needs one file, not {}", files.size()));
-    return {options, InspectCommand{files[0], inspect.json}};
+    inspect.file = files[0];
+    return {options, inspect};
   }
   if (run.code) {
     run.argv.insert(run.argv.begin(), "-c");

@@ -28,6 +28,7 @@ struct TestCommand {
 struct InspectCommand {
   std::string file;
   bool json = false;
+  bool headers_only = false;
 };
 
 struct WatchCommand {

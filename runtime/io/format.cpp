@@ -17,16 +17,16 @@ struct Description {
   std::string_view name;
   std::string_view noun;
   std::string_view reader;
-  std::string_view extension;
 };
 
 // By Format.
-constexpr std::array<Description, 5> kFormats = {{
-    {"safetensors", "a safetensors file", "load_file", ".safetensors"},
-    {"torch-zip", "a zip archive, as torch.save writes", "torch.load", ".pt"},
-    {"torch-legacy", "a checkpoint in PyTorch's pre-1.6 format", "torch.load", ".pt"},
-    {"npy", "a NumPy array", "load_npy", ".npy"},
-    {"shard-index", "JSON, such as the index of a sharded checkpoint", "tensorsh inspect", ".json"},
+constexpr std::array<Description, 6> kFormats = {{
+    {"safetensors", "a safetensors file", "load_file"},
+    {"torch-zip", "a zip archive, as torch.save writes", "torch.load"},
+    {"torch-legacy", "a checkpoint in PyTorch's pre-1.6 format", "torch.load"},
+    {"npy", "a NumPy array", "load_npy"},
+    {"npz", "an archive of NumPy arrays", "load_npy"},
+    {"shard-index", "the index of a sharded checkpoint", "load_file"},
 }};
 
 const Description& describe(Format format) { return kFormats[static_cast<size_t>(format)]; }
@@ -50,6 +50,32 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kWrongFil
 
 // torch.serialization.MAGIC_NUMBER as pickled, which opens a file in the pre-1.6 format.
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+constexpr std::string_view kLegacyMagicInProtocol1 = "L119547037146038801333356L";
+
+// Enough for an index's metadata, which comes before its weight_map.
+constexpr int64_t kJsonSampleBytes = 1 << 20;
+
+// By the name of its first record, whose length is at byte 26 and which starts at byte 30.
+Format identify_zip(std::string_view start) {
+  if (start.size() < 30) return Format::kTorchZip;
+  const size_t length = static_cast<uint8_t>(start[26]) | static_cast<uint8_t>(start[27]) << 8;
+  return start.substr(30, length).ends_with(".npy") ? Format::kNpz : Format::kTorchZip;
+}
+
+Format identify_json(const Input& input) {
+  const std::string text = input.read(0, std::min(input.size(), kJsonSampleBytes), "the start");
+  const auto has = [&](std::string_view key) { return text.find(key) != std::string::npos; };
+  if (has(R"("weight_map")")) return Format::kShardIndex;
+  if (has(R"("model_type")") || has(R"("architectures")") ||
+      input.name().ends_with("config.json")) {
+    throw RuntimeError(
+        "it is a model's configuration in JSON, which holds no tensors\nhelp: name the folder that "
+        "it is in, or a file of weights there");
+  }
+  throw RuntimeError(
+      "it is JSON without a weight_map, so it is not the index of a sharded checkpoint\nhelp: if "
+      "it was downloaded, open it: it may be the server's error message");
+}
 
 bool is_text(std::string_view bytes) {
   return !bytes.starts_with('\x93') &&
@@ -63,18 +89,23 @@ std::string_view name_of(Format format) { return describe(format).name; }
 Format identify(const Input& input) {
   if (input.size() == 0)
     throw RuntimeError("it is empty\nthe download or the save that made it did not finish");
-  const std::string start = input.read(0, std::min<int64_t>(input.size(), 512), "the start");
+  const std::string start = input.read(0, std::min<int64_t>(input.size(), 4096), "the start");
   // safetensors has no magic number, and its length field can look like another format's.
   const bool opens_json = start.size() > 8 && "{ \n"sv.find(start[8]) != std::string_view::npos;
   if (opens_json && start.substr(4, 4) == "\0\0\0\0"sv) return Format::kSafetensors;
-  if (start.starts_with("PK\x03\x04")) return Format::kTorchZip;
+  if (start.starts_with("PK\x03\x04")) return identify_zip(start);
+  // An archive without records.
+  if (start.starts_with("PK\x05\x06") || start.starts_with("PK\x06\x06")) return Format::kNpz;
   if (start.starts_with("\x93NUMPY")) return Format::kNpy;
   if (start.starts_with('\x80') && start.find(kLegacyMagic) < 12) return Format::kTorchLegacy;
+  if (start.starts_with(kLegacyMagicInProtocol1)) return Format::kTorchLegacy;
+  if (start.starts_with('\x80') && start.find("torch.distributed.checkpoint.metadata") < 32)
+    throw RuntimeError("it is the metadata of a distributed checkpoint\n{}", kDistributedHelp);
   if (opens_json && start[8] == '{' && !is_text(start.substr(0, 8))) return Format::kSafetensors;
 
   std::string_view text = start;
   text.remove_prefix(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
-  if (is_text(text) && text.starts_with('{')) return Format::kShardIndex;
+  if (is_text(text) && text.starts_with('{')) return identify_json(input);
   for (const auto& [magic, cause] : kWrongFiles) {
     if (text.starts_with(magic) && start.size() > 8) throw RuntimeError("{}", cause);
   }
@@ -96,18 +127,12 @@ Format identify(const Input& input) {
 
 void require_format(const Input& input, Format wanted) {
   const Description& found = describe(identify(input));
-  if (found.reader == describe(wanted).reader) return;
-  throw RuntimeError("it is {}, which {} does not read\nhelp: use {}", found.noun,
-                     describe(wanted).reader, found.reader);
-}
-
-void check_extension(std::string_view path, Format found) {
-  const Description& actual = describe(found);
-  for (const Description& promised : kFormats) {
-    if (!path.ends_with(promised.extension) || promised.extension == actual.extension) continue;
-    throw RuntimeError("its name ends in {}, but it is {}\nhelp: rename it to end in {}",
-                       promised.extension, actual.noun, actual.extension);
-  }
+  if (found.reader == describe(wanted).reader && &found != &describe(Format::kShardIndex)) return;
+  throw RuntimeError("it is {}{}\nhelp: use {}", found.noun,
+                     found.reader == describe(wanted).reader
+                         ? ", not one of its files"
+                         : fmt::format(", which {} does not read", describe(wanted).reader),
+                     found.reader);
 }
 
 }  // namespace tsh::io

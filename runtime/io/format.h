@@ -6,7 +6,7 @@
 
 namespace tsh::io {
 
-enum class Format : uint8_t { kSafetensors, kTorchZip, kTorchLegacy, kNpy, kShardIndex };
+enum class Format : uint8_t { kSafetensors, kTorchZip, kTorchLegacy, kNpy, kNpz, kShardIndex };
 
 std::string_view name_of(Format format);  // "safetensors", "torch-zip" and so on.
 
@@ -16,7 +16,8 @@ Format identify(const Input& input);
 // Refuses a file of another format, and names the function that reads it.
 void require_format(const Input& input, Format wanted);
 
-// Refuses a file whose extension promises another format than `found`.
-void check_extension(std::string_view path, Format found);
+inline constexpr std::string_view kDistributedHelp =
+    "help: make one file of its folder with `python -m torch.distributed.checkpoint.format_utils "
+    "dcp_to_torch FOLDER model.pt`";
 
 }  // namespace tsh::io

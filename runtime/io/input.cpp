@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -82,6 +83,13 @@ Input Input::of_bytes(std::string_view bytes) {
   return input;
 }
 
+Input Input::holding(std::string bytes) {
+  auto held = std::make_unique<const std::string>(std::move(bytes));
+  Input input = of_bytes(*held);
+  input.held_ = std::move(held);
+  return input;
+}
+
 void Input::require(int64_t offset, int64_t count, std::string_view what) const {
   if (offset >= 0 && count >= 0 && offset <= size_ && count <= size_ - offset) return;
   throw RuntimeError(
@@ -114,16 +122,23 @@ void Input::require_unchanged() const {
   }
 }
 
-void Input::require_memory(int64_t nbytes) const {
+void Input::require_memory(int64_t nbytes, bool can_be_mapped) const {
   struct sysinfo machine = {};
-  if (access_ == Access::kMap || sysinfo(&machine) != 0) return;
-  const auto memory =
-      static_cast<int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
+  struct rlimit limit = {};
+  if (access_ == Access::kMap && can_be_mapped) return;
+  if (sysinfo(&machine) != 0 || getrlimit(RLIMIT_AS, &limit) != 0) return;
+  const uint64_t installed = (machine.totalram + machine.totalswap) * machine.mem_unit;
+  const auto memory = static_cast<int64_t>(std::min<uint64_t>(installed, limit.rlim_cur));
   if (nbytes <= memory) return;
-  throw RuntimeError(
-      "its data takes {}, and this machine has {} of memory\nhelp: pass mmap=True to read only "
-      "what is used, or load it on \"meta\" for the layouts alone",
-      bytes_text(nbytes), bytes_text(memory));
+  const bool is_capped = limit.rlim_cur < installed;
+  throw RuntimeError("its data {} {}, and {} {} of memory\nhelp: {}",
+                     can_be_mapped ? "takes" : "unpacks to", bytes_text(nbytes),
+                     is_capped ? "this process is limited to" : "this machine has",
+                     bytes_text(memory),
+                     can_be_mapped && !is_capped
+                         ? "pass mmap=True to read only what is used, or load it on \"meta\" for "
+                           "the layouts alone"
+                         : "`tensorsh inspect` shows the layouts without loading the data");
 }
 
 Ref<Storage> Input::load(int64_t offset, int64_t count, int64_t alignment, Progress& progress) {

@@ -27,6 +27,7 @@ class Input {
  public:
   static Input open(const std::string& path, Access access = Access::kCopy);
   static Input of_bytes(std::string_view bytes);  // Which must outlive it.
+  static Input holding(std::string bytes);
 
   const std::string& name() const { return name_; }
   int64_t size() const { return size_; }
@@ -35,6 +36,8 @@ class Input {
   // `what` is a noun for the message, such as "the header".
   void require(int64_t offset, int64_t count, std::string_view what) const;
   std::string read(int64_t offset, int64_t count, std::string_view what) const;
+  // For bytes that `require` has passed.
+  void read_into(void* destination, int64_t offset, int64_t count) const;
   template <typename Number>
   Number read_number(int64_t offset, std::string_view what) const {
     Number number{};
@@ -50,7 +53,7 @@ class Input {
   // Refuses a file that was written to since it was opened, as it could hold a mix of two saves.
   void require_unchanged() const;
   // Refuses to start on copies that the machine cannot hold, which would get the process killed.
-  void require_memory(int64_t nbytes) const;
+  void require_memory(int64_t nbytes, bool can_be_mapped = true) const;
 
  private:
   struct Mapping;
@@ -59,9 +62,9 @@ class Input {
   };
 
   Input(std::string name, std::FILE* stream) : name_(std::move(name)), stream_(stream) {}
-  void read_into(void* destination, int64_t offset, int64_t count) const;
 
   std::string name_;
+  std::unique_ptr<const std::string> held_;
   std::unique_ptr<std::FILE, Close> stream_;
   int64_t size_ = 0;
   std::timespec modified_ = {};

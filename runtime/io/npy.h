@@ -1,8 +1,8 @@
-// NumPy's .npy format: a magic string, a version, a Python dict as text, and then one array.
+// NumPy's files: .npy, which is a header and one array, and .npz, which is a zip archive of those.
 
 #pragma once
 
-#include "runtime/core/tensor.h"
+#include "runtime/io/sharing.h"
 #include "runtime/io/stored.h"
 
 namespace tsh::io {
@@ -12,19 +12,21 @@ class NpyReader {
  public:
   explicit NpyReader(Input input);
 
+  // One storage for each entry, in the file's order. Only an archive has any that are not loadable.
   const Catalog& catalog() const { return catalog_; }
-  Tensor load(Device device) &&;  // Fortran order becomes strides.
+  void require_memory_for_all() const;
+  Tensor load(size_t entry, Device device) const;  // Anew at each call.
 
  private:
-  void read_header();
+  void add_array(std::string name, const Extent& file);
+  void add_archive();
 
-  Input input_;
+  std::shared_ptr<Input> input_;
   Catalog catalog_;
-  int64_t data_start_ = 0;
-  bool is_big_endian_ = false;
 };
 
-// In Fortran order if that is how the tensor lies, and else in C order.
+// In Fortran order if that is how a tensor lies, and else in C order.
 void save_npy(const Tensor& tensor, const std::string& path);
+void save_npz(std::span<const NamedTensor> tensors, const std::string& path);
 
 }  // namespace tsh::io

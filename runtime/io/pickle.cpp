@@ -1,10 +1,12 @@
 #include "runtime/io/pickle.h"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 #include "kernels/common/interrupt.h"
 #include "runtime/base/missing_feature.h"
+#include "runtime/io/big_integer.h"
 #include "runtime/io/errors.h"
 
 namespace tsh::io::pickle {
@@ -24,11 +26,9 @@ class Unpickler {
   }
 
   const Node& run() {
-    if (next_opcode() != Opcode::kProto || number(1) > kNewestProtocol)
-      fail("is not of protocol 2 to 5");
-    for (Opcode opcode = next_opcode(); opcode != Opcode::kStop; opcode = next_opcode()) {
+    while ((opcode_ = static_cast<Opcode>(number(1))) != Opcode::kStop) {
       kernels::throw_if_interrupted();
-      execute(opcode);
+      execute();
     }
     return pop();
   }
@@ -59,8 +59,6 @@ class Unpickler {
     return value;
   }
 
-  Opcode next_opcode() { return static_cast<Opcode>(number(1)); }
-
   std::string bytes(uint64_t count) {
     require(count);
     std::string text(count, '\0');
@@ -79,7 +77,7 @@ class Unpickler {
     if (nodes_.size() == kMaxNodes || stack_.size() >= kMaxNodes)
       throw MissingFeature<kUnpicklingError>("its pickle holds more than the limit of {} values",
                                              kMaxNodes);
-    stack_.push_back(&nodes_.emplace_back(Node{kind, kind == Kind::kDict}));
+    stack_.push_back(&nodes_.emplace_back(Node{kind, opcode_, kind == Kind::kDict}));
     return nodes_.back();
   }
 
@@ -117,31 +115,52 @@ class Unpickler {
     push(kind).items = std::move(items);
   }
 
-  void push_integer(size_t width) {
-    if (width > sizeof(int64_t)) {
-      bytes(width);
-      push(Kind::kHugeInt);
+  void push_integer(const BigInteger& integer) {
+    std::string bytes = integer.bytes();
+    if (bytes.size() > sizeof(int64_t)) {
+      push(Kind::kHugeInt).text = std::move(bytes);
       return;
     }
-    const size_t spare_bits = (64 - 8 * width) % 64;
-    const int64_t value = static_cast<int64_t>(number(width) << spare_bits) >> spare_bits;
-    push(Kind::kInt).integer = value;
+    bytes.resize(sizeof(int64_t), integer.is_negative() ? '\xff' : '\0');
+    std::memcpy(&push(Kind::kInt).integer, bytes.data(), bytes.size());
+  }
+
+  // Protocol 1 spells bools, and ints of over 32 bits, as a line of text.
+  void push_decimal() {
+    std::string text = line();
+    if (text == "00" || text == "01") {
+      push(Kind::kBool).integer = text[1] - '0';
+      return;
+    }
+    if (text.ends_with('L')) text.pop_back();
+    const size_t start = text.starts_with('-') ? 1 : 0;
+    if (text.size() == start || text.size() > BigInteger::kMaxDigits + start ||
+        text.find_first_not_of("0123456789", start) != std::string::npos) {
+      fail(fmt::format("has {} for an int", in_quotes(text)));
+    }
+    // The conversion takes quadratic time, so a pickle may have only so many long ones.
+    if (text.size() > 40 && ++long_decimals_ > 100) fail("has over 100 long decimal ints");
+    push_integer(BigInteger::from_decimal(text));
   }
 
   // Protocol 2 uses Python 2's names for modules.
   void push_global(std::string_view module, std::string_view name) {
     if (module.size() + name.size() > 1000) fail("has a class name of over 1000 bytes");
-    push(Kind::kGlobal).text =
-        fmt::format("{}.{}", module == "__builtin__" ? "builtins" : module, name);
+    if (module == "__builtin__") module = "builtins";
+    Node& global = push(Kind::kGlobal);
+    global.text = fmt::format("{}.{}", module, name);
+    global.integer = std::ssize(module);
   }
 
   void push_call() {
+    const Node* keywords = opcode_ == Opcode::kNewObjEx ? &pop() : nullptr;
     const Node& arguments = pop();
     const Node& callee = pop();
     if (!arguments.is(Kind::kTuple)) fail("passes arguments that are not a tuple");
     Node& call = push(Kind::kCall);
     call.callee = &callee;
     call.arguments = &arguments;
+    call.keywords = keywords;
   }
 
   // A call may stand for a subclass of any container.
@@ -164,10 +183,11 @@ class Unpickler {
 
   void memo_put(uint64_t key) { memo_[key] = &top(); }
 
-  void execute(Opcode opcode) {
+  void execute() {
     using enum Opcode;
     // clang-format off
-    switch (opcode) {
+    switch (opcode_) {
+      case kProto: if (number(1) > kNewestProtocol) fail("is not of protocol 1 to 5"); return;
       case kFrame: number(8); return;
       case kMark: return marks_.push_back(stack_.size());
       case kPop: pop(); return;
@@ -184,9 +204,10 @@ class Unpickler {
       case kNewFalse: push(Kind::kBool); return;
       case kBinInt1: push(Kind::kInt).integer = static_cast<int64_t>(number(1)); return;
       case kBinInt2: push(Kind::kInt).integer = static_cast<int64_t>(number(2)); return;
-      case kBinInt: return push_integer(4);
-      case kLong1: return push_integer(number(1));
-      case kLong4: return push_integer(number(4));
+      case kBinInt: push(Kind::kInt).integer = static_cast<int32_t>(number(4)); return;
+      case kLong1: return push_integer(BigInteger(bytes(number(1))));
+      case kLong4: return push_integer(BigInteger(bytes(number(4))));
+      case kDecimalInt: case kDecimalLong: return push_decimal();
       case kBinFloat: push(Kind::kFloat).real = std::bit_cast<double>(__builtin_bswap64(number(8))); return;
 
       case kShortBinUnicode: case kShortBinString: return push_text(Kind::kStr, 1);
@@ -212,9 +233,8 @@ class Unpickler {
       case kSetItem: return extend(Kind::kDict, pop_last(2));
       case kSetItems: return extend(Kind::kDict, pop_to_mark());
 
-      case kReduce: case kNewObj: return push_call();
-      case kNewObjEx: pop(); return push_call();
-      default: return execute_on_objects(opcode);
+      case kReduce: case kNewObj: case kNewObjEx: return push_call();
+      default: return execute_on_objects(opcode_);
     }
     // clang-format on
   }
@@ -238,6 +258,8 @@ class Unpickler {
     }
   }
 
+  Opcode opcode_ = Opcode::kStop;
+  int long_decimals_ = 0;
   std::FILE* stream_;
   int64_t& position_;
   int64_t end_;

@@ -22,8 +22,10 @@ enum class Opcode : uint8_t {
   kBinBytes = 'B',
   kShortBinBytes = 'C',
   kBinFloat = 'G',
+  kDecimalInt = 'I',
   kBinInt = 'J',
   kBinInt1 = 'K',
+  kDecimalLong = 'L',
   kBinInt2 = 'M',
   kNone = 'N',
   kBinPersId = 'Q',
@@ -76,7 +78,7 @@ enum class Kind : uint8_t {
   kNone,
   kBool,
   kInt,
-  kHugeInt,  // Past 64 bits; its value is not kept.
+  kHugeInt,  // Past 64 bits. `text` has the bytes of a BigInteger.
   kFloat,
   kStr,
   kBytes,
@@ -86,7 +88,7 @@ enum class Kind : uint8_t {
   kSet,
   kFrozenSet,
   kDict,
-  kGlobal,      // `text` is "module.name".
+  kGlobal,      // `text` is "module.name", and `integer` the length of the module.
   kCall,        // `callee(*arguments)`, with the `state` and `items` that were then added.
   kPersistent,  // A reference, by `arguments`, to something outside the pickle.
 };
@@ -99,7 +101,13 @@ struct Node {
     return is(Kind::kCall) && callee->is_global(name);
   }
 
+  // Python 2's str, which is bytes in no stated encoding.
+  bool is_old_str() const {
+    return opcode == Opcode::kBinString || opcode == Opcode::kShortBinString;
+  }
+
   Kind kind;
+  Opcode opcode;           // The instruction that made it.
   bool has_pairs = false;  // `items` are keys and values in turn: a dict's, or a call's.
   union {
     int64_t integer = 0;
@@ -109,12 +117,13 @@ struct Node {
   std::vector<const Node*> items;
   const Node* callee = nullptr;
   const Node* arguments = nullptr;  // For a call, a tuple.
+  const Node* keywords = nullptr;
   const Node* state = nullptr;
 };
 
 using Nodes = std::span<const Node* const>;
 
-// Reads one pickle of protocol 2 to 5 at `offset`, moves that past it, and returns its root. The
+// Reads one pickle of protocol 1 to 5 at `offset`, moves that past it, and returns its root. The
 // nodes are added to `nodes`. Errors are UnpicklingErrors, and do not name the file.
 const Node& read(const Input& input, int64_t& offset, std::deque<Node>& nodes);
 

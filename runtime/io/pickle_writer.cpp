@@ -18,7 +18,7 @@ void check_size(size_t bytes) {
 bool pushes_value(Opcode opcode) {
   using enum Opcode;
   return opcode != kProto && opcode != kStop && opcode != kMark && opcode != kLongBinPut &&
-         opcode != kAppends && opcode != kSetItems && opcode != kBuild;
+         opcode != kAppends && opcode != kSetItems && opcode != kBuild && opcode != kPop;
 }
 
 }  // namespace
@@ -57,12 +57,21 @@ void Writer::real(double value) {
   append_number(bytes_, __builtin_bswap64(std::bit_cast<uint64_t>(value)), 8);
 }
 
-void Writer::text(std::string_view utf8) {
-  check_size(bytes_.size() + utf8.size());
-  put(Opcode::kBinUnicode);
-  append_number(bytes_, utf8.size(), 4);
-  bytes_ += utf8;
+void Writer::counted(Opcode opcode, std::string_view raw, size_t length_width) {
+  check_size(bytes_.size() + raw.size());
+  put(opcode);
+  append_number(bytes_, raw.size(), length_width);
+  bytes_ += raw;
 }
+
+void Writer::integer(const BigInteger& value) {
+  const bool is_short = value.bytes().size() <= UINT8_MAX;
+  counted(is_short ? Opcode::kLong1 : Opcode::kLong4, value.bytes(), is_short ? 1 : 4);
+}
+
+void Writer::text(std::string_view utf8) { counted(Opcode::kBinUnicode, utf8, 4); }
+
+void Writer::old_str(std::string_view raw) { counted(Opcode::kBinString, raw, 4); }
 
 // Protocol 2 has no bytes. Python spells them as the Latin-1 encoding of a str.
 void Writer::bytes(std::string_view raw) {
@@ -85,8 +94,18 @@ void Writer::integers(std::span<const int64_t> values) {
 }
 
 void Writer::global(std::string_view module, std::string_view name) {
+  if (module.find('\n') != std::string_view::npos || name.find('\n') != std::string_view::npos)
+    throw PicklingError("cannot save the class {}, whose name has a line break", in_quotes(name));
+  // Protocol 2 cannot name a class inside another, and it has Python 2's name for builtins.
+  if (const size_t dot = name.rfind('.'); dot != std::string_view::npos) {
+    return call("builtins", "getattr", [&] {
+      global(module, name.substr(0, dot));
+      text(name.substr(dot + 1));
+    });
+  }
+  check_size(bytes_.size());
   put(Opcode::kGlobal);
-  bytes_ += fmt::format("{}\n{}\n", module, name);
+  bytes_ += fmt::format("{}\n{}\n", module == "builtins" ? "__builtin__" : module, name);
 }
 
 void Writer::memoize(const void* object) {

@@ -2,12 +2,13 @@
 
 #include <unordered_map>
 
+#include "runtime/io/big_integer.h"
 #include "runtime/io/pickle.h"
 
 namespace tsh::io::pickle {
 
-// Writes a pickle of protocol 2, in the instructions that PyTorch's weights-only loader knows.
-// It refuses to go past any limit of our own reader.
+// Writes a pickle of protocol 2, where it can in the instructions that PyTorch's weights-only
+// loader knows. It refuses to go past any limit of our own reader.
 class Writer {
  public:
   Writer();
@@ -15,8 +16,10 @@ class Writer {
   void put(Opcode opcode);
   void boolean(bool value) { put(value ? Opcode::kNewTrue : Opcode::kNewFalse); }
   void integer(int64_t value);
+  void integer(const BigInteger& value);
   void real(double value);
   void text(std::string_view utf8);
+  void old_str(std::string_view raw);  // Python 2's.
   void bytes(std::string_view raw);
   void integers(std::span<const int64_t> values);  // A tuple.
   void global(std::string_view module, std::string_view name);
@@ -38,6 +41,7 @@ class Writer {
   // `put_if_memoized` writes a reference to it, or else writes nothing and returns false.
   void memoize(const void* object);
   bool put_if_memoized(const void* object);
+  bool is_memoized(const void* object) const { return memo_.contains(object); }
 
   // Counts one step of hashing a dict's key or a set's item, which the reader has a Budget for.
   void count_hashing() { ++hashing_steps_; }
@@ -45,6 +49,8 @@ class Writer {
   std::string finish() &&;
 
  private:
+  void counted(Opcode opcode, std::string_view raw, size_t length_width);
+
   std::string bytes_;
   size_t values_ = 0;
   int64_t hashing_steps_ = 0;

@@ -24,11 +24,22 @@ std::string_view last_name(const Node& global) {
   return std::string_view(global.text).substr(global.text.rfind('.') + 1);
 }
 
+DimVector dims_in(Nodes arguments, size_t position) {
+  if (position < arguments.size() && arguments[position]->is_call_of("torch.Size")) {
+    arguments = arguments[position]->arguments->items;
+    position = 0;
+  }
+  const Nodes items = argument(arguments, position, Kind::kTuple).items;
+  if (items.size() > kMaxRank) throw_too_many_dims(items.size());
+  DimVector numbers;
+  for (size_t i = 0; i < items.size(); ++i)
+    numbers.push_back(argument(items, i, Kind::kInt).integer);
+  return numbers;
+}
+
 const StoredDtype& dtype_named(std::string_view StoredDtype::* column, const Node& global) {
   const StoredDtype* dtype = find_stored_dtype(column, last_name(global));
-  if (dtype == nullptr)
-    throw UnpicklingError("it holds tensors of the unknown dtype {}", in_quotes(global.text));
-  return *dtype;
+  return dtype != nullptr ? *dtype : unknown_dtype();
 }
 
 std::optional<std::vector<const Node*>> dict_items(const Node& node) {
@@ -59,6 +70,14 @@ const Node* attributes_in(const Node& node) {
   return state != nullptr && state->is(Kind::kDict) ? state : nullptr;
 }
 
+const Node* tensor_subclass_in(const Node& node) {
+  if (!node.is(Kind::kCall) || !node.callee->text.starts_with("torch._tensor._rebuild_from_type") ||
+      node.arguments->items.size() < 2)
+    return nullptr;
+  const Node& type = *node.arguments->items[1];
+  return type.is(Kind::kGlobal) && type.text != "torch.Tensor" ? &type : nullptr;
+}
+
 std::optional<PlainCall> plain_call(const Node& node) {
   using enum PlainCall;
   static constexpr auto kCallees = std::to_array<std::pair<std::string_view, PlainCall>>({
@@ -70,6 +89,8 @@ std::optional<PlainCall> plain_call(const Node& node) {
       {"builtins.bytes", kByteString},
       {"builtins.bytearray", kMutableBytes},
       {"_codecs.encode", kEncodedBytes},
+      {"builtins.complex", kComplex},
+      {"collections.deque", kDeque},
       {"builtins.slice", kSlice},
       {"builtins.range", kRange},
       {"builtins.xrange", kRange},

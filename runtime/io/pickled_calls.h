@@ -13,6 +13,12 @@ namespace tsh::io {
 const pickle::Node& argument(pickle::Nodes arguments, size_t position, pickle::Kind kind);
 // Of a global: "FloatStorage" for torch.FloatStorage.
 std::string_view last_name(const pickle::Node& global);
+inline bool is_untyped(const pickle::Node& storage_class) {
+  return last_name(storage_class) == "UntypedStorage";
+}
+// A tuple of ints, or a torch.Size.
+DimVector dims_in(pickle::Nodes arguments, size_t position);
+// May be unknown_dtype().
 const StoredDtype& dtype_named(std::string_view StoredDtype::* column, const pickle::Node& global);
 
 // The pickled keys and values, in turn, of a dict or one of its standard subclasses.
@@ -20,6 +26,9 @@ std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& n
 
 // The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
 const pickle::Node* attributes_in(const pickle::Node& node);
+
+// The global that names the class of a tensor, or null unless that is a subclass.
+const pickle::Node* tensor_subclass_in(const pickle::Node& node);
 
 // The calls that stand for values of the language's own, besides tensors and dicts.
 enum class PlainCall : uint8_t {
@@ -31,10 +40,17 @@ enum class PlainCall : uint8_t {
   kByteString,
   kMutableBytes,
   kEncodedBytes,
+  kComplex,
+  kDeque,
   kSlice,
   kRange
 };
 std::optional<PlainCall> plain_call(const pickle::Node& node);
+
+// Protocol 1 makes an object with _reconstructor(class, built-in base, contents).
+inline bool is_reconstructed(const pickle::Node& call) {
+  return call.is_call_of("copy_reg._reconstructor") && call.arguments->items.size() == 3;
+}
 
 // The name of the class or function that a call would have called.
 std::string_view class_name(const pickle::Node& call);

@@ -54,7 +54,12 @@ class Contents {
     SafetensorsHeader header = {.metadata = std::move(metadata)};
     for (const NamedTensor& named : tensors_) {
       const Tensor& tensor = named.tensor;
-      tensor.require_in_bounds();
+      try {
+        tensor.require_in_bounds();
+      } catch (const Error& error) {
+        throw Error(error.error_class(),
+                    fmt::format("cannot save {}: {}", in_quotes(named.name), error.what()));
+      }
       if (stored_dtype(tensor.dtype()).safetensors.empty()) {
         throw ValueError("safetensors has no {}, the dtype of {}\nhelp: save view_as_real(x)",
                          name_of(tensor.dtype()), in_quotes(named.name));
@@ -96,41 +101,44 @@ class Contents {
 
 }  // namespace
 
-SafetensorsReader::SafetensorsReader(Input input) : input_(std::move(input)) {
-  naming_file(input_.name(), kSafetensorError, [this] { read_header(); });
+SafetensorsReader::SafetensorsReader(Input input)
+    : input_(std::make_shared<Input>(std::move(input))) {
+  naming_file(input_->name(), kSafetensorError, [this] { read_header(); });
 }
 
 void SafetensorsReader::read_header() {
-  require_format(input_, Format::kSafetensors);
-  const auto length = input_.read_number<uint64_t>(0, "the header's length");
+  require_format(*input_, Format::kSafetensors);
+  const auto length = input_->read_number<uint64_t>(0, "the header's length");
   if (length > kMaxHeaderBytes) {
     throw RuntimeError("its header claims {} bytes, over the format's limit of {}\nit is damaged",
                        length, kMaxHeaderBytes);
   }
   const int64_t data_start = kLengthBytes + static_cast<int64_t>(length);
   SafetensorsHeader header =
-      parse_header(input_.read(kLengthBytes, data_start - kLengthBytes, "the header"));
-  check_tiling(header, input_.size() - data_start);
+      parse_header(input_->read(kLengthBytes, data_start - kLengthBytes, "the header"));
+  check_tiling(header, input_->size() - data_start);
 
   catalog_ = {.format = Format::kSafetensors,
-              .files = {{input_.name(), input_.size()}},
+              .files = {{input_->name(), input_->size(), Format::kSafetensors}},
               .metadata = std::move(header.metadata)};
-  for (auto& [name, dtype, sizes, begin, end] : header.entries) {
-    catalog_.entries.push_back(
-        {std::move(name), {dtype, contiguous_layout(sizes), catalog_.storages.size()}});
-    catalog_.storages.push_back({end - begin});
-    offsets_.push_back(data_start + begin);
+  for (auto& [name, dtype, sizes, begin, end, unknown_name] : header.entries) {
+    catalog_.entries.push_back({std::move(name),
+                                {.dtype = dtype,
+                                 .layout = contiguous_layout(sizes),
+                                 .storage = catalog_.storages.size(),
+                                 .unknown_name = std::move(unknown_name)}});
+    catalog_.storages.push_back({{input_, data_start + begin, end - begin}});
   }
 }
 
 std::vector<std::optional<Tensor>> SafetensorsReader::load_all(Device device) {
   int64_t total = 0;
   for (size_t i = 0; i < catalog_.entries.size(); ++i) {
-    if (catalog_.entries[i].tensor.is_loadable()) total += catalog_.storages[i].nbytes;
+    if (catalog_.entries[i].tensor.is_loadable()) total += catalog_.storages[i].bytes.size;
   }
   if (device == Device::kCpu)
-    naming_file(input_.name(), kSafetensorError, [&] { input_.require_memory(total); });
-  Progress progress(Direction::kLoading, input_.name(), total);
+    naming_file(input_->name(), kSafetensorError, [&] { input_->require_memory(total); });
+  Progress progress(Direction::kLoading, input_->name(), total);
   std::vector<std::optional<Tensor>> tensors(catalog_.entries.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     const StoredTensor& stored = catalog_.entries[i].tensor;
@@ -141,7 +149,7 @@ std::vector<std::optional<Tensor>> SafetensorsReader::load_all(Device device) {
 
 Tensor SafetensorsReader::load(size_t entry, const Layout& part, Device device) {
   const int64_t width = catalog_.entries[entry].tensor.dtype->element_size();
-  Progress progress(Direction::kLoading, input_.name(), Layout(part, 0).end_offset() * width);
+  Progress progress(Direction::kLoading, input_->name(), Layout(part, 0).end_offset() * width);
   return read_tensor(entry, part, device, progress);
 }
 
@@ -154,9 +162,10 @@ Tensor SafetensorsReader::read_tensor(size_t entry, const Layout& part, Device d
 
   const int64_t width = element_size(dtype);
   const int64_t count = layout.end_offset();
-  const int64_t start = offsets_[entry] + (count > 0 ? part.offset * width : 0);
-  const Ref<Storage> storage = naming_file(input_.name(), kSafetensorError, [&] {
-    return input_.load(start, count * width, width, progress);
+  const int64_t start =
+      catalog_.storages[entry].bytes.offset + (count > 0 ? part.offset * width : 0);
+  const Ref<Storage> storage = naming_file(input_->name(), kSafetensorError, [&] {
+    return input_->load(start, count * width, width, progress);
   });
   storage->resizable = count == 0;
   const Tensor tensor = Tensor::on(*storage, layout, dtype);

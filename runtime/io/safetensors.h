@@ -25,9 +25,8 @@ class SafetensorsReader {
   void read_header();
   Tensor read_tensor(size_t entry, const Layout& part, Device device, Progress& progress);
 
-  Input input_;
+  std::shared_ptr<Input> input_;
   Catalog catalog_;
-  std::vector<int64_t> offsets_;
 };
 
 // Both call check_saveable before they write anything.

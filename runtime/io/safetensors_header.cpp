@@ -16,14 +16,15 @@ using Event = Json::parse_event_t;
 
 // Hands over each member of the top-level object as soon as it is parsed. The library would keep
 // the last of two equal keys in silence, and other readers the first.
-void for_each_member(std::string_view text, std::string_view what,
+void for_each_member(std::string_view text, std::string_view what, int max_depth,
                      const std::function<void(const std::string&, const Json&)>& take) {
-  std::array<std::set<std::string>, 3> keys_by_depth;
+  std::vector<std::set<std::string>> keys_by_depth(max_depth + 2);
   std::string member;
   const auto watch = [&](int depth, Event event, Json& parsed) {
     if (depth == 0 && event != Event::object_start && event != Event::object_end)
       throw RuntimeError("{} is not a JSON object", what);
-    if ((event == Event::object_start && depth > 1) || (event == Event::array_start && depth > 2))
+    if ((event == Event::object_start && depth > max_depth) ||
+        (event == Event::array_start && depth > max_depth + 1))
       throw RuntimeError("{} nests deeper at {} than the format does", what, in_quotes(member));
     if (event == Event::object_start) keys_by_depth[depth + 1].clear();
     if (event == Event::key) {
@@ -70,14 +71,14 @@ SafetensorsHeader::Entry parse_entry(const std::string& name, const Json& fields
   const auto code = fields.find("dtype");
   if (code == fields.end() || !code->is_string()) throw RuntimeError("it has no dtype");
   const StoredDtype* dtype = find_stored_dtype(&StoredDtype::safetensors, code->get<std::string>());
-  if (dtype == nullptr)
-    throw RuntimeError("its dtype {} is unknown", in_quotes(code->get<std::string>()));
 
   std::vector<int64_t> sizes = counts_in(fields, "shape");
   if (sizes.size() > kMaxRank) throw_too_many_dims(sizes.size());
   const std::vector<int64_t> range = counts_in(fields, "data_offsets");
   if (range.size() != 2 || range[0] > range[1])
     throw RuntimeError("its data_offsets are not a start and then an end");
+  if (dtype == nullptr)
+    return {name, &unknown_dtype(), std::move(sizes), range[0], range[1], code->get<std::string>()};
   const int64_t bits = checked_mul(element_count(sizes), dtype->bits);
   if (bits % 8 != 0 || bits / 8 != range[1] - range[0]) {
     throw RuntimeError("sizes {} of {} take {} bytes, but its data_offsets [{}, {}] span {}",
@@ -93,7 +94,7 @@ SafetensorsHeader::Entry parse_entry(const std::string& name, const Json& fields
 
 SafetensorsHeader parse_header(std::string_view json) {
   SafetensorsHeader header;
-  for_each_member(json, "the header", [&](const std::string& name, const Json& fields) {
+  for_each_member(json, "the header", 1, [&](const std::string& name, const Json& fields) {
     if (name != kMetadataKey) {
       header.entries.push_back(parse_entry(name, fields));
     } else if (!fields.is_null()) {
@@ -109,7 +110,7 @@ std::string format_header(const SafetensorsHeader& header) {
   std::vector<std::string> members;
   if (header.metadata)
     members.push_back(fmt::format(R"("{}":{})", kMetadataKey, Json(*header.metadata).dump()));
-  for (const auto& [name, dtype, sizes, begin, end] : header.entries) {
+  for (const auto& [name, dtype, sizes, begin, end, unknown_name] : header.entries) {
     members.push_back(fmt::format(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
                                   Json(name).dump(), dtype->safetensors, fmt::join(sizes, ","),
                                   begin, end));
@@ -119,14 +120,12 @@ std::string format_header(const SafetensorsHeader& header) {
 
 std::map<std::string, std::string> parse_shard_index(std::string_view json) {
   std::optional<std::map<std::string, std::string>> shards;
-  for_each_member(json, "the index", [&](const std::string& name, const Json& value) {
-    if (name == "weight_map") shards = texts_in(value, name);
-  });
-  if (!shards) {
-    throw RuntimeError(
-        "it is JSON without a weight_map, so it is not the index of a sharded checkpoint\nhelp: if "
-        "it was downloaded, open it: it may be the server's error message");
-  }
+  constexpr int kMaxDepthOfMetadata = 100;
+  for_each_member(json, "the index", kMaxDepthOfMetadata,
+                  [&](const std::string& name, const Json& value) {
+                    if (name == "weight_map") shards = texts_in(value, name);
+                  });
+  if (!shards) throw RuntimeError("its weight_map is not at the top, as an index's is");
   return *std::move(shards);
 }
 

@@ -17,6 +17,7 @@ struct SafetensorsHeader {
     std::vector<int64_t> sizes;
     int64_t begin;  // In bytes, from the end of the header.
     int64_t end;
+    std::string unknown_name;  // As in StoredTensor.
   };
 
   std::vector<Entry> entries;

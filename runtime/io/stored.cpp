@@ -38,6 +38,8 @@ constexpr auto kStoredDtypes = std::to_array<StoredDtype>({
     {"qint8", "", "QInt8Storage", "", 8},
     {"quint8", "", "QUInt8Storage", "", 8},
     {"qint32", "", "QInt32Storage", "", 32},
+    {"quint4x2", "", "QUInt4x2Storage", "", 4},
+    {"quint2x4", "", "QUInt2x4Storage", "", 2},
 });
 
 }  // namespace
@@ -46,6 +48,11 @@ const StoredDtype* find_stored_dtype(std::string_view StoredDtype::* column,
                                      std::string_view name) {
   const auto* found = std::ranges::find(kStoredDtypes, name, column);
   return found == kStoredDtypes.end() || name.empty() ? nullptr : found;
+}
+
+const StoredDtype& unknown_dtype() {
+  static constexpr StoredDtype kUnknown = {"unknown", "", "", "", 8};
+  return kUnknown;
 }
 
 const StoredDtype& stored_dtype(Dtype dtype) {

@@ -1,7 +1,9 @@
 #include "runtime/io/survey.h"
 
 #include <algorithm>
+#include <set>
 
+#include "runtime/io/catalog.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/stored.h"
 #include "runtime/ops/sparse_coo.h"
@@ -12,7 +14,7 @@ namespace {
 // Sharing depends only on the bytes addressed, so any dtype of the same width will do.
 Tensor stand_in_on(Storage& storage, const StoredTensor& stored) {
   const StoredDtype& dtype = *stored.dtype;
-  if (dtype.bits % 8 != 0)  // Only in safetensors, where a tensor fills its storage.
+  if (!dtype.is_addressable())  // It is taken to fill its storage.
     return Tensor::on(storage, contiguous_layout(DimVector{storage.nbytes()}), Dtype::kUInt8);
   return Tensor::on(storage, stored.layout, dtype_of_width(dtype.element_size()));
 }
@@ -64,13 +66,39 @@ void list_relations(Survey& survey, const SharedStorage& shared) {
         {shared.undecided ? "undecided" : "disjoint", storage, std::move(others)});
 }
 
+void count_parameters(Survey& survey) {
+  std::set<std::tuple<size_t, int64_t, int64_t>> counted;
+  for (const auto& [name, whole] : survey.catalog.entries) {
+    const StoredTensor& values = whole.is_sparse() ? whole.parts.back() : whole;
+    const int64_t count = element_count(values.layout.sizes());
+    if (!values.storage || counted.emplace(*values.storage, values.layout.offset, count).second)
+      survey.parameters += std::min(count, INT64_MAX - survey.parameters);
+  }
+}
+
+void count_bytes_by_dtype(Survey& survey) {
+  std::vector<bool> is_counted(survey.uses.size());
+  for (const auto& [name, whole] : survey.catalog.entries) {
+    for (const StoredTensor& part : whole.is_sparse() ? whole.parts : std::span(&whole, 1)) {
+      if (!part.storage || is_counted[*part.storage]) continue;
+      is_counted[*part.storage] = true;
+      survey.bytes_by_dtype[std::string(part.dtype_name())] +=
+          survey.catalog.storages[*part.storage].bytes.size;
+    }
+  }
+}
+
 // The violations that a file's contents can have, but a dict of our own tensors cannot.
 void add_file_violations(Survey& survey) {
   Violation foreign = {"dtype", &kValueError};
   for (const auto& [name, tensor] : survey.catalog.entries) {
     if (!tensor.dtype->safetensors.empty() || tensor.dtype->name == "float4_e2m1fn_x2") continue;
+    if (tensor.storage &&
+        survey.catalog.files[survey.catalog.storages[*tensor.storage].file].format ==
+            Format::kSafetensors)
+      continue;  // The library knows more dtypes than we do.
     if (foreign.names.empty())
-      foreign.message = fmt::format("safetensors has no {}, the dtype of {}", tensor.dtype->name,
+      foreign.message = fmt::format("safetensors has no {}, the dtype of {}", tensor.dtype_name(),
                                     in_quotes(name));
     foreign.names.push_back(name);
   }
@@ -91,14 +119,17 @@ void add_file_violations(Survey& survey) {
 
 }  // namespace
 
-Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
+Survey::Survey(Catalog listed, Depth depth) : catalog(std::move(listed)) {
   for (const Catalog::Storage& storage : catalog.storages) {
     uses.push_back(
-        {make_ref<Storage>(storage.nbytes, Device::kMeta, kernels::Contents::kAnything)});
+        {make_ref<Storage>(storage.bytes.size, Device::kMeta, kernels::Contents::kAnything)});
     storage_label(uses.back().stand_in->id());  // Numbers them in the file's order.
   }
   for (const Catalog::Entry& entry : catalog.entries) tensors.push_back(stand_in_for(entry, uses));
   measure_bytes_used(*this);
+  count_parameters(*this);
+  count_bytes_by_dtype(*this);
+  if (depth == Depth::kDuplicatesToo) duplicates = find_duplicates(catalog);
   const std::vector<SharedStorage> sharing = find_sharing(tensors);
   for (const SharedStorage& shared : sharing) list_relations(*this, shared);
   violations = violations_by(tensors, sharing);
@@ -106,9 +137,17 @@ Survey::Survey(Catalog listed) : catalog(std::move(listed)) {
   warns = violations.empty() && !sharing.empty();
 }
 
-Survey survey_file(const std::string& path) {
-  Catalog catalog = read_catalog(Input::open(path));
-  return naming_file(path, kRuntimeError, [&] { return Survey(std::move(catalog)); });
+int64_t Survey::bytes_duplicated() const {
+  if (!duplicates) return 0;
+  int64_t total = 0;
+  for (const Duplicates& group : duplicates->found) total += group.bytes_wasted;
+  return total;
+}
+
+Survey survey_checkpoint(const std::string& file_or_folder, Depth depth) {
+  Catalog catalog = read_catalog(file_or_folder);
+  return naming_file(file_or_folder, kRuntimeError,
+                     [&] { return Survey(std::move(catalog), depth); });
 }
 
 }  // namespace tsh::io

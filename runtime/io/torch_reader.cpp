@@ -7,6 +7,8 @@
 #include "runtime/graph/node.h"
 #include "runtime/io/errors.h"
 #include "runtime/io/pickled_calls.h"
+#include "runtime/io/pickled_numpy.h"
+#include "runtime/io/zip.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/sparse_coo.h"
 #include "runtime/ops/views.h"
@@ -17,49 +19,73 @@ using pickle::Kind;
 using pickle::Node;
 using pickle::Nodes;
 
-TorchReader::TorchReader(Input input) : input_(std::move(input)) {
-  require_format(input_, Format::kTorchZip);
-  if (identify(input_) == Format::kTorchZip) {
-    read_zip();
-  } else {
-    read_legacy();
-  }
+namespace {
+
+std::string read_small_record(const ZipRecords& records, const std::string& name) {
+  const auto record = records.find(name);
+  if (record == records.end()) return {};
+  if (record->second.size <= kMaxHeaderBytes) return record->second.read();
+  throw RuntimeError("record {} takes {} bytes, over the limit of {} for a header", in_quotes(name),
+                     record->second.size, kMaxHeaderBytes);
 }
 
-void TorchReader::read_zip() {
-  const auto& records = zip_.emplace(input_).records();
+// The folder, with its slash, that holds the records of an archive from torch.save.
+std::string folder_of_checkpoint(const ZipRecords& records) {
   const auto named = [&](std::string_view ending) {
     return std::ranges::find_if(records,
                                 [&](const auto& record) { return record.first.ends_with(ending); });
   };
+  if (named("/archive_format") != records.end() ||
+      named("/serialized_exported_program.json") != records.end()) {
+    throw RuntimeError(
+        "it is a program from torch.export (.pt2), which holds code\nhelp: in Python, keep its "
+        "weights with torch.save(torch.export.load(path).state_dict, new_path)");
+  }
   const auto main = named("/data.pkl");
   if (main == records.end()) {
     throw RuntimeError(
-        "it is {}", named(".npy") != records.end()
-                        ? "a NumPy .npz archive\nhelp: unzip it, and read each array with load_npy"
-                        : "a zip archive without a data.pkl, so torch.save did not write it\nhelp: "
-                          "unzip it to see what it holds");
+        "it is a zip archive without a data.pkl, so torch.save did not write it\nhelp: unzip it to "
+        "see what it holds");
   }
-  folder_ = main->first.substr(0, main->first.rfind('/') + 1);
-  if (records.contains(folder_ + "constants.pkl")) {
+  std::string folder = main->first.substr(0, main->first.rfind('/') + 1);
+  if (records.contains(folder + "constants.pkl")) {
     throw RuntimeError(
         "it is a TorchScript archive, which holds code\nhelp: in Python, keep its weights with "
         "torch.save(torch.jit.load(path).state_dict(), new_path)");
   }
-  is_big_endian_ =
-      records.contains(folder_ + "byteorder") && zip_->read(folder_ + "byteorder") == "big";
+  return folder;
+}
 
-  const std::string bytes = zip_->read(main->first);
-  root_ = &pickle::read(Input::of_bytes(bytes), pickle_bytes_, nodes_);
+}  // namespace
+
+TorchReader::TorchReader(Input input)
+    : input_(std::make_shared<Input>(std::move(input))), format_(identify(*input_)) {
+  require_format(*input_, Format::kTorchZip);
+  if (format_ == Format::kTorchZip) {
+    read_zip();
+  } else {
+    read_legacy();
+  }
+  list_arrays();
+}
+
+void TorchReader::read_zip() {
+  const ZipRecords records = read_zip_directory(input_);
+  const std::string folder = folder_of_checkpoint(records);
+  const bool is_big_endian = read_small_record(records, folder + "byteorder") == "big";
+  root_ = &pickle::read(Input::holding(read_small_record(records, folder + "data.pkl")),
+                        pickle_bytes_, nodes_);
   list_storages();
-  for (const StorageRecord& storage : storages_) {
-    const auto record = records.find(folder_ + "data/" + storage.key);
+  for (StorageRecord& storage : storages_) {
+    const auto record = records.find(folder + "data/" + storage.key);
     if (record == records.end())
       throw RuntimeError("the archive lacks the data of storage {}", in_quotes(storage.key));
-    if (record->second.size != storage.nbytes) {
+    if (record->second.size != storage.bytes.size && storage.dtype != &unknown_dtype()) {
       throw RuntimeError("storage {} should hold {} bytes, but its record has {}",
-                         in_quotes(storage.key), storage.nbytes, record->second.size);
+                         in_quotes(storage.key), storage.bytes.size, record->second.size);
     }
+    storage.bytes = record->second;
+    storage.is_big_endian = is_big_endian;
   }
 }
 
@@ -67,21 +93,29 @@ void TorchReader::read_zip() {
 // keys), and then each storage as its number of elements and its bytes.
 void TorchReader::read_legacy() {
   int64_t offset = 0;
-  for (int i = 0; i < 4; ++i) root_ = &pickle::read(input_, offset, nodes_);
-  const Nodes keys = pickle::read(input_, offset, nodes_).items;
+  for (int i = 0; i < 4; ++i) root_ = &pickle::read(*input_, offset, nodes_);
+  const Nodes keys = pickle::read(*input_, offset, nodes_).items;
   pickle_bytes_ = offset;
   list_storages();
   for (size_t i = 0; i < keys.size(); ++i) {
     const auto position = positions_by_key_.find(argument(keys, i, Kind::kStr).text);
-    if (position == positions_by_key_.end() || storages_[position->second].offset >= 0)
+    if (position == positions_by_key_.end() || storages_[position->second].bytes.input)
       refuse_pickle("a list of storages that differs from those that it uses");
     StorageRecord& storage = storages_[position->second];
     const std::string what = "storage " + in_quotes(storage.key);
-    if (input_.read_number<int64_t>(offset, what) != storage.nbytes / storage.dtype->element_size())
+    if (storage.dtype == &unknown_dtype()) {
+      throw RuntimeError(
+          "{} has an unknown dtype, and the pre-1.6 format does not tell where it ends\nhelp: load "
+          "and save it in PyTorch",
+          what);
+    }
+    if (input_->read_number<int64_t>(offset, what) !=
+        storage.bytes.size / storage.dtype->element_size())
       refuse_pickle("two sizes for " + what);
-    storage.offset = offset + static_cast<int64_t>(sizeof(int64_t));
-    input_.require(storage.offset, storage.nbytes, what);
-    offset = storage.offset + storage.nbytes;
+    offset += sizeof(int64_t);
+    input_->require(offset, storage.bytes.size, what);
+    storage.bytes = {input_, offset, storage.bytes.size};
+    offset += storage.bytes.size;
   }
   if (keys.size() != storages_.size()) refuse_pickle("storages without data");
 }
@@ -93,7 +127,7 @@ void TorchReader::list_storages() {
     const Nodes fields = node.arguments->items;
     if (argument(fields, 0, Kind::kStr).text != "storage") continue;
     const Node& storage_class = argument(fields, 1, Kind::kGlobal);
-    const StoredDtype& dtype = last_name(storage_class) == "UntypedStorage"
+    const StoredDtype& dtype = is_untyped(storage_class)
                                    ? stored_dtype(Dtype::kUInt8)
                                    : dtype_named(&StoredDtype::storage_class, storage_class);
     const std::string& key = argument(fields, 2, Kind::kStr).text;
@@ -107,12 +141,32 @@ void TorchReader::list_storages() {
         checked_mul(argument(fields, 4, Kind::kInt).integer, dtype.element_size());
 
     const auto [known, is_new] = positions_by_key_.try_emplace(key, storages_.size());
-    if (is_new) storages_.push_back({key, &dtype, nbytes, location});
+    if (is_new) storages_.push_back({key, &dtype, location, {.size = nbytes}});
     const StorageRecord& storage = storages_[known->second];
-    if (storage.nbytes != nbytes || (storage.dtype != &dtype && nbytes > 0))
+    if (storage.bytes.size != nbytes || (storage.dtype != &dtype && nbytes > 0))
       refuse_pickle("two sizes or dtypes for storage " + in_quotes(key));
     positions_[&node] = known->second;
   }
+}
+
+// An array's bytes are inside the pickle. Gathered in one place, they read as a storage's do.
+void TorchReader::list_arrays() {
+  const size_t first = storages_.size();
+  pickle::Budget left = budget();
+  std::string all;
+  for (const Node& node : nodes_) {
+    std::optional<NumpyArray> found = numpy_array_in(node, left);
+    if (!found) continue;
+    found->array.storage = storages_.size();
+    storages_.push_back({.dtype = found->array.dtype,
+                         .bytes = {nullptr, std::ssize(all), std::ssize(found->bytes)},
+                         .is_big_endian = found->is_big_endian});
+    all += found->bytes;
+    arrays_.emplace(&node, std::move(found->array));
+  }
+  if (arrays_.empty()) return;
+  const auto holder = std::make_shared<Input>(Input::holding(std::move(all)));
+  for (StorageRecord& storage : std::span(storages_).subspan(first)) storage.bytes.input = holder;
 }
 
 std::optional<size_t> TorchReader::storage_in(const Node& node) const {
@@ -124,32 +178,39 @@ std::optional<size_t> TorchReader::storage_in(const Node& node) const {
 void TorchReader::start_loading(const std::string& location, Device device) {
   int64_t total = 0;
   int64_t from_location = 0;
+  bool is_deflated = false;
   for (const StorageRecord& storage : storages_) {
-    total += storage.nbytes;
-    if (storage.location == location) from_location += storage.nbytes;
+    total += storage.bytes.size;
+    is_deflated |= storage.bytes.deflated.has_value();
+    if (storage.location == location) from_location += storage.bytes.size;
   }
-  if (device == Device::kCpu) input_.require_memory(from_location);
-  progress_.emplace(Direction::kLoading, input_.name(), total);
+  if (device == Device::kCpu) input_->require_memory(from_location, !is_deflated);
+  progress_.emplace(Direction::kLoading, input_->name(), total);
 }
 
 Storage& TorchReader::load_storage(size_t position, const Placement& placement) {
   StorageRecord& record = storages_[position];
   if (record.loaded) return *record.loaded;
+  if (record.bytes.input != input_) {  // An array, which has no device.
+    Progress unseen(Direction::kLoading, input_->name(), 0);
+    record.loaded = record.bytes.load(1, unseen);
+    if (record.is_big_endian) swap_bytes(*record.loaded, record.dtype->word_size());
+    return *record.loaded;
+  }
   const Device device = placement(record.location);
   if (device == Device::kMeta)
     return *(record.loaded =
-                 make_ref<Storage>(record.nbytes, device, kernels::Contents::kAnything));
+                 make_ref<Storage>(record.bytes.size, device, kernels::Contents::kAnything));
 
   if (!progress_) start_loading(record.location, device);
   // An untyped storage may be viewed as any dtype, so it is aligned for the widest.
   const bool is_bytes = record.dtype->computable == Dtype::kUInt8;
   const int64_t width = record.dtype->element_size();
   const int64_t alignment = is_bytes ? element_size(Dtype::kInt64) : width;
-  const Ref<Storage> host = zip_ ? zip_->load(folder_ + "data/" + record.key, alignment, *progress_)
-                                 : input_.load(record.offset, record.nbytes, alignment, *progress_);
-  if (is_big_endian_) swap_bytes(*host, record.dtype->word_size());
-  host->resizable = !zip_;
-  const Tensor bytes = Tensor::on(*host, contiguous_layout({&record.nbytes, 1}), Dtype::kUInt8);
+  const Ref<Storage> host = record.bytes.load(alignment, *progress_);
+  if (record.is_big_endian) swap_bytes(*host, record.dtype->word_size());
+  host->resizable = format_ == Format::kTorchLegacy;
+  const Tensor bytes = Tensor::on(*host, contiguous_layout({&record.bytes.size, 1}), Dtype::kUInt8);
   return *(record.loaded = on_device(bytes, device).impl().storage);
 }
 
@@ -164,6 +225,7 @@ Tensor TorchReader::load(const StoredTensor& stored, const Placement& placement)
     if (!stored.storage)
       return Tensor::allocate(stored.layout, dtype, Device::kMeta, kernels::Contents::kAnything);
     Tensor strided = Tensor::on(load_storage(*stored.storage, placement), stored.layout, dtype);
+    if (stored.is_array) return strided;
     count_write(strided);  // PyTorch's _rebuild_tensor calls set_, which leaves version 1.
     // Only the floats that kernels know can change sign lazily.
     if (stored.signs.negated && !kFloats.contains(real_dtype(dtype))) return -strided;

@@ -9,7 +9,6 @@
 #include "runtime/core/tensor.h"
 #include "runtime/io/pickle.h"
 #include "runtime/io/stored.h"
-#include "runtime/io/zip.h"
 
 namespace tsh::io {
 
@@ -19,9 +18,9 @@ class TorchReader {
   struct StorageRecord {
     std::string key;
     const StoredDtype* dtype;  // uint8 for an untyped storage.
-    int64_t nbytes;
-    std::string location;  // The device that it was saved from, as "cuda:0".
-    int64_t offset = -1;   // In a pre-1.6 file.
+    std::string location;  // The device that it was saved from, as "cuda:0". Empty for an array.
+    Extent bytes;
+    bool is_big_endian = false;
     Ref<Storage> loaded;
   };
   // Given a storage's location, the device to load it on.
@@ -32,8 +31,7 @@ class TorchReader {
   TorchReader(const TorchReader&) = delete;
   TorchReader& operator=(const TorchReader&) = delete;
 
-  const Input& input() const { return input_; }
-  Format format() const { return zip_ ? Format::kTorchZip : Format::kTorchLegacy; }
+  Catalog catalog() const;  // torch_catalog.cpp
   const pickle::Node& root() const { return *root_; }
   pickle::Budget budget() const { return pickle::Budget(pickle_bytes_); }
   std::span<const StorageRecord> storages() const { return storages_; }
@@ -49,12 +47,11 @@ class TorchReader {
   void read_zip();
   void read_legacy();
   void list_storages();
+  void list_arrays();
   void start_loading(const std::string& location, Device device);
 
-  Input input_;
-  std::optional<ZipReader> zip_;
-  std::string folder_;  // Of the archive's records, with its slash.
-  bool is_big_endian_ = false;
+  std::shared_ptr<Input> input_;
+  Format format_;
   std::deque<pickle::Node> nodes_;
   int64_t pickle_bytes_ = 0;
   const pickle::Node* root_ = nullptr;
@@ -62,6 +59,7 @@ class TorchReader {
   std::optional<Progress> progress_;  // From the first storage whose data is read.
   std::unordered_map<const pickle::Node*, size_t> positions_;
   std::unordered_map<std::string_view, size_t> positions_by_key_;
+  std::unordered_map<const pickle::Node*, StoredTensor> arrays_;
 };
 
 }  // namespace tsh::io

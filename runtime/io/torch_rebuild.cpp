@@ -26,19 +26,6 @@ bool flag(Nodes arguments, size_t position) {
          arguments[position]->integer != 0;
 }
 
-// A tuple of ints, or a torch.Size.
-DimVector dims(Nodes arguments, size_t position) {
-  if (position < arguments.size() && arguments[position]->is_call_of("torch.Size")) {
-    arguments = arguments[position]->arguments->items;
-    position = 0;
-  }
-  const Nodes items = argument(arguments, position, Kind::kTuple).items;
-  DimVector numbers;
-  for (size_t i = 0; i < items.size(); ++i)
-    numbers.push_back(argument(items, i, Kind::kInt).integer);
-  return numbers;
-}
-
 // The `metadata` argument is a dict, with a key for each of the tensor's bits that is set.
 Signs signs_in(Nodes arguments, size_t position) {
   const auto has = [&](std::string_view bit) {
@@ -52,28 +39,37 @@ Signs signs_in(Nodes arguments, size_t position) {
 
 std::optional<StoredTensor> parse_tensor(const TorchReader& reader, const Node& node, int depth);
 
+StoredTensor of_dtype(std::string_view StoredDtype::* column, const Node& global) {
+  StoredTensor tensor = {&dtype_named(column, global)};
+  if (tensor.dtype == &unknown_dtype()) tensor.unknown_name = last_name(global);
+  return tensor;
+}
+
 // (storage, offset, sizes, strides, requires_grad, …). A null `dtype` stands for the storage's.
-StoredTensor rebuild_strided(const TorchReader& reader, Nodes arguments, const StoredDtype* dtype) {
+StoredTensor rebuild_strided(const TorchReader& reader, Nodes arguments, const Node* dtype) {
   const Node& reference = argument(arguments, 0, Kind::kPersistent);
   const std::optional<size_t> position = reader.storage_in(reference);
   if (!position) refuse_pickle("a tensor on something that is no storage");
   const TorchReader::StorageRecord& storage = reader.storages()[*position];
-  if (dtype == nullptr) {
-    // Empty storages may share a key whatever their dtypes.
-    dtype =
-        find_stored_dtype(&StoredDtype::storage_class, last_name(*reference.arguments->items[1]));
-    if (dtype == nullptr) dtype = storage.dtype;
-  }
-  Layout layout = explicit_layout(dims(arguments, 2), dims(arguments, 3),
+  // The class is the reference's own, as empty storages may share a key whatever their dtypes.
+  const Node& storage_class = *reference.arguments->items[1];
+  StoredTensor tensor = dtype != nullptr ? of_dtype(&StoredDtype::name, *dtype)
+                        : is_untyped(storage_class)
+                            ? StoredTensor{&stored_dtype(Dtype::kUInt8)}
+                            : of_dtype(&StoredDtype::storage_class, storage_class);
+  tensor.layout = explicit_layout(dims_in(arguments, 2), dims_in(arguments, 3),
                                   argument(arguments, 1, Kind::kInt).integer);
-  const int64_t needed = checked_mul(layout.end_offset(), dtype->element_size());
-  if (needed > storage.nbytes) {
+  tensor.storage = position;
+  tensor.requires_grad = flag(arguments, 4);
+  const Layout& layout = tensor.layout;
+  const int64_t needed = checked_mul(layout.end_offset(), tensor.dtype->element_size());
+  if (tensor.dtype->is_addressable() && needed > storage.bytes.size) {
     throw RuntimeError(
         "a tensor of sizes {}, strides {} and offset {} needs {} bytes, but storage {} has {}",
         tuple_text(layout.sizes()), tuple_text(layout.strides()), layout.offset, needed,
-        in_quotes(storage.key), storage.nbytes);
+        in_quotes(storage.key), storage.bytes.size);
   }
-  return {dtype, std::move(layout), position, flag(arguments, 4)};
+  return tensor;
 }
 
 // (layout, (one or two tensors of indices, values, sizes, is_coalesced)).
@@ -95,7 +91,7 @@ StoredTensor rebuild_sparse(const TorchReader& reader, Nodes arguments, int dept
       refuse_pickle("a sparse tensor whose parts are not plain tensors");
     tensor.parts.push_back(*std::move(part));
   }
-  const DimVector sizes = dims(fields, part_count);
+  const DimVector sizes = dims_in(fields, part_count);
   tensor.dtype = tensor.parts.back().dtype;
   tensor.layout = explicit_layout(sizes, DimVector(sizes.size(), 0), 0);
   return tensor;
@@ -119,15 +115,15 @@ std::optional<StoredTensor> rebuild(const TorchReader& reader, std::string_view 
     return tensor;
   }
   if (function == "tensor_v3") {
-    StoredTensor tensor = rebuild_strided(
-        reader, arguments, &dtype_named(&StoredDtype::name, argument(arguments, 6, Kind::kGlobal)));
+    StoredTensor tensor =
+        rebuild_strided(reader, arguments, &argument(arguments, 6, Kind::kGlobal));
     tensor.signs = signs_in(arguments, 7);
     return tensor;
   }
   if (function == "sparse_tensor") return rebuild_sparse(reader, arguments, depth);
   if (function == "meta_tensor_no_storage") {
-    StoredTensor tensor = {&dtype_named(&StoredDtype::name, argument(arguments, 0, Kind::kGlobal)),
-                           explicit_layout(dims(arguments, 1), dims(arguments, 2), 0)};
+    StoredTensor tensor = of_dtype(&StoredDtype::name, argument(arguments, 0, Kind::kGlobal));
+    tensor.layout = explicit_layout(dims_in(arguments, 1), dims_in(arguments, 2), 0);
     tensor.requires_grad = flag(arguments, 3);
     return tensor;
   }
@@ -150,7 +146,8 @@ std::optional<StoredTensor> parse_tensor(const TorchReader& reader, const Node& 
 }  // namespace
 
 std::optional<StoredTensor> TorchReader::tensor_in(const Node& node) const {
-  return parse_tensor(*this, node, 0);
+  const auto array = arrays_.find(&node);
+  return array != arrays_.end() ? array->second : parse_tensor(*this, node, 0);
 }
 
 }  // namespace tsh::io

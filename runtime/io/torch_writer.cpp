@@ -28,7 +28,8 @@ void write_signs(pickle::Writer& writer, Signs signs) {
 
 }  // namespace
 
-void TorchWriter::tensor(const Tensor& tensor, const std::function<void()>& write_attributes) {
+void TorchWriter::tensor(const Tensor& tensor, const std::function<void()>& write_attributes,
+                         std::string_view module, std::string_view tensor_class) {
   const bool requires_grad = autograd::requires_grad(tensor);
   if (autograd::is_parameter(tensor)) {
     call(kUtils, write_attributes ? "_rebuild_parameter_with_state" : "_rebuild_parameter", [&] {
@@ -40,7 +41,7 @@ void TorchWriter::tensor(const Tensor& tensor, const std::function<void()>& writ
   } else if (write_attributes) {
     call("torch._tensor", "_rebuild_from_type_v2", [&] {
       rebuilder(tensor);
-      global("torch", "Tensor");
+      global(module, tensor_class);
       rebuilder_arguments(tensor, requires_grad);
       write_attributes();
     });
@@ -102,10 +103,21 @@ void TorchWriter::rebuilder_arguments(const Tensor& tensor, bool requires_grad) 
 }
 
 void TorchWriter::storage(Storage& storage, std::optional<Dtype> dtype) {
+  if (!dtype || is_storage_only(*dtype))
+    return reference(storage, Dtype::kUInt8, "torch.storage", "UntypedStorage", storage.nbytes());
+  reference(storage, *dtype, "torch", stored_dtype(*dtype).storage_class,
+            storage.nbytes() / element_size(*dtype));
+}
+
+void TorchWriter::foreign_storage(Storage& storage, std::string_view module,
+                                  std::string_view storage_class, int64_t count) {
+  reference(storage, Dtype::kUInt8, module, storage_class, count);
+}
+
+void TorchWriter::reference(Storage& storage, Dtype elements, std::string_view module,
+                            std::string_view storage_class, int64_t count) {
   if (storage.device() == Device::kMeta)
     throw RuntimeError("a meta storage has no data to save\nhelp: save its tensor instead");
-  if (dtype && is_storage_only(*dtype)) dtype.reset();
-  const Dtype elements = dtype.value_or(Dtype::kUInt8);
   const auto [key, is_new] = keys_.try_emplace(&storage, records_.size());
   if (is_new) records_.push_back({Ref(&storage), elements});
   if (const Dtype first = records_[key->second].dtype; first != elements && storage.nbytes() > 0) {
@@ -116,14 +128,10 @@ void TorchWriter::storage(Storage& storage, std::optional<Dtype> dtype) {
   }
   tuple([&] {
     text("storage");
-    if (dtype) {
-      global("torch", stored_dtype(*dtype).storage_class);
-    } else {
-      global("torch.storage", "UntypedStorage");
-    }
+    global(module, storage_class);
     text(std::to_string(key->second));
     text(name_of(storage.device()));
-    integer(storage.nbytes() / element_size(elements));
+    integer(count);
   });
   put(pickle::Opcode::kBinPersId);
 }

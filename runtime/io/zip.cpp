@@ -10,6 +10,7 @@
 
 #include "kernels/common/interrupt.h"
 #include "runtime/io/errors.h"
+#include "runtime/io/format.h"
 
 namespace tsh::io {
 namespace {
@@ -42,9 +43,14 @@ std::string_view zip64_field(std::string_view extra) {
   return {};
 }
 
+struct Place {
+  int64_t offset;
+  int64_t packed_size;
+  int64_t size;
+};
+
 // From the directory entry at `entry`, as minizip 1.1 misreads sizes and places past 4 GiB.
-ZipReader::Record locate(const Input& input, int64_t entry, std::string_view extra,
-                         std::string_view what) {
+Place locate(const Input& input, int64_t entry, std::string_view extra, std::string_view what) {
   std::string_view wide = zip64_field(extra);
   const auto field = [&](int64_t position) {
     int64_t value = input.read_number<uint32_t>(entry + position, what);
@@ -65,38 +71,21 @@ ZipReader::Record locate(const Input& input, int64_t entry, std::string_view ext
   return {offset, packed_size, size};
 }
 
-}  // namespace
-
-ZipReader::ZipReader(Input& input) : input_(input) {
-  zlib_filefunc64_def functions = on_open_streams();
-  const std::unique_ptr<void, int (*)(void*)> archive(unzOpen2_64(input.stream(), &functions),
-                                                      unzClose);
-  if (!archive) {
-    throw RuntimeError(
-        "it starts as a zip archive, but its {} bytes do not end in the archive's directory\nit is "
-        "truncated\nhelp: download or save it again",
-        input.size());
-  }
-  // minizip takes a count of 65,535 for "that many or more", and then ends on an error.
-  for (int status = unzGoToFirstFile(archive.get()); status == UNZ_OK;
-       status = unzGoToNextFile(archive.get())) {
-    kernels::throw_if_interrupted();
-    add_current_record(archive.get());
-  }
-  unz_global_info64 whole = {};
-  unzGetGlobalInfo64(archive.get(), &whole);
-  if (records_.size() < whole.number_entry) refuse_damaged("the zip directory");
-
-  std::vector<std::pair<int64_t, int64_t>> extents;
-  for (const auto& [name, record] : records_)
-    extents.emplace_back(record.offset, record.packed_size);
-  std::ranges::sort(extents);
-  const auto runs_into = [](auto a, auto b) { return a.first + a.second > b.first; };
-  if (std::ranges::adjacent_find(extents, runs_into) != extents.end())
-    refuse_damaged("the zip directory, whose records overlap,");
+// torch.save ends an archive in zip64's end record, a locator with that record's offset, and the
+// plain end record. The offset falls short if other archives come first.
+void refuse_if_concatenated(const Input& input) {
+  constexpr int64_t kEndRecordBytes = 56;
+  const int64_t locator = input.size() - 42;
+  if (locator < kEndRecordBytes || input.read(locator, 4, "the end") != "PK\6\7") return;
+  const auto claimed = input.read_number<int64_t>(locator + 8, "the end");
+  const int64_t start = locator - kEndRecordBytes - std::clamp<int64_t>(claimed, 0, locator);
+  if (start <= 0 || input.read(start, 4, "an archive") != "PK\3\4") return;
+  throw RuntimeError(
+      "it is several archives in a row, as a shard of a distributed checkpoint (.distcp) is\n{}",
+      kDistributedHelp);
 }
 
-void ZipReader::add_current_record(void* archive) {
+std::pair<std::string, Extent> current_record(const std::shared_ptr<Input>& input, void* archive) {
   unz_file_info64 info = {};
   unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0);
   std::string name(info.size_filename, '\0');
@@ -106,72 +95,63 @@ void ZipReader::add_current_record(void* archive) {
   const std::string what = "record " + in_quotes(name);
   if (status != UNZ_OK) refuse_damaged(what);
   if ((info.flag & 1) != 0) throw RuntimeError("{} is encrypted", what);
-  if (info.compression_method != 0 && info.compression_method != Z_DEFLATED)
+  const bool is_deflated = info.compression_method == Z_DEFLATED;
+  if (info.compression_method != 0 && !is_deflated)
     throw RuntimeError("{} is compressed by another method than deflate", what);
 
-  Record record = locate(input_, static_cast<int64_t>(unzGetOffset64(archive)), extra, what);
-  record.is_compressed = info.compression_method != 0;
-  record.checksum = info.crc;
-  const bool is_possible =
-      record.is_compressed
-          ? record.size >= 0 && record.size / kMaxDeflateRatio <= record.packed_size
-          : record.size == record.packed_size;
-  if (!is_possible) {
+  const auto [offset, packed_size, size] =
+      locate(*input, static_cast<int64_t>(unzGetOffset64(archive)), extra, what);
+  if (is_deflated ? size < 0 || size / kMaxDeflateRatio > packed_size : size != packed_size) {
     throw RuntimeError("{} claims {} bytes, which its {} in the file cannot hold", what,
-                       static_cast<uint64_t>(record.size), record.packed_size);
+                       static_cast<uint64_t>(size), packed_size);
   }
-  if (!records_.emplace(std::move(name), record).second)
-    throw RuntimeError("{} is a duplicate, so the archive is ambiguous", what);
-}
-
-void ZipReader::unpack(const std::string& name, void* destination, Progress* progress) const {
-  const Record& record = records_.at(name);
-  if (record.size == 0) return;
-  std::string packed;
-  z_stream stream = {.next_out = static_cast<Bytef*>(destination)};
-  int status = inflateInit2(&stream, -MAX_WBITS);
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
-  while (status == Z_OK) {
-    kernels::throw_if_interrupted();
-    if (stream.avail_in == 0) {
-      const auto taken = static_cast<int64_t>(stream.total_in);
-      packed = input_.read(record.offset + taken, std::min(kPieceBytes, record.packed_size - taken),
-                           "a record");
-      stream.next_in = reinterpret_cast<Bytef*>(packed.data());
-      stream.avail_in = packed.size();
-    }
-    const int64_t room =
-        std::min(kPieceBytes, record.size - static_cast<int64_t>(stream.total_out));
-    stream.avail_out = room;
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (progress != nullptr) progress->advance(room - stream.avail_out);
-  }
-  if (status != Z_STREAM_END || std::cmp_not_equal(stream.total_out, record.size) ||
-      crc32_z(0, static_cast<Bytef*>(destination), record.size) != record.checksum) {
-    refuse_damaged("record " + in_quotes(name));
-  }
-}
-
-std::string ZipReader::read(const std::string& name) const {
-  const Record& record = records_.at(name);
-  if (record.size > kMaxHeaderBytes) {
-    throw RuntimeError("record {} takes {} bytes, over the limit of {} for a header",
-                       in_quotes(name), record.size, kMaxHeaderBytes);
-  }
+  Extent extent = {input, offset, size};
   // PyTorch may leave out checksums, so only a compressed record's is looked at.
-  if (!record.is_compressed) return input_.read(record.offset, record.size, "a record");
-  std::string bytes(record.size, '\0');
-  unpack(name, bytes.data(), nullptr);
-  return bytes;
+  if (is_deflated) extent.deflated = {packed_size, size, static_cast<uint32_t>(info.crc)};
+  return {std::move(name), std::move(extent)};
 }
 
-Ref<Storage> ZipReader::load(const std::string& name, int64_t alignment, Progress& progress) const {
-  const Record& record = records_.at(name);
-  if (!record.is_compressed) return input_.load(record.offset, record.size, alignment, progress);
-  auto storage = make_ref<Storage>(record.size, Device::kCpu, kernels::Contents::kAnything);
-  unpack(name, storage->data(), &progress);
-  input_.require_unchanged();
-  return storage;
+void require_apart(const ZipRecords& records) {
+  std::vector<std::pair<int64_t, int64_t>> spans;
+  for (const auto& [name, record] : records)
+    spans.emplace_back(record.offset, record.deflated ? record.deflated->packed_size : record.size);
+  std::ranges::sort(spans);
+  const auto runs_into = [](auto a, auto b) { return a.first + a.second > b.first; };
+  if (std::ranges::adjacent_find(spans, runs_into) != spans.end())
+    refuse_damaged("the zip directory, whose records overlap,");
+}
+
+}  // namespace
+
+ZipRecords read_zip_directory(const std::shared_ptr<Input>& input) {
+  // minizip does not open an archive without records, which starts with an end record.
+  if (input->read(0, 4, "the start") != "PK\3\4") return {};
+  refuse_if_concatenated(*input);
+  zlib_filefunc64_def functions = on_open_streams();
+  const std::unique_ptr<void, int (*)(void*)> archive(unzOpen2_64(input->stream(), &functions),
+                                                      unzClose);
+  if (!archive) {
+    throw RuntimeError(
+        "it starts as a zip archive, but its {} bytes do not end in the archive's directory\nit is "
+        "truncated\nhelp: download or save it again",
+        input->size());
+  }
+  ZipRecords records;
+  // minizip takes a count of 65,535 for "that many or more", and then ends on an error.
+  for (int status = unzGoToFirstFile(archive.get()); status == UNZ_OK;
+       status = unzGoToNextFile(archive.get())) {
+    kernels::throw_if_interrupted();
+    const auto [record, is_new] = records.insert(current_record(input, archive.get()));
+    if (!is_new) {
+      throw RuntimeError("record {} is a duplicate, so the archive is ambiguous",
+                         in_quotes(record->first));
+    }
+  }
+  unz_global_info64 whole = {};
+  unzGetGlobalInfo64(archive.get(), &whole);
+  if (records.size() < whole.number_entry) refuse_damaged("the zip directory");
+  require_apart(records);
+  return records;
 }
 
 }  // namespace tsh::io

@@ -4,34 +4,13 @@
 
 #include <map>
 
-#include "runtime/io/input.h"
+#include "runtime/io/extent.h"
 
 namespace tsh::io {
 
-class ZipReader {
- public:
-  struct Record {
-    int64_t offset;  // Of its bytes in the file.
-    int64_t packed_size;
-    int64_t size;
-    bool is_compressed;
-    uint32_t checksum;
-  };
+using ZipRecords = std::map<std::string, Extent>;
 
-  // Reads the directory, and checks that the records lie apart and inside the file.
-  explicit ZipReader(Input& input);
-
-  const std::map<std::string, Record>& records() const { return records_; }
-
-  std::string read(const std::string& name) const;  // At most kMaxHeaderBytes.
-  Ref<Storage> load(const std::string& name, int64_t alignment, Progress& progress) const;
-
- private:
-  void add_current_record(void* archive);
-  void unpack(const std::string& name, void* destination, Progress* progress) const;
-
-  Input& input_;
-  std::map<std::string, Record> records_;
-};
+// Reads the directory, and checks that the records lie apart and inside the file.
+ZipRecords read_zip_directory(const std::shared_ptr<Input>& input);
 
 }  // namespace tsh::io

@@ -12,6 +12,7 @@ namespace {
 constexpr uint64_t kAlignment = 64;
 constexpr uint64_t kZip64Version = 45;
 constexpr uint64_t kHasDescriptor = 1 << 3;  // The checksum and the sizes follow the data.
+constexpr uint64_t kUtf8Name = 1 << 11;
 constexpr uint64_t kFirstDate = 1 << 5 | 1;  // 1980-01-01, so that equal saves give equal files.
 constexpr uint64_t kZip64Tag = 1;
 constexpr uint64_t kPaddingTag = 'F' | 'B' << 8;  // PyTorch's. Readers skip a tag they do not know.
@@ -37,7 +38,10 @@ std::string extra_field(uint64_t tag, const std::string& contents) {
 
 // The fields that a record's header and its directory entry have in common.
 std::string description(uint64_t checksum, uint64_t size, size_t name_bytes, size_t extra_bytes) {
-  return pack({{kZip64Version, 2}, {kHasDescriptor, 2}, {/*method=*/0, 2}, {/*time=*/0, 2}}) +
+  return pack({{kZip64Version, 2},
+               {kHasDescriptor | kUtf8Name, 2},
+               {/*method=*/0, 2},
+               {/*time=*/0, 2}}) +
          pack({{kFirstDate, 2}, {checksum, 4}, {size, 4}, {size, 4}}) +
          pack({{name_bytes, 2}, {extra_bytes, 2}});
 }

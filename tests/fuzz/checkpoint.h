@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "interp/explore/checkpoint_report.h"
-#include "runtime/io/stored.h"
+#include "runtime/io/catalog.h"
 
 namespace tsh::interp {
 
@@ -17,7 +17,7 @@ int fuzz_checkpoint(const uint8_t* data, size_t size, Load load) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   const auto inspect = [](io::Input input) {
     if (io::identify(input) == io::Format::kShardIndex) return;  // It would open other files.
-    const io::Survey survey(io::read_catalog(std::move(input)));
+    const io::Survey survey(io::read_catalog(std::move(input)), io::Depth::kDuplicatesToo);
     std::ignore = checkpoint_report("fuzz", survey, {80, false});
     std::ignore = checkpoint_json("fuzz", survey);
   };

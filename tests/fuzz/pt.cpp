@@ -1,4 +1,6 @@
 #include "interp/library/files/checkpoint.h"
+#include "interp/library/library.h"
+#include "interp/values/exception.h"
 #include "interp/values/str.h"
 #include "tests/fuzz/checkpoint.h"
 
@@ -8,7 +10,14 @@ extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  // A deque is made by the library, and a script may have classes that the pickle names.
+  static tsh::interp::Library library({});
+  static const tsh::interp::Interpreter kInterpreter(library);
   return tsh::interp::fuzz_checkpoint(data, size, [](tsh::io::Input input) {
-    tsh::interp::load_checkpoint(std::move(input), tsh::interp::make_str("cpu"));
+    using namespace tsh::interp;
+    try {
+      checkpoint_bytes(load_checkpoint(std::move(input), make_str("cpu")));
+    } catch (const Raised&) {  // NOLINT(bugprone-empty-catch): the library's way to refuse.
+    }
   });
 }

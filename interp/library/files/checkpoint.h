@@ -9,11 +9,11 @@
 
 namespace tsh::interp {
 
-// `map_location` is as torch.load takes it.
-Value load_checkpoint(io::Input input, const Value& map_location);
+// `map_location` and `encoding`, which is that of Python 2's strs, are as torch.load takes them.
+Value load_checkpoint(io::Input input, const Value& map_location,
+                      std::string_view encoding = "utf-8");
 
-// Refuses, before it writes anything, what torch.load could not read back. Only a defaultdict or a
-// NumPy scalar makes a file that needs weights_only=False in PyTorch.
+// Refuses, before it writes anything, what torch.load could not read back.
 void save_checkpoint(const Value& object, const std::string& path);
 std::string checkpoint_bytes(const Value& object);
 

@@ -23,6 +23,11 @@ std::vector<io::NamedTensor> named_tensors(const Value& tensors) {
   }
   std::vector<io::NamedTensor> named;
   for (const auto& [key, item] : tensors.as<Dict>().items()) {
+    if (const auto* placeholder = item.try_as<Placeholder>()) {
+      throw MissingFeature<kValueError>(
+          "cannot save {}, which is a placeholder for {}\nhelp: remove it from what you save",
+          repr(key), placeholder->stands_for);
+    }
     if (!is_tensor(item)) {
       throw ValueError("safetensors saves only tensors, but {} is {}\nhelp: {}", repr(key),
                        describe_type(item),

@@ -1,13 +1,22 @@
+#include <map>
 #include <unordered_map>
 
+#include "interp/library/files/big_int.h"
 #include "interp/library/files/checkpoint.h"
+#include "interp/library/files/container_class.h"
 #include "interp/library/files/default_factories.h"
 #include "interp/library/files/placeholder.h"
+#include "interp/library/library.h"
+#include "interp/library/numpy/array.h"
+#include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/scalar.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/attributes.h"
+#include "interp/values/classes/instance.h"
+#include "interp/values/complex.h"
 #include "interp/values/errors.h"
+#include "interp/values/left_out.h"
 #include "interp/values/range.h"
 #include "interp/values/unicode.h"
 #include "runtime/io/pickled_calls.h"
@@ -20,18 +29,34 @@ using io::pickle::Node;
 using NodeKind = io::pickle::Kind;
 using io::pickle::Nodes;
 
-// A pickled str may hold a lone surrogate, which a Str cannot. It becomes a placeholder, as
-// replacing the character could make two keys of a dict equal.
-Value str_or_placeholder(const std::string& bytes) {
-  Value text = decode(Bytes(bytes), {}, make_str("ignore"));
-  if (text.as<Str>().text().size() == bytes.size()) return text;
-  return make_ref<Placeholder>(
-      fmt::format("a str that is not valid Unicode (b{})", quote_bytes(bytes)));
+enum class OldEncoding : uint8_t { kUtf8, kLatin1, kBytes };
+
+OldEncoding old_encoding_named(std::string_view name) {
+  std::string plain;
+  for (const unsigned char letter : name) {
+    if (std::isalnum(letter) != 0) plain += static_cast<char>(std::tolower(letter));
+  }
+  if (is_among(plain, "utf8 ascii usascii")) return OldEncoding::kUtf8;
+  if (is_among(plain, "latin1 latin l1 iso88591")) return OldEncoding::kLatin1;
+  if (plain == "bytes") return OldEncoding::kBytes;
+  throw MissingFeature<kValueError>(
+      "tensorsh leaves out the encoding {}\nhelp: pass 'utf-8', 'latin1' or 'bytes'", quote(name));
 }
 
-Ref<Placeholder> placeholder_named(std::string_view name) {
-  const std::string quoted = quote(name);
-  return make_ref<Placeholder>(quoted.substr(1, quoted.size() - 2));
+// A pickled str may hold a lone surrogate, which a Str cannot. It becomes a placeholder, as
+// replacing the character could make two keys of a dict equal.
+Value str_or_placeholder(const std::string& bytes, bool is_old_str = false) {
+  Value text = decode(Bytes(bytes), {}, make_str("ignore"));
+  if (text.as<Str>().text().size() == bytes.size()) return text;
+  const Ref<Placeholder> invalid = make_ref<Placeholder>(
+      fmt::format("a str that is not valid Unicode (b{})", quote_bytes(bytes)));
+  if (is_old_str) invalid->help = "it is from Python 2, so pass encoding='latin1' to torch.load";
+  invalid->pickled = PickledText{bytes, is_old_str};
+  return invalid;
+}
+
+PickledName name_in(const Node& global) {
+  return {global.text.substr(0, global.integer), global.text.substr(global.integer + 1)};
 }
 
 Value from_torch(std::string_view qualified_name) {
@@ -47,22 +72,15 @@ const Type& class_of_dict(const Node& node) {
   return dict_type();
 }
 
-Value default_factory_in(Nodes arguments) {
-  if (arguments.empty() || arguments[0]->is(NodeKind::kNone)) return Value::none();
-  const Node& factory = *arguments[0];
-  for (const auto& [module, name, type] : default_factories()) {
-    if (factory.is_global(fmt::format("{}.{}", module, name))) return Value(type);
-  }
-  return placeholder_named(factory.is(NodeKind::kGlobal) ? std::string_view(factory.text)
-                                                         : "a function");
-}
-
 // Builds each node's value once, so that a shared object is shared again. It makes only data: no
 // function that a pickle names is ever called, and only default_factories() are handed out.
 class ValueBuilder {
  public:
-  ValueBuilder(io::TorchReader& reader, io::TorchReader::Placement placement)
-      : reader_(reader), placement_(std::move(placement)), budget_(reader.budget()) {}
+  ValueBuilder(io::TorchReader& reader, io::TorchReader::Placement placement, OldEncoding encoding)
+      : reader_(reader),
+        placement_(std::move(placement)),
+        old_encoding_(encoding),
+        budget_(reader.budget()) {}
 
   Value build(const Node& node, int depth) {
     io::pickle::check_depth(depth);
@@ -72,6 +90,8 @@ class ValueBuilder {
   }
 
  private:
+  static constexpr size_t kCostOfClass = 256;
+
   // A mutable value is memoized before its contents are built, as they may lead back to it.
   Value memoize(const Node& node, Value value) {
     if (value.is_counted()) memo_.emplace(&node, value);
@@ -87,11 +107,11 @@ class ValueBuilder {
       case NodeKind::kInt:
         return Value::integer(node.integer);
       case NodeKind::kHugeInt:
-        return make_ref<Placeholder>("an int of over 64 bits");
+        return make_ref<BigInt>(io::BigInteger(node.text));
       case NodeKind::kFloat:
         return Value::real(node.real);
       case NodeKind::kStr:
-        return str_or_placeholder(node.text);
+        return make_text(node);
       case NodeKind::kBytes:
       case NodeKind::kByteArray:
         return make_ref<Bytes>(node.text, node.is(NodeKind::kByteArray));
@@ -108,12 +128,11 @@ class ValueBuilder {
       case NodeKind::kDict:
         return make_dict(node, node.items, depth);
       case NodeKind::kGlobal:
-        if (Value member = from_torch(node.text); find_dtype(member)) return member;
-        return placeholder_named(node.text);
+        return make_global(node);
       case NodeKind::kCall:
         return make_object(node, depth);
       case NodeKind::kPersistent:
-        return make_storage(node);
+        return make_reference(node, depth);
     }
     return {};
   }
@@ -128,7 +147,8 @@ class ValueBuilder {
   void pay_for_hashing(const Node& node, int depth) {
     io::pickle::check_depth(depth);
     budget_.spend(1);
-    if (node.is(NodeKind::kCall) && io::plain_call(node))
+    if (node.is(NodeKind::kHugeInt)) budget_.spend(node.text.size());
+    if (node.is(NodeKind::kCall) && (io::plain_call(node) || container_form_of(node)))
       pay_for_hashing(*node.arguments, depth + 1);
     if (node.is(NodeKind::kCall)) return;
     for (const Node* item : node.items) pay_for_hashing(*item, depth + 1);
@@ -150,14 +170,18 @@ class ValueBuilder {
     Ref<Dict>& attributes = dict.as<Dict>().attributes;
     if (default_dict_type().is_instance(dict)) {
       set_in_attributes(attributes, Symbol("default_factory"),
-                        default_factory_in(node.arguments->items));
+                        build_default_factory(node.arguments->items, depth));
     }
-    for (size_t i = 0; i < items.size(); i += 2) {
-      const Value key = build_key(*items[i], depth);
-      dict.as<Dict>().set(key, build(*items[i + 1], depth));
-    }
+    fill_dict(dict.as<Dict>(), items, depth);
     if (ordered_dict_type().is_instance(dict)) attributes = build_attributes(node, depth);
     return dict;
+  }
+
+  void fill_dict(Dict& dict, Nodes items, int depth) {
+    for (size_t i = 0; i < items.size(); i += 2) {
+      const Value key = build_key(*items[i], depth);
+      dict.set(key, build(*items[i + 1], depth));
+    }
   }
 
   Ref<Dict> build_attributes(const Node& owner, int depth) {
@@ -165,36 +189,143 @@ class ValueBuilder {
     return attributes != nullptr ? Ref(&build(*attributes, depth).as<Dict>()) : Ref<Dict>();
   }
 
-  Value make_storage(const Node& reference) {
+  Value make_text(const Node& node) const {
+    if (!node.is_old_str() || old_encoding_ == OldEncoding::kUtf8)
+      return str_or_placeholder(node.text, node.is_old_str());
+    if (old_encoding_ == OldEncoding::kBytes) return make_bytes(node.text);
+    std::string text;
+    for (const unsigned char byte : node.text) append_code_point(text, byte);
+    return make_str(std::move(text));
+  }
+
+  static Value make_global(const Node& node) {
+    if (Value member = from_torch(node.text); find_dtype(member) && member.is(Kind::kOther))
+      return member;
+    const Ref<Placeholder> named = make_ref<Placeholder>(printable(node.text));
+    named->pickled = name_in(node);
+    return named;
+  }
+
+  Value build_default_factory(Nodes arguments, int depth) {
+    if (arguments.empty()) return Value::none();
+    for (const auto& [module, name, type] : default_factories()) {
+      if (arguments[0]->is_global(fmt::format("{}.{}", module, name))) return Value(type);
+    }
+    return build(*arguments[0], depth);
+  }
+
+  Value make_reference(const Node& reference, int depth) {
+    const Nodes fields = reference.arguments->items;
     const std::optional<size_t> position = reader_.storage_in(reference);
+    // A pre-1.6 file refers to the class of a module as ("module", class, source file, source).
+    if (!position && fields.size() > 1 && fields[0]->text == "module")
+      return build(*fields[1], depth);
     if (!position) return make_ref<Placeholder>("a reference to something outside the file");
-    const bool is_untyped = reference.arguments->items[1]->text.ends_with("UntypedStorage");
-    return storage_object(
-        reader_.load_storage(*position, placement_),
-        is_untyped ? std::nullopt : reader_.storages()[*position].dtype->computable);
+    Storage& storage = reader_.load_storage(*position, placement_);
+    if (io::is_untyped(*fields[1])) return storage_object(storage, std::nullopt);
+    if (const auto dtype = reader_.storages()[*position].dtype->computable)
+      return storage_object(storage, dtype);
+    const Ref<Placeholder> foreign = make_ref<Placeholder>("a " + printable(fields[1]->text));
+    foreign->pickled = PickledStorage{Ref(&storage), name_in(*fields[1]), fields[4]->integer};
+    return foreign;
   }
 
   Value make_object(const Node& call, int depth) {
-    if (const std::optional<io::StoredTensor> tensor = reader_.tensor_in(call)) {
-      if (!tensor->is_loadable()) return placeholder_for(*tensor);
-      Value loaded = memoize(call, to_value(reader_.load(*tensor, placement_)));
-      as_tensor(loaded).impl().attributes = build_attributes(call, depth);
-      return loaded;
-    }
+    if (const std::optional<io::StoredTensor> tensor = reader_.tensor_in(call))
+      return make_tensor(call, *tensor, depth);
     if (const auto scalar = io::numpy_scalar_in(call)) return make_ref<numpy::ArrayScalar>(*scalar);
+    if (const auto dtype = io::numpy_dtype_in(call)) return numpy::dtype_object(*dtype);
     if (const auto items = io::dict_items(call)) return make_dict(call, *items, depth);
     if (const std::optional<io::PlainCall> kind = io::plain_call(call)) {
-      if (Value plain = make_plain(*kind, call.arguments->items, depth); plain.present())
-        return plain;
+      if (Value plain = make_plain(*kind, call, depth); plain.present()) return plain;
     }
-    Value object = memoize(call, placeholder_named(io::class_name(call)));
-    if (call.state != nullptr)
-      object.as<Placeholder>().attributes = Ref(build(*call.state, depth).try_as<Dict>());
+    if (const std::optional<ContainerForm> form = container_form_of(call))
+      return make_container(call, *form, depth);
+    return keep_inert(call, make_ref<Placeholder>(printable(io::class_name(call))), depth);
+  }
+
+  Value make_tensor(const Node& call, const io::StoredTensor& stored, int depth) {
+    if (!stored.is_loadable()) return keep_inert(call, placeholder_for(stored), depth);
+    const Tensor tensor = reader_.load(stored, placement_);
+    if (stored.is_array) return numpy::owner_of(tensor);
+    Value loaded = memoize(call, to_value(tensor));
+    Ref<Dict> attributes = build_attributes(call, depth);
+    if (const Node* subclass = io::tensor_subclass_in(call)) {
+      const Ref<Dict> plain =
+          std::exchange(attributes, make_ref<SubclassAttributes>(name_in(*subclass)));
+      if (plain) {
+        budget_.spend(plain->size());
+        for (const auto& [name, item] : plain->items()) attributes->set(name, item);
+      }
+    }
+    tensor.impl().attributes = attributes;
+    return loaded;
+  }
+
+  Value keep_inert(const Node& call, const Ref<Placeholder>& object, int depth) {
+    memoize(call, object);
+    PickledCall pickled = {call.opcode, build(*call.callee, depth), build(*call.arguments, depth)};
+    if (call.keywords != nullptr) pickled.keywords = build(*call.keywords, depth);
+    if (!call.items.empty()) pickled.items = make_list(build_all(call.items, depth));
+    pickled.has_pairs = call.has_pairs;
+    if (call.state != nullptr) pickled.state = build(*call.state, depth);
+    if (pickled.state.is(Kind::kDict) && !object->attributes) {
+      object->attributes = Ref(&std::exchange(pickled.state, {}).as<Dict>());
+      pickled.has_attributes_for_state = true;
+    }
+    object->pickled = std::move(pickled);
     return object;
   }
 
+  Value class_of_container(const Node& call, ContainerForm form, int depth) {
+    const Nodes arguments = call.arguments->items;
+    const bool is_plain = arguments.empty() || form.contents == Contents::kAsArguments;
+    if (Value own = script_class_for(call, form); own.present()) return own;
+    // Instances share a class unless their calls have arguments besides the contents.
+    const std::tuple key(call.callee, call.opcode, form.base, is_plain ? nullptr : &call);
+    if (const auto known = stand_ins_.find(key); known != stand_ins_.end()) return known->second;
+    std::vector<Value> kept;
+    for (size_t i = 0; !is_plain && i < arguments.size(); ++i)
+      kept.push_back(i == position_of(form.contents) ? Value::none() : build(*arguments[i], depth));
+    budget_.spend(kCostOfClass);
+    return stand_ins_[key] = make_stand_in(
+               io::class_name(call), form,
+               {call.opcode, build(*call.callee, depth), make_tuple(std::move(kept))});
+  }
+
+  Value make_container(const Node& call, ContainerForm form, int depth) {
+    const Value type = class_of_container(call, form, depth);
+    const std::optional<size_t> position = position_of(form.contents);
+    const Nodes items = position ? call.arguments->items[*position]->items
+                        : form.contents == Contents::kAsArguments ? call.arguments->items
+                                                                  : call.items;
+    Value container;
+    if (form.base == &the_type<TupleType>()) {
+      container = new_instance(type, {std::array{make_tuple(build_all(items, depth))}});
+    } else {
+      container = memoize(call, new_instance(type, {}));
+      if (container.is(Kind::kDict)) fill_dict(container.as<Dict>(), items, depth);
+      if (container.is(Kind::kList)) container.as<List>().items = build_all(items, depth);
+    }
+    *instance_dict_of(memoize(call, container)) = build_attributes(call, depth);
+    return container;
+  }
+
+  // deque(items, maxlen), and then more items.
+  Value make_deque(const Node& node, int depth) {
+    const Value type =
+        get_attribute(Library::running().import_module("collections"), Symbol("deque"));
+    const std::vector<Value> arguments = build_all(node.arguments->items, depth);
+    if (!arguments.empty()) budget_.spend(node.arguments->items[0]->items.size());
+    Value deque = memoize(node, call(type, {arguments}));
+    call(get_attribute(deque, Symbol("extend")),
+         {std::array{make_list(build_all(node.items, depth))}});
+    return deque;
+  }
+
   // Absent if the arguments are not what Python would have written.
-  Value make_plain(io::PlainCall kind, Nodes arguments, int depth) {
+  Value make_plain(io::PlainCall kind, const Node& node, int depth) {
+    const Nodes arguments = node.arguments->items;
     const auto are = [&](std::initializer_list<NodeKind> kinds) {
       return std::ranges::equal(arguments, kinds, {}, &Node::kind);
     };
@@ -227,6 +358,14 @@ class ValueBuilder {
         const std::u32string latin1 = code_points(arguments[0]->text);
         return make_bytes({latin1.begin(), latin1.end()});
       }
+      case kComplex:
+        return are({kFloat, kFloat}) ? make_complex({arguments[0]->real, arguments[1]->real})
+                                     : Value();
+      case kDeque:
+        if (node.has_pairs || node.state != nullptr ||
+            !(are({}) || are({kTuple, kInt}) || are({kList}) || are({kList, kInt})))
+          return {};
+        return make_deque(node, depth);
       case kSlice: {
         if (arguments.size() != 3) return {};
         const std::vector<Value> bounds = build_all(arguments, depth);
@@ -241,7 +380,9 @@ class ValueBuilder {
 
   io::TorchReader& reader_;
   io::TorchReader::Placement placement_;
+  OldEncoding old_encoding_;
   io::pickle::Budget budget_;
+  std::map<std::tuple<const Node*, io::pickle::Opcode, const Type*, const Node*>, Value> stand_ins_;
   std::unordered_map<const Node*, Value> memo_;
 };
 
@@ -277,7 +418,8 @@ Device restore_location(const std::string& saved_on, const Value& map_location) 
 
 }  // namespace
 
-Value load_checkpoint(io::Input input, const Value& map_location) {
+Value load_checkpoint(io::Input input, const Value& map_location, std::string_view encoding) {
+  const OldEncoding old_encoding = old_encoding_named(encoding);
   const std::string name = input.name();
   // The class that torch.load raises for a damaged file depends on which of its readers it chose.
   const bool is_zip = input.size() >= 2 && input.read(0, 2, "the start") == "PK";
@@ -287,9 +429,10 @@ Value load_checkpoint(io::Input input, const Value& map_location) {
   std::optional<io::TorchReader> reader;
   naming_file(name, damage, [&] { reader.emplace(std::move(input)); });
   return naming_file(name, kRuntimeError, [&] {
-    ValueBuilder builder(*reader, [&](const std::string& saved_on) {
-      return restore_location(saved_on, map_location);
-    });
+    ValueBuilder builder(
+        *reader,
+        [&](const std::string& saved_on) { return restore_location(saved_on, map_location); },
+        old_encoding);
     return builder.build(reader->root(), 0);
   });
 }

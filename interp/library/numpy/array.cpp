@@ -110,6 +110,11 @@ Tensor values_of(const Array& array, std::optional<Dtype> dtype) {
                   dtype.value_or(array.dtype()));
 }
 
+Tensor values_to_save(const Array& array) {
+  const Tensor values = values_of(array);
+  return array.reversed_axes().empty() ? values : clone(values, MemoryFormat::kContiguous);
+}
+
 Value scalar_or_array(Ref<Array> array) {
   if (array->rank() > 0) return array;
   return make_scalar(Element::load(array->memory().checked_view().data, array->dtype()));

@@ -56,6 +56,8 @@ Ref<Array> view_of(const Array& array, Layout layout, std::optional<Dtype> dtype
 
 // The elements in the array's own order. It is a copy if an axis is reversed or the dtype differs.
 Tensor values_of(const Array& array, std::optional<Dtype> dtype = {});
+// The same, but in Fortran order only if the array itself is.
+Tensor values_to_save(const Array& array);
 // What NumPy returns from a computation: a scalar in place of an array without dimensions.
 Value scalar_or_array(Ref<Array> array);
 

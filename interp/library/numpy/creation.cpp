@@ -1,4 +1,4 @@
-// NumPy's functions that make an array: from data, from nothing, and from a file.
+// NumPy's functions that make an array: from data, or from nothing.
 
 #include "runtime/ops/creation.h"
 
@@ -14,7 +14,6 @@
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "runtime/base/missing_feature.h"
-#include "runtime/io/npy.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/views.h"
@@ -151,27 +150,6 @@ Value identity_matrix(const Bound& args) {
   return array_of(diagonal, std::move(layout), *on_cpu(args[3]).dtype, StepKind::kNew, nullptr);
 }
 
-std::string path_in(const Value& file) {
-  if (file.is(Kind::kStr)) return file.as<Str>().text();
-  throw MissingFeature<kTypeError>("tensorsh leaves out {}() with {}\nhelp: give a file's name",
-                                   context.operation.name, describe_type(file));
-}
-
-Value load(const Bound& args) {
-  if (!args[1].is_none())
-    throw MissingFeature<kValueError>("tensorsh leaves out mmap_mode\nhelp: load without it");
-  return owner_of(io::NpyReader(io::Input::open(path_in(args[0]))).load(Device::kCpu));
-}
-
-Value save(const Bound& args) {
-  const std::string path = path_in(args[0]);
-  const Ref<Array> array = as_array(args[1]);
-  const Tensor values = values_of(*array);
-  io::save_npy(array->reversed_axes().empty() ? values : clone(values, MemoryFormat::kContiguous),
-               path.ends_with(".npy") ? path : path + ".npy");
-  return Value::none();
-}
-
 constexpr std::string_view kShaped = "shape, dtype=None, order='C'";
 constexpr std::string_view kLike = "a, dtype=None, order='K'";
 
@@ -196,8 +174,6 @@ constexpr auto kCreation = std::to_array<Definition>({
     {Form::kFunction, "arange", "start, stop=None, step=None, dtype=None", counted},
     {Form::kFunction, "linspace", "start, stop, num=50, endpoint=True, *, dtype=None", spaced},
     {Form::kFunction, "eye", "N, M=None, k=0, dtype=None, order='C'", identity_matrix},
-    {Form::kFunction, "load", "file, mmap_mode=None, allow_pickle=False", load},
-    {Form::kFunction, "save", "file, arr, allow_pickle=True", save},
 });
 
 }  // namespace

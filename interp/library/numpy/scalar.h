@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "interp/values/type.h"
-#include "runtime/io/numpy_scalar.h"
+#include "runtime/io/pickled_numpy.h"
 
 namespace tsh::interp::numpy {
 

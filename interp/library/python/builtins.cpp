@@ -138,7 +138,8 @@ bool claims(const Type& base, const Type& other) {
 
 Value is_instance(const Bound& args) {
   return Value::boolean(any_class(args[1], [&](const Type& type) {
-    return type.is_instance(args[0]) || (&type.native() != &type && claims(type, type_of(args[0])));
+    return type.is_instance(args[0]) || &type_of(args[0]).class_of(args[0]) == &type ||
+           (&type.native() != &type && claims(type, type_of(args[0])));
   }));
 }
 

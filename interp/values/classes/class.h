@@ -66,6 +66,9 @@ class Class final : public Type {
   Value shallow_copy(const Value& self) const override;
   Value deep_copy(const Value& self, const Value& memo) const override;
 
+  // For a class that stands in for an unknown one, whose members are all missing features.
+  std::string why_members_are_missing;
+
  private:
   std::string_view qualname_;
   std::vector<Value> bases_;  // They keep the MRO alive.

@@ -280,6 +280,7 @@ std::string Class::why_left_out(const Value& self, Symbol attribute) const {
                 "__base__ __dir__ __getstate__ __match_args__ __reduce__ __reduce_ex__ "
                 "__sizeof__ __subclasses__ __weakref__");
   if (is_the_scripts_own) return {};
+  if (!why_members_are_missing.empty()) return why_members_are_missing;
   // An ancestor may be one of the library's classes, which lack some of the real ones' members.
   std::string reason = native_->why_left_out(self, attribute);
   return reason.empty() ? why_left_out_of_class(*this, text) : reason;

@@ -1,8 +1,11 @@
 #include "interp/library/files/checkpoint.h"
+#include "interp/library/files/placeholder.h"
 #include "interp/library/files/safetensors.h"
 #include "interp/library/torch/op_table.h"
 #include "runtime/base/missing_feature.h"
+#include "runtime/io/catalog.h"
 #include "runtime/io/errors.h"
+#include "runtime/io/model_folder.h"
 #include "runtime/io/npy.h"
 
 namespace tsh::interp {
@@ -50,26 +53,67 @@ void torch_save(const Value& object, const Value& file, const Value& /*pickle_mo
   }
 }
 
-Value torch_load(const Value& file, const Value& map_location, const Value& /*pickle_module*/,
-                 Flag /*weights_only*/, Flag mmap) {
-  if (is_file_object(file, "read")) {
-    const Value contents =
-        bytes_type().call({std::array{call(get_attribute(file, Symbol("read")), {})}});
-    begin_operation("load");
-    return load_checkpoint(io::Input::of_bytes(contents.as<Bytes>().bytes()), map_location);
-  }
-  const Text path = file.as<Str>().text();
-  io::Input input = open(path, mmap.value_or(false));
-  // A name that ends in .safetensors does not settle it: torch.save writes a zip under any name.
-  const auto is_safetensors = [&] {
-    const io::Format format = io::identify(input);
-    if (format != io::Format::kTorchZip) io::check_extension(path, format);
-    return format != io::Format::kTorchZip;
-  };
-  if (!path.ends_with(".safetensors") || !naming_file(path, kSafetensorError, is_safetensors))
-    return load_checkpoint(std::move(input), map_location);
+// Nothing for a file of no known format, so that the reader that was asked for can refuse it.
+std::optional<io::Format> format_of(const io::Input& input) try {
+  return io::identify(input);
+} catch (const RuntimeError&) {
+  return std::nullopt;
+}
+
+Value load_by_content(io::Input input, const Value& map_location, Text encoding = "utf-8") {
+  const std::optional<io::Format> format = format_of(input);
+  if (format ? format != io::Format::kSafetensors : !input.name().ends_with(".safetensors"))
+    return load_checkpoint(std::move(input), map_location, encoding);
   return load_file(std::move(input),
                    map_location.is_none() ? context.unprinted_device : usable_device(map_location));
+}
+
+Value torch_load(const Value& file, const Value& map_location, const Value& /*pickle_module*/,
+                 Flag /*weights_only*/, Flag mmap, Text encoding) {
+  if (!is_file_object(file, "read")) {
+    return load_by_content(open(file.as<Str>().text(), mmap.value_or(false)), map_location,
+                           encoding);
+  }
+  const Value contents =
+      bytes_type().call({std::array{call(get_attribute(file, Symbol("read")), {})}});
+  begin_operation("load");
+  return load_by_content(io::Input::of_bytes(contents.as<Bytes>().bytes()), map_location, encoding);
+}
+
+Value load_arrays(io::Input input, Device device) {
+  const io::NpyReader reader(std::move(input));
+  if (reader.catalog().format == io::Format::kNpy) return to_value(reader.load(0, device));
+  if (device == Device::kCpu) reader.require_memory_for_all();
+  const Ref<Dict> tensors = make_ref<Dict>();
+  for (size_t i = 0; i < reader.catalog().entries.size(); ++i) {
+    const auto& [name, stored] = reader.catalog().entries[i];
+    tensors->set(name_from_file(name),
+                 stored.is_loadable() ? to_value(reader.load(i, device)) : placeholder_for(stored));
+  }
+  return tensors;
+}
+
+// The weights of a folder or of an index, as one dict.
+Value load_model(const std::string& path, Device device, bool mmap) {
+  const io::Catalog catalog = io::read_catalog(path);
+  int64_t total = 0;
+  for (const io::Catalog::File& file : catalog.files) total += file.nbytes;
+  if (device == Device::kCpu && !catalog.files.empty())
+    naming_file(path, kRuntimeError,
+                [&] { open(catalog.files[0].path, mmap).require_memory(total); });
+  const Ref<Dict> tensors = make_ref<Dict>();
+  for (const io::Catalog::File& file : catalog.files) {
+    const bool is_numpy = file.format == io::Format::kNpy || file.format == io::Format::kNpz;
+    const Value part = is_numpy ? load_arrays(open(file.path, mmap), device)
+                                : load_by_content(open(file.path, mmap), to_value(device));
+    if (!part.is(Kind::kDict)) {
+      throw ValueError("{} holds {}, not a dict of tensors\nhelp: read it with {}",
+                       in_quotes(file.path), describe_type(part),
+                       is_numpy ? "load_npy" : "torch.load");
+    }
+    for (const auto& [name, item] : part.as<Dict>().items()) tensors->set(name, item);
+  }
+  return tensors;
 }
 
 void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
@@ -77,7 +121,11 @@ void save_safetensors(const Value& tensors, Text path, const Value& metadata) {
 }
 
 Value load_safetensors(Text path, std::optional<Device> device, bool mmap) {
-  return load_file(open(path, mmap), device.value_or(context.unprinted_device));
+  const Device target = device.value_or(context.unprinted_device);
+  if (io::is_folder(path_from(path))) return load_model(path_from(path), target, mmap);
+  io::Input input = open(path, mmap);
+  if (format_of(input) == io::Format::kShardIndex) return load_model(input.name(), target, mmap);
+  return load_file(std::move(input), target);
 }
 
 Value open_safetensors(Text path, Text framework, std::optional<Device> device) {
@@ -101,8 +149,10 @@ void declare_file_ops(OpTable& table) {
        R"(torch.save({"row": eye(3)[0]}, "row.pt"))"});
   table.add(
       torch_load,
-      {"load", "f, map_location=None, pickle_module=None, *, weights_only=None, mmap=None", kLoads,
-       kFunction,
+      {"load",
+       "f, map_location=None, pickle_module=None, *, weights_only=None, mmap=None, "
+       "encoding='utf-8'",
+       kLoads, kFunction,
        "Reads what torch.save wrote, and runs no code: an unknown class becomes a placeholder.",
        R"(torch.save(eye(3)[0], "row.pt"); torch.load("row.pt", map_location="cpu"))"});
   table.add(save_safetensors,
@@ -111,7 +161,7 @@ void declare_file_ops(OpTable& table) {
              R"(save_file({"w": eye(2)}, "w.safetensors", metadata={"step": "3"}))"});
   table.add(load_safetensors,
             {"load_file", "filename, device=None, *, mmap=False", kLoads, kBare,
-             "Reads a safetensors file as a dict, each tensor in a storage of its own.",
+             "Reads a safetensors file, a model's folder or an index of shards as one dict.",
              R"(save_file({"w": eye(2)}, "w.safetensors"); load_file("w.safetensors"))"});
   table.add(
       open_safetensors,
@@ -128,10 +178,10 @@ void declare_file_ops(OpTable& table) {
                 "filename, tensor");
   table.add(
       [](Text path, std::optional<Device> device, bool mmap) {
-        return io::NpyReader(open(path, mmap)).load(device.value_or(context.unprinted_device));
+        return load_arrays(open(path, mmap), device.value_or(context.unprinted_device));
       },
       {"load_npy", "filename, device=None, *, mmap=False", kLoads, kBare,
-       "Reads NumPy's .npy, in either byte order. Fortran order becomes strides.",
+       "Reads NumPy's .npy as a tensor, or an .npz as a dict. Fortran order becomes strides.",
        R"(save_npy(eye(2, 3).t(), "f.npy"); load_npy("f.npy").stride())"});
 }
 

@@ -1,0 +1,26 @@
+// Tensors that a checkpoint stores more than once, as a tie becomes after half() or save_file.
+
+#pragma once
+
+#include "runtime/io/sharing.h"
+#include "runtime/io/stored.h"
+
+namespace tsh::io {
+
+// Entries with equal dtype, sizes and bytes, in at least two storages.
+struct Duplicates {
+  Group entries;
+  Group copies;  // Those outside the storage of the first.
+  int64_t bytes_wasted = 0;
+};
+
+struct DuplicateSearch {
+  std::vector<Duplicates> found;  // The most wasteful first.
+  Group not_compared;             // They would have had to be inflated past all proportion.
+};
+
+// Compares tensors as they lie in the file, so only those with equal strides and without gaps. It
+// reads a block of each one that has a like, and the rest only while they agree.
+DuplicateSearch find_duplicates(const Catalog& catalog);
+
+}  // namespace tsh::io
