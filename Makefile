@@ -89,6 +89,7 @@ parity: all
 	@tools/torch_python.sh tests/parity/arrays.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/complex_tensors.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/files.py $(BUILD)/tensorsh $(PARITY_FLAGS)
+	@tools/torch_python.sh tests/parity/round_trips.py $(BUILD)/tensorsh
 	@tools/torch_python.sh tests/parity/hidden_copies.py $(BUILD)/tensorsh $(PARITY_FLAGS)
 	@tools/torch_python.sh tests/parity/watched.py $(BUILD)/tensorsh
 	@tools/torch_python.sh tests/parity/docstrings.py $(BUILD)/tensorsh

@@ -1,4 +1,4 @@
-"""Time `tensorsh inspect` on 2 GB files, beside the least that Python does to list them."""
+"""Time `tensorsh inspect` on 2 GB files, beside the least that Python does for the same answer."""
 
 import os
 import subprocess
@@ -8,13 +8,26 @@ import time
 
 REPEATS = 5
 WRITE = """
-weights = {f"layers.{i}.weight": zeros(1024, 1024) for i in range(512)}
+weights = {f"layers.{i}.weight": rand(1024, 1728) for i in range(300)}
 save_file(weights, "model.safetensors")
 torch.save(weights, "model.pt")
+for i in range(150):
+    weights[f"layers.{150 + i}.weight"].copy_(weights[f"layers.{i}.weight"])
+save_file(weights, "pairs.safetensors")
+"""
+# Without PyTorch or a copy of the data, and with the hash that processors have instructions for.
+HASH = """
+import hashlib, json, mmap
+with open('pairs.safetensors', 'rb') as file:
+    data = memoryview(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+start = 8 + int.from_bytes(data[:8], 'little')
+spans = [entry['data_offsets'] for entry in json.loads(bytes(data[8:start])).values()]
+assert len({hashlib.sha256(data[start + a : start + b]).digest() for a, b in spans}) == 150
 """
 PEERS = {
     "model.safetensors": "import safetensors as s; s.safe_open('model.safetensors', 'np').keys()",
     "model.pt": "import torch; torch.load('model.pt', map_location='meta', mmap=True)",
+    "pairs.safetensors": HASH,
 }
 
 

@@ -1,8 +1,5 @@
 """Checkpoints as people come by them: damaged, misnamed, hostile, or on a disk that fills up."""
 
-import argparse
-import collections
-import io
 import itertools
 import json
 import os
@@ -17,59 +14,20 @@ import zipfile
 from pathlib import Path
 from unittest import mock
 
-from support import PATIENCE, ROOT, TENSORSH, ProgramTest, Terminal
-
-SAMPLES = ROOT / "tests/conformance/files/files"
-LOADERS = {".safetensors": "load_file", ".pt": "torch.load", ".npy": "load_npy"}
-
-
-def entry(dtype, shape, begin, end):
-    return {"dtype": dtype, "shape": shape, "data_offsets": [begin, end]}
-
-
-def safetensors(header, data=b""):
-    text = header if isinstance(header, bytes) else json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
-
-
-def npy(header, data=b""):
-    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
-
-
-def archive(records, **options):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", **options) as zipped:
-        for name, data in records.items():
-            zipped.writestr(f"model/{name}", data)
-    return file.getvalue()
-
-
-def records_of(path):
-    with zipfile.ZipFile(path) as zipped:
-        return {name.partition("/")[2]: zipped.read(name) for name in zipped.namelist()}
-
-
-def limit(kind, amount):
-    return lambda: resource.setrlimit(kind, (amount, amount))
-
-
-class CheckpointTest(ProgramTest):
-    def put(self, name, data):
-        (self.folder / name).write_bytes(data)
-
-    def put_sparse(self, name, start, data_bytes):
-        """A file whose data is a hole, and so takes no room."""
-        self.put(name, start)
-        os.truncate(self.folder / name, len(start) + data_bytes)
-
-    def names(self):
-        return [path.name for path in self.folder.iterdir()]
-
-    def run_code(self, code, *flags, **options):
-        return self.tensorsh("--quiet", *flags, "-c", code, **options)
-
-    def facts(self, name):
-        return json.loads(self.tensorsh("inspect", str(name), "--json")[0])
+from checkpoint_files import (
+    LOADERS,
+    SAMPLES,
+    CheckpointTest,
+    archive,
+    entry,
+    limit,
+    npy,
+    npy_of,
+    npz,
+    records_of,
+    safetensors,
+)
+from support import PATIENCE, SANITIZED, TENSORSH, Terminal
 
 
 class BadFiles(CheckpointTest):
@@ -95,9 +53,44 @@ class BadFiles(CheckpointTest):
             for length in [5, 40, len(whole) // 2, len(whole) - 100]:
                 self.check_refused(sample, whole[:length], "truncated")
 
-    def test_a_wrong_extension(self):
-        self.check_refused("m.safetensors", (SAMPLES / "tied_state_dict.pt").read_bytes(), "zip")
-        self.check_refused("m.pt", (SAMPLES / "all_dtypes.safetensors").read_bytes(), "safetensors")
+    def test_the_format_is_told_by_content(self):
+        self.put("zip.safetensors", (SAMPLES / "tied_state_dict.pt").read_bytes())
+        self.put("flat.pt", (SAMPLES / "all_dtypes.safetensors").read_bytes())
+        formats = [self.facts(name)["format"] for name in ["zip.safetensors", "flat.pt"]]
+        self.assertEqual(formats, ["torch-zip", "safetensors"])
+        self.run_code("assert torch.load('flat.pt').keys() == load_file('flat.pt').keys()")
+        self.assertIn("use torch.load", self.run_code("load_file('zip.safetensors')", status=1)[1])
+
+    def test_other_files_are_named_for_what_they_are(self):
+        self.run_code("torch.save(ones(2), 'one.pt')")
+        metadata = b"\x80\x02ctorch.distributed.checkpoint.metadata\nMetadata\n."
+        self.check_refused("m.pt", (self.folder / "one.pt").read_bytes() * 2, "distributed")
+        self.check_refused("m.pt", metadata, "dcp_to_torch")
+        self.check_refused("m.pt", archive({"archive_format": b"pt2"}), "torch.export")
+        self.check_refused("m.pt", b'{"model_type": "t5", "a": {"b": NaN}}', "configuration")
+
+    def test_a_zip_bomb(self):
+        size = 2**28
+        with zipfile.ZipFile(self.folder / "m.npz", "w", zipfile.ZIP_DEFLATED, True, 1) as zipped:
+            for name in ["a.npy", "b.npy"]:
+                with zipped.open(name, "w") as record:
+                    record.write(npy_of("|u1", (size,), b""))
+                    record.writelines(itertools.repeat(bytes(2**20), size // 2**20))
+        self.assertEqual(self.facts("m.npz")["not_compared"], ["a", "b"])
+        if not SANITIZED:
+            capped = limit(resource.RLIMIT_AS, 2**28)
+            for code in ["load_npy('m.npz')", "import numpy; numpy.load('m.npz')['a']"]:
+                errors = self.run_code(code, status=1, preexec_fn=capped)[1]
+                self.assertRegex(errors, "unpacks to .* limited to 256.0 MiB|cannot allocate")
+
+    def test_a_compressed_record_that_lies(self):
+        whole = npz({"a": npy_of("|u1", (100,), bytes(10**6))}, compression=zipfile.ZIP_DEFLATED)
+        true_size = len(npy_of("|u1", (100,), bytes(10**6)))
+        small = whole.replace(struct.pack("<I", true_size), struct.pack("<I", true_size - 999_900))
+        self.put("m.npz", small)
+        self.assertIn("does not unpack", self.run_code("load_npy('m.npz')", status=1)[1])
+        self.put("m.npz", npz({"a": npy_of("<f8", (2**40,), b"")}))
+        self.assertIn("in 'a.npy'", self.tensorsh("inspect", "m.npz", status=1)[1])
 
     def test_safetensors_headers_that_lie(self):
         one = json.dumps(entry("U8", [1], 0, 1))
@@ -108,7 +101,6 @@ class BadFiles(CheckpointTest):
             (safetensors({"w": entry("F32", [3], 0, 8)}, bytes(8)), "take 12 bytes"),
             (safetensors({"w": entry("U8", [1], 1, 2)}, b"xx"), "no tensor claims"),
             (safetensors({n: entry("U8", [1], 0, 1) for n in "ab"}, b"x"), "both claim"),
-            (safetensors({"w": entry("F7", [], 0, 0)}), "'F7' is unknown"),
             (safetensors(b'{"\xff":1}'), "UTF-8"),
             (struct.pack("<Q", 100_000_001) + b"{}", "limit of 100000000"),
         ]:
@@ -135,102 +127,6 @@ class BadFiles(CheckpointTest):
 
 
 class Reading(CheckpointTest):
-    def test_a_pickle_runs_nothing(self):
-        class Trap:
-            def __reduce__(self):
-                return os.mkdir, ("made",)
-
-        contents = {"trap": Trap(), "args": argparse.Namespace(lr=0.5)}
-        for protocol in [2, 5]:
-            self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, protocol)}))
-            output = self.run_code("c = torch.load('m.pt'); print(c['trap'], c['args'].lr)")[0]
-            self.assertEqual(output, "<placeholder for posix.mkdir> 0.5\n")
-            classes = self.facts("m.pt")["unknown_classes"]
-            self.assertEqual(classes, ["argparse.Namespace", "posix.mkdir"])
-        self.assertEqual(self.names(), ["m.pt"])
-
-    def check_uncatchable(self, setup, codes, cause):
-        for code in codes:
-            with self.subTest(code):
-                script = f"{setup}\ntry: {code}\nexcept Exception: pass"
-                self.assertIn(cause, self.run_code(script, status=1)[1])
-
-    def test_a_placeholder_does_not_guess(self):
-        contents = [argparse.Namespace(), argparse.Namespace(), collections.deque(), 2**70]
-        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
-        load = "a, b, empty, huge = torch.load('m.pt'); "
-        questions = ["a == b", "a != b", "not empty", "0 == huge", "b in [a]", "ones(1) == a"]
-        questions += ["huge > 0", "huge % 7", "-huge", "abs(huge)", "float(huge)", "hex(huge)"]
-        questions += ["f'{huge:d}'", "round(huge)", "ones(1) * huge", "a()", "a.lr = 1"]
-        questions += ["len(empty)", "list(empty)", "reversed(empty)", "0 in empty", "empty[0]"]
-        questions += ["empty[0] = 1", "del empty[0]", "torch.save(a, 'n')"]
-        self.check_uncatchable(load, questions, "cannot")
-        self.assertEqual(self.run_code(load + "print(a is b, a in [a])")[0], "False True\n")
-
-    def test_a_placeholder_as_a_key(self):
-        contents = [{2**70: "a", 2**71: "b", 0: "c"}, {2**70, 2**71}]
-        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
-        load = "import copy; d, s = torch.load('m.pt'); p, q, _ = d\n"
-        questions = ["{p} == {0}", "{0} == {p}", "p in {0}", "0 in {p}", "{0: 1}.get(p)", "d[1]"]
-        questions += ["(p,) in {(0,)}", "frozenset({p}) in {frozenset({0})}", "{p} - {q}"]
-        questions += ["d.pop(1, None)", "s.copy().discard(1)", "{p: 1} == {q: 1}"]
-        self.check_uncatchable(load, questions, "cannot tell whether")
-        self.run_code(
-            load + "assert [d[key] for key in d] == list('abc') and dict(d) == d and p not in {}\n"
-            "assert len(copy.deepcopy(d)) == 3 and len(s) == 2 and {p} == {p}\n"
-            "del d[p], d[q]; assert 1 not in d\n"
-            "s.remove(s.copy().pop()); s.pop(); s.add(0); assert 1 not in s"
-        )
-
-    def test_a_lone_surrogate_is_never_replaced(self):
-        contents = {
-            "names": {f"a{chr(code)}": i for i, code in enumerate([0xDC80, 0xDC81, 0xFFFD], 1)}
-        }
-        self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, 2)}))
-        load = "c = torch.load('m.pt'); "
-        output = self.run_code(load + "print(list(c['names'].values()), c['names']['a\ufffd'])")[0]
-        self.assertEqual(output, "[1, 2, 3] 3\n")
-        self.check_uncatchable(
-            load, ["torch.save(c, 'n')"], r"not valid Unicode (b'a\xed\xb2\x80')"
-        )
-
-    def test_numpy_scalars_compute_as_in_numpy(self):
-        def scalar(code, data):
-            dtype = b"cnumpy\ndtype\nU\x02" + code + b"\x89\x88\x87R(K\x03U\x01<tb"
-            call = b"cnumpy._core.multiarray\nscalar\n" + dtype
-            return call + b"C" + bytes([len(data)]) + data + b"\x86R"
-
-        both = scalar(b"f4", struct.pack("<f", 1.5)) + scalar(b"f8", struct.pack("<d", 2.5))
-        self.put("m.pt", archive({"data.pkl": b"\x80\x03" + both + b"\x86."}))
-        load = "single, double = torch.load('m.pt'); "
-        shown = "print([single + 1, single + double, double / 0, round(double), double == [1]])"
-        self.assertEqual(
-            self.run_code(load + shown)[0],
-            "[np.float32(2.5), np.float64(4.0), np.float64(inf), 2, array([False])]\n",
-        )
-
-    def test_containers_in_every_protocol(self):
-        state = collections.OrderedDict(a=1)
-        state._metadata = {"": {"version": 2}}
-        contents = [state, collections.Counter("abb"), bytearray(b"\xff"), bytearray(), b""]
-        contents += [collections.defaultdict(kind, a=1) for kind in [None, int, str, list, set]]
-        for protocol in range(2, 6):
-            self.put("m.pt", archive({"data.pkl": pickle.dumps(contents, protocol)}))
-            self.run_code("torch.save(torch.load('m.pt'), 'm.pt')")
-            again = pickle.loads(records_of(self.folder / "m.pt")["data.pkl"])
-            self.assertEqual((repr(again), vars(again[0])), (repr(contents), vars(state)))
-
-    def test_what_was_never_loaded_is_not_dropped_by_a_save(self):
-        state = collections.OrderedDict()
-        state.settings = argparse.Namespace()
-        for value, cause in [
-            (state, "it is at .__dict__['settings']"),
-            ({"ok": [0], "runs": [1, {"seed": 2**70}]}, "it is at ['runs'][1]['seed']\n"),
-            (collections.defaultdict(os.getpid), "default_factory is <placeholder for posix"),
-        ]:
-            self.put("m.pt", archive({"data.pkl": pickle.dumps(value, 2)}))
-            self.assertIn(cause, self.run_code("torch.save(torch.load('m.pt'), 'n')", status=1)[1])
-
     def test_the_explorer_looks_inside_a_placeholder(self):
         self.run_code("x = ones(2); torch.save({'a': x, 'b': x}, 'm.pt')")
         records = records_of(self.folder / "m.pt")
@@ -261,6 +157,45 @@ class Reading(CheckpointTest):
             self.assertIn("float4_e2m1 and sizes (2,)> tensor([3.]", output)
         listed = [(t["dtype"], t["loadable"]) for t in self.facts("m.safetensors")["tensors"]]
         self.assertEqual(listed, [("float4_e2m1", False), ("float64", True)])
+
+    def test_an_unknown_dtype_spoils_only_its_own_tensor(self):
+        header = {"new": entry("F7", [8], 0, 7), "w": entry("U8", [1], 7, 8)}
+        self.put("m.safetensors", safetensors(header, b"1234567\x05"))
+        self.put(
+            "m.npz",
+            npz({"new": npy_of("<U1", (1,), b"a\0\0\0"), "w": npy_of("|u1", (1,), b"\x05")}),
+        )
+        self.run_code("torch.save({'new': ones(3).half(), 'w': tensor([5]).byte()}, 'm.pt')")
+        records = records_of(self.folder / "m.pt")
+        records["data.pkl"] = records["data.pkl"].replace(b"HalfStorage", b"NextStorage")
+        self.put("m.pt", archive(records))
+        for name, load, dtype in [
+            ("m.safetensors", "load_file", "F7"),
+            ("m.npz", "load_npy", "<U1"),
+            ("m.pt", "torch.load", "NextStorage"),
+        ]:
+            self.assertEqual([t["dtype"] for t in self.facts(name)["tensors"]], [dtype, "uint8"])
+            script = f"d = {load}('{name}'); print(d['w'].item()); save_file(d, 'n')"
+            output, errors = self.run_code(script, status=1)
+            self.assertEqual(output, "5\n")
+            self.assertIn("cannot save 'new'", errors)
+        self.run_code("torch.save(torch.load('m.pt'), 'n.pt')")
+        self.assertEqual(records_of(self.folder / "n.pt"), records | {"data.pkl": mock.ANY})
+        self.assertEqual(self.facts("n.pt")["tensors"], self.facts("m.pt")["tensors"])
+
+    def test_an_archive_of_arrays(self):
+        arrays = {"b": npy_of(">i2", (2,), b"\0\1\0\2"), "é": npy_of("<u4", (), b"\7\0\0\0")}
+        for method in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
+            self.put("m.npz", npz(arrays, compression=method))
+            output = self.run_code(
+                "import numpy as np\n"
+                "with np.load('m.npz') as z: z['b'][0] = 9; np.savez('n', z['b'][::-1], **z)\n"
+                "print({name: t.tolist() for name, t in load_npy('n.npz').items()})"
+            )[0]
+            self.assertEqual(output, "{'b': [1, 2], 'é': 7, 'arr_0': [2, 1]}\n")
+            with zipfile.ZipFile(self.folder / "n.npz") as zipped:
+                self.assertEqual(zipped.namelist(), ["b.npy", "é.npy", "arr_0.npy"])
+                self.assertIsNone(zipped.testzip())
 
     def test_a_file_truncated_while_mapped(self):
         self.run_code("save_file({'w': ones(100_000)}, 'm.safetensors')")
@@ -396,73 +331,6 @@ class Boundaries(CheckpointTest):
 
     def test_any_name(self):
         self.run_code("torch.save(7, 'm.safetensors'); assert torch.load('m.safetensors') == 7")
-
-
-class Inspecting(CheckpointTest):
-    def test_sharing_bytes_and_verdict(self):
-        self.run_code(
-            "x, y, z = zeros(8), zeros(8), zeros(1000)\n"
-            "torch.save(dict(a=x, b=x.detach(), c=y[:5], d=y[4:6], e=z[:2], f=z[2:3]), 'm.pt')"
-        )
-        facts = self.facts("m.pt")
-        groups = [(group["kind"], group["tensors"]) for group in facts["sharing"]]
-        self.assertEqual(
-            groups, [("tied", ["a", "b"]), ("overlapping", ["c", "d"]), ("disjoint", ["e", "f"])]
-        )
-        self.assertEqual((facts["bytes_stored"], facts["bytes_reached"]), (4064, 68))
-        self.assertEqual([facts["tensors"][3][key] for key in ["offset", "storage"]], [4, 2])
-        (objection,) = facts["save_file"]["objections"]
-        self.assertEqual((objection["kind"], objection["tensors"]), ("shared-memory", list("abcd")))
-        text = self.tensorsh("inspect", "m.pt")[0]
-        self.assertRegex(text, r"d +float32 +\(2,\) +\(1,\) +4 +#2\n")
-        self.assertIn("holds 4000 B, and e and f use 12 B", text)
-        self.assertIn("drop 'b'", text)
-
-    def test_a_checkpoint_given_as_a_script(self):
-        self.tensorsh("-c", "torch.save(ones(2), 'model.pt')")
-        self.assertIn("tensorsh inspect model.pt", self.tensorsh("model.pt", status=2)[1])
-
-    def test_nested_names(self):
-        facts = self.facts(SAMPLES / "training_checkpoint.pt")
-        names = [tensor["name"] for tensor in facts["tensors"]]
-        self.assertLessEqual({"model.0.weight", "optimizer.state.0.exp_avg"}, set(names))
-        self.assertEqual(facts["save_file"]["objections"][0]["kind"], "not-flat")
-
-    def test_names_stay_text(self):
-        name = 'a\x1b[2J\n"\u202e\x9b重'
-        header = {name: entry("U8", [], 0, 1), "__metadata__": {name: name}}
-        self.put("m.safetensors", safetensors(header, b"x"))
-        self.run_code("w = load_file('m.safetensors'); torch.save([w, w], 'm.pt')")
-        self.assertEqual(self.facts("m.safetensors")["tensors"][0]["name"], name)
-        for args in [("m.safetensors",), ("m.safetensors", "--json"), ("m.pt",)]:
-            self.assertNotRegex(self.tensorsh("inspect", *args)[0], '[\x1b\u202e\x9b]|\n"')
-
-    def test_shards(self):
-        self.run_code("for n in 'ab': save_file({n: ones(3)}, f'{n}.safetensors')")
-        index = "m.safetensors.index.json"
-
-        def write_index(**shards):
-            self.write(index, json.dumps({"metadata": {"total_size": 24}, "weight_map": shards}))
-
-        write_index(a="a.safetensors", b="b.safetensors")
-        facts = self.facts(index)
-        self.assertEqual([s["file"] for s in facts["storages"]], ["a.safetensors", "b.safetensors"])
-        self.assertTrue(facts["save_file"]["accepts"])
-        for shard, cause in [
-            ("a.safetensors", "does not hold"),
-            ("c", "no such"),
-            ("../b", "outside"),
-        ]:
-            write_index(a="a.safetensors", b=shard)
-            self.assertIn(cause, self.tensorsh("inspect", index, status=1)[1])
-
-    def test_no_data_is_read(self):
-        self.put_sparse("m.safetensors", safetensors({"w": entry("F32", [2**36], 0, 2**38)}), 2**38)
-        self.assertEqual(self.facts("m.safetensors")["bytes_reached"], 2**38)
-
-    def test_usage(self):
-        self.assertIn("needs one file", self.tensorsh("inspect", status=2)[1])
-        self.assertIn("--json", self.tensorsh("inspect", "m.pt", "--jsno", status=2)[1])
 
 
 class Saving(CheckpointTest):
