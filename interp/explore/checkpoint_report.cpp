@@ -141,7 +141,7 @@ class CheckpointReport {
 
   // Equal tensors need not be one weight: an optimizer's steps and fresh biases are equal too.
   void advise_on(const io::Duplicates& group) {
-    const std::string kept = names({group.entries[0]});
+    const std::string kept = names({group.original});
     const bool keeps_ties =
         catalog_.format == io::Format::kTorchZip || catalog_.format == io::Format::kTorchLegacy;
     report_.help(fmt::format(

@@ -154,8 +154,11 @@ class DuplicateFinder {
     for (const Candidate* candidate : equal)
       std::ranges::copy(candidate->entries, std::back_inserter(group.entries));
     std::ranges::sort(group.entries);
+    group.original = std::ranges::max(group.entries, {}, [&](size_t entry) {
+      return catalog_.storages[*tensor_at(entry).storage].bytes.size;
+    });
     std::ranges::copy_if(group.entries, std::back_inserter(group.copies), [&](size_t entry) {
-      return tensor_at(entry).storage != tensor_at(group.entries[0]).storage;
+      return tensor_at(entry).storage != tensor_at(group.original).storage;
     });
   }
 
@@ -178,6 +181,7 @@ class DuplicateFinder {
                                     copy.layout.end_offset() * width);
       }
     }
+    std::erase_if(search_.found, [](const Duplicates& group) { return group.bytes_wasted == 0; });
     std::ranges::stable_sort(search_.found, std::greater(), &Duplicates::bytes_wasted);
   }
 

@@ -10,7 +10,8 @@ namespace tsh::io {
 // Entries with equal dtype, sizes and bytes, in at least two storages.
 struct Duplicates {
   Group entries;
-  Group copies;  // Those outside the storage of the first.
+  size_t original;  // The entry to keep: the first in the largest storage.
+  Group copies;     // Those outside its storage.
   int64_t bytes_wasted = 0;
 };
 

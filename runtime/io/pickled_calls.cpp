@@ -1,5 +1,6 @@
 #include "runtime/io/pickled_calls.h"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/io/errors.h"
@@ -68,6 +69,25 @@ const Node* attributes_in(const Node& node) {
   const Node* state =
       is_tensor && node.arguments->items.size() == 4 ? node.arguments->items[3] : node.state;
   return state != nullptr && state->is(Kind::kDict) ? state : nullptr;
+}
+
+bool mirrors_its_items(const Node& call) {
+  if (!call.has_pairs || call.state == nullptr) return false;
+  // Python's memo does not share numbers, nor always strs.
+  return std::ranges::equal(call.items, call.state->items, [](const Node* a, const Node* b) {
+    return a == b || (a->kind == b->kind && a->kind < Kind::kTuple && a->integer == b->integer &&
+                      a->text == b->text);
+  });
+}
+
+std::vector<const Node*> slot_dicts_in(const Node& call) {
+  if (call.state == nullptr || !call.state->is(Kind::kTuple) || call.state->items.size() != 2)
+    return {};
+  const Node* own = call.state->items[0];
+  const Node* slots = call.state->items[1];
+  if (!slots->is(Kind::kDict)) return {};
+  if (own->is(Kind::kDict)) return {own, slots};
+  return own->is(Kind::kNone) ? std::vector{slots} : std::vector<const Node*>();
 }
 
 const Node* tensor_subclass_in(const Node& node) {

@@ -27,6 +27,12 @@ std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& n
 // The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
 const pickle::Node* attributes_in(const pickle::Node& node);
 
+// Whether a dict's subclass has its items for attributes too, as Munch and EasyDict do.
+bool mirrors_its_items(const pickle::Node& call);
+
+// The dicts in the state of an object with __slots__, which is (its __dict__ or None, its slots).
+std::vector<const pickle::Node*> slot_dicts_in(const pickle::Node& call);
+
 // The global that names the class of a tensor, or null unless that is a subclass.
 const pickle::Node* tensor_subclass_in(const pickle::Node& node);
 

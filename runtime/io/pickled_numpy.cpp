@@ -1,6 +1,7 @@
 #include "runtime/io/pickled_numpy.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "runtime/base/utf8.h"
 #include "runtime/io/npy_header.h"
@@ -65,15 +66,18 @@ struct ArrayFields {
   const Node* dtype;
   bool is_fortran;
   const Node* data;
+  const Node* axes = nullptr;  // The array is the transpose, by these, of one in C order.
 };
 
 // _reconstruct(ndarray, …) with the state (1, shape, dtype, is_fortran, data), or in protocol 5
-// _frombuffer(data, dtype, shape, order).
+// _frombuffer(data, dtype, shape, order, perhaps axes).
 std::optional<ArrayFields> array_fields_in(const Node& node) {
   if (!node.is(Kind::kCall)) return std::nullopt;
   const Nodes given = node.arguments->items;
-  if (is_numpy_call(node, "numeric._frombuffer") && given.size() == 4)
-    return ArrayFields{given[2], given[1], given[3]->text == "F", given[0]};
+  if (is_numpy_call(node, "numeric._frombuffer") && given.size() >= 4) {
+    return ArrayFields{given[2], given[1], given[3]->text == "F", given[0],
+                       given.size() > 4 && given[3]->text == "K" ? given[4] : nullptr};
+  }
   if (!is_numpy_call(node, "multiarray._reconstruct") || given.empty() ||
       !given[0]->is_global("numpy.ndarray") || node.state == nullptr ||
       node.state->items.size() != 5) {
@@ -81,6 +85,21 @@ std::optional<ArrayFields> array_fields_in(const Node& node) {
   }
   const Nodes state = node.state->items;
   return ArrayFields{state[1], state[2], state[3]->integer != 0, state[4]};
+}
+
+Layout layout_of(const ArrayFields& fields, IntSpan sizes) {
+  if (fields.is_fortran) return fortran_layout(sizes);
+  const Layout stored = contiguous_layout(sizes);
+  if (fields.axes == nullptr) return stored;
+  const DimVector axes = dims_in({&fields.axes, 1}, 0);
+  if (!std::ranges::is_permutation(axes, std::views::iota(int64_t{0}, std::ssize(sizes))))
+    refuse_pickle("an array whose axes are no permutation");
+  Layout layout = stored;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    layout.sizes()[i] = stored.sizes()[axes[i]];
+    layout.strides()[i] = stored.strides()[axes[i]];
+  }
+  return layout;
 }
 
 }  // namespace
@@ -124,12 +143,9 @@ std::optional<NumpyArray> numpy_array_in(const Node& node, pickle::Budget& budge
     refuse_pickle(fmt::format("an array of {} and shape {} in {} bytes", dtype->name,
                               tuple_text(sizes), bytes.size()));
   }
-  return NumpyArray{
-      {.dtype = dtype,
-       .layout = fields->is_fortran ? fortran_layout(sizes) : contiguous_layout(sizes),
-       .is_array = true},
-      is_big_endian,
-      std::move(bytes)};
+  return NumpyArray{{.dtype = dtype, .layout = layout_of(*fields, sizes), .is_array = true},
+                    is_big_endian,
+                    std::move(bytes)};
 }
 
 void write_numpy_dtype(pickle::Writer& writer, Dtype dtype) {

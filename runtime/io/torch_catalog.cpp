@@ -45,6 +45,17 @@ std::optional<std::string> repr_of_key(const Node& key, int depth = 0) {
       }
       return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
     }
+    case Kind::kCall: {
+      if (const std::optional<NumpyScalar> scalar = numpy_scalar_in(key)) {
+        const Dtype dtype = scalar->element.dtype;
+        if (dtype == Dtype::kUInt64) return std::to_string(scalar->element.bits);
+        if (is_floating(dtype) || is_complex(dtype)) return std::nullopt;
+        return std::to_string(scalar->element.number().to_int());
+      }
+      const std::optional<std::string> arguments = repr_of_key(*key.arguments, depth);
+      if (!arguments || !key.callee->is(Kind::kGlobal) || key.state != nullptr) return std::nullopt;
+      return std::string(last_name(*key.callee)) + *arguments;  // An enum's member, or a path.
+    }
     default:
       return std::nullopt;
   }
@@ -131,6 +142,10 @@ class TensorFinder {
     }
     visit(*(is_reconstructed(call) ? call.arguments->items[2] : call.arguments), name, depth + 1);
     if (call.state == nullptr) return;
+    if (const std::vector<const Node*> dicts = slot_dicts_in(call); !dicts.empty()) {
+      for (const Node* dict : dicts) visit(*dict, name, depth + 2);
+      return;
+    }
     const Nodes state = call.state->items;
     budget_.spend(state.size());
     if (!call.state->is(Kind::kDict) ||
@@ -153,8 +168,10 @@ class TensorFinder {
       if (are_pairs && items[i]->kind >= Kind::kTuple) visit_later(items[i], joined(name, "key"));
       const Node& item = *items[i + step - 1];
       if (item.kind < Kind::kTuple) continue;
-      const std::optional<std::string> key = are_pairs ? repr_of_key(*items[i]) : std::nullopt;
-      visit(item, joined(name, key ? *key : std::to_string(i / step)), depth + 1);
+      const std::string key = are_pairs
+                                  ? repr_of_key(*items[i]).value_or(fmt::format("<key {}>", i / 2))
+                                  : std::to_string(i);
+      visit(item, joined(name, key), depth + 1);
     }
   }
 

@@ -130,7 +130,10 @@ ZipRecords read_zip_directory(const std::shared_ptr<Input>& input) {
   zlib_filefunc64_def functions = on_open_streams();
   const std::unique_ptr<void, int (*)(void*)> archive(unzOpen2_64(input->stream(), &functions),
                                                       unzClose);
-  if (!archive) {
+  // minizip overlooks an end record that is cut short, which PyTorch and NumPy refuse.
+  const int64_t short_end = std::min<int64_t>(input->size(), 21);
+  if (!archive || input->read(input->size() - short_end, short_end, "the end").find("PK\5\6") !=
+                      std::string::npos) {
     throw RuntimeError(
         "it starts as a zip archive, but its {} bytes do not end in the archive's directory\nit is "
         "truncated\nhelp: download or save it again",

@@ -95,6 +95,8 @@ def pickled_kinds():
     return {
         "numpy_scalars": ([np.float64(0.5), np.True_, np.uint64(2**63), np.str_("a")], []),
         "numpy_arrays": (arrays, list("012345")),
+        "permuted_array": ([np.arange(24).reshape(2, 3, 4).transpose(2, 0, 1)], ["0"]),
+        "numpy_keys": ({np.int64(7): x, np.int64(0): y}, ["7", "0"]),
         "other_arrays": ([*odd_arrays, np.dtype("f2"), np.dtype(">i4")], None),
         "random_states": ([np.random.get_state(), np.random.default_rng(0)], None),
         "metadata": (observer, list(observer)),
@@ -176,6 +178,12 @@ def check_pickles(checker):
         checker.expect(kind, facts_of(dict(expected), {}), facts_of(dict(actual), {}))
 
 
+def check_quantized_module(checker):
+    torch.save(torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(2, 2))), "q.pt")
+    answer = checker.run("-c", "torch.load('q.pt').state_dict()")
+    checker.expect("a quantized state dict", True, "changes its state dict" in answer)
+
+
 def check_arrays(checker):
     arrays = {"a": np.arange(6.0).reshape(2, 3).T, "é/b": np.arange(3, dtype="u2"), "c": np.True_}
     script = "import numpy as np; np.savez({1!r}, **np.load({0!r}))"
@@ -227,7 +235,13 @@ def main():
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for check in [check_pickles, check_arrays, check_safetensors, check_other_files]:
+        for check in [
+            check_pickles,
+            check_quantized_module,
+            check_arrays,
+            check_safetensors,
+            check_other_files,
+        ]:
             check(checker)
     print(f"== round trips: {checker.count} checks, {checker.wrong} differences")
     return checker.wrong > 0

@@ -50,7 +50,7 @@ class BadFiles(CheckpointTest):
     def test_a_file_cut_anywhere(self):
         for sample in ["all_dtypes.safetensors", "tied_state_dict.pt", "c_order.npy"]:
             whole = (SAMPLES / sample).read_bytes()
-            for length in [5, 40, len(whole) // 2, len(whole) - 100]:
+            for length in [5, 40, len(whole) // 2, len(whole) - 100, len(whole) - 1]:
                 self.check_refused(sample, whole[:length], "truncated")
 
     def test_the_format_is_told_by_content(self):

@@ -126,7 +126,7 @@ class Inspecting(CheckpointTest):
         self.assertEqual(
             self.duplicates("m.safetensors"), [(["copy", "third", "x"], 800_000), late]
         )
-        expected = [(["x", "copy", "third", "tied"], 800_000), late, (["head", "head2"], 0)]
+        expected = [(["x", "copy", "third", "tied"], 800_000), late]
         self.assertEqual(self.duplicates("m.pt"), expected)
         self.put("packed.pt", archive(records_of(self.folder / "m.pt"), compression=8))
         self.assertEqual(self.duplicates("packed.pt"), expected)
@@ -140,6 +140,10 @@ class Inspecting(CheckpointTest):
         self.put("m.npz", npz({order: npy_of(order + "i2", (1,), b"ab") for order in "<>"}))
         self.run_code("x = arange(4).view(2, 2); torch.save([x, x.clone().t()], 'm.pt')")
         self.assertEqual(self.duplicates("m.npz") + self.duplicates("m.pt"), [])
+
+    def test_the_copy_to_drop_is_the_one_that_frees_memory(self):
+        self.run_code("x = rand(9); torch.save(dict(copy=x[:3].clone(), x=x, part=x[:3]), 'm.pt')")
+        self.assertIn("drop copy before", self.tensorsh("inspect", "m.pt")[0])
 
     def test_strict(self):
         for tensors, status in [

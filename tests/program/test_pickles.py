@@ -23,6 +23,19 @@ class Settings(dict):
     pass
 
 
+class Mirrored(dict):
+    def __getstate__(self):
+        return dict(self)
+
+    def __setstate__(self, state):
+        self.clear()
+        self.update(state)
+
+
+class Slotted:
+    __slots__ = ["size"]
+
+
 class Steps(list):
     pass
 
@@ -175,6 +188,15 @@ class Pickles(CheckpointTest):
 
     def test_keywords_of_new(self):
         self.assertEqual(self.round_trip(Keyworded(size=3), 4).size, 3)
+
+    def test_items_that_are_attributes_too(self):
+        edit = "x['lr'] = 5; del x['old']; assert x.lr == 5"
+        self.assertEqual(self.round_trip(Mirrored(lr=0.1, old=1), edit=edit), {"lr": 5})
+
+    def test_slots(self):
+        slotted = Slotted()
+        slotted.size = 3
+        self.assertEqual(self.round_trip(slotted, edit="assert x.size == 3").size, 3)
 
     def test_cycles_and_identity(self):
         loop = argparse.Namespace(output=Output(w=1))

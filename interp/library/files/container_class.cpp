@@ -35,7 +35,8 @@ std::optional<ContainerForm> container_form_of(const io::pickle::Node& call) {
   using enum io::pickle::Kind;
   const io::pickle::Nodes arguments = call.arguments->items;
   const Type* tuple = &the_type<TupleType>();
-  if (call.keywords != nullptr || (call.state != nullptr && !call.state->is(kDict)))
+  if (call.keywords != nullptr ||
+      (call.state != nullptr && call.state != &call && !call.state->is(kDict)))
     return std::nullopt;
   if (!call.items.empty()) {
     // An OrderedDict is made by a plain call, and a dict by __new__.

@@ -37,10 +37,13 @@ bool is_module(const Placeholder& object) {
 void collect_state(const Placeholder& module, const std::string& prefix, Dict& state, int depth) {
   kernels::throw_if_interrupted();
   if (depth > io::pickle::kMaxDepth) throw RecursionError("the module contains itself");
-  if (!slot_of(module, "_state_dict_hooks").empty() ||
+  // PyTorch's quantized modules put their weights into a state dict by methods of their own.
+  const bool is_quantized = module.stands_for.starts_with("torch.") &&
+                            module.stands_for.find(".quantized.") != std::string::npos;
+  if (is_quantized || !slot_of(module, "_state_dict_hooks").empty() ||
       !slot_of(module, "_state_dict_pre_hooks").empty()) {
     throw MissingFeature<kRuntimeError>(
-        "{} has hooks that change its state dict, and tensorsh runs no code from a file\nhelp: "
+        "{} has code that changes its state dict, and tensorsh runs no code from a file\nhelp: "
         "read its _parameters and _buffers",
         module.stands_for);
   }

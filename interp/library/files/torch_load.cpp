@@ -273,6 +273,11 @@ class ValueBuilder {
       object->attributes = Ref(&std::exchange(pickled.state, {}).as<Dict>());
       pickled.has_attributes_for_state = true;
     }
+    for (const Node* slots : io::slot_dicts_in(call)) {
+      if (!object->attributes) object->attributes = make_ref<Dict>();
+      budget_.spend(slots->items.size());
+      fill_dict(*object->attributes, slots->items, depth);
+    }
     object->pickled = std::move(pickled);
     return object;
   }
@@ -307,7 +312,9 @@ class ValueBuilder {
       if (container.is(Kind::kDict)) fill_dict(container.as<Dict>(), items, depth);
       if (container.is(Kind::kList)) container.as<List>().items = build_all(items, depth);
     }
-    *instance_dict_of(memoize(call, container)) = build_attributes(call, depth);
+    const bool is_mirrored = container.is(Kind::kDict) && io::mirrors_its_items(call);
+    *instance_dict_of(memoize(call, container)) =
+        is_mirrored ? Ref(&container.as<Dict>()) : build_attributes(call, depth);
     return container;
   }
 

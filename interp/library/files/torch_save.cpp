@@ -220,7 +220,11 @@ class Pickler {
       if (value.is(Kind::kDict)) set_items(value.as<Dict>().items(), depth);
       if (value.is(Kind::kList)) append(value.as<List>().items, depth);
     }
-    build_attributes(*instance_dict_of(value), depth);
+    Ref<Dict> attributes = *instance_dict_of(value);
+    // A __setstate__ may clear the dict before it reads its state, so that must be another.
+    if (value.is(Kind::kDict) && attributes.get() == &value.as<Dict>())
+      attributes = Ref(&temporaries_.emplace_back(built_in_copy(value)).as<Dict>());
+    build_attributes(attributes, depth);
   }
 
   void write_deque(const Value& deque, int depth) {
