@@ -56,14 +56,23 @@ void run_source(Machine& machine, const Source& source, StatementObserver& obser
   }
 }
 
+// Never destroyed, as an Interpreter may be a static.
+std::vector<Interpreter*>& live_interpreters() {
+  static auto& all = *new std::vector<Interpreter*>();
+  return all;
+}
+
 }  // namespace
 
 Interpreter::Interpreter(Environment& environment)
     : machine_(std::make_unique<Machine>(environment)) {
   environment.interpreter = this;
+  live_interpreters().push_back(this);
 }
 
-Interpreter::~Interpreter() = default;
+Interpreter::~Interpreter() { std::erase(live_interpreters(), this); }
+
+Interpreter& Interpreter::innermost() { return *live_interpreters().back(); }
 
 Value Interpreter::import_module(std::string_view name) { return machine_->import_module(name); }
 

@@ -61,6 +61,9 @@ class Interpreter {
   explicit Interpreter(Environment& environment);
   ~Interpreter();
 
+  // The latest that is still alive, for a library function that all of them share.
+  static Interpreter& innermost();
+
   // Parses all of `source` and then runs it. Throws nothing but Raised, a syntax error included.
   void run(const Source& source, StatementObserver& observer);
 

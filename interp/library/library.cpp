@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "interp/library/files/numpy_files.h"
 #include "interp/library/files/safetensors.h"
 #include "interp/library/numpy/numpy.h"
 #include "interp/library/python/python.h"
@@ -34,12 +35,6 @@ struct EmbeddedSource {
 constexpr auto kEmbeddedSources = std::to_array<EmbeddedSource>({
 #include "modules.inc"
 });
-
-// Never destroyed, as a Library may be a static.
-std::vector<const Library*>& live_libraries() {
-  static auto& all = *new std::vector<const Library*>();
-  return all;
-}
 
 std::vector<std::string_view> top_level_modules() {
   std::vector<std::string_view> names(kNativeModules.begin(), kNativeModules.end());
@@ -78,12 +73,7 @@ constexpr std::string_view kLeftOutModules =
 
 Library::Library(std::vector<std::string> argv) : argv_(std::move(argv)) {
   define("__name__", make_str("__main__"));
-  live_libraries().push_back(this);
 }
-
-Library::~Library() { std::erase(live_libraries(), this); }
-
-Interpreter& Library::running() { return *live_libraries().back()->interpreter; }
 
 void Library::define(std::string_view name, Value value) {
   own_names_.define(name, std::move(value));
@@ -147,7 +137,7 @@ const Module* Library::find_native(std::string_view name) {
   if (name == "copy") module = make_copy_module();
   if (name == "collections") module = make_collections_module();
   if (name == "gc") module = make_gc_module();
-  if (name == "numpy") module = numpy::make_module();
+  if (name == "numpy") numpy::define_file_functions(*(module = numpy::make_module()));
   if (name == "safetensors") module = make_safetensors_module();
   if (name == "_tensorsh") module = make_support_module(*interpreter);
   if (module) natives_.define(name, module);

@@ -14,10 +14,6 @@ namespace tsh::interp {
 class Library final : public Environment {
  public:
   explicit Library(std::vector<std::string> argv);
-  ~Library() override;
-
-  // The interpreter that the latest live Library serves, for a function that is shared by all.
-  static Interpreter& running();
 
   // Adds a bare name, before any script runs.
   void define(std::string_view name, Value value);

@@ -9,7 +9,7 @@
 
 #include "runtime/io/input.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace tsh::io {
 

@@ -1,5 +1,7 @@
 #include "runtime/io/pickled_numpy.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -16,13 +18,13 @@ using pickle::Nodes;
 using pickle::Opcode;
 
 // Protocol 2 spells bytes as a call on Latin-1 text, which the node holds in UTF-8.
-const Node& holder_of_bytes(const Node& node) {
+const Node* holder_of_bytes(const Node& node) {
   const bool is_text = node.is_call_of("_codecs.encode") && !node.arguments->items.empty();
-  return is_text ? *node.arguments->items[0] : node;
+  return is_text ? node.arguments->items[0] : &node;
 }
 
 std::string bytes_in(const Node& node) {
-  const Node& holder = holder_of_bytes(node);
+  const Node& holder = *holder_of_bytes(node);
   if (&holder == &node) return node.text;
   std::string bytes;
   for (const char byte : holder.text) {
@@ -114,7 +116,7 @@ std::optional<NumpyScalar> numpy_scalar_in(const Node& node) {
     return std::nullopt;
   const auto [dtype, is_big_endian] = ordered_dtype_in(*node.arguments->items[0]);
   const Node& data = *node.arguments->items[1];
-  if (dtype == nullptr || std::ssize(holder_of_bytes(data).text) > 2 * dtype->element_size())
+  if (dtype == nullptr || std::ssize(holder_of_bytes(data)->text) > 2 * dtype->element_size())
     return std::nullopt;
   std::string bytes = bytes_in(data);
   if (std::ssize(bytes) != dtype->element_size()) return std::nullopt;
@@ -136,7 +138,7 @@ std::optional<NumpyArray> numpy_array_in(const Node& node, pickle::Budget& budge
   if (dtype == nullptr) return std::nullopt;
   const DimVector sizes = dims_in({&fields->shape, 1}, 0);
   // Arrays that share their pickled bytes each get a copy, so those cost more than a node.
-  budget.spend(16 * holder_of_bytes(*fields->data).text.size());
+  budget.spend(16 * holder_of_bytes(*fields->data)->text.size());
   std::string bytes = bytes_in(*fields->data);
   if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }) ||
       checked_mul(element_count(sizes), dtype->element_size()) != std::ssize(bytes)) {

@@ -72,7 +72,7 @@ LIMITS = {
     "'a' * (2**31 + 1)": "MemoryError",
     "format(1.0, '.2000000f')": "ValueError",
     "import copy; copy.copy(iter([1]))": "TypeError",
-    "torch.save(range(3), 'm.pt')": "PicklingError",
+    "torch.save(iter([]), 'm.pt')": "PicklingError",
 }
 
 # Each fails on PyTorch too.

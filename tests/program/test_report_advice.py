@@ -100,11 +100,11 @@ class ReportAdvice(ProgramTest):
         for _ in range(CASES):
             entries = (f"'{name}': {random_view(rng, rng.choice('xy'))}" for name in "abc")
             setups.append(f"x, y = zeros(8, 12), ones(8, 12); state = {{{', '.join(entries)}}}\n")
-        save = "torch.save(state, 'state.pt'); inspect('state.pt')"
+        save = "torch.save(state, 'state.pt'); inspect('state.pt', headers_only=True)"
         reports = self.outputs(setup + save for setup in setups)
 
         def stored(report):
-            return int(re.search(r"Bytes: (\d+) B stored", report)[1])
+            return int(re.search(r"float32 +(\d+) B", report)[1])
 
         scripts, promises = [], []
         for setup, report in zip(setups, reports, strict=True):

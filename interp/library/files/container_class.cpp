@@ -1,6 +1,8 @@
 #include "interp/library/files/container_class.h"
 
-#include "interp/library/library.h"
+#include <fmt/core.h>
+
+#include "interp/eval/interpreter.h"
 #include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "runtime/io/pickled_calls.h"
@@ -80,7 +82,7 @@ Value script_class_for(const io::pickle::Node& call, ContainerForm form) {
   constexpr std::string_view kPrefix = "__main__.";
   const std::string_view name = io::class_name(call);
   if (!name.starts_with(kPrefix)) return {};
-  Value found = Library::running().find_global(Symbol(name.substr(kPrefix.size())));
+  Value found = Interpreter::innermost().find_global(Symbol(name.substr(kPrefix.size())));
   const auto* type = found.try_as<Class>();
   const std::optional<ContainerRecipe> recipe = type != nullptr ? recipe_for(*type) : std::nullopt;
   if (!recipe || recipe->contents != form.contents || &type->native() != form.base) return {};

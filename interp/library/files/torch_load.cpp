@@ -1,12 +1,12 @@
 #include <map>
 #include <unordered_map>
 
+#include "interp/eval/interpreter.h"
 #include "interp/library/files/big_int.h"
 #include "interp/library/files/checkpoint.h"
 #include "interp/library/files/container_class.h"
 #include "interp/library/files/default_factories.h"
 #include "interp/library/files/placeholder.h"
-#include "interp/library/library.h"
 #include "interp/library/numpy/array.h"
 #include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/scalar.h"
@@ -321,7 +321,7 @@ class ValueBuilder {
   // deque(items, maxlen), and then more items.
   Value make_deque(const Node& node, int depth) {
     const Value type =
-        get_attribute(Library::running().import_module("collections"), Symbol("deque"));
+        get_attribute(Interpreter::innermost().import_module("collections"), Symbol("deque"));
     const std::vector<Value> arguments = build_all(node.arguments->items, depth);
     if (!arguments.empty()) budget_.spend(node.arguments->items[0]->items.size());
     Value deque = memoize(node, call(type, {arguments}));

@@ -100,16 +100,16 @@ class Subscription {
 
   void write(const Value& value) const {
     const Tensor given = values_of(*as_array(value, array_.dtype()));
-    if (!is_advanced_) {
-      // Only an array may have more axes than its destination, and not for a single element.
-      const bool is_one_element = rest_.rank() == 0 && !has_ellipsis_;
-      if (given.rank() > rest_.rank() && (is_one_element || sequence_items(value))) {
-        throw ValueError(
-            "values of the shape {} have more axes than their destination, of the shape {}",
-            tuple_text(given.sizes()), tuple_text(rest_.sizes()));
-      }
-      return store(*view_of(array_, rest_), given);
+    // Here an index array without axes counts as an int. Then only an array may have more axes than
+    // its destination, and not for a single element.
+    const bool is_one_element = rest_.rank() == 0 && !has_ellipsis_;
+    if (picked_sizes().empty() && given.rank() > rest_.rank() &&
+        (is_one_element || sequence_items(value))) {
+      throw ValueError(
+          "values of the shape {} have more axes than their destination, of the shape {}",
+          tuple_text(given.sizes()), tuple_text(rest_.sizes()));
     }
+    if (!is_advanced_) return store(*view_of(array_, rest_), given);
     const Ref<Array> destination = picked_axes_first();
     const DimVector sizes = picked_sizes();
     const DimVector shown = axes_as_shown(sizes.size());

@@ -45,7 +45,7 @@ std::string why_left_out_of_numpy(std::string_view name) {
 }
 
 void for_each_definition(Form form, const std::function<void(const Definition&)>& take) {
-  for (const auto family : {creation_functions, file_functions, view_functions, copy_functions,
+  for (const auto family : {creation_functions, view_functions, copy_functions,
                             arithmetic_functions, reduction_functions, inspection_functions}) {
     for (const Definition& definition : family()) {
       if (definition.form == form || definition.form == Form::kBoth) take(definition);

@@ -134,7 +134,7 @@ std::string scalar_text(Element element) {
   const std::string real = float_text(number.real().to_double(), dtype);
   if (!number.is_complex())
     return real.find_first_of(".en") == std::string::npos ? real + ".0" : real;
-  const std::string imaginary = float_text(number.imaginary(), dtype) + 'j';
+  std::string imaginary = float_text(number.imaginary(), dtype) + 'j';
   if (real == "0") return imaginary;
   return fmt::format("({}{}{})", real, imaginary.starts_with('-') ? "" : "+", imaginary);
 }

@@ -30,7 +30,6 @@ using Definitions = std::span<const Definition>;
 
 // One for each file that has some.
 Definitions creation_functions();
-Definitions file_functions();
 Definitions view_functions();
 Definitions stride_tricks();
 Definitions copy_functions();

@@ -1,9 +1,9 @@
-// np.load, np.save and np.savez.
+#include "interp/library/files/numpy_files.h"
 
 #include <algorithm>
 
+#include "interp/eval/interpreter.h"
 #include "interp/library/files/placeholder.h"
-#include "interp/library/library.h"
 #include "interp/library/numpy/array.h"
 #include "interp/library/numpy/conversion.h"
 #include "interp/library/numpy/numpy.h"
@@ -43,7 +43,7 @@ Value load(const Bound& args) {
     begin_operation("load");
     return owner_of(reader->load(entry, Device::kCpu));
   });
-  return call(get_attribute(Library::running().import_module("_npz"), Symbol("NpzFile")),
+  return call(get_attribute(Interpreter::innermost().import_module("_npz"), Symbol("NpzFile")),
               {std::array{args[0], make_list(std::move(names)), read}});
 }
 
@@ -87,6 +87,9 @@ constexpr auto kFiles = std::to_array<Definition>({
 
 }  // namespace
 
-Definitions file_functions() { return kFiles; }
+void define_file_functions(Module& module) {
+  for (const Definition& definition : kFiles)
+    module.define(definition.name, make_callable(definition));
+}
 
 }  // namespace tsh::interp::numpy
