@@ -21,6 +21,7 @@ if(TENSORSH_FUZZ)
 endif()
 
 include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
 
 find_package(fmt 8 REQUIRED)
 

@@ -64,7 +64,7 @@ function(compile_by_folder target)
 endfunction()
 
 # optimise_lightly(TARGET FOLDER...)
-# For folders that run no tensor operation and no script: -O1 compiles in two thirds of the time.
+# For folders that run no loop over elements and no script: -O1 compiles in two thirds of the time.
 function(optimise_lightly target)
   if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     return()

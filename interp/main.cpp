@@ -14,6 +14,7 @@
 #include "interp/shell/signals.h"
 #include "interp/system/files.h"
 #include "interp/watch/watch.h"
+#include "kernels/common/cuda_module.h"
 #include "kernels/common/interrupt.h"
 
 namespace tsh::interp {
@@ -56,6 +57,10 @@ int execute(const RunCommand& command, const Options& options) {
   kernels::interrupt_requested = false;
   session.finish();
   terminate_if_deferred();
+  // A fault in the last kernels would otherwise pass for success.
+  if (kernels::Backend* gpu = kernels::started_cuda_backend();
+      gpu != nullptr && status == kExitSuccess && !has_prompt)
+    gpu->synchronize();
   return status;
 }
 

@@ -5,6 +5,7 @@ target_link_libraries(tensorsh_kernels PUBLIC fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 compile_by_folder(tensorsh_kernels)
+optimise_lightly(tensorsh_kernels cuda)
 
 # We include fmt/core.h, which up to fmt 10 is much quicker to compile than fmt/format.h. The newest
 # fmt declares format() there only on request.

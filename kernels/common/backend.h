@@ -32,6 +32,7 @@ class Backend {
   virtual void upload(std::byte* device, const std::byte* host, size_t bytes) = 0;
   virtual void download(std::byte* host, const std::byte* device, size_t bytes) = 0;
   virtual void synchronize() = 0;
+  virtual void release_cached_memory() {}
 
   // Sets each element to the low bytes of `bits`. With a second operand, of dtype bool, only the
   // elements where it is true are stored to. The output may overlap itself.

@@ -9,6 +9,11 @@
 #include "kernels/cuda/backend.h"
 
 namespace tsh::kernels {
+namespace {
+
+Backend* started_backend = nullptr;  // Never destroyed, as static objects may hold tensors.
+
+}  // namespace
 
 std::string installed_cuda_module() {
   std::error_code error;
@@ -40,13 +45,13 @@ std::unique_ptr<Backend> load_cuda_backend(const std::string& path) {
 size_t cuda_bytes_in_use() { return cuda::bytes_in_use(); }
 
 Backend& cuda_backend() {
-  // Never destroyed, as static objects may hold tensors.
-  static Backend* const backend = [] {
-    const char* named = std::getenv("TENSORSH_CUDA_MODULE");
-    const bool overridden = named != nullptr && *named != '\0';
-    return load_cuda_backend(overridden ? named : installed_cuda_module()).release();
-  }();
-  return *backend;
+  if (started_backend != nullptr) return *started_backend;
+  const char* named = std::getenv("TENSORSH_CUDA_MODULE");
+  const bool overridden = named != nullptr && *named != '\0';
+  started_backend = load_cuda_backend(overridden ? named : installed_cuda_module()).release();
+  return *started_backend;
 }
+
+Backend* started_cuda_backend() { return started_backend; }
 
 }  // namespace tsh::kernels

@@ -11,6 +11,9 @@ namespace tsh::kernels {
 // build has no module or this machine no usable GPU. The next call then tries again.
 Backend& cuda_backend();
 
+// The same, or null if nothing has used CUDA yet.
+Backend* started_cuda_backend();
+
 // The bytes that CUDA tensors hold, each storage rounded up to 512 as in PyTorch. Loads nothing.
 size_t cuda_bytes_in_use();
 

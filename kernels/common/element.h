@@ -1,7 +1,8 @@
 #pragma once
 
-// The C++ type of each dtype's elements, and the conversions between them. Everything here is
-// branch-free integer and float arithmetic, so it vectorises and gives the same bits on any device.
+// The C++ type of each dtype's elements, and the conversions between them. These are branch-free
+// integer and float arithmetic, so they vectorise. A GPU has instructions for 16-bit floats, which
+// give the same bits but for a NaN's.
 
 #include <bit>
 #include <concepts>
@@ -65,10 +66,23 @@ TSH_HOST_DEVICE constexpr decltype(auto) visit_width(int64_t bytes, Visitor visi
 }
 
 TSH_HOST_DEVICE inline float widen(BFloat16 value) {
+#ifdef __CUDA_ARCH__
+  // nvcc would do a plain shift ahead of a choice among functors, and keep every lane in a
+  // register.
+  float wide;
+  asm("mov.b32 %0, {0, %1};" : "=f"(wide) : "h"(value.bits));
+  return wide;
+#else
   return std::bit_cast<float>(uint32_t{value.bits} << 16);
+#endif
 }
 
 TSH_HOST_DEVICE inline float widen(Float16 value) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+#else
   const uint32_t sign = (value.bits & 0x8000U) << 16;
   const uint32_t magnitude = value.bits & 0x7FFFU;
   const uint32_t normal = (magnitude << 13) + ((127U - 15U) << 23);
@@ -77,6 +91,7 @@ TSH_HOST_DEVICE inline float widen(Float16 value) {
       std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
   const uint32_t finite = magnitude < 0x0400U ? subnormal : normal;
   return std::bit_cast<float>(sign | (magnitude >= 0x7C00U ? special : finite));
+#endif
 }
 
 // Drops the low `count` bits, rounding to nearest and ties to even.
@@ -85,12 +100,23 @@ TSH_HOST_DEVICE inline uint32_t round_off(uint32_t bits, int count) {
 }
 
 TSH_HOST_DEVICE inline BFloat16 to_bfloat16(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  BFloat16 narrow;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  return narrow;
+#else
   const auto bits = std::bit_cast<uint32_t>(value);
   const bool nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
   return {static_cast<uint16_t>(nan ? 0x7FC0U : round_off(bits, 16))};
+#endif
 }
 
 TSH_HOST_DEVICE inline Float16 to_float16(float value) {
+#ifdef __CUDA_ARCH__
+  Float16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  return narrow;
+#else
   const auto bits = std::bit_cast<uint32_t>(value);
   const uint32_t magnitude = bits & 0x7FFFFFFFU;
   const uint32_t normal = round_off(magnitude - ((127U - 15U) << 23), 13);
@@ -101,6 +127,7 @@ TSH_HOST_DEVICE inline Float16 to_float16(float value) {
   const uint32_t finite = magnitude < std::bit_cast<uint32_t>(0x1p-14F) ? subnormal : normal;
   const bool too_large = magnitude >= std::bit_cast<uint32_t>(0x1p16F);
   return {static_cast<uint16_t>(((bits >> 16) & 0x8000U) | (too_large ? special : finite))};
+#endif
 }
 
 // C++ leaves a float that does not fit undefined. We give what PyTorch gives on x86-64: the lowest

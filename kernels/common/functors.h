@@ -418,13 +418,21 @@ struct TypeList {
   static constexpr int kSize = sizeof...(Members);
 
   template <typename T>
-    requires(std::is_same_v<T, Members> || ...)
+  static constexpr bool kContains = (std::is_same_v<T, Members> || ...);
+
+  template <typename T>
+    requires kContains<T>
   static constexpr int kIndexOf = [] {
     int index = 0;
     (void)((std::is_same_v<T, Members> || (++index, false)) || ...);
     return index;
   }();
 };
+
+// On floats these call the device's maths library, so their last bits differ between devices.
+using Transcendentals =
+    TypeList<Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv, Acos, Asin,
+             Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Lgamma, Atan2, Hypot>;
 
 using Functors =
     TypeList<Negate, Abs, Sign, Relu, Sqrt, Rsqrt, Reciprocal, Exp, Log, Sin, Cos, Tan, Tanh,

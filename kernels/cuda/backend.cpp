@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "kernels/cuda/cuda_backend.h"
@@ -27,13 +29,26 @@ std::string explain(Status status) {
           "the NVIDIA driver is too old for this build of tensorsh ({})\nhelp: use device=\"cpu\", "
           "update the driver, or build with the CUDA version that nvidia-smi shows.",
           status.detail);
+    case Status::kDriverMismatch:
+      return fmt::format(
+          "the parts of the NVIDIA driver do not match each other or this GPU ({})\nhelp: reboot "
+          "if "
+          "the driver was updated, and take any cuda-compat folder off LD_LIBRARY_PATH.",
+          status.detail);
+    case Status::kNoCompiler:
+      return "the NVIDIA driver must compile the kernels for this GPU, but lacks its "
+             "compiler\nhelp: "
+             "install libnvidia-ptxjitcompiler, or build tensorsh on this machine.";
+    case Status::kGpuBusy:
+      return "the GPU is busy, or set to serve one process at a time\nhelp: see in nvidia-smi who "
+             "uses it, or choose another with CUDA_VISIBLE_DEVICES.";
     case Status::kNoGpu:
       return "the NVIDIA driver finds no GPU\nhelp: use device=\"cpu\", or check nvidia-smi and "
              "the variable CUDA_VISIBLE_DEVICES.";
     case Status::kGpuTooOld:
       return fmt::format(
           "the GPU is too old for this build of tensorsh ({})\nhelp: use device=\"cpu\", or build "
-          "with -DCMAKE_CUDA_ARCHITECTURES=native and a CUDA Toolkit that supports this GPU.",
+          "on this machine with a CUDA Toolkit that supports this GPU.",
           status.detail);
     case Status::kNoCublas:
       return fmt::format(
@@ -52,7 +67,28 @@ std::string explain(Status status) {
   }
 }
 
+void say_compiling(int major, int minor) {
+  fmt::print(stderr,
+             "note: this build has no machine code for compute capability {}.{}, so the NVIDIA "
+             "driver is compiling some. It keeps the result; a build on this machine needs none.\n",
+             major, minor);
+}
+
 }  // namespace
+
+CudaBackend::CudaBackend(Driver& driver) : driver_(driver) { check(driver_.start(say_compiling)); }
+
+Status CudaBackend::with_enough_memory(const std::function<Status()>& call) {
+  const Status status = call();
+  if (status.code != Status::kOutOfMemory) return status;
+  release_cached_memory();
+  return call();
+}
+
+void CudaBackend::release_cached_memory() {
+  synchronize();
+  check(driver_.release_cached_memory());
+}
 
 void CudaBackend::check(Status status) {
   if (status.code != Status::kOk) throw BackendError(explain(status));
@@ -60,7 +96,7 @@ void CudaBackend::check(Status status) {
 
 std::byte* CudaBackend::allocate(size_t bytes, Contents contents) {
   std::byte* data = nullptr;
-  const Status status = driver_.allocate(data, bytes, contents);
+  const Status status = with_enough_memory([&] { return driver_.allocate(data, bytes, contents); });
   if (status.code == Status::kOutOfMemory) return nullptr;
   check(status);
   held_bytes += as_counted(bytes);
@@ -74,17 +110,27 @@ void CudaBackend::deallocate(std::byte* data, size_t bytes) noexcept {
 }
 
 void CudaBackend::upload(std::byte* device, const std::byte* host, size_t bytes) {
+  synchronize();
   if (bytes > 0) check(driver_.upload(device, host, bytes));
 }
 
 void CudaBackend::download(std::byte* host, const std::byte* device, size_t bytes) {
-  check(std::exchange(unreported_, {}));
+  synchronize();
   if (bytes > 0) check(driver_.download(host, device, bytes));
 }
 
+// It polls, since Ctrl-C could not end one of CUDA's own waits. It spins at first, as those do.
 void CudaBackend::synchronize() {
+  using namespace std::chrono_literals;
   check(std::exchange(unreported_, {}));
-  check(driver_.synchronize());
+  const auto start = std::chrono::steady_clock::now();
+  Status status;
+  while ((status = driver_.poll()).code == Status::kWorking) {
+    if (std::chrono::steady_clock::now() - start < 100ms) continue;
+    throw_if_interrupted();
+    std::this_thread::sleep_for(200us);
+  }
+  check(status);
 }
 
 CudaBackend::Scratch::Scratch(CudaBackend& backend, Dtype element, Ints shape, Contents contents)

@@ -13,10 +13,10 @@ cudaError_t with_workspace(Algorithm algorithm) {
   void* workspace = nullptr;
   size_t bytes = 0;
   cudaError_t error = algorithm(workspace, bytes);
-  if (error == cudaSuccess) error = cudaMallocAsync(&workspace, bytes, kStream);
+  if (error == cudaSuccess) error = allocate_on_device(workspace, bytes);
   if (error != cudaSuccess) return error;
   error = algorithm(workspace, bytes);
-  const cudaError_t freeing = cudaFreeAsync(workspace, kStream);
+  const cudaError_t freeing = free_on_device(workspace);
   return error != cudaSuccess ? error : freeing;
 }
 

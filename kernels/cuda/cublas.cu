@@ -3,6 +3,7 @@
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <string>
 
 #include "kernels/cuda/libraries.h"
@@ -17,6 +18,9 @@ using GemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cubla
                                         const void*, void*, cudaDataType, int, long long, int,
                                         cublasComputeType_t, cublasGemmAlgo_t);
 static_assert(sizeof(static_cast<GemmFunction>(&cublasGemmStridedBatchedEx)) > 0);
+
+// A grid has at most this many layers, and not every kernel of cuBLAS takes more matrices.
+constexpr int64_t kMaxBatch = 65535;
 
 cudaDataType data_type(Dtype dtype) {
   if (dtype == Dtype::kFloat16) return CUDA_R_16F;
@@ -67,13 +71,24 @@ class Cublas {
     const cudaDataType type = data_type(dtype);
     const Real alpha = 1;
     const Real beta = 0;  // So the product is not read.
-    return gemm_(handle_, form_of(left), form_of(right), rows, columns, depth, &alpha, left.data,
-                 type, left.pitch, left.stride, right.data, type, right.pitch, right.stride, &beta,
-                 product, type, rows, int64_t{rows} * columns, count, compute, CUBLAS_GEMM_DEFAULT);
+    const int64_t stride = int64_t{rows} * columns;
+    cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+    for (int64_t done = 0; done < count && status == CUBLAS_STATUS_SUCCESS; done += kMaxBatch) {
+      const int64_t bytes = done * element_size(dtype);
+      status =
+          gemm_(handle_, form_of(left), form_of(right), rows, columns, depth, &alpha,
+                left.data + bytes * left.stride, type, left.pitch, left.stride,
+                right.data + bytes * right.stride, type, right.pitch, right.stride, &beta,
+                product + bytes * stride, type, rows, stride,
+                static_cast<int>(std::min(count - done, +kMaxBatch)), compute, CUBLAS_GEMM_DEFAULT);
+    }
+    return status;
   }
 
   Status status_of(cublasStatus_t status) const {
     if (status == CUBLAS_STATUS_SUCCESS) return {};
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH)
+      return {Status::kUnsupported, describe_(status)};
     return {status == CUBLAS_STATUS_ALLOC_FAILED ? Status::kOutOfMemory : Status::kFailed,
             describe_(status)};
   }

@@ -3,6 +3,7 @@
 // The class behind make_backend. Each family of its operations is defined in a file of its own.
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <type_traits>
 
@@ -21,7 +22,7 @@ LoopPlan loop_over(const StridedView& output, const Inputs&... inputs) {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(Driver& driver) : driver_(driver) { check(driver_.start()); }
+  explicit CudaBackend(Driver& driver);
 
   // backend.cpp
   std::byte* allocate(size_t bytes, Contents contents) override;
@@ -29,6 +30,7 @@ class CudaBackend final : public Backend {
   void upload(std::byte* device, const std::byte* host, size_t bytes) override;
   void download(std::byte* host, const std::byte* device, size_t bytes) override;
   void synchronize() override;
+  void release_cached_memory() override;
 
   // elementwise.cpp
   void fill(const LoopPlan& plan, uint64_t bits) override;
@@ -77,6 +79,9 @@ class CudaBackend final : public Backend {
 
   static void check(Status status);
 
+  // Repeats a call that ran out of memory, once all freed memory has been given back.
+  Status with_enough_memory(const std::function<Status()>& call);
+
   // The bytes that copying a host scalar puts into an element of `dtype`.
   static uint64_t copied_bits(const StridedView& scalar, Dtype dtype);
 
@@ -108,14 +113,26 @@ class CudaBackend final : public Backend {
     for_each_slice(plan, [&](const Slice& slice) { launch_packs(kernel, slice.plan); });
   }
 
+  // Streams as much of `slice` as suits `kernel`, and passes any rest to `otherwise`.
+  template <typename Kernel>
+  void launch_stream(Kernel kernel, int lanes, const Slice& slice, const SliceVisitor& otherwise);
+  template <typename In, typename Group>
+  bool map_by_stream(int functor, const LoopPlan& plan);
+  void launch_pointwise(int functor, Dtype arithmetic, const LoopPlan& plan);
+  void cast(const LoopPlan& plan);
   void launch_fill(const LoopPlan& plan, uint64_t bits);
   void enumerate(const LoopPlan& plan);
+
+  // contiguous_sum.cpp. The first does nothing, and returns false, for any other layout.
+  bool sum_contiguous(Reduction reduction, const LoopPlan& plan);
+  void sum_along(int dim, const LoopPlan& plan, SumEnding ending);
 
   template <typename Total>
   void reduce_planned(Reduce<Total> kernel, const LoopPlan& plan);
   void reduce_compacted(Reduction reduction, const StridedView& output, const StridedView& input);
   template <typename Kernel>
   void launch_segments(Kernel kernel, const LoopPlan& plan);
+  void multiply_in_float32(const View& output, const View& left, const View& right);
   void multiply_by_dots(const View& output, const View& left, const View& right);
   Gemm::Factor blas_factor(const View& factor, std::unique_ptr<Scratch>& packed);
 

@@ -1,40 +1,20 @@
-// The real driver: all that the project asks of the CUDA runtime, and its own kernels.
+// The real driver: all that the project asks of the CUDA runtime.
 
 #include <cuda_runtime.h>
 
-#include <array>
+#include <chrono>
 #include <cstdint>
+#include <future>
 
 #include "kernels/cuda/driver.h"
-#include "kernels/cuda/kernel_list.h"
 #include "kernels/cuda/libraries.h"
 
 namespace tsh::kernels::cuda {
 namespace {
 
-// Without __grid_constant__, each thread would copy the parameters before indexing into them.
-// Without a count of resident blocks, ptxas spills registers to make room for more of them.
-template <typename Kernel>
-__global__ void __launch_bounds__(kBlockThreads, 2) run(const __grid_constant__ Kernel kernel) {
-  const Thread thread = {
-      {gridDim.x, static_cast<int>(blockDim.x)}, blockIdx.x, static_cast<int>(threadIdx.x)};
-  if constexpr (Phased<Kernel>) {
-    __shared__ typename Kernel::Shared shared;
-    TSH_UNROLL
-    for (int phase = 0; phase < Kernel::kPhases; ++phase) {
-      if (phase > 0) __syncthreads();
-      kernel.run(thread, phase, shared);
-    }
-  } else {
-    kernel.run(thread);
-  }
-}
+constexpr int kDevice = 0;
 
-template <typename... Members>
-const void* entry_point(TypeList<Members...>, int kernel) {
-  static const std::array entries = {reinterpret_cast<const void*>(&run<Members>)...};
-  return entries[kernel];
-}
+cudaMemPool_t pool = nullptr;  // A share of a GPU, as some clouds rent out, may have none.
 
 Status::Code code_of(cudaError_t error) {
   switch (error) {
@@ -51,6 +31,13 @@ Status::Code code_of(cudaError_t error) {
     case cudaErrorCallRequiresNewerDriver:
     case cudaErrorUnsupportedPtxVersion:
       return Status::kDriverTooOld;
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorCompatNotSupportedOnDevice:
+      return Status::kDriverMismatch;
+    case cudaErrorJitCompilerNotFound:
+      return Status::kNoCompiler;
+    case cudaErrorDevicesUnavailable:
+      return Status::kGpuBusy;
     case cudaErrorNoDevice:
       return Status::kNoGpu;
     case cudaErrorNoKernelImageForDevice:
@@ -69,38 +56,63 @@ Status status_of(cudaError_t error) {
   return {code_of(error), cudaGetErrorString(error)};
 }
 
+// Asking about a kernel loads the module, which fails if it has no code that this GPU runs. That
+// takes long only if the driver compiles it, and does not find the result of an earlier run.
+cudaError_t load_kernels(void (*on_compiling)(int major, int minor)) {
+  int major = 0;
+  int minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, kDevice);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, kDevice);
+  std::future<cudaError_t> loading = std::async(std::launch::async | std::launch::deferred, [] {
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, entry_point(0));
+  });
+  if (loading.wait_for(std::chrono::seconds(1)) == std::future_status::timeout)
+    on_compiling(major, minor);
+  return loading.get();
+}
+
+cudaError_t find_pool() {
+  int is_supported = 0;
+  cudaError_t error =
+      cudaDeviceGetAttribute(&is_supported, cudaDevAttrMemoryPoolsSupported, kDevice);
+  if (error != cudaSuccess || is_supported == 0) return error;
+  error = cudaDeviceGetDefaultMemPool(&pool, kDevice);
+  // By default the pool gives freed memory back to the system at each synchronisation.
+  uint64_t keep = UINT64_MAX;
+  return error == cudaSuccess
+             ? cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep)
+             : error;
+}
+
 // Uses the first visible GPU and its default stream.
 class RuntimeDriver final : public Driver {
  public:
-  Status start() override {
+  Status start(void (*on_compiling)(int major, int minor)) override {
     cudaError_t error = cudaSetDevice(kDevice);
-
-    // Asking about a kernel loads it, which fails if the module has no code that this GPU runs.
-    cudaFuncAttributes attributes;
-    if (error == cudaSuccess) error = cudaFuncGetAttributes(&attributes, entry_point(Kernels{}, 0));
-
-    // By default the pool gives freed memory back to the system at each synchronisation.
-    uint64_t keep = UINT64_MAX;
-    cudaMemPool_t pool = nullptr;
-    if (error == cudaSuccess) error = cudaDeviceGetDefaultMemPool(&pool, kDevice);
-    if (error == cudaSuccess)
-      error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);
+    if (error == cudaSuccess) error = load_kernels(on_compiling);
+    if (error == cudaSuccess) error = find_pool();
     return status_of(error);
   }
 
   Status allocate(std::byte*& data, size_t bytes, Contents contents) override {
-    cudaError_t error = cudaMallocAsync(&data, bytes, kStream);
-    if (error == cudaSuccess && contents == Contents::kZeros) {
+    void* block = nullptr;
+    cudaError_t error = allocate_on_device(block, bytes);
+    data = static_cast<std::byte*>(block);
+    if (error == cudaSuccess && contents == Contents::kZeros)
       error = cudaMemsetAsync(data, 0, bytes, kStream);
-    }
     return status_of(error);
   }
 
-  Status deallocate(std::byte* data) override { return status_of(cudaFreeAsync(data, kStream)); }
+  Status deallocate(std::byte* data) override { return status_of(free_on_device(data)); }
 
-  // Pageable memory is copied to a staging buffer before the call returns.
+  Status release_cached_memory() override {
+    return pool != nullptr ? status_of(cudaMemPoolTrimTo(pool, 0)) : Status();
+  }
+
+  // Only the synchronous copy promises to have staged pageable memory when it returns.
   Status upload(std::byte* device, const std::byte* host, size_t bytes) override {
-    return status_of(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, kStream));
+    return status_of(cudaMemcpy(device, host, bytes, cudaMemcpyHostToDevice));
   }
 
   Status download(std::byte* host, const std::byte* device, size_t bytes) override {
@@ -110,11 +122,16 @@ class RuntimeDriver final : public Driver {
   Status launch(int kernel, Geometry geometry, const void* parameters) override {
     if (geometry.blocks > kMaxBlocks) return status_of(cudaErrorInvalidConfiguration);
     void* argument = const_cast<void*>(parameters);
-    return status_of(cudaLaunchKernel(entry_point(Kernels{}, kernel), dim3(geometry.blocks),
+    return status_of(cudaLaunchKernel(entry_point(kernel), dim3(geometry.blocks),
                                       dim3(geometry.threads), &argument, 0, kStream));
   }
 
-  Status synchronize() override { return status_of(cudaStreamSynchronize(kStream)); }
+  // The pool learns of finished frees from a wait, which on an idle stream returns at once.
+  Status poll() override {
+    const cudaError_t error = cudaStreamQuery(kStream);
+    if (error == cudaErrorNotReady) return {Status::kWorking};
+    return status_of(error == cudaSuccess ? cudaStreamSynchronize(kStream) : error);
+  }
 
   Status multiply(const Gemm& gemm) override { return cublas_multiply(gemm); }
 
@@ -128,12 +145,18 @@ class RuntimeDriver final : public Driver {
                                 reinterpret_cast<int64_t*>(count),
                                 reinterpret_cast<const uint8_t*>(mask), first, end));
   }
-
- private:
-  static constexpr int kDevice = 0;
 };
 
 }  // namespace
+
+cudaError_t allocate_on_device(void*& data, size_t bytes) {
+  return pool != nullptr ? cudaMallocAsync(&data, bytes, kStream) : cudaMalloc(&data, bytes);
+}
+
+cudaError_t free_on_device(void* data) {
+  return pool != nullptr ? cudaFreeAsync(data, kStream) : cudaFree(data);
+}
+
 }  // namespace tsh::kernels::cuda
 
 tsh::kernels::cuda::Driver* tensorsh_cuda_driver() {

@@ -18,11 +18,16 @@ namespace tsh::kernels::cuda {
 struct [[nodiscard]] Status {
   enum Code : uint8_t {
     kOk,
+    kWorking,  // Only from poll().
     kNoDriver,
     kDriverTooOld,
+    kDriverMismatch,
+    kNoCompiler,
+    kGpuBusy,
     kNoGpu,
     kGpuTooOld,
     kNoCublas,
+    kUnsupported,
     kOutOfMemory,
     kFailed
   };
@@ -75,20 +80,24 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
-  // Must succeed before any other call. May be called again.
-  virtual Status start() = 0;
+  // Must succeed before any other call. May be called again. It calls `on_compiling`, with the
+  // GPU's compute capability, if NVIDIA's driver takes long to make machine code for it.
+  virtual Status start(void (*on_compiling)(int major, int minor)) = 0;
 
   // `data` is aligned for any vector access.
   virtual Status allocate(std::byte*& data, size_t bytes, Contents contents) = 0;
   virtual Status deallocate(std::byte* data) = 0;
+  // Freed memory is kept for later allocations. This gives back what was freed before the latest
+  // poll() that found no work left.
+  virtual Status release_cached_memory() = 0;
 
-  // Both are done with the host's memory when they return.
+  // Both wait for the queued work, and are done with the host's memory when they return.
   virtual Status upload(std::byte* device, const std::byte* host, size_t bytes) = 0;
   virtual Status download(std::byte* host, const std::byte* device, size_t bytes) = 0;
 
   // `parameters` points to an object of the member of Kernels at index `kernel`.
   virtual Status launch(int kernel, Geometry geometry, const void* parameters) = 0;
-  virtual Status synchronize() = 0;
+  virtual Status poll() = 0;  // Does not wait.
 
   virtual Status multiply(const Gemm& gemm) = 0;
 

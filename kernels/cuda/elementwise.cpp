@@ -15,6 +15,33 @@ T read_host_scalar(const std::byte* data, Dtype dtype) {
   });
 }
 
+template <typename T>
+std::array<T, kMaxOperands - 1> host_scalars(const LoopPlan& plan) {
+  std::array<T, kMaxOperands - 1> scalars{};
+  for (int i = 1; i < plan.operand_count; ++i) {
+    const auto [data, dtype, host_scalar] = plan.operands[i];
+    if (host_scalar) scalars[i - 1] = read_host_scalar<T>(data, dtype);
+  }
+  return scalars;
+}
+
+// Of those on the device, if they have one and are among the first two.
+std::optional<Dtype> dtype_of_inputs(const LoopPlan& plan) {
+  std::optional<Dtype> shared;
+  for (int i = 1; i < plan.operand_count; ++i) {
+    const LoopPlan::Operand& input = plan.operands[i];
+    if (input.host_scalar) continue;
+    if (i > 2 || shared.value_or(input.dtype) != input.dtype) return std::nullopt;
+    shared = input.dtype;
+  }
+  return shared;
+}
+
+template <typename... Members>
+bool is_among(TypeList<Members...> /*group*/, int functor) {
+  return ((functor == Functors::kIndexOf<Members>) || ...);
+}
+
 int64_t output_width(const LoopPlan& plan) { return element_size(plan.operands[0].dtype); }
 
 }  // namespace
@@ -32,9 +59,28 @@ uint64_t CudaBackend::copied_bits(const StridedView& scalar, Dtype dtype) {
   return bits;
 }
 
+template <typename Kernel>
+void CudaBackend::launch_stream(Kernel kernel, int lanes, const Slice& slice,
+                                const SliceVisitor& otherwise) {
+  const std::optional<StreamPlan> stream = plan_stream(slice.plan, lanes, Kernel::kPacks);
+  if (!stream) return otherwise(slice);
+  kernel.operands = device_operands(slice.plan);
+  kernel.walk = stream->walk;
+  launch(kernel, stream->geometry);
+  const int64_t done = stream->walk.packs_per_row * lanes;
+  if (done < slice.plan.dims[0].size) otherwise(without_first_columns(slice, done));
+}
+
 void CudaBackend::launch_fill(const LoopPlan& plan, uint64_t bits) {
   visit_width(output_width(plan), [&]<typename Word>(Word) {
-    launch_loop(Fill<Word>{.value = static_cast<Word>(bits)}, plan);
+    const Fill<Word> walking = {.value = static_cast<Word>(bits)};
+    if (device_operands(plan)[1].data != nullptr) return launch_loop(walking, plan);
+    const StreamFill streaming = {.repeated =
+                                      std::bit_cast<Vector>(repeat<kLanesOf<Word>>(walking.value))};
+    for_each_slice(plan, [&](const Slice& slice) {
+      launch_stream(streaming, kLanesOf<Word>, slice,
+                    [&](const Slice& rest) { launch_packs(walking, rest.plan); });
+    });
   });
 }
 
@@ -50,13 +96,15 @@ void CudaBackend::copy(const LoopPlan& plan) {
   if (input.host_scalar) {
     return launch_fill(plan, copied_bits({input.data, input.dtype}, output.dtype));
   }
-  // A dtype's arithmetic type holds all its values, so the step through it changes nothing.
-  if (input.dtype != output.dtype) return pointwise(kIdentity, arithmetic_dtype(input.dtype), plan);
+  if (input.dtype != output.dtype) return cast(plan);
 
   for_each_slice(plan, [&](const Slice& slice) {
     visit_width(output_width(plan), [&]<typename Word>(Word) {
       const int partner = transposed_dimension(slice.plan);
-      if (partner == 0) return launch_packs(Copy<Word>{}, slice.plan);
+      if (partner == 0) {
+        return launch_stream(StreamCopy{}, kLanesOf<Word>, slice,
+                             [&](const Slice& rest) { launch_packs(Copy<Word>{}, rest.plan); });
+      }
       const TransposingCopy<Word> kernel = {device_operands(slice.plan),
                                             plan_tiles(slice.plan, partner)};
       launch(kernel, {kernel.walk.tile_count, kBlockThreads});
@@ -64,24 +112,71 @@ void CudaBackend::copy(const LoopPlan& plan) {
   });
 }
 
+void CudaBackend::cast(const LoopPlan& plan) {
+  const Dtype from = plan.operands[1].dtype;
+  // A dtype's arithmetic type holds all its values, so the step through it changes nothing.
+  const SliceVisitor walk = [&](const Slice& rest) {
+    launch_pointwise(kIdentity, arithmetic_dtype(from), rest.plan);
+  };
+  for_each_slice(plan, [&](const Slice& slice) {
+    visit_dtype(from, [&]<typename From>(From) {
+      visit_width(output_width(plan), [&]<typename Word>(Word) {
+        using Kernel = StreamCast<From, Word>;
+        launch_stream(Kernel{}, Kernel::kLanes, slice, walk);
+      });
+    });
+  });
+}
+
 void CudaBackend::pointwise(int functor, Dtype arithmetic, const LoopPlan& plan) {
+  const std::optional<Dtype> shared = dtype_of_inputs(plan);
+  const bool has_streamed = shared && arithmetic_dtype(*shared) == arithmetic &&
+                            visit_dtype(*shared, [&]<typename In>(In) {
+                              return map_by_stream<In, Arithmetic>(functor, plan) ||
+                                     map_by_stream<In, Comparisons>(functor, plan) ||
+                                     map_by_stream<In, Activations>(functor, plan);
+                            });
+  if (!has_streamed) launch_pointwise(functor, arithmetic, plan);
+}
+
+// Does nothing, and returns false, unless there is such a kernel for the functor and the operands.
+template <typename In, typename Group>
+bool CudaBackend::map_by_stream(int functor, const LoopPlan& plan) {
+  using Kernel = StreamMap<In, Group>;
+  if constexpr (Kernels::kContains<Kernel>) {
+    using T = Kernel::T;
+    const Dtype result = std::is_same_v<Group, Comparisons> ? Dtype::kBool : kDtypeOf<In>;
+    if (!is_among(Group{}, functor) || plan.operands[0].dtype != result) return false;
+    const Kernel kernel = {.functor = functor, .scalars = host_scalars<T>(plan)};
+    // In a pack of bools, any other number would turn into 1.
+    if (std::is_same_v<In, Bool> && std::ranges::max(kernel.scalars) > 1) return false;
+    const SliceVisitor walk = [&](const Slice& rest) {
+      launch_pointwise(functor, kDtypeOf<T>, rest.plan);
+    };
+    for_each_slice(plan,
+                   [&](const Slice& slice) { launch_stream(kernel, Kernel::kLanes, slice, walk); });
+    return true;
+  }
+  return false;
+}
+
+void CudaBackend::launch_pointwise(int functor, Dtype arithmetic, const LoopPlan& plan) {
   visit_dtype(arithmetic, [&]<typename T>(T) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      Pointwise<T> kernel = {.functor = functor};
-      for (int i = 1; i < plan.operand_count; ++i) {
-        const auto [data, dtype, host_scalar] = plan.operands[i];
-        if (host_scalar) kernel.scalars[i - 1] = read_host_scalar<T>(data, dtype);
-      }
-      launch_loop(kernel, plan);
-    }
+    if constexpr (std::is_arithmetic_v<T>)
+      launch_loop(Pointwise<T>{.functor = functor, .scalars = host_scalars<T>(plan)}, plan);
   });
 }
 
 void CudaBackend::zero_triangle(const TrianglePlan& plan) {
   for_each_slice(plan.loop, [&](const Slice& slice) {
     visit_width(output_width(slice.plan), [&]<typename Word>(Word) {
-      launch_packs(ZeroTriangle<Word>{.kept_distance = plan.kept_distance - slice.offsets[1]},
-                   slice.plan);
+      const StreamTriangle<Word> streaming = {
+          .kept_distance = plan.kept_distance - slice.offsets[1],
+          .step = static_cast<int>(slice.plan.dims[0].strides[1])};
+      launch_stream(streaming, kLanesOf<Word>, slice, [&](const Slice& rest) {
+        launch_packs(ZeroTriangle<Word>{.kept_distance = plan.kept_distance - rest.offsets[1]},
+                     rest.plan);
+      });
     });
   });
 }

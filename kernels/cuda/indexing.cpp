@@ -85,8 +85,10 @@ void CudaBackend::list_true(const StridedView& output, const StridedView& mask) 
   const Scratch newly_found(*this, Dtype::kInt64, {});
   for (int64_t first = 0, found = 0; found < count; first += kMaxSelection) {
     const int64_t end = std::min(first + kMaxSelection, size);
-    check(driver_.select(positions.narrowed(0, found, 1).data, newly_found.data, mask.data, first,
-                         end));
+    check(with_enough_memory([&] {
+      return driver_.select(positions.narrowed(0, found, 1).data, newly_found.data, mask.data,
+                            first, end);
+    }));
     found = end == size ? count : found + read<int64_t>(newly_found.data);
   }
   int64_t stride = 1;

@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/cuda/kernel_list.h"
-
 namespace tsh::kernels::cuda {
 namespace {
-
-constexpr int kWarpThreads = 32;
 
 // A reduction is spread over about this many threads, which is a few times what an H100 holds.
 constexpr int64_t kEnoughThreads = int64_t{1} << 20;
 // A part is worth a second launch only if each of its threads has this many batches.
 constexpr int64_t kMinBatchesInPart = 4;
+
+// Fewer elements are not worth one launch for the whole packs and another for the rest.
+constexpr int64_t kLeastForTwoLaunches = 1 << 16;
 
 // Along a dimension where no operand moves, as in an expanded tensor, each step repeats one store.
 void drop_repetition(LoopPlan& plan) {
@@ -22,15 +21,6 @@ void drop_repetition(LoopPlan& plan) {
     plan.count /= plan.dims[d].size;
     plan.dims[d].size = 1;
   }
-}
-
-// The dimensions other than 0 and `skipped`.
-Nest plan_nest(const LoopPlan& plan, int skipped = 0) {
-  Nest nest{};
-  for (int d = 1; d < plan.rank; ++d) {
-    if (d != skipped) nest.dims[nest.rank++] = {Divider(plan.dims[d].size), plan.dims[d].strides};
-  }
-  return nest;
 }
 
 bool suits_vectors(const LoopPlan& plan, int lanes) {
@@ -63,7 +53,7 @@ int choose_team_size_log2(int64_t outputs, int64_t batches, bool teams_are_adjac
 
 }  // namespace
 
-void for_each_slice(const LoopPlan& plan, const std::function<void(const Slice&)>& visit) {
+void for_each_slice(const LoopPlan& plan, const SliceVisitor& visit) {
   Slice slice = {plan, {}};
   LoopPlan& inner = slice.plan;
   drop_repetition(inner);
@@ -124,6 +114,48 @@ Geometry pack_geometry(const LoopPlan& plan, const PackWalk& walk) {
   const int64_t threads =
       std::min<int64_t>(divide_up(walk.pack_count, kWarpThreads) * kWarpThreads, kBlockThreads);
   return {std::min(divide_up(walk.pack_count, threads), kMaxBlocks), static_cast<int>(threads)};
+}
+
+Nest plan_nest(const LoopPlan& plan, int skipped) {
+  Nest nest{};
+  for (int d = 1; d < plan.rank; ++d) {
+    if (d != skipped) nest.dims[nest.rank++] = {Divider(plan.dims[d].size), plan.dims[d].strides};
+  }
+  return nest;
+}
+
+bool has_aligned_rows(const LoopPlan& plan, int operand, int lanes) {
+  const int64_t width = element_size(plan.operands[operand].dtype);
+  auto bits = reinterpret_cast<uintptr_t>(plan.operands[operand].data);
+  for (int d = 1; d < plan.rank; ++d) bits |= plan.dims[d].strides[operand];
+  return plan.dims[0].strides[operand] == width && bits % (width * lanes) == 0;
+}
+
+std::optional<StreamPlan> plan_stream(const LoopPlan& plan, int lanes, int packs) {
+  const int64_t length = plan.dims[0].size;
+  if (plan.sequential || length / lanes < kStreamThreads) return std::nullopt;
+  if (length % lanes != 0 && plan.count < kLeastForTwoLaunches) return std::nullopt;
+  for (int i = 0; i < plan.operand_count; ++i) {
+    const bool is_read = plan.operands[i].data != nullptr && !plan.operands[i].host_scalar;
+    if ((i == 0 || is_read) && !has_aligned_rows(plan, i, lanes)) return std::nullopt;
+  }
+  const int64_t blocks_per_row = divide_up(length / lanes, int64_t{packs} * kStreamThreads);
+  const int64_t blocks = plan.count / length * blocks_per_row;
+  if (blocks > kMaxBlocks) return std::nullopt;
+  return StreamPlan{{length / lanes, Divider(blocks_per_row), plan_nest(plan)},
+                    {blocks, kStreamThreads}};
+}
+
+Slice without_first_columns(Slice slice, int64_t count) {
+  LoopPlan& plan = slice.plan;
+  LoopPlan::Dimension& row = plan.dims[0];
+  plan.count = plan.count / row.size * (row.size - count);
+  row.size -= count;
+  advance(slice.offsets, row.strides, count);
+  for (int i = 0; i < plan.operand_count; ++i) {
+    if (plan.operands[i].data != nullptr) plan.operands[i].data += row.strides[i] * count;
+  }
+  return slice;
 }
 
 int transposed_dimension(const LoopPlan& plan) {

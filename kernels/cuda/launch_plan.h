@@ -4,10 +4,12 @@
 
 #include <bit>
 #include <functional>
+#include <optional>
 
 #include "kernels/common/loop_plan.h"
 #include "kernels/cuda/device/copy.h"
 #include "kernels/cuda/device/reduce.h"
+#include "kernels/cuda/device/stream.h"
 #include "kernels/cuda/device/thread.h"
 #include "kernels/cuda/device/walk.h"
 
@@ -26,8 +28,10 @@ struct Slice {
   Offsets offsets;  // By how much.
 };
 
+using SliceVisitor = std::function<void(const Slice&)>;
+
 // Covers the loop in order, and nearly always with a single slice.
-void for_each_slice(const LoopPlan& plan, const std::function<void(const Slice&)>& visit);
+void for_each_slice(const LoopPlan& plan, const SliceVisitor& visit);
 
 Operands device_operands(const LoopPlan& plan);
 
@@ -35,6 +39,21 @@ Operands device_operands(const LoopPlan& plan);
 // bitwise or.
 PackWalk plan_packs(const LoopPlan& plan, int lanes, int64_t other_strides = 0);
 Geometry pack_geometry(const LoopPlan& plan, const PackWalk& walk);
+
+// The dimensions other than 0 and `skipped`.
+Nest plan_nest(const LoopPlan& plan, int skipped = 0);
+
+// Whether each row of the operand is contiguous, and starts where a pack of `lanes` may.
+bool has_aligned_rows(const LoopPlan& plan, int operand, int lanes);
+
+struct StreamPlan {
+  StreamWalk walk;
+  Geometry geometry;
+};
+// For the whole packs of each row, of which a thread takes `packs`. Nothing if the loop does not
+// suit a kernel that streams.
+std::optional<StreamPlan> plan_stream(const LoopPlan& plan, int lanes, int packs);
+Slice without_first_columns(Slice slice, int64_t count);
 
 // The dimension that a copy should tile together with dimension 0, or 0 if it should walk packs.
 int transposed_dimension(const LoopPlan& plan);

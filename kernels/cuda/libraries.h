@@ -1,7 +1,6 @@
 #pragma once
 
-// The module's calls into CUB and cuBLAS, each compiled in a file of its own. They are those of
-// Driver, and like all its work they go to the default stream.
+// What the module's files offer each other. All work goes to the default stream.
 
 #include <cuda_runtime.h>
 
@@ -11,6 +10,13 @@ namespace tsh::kernels::cuda {
 
 inline constexpr cudaStream_t kStream = nullptr;
 
+// In stream order.
+cudaError_t allocate_on_device(void*& data, size_t bytes);
+cudaError_t free_on_device(void* data);
+
+const void* entry_point(int kernel);  // Of the member of Kernels at that index.
+
+// These three are as in Driver.
 cudaError_t cub_sort(Pairs& pairs, int first_bit, int end_bit);
 cudaError_t cub_select(int64_t* positions, int64_t* count, const uint8_t* mask, int64_t first,
                        int64_t end);

@@ -25,7 +25,7 @@ void CudaBackend::sort_pairs(Scratch& keys, Scratch& values, int first_bit, int 
   Scratch spare_keys(*this, Dtype::kInt64, {count});
   Scratch spare_values(*this, Dtype::kInt64, {count});
   Pairs pairs = {{keys.data, spare_keys.data}, {values.data, spare_values.data}, count};
-  check(driver_.sort(pairs, first_bit, end_bit));
+  check(with_enough_memory([&] { return driver_.sort(pairs, first_bit, end_bit); }));
   if (pairs.keys[0] != keys.data) std::swap(keys.data, spare_keys.data);
   if (pairs.values[0] != values.data) std::swap(values.data, spare_values.data);
 }

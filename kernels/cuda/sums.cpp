@@ -81,6 +81,7 @@ void CudaBackend::reduce(Reduction reduction, const StridedView& output, const S
   if (reduce_if_empty(*this, reduction, output, input)) return;
   const LoopPlan plan = plan_reduction(reduction, output, input);
   if (plan.rank >= kMaxLaunchRank) return reduce_compacted(reduction, output, input);
+  if (sum_contiguous(reduction, plan)) return;
   const int64_t term_count = plan.count / count_of(output.sizes);
   const auto reduce_in = [&]<typename Total>(Total) {
     reduce_planned(Reduce<Total>{.reduction = reduction,
@@ -182,14 +183,28 @@ void CudaBackend::matmul(const StridedView& output, const StridedView& left,
   }
   // BLAS stores by columns, so it is asked for the transpose: (A B)' = B' A'.
   std::array<std::unique_ptr<Scratch>, 2> packed;
-  check(driver_.multiply({.dtype = output.dtype,
-                          .count = static_cast<int>(product.sizes[0]),
-                          .rows = static_cast<int>(product.sizes[2]),
-                          .columns = static_cast<int>(product.sizes[1]),
-                          .depth = static_cast<int>(depth),
-                          .left = blas_factor(View::of(right), packed[0]),
-                          .right = blas_factor(View::of(left), packed[1]),
-                          .product = output.data}));
+  const Gemm gemm = {.dtype = output.dtype,
+                     .count = static_cast<int>(product.sizes[0]),
+                     .rows = static_cast<int>(product.sizes[2]),
+                     .columns = static_cast<int>(product.sizes[1]),
+                     .depth = static_cast<int>(depth),
+                     .left = blas_factor(View::of(right), packed[0]),
+                     .right = blas_factor(View::of(left), packed[1]),
+                     .product = output.data};
+  const Status status = with_enough_memory([&] { return driver_.multiply(gemm); });
+  if (status.code != Status::kUnsupported || element_size(output.dtype) > 2) return check(status);
+  multiply_in_float32(product, View::of(left), View::of(right));
+}
+
+// For a GPU on which cuBLAS lacks a 16-bit dtype, as Turing lacks bfloat16.
+void CudaBackend::multiply_in_float32(const View& output, const View& left, const View& right) {
+  const Scratch wide_left(*this, Dtype::kFloat32, left.sizes);
+  const Scratch wide_right(*this, Dtype::kFloat32, right.sizes);
+  const Scratch wide_output(*this, Dtype::kFloat32, output.sizes);
+  copy(loop_over(wide_left, left));
+  copy(loop_over(wide_right, right));
+  matmul(wide_output, wide_left, wide_right);
+  copy(loop_over(output, wide_output));
 }
 
 Gemm::Factor CudaBackend::blas_factor(const View& factor, std::unique_ptr<Scratch>& packed) {

@@ -25,6 +25,11 @@ Ref<Module> make_cuda_module() {
        [](const Bound&) {
          return Value::integer(static_cast<int64_t>(kernels::cuda_bytes_in_use()));
        }},
+      {"empty_cache", "",
+       [](const Bound&) {
+         if (kernels::Backend* gpu = kernels::started_cuda_backend()) gpu->release_cached_memory();
+         return Value::none();
+       }},
       // Every device draws from the one stream that torch.manual_seed restarts.
       {"manual_seed", "seed", [](const Bound&) { return Value::none(); }},
       {"manual_seed_all", "seed", [](const Bound&) { return Value::none(); }},

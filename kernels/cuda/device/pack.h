@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/common/element.h"
 #include "kernels/cuda/device/thread.h"
@@ -20,6 +22,17 @@ inline constexpr int kLanesOf = kVectorBytes / sizeof(T);
 
 template <typename T, int Lanes>
 struct alignas(std::min<size_t>(sizeof(T) * Lanes, kVectorBytes)) Pack : std::array<T, Lanes> {};
+
+// The bytes of a pack, in whole words. A thread loads all of these that it needs before it takes
+// any apart, as it would otherwise wait for each load before it issued the next.
+template <typename T, int Lanes>
+using Raw = std::conditional_t<(sizeof(T) * Lanes < 4), Pack<uint16_t, 1>,
+                               Pack<uint32_t, (sizeof(T) * Lanes + 3) / 4>>;
+
+template <typename T, int Lanes>
+TSH_HOST_DEVICE Pack<T, Lanes> unpack(const Raw<T, Lanes>& raw) {
+  return std::bit_cast<Pack<T, Lanes>>(raw);
+}
 
 // Where a pack lies in memory. Lanes from `count` on hold no element.
 struct PackAddress {

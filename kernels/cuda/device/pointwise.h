@@ -14,6 +14,32 @@ namespace tsh::kernels::cuda {
 // In place of an index into Functors: the result is the first input, which makes a cast.
 inline constexpr int kIdentity = -1;
 
+template <typename F, typename T>
+inline constexpr bool kComputesIn = [] {
+  for (const Dtype dtype : kBasicDtypes) {
+    if (F::kAccepted.contains(dtype) && arithmetic_dtype(dtype) == kDtypeOf<T>) return true;
+  }
+  return false;
+}();
+
+// Whether it takes dozens of instructions.
+template <typename F>
+inline constexpr bool kIsLong =
+    Transcendentals::kContains<F> ||
+    TypeList<TruncDivide, Fmod, Remainder, FloorDivide, Gcd, RoundScaled>::kContains<F>;
+
+// Passes as many of the values as the functor takes.
+template <typename F, typename T>
+TSH_HOST_DEVICE T call_functor(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
+  if constexpr (F::kArity == 1) {
+    return static_cast<T>(F{}(a));
+  } else if constexpr (F::kArity == 2) {
+    return static_cast<T>(F{}(a, b));
+  } else {
+    return static_cast<T>(F{}(a, b, c));
+  }
+}
+
 // Every functor, on operands of any dtype, for one arithmetic type. All threads branch alike on the
 // functor and the dtypes, once for a whole pack; in return the build has seven kernels to compile
 // instead of hundreds.
@@ -56,27 +82,23 @@ struct Pointwise {
   }
 
   template <typename F>
-  static constexpr bool kComputes = [] {
-    for (const Dtype dtype : kBasicDtypes) {
-      if (F::kAccepted.contains(dtype) && arithmetic_dtype(dtype) == kDtypeOf<T>) return true;
-    }
-    return false;
-  }();
-
-  template <typename F>
   TSH_HOST_DEVICE static void apply([[maybe_unused]] Inputs& values) {
-    if constexpr (kComputes<F>) {
-      TSH_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) {
-        T& a = values[0][lane];
-        if constexpr (F::kArity == 1) {
-          a = static_cast<T>(F{}(a));
-        } else if constexpr (F::kArity == 2) {
-          a = static_cast<T>(F{}(a, values[1][lane]));
-        } else {
-          a = static_cast<T>(F{}(a, values[1][lane], values[2][lane]));
+    if constexpr (kComputesIn<F, T> && kIsLong<F>) {
+      // The lanes take turns in the first one's registers, so that the code is there only once.
+      TSH_NO_UNROLL
+      for (int turn = 0; turn < kLanes; ++turn) {
+        const T result = call_functor<F>(values[0][0], values[1][0], values[2][0]);
+        TSH_UNROLL
+        for (int i = 0; i < F::kArity; ++i) {
+          TSH_UNROLL
+          for (int lane = 1; lane < kLanes; ++lane) values[i][lane - 1] = values[i][lane];
         }
+        values[0][kLanes - 1] = result;
       }
+    } else if constexpr (kComputesIn<F, T>) {
+      TSH_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane)
+        values[0][lane] = call_functor<F>(values[0][lane], values[1][lane], values[2][lane]);
     }
   }
 };

@@ -36,6 +36,7 @@ struct Nest {
 
   TSH_HOST_DEVICE Offsets locate(int64_t index) const {
     Offsets offsets{};
+    TSH_NO_UNROLL
     for (int d = 0; d < rank; ++d) {
       const auto [outer, position] = dims[d].size.divide(index);
       advance(offsets, dims[d].strides, position);
