@@ -7,6 +7,7 @@ add_subdirectory(host_driver)
 add_custom_target(test_programs)
 
 add_subdirectory(fuzz)
+add_subdirectory(ptx)
 
 # Catch2's macros expand to a great deal of code that is slow to optimise and runs once.
 add_compile_options(-O0)
@@ -59,6 +60,17 @@ add_dependencies(test_programs tensorsh_cuda_host)
 add_test(NAME conformance.cuda
          COMMAND ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_host>
                  ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
+
+# The comparisons and those scripts again, through nvcc's real output.
+if(TARGET tensorsh_cuda_ptx)
+  set(on_ptx ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_ptx>)
+  add_test(NAME unit.kernels.ptx
+           COMMAND ${on_ptx} TENSORSH_PTX=skew=1 $<TARGET_FILE:kernels_tests> [cuda])
+  add_test(NAME unit.kernels.ptx_75
+           COMMAND ${on_ptx} TENSORSH_PTX=capability=75,pools=0 $<TARGET_FILE:kernels_tests> [by_architecture])
+  add_test(NAME conformance.ptx
+           COMMAND ${on_ptx} ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
+endif()
 
 # `make docs` runs it too.
 add_executable(operations_page ${PROJECT_SOURCE_DIR}/tools/operations_page.cpp)

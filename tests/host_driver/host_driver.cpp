@@ -14,6 +14,7 @@
 #include "kernels/cuda/kernel_list.h"
 #include "tests/host_driver/device_memory.h"
 #include "tests/host_driver/libraries.h"
+#include "tests/host_driver/plain_gemm.h"
 
 namespace tsh::kernels::cuda {
 namespace {
@@ -55,8 +56,9 @@ Launch erase(const Kernel& kernel) {
 
 class HostDriver final : public Driver {
  public:
-  Status start() override { return {}; }
-  Status synchronize() override { return {}; }
+  Status start(void (* /*on_compiling*/)(int, int)) override { return {}; }
+  Status poll() override { return {}; }
+  Status release_cached_memory() override { return {}; }
 
   Status allocate(std::byte*& data, size_t bytes, Contents contents) override {
     data = memory_.allocate(bytes, contents);
@@ -89,7 +91,12 @@ class HostDriver final : public Driver {
     return (this->*launchers(Kernels{}).at(kernel))(geometry, parameters);
   }
 
-  Status multiply(const Gemm& gemm) override { return multiply_plainly(memory_, gemm); }
+  Status multiply(const Gemm& gemm) override {
+    const auto resolve = [this](const std::byte* device, size_t bytes) {
+      return memory_.resolve(device, bytes);
+    };
+    return multiply_plainly(gemm, resolve) ? Status() : kNotDeviceMemory;
+  }
 
   Status sort(Pairs& pairs, int first_bit, int end_bit) override {
     return sort_plainly(memory_, pairs, first_bit, end_bit);

@@ -5,68 +5,12 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/common/element.h"
-
 namespace tsh::kernels::cuda {
 namespace {
 
 constexpr Status kBadArgument = {Status::kFailed, "the host driver was given a bad argument"};
 
-template <typename T>
-struct Matrices {
-  T* data;
-  int64_t row_step;
-  int64_t column_step;
-  int64_t stride;
-
-  T& at(int64_t matrix, int64_t row, int64_t column) const {
-    return data[matrix * stride + row * row_step + column * column_step];
-  }
-};
-
-// The data is null unless BLAS would accept the factor and all of it is in device memory.
-template <typename T>
-Matrices<T> resolve(const DeviceMemory& memory, const Gemm::Factor& factor, int count, int rows,
-                    int columns) {
-  Matrices<T> result = {nullptr, 1, factor.pitch, factor.stride};
-  if (factor.transposed) std::swap(result.row_step, result.column_step);
-  if (factor.pitch < (factor.transposed ? columns : rows) || factor.stride < 0) return result;
-  const int64_t last = (count - 1) * result.stride + (rows - 1) * result.row_step +
-                       (columns - 1) * result.column_step;
-  result.data = reinterpret_cast<T*>(memory.resolve(factor.data, (last + 1) * sizeof(T)));
-  return result;
-}
-
-template <typename T>
-Status multiply_as(const DeviceMemory& memory, const Gemm& gemm) {
-  const auto [dtype, count, rows, columns, depth, a, b, c] = gemm;
-  if (std::min({count, rows, columns, depth}) < 1) return kBadArgument;
-  const auto left = resolve<T>(memory, a, count, rows, depth);
-  const auto right = resolve<T>(memory, b, count, depth, columns);
-  const auto product =
-      resolve<T>(memory, {c, false, rows, int64_t{rows} * columns}, count, rows, columns);
-  if (left.data == nullptr || right.data == nullptr || product.data == nullptr) return kBadArgument;
-  for (int m = 0; m < count; ++m) {
-    for (int j = 0; j < columns; ++j) {
-      for (int i = 0; i < rows; ++i) {
-        double sum = 0;
-        for (int k = 0; k < depth; ++k)
-          sum += convert<double>(left.at(m, i, k)) * convert<double>(right.at(m, k, j));
-        product.at(m, i, j) = convert<T>(sum);
-      }
-    }
-  }
-  return {};
-}
-
 }  // namespace
-
-Status multiply_plainly(const DeviceMemory& memory, const Gemm& gemm) {
-  return visit_dtype(gemm.dtype, [&]<typename T>(T) {
-    if constexpr (is_floating(kDtypeOf<T>)) return multiply_as<T>(memory, gemm);
-    return kBadArgument;
-  });
-}
 
 // As with CUB, the number of bits decides which buffers get the result, and the others get junk.
 Status sort_plainly(const DeviceMemory& memory, Pairs& pairs, int first_bit, int end_bit) {

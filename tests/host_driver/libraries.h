@@ -7,7 +7,6 @@
 
 namespace tsh::kernels::cuda {
 
-Status multiply_plainly(const DeviceMemory& memory, const Gemm& gemm);
 Status sort_plainly(const DeviceMemory& memory, Pairs& pairs, int first_bit, int end_bit);
 Status select_plainly(const DeviceMemory& memory, std::byte* positions, std::byte* count,
                       const std::byte* mask, int64_t first, int64_t end);

@@ -1,10 +1,12 @@
 #pragma once
 
 // Compares the CUDA kernels with the CPU's: through the host driver, and on a GPU if there is one.
+// If TENSORSH_CUDA_MODULE names a module, such as the PTX stand-in, they run through that alone.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <functional>
@@ -35,21 +37,28 @@ inline Backend& host_driver() {
   return *backend;
 }
 
+struct TestedDevice {
+  std::string name;
+  Backend* backend;
+};
+
 // The GPU has no test case of its own, which Catch2 2 would count as passed where there is none.
-inline std::vector<Backend*> devices() {
-  static const auto gpu = []() -> std::unique_ptr<Backend> {
+inline const std::vector<TestedDevice>& devices() {
+  static std::unique_ptr<Backend> loaded;
+  static const auto all = []() -> std::vector<TestedDevice> {
+    if (const char* named = std::getenv("TENSORSH_CUDA_MODULE"); named != nullptr && *named != '\0')
+      return {{named, (loaded = load_cuda_backend(named)).get()}};
     try {
-      auto backend = load_cuda_backend(installed_cuda_module());
+      loaded = load_cuda_backend(installed_cuda_module());
       fmt::print("The CUDA comparisons also run on the GPU.\n");
-      return backend;
+      return {{"host driver", &host_driver()}, {"GPU", loaded.get()}};
     } catch (const BackendError& error) {
       const std::string_view message = error.what();
       fmt::print("SKIPPED on a real GPU: {}\n", message.substr(0, message.find('\n')));
-      return nullptr;
+      return {{"host driver", &host_driver()}};
     }
   }();
-  if (gpu == nullptr) return {&host_driver()};
-  return {&host_driver(), gpu.get()};
+  return all;
 }
 
 // Returns the output, which is tensors[0]. An input without dimensions is a host scalar.
@@ -75,15 +84,17 @@ inline GuardedTensor run_on(Backend& backend, std::vector<GuardedTensor> tensors
   return std::move(tensors[0]);
 }
 
-// Replaces each element of `actual` that is within two units in the last place of the expected one.
+// Replaces each element of `actual` that is close to the expected one. NVIDIA allows its functions
+// up to 8 units in the last place, as for powf, and the CPU's have 2. In 16 bits that is one.
 inline void forgive_rounding(GuardedTensor& actual, GuardedTensor& expected) {
   const int64_t width = element_size(actual.dtype());
+  const uint64_t allowed = width == 2 ? 1 : 10;
   for_each_index(actual.sizes(), [&](const Ints& index) {
     uint64_t ours = 0;
     uint64_t theirs = 0;
     std::memcpy(&ours, actual.at(index), width);
     std::memcpy(&theirs, expected.at(index), width);
-    if (std::max(ours, theirs) - std::min(ours, theirs) > 2) return;
+    if (std::max(ours, theirs) - std::min(ours, theirs) > allowed) return;
     std::memcpy(actual.at(index), &theirs, width);
   });
 }
@@ -91,10 +102,10 @@ inline void forgive_rounding(GuardedTensor& actual, GuardedTensor& expected) {
 inline void compare(const std::vector<GuardedTensor>& tensors, const Work& work,
                     bool exact = true) {
   GuardedTensor expected = run_on(cpu::backend(), tensors, work);
-  for (Backend* device : devices()) {
+  for (const auto& [name, device] : devices()) {
     GuardedTensor actual = run_on(*device, tensors, work);
     if (!exact) forgive_rounding(actual, expected);
-    std::string operands = device == &host_driver() ? "host driver" : "GPU";
+    std::string operands = name;
     for (const GuardedTensor& tensor : tensors) operands += "\n" + tensor.describe();
     INFO(operands);
     REQUIRE(actual.difference_from(expected) == "");
@@ -121,7 +132,7 @@ inline Layout unmergeable_layout() {
 
 // Answers every call with one status, and records the work.
 struct FakeDriver final : Driver {
-  Status start() override { return status; }
+  Status start(void (*)(int, int)) override { return status; }
   Status allocate(std::byte*& data, size_t, Contents) override {
     data = block.data();
     return status;
@@ -132,7 +143,8 @@ struct FakeDriver final : Driver {
     std::memset(host, 0, bytes);
     return status;
   }
-  Status synchronize() override { return status; }
+  Status poll() override { return status; }
+  Status release_cached_memory() override { return status; }
   Status multiply(const Gemm& gemm) override {
     products.push_back(gemm);
     return status;
@@ -151,7 +163,16 @@ struct FakeDriver final : Driver {
   std::vector<std::pair<int, int64_t>> launches;
   std::vector<Gemm> products;
   std::vector<std::pair<int64_t, int64_t>> selections;
-  std::array<std::byte, 8> block{};
+  alignas(kVectorBytes) std::array<std::byte, 8> block{};
 };
+
+// The indices of the kernels that the work launches.
+inline std::vector<int> kernels_of(const std::vector<GuardedTensor>& tensors, const Work& work) {
+  FakeDriver driver;
+  run_on(*make_backend(driver), tensors, work);
+  std::vector<int> kernels;
+  for (const auto& [kernel, blocks] : driver.launches) kernels.push_back(kernel);
+  return kernels;
+}
 
 }  // namespace tsh::kernels::cuda

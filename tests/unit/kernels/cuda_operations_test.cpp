@@ -175,6 +175,37 @@ TEST_CASE("CUDA: reductions in several parts match the CPU", "[cuda][shared memo
   }
 }
 
+TEST_CASE("CUDA: sums of contiguous rows and columns match the CPU", "[cuda][shared memory]") {
+  Random random(35);
+  for (const Dtype dtype : kBasicDtypes) {
+    const int64_t pack = kVectorBytes / element_size(dtype);
+    // A row of any length and start, and whole packs of columns; each in one part and in several.
+    const std::vector<std::pair<Ints, int>> cases = {{{5, 32 * pack + random.between(0, 40)}, 1},
+                                                     {{2, 700 * pack + 1}, 1},
+                                                     {{1, 16'400 * pack + 3}, 1},
+                                                     {{7, 33 * pack}, 0},
+                                                     {{2, 67, 32 * pack}, 1}};
+    for (const auto& [sizes, dim] : cases) {
+      const bool is_row = dim + 1 == std::ssize(sizes);
+      const Reduction reduction = is_floating(dtype) && random.one_in(2) ? kMean : kSum;
+      Ints kept = sizes;
+      kept[dim] = 1;
+      GuardedTensor terms(random, dtype, contiguous_layout(sizes), !is_row);
+      for_each_index(sizes, [&](const Ints& index) { terms.set(index, random.between(-3, 4)); });
+      const std::vector tensors = {
+          random_output(random, is_floating(dtype) ? dtype : Dtype::kInt64, kept), terms};
+      const auto work = [&](Backend& backend, const Views& views) {
+        backend.reduce(reduction, views[0], views[1]);
+      };
+      compare(tensors, work);
+      visit_dtype(dtype, [&]<typename T>(T) {
+        CHECK(kernels_of(tensors, work).at(0) ==
+              (is_row ? Kernels::kIndexOf<SumRows<T>> : Kernels::kIndexOf<SumColumns<T>>));
+      });
+    }
+  }
+}
+
 TEST_CASE("CUDA: reducing nothing matches the CPU", "[cuda]") {
   Random random(22);
   for (const Reduction reduction : {kSum, kMean, kProduct}) {
@@ -194,7 +225,7 @@ TEST_CASE("CUDA: running sums match the CPU", "[cuda]") {
   }
 }
 
-TEST_CASE("CUDA: matrix products match the CPU", "[cuda]") {
+TEST_CASE("CUDA: matrix products match the CPU", "[cuda][by_architecture]") {
   Random random(24);
   for (int round = 0; round < 100; ++round) {
     const Ints sizes = random_sizes(random, 4, 6000);
@@ -210,6 +241,11 @@ TEST_CASE("CUDA: matrix products match the CPU", "[cuda]") {
   compare_product(random, Dtype::kFloat32, 1, 1, 363, 364);
   compare_product(random, Dtype::kFloat64, 1, 364, 363, 1);
   compare_product(random, Dtype::kFloat16, 1, 363, 1, 364);
+}
+
+TEST_CASE("CUDA: a batch of more than 65,535 products is whole", "[cuda]") {
+  Random random(34);
+  compare_product(random, Dtype::kFloat32, 65'540, 1, 3, 1);
 }
 
 TEST_CASE("CUDA: cuBLAS gets a transposed or repeated factor as it lies", "[cuda]") {
@@ -269,7 +305,7 @@ TEST_CASE("CUDA: scattering matches the CPU bit for bit, however indices repeat"
   }
 }
 
-TEST_CASE("CUDA: listing true elements matches the CPU", "[cuda]") {
+TEST_CASE("CUDA: listing true elements matches the CPU", "[cuda][by_architecture]") {
   Random random(28);
   for (int round = 0; round < 60; ++round) {
     const Ints sizes = any_sizes(random, 2100);
@@ -285,7 +321,7 @@ TEST_CASE("CUDA: listing true elements matches the CPU", "[cuda]") {
   }
 }
 
-TEST_CASE("CUDA: sorting matches the CPU", "[cuda]") {
+TEST_CASE("CUDA: sorting matches the CPU", "[cuda][by_architecture]") {
   Random random(29);
   for (int round = 0; round < 150; ++round) {
     const Ints sizes = any_sizes(random, 2100);

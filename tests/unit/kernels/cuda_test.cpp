@@ -28,15 +28,9 @@ struct FunctorFacts {
   bool transcendental;
 };
 
-template <typename F, typename... Others>
-constexpr bool kIsOneOf = (std::is_same_v<F, Others> || ...);
-
 template <typename... F>
 std::vector<FunctorFacts> facts_of(TypeList<F...> /*list*/) {
-  return {{F::kArity, F::kAccepted, F::kPredicate,
-           kIsOneOf<F, Exp, Log, Sin, Cos, Tan, Tanh, Sigmoid, Power, Expm1, Log1p, Erf, Erfinv,
-                    Acos, Asin, Sinh, Cosh, Asinh, Acosh, Atanh, Erfc, Log2, Log10, Lgamma, Atan2,
-                    Hypot>}...};
+  return {{F::kArity, F::kAccepted, F::kPredicate, Transcendentals::kContains<F>}...};
 }
 
 // The host driver, with a bug planted in each launch of one kernel.
@@ -54,12 +48,13 @@ struct PlantedBug final : Driver {
   }
 
   // clang-format off
-  Status start() override { return host.start(); }
+  Status start(void (*say)(int, int)) override { return host.start(say); }
   Status allocate(std::byte*& d, size_t n, Contents c) override { return host.allocate(d, n, c); }
   Status deallocate(std::byte* d) override { return host.deallocate(d); }
   Status upload(std::byte* d, const std::byte* h, size_t n) override { return host.upload(d, h, n); }
   Status download(std::byte* h, const std::byte* d, size_t n) override { return host.download(h, d, n); }
-  Status synchronize() override { return host.synchronize(); }
+  Status poll() override { return host.poll(); }
+  Status release_cached_memory() override { return host.release_cached_memory(); }
   Status multiply(const Gemm&) override { return {Status::kFailed}; }
   Status sort(Pairs&, int, int) override { return {Status::kFailed}; }
   Status select(std::byte*, std::byte*, const std::byte*, int64_t, int64_t) override { return {Status::kFailed}; }
@@ -124,7 +119,7 @@ TEST_CASE("CUDA: fill matches the CPU", "[cuda]") {
   }
 }
 
-TEST_CASE("CUDA: copies and casts match the CPU", "[cuda]") {
+TEST_CASE("CUDA: copies and casts match the CPU", "[cuda][by_architecture]") {
   Random random(3);
   for (const Dtype to : kBasicDtypes) {
     for (const Dtype from : kBasicDtypes) {
@@ -200,6 +195,11 @@ TEST_CASE("CUDA: every functor matches the CPU in every dtype", "[cuda]") {
         }
         const auto work = [&](Backend& backend, Views views) {
           if (in_place) views[1] = views[0];
+          // NVIDIA bounds the error of lgamma only away from its zeros, which are negative.
+          if (functor == Functors::kIndexOf<Lgamma>) {
+            backend.pointwise(Functors::kIndexOf<Abs>, arithmetic_dtype(dtype), plan_of(views));
+            views[1] = views[0];
+          }
           backend.pointwise(functor, arithmetic_dtype(dtype), plan_of(views));
         };
         CAPTURE(functor, name_of(dtype), round);
@@ -290,14 +290,14 @@ TEST_CASE("CUDA: launches suit the layout", "[cuda]") {
   copy(*backend, {matrix({256, 1}), matrix({1, 128})});
   backend->fill(plan_loop(matrix({0, 0})), 0);
   CHECK(driver.launches == decltype(driver.launches){
-                               {Kernels::kIndexOf<Copy<uint32_t>>, 32},
+                               {Kernels::kIndexOf<StreamCopy>, 16},
                                {Kernels::kIndexOf<TransposingCopy<uint32_t>>, 8},
                                {Kernels::kIndexOf<Fill<uint32_t>>, 1},
                            });
 }
 
 TEST_CASE("CUDA: memory comes zeroed on request, and running out is survived", "[cuda]") {
-  for (Backend* device : devices()) {
+  for (const auto& [name, device] : devices()) {
     CHECK(device->allocate(size_t{1} << 50, Contents::kAnything) == nullptr);
     std::vector<std::byte> bytes(1000, std::byte{1});
     std::byte* block = device->allocate(bytes.size(), Contents::kZeros);
@@ -316,6 +316,9 @@ TEST_CASE("CUDA: each failure has its own message and a way out", "[cuda]") {
   };
   CHECK(start_fails(Status::kNoDriver, "no NVIDIA driver is installed"));
   CHECK(start_fails(Status::kDriverTooOld, "the NVIDIA driver is too old"));
+  CHECK(start_fails(Status::kDriverMismatch, "the parts of the NVIDIA driver do not match"));
+  CHECK(start_fails(Status::kNoCompiler, "the NVIDIA driver must compile"));
+  CHECK(start_fails(Status::kGpuBusy, "the GPU is busy"));
   CHECK(start_fails(Status::kNoGpu, "the NVIDIA driver finds no GPU"));
   CHECK(start_fails(Status::kGpuTooOld, "the GPU is too old"));
   CHECK(start_fails(Status::kNoCublas, "a matrix product of this size needs cuBLAS"));

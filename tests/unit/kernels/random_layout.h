@@ -144,8 +144,10 @@ T random_element(Random& random) {
 class GuardedTensor {
  public:
   // Every byte starts as a guard byte.
-  GuardedTensor(Random& random, Dtype dtype, Layout layout)
-      : dtype_(dtype), layout_(std::move(layout)), origin_(kGuardElements + random.between(0, 15)) {
+  GuardedTensor(Random& random, Dtype dtype, Layout layout, bool is_aligned = false)
+      : dtype_(dtype),
+        layout_(std::move(layout)),
+        origin_(kGuardElements + (is_aligned ? 0 : random.between(0, 15))) {
     int64_t after = 1 + kGuardElements;
     for (size_t d = 0; d < sizes().size(); ++d) {
       const int64_t reach = std::max<int64_t>(sizes()[d] - 1, 0) * layout_.strides[d];
