@@ -11,6 +11,7 @@
 #   make torch      install PyTorch into build-torch with micromamba, for bench and parity
 #   make parity     compare with PyTorch, and watch it; PARITY_FLAGS="--seed 1 --device meta"
 #   make fuzz       run a libFuzzer target of tests/fuzz; FUZZ=evaluator FUZZ_SECONDS=600
+#   make machine-code  count the instructions and registers of the CUDA kernels, for an H100
 #   make gpu-bundle a folder that tests and times the CUDA module on a machine with a GPU
 #   make install    the program, its manual and the runtime library; PREFIX=/usr/local
 #   make package    a .deb and a .tar.gz in build/packages; `make test-package` tries them
@@ -33,7 +34,7 @@ FUZZ := parser
 FUZZ_SECONDS := 60
 
 .PHONY: all packages configure run test sanitize lint format docs torch bench parity fuzz \
-        gpu-bundle install package test-package clean
+        machine-code gpu-bundle install package test-package clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -101,6 +102,9 @@ fuzz:
 	  CMAKE_FLAGS="$(SANITIZE_FLAGS) $(FUZZ_CMAKE_FLAGS) $(CMAKE_FLAGS)"
 	@cmake --build $(BUILD)-fuzz --target fuzz_$(FUZZ)
 	@tools/fuzz.sh $(BUILD)-fuzz $(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+machine-code: all
+	@tools/machine_code.sh $(BUILD)
 
 gpu-bundle: configure
 	@cmake --build $(BUILD) --target all kernels_tests

@@ -6,6 +6,7 @@ repeats, and includes waiting for the GPU. This Python must have PyTorch.
 """
 
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -35,6 +36,8 @@ square = a[: side // 4, : side // 4].contiguous(); half = square.bfloat16()
 order = torch.randperm(side); line = torch.rand(side * side // 16); mask = line > 0.5
 entries = torch.randint(0, side, (2, side * side // 64))
 sparse = torch.sparse_coo_tensor(entries, line[: entries.size(1)], (side, side))
+a16 = a.half(); b16 = b.half(); out16 = a16 + b16; brain = a.bfloat16(); brain_out = brain + 1
+flags = a > 1; flags2 = b > 1; flags_out = ~flags
 x = torch.ones(4, 4)
 """
 ROWS = [
@@ -43,15 +46,24 @@ ROWS = [
     Row("add", "torch.add(a, b, out=out)", 3, 0.9),
     Row("exp", "torch.exp(a, out=out)", 2, 0.9),
     Row("sum", "y = a.sum()", 1, 0.9),
-    Row("copy_ transposed", "out.copy_(a.t())", 2, 0.75),
+    Row("add float16", "torch.add(a16, b16, out=out16)", 1.5, 0.9),
+    Row("mul bfloat16", "torch.mul(brain, 0.1, out=brain_out)", 1, 0.9),
+    Row("sum float16", "y = a16.sum()", 0.5, 0.9),
+    Row("to bfloat16", "brain_out.copy_(a)", 1.5, 0.9),
+    Row("greater", "torch.gt(a, b, out=flags_out)", 2.25, 0.9),
+    Row("and bool", "torch.bitwise_and(flags, flags2, out=flags_out)", 0.75, 0.9),
+    Row("sum bool", "y = flags.sum()", 0.25),
+    Row("copy_ transposed", "out.copy_(a.t())", 2, 0.8),
     Row("tril_ transposed", "out.t().tril_(-1)", 0.5, least_ratio=2),
     Row("copy_ odd offset", "out[:, 1:].copy_(a[:, :-1])", 2),
     Row("add broadcast", "torch.add(a, row, out=out)", 2),
-    Row("to bfloat16", "y = a.bfloat16()", 1.5),
     Row("cat columns", "y = torch.cat([a, b], 1)", 4),
     Row("sum dim 0", "y = a.sum(0)", 1),
     Row("argmax dim 1", "y = a.argmax(1)", 1),
     Row("cumsum dim 1", "y = a.cumsum(1)", 2),
+    Row("cumsum dim 0", "y = a.cumsum(0)", 2),
+    Row("softmax dim 1", "y = a.softmax(1)", 2),
+    Row("softmax bfloat16", "y = brain.softmax(1)", 1),
     Row("index rows", "y = a[order]", 2),
     Row("index_add_ rows", "out.index_add_(0, order, a)", 3),
     Row("nonzero", "y = mask.nonzero()"),
@@ -73,24 +85,34 @@ for repeat in range({repeats}):
         {statement}
     {wait}
     best = min(best, time.perf_counter() - start)
-print(best / {loops})
+print(best / {loops}, flush=True)
 """
 SIDE = 16384  # A float32 matrix of 1 GiB.
 
 
 def time_rows(program: str, device: str, rehearse: bool, libraries: str | None) -> list[float]:
+    """A row that fails gets NaN. CUDA may be unusable after it, so a new process does the rest."""
     wait = "torch.cuda.synchronize()" if device == "cuda" else "pass"
-    code = SETUP.format(device=device, side=64 if rehearse else SIDE)
-    for row in ROWS:
-        repeats, loops = (1, 1) if rehearse else (5, row.loops)
-        code += TIMED.format(repeats=repeats, loops=loops, wait=wait, statement=row.statement)
     env = dict(os.environ)
     if libraries:
         env["LD_LIBRARY_PATH"] = ":".join(filter(None, [libraries, env.get("LD_LIBRARY_PATH")]))
-    child = subprocess.run([program, "-c", code], env=env, capture_output=True, text=True)
-    if child.returncode != 0:
-        sys.exit(f"{program} failed:\n{child.stderr}")
-    return [float(line) for line in child.stdout.split()]
+    times: list[float] = []
+    while len(times) < len(ROWS):
+        code = SETUP.format(device=device, side=64 if rehearse else SIDE) + f"{wait}\nprint(0)\n"
+        for row in ROWS[len(times) :]:
+            repeats, loops = (1, 1) if rehearse else (5, row.loops)
+            code += TIMED.format(repeats=repeats, loops=loops, wait=wait, statement=row.statement)
+        quiet = [] if program == sys.executable else ["--quiet"]
+        child = subprocess.run(
+            [program, *quiet, "-c", code], env=env, capture_output=True, text=True
+        )
+        if not child.stdout:
+            sys.exit(f"{program} failed to set up:\n{child.stderr}")
+        times += map(float, child.stdout.split()[1:])
+        if len(times) < len(ROWS):
+            print(f"{program} failed on {ROWS[len(times)].name}:\n{child.stderr}", file=sys.stderr)
+            times.append(math.nan)
+    return times
 
 
 def report(ours: list[float], theirs: list[float]) -> None:
@@ -119,12 +141,14 @@ def main() -> None:
     ours = time_rows(args.binary, "cuda", args.rehearse, args.libraries)
     theirs = time_rows(sys.executable, "cpu" if args.rehearse else "cuda", args.rehearse, None)
     if args.rehearse:
-        print(f"{len(ours)} rows ran on tensorsh, and {len(theirs)} on PyTorch")
-        return
-    import torch
+        print(f"{len(ROWS)} rows were tried on both sides")
+    else:
+        import torch
 
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, ", end="")
-    report(ours, theirs)
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, ", end="")
+        report(ours, theirs)
+    if any(map(math.isnan, ours + theirs)):
+        sys.exit("some rows failed")
 
 
 if __name__ == "__main__":

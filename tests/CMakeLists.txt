@@ -33,7 +33,7 @@ add_test(NAME golden COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test tests/gol
 add_test(NAME conformance
          COMMAND ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet tests/conformance)
 
-# The same scripts on the host driver's stand-in for a GPU, but for those that name the CPU
+# The same scripts on a stand-in for a GPU, but for those that name the CPU
 # or show its order of ties.
 file(GLOB_RECURSE portable_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      conformance/*.tsc)
@@ -57,19 +57,21 @@ list(REMOVE_ITEM portable_scripts
 file(GENERATE OUTPUT portable_scripts.txt CONTENT "$<JOIN:${portable_scripts},\n>\n")
 list(TRANSFORM portable_scripts PREPEND tests/)
 add_dependencies(test_programs tensorsh_cuda_host)
-add_test(NAME conformance.cuda
-         COMMAND ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_host>
-                 ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
-
-# The comparisons and those scripts again, through nvcc's real output.
+set(module tensorsh_cuda_host)
 if(TARGET tensorsh_cuda_ptx)
-  set(on_ptx ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:tensorsh_cuda_ptx>)
+  set(module tensorsh_cuda_ptx)
+endif()
+set(on_stand_in ${CMAKE_COMMAND} -E env TENSORSH_CUDA_MODULE=$<TARGET_FILE:${module}>)
+add_test(NAME conformance.cuda
+         COMMAND ${on_stand_in} ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
+
+# The kernels' comparisons again, through nvcc's real output: the H100's, with the errors that its
+# approximate instructions may have, and where it differs, Turing's.
+if(TARGET tensorsh_cuda_ptx)
   add_test(NAME unit.kernels.ptx
-           COMMAND ${on_ptx} TENSORSH_PTX=skew=1 $<TARGET_FILE:kernels_tests> [cuda])
+           COMMAND ${on_stand_in} TENSORSH_PTX=skew=1 $<TARGET_FILE:kernels_tests> [cuda])
   add_test(NAME unit.kernels.ptx_75
-           COMMAND ${on_ptx} TENSORSH_PTX=capability=75,pools=0 $<TARGET_FILE:kernels_tests> [by_architecture])
-  add_test(NAME conformance.ptx
-           COMMAND ${on_ptx} ${in_a_copy} $<TARGET_FILE:tensorsh> test --quiet --device cuda ${portable_scripts})
+           COMMAND ${on_stand_in} TENSORSH_PTX=capability=75,pools=0 $<TARGET_FILE:kernels_tests> [by_architecture])
 endif()
 
 # `make docs` runs it too.

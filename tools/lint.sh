@@ -37,11 +37,14 @@ tidy() {
   cmake -G Ninja -B "$build/lint" -DTENSORSH_UNITY=OFF -DTENSORSH_CUDA=OFF >/dev/null
   # Clang rejects these flags of GCC's, which do not change what the code means.
   sed -i -E 's/ (-mmemset-strategy|--param)=[^ ]*//g' "$build/lint/compile_commands.json"
-  printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
+  # The stand-ins for NVIDIA's libraries need their headers.
+  local toolkit=/usr/local/cuda/include skipped='^$'
+  [[ -d $toolkit ]] || skipped=^tests/ptx/libraries/
+  printf '%s\n' "${sources[@]}" | grep '\.cpp$' | grep -v "$skipped" |
     xargs -P "$(nproc)" -n 1 clang-tidy-22 -p "$build/lint" --quiet \
       --extra-arg=-idirafter"$(g++ -print-file-name=include)" \
       --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations \
-      --extra-arg=-fno-caret-diagnostics
+      --extra-arg=-idirafter"$toolkit" --extra-arg=-fno-caret-diagnostics
 }
 
 check includes python3 tools/check_includes.py .

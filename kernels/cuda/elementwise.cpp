@@ -67,7 +67,7 @@ void CudaBackend::launch_stream(Kernel kernel, int lanes, const Slice& slice,
   kernel.operands = device_operands(slice.plan);
   kernel.walk = stream->walk;
   launch(kernel, stream->geometry);
-  const int64_t done = stream->walk.packs_per_row * lanes;
+  const int64_t done = slice.plan.dims[0].size / lanes * lanes;
   if (done < slice.plan.dims[0].size) otherwise(without_first_columns(slice, done));
 }
 
@@ -75,8 +75,7 @@ void CudaBackend::launch_fill(const LoopPlan& plan, uint64_t bits) {
   visit_width(output_width(plan), [&]<typename Word>(Word) {
     const Fill<Word> walking = {.value = static_cast<Word>(bits)};
     if (device_operands(plan)[1].data != nullptr) return launch_loop(walking, plan);
-    const StreamFill streaming = {.repeated =
-                                      std::bit_cast<Vector>(repeat<kLanesOf<Word>>(walking.value))};
+    const StreamFill streaming = {.repeated = raw_of(repeat<kLanesOf<Word>>(walking.value))};
     for_each_slice(plan, [&](const Slice& slice) {
       launch_stream(streaming, kLanesOf<Word>, slice,
                     [&](const Slice& rest) { launch_packs(walking, rest.plan); });
@@ -134,6 +133,7 @@ void CudaBackend::pointwise(int functor, Dtype arithmetic, const LoopPlan& plan)
                             visit_dtype(*shared, [&]<typename In>(In) {
                               return map_by_stream<In, Arithmetic>(functor, plan) ||
                                      map_by_stream<In, Comparisons>(functor, plan) ||
+                                     map_by_stream<In, Logic>(functor, plan) ||
                                      map_by_stream<In, Activations>(functor, plan);
                             });
   if (!has_streamed) launch_pointwise(functor, arithmetic, plan);
@@ -147,7 +147,11 @@ bool CudaBackend::map_by_stream(int functor, const LoopPlan& plan) {
     using T = Kernel::T;
     const Dtype result = std::is_same_v<Group, Comparisons> ? Dtype::kBool : kDtypeOf<In>;
     if (!is_among(Group{}, functor) || plan.operands[0].dtype != result) return false;
-    const Kernel kernel = {.functor = functor, .scalars = host_scalars<T>(plan)};
+    Kernel kernel = {.functor = functor, .scalars = host_scalars<T>(plan)};
+    if constexpr (!Kernel::kIsWidened) {
+      for (int i = 0; i < 2; ++i)
+        kernel.repeated[i] = raw_of(repeat<Kernel::kLanes>(kernel.scalars[i]));
+    }
     // In a pack of bools, any other number would turn into 1.
     if (std::is_same_v<In, Bool> && std::ranges::max(kernel.scalars) > 1) return false;
     const SliceVisitor walk = [&](const Slice& rest) {

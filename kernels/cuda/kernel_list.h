@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/common/functors.h"
 #include "kernels/cuda/device/copy.h"
@@ -26,9 +27,11 @@ inline constexpr TypeList<Kernel<uint8_t>, Kernel<uint16_t>, Kernel<uint32_t>, K
     kForEachWidth;
 
 template <typename T>
-inline constexpr TypeList<StreamCast<T, uint8_t>, StreamCast<T, uint16_t>, StreamCast<T, uint32_t>,
-                          StreamCast<T, uint64_t>, StreamMap<T, Arithmetic>,
-                          StreamMap<T, Comparisons>, SumRows<T>, SumColumns<T>>
+inline constexpr TypeList<
+    StreamCast<T, uint8_t>, StreamCast<T, uint16_t>, StreamCast<T, uint32_t>,
+    StreamCast<T, uint64_t>,
+    StreamMap<T, std::conditional_t<std::is_same_v<T, Bool>, Logic, Arithmetic>>,
+    StreamMap<T, Comparisons>, SumRows<T>, SumColumns<T>>
     kForElement;
 
 // Every driver compiles exactly these, and a launch names one by its index.

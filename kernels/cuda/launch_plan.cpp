@@ -139,10 +139,13 @@ std::optional<StreamPlan> plan_stream(const LoopPlan& plan, int lanes, int packs
     const bool is_read = plan.operands[i].data != nullptr && !plan.operands[i].host_scalar;
     if ((i == 0 || is_read) && !has_aligned_rows(plan, i, lanes)) return std::nullopt;
   }
-  const int64_t blocks_per_row = divide_up(length / lanes, int64_t{packs} * kStreamThreads);
+  const int stretch = packs * kStreamThreads;
+  const int64_t blocks_per_row = divide_up(length / lanes, stretch);
   const int64_t blocks = plan.count / length * blocks_per_row;
-  if (blocks > kMaxBlocks) return std::nullopt;
-  return StreamPlan{{length / lanes, Divider(blocks_per_row), plan_nest(plan)},
+  // A share's position in its row has 32 bits.
+  if (blocks > kMaxBlocks || blocks_per_row * stretch > UINT32_MAX) return std::nullopt;
+  return StreamPlan{{Divider(blocks_per_row), static_cast<uint32_t>(blocks_per_row - 1),
+                     static_cast<int>((length / lanes - 1) % stretch + 1), plan_nest(plan)},
                     {blocks, kStreamThreads}};
 }
 

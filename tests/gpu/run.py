@@ -18,13 +18,25 @@ HERE = Path(__file__).resolve().parent
 RESULTS = HERE / "results"
 TENSORSH = HERE / "bin/tensorsh"
 KERNEL_TESTS = HERE / "bin/kernels_tests"
-SECONDS = 470
+# The most that each step takes. With a GPU, or without, they add up to under 8 minutes.
+SECONDS = {
+    "start": 60,
+    "kernels": 40,
+    "conformance": 110,
+    "large tensors": 20,
+    "benchmark": 120,
+    "memcheck": 80,
+    "racecheck": 40,
+}
+WITHOUT_GPU = ("no NVIDIA driver is installed", "the NVIDIA driver finds no GPU")
 ON_GPU = "The CUDA comparisons also run on the GPU."
 
 
 def environment(**settings):
-    """Finds the bundle's libraries, and cuBLAS in the toolkit."""
+    """Finds the bundle's libraries, and cuBLAS in the toolkit or among PyTorch's wheels."""
     folders = [HERE / "lib", os.environ.get("LD_LIBRARY_PATH"), toolkit() / "lib64"]
+    for packages in sys.path:
+        folders += {found.parent for found in Path(packages).glob("nvidia/*/lib/libcublas.so.*")}
     paths = ":".join(str(folder) for folder in folders if folder)
     return {**os.environ, "TENSORSH_CUDA_MODULE": "", "LD_LIBRARY_PATH": paths, **settings}
 
@@ -36,17 +48,16 @@ def toolkit():
 
 class Steps:
     def __init__(self):
-        self.deadline = time.monotonic() + SECONDS
         self.verdicts = {}
 
     def skip(self, name, why):
         self.verdicts[name] = f"SKIPPED: {why}"
 
-    def run(self, name, commands, env, seconds, must_say=""):
+    def run(self, name, commands, env, must_say=""):
         """Runs the commands side by side, and returns their output if all went well."""
         print(f"{name}...", flush=True)
         start = time.monotonic()
-        deadline = min(start + seconds, self.deadline)
+        deadline = start + SECONDS[name.partition(",")[0]]
         log = RESULTS / f"{name.replace(',', '').replace(' ', '_')}.txt"
         with log.open("w") as output:
             options = {"stdout": output, "stderr": output, "start_new_session": True}
@@ -63,11 +74,13 @@ class Steps:
         text = log.read_text(errors="replace")
         passed = statuses is not None and not any(statuses) and must_say in text
         took = f"{time.monotonic() - start:.0f} s"
+        if not passed:
+            print("\n".join(text.splitlines()[-60:]), flush=True)
         failure = "FAILED" if statuses else "FAILED: out of time"
         self.verdicts[name] = (
             f"passed in {took}" if passed else f"{failure}, see results/{log.name}"
         )
-        return text if passed else ""
+        return text
 
 
 def conformance_commands():
@@ -85,14 +98,14 @@ def benchmark(steps, name, module, *flags):
     # PyTorch brings its own libraries, so only tensorsh gets ours.
     libraries = environment()["LD_LIBRARY_PATH"]
     command = [sys.executable, "benchmark.py", TENSORSH, "--libraries", libraries, *flags]
-    return steps.run(name, [command], {**os.environ, "TENSORSH_CUDA_MODULE": module}, 100)
+    return steps.run(name, [command], {**os.environ, "TENSORSH_CUDA_MODULE": module})
 
 
 def use_gpu(steps):
     env = environment()
-    steps.run("kernels", [[KERNEL_TESTS, "[cuda]"]], env, 60, ON_GPU)
-    steps.run("conformance", conformance_commands(), env, 150)
-    steps.run("large tensors", [[TENSORSH, "--device", "cuda", "large.tsc"]], env, 30)
+    steps.run("kernels", [[KERNEL_TESTS, "[cuda]"]], env, ON_GPU)
+    steps.run("conformance", conformance_commands(), env)
+    steps.run("large tensors", [[TENSORSH, "--device", "cuda", "large.tsc"]], env)
     table = benchmark(steps, "benchmark", "")
     sanitizer = shutil.which("compute-sanitizer") or shutil.which(
         toolkit() / "bin/compute-sanitizer"
@@ -103,7 +116,7 @@ def use_gpu(steps):
             continue
         # One test runs out of memory on purpose, and every status is checked anyway.
         flags = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]
-        steps.run(tool, [[sanitizer, *flags, KERNEL_TESTS, tests]], env, 120, ON_GPU)
+        steps.run(tool, [[sanitizer, *flags, KERNEL_TESTS, tests]], env, ON_GPU)
     return table
 
 
@@ -111,8 +124,8 @@ def rehearse(steps, why):
     """Shows that the bundle is whole. None of it is a result for a GPU."""
     module = str(HERE / "bin/libtensorsh_cuda_host.so")
     env = environment(TENSORSH_CUDA_MODULE=module)
-    steps.run("kernels, host driver", [[KERNEL_TESTS, "[cuda]"]], env, 120)
-    steps.run("conformance, host driver", conformance_commands(), env, 120)
+    steps.run("kernels, host driver", [[KERNEL_TESTS, "[cuda]"]], env)
+    steps.run("conformance, host driver", conformance_commands(), env)
     benchmark(steps, "benchmark, untimed", module, "--rehearse")
     for name in ["kernels", "conformance", "large tensors", "benchmark", "memcheck", "racecheck"]:
         steps.skip(name, why)
@@ -124,10 +137,14 @@ def main():
     shutil.rmtree(RESULTS, ignore_errors=True)
     RESULTS.mkdir()
     steps = Steps()
-    probe = "try: torch.cuda.synchronize()\nexcept RuntimeError as error: print(error)"
-    complaint = steps.run("start", [[TENSORSH, "-c", probe]], environment(), 60)
+    probe = f"""
+try: torch.cuda.synchronize()
+except RuntimeError as error:
+    if not str(error).startswith({WITHOUT_GPU}): raise
+    print(error)"""
+    complaint = steps.run("start", [[TENSORSH, "-c", probe]], environment())
     table = ""
-    if complaint:
+    if complaint.startswith(WITHOUT_GPU):
         rehearse(steps, complaint.splitlines()[0])
     elif steps.verdicts["start"].startswith("passed"):
         table = use_gpu(steps)

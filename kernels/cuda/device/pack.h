@@ -29,9 +29,34 @@ template <typename T, int Lanes>
 using Raw = std::conditional_t<(sizeof(T) * Lanes < 4), Pack<uint16_t, 1>,
                                Pack<uint32_t, (sizeof(T) * Lanes + 3) / 4>>;
 
+// These two shift narrow elements. Given a bit_cast, nvcc would keep each in a register of its own
+// from the load on.
 template <typename T, int Lanes>
 TSH_HOST_DEVICE Pack<T, Lanes> unpack(const Raw<T, Lanes>& raw) {
-  return std::bit_cast<Pack<T, Lanes>>(raw);
+  if constexpr (sizeof(T) >= 4) {
+    return std::bit_cast<Pack<T, Lanes>>(raw);
+  } else {
+    using Bits = std::conditional_t<sizeof(T) == 1, uint8_t, uint16_t>;
+    Pack<T, Lanes> pack;
+    TSH_UNROLL
+    for (int lane = 0, byte = 0; lane < Lanes; ++lane, byte += sizeof(T))
+      pack[lane] = std::bit_cast<T>(static_cast<Bits>(raw[byte / 4] >> 8 * (byte % 4)));
+    return pack;
+  }
+}
+
+template <typename T, int Lanes>
+TSH_HOST_DEVICE Raw<T, Lanes> raw_of(const Pack<T, Lanes>& pack) {
+  if constexpr (sizeof(T) >= 4 || std::is_same_v<Pack<T, Lanes>, Raw<T, Lanes>>) {
+    return std::bit_cast<Raw<T, Lanes>>(pack);
+  } else {
+    using Bits = std::conditional_t<sizeof(T) == 1, uint8_t, uint16_t>;
+    Raw<T, Lanes> raw{};
+    TSH_UNROLL
+    for (int lane = 0, byte = 0; lane < Lanes; ++lane, byte += sizeof(T))
+      raw[byte / 4] |= uint32_t{std::bit_cast<Bits>(pack[lane])} << 8 * (byte % 4);
+    return raw;
+  }
 }
 
 // Where a pack lies in memory. Lanes from `count` on hold no element.

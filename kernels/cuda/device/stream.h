@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/cuda/device/byte_lanes.h"
 #include "kernels/cuda/device/pointwise.h"
 
 namespace tsh::kernels::cuda {
@@ -18,8 +18,8 @@ inline constexpr int kStreamThreads = 128;
 // One thread's packs, which are kStreamThreads apart so that those of a warp are neighbours.
 struct Share {
   Offsets row;
-  int64_t first;  // Its first pack's position in the row.
-  int left;       // How many packs the row has from there on, or enough for any thread.
+  uint32_t first;  // Its first pack's position in the row.
+  int left;        // How many packs the stretch has from there on.
 
   TSH_HOST_DEVICE bool has(int pack) const { return pack * kStreamThreads < left; }
 
@@ -46,28 +46,29 @@ struct Share {
   template <typename T, int Lanes>
   TSH_HOST_DEVICE void store(const Operands& operands, int pack,
                              const Pack<T, Lanes>& values) const {
-    if (has(pack)) at<Raw<T, Lanes>>(operands, 0, pack) = std::bit_cast<Raw<T, Lanes>>(values);
+    if (has(pack)) at<Raw<T, Lanes>>(operands, 0, pack) = raw_of(values);
   }
 };
 
 // Each block takes a stretch of one row.
 struct StreamWalk {
-  int64_t packs_per_row;
   Divider blocks_per_row;
+  uint32_t last_stretch;  // The only one that may not be full.
+  int packs_in_last;
   Nest rows;
 
   template <int Packs>
   TSH_HOST_DEVICE Share share_of(const Thread& thread) const {
     constexpr int kStretch = Packs * kStreamThreads;
     Share share = {};
-    int64_t stretch = thread.block;
+    auto stretch = static_cast<uint32_t>(thread.block);
     if (rows.rank > 0) {
       const auto [row, within] = blocks_per_row.divide(thread.block);
       share.row = rows.locate(row);
-      stretch = within;
+      stretch = static_cast<uint32_t>(within);
     }
-    share.first = stretch * kStretch + thread.index;
-    share.left = static_cast<int>(std::min(packs_per_row - share.first, int64_t{kStretch}));
+    share.first = stretch * kStretch + static_cast<uint32_t>(thread.index);
+    share.left = (stretch == last_stretch ? packs_in_last : kStretch) - thread.index;
     return share;
   }
 };
@@ -118,7 +119,7 @@ struct StreamTriangle {
     const Share share = walk.share_of<kPacks>(thread);
     // Within a share, the distance changes by less than this, so the rest can be done in 32 bits.
     constexpr int64_t kReach = kPacks * kStreamThreads * kLanes;
-    const int64_t start = share.row[1] + share.first * kLanes * step;
+    const int64_t start = share.row[1] + int64_t{share.first} * kLanes * step;
     const auto excess = static_cast<int>(std::clamp(start - kept_distance, -kReach, +kReach));
     const auto is_zeroed = [&](int pack, int lane) {
       return excess + (pack * kStreamThreads * kLanes + lane) * step > 0;
@@ -163,77 +164,91 @@ struct StreamCast {
 };
 
 // The functors that stream. A kernel needs the registers of the largest one in its group.
-using Arithmetic = TypeList<Add, Multiply, Subtract, AddScaled, Relu, Maximum, Minimum, Negate, Abs,
-                            BitwiseAnd, BitwiseOr, BitwiseXor>;
+using Arithmetic =
+    TypeList<Add, Multiply, Subtract, AddScaled, Relu, Maximum, Minimum, Negate, Abs>;
+using Logic = TypeList<BitwiseAnd, BitwiseOr, BitwiseXor>;  // For bools, in place of Arithmetic.
 using Comparisons = TypeList<Greater, Equal, Less, GreaterEqual, LessEqual, NotEqual>;
 using Activations = TypeList<Exp, Divide, Sqrt, Log, Tanh, Sigmoid>;
 
 // A functor of `Group` on inputs that are numbers or have the elements `In`. A third is a number.
 template <typename In, typename Group>
 struct StreamMap {
-  static constexpr int kRegisters = 40;
+  static constexpr int kRegisters = std::is_same_v<Group, Activations> ? 64 : 40;
   static constexpr int kPacks = 2;
   static constexpr int kLanes = kLanesOf<In>;
   // A number beside 16-bit floats is not rounded to 16 bits, so it cannot stand in a pack of them.
   static constexpr bool kIsWidened = std::is_same_v<In, Float16> || std::is_same_v<In, BFloat16>;
   using T =
       std::conditional_t<kIsWidened, float, std::conditional_t<std::is_class_v<In>, uint8_t, In>>;
-  using Loaded = std::array<Raw<In, kLanes>, kPacks>;
+  using Input = Raw<In, kLanes>;
+  using Output = std::conditional_t<std::is_same_v<Group, Comparisons>, Raw<Bool, kLanes>, Input>;
 
   Operands operands;
   StreamWalk walk;
   int functor;
   std::array<T, kMaxOperands - 1> scalars;  // The values of the inputs that have no data.
+  std::array<Input, 2> repeated;            // The first two of those as packs, unless kIsWidened.
 
   TSH_HOST_DEVICE void run(const Thread& thread) const {
     const Share share = walk.share_of<kPacks>(thread);
-    const Loaded first = share.load<kPacks>(operands, 1, in_place_of_data(0));
-    const Loaded second = share.load<kPacks>(operands, 2, in_place_of_data(1));
-    apply_chosen(Group{}, share, first, second);
+    const auto first = share.load<kPacks>(operands, 1, repeated[0]);
+    const auto second = share.load<kPacks>(operands, 2, repeated[1]);
+    TSH_UNROLL
+    for (int i = 0; i < kPacks; ++i)
+      share.store(operands, i, apply_chosen(Group{}, as_truths(first[i]), as_truths(second[i])));
   }
 
-  TSH_HOST_DEVICE Raw<In, kLanes> in_place_of_data([[maybe_unused]] int input) const {
-    if constexpr (kIsWidened)
-      return {};
-    else
-      return std::bit_cast<Raw<In, kLanes>>(repeat<kLanes>(scalars[input]));
+  // Bools compute as bytes of 0 and 1. Any other element is left as it is.
+  TSH_HOST_DEVICE static Input as_truths(Input words) {
+    if constexpr (std::is_same_v<In, Bool>) {
+      TSH_UNROLL
+      for (uint32_t& word : words) word = bytes_not_zero(word);
+    }
+    return words;
   }
 
-  TSH_HOST_DEVICE Pack<T, kLanes> values_of(int input, const Raw<In, kLanes>& raw) const {
+  TSH_HOST_DEVICE Pack<T, kLanes> values_of(int input, const Input& raw) const {
     if (kIsWidened && operands[input + 1].data == nullptr) return repeat<kLanes>(scalars[input]);
     return convert_lanes<T>(unpack<In, kLanes>(raw));
   }
 
   template <typename... Members>
-  TSH_HOST_DEVICE void apply_chosen(TypeList<Members...> /*group*/, const Share& share,
-                                    const Loaded& first, const Loaded& second) const {
+  TSH_HOST_DEVICE Output apply_chosen(TypeList<Members...> /*group*/, const Input& first,
+                                      const Input& second) const {
+    Output output{};
     (void)((functor == Functors::kIndexOf<Members> &&
-            (apply<Members>(share, first, second), true)) ||
+            (output = apply<Members>(first, second), true)) ||
            ...);
+    return output;
   }
 
   template <typename F>
-  TSH_HOST_DEVICE void apply([[maybe_unused]] const Share& share,
-                             [[maybe_unused]] const Loaded& first,
-                             [[maybe_unused]] const Loaded& second) const {
-    if constexpr (kComputesIn<F, T>) {
+  TSH_HOST_DEVICE Output apply(const Input& first, const Input& second) const {
+    [[maybe_unused]] const Pack<T, kLanes> a = values_of(0, first);
+    [[maybe_unused]] const Pack<T, kLanes> b = values_of(1, second);
+    Output output{};
+    if constexpr (Logic::kContains<F>) {
       TSH_UNROLL
-      for (int i = 0; i < kPacks; ++i) {
-        const Pack<T, kLanes> a = values_of(0, first[i]);
-        const Pack<T, kLanes> b = values_of(1, second[i]);
-        using Out = std::conditional_t<F::kPredicate, uint8_t, In>;
-        Pack<Out, kLanes> results;
-        TSH_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane) {
-          if constexpr (F::kPredicate) {
-            results[lane] = F{}(a[lane], b[lane]);
-          } else {
-            results[lane] = convert<Out>(call_functor<F>(a[lane], b[lane], scalars[2]));
-          }
-        }
-        share.store(operands, i, results);
+      for (int i = 0; i < kLanes / 4; ++i) output[i] = F{}(first[i], second[i]);
+    } else if constexpr (std::is_same_v<F, Add> && sizeof(In) == 1) {
+      TSH_UNROLL
+      for (int i = 0; i < kLanes / 4; ++i) output[i] = add_bytes(first[i], second[i]);
+    } else if constexpr (F::kPredicate && sizeof(In) == 1) {
+      TSH_UNROLL
+      for (int i = 0; i < kLanes / 4; ++i) output[i] = compare_bytes<F, T>(first[i], second[i]);
+    } else if constexpr (F::kPredicate) {
+      TSH_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (F{}(a[lane], b[lane])) output[lane / 4] |= 1U << 8 * (lane % 4);
       }
+    } else if constexpr (kComputesIn<F, T>) {
+      Pack<In, kLanes> results;
+      TSH_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane)
+        results[lane] = convert<In>(call_functor<F>(a[lane], b[lane], scalars[2]));
+      output = raw_of(results);
     }
+    return output;
   }
 };
 

@@ -122,9 +122,31 @@ void compare_streamed_group(TypeList<Members...> /*group*/, Random& random, Dtyp
   (compare_streamed_functor<Members>(random, dtypes), ...);
 }
 
+TEST_CASE("CUDA: bytes are compared four at once as they are one by one", "[cuda]") {
+  int wrong = 0;
+  for (uint32_t pair = 0; pair <= UINT16_MAX; ++pair) {
+    // Each byte has neighbours that a borrow would spoil.
+    const uint32_t a = (pair & 0xFF) << 16 | 0x7F000080;
+    const uint32_t b = (pair >> 8) << 16 | 0x8000FF7F;
+    const auto agrees = [&]<typename F, typename Byte>(F holds, Byte) {
+      uint32_t expected = 0;
+      for (const int shift : {0, 8, 16, 24})
+        expected |= (holds(static_cast<Byte>(a >> shift), static_cast<Byte>(b >> shift)) ? 1U : 0U)
+                    << shift;
+      return compare_bytes<F, Byte>(a, b) == expected;
+    };
+    if (!agrees(Less{}, int8_t{}) || !agrees(GreaterEqual{}, uint8_t{}) ||
+        !agrees(NotEqual{}, int8_t{}))
+      ++wrong;
+  }
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("CUDA: every streamed functor matches the CPU in every dtype", "[cuda]") {
   Random random(43);
-  compare_streamed_group(Arithmetic{} + Comparisons{}, random, kAllDtypes);
+  compare_streamed_group(Arithmetic{}, random, kNumbers);
+  compare_streamed_group(Logic{}, random, {Dtype::kBool});
+  compare_streamed_group(Comparisons{}, random, kAllDtypes);
   compare_streamed_group(Activations{}, random,
                          {Dtype::kFloat16, Dtype::kBFloat16, Dtype::kFloat32});
 }
