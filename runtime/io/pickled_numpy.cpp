@@ -91,7 +91,7 @@ std::optional<ArrayFields> array_fields_in(const Node& node) {
 
 Layout layout_of(const ArrayFields& fields, IntSpan sizes) {
   if (fields.is_fortran) return fortran_layout(sizes);
-  const Layout stored = contiguous_layout(sizes);
+  Layout stored = contiguous_layout(sizes);
   if (fields.axes == nullptr) return stored;
   const DimVector axes = dims_in({&fields.axes, 1}, 0);
   if (!std::ranges::is_permutation(axes, std::views::iota(int64_t{0}, std::ssize(sizes))))
