@@ -21,19 +21,19 @@ from typing import NamedTuple
 
 from checkpoints import time_inspect
 from watching import time_watching
-from workloads import KERNELS, SUITES, Suite
+from workloads import KERNELS, SUITES, VARIETY, Suite
 
 RUN_TORCH = Path(__file__).resolve().parent.parent / "tools" / "run_torch.py"
 ROUNDS = 3
 REPEATS = 5
 TIMED = """
-best = 1e9
+times = []
 for repeat in range({repeats}):
     start = time.perf_counter()
     for i in range({loops}):
         {statement}
-    best = min(best, time.perf_counter() - start)
-print(best / {loops}, flush=True)
+    times.append((time.perf_counter() - start) / {loops})
+print(*times, flush=True)
 """
 
 ONE_STEP = """
@@ -70,7 +70,14 @@ def show_progress(text: str) -> None:
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
-def time_rows(who: str, command: list[str], setup: str, loops: int, rows: dict[str, str]) -> Times:
+def time_rows(
+    who: str,
+    command: list[str],
+    setup: str,
+    loops: int,
+    rows: dict[str, str],
+    summary: Callable[[list[float]], float] = min,
+) -> Times:
     parts = [TIMED.format(repeats=REPEATS, loops=loops, statement=s) for s in rows.values()]
     times: Times = {}
     with tempfile.NamedTemporaryFile("w", suffix=".tsc") as script:
@@ -82,7 +89,7 @@ def time_rows(who: str, command: list[str], setup: str, loops: int, rows: dict[s
                 show_progress(f"{who} {number}/{len(rows)}: {name}")
                 if not (line := child.stdout.readline()):
                     sys.exit(f"\n{who} failed at '{name}'")
-                times[name] = float(line)
+                times[name] = summary([float(word) for word in line.split()])
     return times
 
 
@@ -170,8 +177,31 @@ def report(suite: str, results: Results, least_seconds: Times) -> None:
     print(f"{'geometric mean':57}{means[0]:10.2f}{means[1]:10.2f}", flush=True)
 
 
+def time_on_busy_cores(binary: str) -> None:
+    """Means, not best times, which would hide a wait for a thread that has lost its core."""
+    spin = [sys.executable, "-c", "while True: pass"]
+    hogs = [subprocess.Popen(spin) for _ in range(len(os.sched_getaffinity(0)) - 1)]
+    print(f"\n{'busy cores':24}{'threads':>11}{'one thread':>11}{'ratio':>10}")
+    try:
+        for suite in KERNELS, VARIETY:
+            rows = {row.name: row.statement for row in suite.rows}
+            commands = [[binary, "--quiet"], [binary, "--quiet", "--threads", "1"]] * ROUNDS
+            runs = [
+                time_rows("tensorsh", command, suite.setup, 4 * suite.loops, rows, statistics.mean)
+                for command in commands
+            ]
+            show_progress("")
+            for row in rows:
+                shared, alone = (statistics.mean(run[row] for run in runs[i::2]) for i in (0, 1))
+                print(f"{row:24}{cell(shared)}{cell(alone)}{shared / alone:10.2f}", flush=True)
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+
+
 def main() -> None:
-    known = ["startup", "model", *SUITES, "inspect", "watch"]
+    known = ["startup", "model", *SUITES, "busy", "inspect", "watch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
@@ -187,6 +217,8 @@ def main() -> None:
             report(name, best_of_rounds(partial(time_startup, args.binary)), {})
         elif name == "model":
             report(name, best_of_rounds(partial(time_model, args.binary)), {})
+        elif name == "busy":
+            time_on_busy_cores(args.binary)
         elif name == "inspect":
             time_inspect(os.path.realpath(args.binary))
         elif name == "watch":

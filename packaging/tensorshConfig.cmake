@@ -1,5 +1,5 @@
 # Gives the target tensorsh::runtime.
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
-find_dependency(OpenMP COMPONENTS CXX)
+find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/tensorshTargets.cmake)

@@ -12,7 +12,7 @@ case ${1:-} in
       nlohmann-json3-dev 'libcatch2-dev|catch2')
     ;;
   lint) wanted=(clang-format-19 clang-tidy-22 python3-venv) ;;
-  sanitize) wanted=(clang-19 llvm-19 libomp-19-dev libclang-rt-19-dev) ;;
+  sanitize) wanted=(clang-19 llvm-19 libclang-rt-19-dev) ;;
   package) wanted=(dpkg-dev file) ;;
   *)
     echo "usage: $0 build|lint|sanitize|package" >&2

@@ -31,7 +31,6 @@ check() {
 
 # Headers are checked through the files that include them: the CUDA kernels through the host driver.
 # Before version 22, clang-tidy takes twice as long, as it also checks the system's headers.
-# It borrows omp.h from GCC.
 tidy() {
   # Taking the files one by one shows a missing include, which the build by folder would hide.
   cmake -G Ninja -B "$build/lint" -DTENSORSH_UNITY=OFF -DTENSORSH_CUDA=OFF >/dev/null
@@ -42,7 +41,6 @@ tidy() {
   [[ -d $toolkit ]] || skipped=^tests/ptx/libraries/
   printf '%s\n' "${sources[@]}" | grep '\.cpp$' | grep -v "$skipped" |
     xargs -P "$(nproc)" -n 1 clang-tidy-22 -p "$build/lint" --quiet \
-      --extra-arg=-idirafter"$(g++ -print-file-name=include)" \
       --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations \
       --extra-arg=-idirafter"$toolkit" --extra-arg=-fno-caret-diagnostics
 }

@@ -44,7 +44,7 @@ class Packages(unittest.TestCase):
         run("dpkg-deb", "--extract", package, self.folder / "root")
         self.check_examples(self.folder / "root/usr")
         needs = run("dpkg-deb", "--field", package, "Depends")
-        for library in ("libfmt", "libgomp", "libopenblas"):
+        for library in ("libc6", "libopenblas"):
             self.assertIn(library, needs)
 
     @unittest.skipUnless((BUILD / "libtensorsh_cuda.so").exists(), "built without CUDA")

@@ -142,7 +142,6 @@ class RunningOutOfMemory(LimitTest):
         code = "x = ones(600, 600); print((x @ x).min().item())"
         self.refuses(code, r"\w+Error: .*OpenBLAS")
         self.mebibytes = 300
-        self.env["MALLOC_ARENA_MAX"] = "1"  # Or each thread of LLVM's OpenMP reserves 64 MiB.
         self.gives(code, 600.0, "--threads", "4")
 
 
