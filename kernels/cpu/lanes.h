@@ -3,10 +3,16 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <functional>
+
+#include "kernels/cpu/cache.h"
 
 namespace tsh::kernels::cpu {
 
 inline constexpr int64_t kLanes = 32;
+
+// Prefetching this far ahead keeps memory busy during the pauses between lines.
+inline constexpr int64_t kBytesAhead = 1024;
 
 // Folds items 0 to count - 1 with `step(total, i)`, and joins totals with `join(a, b)`.
 //
@@ -38,6 +44,29 @@ T fold_in_lanes(int64_t count, T identity, Step step, Join join, LookAhead look_
 template <typename T, typename Step, typename Join>
 T fold_in_lanes(int64_t count, T identity, Step step, Join join) {
   return fold_in_lanes(count, identity, step, join, [](int64_t /*item*/) {});
+}
+
+// Converting each float to double would take longer than reading it, so each lane first adds eight
+// of them pairwise. That rounds three times, however long the line is.
+inline double sum_of_floats(const float* values, int64_t count) {
+  constexpr int64_t kBlock = 8 * kLanes;
+  const int64_t blocks = count / kBlock;
+  std::array<double, kLanes> lanes = {};
+  for (int64_t block = 0; block < blocks; ++block, values += kBlock) {
+    prefetch(reinterpret_cast<const std::byte*>(values + kBlock) + kBytesAhead,
+             kBlock * sizeof(float));
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const auto pair = [=](int64_t i) {
+        return values[i * kLanes + lane] + values[(i + 1) * kLanes + lane];
+      };
+      lanes[lane] += (pair(0) + pair(2)) + (pair(4) + pair(6));
+    }
+  }
+  const auto step = [=](double total, int64_t i) { return total + values[i]; };
+  const double rest = fold_in_lanes(count % kBlock, 0.0, step, std::plus());
+  if (blocks == 0) return rest;
+  const auto add_lane = [&](double total, int64_t i) { return total + lanes[i]; };
+  return rest + fold_in_lanes(kLanes, 0.0, add_lane, std::plus());
 }
 
 }  // namespace tsh::kernels::cpu

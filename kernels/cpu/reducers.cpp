@@ -21,15 +21,14 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
 
-// Prefetching this far ahead keeps memory busy during the pauses between lines.
-constexpr int64_t kBytesAhead = 1024;
-
 // Joins values of type T into totals of type Total.
 template <typename Join, typename T, typename Total = T>
 struct Fold {
   static constexpr Total kIdentity = identity_of<Join, Total>();
 
   static Total total_of(const T* values, int64_t count) {
+    if constexpr (std::is_same_v<T, float> && std::is_same_v<Join, Add>)
+      return sum_of_floats(values, count);
     // A line of bytes is too short to overflow 32 bits, of which a vector holds more.
     using Partial = std::conditional_t<sizeof(T) == 1 && sizeof(Total) == 8, int32_t, Total>;
     const auto step = [=](Partial total, int64_t i) { return Join{}(total, Partial{values[i]}); };

@@ -22,6 +22,7 @@ EXPRESSIONS = [
     "x.t()[::2].sum(0)",
     "x.double().mean()",
     "x.argmax(0)",
+    "x.softmax(1)",
     "x @ x.t()",
     "x @ x[0]",
     "x.view(-1) @ x.view(-1)",
