@@ -212,14 +212,14 @@ struct StreamMap {
     return convert_lanes<T>(unpack<In, kLanes>(raw));
   }
 
-  template <typename... Members>
-  TSH_HOST_DEVICE Output apply_chosen(TypeList<Members...> /*group*/, const Input& first,
+  template <typename F, typename... Others>
+  TSH_HOST_DEVICE Output apply_chosen(TypeList<F, Others...> /*group*/, const Input& first,
                                       const Input& second) const {
-    Output output{};
-    (void)((functor == Functors::kIndexOf<Members> &&
-            (output = apply<Members>(first, second), true)) ||
-           ...);
-    return output;
+    if constexpr (sizeof...(Others) > 0) {
+      if (functor != Functors::kIndexOf<F>)
+        return apply_chosen(TypeList<Others...>{}, first, second);
+    }
+    return apply<F>(first, second);
   }
 
   template <typename F>
