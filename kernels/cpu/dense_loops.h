@@ -1,7 +1,7 @@
 #pragma once
 
-// The innermost loops of pointwise operations and casts. They see dense arrays only, so there is
-// one for each functor and dtype however many layouts there are.
+// The innermost loops of pointwise operations and casts. They see dense arrays, so there is one for
+// each functor and dtype however many layouts there are.
 
 #include <array>
 #include <cstddef>
@@ -20,6 +20,8 @@ struct DenseLoop {
   void (*run)(std::byte* output, const DenseInputs& inputs, int64_t count);
   Dtype reads;
   Dtype writes;
+  // The same on operands where they lie, one element at a time. Null if vectors repay the packing.
+  void (*run_strided)(const std::array<Plane, kMaxOperands>& planes, Extent extent) = nullptr;
 };
 
 DenseLoop cast_loop(Dtype to, Dtype from);

@@ -40,6 +40,18 @@ void apply(std::byte* output, const DenseInputs& inputs, int64_t count) {
   for (int64_t i = 0; i < count; ++i) results[i] = arguments.pass(i, Function{});
 }
 
+template <typename F, typename T>
+void apply_strided(const std::array<Plane, kMaxOperands>& operands, Extent extent) {
+  const auto planes = operands;  // In registers: a store to an element could alias `operands`.
+  for (int64_t y = 0; y < extent.height; ++y) {
+    for (int64_t x = 0; x < extent.width; ++x) {
+      DenseInputs inputs = {};
+      for (int i = 0; i < F::kArity; ++i) inputs[i] = planes[i + 1].at(x, y);
+      *reinterpret_cast<T*>(planes[0].at(x, y)) = Arguments<T, F::kArity>(inputs).pass(0, F{});
+    }
+  }
+}
+
 // An argument outside FloatMath's range sends only its own chunk down the scalar path, where the
 // other elements still get the same results.
 template <typename F>
@@ -77,12 +89,16 @@ auto choose_loop() {
   }
 }
 
+// These take an instruction or two, which is less than packing wide operands does.
+using Cheap = TypeList<Add, Subtract, Multiply, Negate, Abs>;
+
 template <typename F>
 DenseLoop loop_of(Dtype arithmetic) {
   DenseLoop loop = {nullptr, arithmetic, F::kPredicate ? Dtype::kBool : arithmetic};
   visit_dtype(arithmetic, [&]<typename T>(T) {
     if constexpr (std::is_arithmetic_v<T> && F::kAccepted.contains(kDtypeOf<T>)) {
       loop.run = choose_loop<F, T>();
+      if constexpr (Cheap::kContains<F> && sizeof(T) >= 4) loop.run_strided = apply_strided<F, T>;
     }
   });
   return loop;

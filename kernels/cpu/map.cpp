@@ -15,6 +15,8 @@ namespace {
 
 // Rows shorter than this are batched into one block, even if they must be packed for that.
 constexpr int64_t kLongRow = 32;
+// Rows of up to this many elements are not worth a vector.
+constexpr int64_t kTinyRow = 4;
 // A one-dimensional loop of at most this many elements skips tiling; see map_short_row.
 constexpr int64_t kShortRow = 64;
 
@@ -29,6 +31,7 @@ class TileMapper {
       : plan_(plan), loop_(loop), tile_(tile) {}
 
   void run() {
+    if (is_scattered()) return loop_.run_strided(tile_.planes, tile_.extent);
     if (tile_.extent.width >= elements_in(kStreamedBlockBytes) / 4 && outgrows_cache(plan_) &&
         should_stream()) {
       run_streamed();
@@ -59,6 +62,16 @@ class TileMapper {
     const Dtype wanted = operand == 0 ? loop_.writes : loop_.reads;
     return plan_.operands[operand].dtype == wanted &&
            tile_.planes[operand].is_contiguous(extent, element_size(wanted));
+  }
+
+  // Such an output is stored an element at a time in any case.
+  bool is_scattered() const {
+    const Extent row = {tile_.extent.width, 1};
+    bool scattered =
+        loop_.run_strided != nullptr && !suits_loop(0, row.width <= kTinyRow ? tile_.extent : row);
+    for (int i = 0; scattered && i < plan_.operand_count; ++i)
+      scattered = plan_.operands[i].dtype == loop_.reads;
+    return scattered;
   }
 
   int64_t elements_in(int64_t bytes) const {
