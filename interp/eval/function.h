@@ -42,6 +42,7 @@ class Function final : public Callable {
   void bind(const OwnedArguments& arguments, std::span<Value> slots) const;
 
   Machine& machine_;
+  std::shared_ptr<const Programs> programs_ = machine_.programs;
   const ast::Function& code_;
   Signature signature_;
   std::vector<Value> cells_;  // For each capture.

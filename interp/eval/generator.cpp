@@ -109,6 +109,7 @@ class Activation final : public RefCounted {
   }
 
   Machine& machine_;
+  std::shared_ptr<const Programs> programs_ = machine_.programs;
   const ast::FrameLayout& layout_;
   const ast::Block* body_ = nullptr;    // Of a function.
   const ast::Expr* element_ = nullptr;  // Of a generator expression, as is the next.

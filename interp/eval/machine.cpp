@@ -44,7 +44,7 @@ const ast::Program& Machine::load(const Source& source, ScriptModule& module) {
     std::unique_ptr<ast::Program> program = parse(source);
     program->layout = {.module = module.number, .is_library = module.is_library};
     resolve(*program, module.globals, constants);
-    return *programs.emplace_back(std::move(program));
+    return *programs->emplace_back(std::move(program));
   } catch (const ParseError& error) {
     context.site = error.range;
     if (error.kind == ParseError::Kind::kLeftOut)

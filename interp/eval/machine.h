@@ -24,6 +24,10 @@ inline constexpr int kMaxCallDepth = 1000;
 
 using ValueWindow = ScratchStack<Value>::Window;
 
+// Functions and generators point into these trees, and own them too: one that is caught in a cycle
+// can outlast its interpreter, and the collector then still reads the names of its variables.
+using Programs = std::vector<std::unique_ptr<ast::Program>>;
+
 // What all the running frames of one interpreter share.
 class Machine {
  public:
@@ -68,7 +72,7 @@ class Machine {
   }
 
   Environment& environment;
-  std::vector<std::unique_ptr<ast::Program>> programs;  // Functions point into their trees.
+  const std::shared_ptr<Programs> programs = std::make_shared<Programs>();
   std::vector<Ref<ScriptModule>> modules;               // The first is __main__.
   Globals& globals;                                     // Those of __main__.
   const Ref<AbandonedGenerators> abandoned;

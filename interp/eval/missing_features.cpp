@@ -120,10 +120,10 @@ class FeatureSearch {
 std::vector<SourceRange> find_missing_features(Machine& machine, const Source& source) {
   const SourceRange whole = {source.offset,
                              static_cast<uint32_t>(source.offset + source.text.size())};
-  const auto program = std::ranges::find_if(machine.programs, [&](const auto& candidate) {
+  const auto program = std::ranges::find_if(*machine.programs, [&](const auto& candidate) {
     return !candidate->body.empty() && whole.contains(candidate->body.front()->range);
   });
-  if (program == machine.programs.end()) return {};
+  if (program == machine.programs->end()) return {};
   std::vector<SourceRange> found = FeatureSearch(machine, **program).found;
   std::ranges::stable_sort(found, {}, &SourceRange::begin);
   return found;

@@ -186,6 +186,14 @@ class Repl(ProgramTest):
             "  <stdin>:6: a = x[0] = 1\n",
         )
 
+    def test_functions_that_outlast_a_reset_can_be_collected(self):
+        repl = self.open()
+        repl.enter("close = lambda kept: lambda grad: kept.append(grad)")
+        repl.enter("t = ones(1, requires_grad=True) * 2; kept = [t]; hook = close(kept)")
+        repl.enter("kept += [hook, (kept for _ in kept)]; handle = t.register_hook(hook)")
+        self.assertEqual(repl.enter(":reset"), "")
+        self.assertEqual(repl.enter("import gc; print(gc.collect() >= 0)"), "True\n")
+
     def test_other_commands(self):
         repl = self.open()
         self.assertRegex(repl.enter(":time total = 1 + 2"), r"\Atook [\d.]+ [µm]?s\n\Z")
