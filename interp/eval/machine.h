@@ -73,8 +73,8 @@ class Machine {
 
   Environment& environment;
   const std::shared_ptr<Programs> programs = std::make_shared<Programs>();
-  std::vector<Ref<ScriptModule>> modules;               // The first is __main__.
-  Globals& globals;                                     // Those of __main__.
+  std::vector<Ref<ScriptModule>> modules;  // The first is __main__.
+  Globals& globals;                        // Those of __main__.
   const Ref<AbandonedGenerators> abandoned;
   StatementObserver* observer = nullptr;  // Of the present run.
   Site library_site;             // Takes the sites of the library's code, which nobody reads.

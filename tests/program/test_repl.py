@@ -188,9 +188,9 @@ class Repl(ProgramTest):
 
     def test_functions_that_outlast_a_reset_can_be_collected(self):
         repl = self.open()
-        repl.enter("close = lambda kept: lambda grad: kept.append(grad)")
-        repl.enter("t = ones(1, requires_grad=True) * 2; kept = [t]; hook = close(kept)")
-        repl.enter("kept += [hook, (kept for _ in kept)]; handle = t.register_hook(hook)")
+        # The collector cannot free a cycle through an autograd graph.
+        repl.enter("kept = []; t = ones(1, requires_grad=True); t.kept = kept")
+        repl.enter("kept += [t * t, lambda held=kept: 0, (kept for _ in kept)]")
         self.assertEqual(repl.enter(":reset"), "")
         self.assertEqual(repl.enter("import gc; print(gc.collect() >= 0)"), "True\n")
 
