@@ -20,7 +20,7 @@ struct DenseLoop {
   void (*run)(std::byte* output, const DenseInputs& inputs, int64_t count);
   Dtype reads;
   Dtype writes;
-  // The same on operands where they lie, one element at a time. Null if vectors repay the packing.
+  // As `run`, but on strided operands, an element at a time. Null where packing them is faster.
   void (*run_strided)(const std::array<Plane, kMaxOperands>& planes, Extent extent) = nullptr;
 };
 

@@ -17,7 +17,7 @@ constexpr int64_t kRangesPerThread = 8;
 
 constinit int chosen_thread_count = 0;
 
-// Clusters limit PyTorch's threads with OMP_NUM_THREADS, and mean ours too.
+// On a shared machine, OMP_NUM_THREADS is the usual way to say how many cores a job may use.
 int default_thread_count() {
   if (const char* limit = std::getenv("OMP_NUM_THREADS"))
     return static_cast<int>(std::clamp(std::strtol(limit, nullptr, 10), 1L, long{CPU_SETSIZE}));

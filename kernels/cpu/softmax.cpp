@@ -12,9 +12,9 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// e^x to about one unit in the last place, for x <= 0 or NaN. It stays in float32, and so takes a
-// third of the time of FloatMath<Exp>, whose correct rounding the division that follows would lose.
-float decay(float x) {
+// For x <= 0 or NaN. It stays in float32, of which a vector holds twice as many as of the doubles
+// that FloatMath<Exp> needs to round correctly. Softmax rounds each result again in any case.
+float exp_of_nonpositive(float x) {
   constexpr float kUnderflow = -104;
   constexpr float kRounder = 0x1.8p23F;   // Adding it leaves a whole number in the low bits.
   constexpr float kLn2High = 0x1.63p-1F;  // So short that its multiples are exact.
@@ -45,7 +45,7 @@ float largest_of(const float* line, int64_t length) {
 void softmax_line(float* output, const float* input, int64_t length) {
   const float largest = largest_of(input, length);
   TSH_INDEPENDENT_ITERATIONS
-  for (int64_t i = 0; i < length; ++i) output[i] = decay(input[i] - largest);
+  for (int64_t i = 0; i < length; ++i) output[i] = exp_of_nonpositive(input[i] - largest);
   const float scale = 1 / static_cast<float>(sum_of_floats(output, length));
   for (int64_t i = 0; i < length; ++i) output[i] *= scale;
 }
@@ -57,7 +57,7 @@ void log_softmax_line(float* output, const float* input, int64_t length) {
   for (int64_t first = 0; first < length; first += kBlock) {
     std::array<float, kBlock> powers;
     const int64_t count = std::min(kBlock, length - first);
-    for (int64_t i = 0; i < count; ++i) powers[i] = decay(input[first + i] - largest);
+    for (int64_t i = 0; i < count; ++i) powers[i] = exp_of_nonpositive(input[first + i] - largest);
     total += sum_of_floats(powers.data(), count);
   }
   const auto log = std::log(static_cast<float>(total));

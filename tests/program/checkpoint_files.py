@@ -26,12 +26,16 @@ def npy(header, data=b""):
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
 
 
-def archive(records, **options):
+def zip_of(members, **options):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", **options) as zipped:
-        for name, data in records.items():
-            zipped.writestr(f"model/{name}", data)
+        for name, data in members.items():
+            zipped.writestr(name, data)
     return file.getvalue()
+
+
+def archive(records, **options):
+    return zip_of({f"model/{name}": data for name, data in records.items()}, **options)
 
 
 def npy_of(code, shape, data):
@@ -39,11 +43,7 @@ def npy_of(code, shape, data):
 
 
 def npz(arrays, **options):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", **options) as zipped:
-        for name, data in arrays.items():
-            zipped.writestr(f"{name}.npy", data)
-    return file.getvalue()
+    return zip_of({f"{name}.npy": data for name, data in arrays.items()}, **options)
 
 
 def records_of(path):
