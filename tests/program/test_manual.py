@@ -82,6 +82,13 @@ class ManualTest(ProgramTest):
                     self.assertEqual(text, fresh, "if the new output is right, run `make docs`")
         self.assertGreater(self.replayed, 0)
 
+    def test_the_readme_quotes_its_excerpts_from_the_pages(self):
+        pages = "".join(page.read_text("utf-8") for page in PAGES[1:])
+        blocks = FENCED.findall(PAGES[0].read_text("utf-8"))
+        excerpts = "".join(text for language, text in blocks if language == "text").splitlines()
+        self.assertTrue(excerpts)
+        self.assertEqual([line for line in excerpts if line.removesuffix("…") not in pages], [])
+
     def test_the_pictures_are_what_draw_writes(self):
         for name, (setup, tensors) in PICTURES.items():
             with self.subTest(name):
