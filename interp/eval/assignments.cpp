@@ -5,6 +5,7 @@
 #include "interp/eval/arithmetic.h"
 #include "interp/eval/frame.h"
 #include "interp/eval/subscription.h"
+#include "interp/values/classes/class.h"
 #include "interp/values/dict.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
@@ -57,6 +58,11 @@ bool is_pure(const ast::Expr* expression) {
 
 // Reads at most one item too many, so an endless iterator is an error and not a hang.
 void unpack_exactly(const Value& iterable, std::span<Value> values) {
+  if (const auto items = sequence_items(iterable);
+      items && items->size() == values.size() && !is_class_instance(iterable)) {
+    std::ranges::copy(*items, values.begin());
+    return;
+  }
   const Ref<Iterator> iterator = iterate(iterable);
   for (size_t i = 0; i < values.size(); ++i) {
     values[i] = iterator->next();
@@ -154,20 +160,23 @@ void Frame::check_swaps_ahead(const ast::Display& targets, std::span<const Value
   warn_of_swap(spoiled);
 }
 
+[[gnu::noinline]] void Frame::unpack_into(const ast::Display& targets, Value iterable,
+                                          SourceRange range) {
+  const ValueWindow values(machine_.values, targets.items.size());
+  site = range;
+  if (targets.first_star) {
+    unpack_around_star(iterable, *targets.first_star, values.items());
+  } else {
+    unpack_exactly(iterable, values.items());
+  }
+  iterable = {};
+  assign_each(targets, values.items(), range);
+}
+
 void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange range,
                             std::span<const Value> pending) {
-  if (target.kind == ExprKind::kDisplay) {
-    const auto& targets = target.as<ast::Display>();
-    const ValueWindow values(machine_.values, targets.items.size());
-    site = range;
-    if (targets.first_star) {
-      unpack_around_star(value, *targets.first_star, values.items());
-    } else {
-      unpack_exactly(value, values.items());
-    }
-    value = {};
-    return assign_each(targets, values.items(), range);
-  }
+  if (target.kind == ExprKind::kDisplay)
+    return unpack_into(target.as<ast::Display>(), std::move(value), range);
   const Value owner = evaluate_written_owner(target.as<ast::Postfix>(), range);
   const ast::Suffix& suffix = target.as<ast::Postfix>().suffixes.back();
   if (suffix.kind == ast::Suffix::Kind::kSubscript) {
@@ -181,6 +190,7 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange ra
 
 // The object that the target's last attribute or subscript applies to: `a.b` in `a.b[i]`.
 Value Frame::evaluate_owner(const ast::Postfix& target) {
+  if (target.suffixes.size() == 1) return evaluate(*target.first);
   return evaluate_postfix(*target.first,
                           std::span(target.suffixes).first(target.suffixes.size() - 1));
 }

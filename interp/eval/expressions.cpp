@@ -40,7 +40,13 @@ Value Frame::load_unbound(const ast::Name& name) {
   if (name.storage == ast::Name::Storage::kGlobal) {
     const Globals::Entry& entry = globals_[name.slot];
     if (entry.builtin.present() && entry.import == nullptr) return entry.builtin;
-  } else if (!layout_.is_class || is_captured(layout_, name)) {
+  }
+  return look_up_unbound(name);
+}
+
+[[gnu::noinline]] Value Frame::look_up_unbound(const ast::Name& name) {
+  if (name.storage != ast::Name::Storage::kGlobal &&
+      (!layout_.is_class || is_captured(layout_, name))) {
     // If its import was left out, trying that again gives the error.
     site = name.range;
     for (const ast::ImportItem* item : layout_.imports) {
@@ -88,12 +94,6 @@ void Frame::fail_unbound(const ast::Name& name) {
 Value Frame::evaluate_compound(const ast::Expr& expression) {
   machine_.check_stack();
   switch (expression.kind) {
-    case ExprKind::kArithmetic:
-      return evaluate_arithmetic(expression.as<ast::Arithmetic>());
-    case ExprKind::kPostfix: {
-      const auto& chain = expression.as<ast::Postfix>();
-      return evaluate_postfix(*chain.first, chain.suffixes);
-    }
     case ExprKind::kComparison:
       return evaluate_comparison(expression.as<ast::Comparison>());
     case ExprKind::kLogical:
@@ -131,6 +131,8 @@ Value Frame::evaluate_compound(const ast::Expr& expression) {
       refuse_wide_int("this integer");
     case ExprKind::kLiteral:
     case ExprKind::kName:
+    case ExprKind::kPostfix:
+    case ExprKind::kArithmetic:
     case ExprKind::kStarred:
       break;  // `evaluate` and `append_items` deal with these.
   }
@@ -176,6 +178,10 @@ void Frame::append_items(std::span<ast::Expr* const> expressions, std::vector<Va
 }
 
 Value Frame::evaluate_display(const ast::Display& display) {
+  if (display.container == Container::kTuple && !display.first_star) {
+    return interp::make_tuple(display.items.size(),
+                              [&](size_t i) { return evaluate(*display.items[i]); });
+  }
   std::vector<Value> items;
   append_items(display.items, items);
   if (display.container == Container::kTuple) return make_tuple(std::move(items));
@@ -260,6 +266,7 @@ Value Frame::evaluate_unary(const ast::Unary& operation) {
 }
 
 Value Frame::evaluate_arithmetic(const ast::Arithmetic& chain) {
+  machine_.check_stack();
   Value result = evaluate(*chain.first);
   for (const auto& step : chain.steps) {
     const Value right = evaluate(*step.operand);

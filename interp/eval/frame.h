@@ -53,18 +53,24 @@ class Frame {
   bool is_library() const { return layout_.is_library; }
   std::vector<Variable> locals() const;  // Those that are bound.
 
-  Value evaluate(const ast::Expr& expression) {
+  [[gnu::always_inline]] Value evaluate(const ast::Expr& expression) {
     if (expression.kind == ast::ExprKind::kName) return load(expression.as<ast::Name>());
     if (expression.kind == ast::ExprKind::kLiteral) {
       return machine_.constants[expression.as<ast::Literal>().slot];
     }
+    if (expression.kind == ast::ExprKind::kPostfix) {
+      const auto& chain = expression.as<ast::Postfix>();
+      return evaluate_postfix(*chain.first, chain.suffixes);
+    }
+    if (expression.kind == ast::ExprKind::kArithmetic)
+      return evaluate_arithmetic(expression.as<ast::Arithmetic>());
     return evaluate_compound(expression);
   }
   bool test(const ast::Expr& condition);
   Ref<Iterator> evaluate_iterator(const ast::Expr& iterable);
 
   // A store that fails, or that writes to a tensor, is attributed to `range`.
-  void assign(const ast::Expr& target, Value&& value, SourceRange range) {
+  [[gnu::always_inline]] void assign(const ast::Expr& target, Value&& value, SourceRange range) {
     if (target.kind != ast::ExprKind::kName)
       return assign_compound(target, std::move(value), range);
     variable(target.as<ast::Name>()) = std::move(value);
@@ -73,7 +79,9 @@ class Frame {
   Flow execute(const ast::Stmt& statement);
   // Returns the statement's value. `shown` is true at the top level, where it may be echoed.
   Value execute_expression(const ast::Expression& statement, bool shown);
-  Value run_body(const ast::Block& body);
+  Value run_body(const ast::Block& body) {
+    return execute(body) == Flow::kNormal ? Value::none() : std::move(result_);
+  }
   // Runs a generator's body from its start, or from `suspension`. Gives what it yields, in which
   // case `suspension` has levels again, or else what it returns.
   Value resume_body(const ast::Block& body, Suspension& suspension);
@@ -87,18 +95,19 @@ class Frame {
   class Subscription;
 
   // The reference is valid until script code next runs.
-  Value& variable(const ast::Name& name) {
+  [[gnu::always_inline]] Value& variable(const ast::Name& name) {
     if (name.storage == ast::Name::Storage::kGlobal) return globals_.use(name.slot);
     if (name.storage == ast::Name::Storage::kLocal) return slots_[name.slot];
     return cell_in(name.slot).as<Cell>().value;
   }
-  Value load(const ast::Name& name) {
+  [[gnu::always_inline]] Value load(const ast::Name& name) {
     const Value& value = variable(name);
     return value.present() ? value : load_unbound(name);
   }
 
   // expressions.cpp
   Value load_unbound(const ast::Name& name);
+  Value look_up_unbound(const ast::Name& name);
   [[noreturn]] void fail_unbound(const ast::Name& name);
   Value evaluate_compound(const ast::Expr& expression);
   Value evaluate_or_none(const ast::Expr* expression);
@@ -120,16 +129,22 @@ class Frame {
   // postfix.cpp
   Value evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes);
   Value evaluate_suffix(Value&& operand, const ast::Suffix& suffix);
+  Value evaluate_subscript(const Value& container, const ast::Suffix& suffix);
   Value evaluate_attribute(const Value& owner, const ast::Suffix& suffix);
   Value evaluate_method_call(Value&& receiver, const ast::Suffix& suffix);
   Value evaluate_call(const Value& callee, const ast::Suffix& suffix);
+  Value call_instance(const Value& callee, const ast::Suffix& suffix);
   Value call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
+  Value call_with_many(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
+  Value call_using(std::span<Value> room, const Callable& callee, Value&& receiver,
+                   const ast::Suffix& suffix);
   Value call_with_unpacking(const Callable& callee, Value receiver, const ast::Suffix& suffix);
 
   // assignments.cpp
   void execute_assign(const ast::Assign& statement);
   bool try_parallel_assign(const ast::Assign& statement);
   void execute_augmented_assign(const ast::AugmentedAssign& statement);
+  void unpack_into(const ast::Display& targets, Value iterable, SourceRange range);
   // `pending` are the values that the same tuple assignment has yet to store.
   void assign_compound(const ast::Expr& target, Value value, SourceRange range,
                        std::span<const Value> pending = {});
@@ -157,6 +172,7 @@ class Frame {
   Ref<Exception> to_exception(const ast::Expr& expression);
   // Each compound statement starts with resume() and ends its parts with leave().
   Suspension::Level resume();
+  size_t resume_position();
   Flow leave(Flow flow, size_t position) {
     if (flow == Flow::kYield) suspension_->levels.push_back({position});
     return flow;

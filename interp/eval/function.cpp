@@ -42,12 +42,18 @@ class FunctionType final : public Type {
   }
 };
 
+bool is_cell(const ast::Function::Parameter& parameter) {
+  return parameter.name->storage == ast::Name::Storage::kCell;
+}
+
 }  // namespace
 
 const Type& Function::type() const { return the_type<FunctionType>(); }
 
 Function::Function(const ast::Function& code, Frame& enclosing)
-    : machine_(enclosing.machine()), code_(code) {
+    : machine_(enclosing.machine()),
+      code_(code),
+      has_cells_(!code.layout.captures.empty() || std::ranges::any_of(code.parameters, is_cell)) {
   is_script_function_ = true;
   signature_.parameters.reserve(code.named_count());
   for (size_t i = 0; i < code.named_count(); ++i) {
@@ -72,28 +78,76 @@ Value Function::call(const Arguments& arguments) const {
   return call_consuming({positional.items(), arguments.keyword_names, keywords.items()});
 }
 
-Value Function::call_consuming(const OwnedArguments& arguments) const {
-  const ast::FrameLayout& layout = code_.layout;
-  const ValueWindow slots(machine_.values, layout.slot_names.size());
-  bind(arguments, slots.items());
-  for (size_t i = 0; i < code_.parameters.size(); ++i) {
-    if (code_.parameters[i].name->storage != ast::Name::Storage::kCell) continue;
-    slots[i] = make_ref<Cell>(std::move(slots[i]));
+[[gnu::always_inline]] inline void Function::bind(const OwnedArguments& arguments,
+                                                  std::span<Value> slots) const {
+  const auto& [positional, names, values] = arguments;
+  const Ref<const BindingPlan> plan = signature_.plan(positional.size(), names);
+  if (plan && plan->fault != BindingPlan::Fault::kNone) refuse(*plan);
+  const size_t taken = std::min(positional.size(), signature_.positional_count);
+  for (size_t i = 0; i < taken; ++i) slots[i].fill(std::move(positional[i]));
+  for (size_t i = taken; i < signature_.parameters.size(); ++i)
+    slots[i].fill(Value(signature_.parameters[i].default_value));
+  if (plan || code_.has_var_positional || code_.has_var_keyword)
+    bind_rest(positional.subspan(taken), plan.get(), values, slots);
+}
+
+// `plan` is null if there are no keywords.
+void Function::bind_rest(std::span<Value> extra, const BindingPlan* plan,
+                         std::span<Value> keyword_values, std::span<Value> slots) const {
+  if (code_.has_var_positional) {
+    slots[signature_.parameters.size()] =
+        interp::make_tuple(extra.size(), [&](size_t i) { return std::move(extra[i]); });
   }
-  for (size_t i = 0; i < cells_.size(); ++i) slots[layout.captures[i].slot] = cells_[i];
-  if (code_.is_generator) return make_generator(code_, machine_, slots.items());
-  Value result = machine_.run_call(layout, [&] {
+  if (code_.has_var_keyword) slots[code_.parameters.size() - 1] = make_ref<Dict>();
+  for (size_t i = 0; plan != nullptr && i < keyword_values.size(); ++i) {
+    if (plan->targets[i] != BindingPlan::kToRest) {
+      slots[plan->targets[i]] = std::move(keyword_values[i]);
+    } else {
+      slots[code_.parameters.size() - 1].as<Dict>().set(str_of(plan->keywords[i]),
+                                                        std::move(keyword_values[i]));
+    }
+  }
+}
+
+void Function::refuse(const BindingPlan& plan) const {
+  const auto& parameters = signature_.parameters;
+  const size_t most = signature_.positional_count;
+  const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
+  throw TypeError(
+      "{}() {}{}", qualname(), signature_.describe_fault(*this, plan),
+      hints ? fmt::format("\n'{}' can be given only by keyword", parameters[most].name.text())
+            : "");
+}
+
+[[gnu::noinline]] void Function::fill_cells(std::span<Value> slots) const {
+  for (size_t i = 0; i < code_.parameters.size(); ++i) {
+    if (is_cell(code_.parameters[i])) slots[i] = make_ref<Cell>(std::move(slots[i]));
+  }
+  for (size_t i = 0; i < cells_.size(); ++i) slots[code_.layout.captures[i].slot] = cells_[i];
+}
+
+[[gnu::always_inline]] inline Value Function::run(std::span<Value> slots) const {
+  Value result = machine_.run_call(code_.layout, [&] {
     if (code_.is_library_method) context.callers.method = method_name(slots[0]);
-    return Frame(machine_, layout, slots.items()).run_body(code_.body);
+    return Frame(machine_, code_.layout, slots).run_body(code_.body);
   });
-  for (const Value& parameter : slots.items().first(signature_.parameters.size())) {
-    if (parameter.is(Kind::kTensor)) warn_if_write_is_unread(parameter, context.site);
+  for (const Value& parameter : slots.first(signature_.parameters.size())) {
+    if (parameter.is(Kind::kTensor) && parameter.counted()->use_count() == 1)
+      warn_if_write_is_unread(parameter, context.site);
   }
   return result;
 }
 
+Value Function::call_consuming(const OwnedArguments& arguments) const {
+  const ast::FrameLayout& layout = code_.layout;
+  const ValueWindow slots(machine_.values, layout.slot_names.size());
+  bind(arguments, slots.items());
+  if (has_cells_) fill_cells(slots.items());
+  return code_.is_generator ? make_generator(code_, machine_, slots.items()) : run(slots.items());
+}
+
 // By the receiver's own class, as in "BatchNorm2d.forward", whichever base has the method.
-const char* Function::method_name(const Value& first_slot) const {
+[[gnu::noinline]] const char* Function::method_name(const Value& first_slot) const {
   const auto* cell = first_slot.try_as<Cell>();
   const Value& receiver = cell != nullptr ? cell->value : first_slot;
   const std::string_view owner = is_class_instance(receiver) ? type_name(receiver) : "";
@@ -114,36 +168,6 @@ Value docstring_of(const ast::Block& body, const Machine& machine) {
   if (expression.kind != ast::ExprKind::kLiteral) return Value::none();
   const Value& constant = machine.constants[expression.as<ast::Literal>().slot];
   return constant.is(Kind::kStr) ? constant : Value::none();
-}
-
-void Function::bind(const OwnedArguments& arguments, std::span<Value> slots) const {
-  const auto& [positional, names, values] = arguments;
-  const auto& parameters = signature_.parameters;
-  const BindingPlan plan = signature_.plan(positional.size(), names);
-  if (plan.fault != BindingPlan::Fault::kNone) {
-    const size_t most = signature_.positional_count;
-    const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
-    throw TypeError(
-        "{}() {}{}", qualname(), signature_.describe_fault(*this, plan, positional.size(), names),
-        hints ? fmt::format("\n'{}' can be given only by keyword", parameters[most].name.text())
-              : "");
-  }
-  const size_t taken = std::min(positional.size(), signature_.positional_count);
-  for (size_t i = 0; i < taken; ++i) slots[i] = std::move(positional[i]);
-  for (size_t i = taken; i < parameters.size(); ++i) slots[i] = parameters[i].default_value;
-  if (code_.has_var_positional) {
-    const std::span<Value> rest = positional.subspan(taken);
-    slots[parameters.size()] =
-        make_tuple({std::move_iterator(rest.begin()), std::move_iterator(rest.end())});
-  }
-  if (code_.has_var_keyword) slots[code_.parameters.size() - 1] = make_ref<Dict>();
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (plan.targets[i] != BindingPlan::kToRest) {
-      slots[plan.targets[i]] = std::move(values[i]);
-    } else {
-      slots[code_.parameters.size() - 1].as<Dict>().set(str_of(names[i]), std::move(values[i]));
-    }
-  }
 }
 
 void Function::traverse(const ReferenceVisitor& visit) const {

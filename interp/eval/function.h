@@ -40,10 +40,16 @@ class Function final : public Callable {
  private:
   const char* method_name(const Value& first_slot) const;
   void bind(const OwnedArguments& arguments, std::span<Value> slots) const;
+  void bind_rest(std::span<Value> extra, const BindingPlan* plan, std::span<Value> keyword_values,
+                 std::span<Value> slots) const;
+  [[noreturn]] void refuse(const BindingPlan& plan) const;
+  void fill_cells(std::span<Value> slots) const;
+  Value run(std::span<Value> slots) const;
 
   Machine& machine_;
   std::shared_ptr<const Programs> programs_ = machine_.programs;
   const ast::Function& code_;
+  bool has_cells_;  // Among its parameters and captures.
   Signature signature_;
   std::vector<Value> cells_;  // For each capture.
   Ref<Dict> attributes_;

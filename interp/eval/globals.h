@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "interp/syntax/ast.h"
+#include "interp/syntax/symbol_map.h"
 #include "interp/values/value.h"
 
 namespace tsh::interp {
@@ -24,14 +24,14 @@ class Globals {
 
   // Invalidates references to entries.
   uint32_t slot_of(Symbol name) {
-    const auto [found, is_new] = slots_.try_emplace(name.id(), entries_.size());
-    if (is_new) entries_.push_back({name});
-    return found->second;
+    if (const uint32_t* slot = slots_.find(name)) return *slot;
+    entries_.push_back({name});
+    return slots_[name] = static_cast<uint32_t>(entries_.size() - 1);
   }
 
   const Entry* entry_of(Symbol name) const {
-    const auto found = slots_.find(name.id());
-    return found == slots_.end() ? nullptr : &entries_[found->second];
+    const uint32_t* slot = slots_.find(name);
+    return slot != nullptr ? &entries_[*slot] : nullptr;
   }
 
   Value find(Symbol name) const {
@@ -66,7 +66,7 @@ class Globals {
 
   std::vector<Entry> entries_;
   std::vector<uint32_t> used_;
-  std::unordered_map<uint32_t, uint32_t> slots_;  // By symbol id.
+  SymbolMap<uint32_t> slots_;
 };
 
 }  // namespace tsh::interp

@@ -63,7 +63,7 @@ class Machine {
     if (!callee.is_library)
       context.callers = {call_site, callers.outermost == Site() ? call_site : callers.outermost};
     ++call_depth_;
-    Ref<Exception> exception = attempt([&] { result = body(); });
+    Ref<Exception> exception = attempt([&] { result.fill(body()); });
     --call_depth_;
     context.site = call_site;
     context.callers = callers;

@@ -1,5 +1,6 @@
 // Attributes, subscripts and calls.
 
+#include <array>
 #include <unordered_set>
 
 #include "interp/eval/frame.h"
@@ -14,7 +15,8 @@ namespace tsh::interp {
 namespace {
 
 // `values` holds the positional arguments and then the keywords' values.
-Value invoke(const Callable& callee, std::span<Value> values, std::span<const Symbol> keywords) {
+[[gnu::always_inline]] inline Value invoke(const Callable& callee, std::span<Value> values,
+                                           std::span<const Symbol> keywords) {
   const std::span<Value> positional = values.first(values.size() - keywords.size());
   const std::span<Value> keyword_values = values.last(keywords.size());
   if (callee.is_script_function()) {
@@ -26,24 +28,44 @@ Value invoke(const Callable& callee, std::span<Value> values, std::span<const Sy
 
 }  // namespace
 
-[[gnu::flatten]] Value Frame::evaluate_postfix(const ast::Expr& first,
-                                               std::span<const ast::Suffix> suffixes) {
-  Value value = evaluate(first);
-  for (const ast::Suffix& suffix : suffixes) value = evaluate_suffix(std::move(value), suffix);
-  return value;
+[[gnu::always_inline]] inline Value Frame::evaluate_method_call(Value&& receiver,
+                                                                const ast::Suffix& suffix) {
+  if (const Callable* method = type_of(receiver).find_method(suffix.name)) {
+    return call_with(*method, std::move(receiver), suffix);
+  }
+  return evaluate_call(evaluate_attribute(receiver, suffix), suffix);
 }
 
-Value Frame::evaluate_suffix(Value&& operand, const ast::Suffix& suffix) {
+[[gnu::always_inline]] inline Value Frame::evaluate_suffix(Value&& operand,
+                                                           const ast::Suffix& suffix) {
   using enum ast::Suffix::Kind;
   if (suffix.kind == kMethodCall) return evaluate_method_call(std::move(operand), suffix);
-  if (suffix.kind == kSubscript) return Subscription(*this, operand, suffix).get(suffix.range);
+  if (suffix.kind == kSubscript) return evaluate_subscript(operand, suffix);
   return suffix.kind == kCall ? evaluate_call(operand, suffix)
                               : evaluate_attribute(operand, suffix);
 }
 
+// The last suffix is apart so that its result is built where the caller wants it.
+Value Frame::evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes) {
+  machine_.check_stack();
+  Value value = evaluate(first);
+  for (const ast::Suffix* suffix = suffixes.data(); suffix != &suffixes.back(); ++suffix)
+    value = evaluate_suffix(std::move(value), *suffix);
+  return evaluate_suffix(std::move(value), suffixes.back());
+}
+
+[[gnu::flatten, gnu::noinline]] Value Frame::evaluate_subscript(const Value& container,
+                                                                const ast::Suffix& suffix) {
+  if (Subscription::has_parts(container, suffix))
+    return Subscription(*this, container, suffix).get(suffix.range);
+  const Value key = evaluate(*suffix.index);
+  site = suffix.range;
+  return type_of(container).get_item(container, key);
+}
+
 // A property such as `x.T` makes a view, whose site is the whole expression. The error for a
 // missing attribute points at the name alone.
-Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
+[[gnu::noinline]] Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
   site = {suffix.range.begin, suffix.name_range.end};
   Value attribute = find_attribute(owner, suffix.name);
   if (attribute.present()) return attribute;
@@ -51,22 +73,15 @@ Value Frame::evaluate_attribute(const Value& owner, const ast::Suffix& suffix) {
   refuse_attribute(owner, suffix.name);
 }
 
-Value Frame::evaluate_method_call(Value&& receiver, const ast::Suffix& suffix) {
-  if (const Callable* method = type_of(receiver).find_method(suffix.name)) {
-    return call_with(*method, std::move(receiver), suffix);
-  }
-  return evaluate_call(evaluate_attribute(receiver, suffix), suffix);
+Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
+  if (!callee.is(Kind::kCallable)) return call_instance(callee, suffix);
+  if (!callee.as<Callable>().is_bound_method()) return call_with(callee.as<Callable>(), {}, suffix);
+  // Taking a bound method apart lets its function consume the arguments.
+  const auto& bound = callee.as<BoundMethod>();
+  return call_with(bound.method.as<Callable>(), Value(bound.receiver), suffix);
 }
 
-Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
-  if (callee.is(Kind::kCallable)) {
-    const Callable& function = callee.as<Callable>();
-    // Taking a bound method apart lets its function consume the arguments.
-    const auto* bound =
-        typeid(function) == typeid(BoundMethod) ? &callee.as<BoundMethod>() : nullptr;
-    if (bound == nullptr) return call_with(function, {}, suffix);
-    return call_with(bound->method.as<Callable>(), Value(bound->receiver), suffix);
-  }
+[[gnu::noinline]] Value Frame::call_instance(const Value& callee, const ast::Suffix& suffix) {
   site = suffix.range;
   if (!is_callable(callee)) return call(callee, {});  // Raises the error.
   static const Value call_method = special_method(dunder().call);
@@ -75,17 +90,33 @@ Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
   return call_with((is_plain ? own : call_method).as<Callable>(), Value(callee), suffix);
 }
 
-// `receiver` is absent unless `callee` is a method.
-Value Frame::call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix) {
-  if (suffix.has_unpacking) return call_with_unpacking(callee, std::move(receiver), suffix);
-  size_t next = receiver.present() ? 1 : 0;
-  const ValueWindow values(machine_.values, next + suffix.arguments.size());
-  if (receiver.present()) values[0].fill(std::move(receiver));
-  for (const ast::Expr* argument : suffix.arguments) values[next++].fill(evaluate(*argument));
+// `room` is absent values, with one for the receiver and for each argument.
+[[gnu::always_inline]] inline Value Frame::call_using(std::span<Value> room, const Callable& callee,
+                                                      Value&& receiver, const ast::Suffix& suffix) {
+  size_t count = 0;
+  if (receiver.present()) room[count++].fill(std::move(receiver));
+  for (const ast::Expr* argument : suffix.arguments) room[count++].fill(evaluate(*argument));
   site = suffix.range;
   machine_.reach_safe_point();
   machine_.latest_call = &suffix;
-  return invoke(callee, values.items(), suffix.keywords);
+  return invoke(callee, room.first(count), suffix.keywords);
+}
+
+// `receiver` is absent unless `callee` is a method.
+[[gnu::noinline]] Value Frame::call_with(const Callable& callee, Value&& receiver,
+                                         const ast::Suffix& suffix) {
+  constexpr size_t kFew = 3;
+  if (suffix.has_unpacking || suffix.arguments.size() >= kFew)
+    return call_with_many(callee, std::move(receiver), suffix);
+  std::array<Value, kFew> room;
+  return call_using(room, callee, std::move(receiver), suffix);
+}
+
+[[gnu::noinline]] Value Frame::call_with_many(const Callable& callee, Value&& receiver,
+                                              const ast::Suffix& suffix) {
+  if (suffix.has_unpacking) return call_with_unpacking(callee, std::move(receiver), suffix);
+  const ValueWindow room(machine_.values, suffix.arguments.size() + 1);
+  return call_using(room.items(), callee, std::move(receiver), suffix);
 }
 
 [[gnu::noinline]] Value Frame::call_with_unpacking(const Callable& callee, Value receiver,

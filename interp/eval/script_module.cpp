@@ -17,8 +17,9 @@ Value import_member(Machine& machine, const Value& module, Symbol name) {
   }
   try {
     refuse_attribute(module, name);
-  } catch (const AttributeError& error) {
-    throw ImportError("{}", error.what());
+  } catch (const Raised& raised) {
+    if (!raised.exception->is_a(kAttributeError)) throw;
+    throw ImportError("{}", raised.exception->message());
   } catch (const MissingFeature<kAttributeError>& error) {
     throw MissingFeature<kImportError>("{}", error.what());
   }

@@ -41,6 +41,14 @@ auto start_handling(Machine& machine, Ref<Exception> exception) {
       });
 }
 
+// Null unless the statement is `name = value`.
+const ast::Name* lone_name_assigned(const ast::Stmt& statement) {
+  if (statement.kind != StmtKind::kAssign) return nullptr;
+  const auto& targets = statement.as<ast::Assign>().targets;
+  const bool is_lone_name = targets.size() == 1 && targets[0]->kind == ast::ExprKind::kName;
+  return is_lone_name ? &targets[0]->as<ast::Name>() : nullptr;
+}
+
 // A MissingFeature must end the script: no `except` catches it, and neither a jump out of `finally`
 // nor a later exception replaces it.
 bool is_uncatchable(const Ref<Exception>& exception) {
@@ -48,10 +56,6 @@ bool is_uncatchable(const Ref<Exception>& exception) {
 }
 
 }  // namespace
-
-Value Frame::run_body(const ast::Block& body) {
-  return execute(body) == Flow::kNormal ? Value::none() : std::move(result_);
-}
 
 Value Frame::resume_body(const ast::Block& body, Suspension& suspension) {
   suspension_ = &suspension;
@@ -67,6 +71,8 @@ Suspension::Level Frame::resume() {
   return level;
 }
 
+[[gnu::noinline]] size_t Frame::resume_position() { return resume().position; }
+
 Flow Frame::suspend(Suspension::Level level, bool has_cleanup) {
   suspension_->levels.push_back(std::move(level));
   suspension_->has_cleanup |= has_cleanup;
@@ -74,9 +80,18 @@ Flow Frame::suspend(Suspension::Level level, bool has_cleanup) {
 }
 
 Flow Frame::execute(const ast::Block& block) {
-  for (size_t i = is_resuming_ ? resume().position : 0; i < block.size(); ++i) {
+  const auto end = block.end();
+  for (auto next = block.begin() + static_cast<ptrdiff_t>(is_resuming_ ? resume_position() : 0);
+       next != end; ++next) {
     machine_.reach_safe_point();
-    if (const Flow flow = execute(*block[i]); flow != Flow::kNormal) return leave(flow, i);
+    const ast::Stmt& statement = **next;
+    // The commonest statement is done here, which saves two calls.
+    if (const ast::Name* name = lone_name_assigned(statement)) {
+      Value value = evaluate(*statement.as<ast::Assign>().value);
+      variable(*name) = std::move(value);
+    } else if (const Flow flow = execute(statement); flow != Flow::kNormal) {
+      return leave(flow, next - block.begin());
+    }
   }
   return Flow::kNormal;
 }
@@ -142,7 +157,7 @@ Flow Frame::execute_if(const ast::If& statement) {
   const auto& branches = statement.branches;
   size_t taken = 0;
   if (is_resuming_) {
-    taken = resume().position;
+    taken = resume_position();
   } else {
     while (taken < branches.size() && !test(*branches[taken].condition)) ++taken;
   }
@@ -150,7 +165,7 @@ Flow Frame::execute_if(const ast::If& statement) {
 }
 
 Flow Frame::execute_while(const ast::While& loop) {
-  if (resume().position == kBody) {
+  if (!is_resuming_ || resume_position() == kBody) {
     while (is_resuming_ || test(*loop.condition)) {
       site = loop.condition->range;
       kernels::throw_if_interrupted();

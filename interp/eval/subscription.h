@@ -16,6 +16,10 @@ class Frame::Subscription {
   Subscription(Frame& frame, const Value& container, const ast::Suffix& suffix)
       : Subscription(frame, container, *suffix.index, parts_of(container, suffix)) {}
 
+  static bool has_parts(const Value& container, const ast::Suffix& suffix) {
+    return !parts_of(container, suffix).empty();
+  }
+
   Value get(SourceRange range) const {
     site_ = range;
     return index_into(container_);

@@ -79,9 +79,9 @@ void NameIndex::replace(uint32_t variable, std::vector<Named> tensors, Changes& 
   uint32_t first = 0;
   for (; first < std::min(entries.size(), tensors.size()); ++first) {
     const Entry& entry = entries[first];
-    const TensorImpl& now = tensors[first].tensor.impl();
-    if (entry.step != now.provenance || entry.autograd_state != now.autograd.get() ||
-        entry.name != tensors[first].name)
+    const Tensor& now = tensors[first].tensor;
+    if (entry.step.get() != &now.provenance() ||
+        entry.autograd_state != now.impl().autograd.get() || entry.name != tensors[first].name)
       break;
     changes.kept.push_back(std::move(tensors[first]));
   }
@@ -98,8 +98,8 @@ void NameIndex::replace(uint32_t variable, std::vector<Named> tensors, Changes& 
     const auto old = positions.find(named.name);
     const bool is_kept = old != positions.end() && still_holds(entries[old->second], named.tensor);
     if (is_kept) changes.lost.erase({variable, old->second});
-    rest.push_back({named.name, now.provenance, &now, now.storage.get(), now.autograd.get(),
-                    is_kept ? entries[old->second].bound_in : updates_});
+    rest.push_back({named.name, Ref(&named.tensor.provenance()), &now, now.storage.get(),
+                    now.autograd.get(), is_kept ? entries[old->second].bound_in : updates_});
     (is_kept ? changes.kept : changes.bound).push_back(std::move(named));
   }
   entries.resize(first);

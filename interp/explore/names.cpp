@@ -277,7 +277,7 @@ StepOwners::StepOwners(std::span<const Named> tensors) {
   std::unordered_map<const Step*, std::string> names;
   std::vector<Ref<Step>> latest;  // Kept, so that no address in `names` is reused.
   for (const Named& named : tensors) {
-    latest.push_back(named.tensor.impl().provenance);
+    latest.push_back(Ref(&named.tensor.provenance()));
     for (const Step* step = latest.back().get(); step != nullptr; step = earlier_own_step(*step)) {
       if (!names.contains(step)) names.emplace(step, shown_name(named.name));
     }

@@ -12,7 +12,7 @@ class Symbol {
   explicit Symbol(std::string_view text);
 
   uint32_t id() const { return id_; }
-  std::string_view text() const;  // Valid until the process ends.
+  std::string_view text() const;  // Valid until the process ends, and followed by a null.
 
   bool operator==(const Symbol&) const = default;
 

@@ -37,11 +37,13 @@ class Callable : public Object {
 
   virtual bool is_generator_function() const { return false; }
 
-  // Made by `def` or `lambda`. Not virtual, because the evaluator tests it on every call.
-  bool is_script_function() const { return is_script_function_; }
+  // These are not virtual, because the evaluator tests them on every call.
+  bool is_script_function() const { return is_script_function_; }  // Made by `def` or `lambda`.
+  bool is_bound_method() const { return is_bound_method_; }
 
  protected:
   bool is_script_function_ = false;
+  bool is_bound_method_ = false;
 };
 
 }  // namespace tsh::interp

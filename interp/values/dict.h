@@ -45,6 +45,8 @@ class Dict : public Collectable {
   };
 
   int64_t size() const { return size_; }
+  // Grows whenever a key is added or removed.
+  uint64_t change_count() const { return changes_; }
   Value find(const Value& key) const;  // Absent if there is none.
   void set(const Value& key, Value item);
   Value remove(const Value& key);  // Gives the item, or absent if there was none.

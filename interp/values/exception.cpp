@@ -35,11 +35,11 @@ class ExceptionType final : public Type {
   std::string repr(const Value& self) const override {
     const NestingGuard guard;
     return fmt::format("{}({})", type_name(self),
-                       join_reprs(std::vector(self.as<Exception>().args)));
+                       join_reprs(std::vector(self.as<Exception>().args())));
   }
 
   std::string str(const Value& self) const override {
-    const std::vector<Value> args = self.as<Exception>().args;
+    const std::vector<Value> args = self.as<Exception>().args();
     if (args.empty()) return {};
     const NestingGuard guard;
     if (args.size() > 1) return interp::repr(make_tuple(args));
@@ -47,21 +47,21 @@ class ExceptionType final : public Type {
   }
 
   Value get_property(const Value& self, Symbol property) const override {
-    const Exception& exception = self.as<Exception>();
-    if (property.text() == "args") return make_tuple(exception.args);
+    Exception& exception = self.as<Exception>();
+    if (property.text() == "args") return make_tuple(exception.args());
     if (property.text() == "__cause__") return exception.cause;
     if (property.text() == "__context__") return exception.during;
     if (property.text() == "__traceback__") return Value::none();
     if ((&class_ == &kSystemExit && property.text() == "code") ||
         (&class_ == &kStopIteration && property.text() == "value")) {
-      return exception.args.empty() ? Value::none() : exception.args[0];
+      return exception.args().empty() ? Value::none() : exception.args()[0];
     }
     return Type::get_property(self, property);
   }
 
   void set_property(const Value& self, Symbol property, const Value& item) const override {
     if (property.text() == "args") {
-      self.as<Exception>().args = collect(item);
+      self.as<Exception>().args() = collect(item);
     } else if (property.text() == "__cause__") {
       self.as<Exception>().cause = item;
     } else {
@@ -83,15 +83,18 @@ Ref<Exception> with_message(const ErrorClass& error_class, std::string message) 
   return make_ref<Exception>(error_class, std::vector{make_str(std::move(message))});
 }
 
+Ref<Exception> with_trace(Ref<Exception> exception) {
+  if (exception->trace.empty()) exception->trace.push_back(context.site);
+  return exception;
+}
+
 Ref<Exception> translate_current_exception() {
   try {
     throw;
   } catch (const Raised& raised) {
-    return raised.exception;
+    return caught(raised);
   } catch (const Error& error) {
-    Ref<Exception> exception = with_message(error.error_class(), error.what());
-    exception->diagnostic = error.diagnostic();
-    return exception;
+    return caught(error);
   } catch (const kernels::Interrupted&) {
     return make_ref<Exception>(kKeyboardInterrupt, std::vector<Value>());
   } catch (const std::bad_alloc&) {
@@ -108,15 +111,29 @@ Ref<Exception> translate_current_exception() {
 const Type& Exception::type() const { return exception_type(error_class); }
 
 void Exception::traverse(const ReferenceVisitor& visit) const {
-  for (const Value& argument : args) visit({Reference::Via::kUnnamed, argument});
+  for (const Value& argument : args_) visit({Reference::Via::kUnnamed, argument});
+  visit({Reference::Via::kAttribute, misspelt_owner_, {}, "obj"});
   visit({Reference::Via::kAttribute, cause, {}, "__cause__"});
   visit({Reference::Via::kAttribute, during, {}, "__context__"});
   traverse_attributes(attributes_, visit);
 }
 
 void Exception::drop_references() {
-  args.clear();
+  args_.clear();
+  misspelt_owner_ = {};
   cause = during = Value::none();
+}
+
+std::vector<Value>& Exception::args() {
+  if (const Value owner = std::exchange(misspelt_owner_, {}); owner.present()) {
+    args_[0] = make_str(str(args_[0]) + suggest(misspelt_name_.text(), attribute_names(owner)));
+  }
+  return args_;
+}
+
+void Exception::suggest_attribute(Value owner, Symbol name) {
+  misspelt_owner_ = std::move(owner);
+  misspelt_name_ = name;
 }
 
 std::string Exception::message() const { return str(Value(*this)); }
@@ -140,10 +157,14 @@ void raise_stop_iteration(const Value& result) {
   throw_exception(kStopIteration, result.is_none() ? std::vector<Value>() : std::vector{result});
 }
 
-Ref<Exception> catch_exception() {
-  Ref<Exception> exception = translate_current_exception();
-  if (exception->trace.empty()) exception->trace.push_back(context.site);
-  return exception;
+Ref<Exception> catch_exception() { return with_trace(translate_current_exception()); }
+
+Ref<Exception> caught(const Raised& raised) { return with_trace(raised.exception); }
+
+Ref<Exception> caught(const Error& error) {
+  Ref<Exception> exception = with_message(error.error_class(), error.what());
+  exception->diagnostic = error.diagnostic();
+  return with_trace(std::move(exception));
 }
 
 }  // namespace tsh::interp

@@ -22,13 +22,18 @@ class Exception : public Collectable {
   Ref<Dict>* instance_dict() override { return &attributes_; }
 
   Exception(const ErrorClass& of_class, std::vector<Value> arguments)
-      : error_class(of_class), args(std::move(arguments)) {}
+      : error_class(of_class), args_(std::move(arguments)) {}
+
+  std::vector<Value>& args();
+  const std::vector<Value>& args() const { return const_cast<Exception*>(this)->args(); }
+  // Lets the message end with an attribute of `owner` that is spelt like `name`. Finding one takes
+  // far longer than raising, so that waits until the message is read.
+  void suggest_attribute(Value owner, Symbol name);
 
   std::string message() const;  // Python's str(exception).
   bool is_a(const ErrorClass& other) const;
 
   const ErrorClass& error_class;  // The nearest built-in one.
-  std::vector<Value> args;
   // Where it was raised, then each call that it has propagated through, innermost first.
   std::vector<SourceRange> trace;
   std::shared_ptr<const Diagnostic> diagnostic;  // Null if the message says it all.
@@ -36,6 +41,9 @@ class Exception : public Collectable {
   Value during = Value::none();  // The exception that was being handled: Python's __context__.
 
  private:
+  std::vector<Value> args_;
+  Value misspelt_owner_;  // Absent unless a suggestion is still to be made.
+  Symbol misspelt_name_;
   Ref<Dict> attributes_;
 };
 
@@ -58,12 +66,20 @@ struct Raised : std::exception {
 // interrupt, std::bad_alloc) into an Exception, whose trace starts at context.site if it had none.
 Ref<Exception> catch_exception();
 
+// The same for the two kinds that scripts catch in loops, without the cost of throwing again.
+Ref<Exception> caught(const Raised& raised);
+Ref<Exception> caught(const Error& error);
+
 // Runs `body` and hands back the exception that ended it, or null.
 template <typename Body>
 Ref<Exception> attempt(const Body& body) {
   try {
     body();
     return {};
+  } catch (const Raised& raised) {
+    return caught(raised);
+  } catch (const Error& error) {
+    return caught(error);
   } catch (...) {
     return catch_exception();
   }

@@ -43,9 +43,7 @@ const Type& Module::type() const { return the_type<ModuleType>(); }
 
 void Module::define(std::string_view name, Value value) {
   const Symbol symbol(name);
-  if (members_.insert_or_assign(symbol.id(), std::move(value)).second) {
-    names_.push_back(symbol.text());
-  }
+  if (!std::exchange(members_[symbol], std::move(value)).present()) names_.push_back(symbol.text());
 }
 
 void Module::define_functions(std::initializer_list<NativeDefinition> functions) {
@@ -53,8 +51,8 @@ void Module::define_functions(std::initializer_list<NativeDefinition> functions)
 }
 
 Value Module::find(Symbol name) const {
-  const auto found = members_.find(name.id());
-  return found != members_.end() ? found->second : Value();
+  const Value* found = members_.find(name);
+  return found != nullptr ? *found : Value();
 }
 
 }  // namespace tsh::interp

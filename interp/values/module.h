@@ -3,7 +3,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "interp/values/type.h"
@@ -27,7 +26,7 @@ class Module : public Object {
 
  private:
   std::string name_;
-  std::unordered_map<uint32_t, Value> members_;  // By symbol id.
+  SymbolMap<Value> members_;
   std::vector<std::string_view> names_;
 };
 

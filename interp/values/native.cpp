@@ -1,7 +1,7 @@
 #include "interp/values/native.h"
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 
 #include "interp/values/attributes.h"
 #include "interp/values/errors.h"
@@ -25,9 +25,9 @@ class Native final : public Callable {
     if (receiver_ != nullptr) check_receiver(arguments.positional);
 
     const auto& [positional, names, values] = arguments;
-    const BindingPlan plan = expected.plan(positional.size(), names);
-    if (plan.fault != BindingPlan::Fault::kNone)
-      refuse(expected.describe_fault(*this, plan, positional.size(), names, receiver_count()));
+    const Ref<const BindingPlan> plan = expected.plan(positional.size(), names);
+    if (plan && plan->fault != BindingPlan::Fault::kNone)
+      refuse(expected.describe_fault(*this, *plan, receiver_count()));
 
     Bound bound{};
     const size_t taken = std::min(positional.size(), expected.positional_count);
@@ -37,7 +37,7 @@ class Native final : public Callable {
     if (expected.has_var_keyword) {
       bound.rest = {bound.rest.positional, names, values};
     } else {
-      for (size_t i = 0; i < names.size(); ++i) bound.named[plan.targets[i]] = &values[i];
+      for (size_t i = 0; i < names.size(); ++i) bound.named[plan->targets[i]] = &values[i];
     }
     return function_(bound);
   }
@@ -48,7 +48,7 @@ class Native final : public Callable {
 
  private:
   const Signature& signature() const {
-    if (!signature_) signature_.emplace(text_);
+    if (!signature_) signature_ = std::make_unique<Signature>(text_);
     return *signature_;
   }
 
@@ -74,7 +74,7 @@ class Native final : public Callable {
   std::string_view text_;
   std::function<Value(const Bound&)> function_;
   const Type* receiver_;
-  mutable std::optional<Signature> signature_;
+  mutable std::unique_ptr<Signature> signature_;
 };
 
 class BuiltinFunctionType : public Type {

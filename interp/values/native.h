@@ -44,7 +44,9 @@ Ref<Callable> make_native(const NativeDefinition& definition, const Type* receiv
 // A method together with its receiver.
 class BoundMethod final : public Callable {
  public:
-  BoundMethod(const Callable& unbound, Value self) : method(unbound), receiver(std::move(self)) {}
+  BoundMethod(const Callable& unbound, Value self) : method(unbound), receiver(std::move(self)) {
+    is_bound_method_ = true;
+  }
 
   const Type& type() const override;
   std::string_view name() const override { return method.as<Callable>().name(); }

@@ -8,6 +8,7 @@
 #include "interp/values/classes/special_methods.h"
 #include "interp/values/dict.h"
 #include "interp/values/errors.h"
+#include "interp/values/exception.h"
 #include "interp/values/limits.h"
 #include "interp/values/module.h"
 #include "interp/values/number.h"
@@ -256,9 +257,12 @@ Value get_attribute(const Value& value, Symbol name) {
 void refuse_attribute(const Value& value, Symbol name) {
   refuse_if_left_out(value, name);
   const std::string reason = type_of(value).explain_missing(value, name);
-  throw AttributeError(
-      "{} has no attribute {}{}", describe_owner(value), quote(name.text()),
-      reason.empty() ? suggest(name.text(), attribute_names(value)) : "\n" + reason);
+  std::string message = fmt::format("{} has no attribute {}{}{}", describe_owner(value),
+                                    quote(name.text()), reason.empty() ? "" : "\n", reason);
+  Ref<Exception> exception =
+      make_ref<Exception>(kAttributeError, std::vector{make_str(std::move(message))});
+  if (reason.empty()) exception->suggest_attribute(value, name);
+  throw Raised(std::move(exception));
 }
 
 void set_attribute(const Value& value, Symbol name, const Value& item) {

@@ -276,6 +276,8 @@ Ref<Iterator> SequenceType::iterate_reversed(const Value& self) const {
 }
 
 Value SequenceType::get_item(const Value& self, const Value& key) const {
+  if (key.is(Kind::kInt) && static_cast<size_t>(key.as_int()) < items_of(self).size())
+    return items_of(self)[key.as_int()];
   const Value index = key.is_object() ? plain_key(key) : key;
   const std::span<const Value> items = items_of(self);
   if (index.is(Kind::kSlice))

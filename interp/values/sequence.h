@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -55,13 +56,30 @@ class Tuple : public Object {
   const Type& type() const override { return *type_; }
   void traverse(const ReferenceVisitor& visit) const override { traverse_items(items_, visit); }
 
-  Tuple(std::vector<Value> items, const TupleType& type) : type_(&type), items_(std::move(items)) {}
+  // Item i is `make(i)`.
+  template <typename Make>
+  Tuple(size_t count, const TupleType& type, Make make) : Tuple(count, type) {
+    for (size_t i = 0; i < count; ++i) items_[i].fill(make(i));
+  }
+  Tuple(std::vector<Value> items, const TupleType& type)
+      : Tuple(items.size(), type, [&](size_t i) { return std::move(items[i]); }) {}
+  ~Tuple() override {
+    std::destroy(items_.begin(), items_.end());
+    if (!items_.empty()) pool::free(items_.data(), items_.size_bytes());
+  }
 
   std::span<const Value> items() const { return items_; }
 
  private:
+  Tuple(size_t count, const TupleType& type)
+      : type_(&type),
+        items_(count > 0 ? static_cast<Value*>(pool::allocate(count * sizeof(Value))) : nullptr,
+               count) {
+    std::uninitialized_default_construct(items_.begin(), items_.end());
+  }
+
   const TupleType* type_;
-  std::vector<Value> items_;
+  std::span<Value> items_;  // From the pool, as malloc would be most of making a tensor's shape.
 };
 
 class List : public Collectable {
@@ -98,6 +116,11 @@ class Slice final : public Object {
 };
 
 Value make_tuple(std::vector<Value> items, const TupleType& type = the_type<TupleType>());
+// Item i is `make(i)`.
+template <std::invocable<size_t> Make>
+Value make_tuple(size_t count, Make make, const TupleType& type = the_type<TupleType>()) {
+  return Value::adopt(Kind::kTuple, make_ref<Tuple>(count, type, make).leak());
+}
 Value make_list(std::vector<Value> items);
 
 // The items of a tuple or list, valid until script code next runs.

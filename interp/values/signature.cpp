@@ -78,49 +78,63 @@ size_t Signature::position_of(Symbol keyword, size_t first) const {
   return alias != aliases_.end() ? alias->second : BindingPlan::kToRest;
 }
 
-bool Signature::is_bound(size_t parameter, size_t positional, const BindingPlan& plan) const {
-  return parameter < std::min(positional, positional_count) ||
+bool Signature::is_bound(size_t parameter, const BindingPlan& plan) const {
+  return parameter < std::min(plan.positional, positional_count) ||
          std::ranges::find(plan.targets, parameter) != plan.targets.end();
 }
 
-BindingPlan Signature::plan_in_full(size_t positional, std::span<const Symbol> keywords) const {
+Ref<const BindingPlan> Signature::kept_plan(size_t positional,
+                                            std::span<const Symbol> keywords) const {
+  for (const Ref<const BindingPlan>& plan : plans_) {
+    if (plan->positional == positional && std::ranges::equal(plan->keywords, keywords)) return plan;
+  }
+  return new_plan(positional, keywords);
+}
+
+[[gnu::noinline]] Ref<const BindingPlan> Signature::new_plan(
+    size_t positional, std::span<const Symbol> keywords) const {
+  constexpr size_t kMostKept = 8;
+  const Ref<BindingPlan> plan = make_ref<BindingPlan>();
+  plan->positional = positional;
+  plan->keywords.assign(keywords.begin(), keywords.end());
+  plan->fault = place_keywords(*plan);
+  if (plans_.size() == kMostKept) plans_.erase(plans_.begin());
+  return plans_.emplace_back(plan.get());
+}
+
+BindingPlan::Fault Signature::place_keywords(BindingPlan& plan) const {
   using enum BindingPlan::Fault;
-  if (positional > positional_count && !has_var_positional) return {kTooMany};
-  BindingPlan plan;
-  plan.targets.reserve(keywords.size());
-  for (const Symbol keyword : keywords) {
+  if (plan.positional > positional_count && !has_var_positional) return kTooMany;
+  for (const Symbol keyword : plan.keywords) {
     const size_t target = position_of(keyword, positional_only_count);
-    if (target == BindingPlan::kToRest ? !has_var_keyword : is_bound(target, positional, plan)) {
-      plan.fault = target == BindingPlan::kToRest ? kUnknownKeyword : kGivenTwice;
-      return plan;
-    }
+    if (target == BindingPlan::kToRest ? !has_var_keyword : is_bound(target, plan))
+      return target == BindingPlan::kToRest ? kUnknownKeyword : kGivenTwice;
     plan.targets.push_back(target);
   }
   for (size_t i = 0; i < required_end_; ++i) {
-    if (parameters[i].required && !is_bound(i, positional, plan)) plan.fault = kMissing;
+    if (parameters[i].required && !is_bound(i, plan)) return kMissing;
   }
-  return plan;
+  return kNone;
 }
 
 std::string Signature::describe_fault(const Callable& callee, const BindingPlan& plan,
-                                      size_t positional, std::span<const Symbol> keywords,
                                       size_t receiver_count) const {
   using enum BindingPlan::Fault;
   if (plan.fault == kTooMany) {
     const size_t most = positional_count - receiver_count;
     return fmt::format("takes at most {} positional argument{}, but got {}", most,
-                       most == 1 ? "" : "s", positional - receiver_count);
+                       most == 1 ? "" : "s", plan.positional - receiver_count);
   }
   if (plan.fault == kMissing) {
     std::vector<std::string> names;
     for (size_t i = 0; i < required_end_; ++i) {
-      if (parameters[i].required && !is_bound(i, positional, plan))
+      if (parameters[i].required && !is_bound(i, plan))
         names.push_back(quote(parameters[i].name.text()));
     }
     return fmt::format("is missing its argument{} {}", names.size() == 1 ? "" : "s",
                        fmt::join(names, ", "));
   }
-  const Symbol keyword = keywords[plan.targets.size()];
+  const Symbol keyword = plan.keywords[plan.targets.size()];
   const std::string name = quote(keyword.text());
   if (plan.fault == kGivenTwice) return "got two values for " + name;
   if (position_of(keyword, 0) < positional_only_count)

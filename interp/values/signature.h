@@ -3,6 +3,7 @@
 // The parameters of a function, and Python's rules for binding a call's arguments to them. Script
 // functions, built-in ones and operations all bind through here.
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,11 +14,13 @@
 namespace tsh::interp {
 
 // Where a call's arguments go; the positional ones fill the leading parameters. It depends only on
-// their number and on the keywords, so a call site can keep it.
-struct BindingPlan {
+// their number and on the keywords, so it serves every call from one call site.
+struct BindingPlan final : RefCounted {
   enum class Fault : uint8_t { kNone, kTooMany, kUnknownKeyword, kGivenTwice, kMissing };
   static constexpr size_t kToRest = SIZE_MAX;
 
+  size_t positional = 0;
+  std::vector<Symbol> keywords;
   Fault fault = Fault::kNone;
   // Each keyword's parameter index, or kToRest. Ends before a keyword that is at fault.
   std::vector<size_t> targets;
@@ -44,18 +47,16 @@ struct Signature {
   // Does nothing unless a parameter is called `name`.
   void add_alias(std::string_view name, std::string_view alias);
 
-  // Whether so many positional arguments make a whole call.
-  bool fits(size_t positional) const {
-    return positional >= required_end_ && positional <= positional_count;
-  }
-  BindingPlan plan(size_t positional, std::span<const Symbol> keywords) const {
-    return keywords.empty() && fits(positional) ? BindingPlan()
-                                                : plan_in_full(positional, keywords);
+  // Null for a whole call without keywords, which needs no plan.
+  Ref<const BindingPlan> plan(size_t positional, std::span<const Symbol> keywords) const {
+    const bool fits = std::min(positional, positional_count) >= required_end_ &&
+                      (positional <= positional_count || has_var_positional);
+    return keywords.empty() && fits ? Ref<const BindingPlan>() : kept_plan(positional, keywords);
   }
   // The error, such as "is missing its argument 'dim'", to follow the name of `callee`.
   // `receiver_count` is 1 for a method, whose receiver the message does not count.
-  std::string describe_fault(const Callable& callee, const BindingPlan& plan, size_t positional,
-                             std::span<const Symbol> keywords, size_t receiver_count = 0) const;
+  std::string describe_fault(const Callable& callee, const BindingPlan& plan,
+                             size_t receiver_count = 0) const;
   std::vector<std::string_view> keywords(size_t receiver_count = 0) const;
 
   std::vector<Parameter> parameters;
@@ -65,12 +66,16 @@ struct Signature {
   bool has_var_keyword = false;
 
  private:
-  BindingPlan plan_in_full(size_t positional, std::span<const Symbol> keywords) const;
+  Ref<const BindingPlan> kept_plan(size_t positional, std::span<const Symbol> keywords) const;
+  Ref<const BindingPlan> new_plan(size_t positional, std::span<const Symbol> keywords) const;
+  BindingPlan::Fault place_keywords(BindingPlan& plan) const;
   size_t position_of(Symbol keyword, size_t first) const;
-  bool is_bound(size_t parameter, size_t positional, const BindingPlan& plan) const;
+  bool is_bound(size_t parameter, const BindingPlan& plan) const;
 
   std::vector<std::pair<Symbol, size_t>> aliases_;
   size_t required_end_ = 0;  // One past the last required parameter.
+  // The latest few. Kept here and not in the tree, they also serve calls that pass **keywords on.
+  mutable std::vector<Ref<const BindingPlan>> plans_;
 };
 
 }  // namespace tsh::interp

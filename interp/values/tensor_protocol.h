@@ -8,8 +8,6 @@
 
 namespace tsh::interp {
 
-const Type& tensor_type();
-
 // reversed(x), which gives a flipped copy and not an iterator.
 Value reversed_tensor(const Value& tensor);
 

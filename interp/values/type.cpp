@@ -1,5 +1,6 @@
 #include "interp/values/type.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "interp/values/attributes.h"
@@ -10,7 +11,6 @@
 #include "interp/values/number.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
-#include "interp/values/tensor_protocol.h"
 #include "interp/values/unicode.h"
 
 namespace tsh::interp {
@@ -37,11 +37,8 @@ struct IteratorType final : Type {
 
 const Type& Iterator::type() const { return the_type<IteratorType>(); }
 
-const Type& type_of(const Value& value) {
-  if (value.is_object()) return value.as<Object>().type();
+const Type& type_of_immediate(const Value& value) {
   switch (value.kind()) {
-    case Kind::kTensor:
-      return tensor_type();
     case Kind::kInt:
       return int_type();
     case Kind::kFloat:
@@ -152,7 +149,7 @@ void Type::delete_item(const Value& self, const Value&) const {
 }
 
 Value Type::own_attribute(Symbol attribute) const {
-  if (attribute.id() < methods_.size() && methods_[attribute.id()]) return methods_[attribute.id()];
+  if (const Callable* method = own_method(attribute)) return Value(*method);
   if (attribute == dunder().hash &&
       is_among(qualified_name_, "list set bytearray dict collections.*"))
     return Value::none();
@@ -188,9 +185,8 @@ Value Type::bind(const Value& self, const Value& /*instance*/, const Type& /*own
 
 std::vector<std::string_view> Type::method_names() const {
   std::vector<std::string_view> names;
-  for (const Type* owner = this; owner != nullptr; owner = owner->base_) {
-    for (const Symbol symbol : owner->method_symbols_) names.push_back(symbol.text());
-  }
+  for (const Symbol symbol : method_symbols_) names.push_back(symbol.text());
+  if (base_ != nullptr) std::ranges::copy(base_->method_names(), std::back_inserter(names));
   return names;
 }
 
@@ -215,9 +211,12 @@ Value Type::shallow_copy(const Value& self) const {
 Value Type::deep_copy(const Value& self, const Value&) const { return shallow_copy(self); }
 
 void Type::add_method(Symbol name, Ref<Callable> method) {
-  if (name.id() >= methods_.size()) methods_.resize(name.id() + 1);
-  if (!methods_[name.id()]) method_symbols_.push_back(name);
-  methods_[name.id()] = std::move(method);
+  if (!std::exchange(methods_[name], std::move(method))) method_symbols_.push_back(name);
+}
+
+const Callable* Type::first_look_up(Symbol name) const {
+  Ref<Callable> method = make_method(name);
+  return (methods_[name] = std::move(method)).get();
 }
 
 void Type::add_methods(std::span<const NativeDefinition> methods) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "interp/syntax/operators.h"
-#include "interp/syntax/symbol.h"
+#include "interp/syntax/symbol_map.h"
 #include "interp/values/callable.h"
 #include "interp/values/native.h"
 #include "interp/values/value.h"
@@ -92,9 +92,7 @@ class Type : public Callable {
   // Looks in the base types too; null if there is none.
   const Callable* find_method(Symbol name) const {
     for (const Type* owner = this; owner != nullptr; owner = owner->base_) {
-      if (name.id() < owner->methods_.size() && owner->methods_[name.id()]) {
-        return owner->methods_[name.id()].get();
-      }
+      if (const Callable* method = owner->own_method(name)) return method;
     }
     return nullptr;
   }
@@ -110,7 +108,7 @@ class Type : public Callable {
   virtual void set_property(const Value& self, Symbol name, const Value& item) const;
   virtual void delete_property(const Value& self, Symbol name) const;
   virtual std::vector<std::string_view> property_names(const Value& self) const;
-  std::vector<std::string_view> method_names() const;
+  virtual std::vector<std::string_view> method_names() const;
   // For a missing attribute. why_left_out is empty unless Python or PyTorch has it, which makes it
   // a missing feature; its `self` is absent if the attribute was looked up on the class.
   // explain_missing is a hint about any other missing attribute, or empty.
@@ -135,6 +133,8 @@ class Type : public Callable {
 
  protected:
   void add_method(Symbol name, Ref<Callable> method);
+  // For a type with too many methods to add them all at start-up. Asked once for each name.
+  virtual Ref<Callable> make_method(Symbol /*name*/) const { return {}; }
   // Each one's first parameter is the receiver, which is checked to be of this type.
   void add_methods(std::span<const NativeDefinition> methods);
   void add_methods(std::initializer_list<NativeDefinition> methods) {
@@ -144,9 +144,15 @@ class Type : public Callable {
   void set_constructor(std::string_view signature, NativeFunction function);
 
  private:
+  const Callable* own_method(Symbol name) const {
+    const Ref<Callable>* known = methods_.find(name);
+    return known != nullptr ? known->get() : first_look_up(name);
+  }
+  const Callable* first_look_up(Symbol name) const;
+
   std::string_view qualified_name_;
   const Type* base_;
-  std::vector<Ref<Callable>> methods_;  // By symbol id.
+  mutable SymbolMap<Ref<Callable>> methods_;  // Null for a name that is known to be none.
   std::vector<Symbol> method_symbols_;
   Ref<Callable> constructor_;
 };
@@ -158,7 +164,13 @@ const T& the_type() {
   return type;
 }
 
-const Type& type_of(const Value& value);
+const Type& tensor_type();  // The torch library defines it.
+const Type& type_of_immediate(const Value& value);
+
+inline const Type& type_of(const Value& value) {
+  if (value.is(Kind::kTensor)) return tensor_type();
+  return value.is_object() ? value.as<Object>().type() : type_of_immediate(value);
+}
 
 // The class `type`.
 const Type& type_type();

@@ -65,13 +65,14 @@ class Value {
   Value(Ref<T> object) : kind_(object->kind()), payload_{.counted = object.leak()} {}
   explicit Value(const Object& object) : Value(Ref(const_cast<Object*>(&object))) {}
 
-  Value(const Value& other) noexcept : kind_(other.kind_), payload_(other.payload_) {
+  [[gnu::always_inline]] Value(const Value& other) noexcept
+      : kind_(other.kind_), payload_(other.payload_) {
     if (is_counted()) payload_.counted->retain();
   }
   Value(Value&& other) noexcept
       : kind_(std::exchange(other.kind_, Kind::kAbsent)), payload_(other.payload_) {}
   // The old value is dropped last, as it may own the new one.
-  Value& operator=(Value other) noexcept {
+  [[gnu::always_inline]] Value& operator=(Value other) noexcept {
     std::swap(kind_, other.kind_);
     std::swap(payload_, other.payload_);
     return *this;

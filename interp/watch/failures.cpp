@@ -82,7 +82,7 @@ std::vector<Tensor> tensors_at(Site site, const Replay& replay, const Interprete
 Tensor twin_of(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
   Tensor twin(make_ref<TensorImpl>(impl.storage, Layout(impl.layout), impl.dtype, impl.counter));
-  twin.impl().provenance = impl.provenance;
+  twin.impl().provenance.set(Ref(&tensor.provenance()));
   return twin;
 }
 

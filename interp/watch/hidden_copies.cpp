@@ -28,7 +28,7 @@ bool is_hidden_copy(const Operator& op, const Call& call, const TensorFacts& res
 }
 
 void PendingCopies::add(const Tensor& copy, const Tensor& source) {
-  Step& step = *copy.impl().provenance;
+  Step& step = copy.provenance();
   if (step.facts.storage_nbytes == 0 || step.facts.kind != StepKind::kForcedCopy) return;
   // The call has broadcast or transposed its operand. record_step drops that inner step, but only
   // its strides explain the copy. A step with no storage is known to be the call's own.
@@ -52,7 +52,7 @@ void PendingCopies::note_view(const Tensor& view) {
   HiddenCopy* copy = copy_behind(view);
   if (copy != nullptr && copy->what == Copied::kInput && is_contiguous(view.layout()) &&
       view.provenance().facts.kind == StepKind::kForcedCopy)
-    copy->step = view.impl().provenance;
+    copy->step = Ref(&view.provenance());
 }
 
 void PendingCopies::note_product(const Tensor& left, const Tensor& right, const Tensor& product) {

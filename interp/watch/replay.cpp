@@ -102,7 +102,7 @@ void Replay::run(const Call& call) {
   results.reserve(call.results.size());
   for (const TensorFacts& result : call.results) {
     results.push_back(make_result(call, result, arguments));
-    if (call.results.size() > 1) results.back().impl().provenance->facts.is_one_of_several = true;
+    if (call.results.size() > 1) results.back().provenance().facts.is_one_of_several = true;
   }
   if (!results.empty()) latest_result_ = results.front();
   has_multiplied_ |= op.is_product;

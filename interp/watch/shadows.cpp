@@ -122,7 +122,7 @@ Tensor Shadows::get(const TensorFacts& facts) {
         make(facts, twin ? StepKind::kAlias : StepKind::kNew, twin ? &*twin : nullptr, nowhere());
   }
   tensor->impl().counter->version = facts.version;
-  tensor->impl().provenance->facts.device = facts.device;  // A step in place has said "meta".
+  tensor->provenance().facts.device = facts.device;  // A step in place has said "meta".
   if (facts.is_parameter) find_storage(facts.storage)->holds_parameter = true;
   return *std::move(tensor);
 }
@@ -146,7 +146,7 @@ Tensor Shadows::make(const TensorFacts& facts, StepKind kind, const Tensor* sour
                            shares_counter ? source->impl().counter : make_ref<VersionCounter>()));
   if (kind == StepKind::kView) tensor.impl().base = Ref(&source->base().value_or(*source).impl());
   record_step(tensor, kind, source);
-  tensor.impl().provenance->facts.device = shadow.device;  // So that a transfer is told as one.
+  tensor.provenance().facts.device = shadow.device;  // So that a transfer is told as one.
   shadow.add(facts.address, tensor);
   return tensor;
 }

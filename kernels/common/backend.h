@@ -14,6 +14,22 @@ enum class Reduction : uint8_t;  // In reduction.h.
 struct Ordering;                 // In sort_key.h.
 struct Sequence;                 // In sequence.h.
 
+// Kernels that each do in one pass what several of a Backend's can do. No input shares a byte with
+// the output.
+class FusedKernels {
+ public:
+  // Along the last dimension, in which both are contiguous float32.
+  virtual void softmax(const StridedView& output, const StridedView& input, bool in_logs) = 0;
+
+  // Backend::add_offsets for one index, and then Backend::gather. If an index is out of range, it
+  // returns false and leaves anything in the output.
+  virtual bool gather_along(const StridedView& output, const StridedView& source,
+                            const StridedView& index, const IndexedDimension& dim) = 0;
+
+ protected:
+  ~FusedKernels() = default;
+};
+
 // The kernels that every device implements. An input is either the very same elements as the
 // output, index for index, or shares no byte with it; and the output has at least one element and
 // does not overlap itself, except where noted. On the CPU, reductions, products and sorts poll for
@@ -33,6 +49,9 @@ class Backend {
   virtual void download(std::byte* host, const std::byte* device, size_t bytes) = 0;
   virtual void synchronize() = 0;
   virtual void release_cached_memory() {}
+
+  // Null if the device has none.
+  virtual FusedKernels* fused() { return nullptr; }
 
   // Sets each element to the low bytes of `bits`. With a second operand, of dtype bool, only the
   // elements where it is true are stored to. The output may overlap itself.

@@ -66,47 +66,37 @@ void merge_neighbours(LoopPlan& plan) {
   plan.rank = last + 1;
 }
 
-// The fast path for most loops: a contiguous output, and inputs with its layout or of one number.
-bool try_flat_plan(const StridedView& output, std::span<const StridedView> inputs, LoopPlan& plan) {
+// The count for plan_flat_loop, which suits most loops, or else 0.
+int64_t flat_count(const StridedView& output, std::span<const StridedView> inputs) {
   const size_t rank = output.sizes.size();
   int64_t count = 1;
   for (size_t d = rank; d-- > 0; count *= output.sizes[d]) {
-    if (output.strides[d] != count) return false;
+    if (output.strides[d] != count) return 0;
   }
-  Dimension& dim = plan.dims[0];
-  dim = {count, {count > 1 ? element_size(output.dtype) : 0}};
-  plan.operands[0] = {output.data, output.dtype, false};
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const StridedView& input = inputs[i];
-    plan.operands[i + 1] = {input.data, input.dtype, input.host_scalar};
-    if (input.sizes.empty() || count == 1) continue;
-    if (input.sizes.size() != rank) return false;
+  for (const StridedView& input : inputs) {
+    if (input.sizes.empty()) continue;
+    if (input.sizes.size() != rank) return 0;
     for (size_t d = 0; d < rank; ++d) {
-      if (input.sizes[d] != output.sizes[d] || input.strides[d] != output.strides[d]) return false;
+      if (input.sizes[d] != output.sizes[d] || input.strides[d] != output.strides[d]) return 0;
     }
-    dim.strides[i + 1] = element_size(input.dtype);
   }
-  plan.operand_count = 1 + static_cast<int>(inputs.size());
-  plan.rank = 1;
-  plan.count = count;
-  plan.sequential = false;
-  plan.interruptible = output.is_scratch;
-  return true;
+  return count;
 }
 
-void plan_in_storage_order(const StridedView& output, std::span<const StridedView> inputs,
-                           LoopPlan& plan) {
+[[gnu::noinline]] LoopPlan plan_in_storage_order(const StridedView& output,
+                                                 std::span<const StridedView> inputs) {
+  LoopPlan plan;
   broadcast(output, inputs, plan);
   order_by_output_memory(plan);
   merge_neighbours(plan);
+  return plan;
 }
 
 }  // namespace
 
 LoopPlan plan_loop(const StridedView& output, std::span<const StridedView> inputs) {
-  LoopPlan plan;
-  if (!try_flat_plan(output, inputs, plan)) plan_in_storage_order(output, inputs, plan);
-  return plan;
+  const int64_t count = flat_count(output, inputs);
+  return count > 0 ? plan_flat_loop(count, output, inputs) : plan_in_storage_order(output, inputs);
 }
 
 LoopPlan plan_sequential_loop(const StridedView& output, std::span<const StridedView> inputs) {
@@ -136,10 +126,8 @@ TrianglePlan plan_triangle(const StridedView& matrices, Triangle kept, int64_t d
   const std::array<int64_t, 2> distance_strides = {-towards_zeroed, towards_zeroed};
   const StridedView distance = {nullptr, Dtype::kInt8, matrix_sizes, distance_strides};
 
-  TrianglePlan plan;
-  plan_in_storage_order(matrices, {&distance, 1}, plan.loop);
-  plan.kept_distance = towards_zeroed * std::clamp(diagonal, -matrix_sizes[0], matrix_sizes[1]);
-  return plan;
+  return {plan_in_storage_order(matrices, {&distance, 1}),
+          towards_zeroed * std::clamp(diagonal, -matrix_sizes[0], matrix_sizes[1])};
 }
 
 }  // namespace tsh::kernels

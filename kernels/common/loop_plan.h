@@ -42,6 +42,26 @@ struct LoopPlan {
 // `output` has at least one element, and each input's sizes broadcast to its sizes.
 LoopPlan plan_loop(const StridedView& output, std::span<const StridedView> inputs = {});
 
+// The same plan, for a caller who knows that the output is `count` contiguous elements, and that
+// each input has its layout or has no dimensions.
+inline LoopPlan plan_flat_loop(int64_t count, const StridedView& output,
+                               std::span<const StridedView> inputs) {
+  LoopPlan plan;
+  plan.operand_count = 1 + static_cast<int>(inputs.size());
+  plan.rank = 1;
+  plan.count = count;
+  plan.sequential = false;
+  plan.interruptible = output.is_scratch;
+  plan.operands[0] = {output.data, output.dtype, false};
+  plan.dims[0] = {count, {count > 1 ? element_size(output.dtype) : 0}};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    plan.operands[i + 1] = {inputs[i].data, inputs[i].dtype, inputs[i].host_scalar};
+    if (count > 1 && !inputs[i].sizes.empty())
+      plan.dims[0].strides[i + 1] = element_size(inputs[i].dtype);
+  }
+  return plan;
+}
+
 // A sequential loop in index order, so that of two writes to one element the later index wins.
 LoopPlan plan_sequential_loop(const StridedView& output, std::span<const StridedView> inputs);
 inline LoopPlan plan_sequential_loop(const StridedView& output, const StridedView& input) {

@@ -13,7 +13,7 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public Backend, FusedKernels {
  public:
   std::byte* allocate(size_t bytes, Contents contents) override {
     return allocate_block(bytes, contents);
@@ -30,6 +30,17 @@ class CpuBackend final : public Backend {
   }
 
   void synchronize() override {}
+
+  FusedKernels* fused() override { return this; }
+
+  void softmax(const StridedView& output, const StridedView& input, bool in_logs) override {
+    cpu::softmax(output, input, in_logs);
+  }
+
+  bool gather_along(const StridedView& output, const StridedView& source, const StridedView& index,
+                    const IndexedDimension& dim) override {
+    return cpu::gather_along(output, source, index, dim);
+  }
 
   void fill(const LoopPlan& plan, uint64_t bits) override { fill_elements(plan, bits); }
 

@@ -13,10 +13,8 @@ Backend& backend();
 void set_thread_count(int count);
 int thread_count();
 
-// Along the last dimension, in which both are contiguous float32.
+// As in Backend and FusedKernels.
 void softmax(const StridedView& output, const StridedView& input, bool in_logs);
-
-// As in Backend.
 void reduce(Reduction reduction, const StridedView& output, const StridedView& input);
 void matmul(const StridedView& output, const StridedView& left, const StridedView& right);
 

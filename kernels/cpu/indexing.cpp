@@ -41,6 +41,30 @@ void gather_run(Pointers at, int64_t count, Dimension dim) {
   }
 }
 
+// Stops at an index that is out of range, and then returns false.
+template <typename T>
+bool gather_run_along(Pointers at, int64_t count, Dimension steps, IndexedDimension dim) {
+  const auto [output_step, source_step, index_step, unused] = steps.strides;
+  if (index_step == 0) {
+    const int64_t entry = element<int64_t>(at[2]);
+    if (!dim.admits(entry)) return false;
+    int64_t offset = add_offset(0, entry, dim);
+    gather_run<T>({at[0], at[1], reinterpret_cast<std::byte*>(&offset)}, count, steps);
+    return true;
+  }
+  for (int64_t x = 0; x < count; ++x) {
+    int64_t entry = element<int64_t>(at[2] + x * index_step);
+    // One comparison lets the usual index pass: a negative one is a huge unsigned number.
+    if (static_cast<uint64_t>(entry) >= static_cast<uint64_t>(dim.size)) [[unlikely]] {
+      if (!dim.admits(entry)) return false;
+      entry += dim.size;
+    }
+    element<T>(at[0] + x * output_step) =
+        (&element<T>(at[1] + x * source_step))[entry * dim.stride];
+  }
+  return true;
+}
+
 }  // namespace
 
 bool add_offsets(const StridedView& offsets, const StridedView& index,
@@ -69,6 +93,19 @@ void gather(const StridedView& output, const StridedView& source, const StridedV
   visit_width(element_size(output.dtype), [&]<typename T>(T) {
     for_each_run(plan, [&](Pointers at, int64_t count) { gather_run<T>(at, count, plan.dims[0]); });
   });
+}
+
+bool gather_along(const StridedView& output, const StridedView& source, const StridedView& index,
+                  const IndexedDimension& dim) {
+  const LoopPlan plan = plan_loop(output, std::array{source, index});
+  std::atomic<bool> in_range = true;
+  visit_width(element_size(output.dtype), [&]<typename T>(T) {
+    for_each_run(plan, [&](Pointers at, int64_t count) {
+      if (!gather_run_along<T>(at, count, plan.dims[0], dim))
+        in_range.store(false, std::memory_order_relaxed);
+    });
+  });
+  return in_range;
 }
 
 void scatter(const StridedView& output, const StridedView& offsets, const StridedView& values,

@@ -31,9 +31,19 @@ class RefCounted {
  private:
   // Runs the destructor now or, deep inside other destructors, once those have returned. So a chain
   // of any length, be it of lists or of closures, is freed on a short stack.
-  void destroy() const noexcept;
+  virtual void destroy() const noexcept;
 
   mutable int64_t use_count_ = 0;
+};
+
+// The base of a class that is freed often, and whose objects form no long chain among themselves.
+// It saves counting the depth of destructors.
+template <typename Final>
+class ShallowRefCounted : public RefCounted {
+ private:
+  friend Final;
+  ShallowRefCounted() = default;
+  void destroy() const noexcept final { delete static_cast<const Final*>(this); }
 };
 
 template <typename T>

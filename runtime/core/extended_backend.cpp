@@ -91,12 +91,12 @@ class ExtendedBackend final : public Backend {
     basic_.download(host, device, bytes);
   }
   void synchronize() override { basic_.synchronize(); }
+  kernels::FusedKernels* fused() override { return basic_.fused(); }  // For basic dtypes only.
 
   void fill(const LoopPlan& plan, uint64_t bits) override {
     const Dtype dtype = plan.operands[0].dtype;
-    if (!is_extended(dtype)) return basic_.fill(plan, bits);
-    basic_.fill(plan_for_part(plan, Part::kReal), bits);
-    if (is_complex(dtype)) basic_.fill(plan_for_part(plan, Part::kImaginary), 0);
+    if (is_extended(dtype)) return fill_extended(plan, bits);
+    basic_.fill(plan, bits);
   }
 
   void copy(const LoopPlan& plan) override {
@@ -199,6 +199,11 @@ class ExtendedBackend final : public Backend {
   }
 
  private:
+  [[gnu::noinline]] void fill_extended(const LoopPlan& plan, uint64_t bits) {
+    basic_.fill(plan_for_part(plan, Part::kReal), bits);
+    if (is_complex(plan.operands[0].dtype)) basic_.fill(plan_for_part(plan, Part::kImaginary), 0);
+  }
+
   [[gnu::noinline]] void copy_extended(const LoopPlan& plan) {
     const Dtype to = plan.operands[0].dtype;
     const Dtype from = plan.operands[1].dtype;
@@ -257,7 +262,7 @@ LoopPlan plan_for_part(LoopPlan plan, Part part) {
   return plan;
 }
 
-void refuse_extended(Dtype dtype) {
+[[gnu::noinline]] void refuse_extended(Dtype dtype) {
   throw MissingFeature<>(
       "tensorsh leaves out {} for {}\nhelp: {}", context.operation.name, name_of(dtype),
       is_complex(dtype)    ? "work on .real and .imag, or on view_as_real(x)"

@@ -9,8 +9,7 @@
 namespace tsh {
 namespace {
 
-// A chain that reaches kMaxDepth keeps its origin and its latest steps.
-constexpr int kMaxDepth = 64;
+// A chain that reaches Step::kMaxDepth keeps its origin and its latest steps.
 constexpr int kKeptOldest = 8;
 constexpr int kKeptNewest = 16;
 constexpr int kKeptInBranch = 8;
@@ -51,19 +50,28 @@ Step::Step(Facts what, Ref<Step> previous)
       depth(parent ? parent->depth + 1 : 1),
       has_branches(parent && parent->has_branches) {}
 
-Step::Step(const Tensor& tensor, StepKind kind, Step* previous)
+Step::Step(const Tensor& tensor, Layout&& layout, StepKind kind, Ref<Step> previous)
     : facts{context.site,
             context.operation,
-            tensor.layout(),
+            std::move(layout),
             tensor.storage().id(),
             tensor.storage().nbytes(),
             tensor.dtype(),
             tensor.device(),
             kind,
             tensor.signs()},
-      parent(previous),
-      depth(previous != nullptr ? previous->depth + 1 : 1),
-      has_branches(previous != nullptr && previous->has_branches) {}
+      parent(std::move(previous)),
+      depth(parent ? parent->depth + 1 : 1),
+      has_branches(parent && parent->has_branches) {}
+
+void Provenance::build(const Tensor& owner) {
+  step_ = make_ref<Step>(owner, Layout(owner.layout()), kind_, std::move(step_));
+  step_->facts.site = site_;
+  step_->facts.operation = operation_;
+  step_->facts.method = method_;
+  step_->facts.storage_nbytes = storage_nbytes_;
+  is_deferred_ = false;
+}
 
 Layout layout_as_shown(const Step::Facts& facts) {
   Layout layout = facts.layout;
@@ -88,48 +96,49 @@ Ref<Step> as_branch(Step& step) {
 }
 
 void set_branches(const Tensor& result, Ref<Branches> branches) {
-  Step& step = *result.impl().provenance;
+  Step& step = result.provenance();
   step.has_branches = true;
   step.branches = std::move(branches);
 }
 
 void note_if_hidden_copy(const Tensor& result) {
-  const Step::Facts& facts = result.provenance().facts;
-  if (facts.kind == StepKind::kForcedCopy && facts.operation.call == context.operation.call &&
-      facts.storage_nbytes > 0 && context.on_hidden_copy)
-    context.on_hidden_copy({Copied::kInput, result.impl().provenance});
+  if (result.impl().provenance.kind() != StepKind::kForcedCopy || !context.on_hidden_copy) return;
+  Step& step = result.provenance();
+  if (step.facts.operation.call == context.operation.call && step.facts.storage_nbytes > 0)
+    context.on_hidden_copy({Copied::kInput, Ref(&step)});
 }
 
-[[gnu::flatten]] void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
-  note_change(tensor.impl().provenance.get());
-  if (source != nullptr && source->provenance().depth >= kMaxDepth) {
+Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor, Layout&& layout) {
+  if (source != nullptr && source->provenance().depth >= Step::kMaxDepth) {
     note_change(&source->provenance());
-    source->impl().provenance = without_middle(source->impl().provenance.get());
+    source->impl().provenance.set(without_middle(&source->provenance()));
   }
-  Step* parent = source != nullptr ? source->impl().provenance.get() : nullptr;
+  Step* parent = source != nullptr ? &source->provenance() : nullptr;
+  if (parent == nullptr || !parent->is_of_current_call())
+    return make_ref<Step>(tensor, std::move(layout), kind, Ref(parent));
   // The user made one call, so its inner steps become one. A view of an inner copy is a copy.
-  const uint64_t call = context.operation.call;
-  if (parent != nullptr && call != 0 && parent->facts.operation.call == call) {
-    const StepKind inner = parent->facts.kind;
-    if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
-    Ref branches(static_cast<Branches*>(parent->branches.get()));
-    tensor.impl().provenance = make_ref<Step>(tensor, kind, parent->parent.get());
-    if (branches) set_branches(tensor, std::move(branches));
-    return;
-  }
-  tensor.impl().provenance = make_ref<Step>(tensor, kind, parent);
+  const StepKind inner = parent->facts.kind;
+  if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
+  Ref<Step> step = make_ref<Step>(tensor, std::move(layout), kind, parent->parent);
+  step->branches = parent->branches;
+  step->has_branches |= static_cast<bool>(step->branches);
+  return step;
+}
+
+void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+  note_change(tensor.impl().provenance.step_if_built());
+  tensor.impl().provenance.set(step_after(source, kind, tensor, Layout(tensor.layout())));
 }
 
 Step& step_as_passed(const Tensor& input) {
-  Step& step = *input.impl().provenance;
-  const bool own_making = step.facts.kind == StepKind::kView && context.operation.call != 0 &&
-                          step.facts.operation.call == context.operation.call;
+  Step& step = input.provenance();
+  const bool own_making = step.facts.kind == StepKind::kView && step.is_of_current_call();
   // A view of what the operation itself made from nothing, as of a saved tensor, has no parent.
   return own_making && step.parent ? *step.parent : step;
 }
 
 Step* origin_of_storage(const Tensor& tensor) {
-  for (Step* step = tensor.impl().provenance.get();
+  for (Step* step = &tensor.provenance();
        step != nullptr && step->facts.storage_id == tensor.storage().id();
        step = step->parent.get()) {
     if (makes_storage(step->facts.kind)) return step;
@@ -141,7 +150,7 @@ Tensor unchanged(const Tensor& tensor, NoOp why) {
   const Step::Facts& last = tensor.provenance().facts;
   if (last.kind == StepKind::kUnchanged && last.site == context.site) return tensor;
   record_step(tensor, StepKind::kUnchanged, &tensor);
-  tensor.impl().provenance->facts.no_op = why;
+  tensor.provenance().facts.no_op = why;
   return tensor;
 }
 

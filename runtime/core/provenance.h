@@ -53,7 +53,7 @@ constexpr bool copies_only_its_parent(StepKind kind) {
 constexpr bool keeps_tensor(StepKind kind) { return kind >= StepKind::kUnchanged; }
 
 // What an operation did, and the tensor as it left it.
-struct Step final : RefCounted {
+struct Step final : ShallowRefCounted<Step> {
   struct Facts {
     Site site;
     Operation operation;
@@ -71,8 +71,15 @@ struct Step final : RefCounted {
     const char* method = context.callers.method;  // Of the library, if the site called one.
   };
 
+  static constexpr int kMaxDepth = 64;
+
   Step(Facts what, Ref<Step> previous);
-  Step(const Tensor& tensor, StepKind kind, Step* previous);  // As it is now, at context.site.
+  // At context.site, for `layout` on the storage of `tensor`.
+  Step(const Tensor& tensor, Layout&& layout, StepKind kind, Ref<Step> previous);
+
+  bool is_of_current_call() const {
+    return facts.operation.call == context.operation.call && context.operation.call != 0;
+  }
 
   Facts facts;
   Ref<Step> parent;
@@ -80,6 +87,43 @@ struct Step final : RefCounted {
   int depth;
   bool has_branches;         // This step or one before it.
   Ref<RefCounted> branches;  // Branches, for the few steps that have any.
+};
+
+// A tensor's latest step. Many tensors die before anything asks for it, so a new one only notes the
+// facts that it could not tell later, and the Step is built on first use.
+class Provenance {
+ public:
+  Step& step_of(const Tensor& owner) {
+    if (is_deferred_) build(owner);
+    return *step_;
+  }
+  const Step* step_if_built() const { return is_deferred_ ? nullptr : step_.get(); }
+  StepKind kind() const { return is_deferred_ ? kind_ : step_->facts.kind; }
+
+  void set(Ref<Step> step) {
+    step_ = std::move(step);
+    is_deferred_ = false;
+  }
+  void defer(StepKind kind, Step* parent, int64_t storage_nbytes) {
+    step_ = Ref(parent);
+    is_deferred_ = true;
+    kind_ = kind;
+    site_ = context.site;
+    operation_ = context.operation;
+    method_ = context.callers.method;
+    storage_nbytes_ = storage_nbytes;
+  }
+
+ private:
+  void build(const Tensor& owner);
+
+  Ref<Step> step_;  // While it is deferred, its parent.
+  bool is_deferred_ = false;
+  StepKind kind_{};
+  Site site_;
+  Operation operation_;
+  const char* method_ = nullptr;
+  int64_t storage_nbytes_ = 0;
 };
 
 // For an array, with its negative strides and the offset of its first element.
@@ -116,6 +160,9 @@ void set_branches(const Tensor& result, Ref<Branches> branches);
 
 // Notes that the current operation made `tensor`, as it is now, out of `source` (null for nothing).
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
+
+// The step that record_step would give a tensor with `layout` on the storage of `tensor`.
+Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor, Layout&& layout);
 
 // The step of `input`, or of the tensor that the user passed if `input` is a view that the current
 // operation made of it.

@@ -23,7 +23,12 @@ Element Element::load(const std::byte* bytes, Dtype dtype) {
 }
 
 void Element::store(std::byte* bytes) const {
-  std::memcpy(bytes, Element(*this).view().data, element_size(dtype));
+  if (element_size(dtype) > 8) {
+    std::memcpy(bytes, Element(*this).view().data, element_size(dtype));
+    return;
+  }
+  kernels::visit_width(element_size(dtype),
+                       [&]<typename T>(T) { std::memcpy(bytes, &bits, sizeof(T)); });
 }
 
 Scalar Element::number() const {
@@ -73,7 +78,7 @@ Element Scalar::wrapped(Dtype dtype) const {
 }
 
 // Goes through a number and a dtype that are both basic.
-Element Scalar::wrapped_rarely(Dtype dtype) const {
+[[gnu::noinline]] Element Scalar::wrapped_rarely(Dtype dtype) const {
   if (tsh::is_complex(dtype)) {
     const Dtype part = real_dtype(dtype);
     Element element(real().wrapped(part).bits, dtype);
@@ -109,16 +114,18 @@ bool Scalar::fits(Dtype dtype) const {
 }
 
 Element Scalar::checked(Dtype dtype) const {
-  if (!fits(dtype)) {
-    if (imaginary_ != 0 && !tsh::is_complex(dtype)) {
-      throw RuntimeError("{} does not fit in {}, which is not complex\nhelp: take its .real",
-                         text(), name_of(dtype));
-    }
-    throw RuntimeError(
-        "{} does not fit in {}, which holds {:.10g} to {:.10g}\nhelp: use a wider dtype", text(),
-        name_of(dtype), lowest_value(dtype), highest_value(dtype));
-  }
+  if (!fits(dtype)) refuse_misfit(dtype);
   return wrapped(dtype);
+}
+
+void Scalar::refuse_misfit(Dtype dtype) const {
+  if (imaginary_ != 0 && !tsh::is_complex(dtype)) {
+    throw RuntimeError("{} does not fit in {}, which is not complex\nhelp: take its .real", text(),
+                       name_of(dtype));
+  }
+  throw RuntimeError(
+      "{} does not fit in {}, which holds {:.10g} to {:.10g}\nhelp: use a wider dtype", text(),
+      name_of(dtype), lowest_value(dtype), highest_value(dtype));
 }
 
 std::string Scalar::text() const {

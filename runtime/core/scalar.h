@@ -73,6 +73,7 @@ class Scalar {
  private:
   Element wrapped_rarely(Dtype dtype) const;
   bool fits(Dtype dtype) const;
+  [[noreturn]] void refuse_misfit(Dtype dtype) const;
 
   Dtype dtype_;
   union {

@@ -6,7 +6,7 @@ namespace {
 Tensor counted(const Tensor& part, const Tensor& owner) {
   Tensor alias(make_ref<TensorImpl>(part.impl().storage, Layout(part.layout()), part.dtype(),
                                     owner.impl().counter));
-  alias.impl().provenance = part.impl().provenance;
+  alias.impl().provenance.set(Ref(&part.provenance()));
   return alias;
 }
 
@@ -25,7 +25,7 @@ Tensor from_parts(const Tensor& indices, const Tensor& values, IntSpan sizes, bo
                                shallow_copy(values, Counter::kShared), coalesced);
   Tensor tensor(make_ref<TensorImpl>(values.impl().storage, std::move(layout), values.dtype(),
                                      make_ref<VersionCounter>()));
-  tensor.impl().provenance = parts->values.impl().provenance;
+  tensor.impl().provenance.set(Ref(&parts->values.provenance()));
   tensor.impl().sparse = std::move(parts);
   return tensor;
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <unordered_map>
 
 #include "kernels/common/backend.h"
 #include "runtime/base/error.h"
 #include "runtime/core/context.h"
+#include "runtime/core/spare_buffers.h"
 #include "runtime/core/uninitialized.h"
 #include "runtime/core/write_log.h"
 
@@ -16,6 +18,16 @@ namespace {
 std::unordered_map<uint64_t, size_t>& numbers_by_id() {
   static std::unordered_map<uint64_t, size_t> numbers;
   return numbers;
+}
+
+constinit SpareBuffers spare_buffers;
+
+bool is_small_on_host(int64_t nbytes, Device device) {
+  return device == Device::kCpu && nbytes > 0 && nbytes <= SpareBuffers::kLargest;
+}
+
+int64_t capacity_for(int64_t nbytes, Device device) {
+  return is_small_on_host(nbytes, device) ? SpareBuffers::capacity_for(nbytes) : nbytes;
 }
 
 }  // namespace
@@ -62,11 +74,19 @@ void Storage::join_live() {
   first_live = this;
 }
 
-std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
+inline std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
+  std::byte* spare = is_small_on_host(nbytes, device_) ? spare_buffers.take(nbytes) : nullptr;
+  if (spare == nullptr) return allocate_anew(nbytes, contents);
+  if (contents == kernels::Contents::kZeros) std::memset(spare, 0, nbytes);
+  bytes_allocated += nbytes;
+  return spare;
+}
+
+std::byte* Storage::allocate_anew(int64_t nbytes, kernels::Contents contents) const {
   if (nbytes < 0)
     throw RuntimeError("a storage cannot hold {} bytes\nhelp: give 0 or more", nbytes);
   if (nbytes == 0 || backend_ == nullptr) return nullptr;
-  std::byte* data = backend_->allocate(nbytes, contents);
+  std::byte* data = backend_->allocate(capacity_for(nbytes, device_), contents);
   if (data == nullptr) {
     throw RuntimeError(
         "cannot allocate {} ({} bytes) on {}\nhelp: to explore a layout of any size without its "
@@ -77,10 +97,11 @@ std::byte* Storage::allocate(int64_t nbytes, kernels::Contents contents) const {
   return data;
 }
 
-void Storage::deallocate() const {
+inline void Storage::deallocate() const {
   if (data_ == nullptr || owner_) return;
-  backend_->deallocate(data_, nbytes_);
   bytes_allocated -= nbytes_;
+  if (is_small_on_host(nbytes_, device_) && spare_buffers.keep(data_, nbytes_)) return;
+  backend_->deallocate(data_, capacity_for(nbytes_, device_));
 }
 
 void Storage::resize(int64_t nbytes) {
@@ -117,8 +138,8 @@ uint64_t Storage::shown_address() const {
   return stable_address_;
 }
 
-WriteLog& Storage::write_log() {
-  if (!write_log_) write_log_ = std::make_unique<WriteLog>();
+WriteLog& Storage::start_write_log() {
+  write_log_ = std::make_unique<WriteLog>();
   return *write_log_;
 }
 

@@ -81,7 +81,7 @@ class Storage final : public RefCounted {
     }
   }
 
-  WriteLog& write_log();
+  WriteLog& write_log() { return write_log_ ? *write_log_ : start_write_log(); }
   void forget_writes();
   const WriteLog* write_log_if_any() const { return write_log_.get(); }
   std::unique_ptr<UnwrittenBytes> unwritten;  // Null if there are none. See uninitialized.h.
@@ -90,8 +90,10 @@ class Storage final : public RefCounted {
   friend class WriteWatcher;
 
   std::byte* allocate(int64_t nbytes, kernels::Contents contents) const;
+  std::byte* allocate_anew(int64_t nbytes, kernels::Contents contents) const;
   void deallocate() const;
   void join_live();
+  WriteLog& start_write_log();
 
   static inline uint64_t last_id = 0;
   static inline Storage* first_live = nullptr;

@@ -24,6 +24,14 @@ const WriteLog::Move* shrinking_below(const Storage& storage, int64_t needed) {
   return found != log->moves().rend() ? &*found : nullptr;
 }
 
+// As record_step, for a tensor that has just been made.
+void record_first_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
+  Step* parent = source != nullptr ? &source->provenance() : nullptr;
+  if (parent != nullptr && (parent->depth >= Step::kMaxDepth || parent->is_of_current_call()))
+    return record_step(tensor, kind, source);
+  tensor.impl().provenance.defer(kind, parent, tensor.storage().nbytes());
+}
+
 Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
   const bool shared = counter == Counter::kShared && !of.is_inference();
   Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
@@ -35,7 +43,7 @@ Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
                                       : context.inference_mode ? Inference::kYes
                                                                : Inference::kDetached;
   }
-  record_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
+  record_first_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
   return alias;
 }
 
@@ -53,7 +61,7 @@ Tensor view_reading(const Tensor& of, Layout&& layout, Dtype dtype, Signs signs)
   view.impl().signs = signs;
   view.require_in_bounds();
   link_to_base(view.impl(), parent);
-  record_step(view, StepKind::kView, &of);
+  record_first_step(view, StepKind::kView, &of);
   return view;
 }
 
@@ -65,7 +73,7 @@ Tensor view_reading(const Tensor& of, Layout&& layout, Dtype dtype, Signs signs)
   Tensor tensor(
       make_ref<TensorImpl>(Ref<Storage>(), std::move(layout), dtype, make_ref<VersionCounter>()));
   tensor.impl().storage = make_ref<Storage>(tensor.impl().bytes_needed, device, contents);
-  record_step(tensor, kind, source);
+  record_first_step(tensor, kind, source);
   return tensor;
 }
 

@@ -28,7 +28,7 @@ enum class Inference : uint8_t {
   kDetached,  // Such a tensor's detach() or .data, taken outside the mode. It can be written to.
 };
 
-struct VersionCounter final : RefCounted {
+struct VersionCounter final : ShallowRefCounted<VersionCounter> {
   int64_t version = 0;
   Inference inference = context.inference_mode ? Inference::kYes : Inference::kNo;
   Writer last_writer;
@@ -46,7 +46,7 @@ enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany, kInFunction };
 //   detach()         new          shared    shared            none
 //   .data            new          shared    new               none
 //   in place         the same     the same  bumped            the same
-struct TensorImpl final : RefCounted {
+struct TensorImpl final : ShallowRefCounted<TensorImpl> {
   TensorImpl(Ref<Storage> bytes, Layout&& where, Dtype type, Ref<VersionCounter> version)
       : storage(std::move(bytes)),
         layout(std::move(where)),
@@ -72,7 +72,7 @@ struct TensorImpl final : RefCounted {
   uint32_t view_version = 0;  // Low bits of the version at which a view's grad_fn was made.
   Ref<VersionCounter> counter;
   Ref<TensorImpl> base;
-  Ref<Step> provenance;
+  Provenance provenance;
   Ref<RefCounted> autograd;  // An autograd::State, for the few tensors that need one.
   // A sparse::Parts, for a sparse tensor. Its layout then gives only the sizes, and its storage,
   // which is that of the values, only the device.
@@ -80,7 +80,7 @@ struct TensorImpl final : RefCounted {
   Ref<RefCounted> attributes;  // Python's __dict__, if it has one. Only the interpreter reads it.
 };
 
-static_assert(sizeof(TensorImpl) <= 192);
+static_assert(sizeof(TensorImpl) <= pool::kLargest);
 
 // What an operation does about a sparse input.
 enum class IfSparse : uint8_t {
@@ -125,7 +125,7 @@ class Tensor {
   int64_t version() const { return impl_->counter->version; }
   bool is_inference() const { return impl_->counter->inference != Inference::kNo; }
   std::optional<Tensor> base() const;
-  const Step& provenance() const { return *impl_->provenance; }
+  Step& provenance() const { return impl_->provenance.step_of(*this); }
   Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
 
   bool is_sparse() const { return static_cast<bool>(impl_->sparse); }

@@ -56,7 +56,7 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
   }
   if (!is_private(grad)) {
     Tensor alias = shallow_copy(grad, Counter::kShared);
-    alias.impl().provenance->facts.kind = StepKind::kTakenOver;
+    alias.provenance().facts.kind = StepKind::kTakenOver;
     return alias;
   }
   grad.storage().forget_writes();

@@ -18,8 +18,14 @@ bool make_room(Storage& storage, const Layout& layout, Dtype dtype) {
   return true;
 }
 
+// A deferred step describes the tensor as it finds it, so it must be built before any change.
+TensorImpl& about_to_change(const Tensor& tensor) {
+  tensor.provenance();
+  return tensor.impl();
+}
+
 void set_layout(const Tensor& tensor, Layout layout) {
-  tensor.impl().layout = std::move(layout);
+  about_to_change(tensor).layout = std::move(layout);
   tensor.impl().measure();
 }
 
@@ -45,14 +51,14 @@ Tensor change_layout_and_grow(const Tensor& tensor, Layout layout) {
 
 Tensor rebind(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* source) {
   make_room(storage, layout, tensor.dtype());
-  tensor.impl().storage = Ref(&storage);
+  about_to_change(tensor).storage = Ref(&storage);
   set_layout(tensor, std::move(layout));
   record_step(tensor, StepKind::kRebound, source);
   return count_write(tensor);
 }
 
 void rebind_unversioned(const Tensor& tensor, const Tensor& source) {
-  TensorImpl& impl = tensor.impl();
+  TensorImpl& impl = about_to_change(tensor);
   impl.storage = source.impl().storage;
   impl.dtype = source.dtype();
   impl.signs = source.signs();
@@ -60,8 +66,8 @@ void rebind_unversioned(const Tensor& tensor, const Tensor& source) {
   set_layout(tensor, source.layout());
   if (!source.is_sparse()) return record_step(tensor, StepKind::kRebound, &source);
   // A sparse tensor has the provenance of its values.
-  note_change(impl.provenance.get());
-  impl.provenance = source.impl().provenance;
+  note_change(impl.provenance.step_if_built());
+  impl.provenance.set(Ref(&source.provenance()));
 }
 
 void resize_storage(Storage& storage, int64_t nbytes) {

@@ -79,11 +79,46 @@ void refuse_sparse_operands(const Tensor* destination, const Write& write) {
   for (const Tensor* input : write.inputs) require_strided(*input);
 }
 
-void bump_version(const Tensor& tensor) {
-  VersionCounter& counter = *tensor.impl().counter;
+// The gate's short path is for routine writes: those that no check could refuse or warn of, and in
+// which a kernel can take each tensor as it lies.
+bool is_routine(const Tensor& tensor) {
+  return tensor.device() == Device::kCpu && !tensor.is_sparse() && !tensor.signs().any() &&
+         tensor.fits_storage() && !tensor.storage().unwritten;
+}
+
+template <typename Test>
+bool all_operands(const Write& write, Test test) {
+  for (const Tensor* input : write.inputs) {
+    if (!test(*input)) return false;
+  }
+  if (write.arguments.data() == write.inputs.data() &&
+      write.arguments.size() == write.inputs.size())
+    return true;
+  return std::ranges::all_of(write.arguments, [&](const Tensor* given) { return test(*given); });
+}
+
+bool is_routine(const Result& fresh, const Write& write) {
+  return fresh.device == Device::kCpu && all_operands(write, [](const Tensor& input) {
+           return is_routine(input) &&
+                  !(autograd::requires_grad(input) && autograd::is_recording());
+         });
+}
+
+bool is_routine(const Tensor& destination, const Write& write) {
+  const bool may_read_itself =
+      write.effect != Effect::kMixing && write.refuses != Refuses::kAnyOverlap;
+  return is_routine(destination) && write.stores.mask == nullptr &&
+         write.stores.selection == nullptr && is_contiguous(destination.layout()) &&
+         all_operands(write, [&](const Tensor& input) {
+           return input.is(destination) ? may_read_itself
+                                        : is_routine(input) && !input.shares_storage(destination);
+         });
+}
+
+// `through` is the step of the tensor that is written to.
+void bump_version(VersionCounter& counter, Step& through) {
   ++counter.version;
-  counter.last_writer = {context.site, context.operation.name, tensor.impl().provenance,
-                         context.callers};
+  counter.last_writer = {context.site, context.operation.name, Ref(&through), context.callers};
 }
 
 // PyTorch finds this out when it counts the write, so the elements have changed by then.
@@ -92,10 +127,9 @@ void check_counted(const Tensor& tensor) {
     refuse_inference_tensor(tensor, "be written to in place");
 }
 
-void log_write(const Tensor& destination, Coverage&& coverage) {
-  bump_version(destination);
-  if (destination.storage().unwritten) mark_written(destination, coverage);
-  WriteRecord record = {destination.impl().provenance, std::move(coverage)};
+void log_write(const Tensor& destination, WriteRecord&& record) {
+  bump_version(*destination.impl().counter, *record.destination);
+  if (destination.storage().unwritten) mark_written(destination, record.coverage);
   if (context.on_write) context.on_write(record);
   destination.storage().write_log().add(std::move(record));
   destination.storage().has_unread_write = true;
@@ -103,21 +137,64 @@ void log_write(const Tensor& destination, Coverage&& coverage) {
 
 }  // namespace
 
-WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write) : write_(write) {
-  refuse_sparse_operands(into.is_fresh() ? nullptr : &into.tensor(), write);
+[[gnu::flatten]] WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write)
+    : write_(write) {
   if (into.is_fresh()) {
-    refuse_unrecorded(nullptr, result.dtype, write);
-    const Tensor* source = write.inputs.empty() ? nullptr : write.inputs.front();
-    target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
-                               Contents::kAnything, result.kind, source);
-    if (source != nullptr && source->storage().unwritten && copies_only_its_parent(result.kind))
-      inherit_unwritten(*target_, *source);
-    prepare_operands();
-    return;
+    if (!is_routine(result, write)) {
+      open_fresh(std::move(result));
+      return;
+    }
+    open_routine(Tensor::allocate(std::move(result.layout), result.dtype, Device::kCpu,
+                                  Contents::kAnything, result.kind,
+                                  write.inputs.empty() ? nullptr : write.inputs.front()));
+  } else if (const Tensor& destination = into.tensor();
+             into.is_in_place() && write.effect != Effect::kMixing &&
+             destination.dtype() == result.dtype &&
+             same(destination.sizes(), result.layout.sizes()) && is_routine(destination, write)) {
+    destination_ = &destination;
+    open_routine(destination);
+  } else {
+    open_existing(into, std::move(result));
   }
-  check_result_fits(into, result, write);
+}
+
+[[gnu::flatten]] WriteGate::WriteGate(const Tensor& destination, const Write& write)
+    : write_(write), destination_(&destination) {
+  if (is_routine(destination, write)) {
+    open_routine(destination);
+  } else {
+    open_in_place(destination);
+  }
+}
+
+void WriteGate::open_routine(Tensor target) {
+  is_routine_ = true;
+  output_ = view_on_host(target);
+  output_.host_scalar = false;
+  if (destination_ != nullptr) {
+    if (write_.stores.triangle != nullptr && has_elements())
+      coverage_ = coverage_of(target, write_.stores, 0);
+    target.storage().announce_write(target.impl().counter.get());
+  }
+  target_.emplace(std::move(target));
+}
+
+[[gnu::noinline]] void WriteGate::open_fresh(Result&& result) {
+  refuse_sparse_operands(nullptr, write_);
+  refuse_unrecorded(nullptr, result.dtype, write_);
+  const Tensor* source = write_.inputs.empty() ? nullptr : write_.inputs.front();
+  target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
+                             Contents::kAnything, result.kind, source);
+  if (source != nullptr && source->storage().unwritten && copies_only_its_parent(result.kind))
+    inherit_unwritten(*target_, *source);
+  prepare_operands();
+}
+
+[[gnu::noinline]] void WriteGate::open_existing(const Destination& into, Result&& result) {
+  refuse_sparse_operands(&into.tensor(), write_);
+  check_result_fits(into, result, write_);
   const Tensor& destination = into.tensor();
-  if (into.is_out()) refuse_unrecorded(&destination, destination.dtype(), write);
+  if (into.is_out()) refuse_unrecorded(&destination, destination.dtype(), write_);
   const bool resizes = !same(destination.sizes(), result.layout.sizes());
   if (resizes) {
     admit_resized(destination, {result.layout, destination.offset()});
@@ -129,8 +206,8 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
   const bool converts_apart =
       result.dtype != destination.dtype() &&
       (arithmetic_dtype(result.dtype) != result.dtype || is_extended(destination.dtype()));
-  if (resizes || converts_apart || overlaps_itself_ || write.effect == Effect::kMixing) {
-    target_ = Tensor::allocate(resizes || write.effect == Effect::kMixing
+  if (resizes || converts_apart || overlaps_itself_ || write_.effect == Effect::kMixing) {
+    target_ = Tensor::allocate(resizes || write_.effect == Effect::kMixing
                                    ? std::move(result.layout)
                                    : contiguous_layout(destination.sizes()),
                                result.dtype, destination.device(), Contents::kAnything);
@@ -140,11 +217,11 @@ WriteGate::WriteGate(const Destination& into, Result&& result, const Write& writ
   prepare_operands();
 }
 
-WriteGate::WriteGate(const Tensor& destination, const Write& write) : write_(write) {
-  refuse_sparse_operands(&destination, write);
+[[gnu::noinline]] void WriteGate::open_in_place(const Tensor& destination) {
+  refuse_sparse_operands(&destination, write_);
   admit(destination);
   const bool order_matters =
-      overlaps_itself_ && write.stores.everywhere() && write.effect != Effect::kConstant;
+      overlaps_itself_ && write_.stores.everywhere() && write_.effect != Effect::kConstant;
   target_ = order_matters
                 ? Tensor::allocate(contiguous_layout(destination.sizes()), destination.dtype(),
                                    destination.device(), Contents::kAnything)
@@ -198,9 +275,7 @@ void WriteGate::admit(const Tensor& destination) {
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
-  // The solver would say the same of a contiguous layout, in a tenth of a small write's time.
-  overlaps_itself_ = !fills && !is_contiguous(destination.layout()) &&
-                     find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
   if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
 
   const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
@@ -275,10 +350,6 @@ void WriteGate::prepare_operands() {
   for (size_t i = 0; i < write_.inputs.size(); ++i) input(i);
 }
 
-kernels::StridedView WriteGate::input(size_t position) const {
-  return kernel_view(current_input(position));
-}
-
 kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   for (size_t i = 0; i < replacements_.size(); ++i) {
     if (write_.inputs[i]->is(tensor)) return input(i);
@@ -306,9 +377,27 @@ kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   if (host_mirror_) write_back(*host_mirror_, *target_);
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
-  log_write(*destination_, std::move(coverage_));
+  log_write(*destination_, {Ref(&destination_->provenance()), std::move(coverage_)});
   check_counted(*destination_);
   return *destination_;
+}
+
+[[gnu::flatten]] bool try_store_element(const Tensor& destination, int64_t offset, Scalar value) {
+  const Dtype dtype = destination.dtype();
+  if (!is_routine(destination) || autograd::requires_grad(destination) ||
+      destination.is_inference() || is_extended(dtype) || is_16_bit_float(dtype))
+    return false;
+  const Element element = value.checked(dtype);
+  Ref<Step> view = step_after(&destination, StepKind::kView, destination, {{}, offset});
+  destination.storage().announce_write(destination.impl().counter.get());
+  element.store(destination.storage().data() + offset * element_size(dtype));
+  log_write(destination, {std::move(view)});
+  return true;
+}
+
+bool has_fused_kernels(const Tensor& tensor) {
+  kernels::Backend* backend = tensor.storage().backend();
+  return backend != nullptr && backend->fused() != nullptr && !is_extended(tensor.dtype());
 }
 
 void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
@@ -317,7 +406,7 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 }
 
 Tensor count_write(const Tensor& destination) {
-  bump_version(destination);
+  bump_version(*destination.impl().counter, destination.provenance());
   check_counted(destination);
   return destination;
 }
@@ -332,7 +421,7 @@ Tensor replace_entries(const Tensor& destination, const Tensor& source) {
     values.storage().write_log() =
         log != nullptr && values.layout() == old_values.layout() ? *log : WriteLog();
   }
-  log_write(destination, {});
+  log_write(destination, {Ref(&destination.provenance())});
   return destination;
 }
 

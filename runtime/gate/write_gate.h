@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/core/scalar.h"
 #include "runtime/gate/write.h"
 
 namespace tsh {
@@ -21,13 +22,27 @@ class WriteGate {
   kernels::Backend& backend() const { return *kernel_target().storage().backend(); }
   const kernels::StridedView& output() const { return output_; }
   // These resolve a lazy conjugate or negation, and keep the strides.
-  kernels::StridedView input(size_t position) const;
+  kernels::StridedView input(size_t position) const {
+    return is_routine_ ? view_on_host(*write_.inputs[position])
+                       : kernel_view(current_input(position));
+  }
   // For a tensor that may be an input, or may have been computed from them.
   kernels::StridedView read(const Tensor& tensor) const;
 
   Tensor commit();
 
  private:
+  // For a tensor that is known to be routine.
+  static kernels::StridedView view_on_host(const Tensor& tensor) {
+    std::byte* start = tensor.storage().data();
+    return {tensor.numel() > 0 ? start + tensor.offset() * tensor.element_size() : nullptr,
+            tensor.dtype(), tensor.sizes(), tensor.strides(), tensor.rank() == 0};
+  }
+
+  void open_routine(Tensor target);
+  void open_fresh(Result&& result);
+  void open_existing(const Destination& into, Result&& result);
+  void open_in_place(const Tensor& destination);
   bool may_be_output(const Tensor& input) const;
   void refuse_hazards(const Tensor& destination) const;
   void admit(const Tensor& destination);
@@ -48,6 +63,7 @@ class WriteGate {
   Coverage coverage_;
   kernels::StridedView output_{};
   bool overlaps_itself_ = false;
+  bool is_routine_ = false;  // Nothing needed checking further, or standing in for.
 };
 
 // `kernel(gate)` runs unless there is nothing to store: the result is empty, or on meta.
@@ -72,9 +88,16 @@ inline kernels::StridedView part_of(const kernels::StridedView& whole, const Lay
   return {data, whole.dtype, layout.sizes(), layout.strides(), false, whole.is_scratch};
 }
 
+// Whether its back end has FusedKernels for it.
+bool has_fused_kernels(const Tensor& tensor);
+
 // For kernels that the gate runs: one copy between parts of their operands.
 void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
                    const kernels::StridedView& from);
+
+// Stores to the element at `offset` in the storage, with the records that a write through a view of
+// that element would leave. Does nothing, and returns false, unless the write is routine.
+bool try_store_element(const Tensor& destination, int64_t offset, Scalar value);
 
 // A write that stores nothing new, such as a copy of a tensor onto itself, bumps the version alone.
 Tensor count_write(const Tensor& destination);

@@ -41,7 +41,10 @@ class DimVector {
   int64_t operator[](size_t i) const { return values_[i]; }
 
   void push_back(int64_t value) { *grow(1) = value; }
-  void append(IntSpan values) { std::ranges::copy(values, grow(values.size())); }
+  void append(IntSpan values) {
+    if (size_ + values.size() > kMaxRank) throw_too_many_dims(size_ + values.size());
+    for (const int64_t value : values) push_back(value);  // Too few to be worth a call of memmove.
+  }
   void append(size_t count, int64_t value) { std::fill_n(grow(count), count, value); }
 
  private:

@@ -198,16 +198,9 @@ DimVector dim_order(const Layout& layout) {
 }
 
 bool is_contiguous(const Layout& layout, MemoryFormat format) {
-  if (const IntSpan order = channels_last_order(format); !order.empty()) {
-    return layout.rank() == std::ssize(order) && is_packed_in_order(layout, order);
-  }
-  const IntSpan sizes = layout.sizes();
-  const IntSpan strides = layout.strides();
-  uint64_t expected = 1;  // It can wrap only if the tensor is empty.
-  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d]) {
-    if (sizes[d] != 1 && static_cast<uint64_t>(strides[d]) != expected) return layout.empty();
-  }
-  return true;
+  const IntSpan order = channels_last_order(format);
+  if (order.empty()) return is_contiguous(layout);
+  return layout.rank() == std::ssize(order) && is_packed_in_order(layout, order);
 }
 
 bool is_non_overlapping_and_dense(const Layout& layout) {

@@ -66,7 +66,16 @@ Layout layout_in_order(IntSpan sizes, IntSpan order);
 // The reverse, for any layout.
 DimVector dim_order(const Layout& layout);
 
-bool is_contiguous(const Layout& layout, MemoryFormat format = MemoryFormat::kContiguous);
+inline bool is_contiguous(const Layout& layout) {
+  const IntSpan sizes = layout.sizes();
+  const IntSpan strides = layout.strides();
+  uint64_t expected = 1;  // It can wrap only if the tensor is empty.
+  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d]) {
+    if (sizes[d] != 1 && static_cast<uint64_t>(strides[d]) != expected) return layout.empty();
+  }
+  return true;
+}
+bool is_contiguous(const Layout& layout, MemoryFormat format);
 inline bool is_channels_last(const Layout& layout) {
   return is_contiguous(layout, MemoryFormat::kChannelsLast) ||
          is_contiguous(layout, MemoryFormat::kChannelsLast3d);

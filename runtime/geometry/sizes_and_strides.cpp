@@ -72,17 +72,6 @@ void SizesAndStrides::insert(int dim, int64_t size, int64_t stride) {
   }
 }
 
-void SizesAndStrides::erase(int dim) {
-  const std::span<int64_t> all_sizes = sizes();
-  const std::span<int64_t> all_strides = strides();
-  for (int d = dim + 1; d < rank(); ++d) {
-    all_sizes[d - 1] = all_sizes[d];
-    all_strides[d - 1] = all_strides[d];
-  }
-  if (on_heap()) return resize(rank_ - 1);
-  --rank_;
-}
-
 bool SizesAndStrides::operator==(const SizesAndStrides& other) const {
   return same(sizes(), other.sizes()) && same(strides(), other.strides());
 }

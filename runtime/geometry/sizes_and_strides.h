@@ -54,7 +54,16 @@ class SizesAndStrides {
   void set_strides(IntSpan strides);
   void insert(int dim, int64_t size, int64_t stride);
   void push_back(int64_t size, int64_t stride) { insert(rank(), size, stride); }
-  void erase(int dim);
+  void erase(int dim) {
+    const std::span<int64_t> all_sizes = sizes();
+    const std::span<int64_t> all_strides = strides();
+    for (int d = dim + 1; d < rank(); ++d) {
+      all_sizes[d - 1] = all_sizes[d];
+      all_strides[d - 1] = all_strides[d];
+    }
+    if (on_heap()) return resize(rank_ - 1);
+    --rank_;
+  }
 
   bool operator==(const SizesAndStrides& other) const;
 

@@ -3,40 +3,11 @@
 #include "runtime/base/error.h"
 
 namespace tsh {
-namespace {
-
-[[noreturn, gnu::noinline]] void refuse_step(int64_t step, int dim) {
+void refuse_step(int64_t step, int dim) {
   throw ValueError(
       "a slice's step must be positive, not {}{}", step,
       step < 0 ? fmt::format("\nstrides are never negative; flip({}) makes a reversed copy", dim)
                : "");
-}
-
-inline void skip_elements(Layout& layout, int dim, int64_t count) {
-  layout.offset = checked_add(layout.offset, checked_mul(count, layout.stride(dim)));
-}
-
-}  // namespace
-
-void select_in(Layout& layout, int dim, int64_t index) {
-  skip_elements(layout, dim, wrap_index(index, layout.size(dim), dim));
-  layout.erase(dim);
-}
-
-void slice_in(Layout& layout, int dim, std::optional<int64_t> start, std::optional<int64_t> stop,
-              int64_t step) {
-  if (step <= 0) refuse_step(step, dim);
-  const int64_t size = layout.size(dim);
-  const auto clamp = [&](int64_t at) {
-    return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size);
-  };
-  const int64_t first = clamp(start.value_or(0));
-  const int64_t length = clamp(stop.value_or(size)) - first;
-  skip_elements(layout, dim, first);
-  layout.sizes()[dim] = std::max<int64_t>(length, 0);
-  if (step == 1) return;
-  if (length > 0) layout.sizes()[dim] = 1 + (length - 1) / step;
-  layout.strides()[dim] = checked_mul(layout.stride(dim), step);
 }
 
 void unsqueeze_in(Layout& layout, int dim) {

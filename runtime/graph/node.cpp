@@ -110,7 +110,7 @@ State::~State() {
 
 State& state_of(const Tensor& tensor) {
   if (!tensor.impl().autograd) {
-    note_change(tensor.impl().provenance.get());
+    note_change(tensor.impl().provenance.step_if_built());
     tensor.impl().autograd = make_ref<State>();
   }
   return *state_if_any(tensor);

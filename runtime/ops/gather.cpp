@@ -64,13 +64,18 @@ class Entries {
   }
 
   Selection operator()(const Layout& layout) const {
-    Layout strided = corner_of(layout);
-    if (index_.dim < strided.rank()) strided.strides()[index_.dim] = 0;
-    return select_elements(at_least_vector(layout), std::move(strided), {&index_, 1},
+    return select_elements(at_least_vector(layout), strided(layout), {&index_, 1},
                            {false, kRuntimeError});
   }
+  LoneIndex lone(const Layout& layout) const { return {strided(layout), index_, false}; }
 
  private:
+  Layout strided(const Layout& layout) const {
+    Layout result = corner_of(layout);
+    if (index_.dim < result.rank()) result.strides()[index_.dim] = 0;
+    return result;
+  }
+
   DimIndex index_;
 };
 
@@ -124,8 +129,10 @@ Tensor scatter_entries(const OpInfo& info, const Tensor& input, int64_t dim, con
 }  // namespace
 
 Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, Destination into) {
+  const Entries entries(input, dim, index);
   return read_selection({kGather, &input, {index}, SavesUnread::kSource}, input,
-                        Entries(input, dim, index), contiguous_layout(index.sizes()), into);
+                        {entries, contiguous_layout(index.sizes()), entries.lone(input.layout())},
+                        into);
 }
 
 Tensor scatter(const Tensor& input, int64_t dim, const Tensor& index, const Operand& source,
@@ -208,15 +215,17 @@ Tensor take(const Tensor& input, const Tensor& index, Destination into) {
   check_index(input, index, IndexDtypes::kInt64);
   const Tensor line = reshape(input, DimVector{input.numel()});
   const DimIndex positions = {index, 0};
-  const auto select = [&](const Layout& layout) {
-    return select_elements(layout, broadcast_layout({{}, layout.offset}, index.sizes()),
-                           {&positions, 1}, {true, kIndexError});
+  const auto strided = [&](const Layout& layout) {
+    return broadcast_layout({{}, layout.offset}, index.sizes());
   };
-  return read_selection({kTake, &input, {index}, SavesUnread::kSource}, line, select,
-                        into.is_fresh()
+  const auto select = [&](const Layout& layout) {
+    return select_elements(layout, strided(layout), {&positions, 1}, {true, kIndexError});
+  };
+  const Layout result = into.is_fresh()
                             ? contiguous_layout(index.sizes())
-                            : layout_following(index.sizes(), std::array{&index.layout()}),
-                        into);
+                            : layout_following(index.sizes(), std::array{&index.layout()});
+  return read_selection({kTake, &input, {index}, SavesUnread::kSource}, line,
+                        {select, result, LoneIndex{strided(line.layout()), positions, true}}, into);
 }
 
 Tensor masked_select(const Tensor& input, const Tensor& mask, Destination into) {

@@ -69,6 +69,10 @@ class Slices {
                            {&index_, 1}, rules_);
   }
 
+  LoneIndex lone(const Layout& layout) const {
+    return {strided(layout, index_.dim, index_.index), index_, rules_.allows_negative};
+  }
+
  private:
   DimIndex index_;
   IndexRules rules_;
@@ -140,10 +144,11 @@ Tensor index_select(const Tensor& input, int64_t dim, const Tensor& index, Desti
   const bool special = input.rank() > 1 && ((d == 1 && into_packed) || input.numel() == 0);
   const Slices slices(input, d, index, {false, special ? kRuntimeError : kIndexError, true});
   const IndexedCall call(kIndexSelect, &input, {index});
-  if (input.rank() > 0) return read_selection(call, input, slices, std::move(result), into);
+  const Gather gather = {slices, std::move(result), slices.lone(input.layout())};
+  if (input.rank() > 0) return read_selection(call, input, gather, into);
   OpScope op(kIndexSelect, {&input}, into);
   op.derive(0, {only_checked(index)}, pass_through);
-  return op.store(view(read_selection(call, input, slices, std::move(result)), {}), call.write());
+  return op.store(view(read_selection(call, input, gather), {}), call.write());
 }
 
 Tensor index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,

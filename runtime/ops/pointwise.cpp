@@ -13,6 +13,7 @@
 #include "runtime/ops/pointwise_rules.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/sparse_ops.h"
+#include "runtime/ops/uniform_pointwise.h"
 
 namespace tsh {
 namespace {
@@ -297,6 +298,8 @@ Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
 }
 
 Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into) {
+  if (std::optional<Tensor> result = try_uniform_pointwise(functor, operands, into))
+    return *std::move(result);
   return pointwise_as(kPointwiseOps[functor].info, functor, operands, into);
 }
 

@@ -31,7 +31,7 @@ class ProductModel {
   // PyTorch views `tensor` as `seen`, and reshapes that to `sizes`.
   void reshape(Copied what, const Tensor& tensor, const Layout& seen, IntSpan sizes) {
     if (seen.empty() || std::holds_alternative<Layout>(view_layout(seen, sizes))) return;
-    Ref<Step> source = as_branch(*tensor.impl().provenance);
+    Ref<Step> source = as_branch(tensor.provenance());
     if (seen != tensor.layout()) source = modelled_step(StepKind::kView, seen, tensor, source);
     copies.push_back(
         {what, modelled_step(StepKind::kForcedCopy, contiguous_layout(sizes), tensor, source)});

@@ -63,6 +63,27 @@ Tensor gather_from(const Tensor& input, const Selection& selection, Layout resul
                  });
 }
 
+// Gives nothing for an index that is out of range either, which select_elements then reports.
+std::optional<Tensor> try_fused_gather(const Tensor& input, const Gather& gather,
+                                       const Write& write) {
+  const auto& [strided, entry, allows_negative] = gather.lone.value();
+  const Tensor& index = entry.index;
+  if (!has_fused_kernels(input) || index.device() != input.device() ||
+      index.dtype() != Dtype::kInt64 || index.is_sparse() || input.rank() == 0 ||
+      input.numel() == 0)
+    return std::nullopt;
+  const kernels::IndexedDimension dim = {input.size(entry.dim), input.stride(entry.dim),
+                                         allows_negative};
+  bool is_done = false;
+  Tensor result = produce({}, {gather.result, input.dtype(), input.device(), gather.kind}, write,
+                          [&](const WriteGate& gate) {
+                            is_done = gate.backend().fused()->gather_along(
+                                gate.output(), part_of(gate.read(input), {gather.lone->strided, 0}),
+                                gate.read(index), dim);
+                          });
+  return is_done ? std::optional(std::move(result)) : std::nullopt;
+}
+
 // `plain` is the selection for a contiguous layout.
 void derive_scatter(OpScope& op, const IndexedCall& call, const Selection& plain, Combine combine) {
   if (op.needs(0) && combine == Combine::kAdd) {
@@ -139,20 +160,24 @@ Selection select_elements(const Layout& layout, Layout strided, std::span<const 
   return {std::move(strided), std::move(offsets)};
 }
 
-Tensor read_selection(const IndexedCall& call, const Tensor& input, const Selector& select,
-                      Layout result, const Destination& into, StepKind kind) {
+Tensor read_selection(const IndexedCall& call, const Tensor& input, const Gather& gather,
+                      const Destination& into) {
   OpScope op(call.info, {&input}, into);
   if (op.needs(0)) {
     op.add_derivative(0, call.saved_for_source(),
-                      [plain = select(contiguous_layout(input.sizes()))](const Backward& b) {
+                      [plain = gather.select(contiguous_layout(input.sizes()))](const Backward& b) {
                         Tensor sums =
                             zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
                         store_selection(sums, plain, b.grad, Combine::kAdd);
                         return sums;
                       });
   }
-  return op.finish(gather_from(input, select(input.layout()), std::move(result), kind, into,
-                               into.is_fresh() ? op.write() : call.write()));
+  if (into.is_fresh() && gather.lone) {
+    if (std::optional<Tensor> result = try_fused_gather(input, gather, op.write()))
+      return op.finish(*std::move(result));
+  }
+  return op.finish(gather_from(input, gather.select(input.layout()), gather.result, gather.kind,
+                               into, into.is_fresh() ? op.write() : call.write()));
 }
 
 Tensor selected_from(const Tensor& tensor, const Selection& plain) {

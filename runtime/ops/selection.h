@@ -64,8 +64,22 @@ class IndexedCall {
 inline constexpr WritePolicy kIndexedWrite = {.refuses = Refuses::kAnyOverlap,
                                               .checks_before_resizing = true};
 
-Tensor read_selection(const IndexedCall& call, const Tensor& input, const Selector& select,
-                      Layout result, const Destination& into = {}, StepKind kind = StepKind::kCopy);
+// A selection of the input by one index tensor, which a fused kernel can read with no offsets.
+struct LoneIndex {
+  Layout strided;  // As Selection::strided.
+  const DimIndex& entry;
+  bool allows_negative;
+};
+
+struct Gather {
+  Selector select;
+  Layout result;
+  std::optional<LoneIndex> lone;  // The same selection, if it is that simple.
+  StepKind kind = StepKind::kCopy;
+};
+
+Tensor read_selection(const IndexedCall& call, const Tensor& input, const Gather& gather,
+                      const Destination& into = {});
 
 using kernels::Combine;
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/backend.h"
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/uninitialized.h"
@@ -151,17 +151,18 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
          where(eq(result, 0), 0, grad * pow(result, 1 - p));
 }
 
-// The greatest element is taken off first, so that exp cannot overflow.
 // One kernel, which keeps each row in the cache, in place of five passes.
 Tensor normalize_rows(bool in_logs, const Tensor& input) {
   warn_if_uninitialized(input);
   const Layout layout = contiguous_layout(input.sizes());
   const Tensor rows = is_contiguous(input.layout()) ? input : copy_as(input, layout, input.dtype());
-  return produce(
-      {}, {layout, rows.dtype(), rows.device()}, {{}, std::array{&rows}},
-      [&](const WriteGate& gate) { k::cpu::softmax(gate.output(), gate.input(0), in_logs); });
+  return produce({}, {layout, rows.dtype(), rows.device()}, {{}, std::array{&rows}},
+                 [&](const WriteGate& gate) {
+                   gate.backend().fused()->softmax(gate.output(), gate.input(0), in_logs);
+                 });
 }
 
+// The greatest element is taken off first, so that exp cannot overflow.
 Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
   OpScope op(in_logs ? kSoftmax.with_backward("LogSoftmaxBackward0") : kSoftmax, {&input}, into);
   op.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
@@ -177,8 +178,7 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   if (input.numel() == 0) return op.store(input, result, op.write());
   require_floats(input.dtype(), kNotImplementedError);
   const Tensor wide = widened(input, input.dtype());
-  if (wide.device() == Device::kCpu && wide.dtype() == Dtype::kFloat32 &&
-      along[0] == wide.rank() - 1)
+  if (has_fused_kernels(wide) && wide.dtype() == Dtype::kFloat32 && along[0] == wide.rank() - 1)
     return op.store(as_dtype(normalize_rows(in_logs, wide), input.dtype()));
   const Tensor shifted = wide - amax(wide, along, true);
   const Tensor powers =

@@ -141,6 +141,21 @@ Tensor plain_view(const Tensor& input, Items items) {
   return make_view(input, std::move(layout));
 }
 
+// Where the element lies, if the items are an integer for each dimension.
+std::optional<int64_t> offset_of_element(const Tensor& tensor, Items items) {
+  if (std::ssize(items) != tensor.rank() || items.empty() || tensor.numel() == 0)
+    return std::nullopt;
+  const Layout& layout = tensor.layout();
+  int64_t offset = layout.offset;
+  for (int d = 0; d < layout.rank(); ++d) {
+    const auto* position = std::get_if<int64_t>(&items[d]);
+    if (position == nullptr || *position < -layout.size(d) || *position >= layout.size(d))
+      return std::nullopt;
+    offset += wrap_index(*position, layout.size(d), d) * layout.stride(d);
+  }
+  return offset;
+}
+
 Tensor view_of(const Tensor& input, Items items, Sliced& sliced) {
   OpScope op(kIndex.with_backward(sliced.node), {&input});
   if (!sliced.picks_part) {
@@ -215,6 +230,11 @@ class AdvancedIndex {
 
   Selection select(const Layout& layout) const {
     return select_elements(layout, strided(layout), indices_, {true, kIndexError});
+  }
+
+  std::optional<LoneIndex> lone(const Layout& layout) const {
+    if (indices_.size() != 1) return std::nullopt;
+    return LoneIndex{strided(layout), indices_.front(), true};
   }
 
   Layout result_layout(const Layout& source) const {
@@ -314,11 +334,7 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
   }
 }
 
-}  // namespace
-
-Tensor index(const Tensor& input, Items items) {
-  require_strided(input, kIndex.if_sparse);
-  if (is_plain(input, items)) return plain_view(input, items);
+[[gnu::noinline]] Tensor index_in_general(const Tensor& input, Items items) {
   Sliced sliced = apply_basic_items(input.layout(), items);
   // PyTorch slices even if a lone slice picks everything.
   if (items.size() == 1 && std::holds_alternative<subscript::Slice>(items[0])) {
@@ -329,10 +345,50 @@ Tensor index(const Tensor& input, Items items) {
     return sliced.node.empty() ? alias(input) : view_of(input, items, sliced);
   const Tensor view = part_picked(input, items, sliced);
   const AdvancedIndex advanced(view, sliced.indices);
-  return read_selection(
-      {kIndex, &view, tensors_of(sliced.indices)}, view,
-      [&](const Layout& layout) { return advanced.select(layout); },
-      advanced.result_layout(advanced.strided(view.layout())), {}, StepKind::kIndexedCopy);
+  return read_selection({kIndex, &view, tensors_of(sliced.indices)}, view,
+                        {[&](const Layout& layout) { return advanced.select(layout); },
+                         advanced.result_layout(advanced.strided(view.layout())),
+                         advanced.lone(view.layout()), StepKind::kIndexedCopy});
+}
+
+[[gnu::noinline]] void assign_in_general(const Tensor& destination, Items items,
+                                         const Operand& value) {
+  if (destination.is_sparse())
+    throw TypeError(
+        "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
+        ".to_dense()");
+  if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
+    if (*flag) return assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    // Nothing is stored, yet PyTorch refuses a number that does not fit.
+    if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
+    return;
+  }
+  // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
+  const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
+  if (!value.is_tensor() && is_plain(destination, items) &&
+      std::ranges::any_of(items, is_position)) {
+    assign_number(plain_view(destination, items), value.number());
+    return;
+  }
+  Sliced sliced = apply_basic_items(destination.layout(), items);
+  const Tensor view = part_picked(destination, items, sliced);
+  if (!sliced.indices.empty()) {
+    put(kIndexPut, view, sliced.indices,
+        value.is_tensor() ? without_leading_ones(value.tensor())
+                          : full({}, value.number(), {view.dtype(), Device::kCpu}),
+        false, Destination::in_place(view));
+  } else if (value.is_tensor()) {
+    assign_tensor(view, value.tensor());
+  } else {
+    assign_number(view, value.number());
+  }
+}
+
+}  // namespace
+
+Tensor index(const Tensor& input, Items items) {
+  require_strided(input, kIndex.if_sparse);
+  return is_plain(input, items) ? plain_view(input, items) : index_in_general(input, items);
 }
 
 std::optional<DimVector> repeated_position(const Tensor& input, Items items) {
@@ -366,35 +422,10 @@ std::optional<DimVector> repeated_position(const Tensor& input, Items items) {
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {
-  if (destination.is_sparse())
-    throw TypeError(
-        "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
-        ".to_dense()");
-  if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
-    if (*flag) return assign(destination, std::array{Item(subscript::NewAxis())}, value);
-    // Nothing is stored, yet PyTorch refuses a number that does not fit.
-    if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
-    return;
-  }
-  // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
-  const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
-  if (!value.is_tensor() && is_plain(destination, items) &&
-      std::ranges::any_of(items, is_position)) {
-    assign_number(plain_view(destination, items), value.number());
-    return;
-  }
-  Sliced sliced = apply_basic_items(destination.layout(), items);
-  const Tensor view = part_picked(destination, items, sliced);
-  if (!sliced.indices.empty()) {
-    put(kIndexPut, view, sliced.indices,
-        value.is_tensor() ? without_leading_ones(value.tensor())
-                          : full({}, value.number(), {view.dtype(), Device::kCpu}),
-        false, Destination::in_place(view));
-  } else if (value.is_tensor()) {
-    assign_tensor(view, value.tensor());
-  } else {
-    assign_number(view, value.number());
-  }
+  const std::optional<int64_t> offset =
+      value.is_tensor() ? std::nullopt : offset_of_element(destination, items);
+  if (!offset || !try_store_element(destination, *offset, value.number()))
+    assign_in_general(destination, items, value);
 }
 
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,

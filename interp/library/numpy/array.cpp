@@ -45,7 +45,7 @@ Value base_for_view_of(const Array& array) {
 
 Array::Array(const Tensor& memory, Layout layout, Value base)
     : memory_(to_value(memory)), layout_(std::move(layout)), base_(std::move(base)) {
-  Step::Facts& facts = memory.impl().provenance->facts;
+  Step::Facts& facts = memory.provenance().facts;
   facts.is_array = true;
   for (int d = 0; d < rank(); ++d) facts.reversed[d] = layout_.stride(d) < 0;
   memory.impl().counter->inference = Inference::kNo;
@@ -71,7 +71,7 @@ Ref<Array> owner_of(const Tensor& fresh) {
   // NumPy gives a new array without elements no strides.
   if (fresh.numel() == 0) {
     std::ranges::fill(fresh.impl().layout.strides(), 0);
-    fresh.impl().provenance->facts.layout = fresh.layout();
+    fresh.provenance().facts.layout = fresh.layout();
   }
   return make_ref<Array>(fresh, fresh.layout(), Value::none());
 }

@@ -32,13 +32,13 @@ const Step* origin_if_last_holder(const Value& temporary) {
 // What `tensor[subscript] = …` would store to. `picked` is what reading it gives.
 std::optional<WriteRecord> planned_write(const Tensor& tensor, const Tensor& picked,
                                          const std::function<Value(const Value&)>& pick) {
-  if (picked.shares_storage(tensor)) return WriteRecord{picked.impl().provenance};
+  if (picked.shares_storage(tensor)) return WriteRecord{Ref(&picked.provenance())};
   const int64_t end = tensor.layout().end_offset();
   if (end - tensor.offset() > kMaxOffsetTable || tensor.device() == Device::kMeta)
     return std::nullopt;
   const Tensor table = arange(tensor.offset(), end, 1, {Dtype::kInt64, tensor.device()});
   const Tensor offsets = on_host(as_tensor(pick(to_value(make_view(table, {tensor.layout(), 0})))));
-  WriteRecord write = {tensor.impl().provenance, {Coverage::Kind::kListed}};
+  WriteRecord write = {Ref(&tensor.provenance()), {Coverage::Kind::kListed}};
   walk_indices(offsets.sizes(), [&](IntSpan index) {
     write.coverage.offsets.push_back(element_at(offsets, index).to_int());
     return true;

@@ -26,10 +26,7 @@ bool is_list_of(const Value& value, bool (*accepts)(const Value&)) {
 
 template <typename Range>
 [[gnu::flatten]] Value tuple_of(const Range& range) {
-  std::vector<Value> items;
-  items.reserve(range.size());
-  for (const auto& item : range) items.push_back(to_value(item));
-  return make_tuple(std::move(items));
+  return interp::make_tuple(range.size(), [&](size_t i) { return to_value(range[i]); });
 }
 
 }  // namespace
@@ -55,7 +52,7 @@ Value to_value(IntSpan numbers) { return tuple_of(numbers); }
 
 Value to_value(const std::vector<Tensor>& tensors) {
   for (const Tensor& tensor : tensors) {
-    Step::Facts& made = tensor.impl().provenance->facts;
+    Step::Facts& made = tensor.provenance().facts;
     made.is_one_of_several |= made.site == context.site;
   }
   return tuple_of(tensors);

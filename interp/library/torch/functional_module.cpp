@@ -30,10 +30,7 @@ constexpr std::string_view kLeftOutLayers =
 }  // namespace
 
 Ref<Module> make_functional_module() {
-  auto module = make_ref<Module>("torch.nn.functional");
-  for_each_variant(kLayer, [&](Symbol name, Ref<OpVariant> variant) {
-    module->define(name.text(), std::move(variant));
-  });
+  Ref<Module> module = make_ref<OpModule>("torch.nn.functional", kLayer);
   module->why_left_out = [](std::string_view name) -> std::string {
     return is_among(name, kLeftOutLayers)
                ? "tensorsh leaves out this part of torch.nn.functional; help() lists what it has"

@@ -1,6 +1,22 @@
 #include "interp/library/torch/op_table.h"
 
+#include <stdexcept>
+
+#include "interp/values/left_out.h"
+
 namespace tsh::interp {
+namespace {
+
+template <typename Visitor>
+void for_each_word(std::string_view words, Visitor visit) {
+  while (!words.empty()) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    visit(word);
+    words.remove_prefix(std::min(words.size(), word.size() + 1));
+  }
+}
+
+}  // namespace
 
 const Signature& Overload::parse() const {
   // PyTorch's parser takes NumPy's names in every function.
@@ -11,7 +27,8 @@ const Signature& Overload::parse() const {
                                                                     {"input", "a"},
                                                                     {"input", "x1"},
                                                                     {"other", "x2"}});
-  Signature& signature = parsed.emplace(text);
+  parsed = std::make_unique<Signature>(text);
+  Signature& signature = *parsed;
   for (const auto& [name, alias] : kNumpyNames) signature.add_alias(name, alias);
   const size_t count =
       implementation.takes_options ? kCommonKeywords.size() : implementation.destination_count > 0;
@@ -21,15 +38,28 @@ const Signature& Overload::parse() const {
 
 std::vector<std::string_view> Op::names() const {
   std::vector<std::string_view> all;
-  for (std::string_view rest = declaration.names; !rest.empty();) {
-    all.push_back(rest.substr(0, rest.find(' ')));
-    rest.remove_prefix(std::min(rest.size(), all.back().size() + 1));
-  }
+  for_each_word(declaration.names, [&](std::string_view name) { all.push_back(name); });
   return all;
+}
+
+const Op* OpTable::find(std::string_view name, Forms forms) const {
+  for (size_t slot = std::hash<std::string_view>()(name);; ++slot) {
+    const uint16_t position = by_name_[slot % by_name_.size()];
+    if (position == 0) return nullptr;
+    const Op& op = ops_[position - 1];
+    if ((op.declaration.forms & forms) != 0 && is_among(name, op.declaration.names)) return &op;
+  }
 }
 
 OpTable& OpTable::add_erased(const Implementation& implementation, const Declaration& declaration) {
   ops_.push_back({declaration, family_});
+  for_each_word(declaration.names, [&](std::string_view name) {
+    if (2 * ++name_count_ > by_name_.size())
+      throw std::logic_error("OpTable::by_name_ is too small");
+    size_t slot = std::hash<std::string_view>()(name);
+    while (by_name_[slot % by_name_.size()] != 0) ++slot;
+    by_name_[slot % by_name_.size()] = static_cast<uint16_t>(ops_.size());
+  });
   return overload_erased(implementation, declaration.signature);
 }
 

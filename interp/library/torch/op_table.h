@@ -5,7 +5,7 @@
 
 #include <array>
 #include <deque>
-#include <optional>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -54,7 +54,13 @@ struct Declaration {
 
 // A call's arguments, matched with one signature.
 struct Call {
-  std::array<Argument, Bound::kMaxParameters> args;
+  Argument operator[](size_t position) const {
+    return {args[position], position == spread_position ? spread_count : 1};
+  }
+
+  std::array<const Value*, Bound::kMaxParameters> args;
+  size_t spread_position = SIZE_MAX;  // Of a list whose items were passed as separate arguments.
+  size_t spread_count = 0;
   TensorOptions options;
   DestinationPair into;  // An operation with one result has only `values`.
 };
@@ -124,7 +130,7 @@ class Adapter {
     } else if constexpr (kIs<T, DestinationPair>) {
       return call.into;
     } else {
-      return Parameter<std::remove_cvref_t<T>>::from(call.args[position]);
+      return Parameter<std::remove_cvref_t<T>>::from(call[position]);
     }
   }
 
@@ -166,7 +172,7 @@ struct Overload {
   // start-up short.
   const Signature& signature() const { return parsed ? *parsed : parse(); }
   const Signature& parse() const;
-  mutable std::optional<Signature> parsed;
+  mutable std::unique_ptr<Signature> parsed;
 };
 
 struct Op {
@@ -195,6 +201,8 @@ class OpTable {
   }
 
   const std::deque<Op>& ops() const { return ops_; }
+  // The operation that has `name` in one of `forms`, or null.
+  const Op* find(std::string_view name, Forms forms) const;
 
  private:
   OpTable& add_erased(const Implementation& implementation, const Declaration& declaration);
@@ -202,6 +210,9 @@ class OpTable {
 
   std::string_view family_;
   std::deque<Op> ops_;
+  // A hash table of positions in `ops_`, counted from 1, with an entry for each of their names.
+  std::array<uint16_t, 2048> by_name_{};
+  size_t name_count_ = 0;
 };
 
 const OpTable& op_table();

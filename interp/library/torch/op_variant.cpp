@@ -29,11 +29,24 @@ bool is_pair_of_tensors(const Value& value) {
   return Parameter<std::span<const Tensor>>::accepts(value) && sequence_items(value)->size() == 2;
 }
 
+Value noting_hidden_copy(const Implementation& implementation, const Call& call) {
+  Value result = implementation.invoke(implementation.function, call);
+  if (is_tensor(result)) note_if_hidden_copy(as_tensor(result));
+  return result;
+}
+
+constexpr std::array kForms = {kFunction,        kMethod, kProperty, kInPlace,
+                               kFunctionInPlace, kBare,   kLayer};
+
+// Whether the variant's name is the operation's with an underscore.
+bool is_in_place(Forms form) { return (form & (kInPlace | kFunctionInPlace)) != 0; }
+
 }  // namespace
 
 // The state of matching a call's arguments with one overload.
 struct OpVariant::Attempt {
   Call call;
+  bool has_options = false;  // Any of kCommonKeywords.
   const Value* out = nullptr;
   const Value* device = nullptr;
   bool requires_grad = false;
@@ -49,17 +62,20 @@ struct OpVariant::Attempt {
     return false;
   }
 
-  [[gnu::noinline]] bool check(const Implementation::Slot& slot,
-                               const Signature::Parameter& parameter, const Value& value) {
-    if (!slot.accepts(value) &&
-        !(parameter.is_sym_int && Parameter<int64_t>::accepts_loosely(value))) {
-      return fail([&] {
-        return fmt::format("needs {} for '{}', but got {}", slot.expected, parameter.name.text(),
-                           describe(value, slot));
-      });
-    }
+  [[gnu::always_inline]] bool check(const Implementation::Slot& slot,
+                                    const Signature::Parameter& parameter, const Value& value) {
+    if (!slot.accepts(value) && !reconsider(slot, parameter, value)) return false;
     ++accepted_count;
     return true;
+  }
+
+  [[gnu::noinline]] bool reconsider(const Implementation::Slot& slot,
+                                    const Signature::Parameter& parameter,
+                                    const Value& value) const {
+    return (parameter.is_sym_int && Parameter<int64_t>::accepts_loosely(value)) || fail([&] {
+             return fmt::format("needs {} for '{}', but got {}", slot.expected,
+                                parameter.name.text(), describe(value, slot));
+           });
   }
 
   template <typename T>
@@ -67,9 +83,10 @@ struct OpVariant::Attempt {
     return check({Parameter<T>::accepts, Parameter<T>::kExpected}, parameter, value);
   }
 
-  bool take(CommonKeyword keyword, const Signature::Parameter& parameter, const Value& value,
-            int destination_count) {
+  [[gnu::noinline]] bool take(CommonKeyword keyword, const Signature::Parameter& parameter,
+                              const Value& value, int destination_count) {
     if (value.is_none()) return true;
+    has_options = true;
     switch (keyword) {
       case CommonKeyword::kOutTensor:
         out = &value;
@@ -97,106 +114,115 @@ struct OpVariant::Attempt {
                                                     Attempt& attempt) const {
   const Signature& signature = overload.signature();
   const auto slots = overload.implementation.slots;
-  Argument positional = arguments.positional;
-  size_t positional_count = positional.size();
+  const Argument positional = arguments.positional;
+  Call& call = attempt.call;
+  size_t singles = std::min(positional.size(), signature.positional_count);
+  size_t bound = positional.size();
 
   // As in PyTorch, `zeros(2, 3)` and `x.view(2, 3)` pass the items of their only list as separate
   // arguments. A signature that ends in `*more` allows that for its last list.
-  const size_t last = signature.positional_count - 1;
-  const bool may_spread = signature.has_var_positional ||
-                          (last == (is_method() ? 1 : 0) &&
-                           slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely);
-  const bool must_spread = signature.has_var_positional && positional.size() > last + 1;
-  if (must_spread ||
-      (may_spread && positional.size() > last && slots[last].accepts_spread(positional[last]))) {
-    const Argument spread = positional.subspan(last);
-    for (const Value& item : spread) {
-      if (slots[last].accepts_spread(item)) {
+  if (const size_t last = signature.positional_count - 1;
+      positional.size() > last && slots[last].accepts_spread != nullptr) {
+    const auto accepts_item = slots[last].accepts_spread;
+    const bool ints = accepts_item == Parameter<int64_t>::accepts_loosely;
+    const bool may_spread = signature.has_var_positional || (ints && last == (is_method() ? 1 : 0));
+    const bool must_spread = signature.has_var_positional && positional.size() > last + 1;
+    const auto is_item = [&](const Value& item) {
+      return (ints && item.is(Kind::kInt)) || accepts_item(item);
+    };
+    if (must_spread || (may_spread && is_item(positional[last]))) {
+      for (const Value& item : positional.subspan(last)) {
+        if (!is_item(item))
+          return attempt.check({accepts_item, ints ? "ints" : "tensors"},
+                               signature.parameters[last], item);
         ++attempt.accepted_count;
-        continue;
       }
-      const bool ints = slots[last].accepts_spread == Parameter<int64_t>::accepts_loosely;
-      return attempt.check({slots[last].accepts_spread, ints ? "ints" : "tensors", nullptr},
-                           signature.parameters[last], item);
-    }
-    attempt.call.args[last] = spread;
-    positional = positional.first(last);
-    positional_count = last + 1;
-  }
-  for (size_t i = 0; i < std::min(positional.size(), signature.positional_count); ++i) {
-    attempt.call.args[i] = positional.subspan(i, 1);
-    if (slots[i].accepts(positional[i])) {
-      ++attempt.accepted_count;
-    } else if (!attempt.check(slots[i], signature.parameters[i], positional[i])) {
-      return false;
+      call.args[last] = &positional[last];
+      call.spread_position = singles = last;
+      call.spread_count = positional.size() - last;
+      bound = last + 1;
     }
   }
-  for (size_t i = positional_count; i < slots.size(); ++i)
-    attempt.call.args[i] = {&signature.parameters[i].default_value, 1};
+  for (size_t i = 0; i < singles; ++i) {
+    call.args[i] = &positional[i];
+    if (!attempt.check(slots[i], signature.parameters[i], positional[i])) return false;
+  }
+  for (size_t i = bound; i < slots.size(); ++i)
+    call.args[i] = &signature.parameters[i].default_value;
 
-  return (arguments.keyword_names.empty() && signature.fits(positional_count)) ||
-         match_keywords(overload, positional_count, arguments, attempt);
+  const Ref<const BindingPlan> plan = signature.plan(bound, arguments.keyword_names);
+  return !plan || match_keywords(overload, *plan, arguments.keyword_values, attempt);
 }
 
-bool OpVariant::match_keywords(const Overload& overload, size_t positional_count,
-                               const Arguments& arguments, Attempt& attempt) const {
+bool OpVariant::match_keywords(const Overload& overload, const BindingPlan& plan,
+                               std::span<const Value> values, Attempt& attempt) const {
   const Signature& signature = overload.signature();
   const auto slots = overload.implementation.slots;
-  const BindingPlan plan = signature.plan(positional_count, arguments.keyword_names);
   for (size_t i = 0; i < plan.targets.size(); ++i) {
     const size_t position = plan.targets[i];
     const Signature::Parameter& parameter = signature.parameters[position];
-    const Value& value = arguments.keyword_values[i];
     if (position < slots.size()) {
-      attempt.call.args[position] = {&value, 1};
-      if (!attempt.check(slots[position], parameter, value)) return false;
+      attempt.call.args[position] = &values[i];
+      if (!attempt.check(slots[position], parameter, values[i])) return false;
       continue;
     }
     const auto keyword = static_cast<CommonKeyword>(position - slots.size());
     if (keyword == CommonKeyword::kOutTensor && !takes_out(overload))
       return attempt.fail([] { return "has no parameter 'out'"; });
-    if (!attempt.take(keyword, parameter, value, overload.implementation.destination_count))
+    if (!attempt.take(keyword, parameter, values[i], overload.implementation.destination_count))
       return false;
   }
-  return plan.fault == BindingPlan::Fault::kNone || attempt.fail([&] {
-    return signature.describe_fault(*this, plan, positional_count, arguments.keyword_names,
-                                    is_method() ? 1 : 0);
-  });
+  return plan.fault == BindingPlan::Fault::kNone ||
+         attempt.fail([&] { return signature.describe_fault(*this, plan, is_method() ? 1 : 0); });
+}
+
+[[gnu::always_inline]] inline Value OpVariant::invoke(const Implementation& implementation,
+                                                      Call& call) const {
+  if (is_in_place(form_)) {
+    const Tensor destination = as_tensor(*call.args[0]);
+    call.into = {Destination::in_place(destination)};
+    return implementation.invoke(implementation.function, call);
+  }
+  return op_.declaration.kind == OpKind::kViewOrCopy
+             ? noting_hidden_copy(implementation, call)
+             : implementation.invoke(implementation.function, call);
+}
+
+[[gnu::noinline]] Value OpVariant::invoke_with_options(const Implementation& implementation,
+                                                       Attempt& attempt) const {
+  if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
+  std::optional<Tensor> values;
+  std::optional<Tensor> indices;
+  if (attempt.out != nullptr) {
+    const Argument outs = sequence_items(*attempt.out).value_or(Argument(attempt.out, 1));
+    attempt.call.into = {Destination::out(values.emplace(as_tensor(outs.front()))),
+                         Destination::out(indices.emplace(as_tensor(outs.back())))};
+  }
+  Value result = invoke(implementation, attempt.call);
+  if (attempt.requires_grad && autograd::is_leaf(as_tensor(result)))
+    autograd::set_requires_grad(as_tensor(result), true);
+  return result;
 }
 
 Value OpVariant::call(const Arguments& arguments) const {
-  const bool in_place = (form_ & (kInPlace | kFunctionInPlace)) != 0;
-  if (is_method() && (arguments.positional.empty() || !is_tensor(arguments.positional[0]))) {
-    throw TypeError(
-        "{0}() is a tensor method, so its first argument must be a tensor, not {1}\nhelp: call it "
-        "as {2}",
-        name_, arguments.positional.empty() ? "nothing" : type_name(arguments.positional[0]),
-        usage().front());
-  }
+  if (is_method() && (arguments.positional.empty() || !is_tensor(arguments.positional[0])))
+    refuse_receiver(arguments);
   for (const Overload& overload : op_.overloads) {
     Attempt attempt;
     if (!match(overload, arguments, attempt)) continue;
     begin_operation(name_);
-    if (attempt.device != nullptr) attempt.call.options.device = usable_device(*attempt.device);
-    const Implementation& implementation = overload.implementation;
-    std::optional<Tensor> values;
-    std::optional<Tensor> indices;
-    if (in_place) {
-      attempt.call.into = {
-          Destination::in_place(values.emplace(as_tensor(attempt.call.args[0][0])))};
-    } else if (attempt.out != nullptr) {
-      const Argument outs = sequence_items(*attempt.out).value_or(Argument(attempt.out, 1));
-      attempt.call.into = {Destination::out(values.emplace(as_tensor(outs.front()))),
-                           Destination::out(indices.emplace(as_tensor(outs.back())))};
-    }
-    Value result = implementation.invoke(implementation.function, attempt.call);
-    if (op_.declaration.kind == OpKind::kViewOrCopy && is_tensor(result))
-      note_if_hidden_copy(as_tensor(result));
-    if (attempt.requires_grad && autograd::is_leaf(as_tensor(result)))
-      autograd::set_requires_grad(as_tensor(result), true);
-    return result;
+    return attempt.has_options ? invoke_with_options(overload.implementation, attempt)
+                               : invoke(overload.implementation, attempt.call);
   }
   refuse(arguments);
+}
+
+void OpVariant::refuse_receiver(const Arguments& arguments) const {
+  throw TypeError(
+      "{0}() is a tensor method, so its first argument must be a tensor, not {1}\nhelp: call it "
+      "as {2}",
+      name_, arguments.positional.empty() ? "nothing" : type_name(arguments.positional[0]),
+      usage().front());
 }
 
 void OpVariant::refuse(const Arguments& arguments) const {
@@ -253,19 +279,46 @@ std::vector<std::string> OpVariant::usage() const {
   return lines;
 }
 
+Ref<OpVariant> make_variant(Symbol name, Forms forms) {
+  for (const Forms form : kForms) {
+    std::string_view plain = name.text();
+    if ((forms & form) == 0 || (is_in_place(form) && !plain.ends_with('_'))) continue;
+    if (is_in_place(form)) plain.remove_suffix(1);
+    if (const Op* op = op_table().find(plain, form)) return make_ref<OpVariant>(*op, name, form);
+  }
+  return {};
+}
+
 void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take) {
   for (const Op& op : op_table().ops()) {
-    if ((op.declaration.forms & forms) == 0) continue;
     for (const std::string_view plain : op.names()) {
-      for (const Forms form :
-           {kFunction, kMethod, kProperty, kInPlace, kFunctionInPlace, kBare, kLayer}) {
+      for (const Forms form : kForms) {
         if ((op.declaration.forms & forms & form) == 0) continue;
-        const bool in_place = form == kInPlace || form == kFunctionInPlace;
-        const Symbol name = in_place ? Symbol(std::string(plain) + '_') : Symbol(plain);
+        const Symbol name = is_in_place(form) ? Symbol(std::string(plain) + '_') : Symbol(plain);
         take(name, make_ref<OpVariant>(op, name, form));
       }
     }
   }
+}
+
+std::vector<std::string_view> variant_names(Forms forms) {
+  std::vector<std::string_view> names;
+  for_each_variant(
+      forms, [&](Symbol name, const Ref<OpVariant>& /*variant*/) { names.push_back(name.text()); });
+  return names;
+}
+
+Value OpModule::find(Symbol name) const {
+  if (Value defined = Module::find(name); defined.present()) return defined;
+  if (const Value* known = variants_.find(name)) return *known;
+  const Ref<OpVariant> variant = make_variant(name, forms_);
+  return variants_[name] = variant ? Value(variant) : Value();
+}
+
+std::vector<std::string_view> OpModule::names() const {
+  std::vector<std::string_view> all = variant_names(forms_);
+  std::ranges::copy(Module::names(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace tsh::interp

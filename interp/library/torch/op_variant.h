@@ -5,6 +5,7 @@
 
 #include "interp/library/torch/op_table.h"
 #include "interp/values/exception.h"
+#include "interp/values/module.h"
 
 namespace tsh::interp {
 
@@ -32,8 +33,11 @@ class OpVariant final : public Callable {
            overload.implementation.destination_count > 0;
   }
   bool match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const;
-  bool match_keywords(const Overload& overload, size_t positional_count, const Arguments& arguments,
-                      Attempt& attempt) const;
+  bool match_keywords(const Overload& overload, const BindingPlan& plan,
+                      std::span<const Value> values, Attempt& attempt) const;
+  Value invoke(const Implementation& implementation, Call& call) const;
+  Value invoke_with_options(const Implementation& implementation, Attempt& attempt) const;
+  [[noreturn]] void refuse_receiver(const Arguments& arguments) const;
   [[noreturn]] void refuse(const Arguments& arguments) const;
 
   const Op& op_;
@@ -41,7 +45,24 @@ class OpVariant final : public Callable {
   Forms form_;
 };
 
+// The variant of that name whose form is among `forms`, or null.
+Ref<OpVariant> make_variant(Symbol name, Forms forms);
 // Makes each variant whose form is among `forms`, and hands it to `take`.
 void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take);
+std::vector<std::string_view> variant_names(Forms forms);
+
+// A module that also has the variants whose form is among `forms`. Making them all would be half of
+// start-up, so each is made when it is first looked up.
+class OpModule final : public Module {
+ public:
+  OpModule(std::string name, Forms forms) : Module(std::move(name)), forms_(forms) {}
+
+  Value find(Symbol name) const override;
+  std::vector<std::string_view> names() const override;
+
+ private:
+  Forms forms_;
+  mutable SymbolMap<Value> variants_;  // Absent for a name that is known to be none.
+};
 
 }  // namespace tsh::interp

@@ -1,7 +1,5 @@
 // torch.Tensor: what a tensor does under each of the language's protocols.
 
-#include <unordered_map>
-
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/indexing.h"
 #include "interp/library/torch/missing.h"
@@ -92,12 +90,6 @@ Value with_attributes(Value copy, const Value& original, const Value& memo = {})
 class TensorType final : public Type {
  public:
   TensorType() : Type("torch.Tensor") {
-    for_each_variant(kMethod | kInPlace, [&](Symbol name, Ref<OpVariant> method) {
-      add_method(name, std::move(method));
-    });
-    for_each_variant(kProperty, [&](Symbol name, Ref<OpVariant> getter) {
-      properties_[name.id()] = std::move(getter);
-    });
     add_methods({{"new", "self, *arguments, **options", [](const Bound& args) {
                     const Tensor model = as_tensor(args[0]);
                     return construct_tensor("new", args.rest, {model.dtype(), model.device()});
@@ -179,16 +171,15 @@ class TensorType final : public Type {
   }
 
   Value get_property(const Value& self, Symbol name) const override {
-    const auto found = properties_.find(name.id());
-    if (found != properties_.end()) return found->second->call({{&self, 1}});
+    if (const OpVariant* getter = getter_of(name)) return getter->call({{&self, 1}});
     Ref<Dict> attributes = attributes_of(as_tensor(self));
     Value own = get_own_attribute(attributes, name);
     if (name == dunder().dict) as_tensor(self).impl().attributes = attributes;
     return own;
   }
   Value get_class_property(Symbol name) const override {
-    const auto found = properties_.find(name.id());
-    return found == properties_.end() ? Value() : Value(found->second);
+    const OpVariant* getter = getter_of(name);
+    return getter != nullptr ? Value(*getter) : Value();
   }
   void set_property(const Value& self, Symbol name, const Value& value) const override {
     if (name.text() == "data") {
@@ -206,7 +197,7 @@ class TensorType final : public Type {
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));
     } else if (is_among(name.text(), "real imag")) {
       assign_by_key(get_property(self, name), Value::ellipsis(), value);
-    } else if (!properties_.contains(name.id())) {
+    } else if (getter_of(name) == nullptr) {
       // PyTorch may refuse to set it, or do more than keep it.
       if (is_among(name.text(), "_grad _grad_fn _backward_hooks grad_dtype names"))
         refuse_if_left_out(self, name);
@@ -224,15 +215,22 @@ class TensorType final : public Type {
   }
 
   std::vector<std::string_view> property_names(const Value& self) const override {
-    std::vector<std::string_view> names;
-    if (is_tensor(self)) names = names_in_attributes(attributes_of(as_tensor(self)));
-    for (const auto& [id, getter] : properties_) names.push_back(getter->name());
+    std::vector<std::string_view> names = variant_names(kProperty);
+    if (is_tensor(self))
+      std::ranges::copy(names_in_attributes(attributes_of(as_tensor(self))),
+                        std::back_inserter(names));
     std::ranges::sort(names);
     return names;
   }
+  std::vector<std::string_view> method_names() const override {
+    std::vector<std::string_view> names = variant_names(kMethod | kInPlace);
+    std::ranges::copy(Type::method_names(), std::back_inserter(names));
+    return names;
+  }
   std::string why_left_out(const Value& self, Symbol name) const override {
+    if (const std::string* known = reasons_left_out_.find(name)) return *known;
     const std::string reason = why_left_out_of_tensor(name.text());
-    return reason.empty() ? Type::why_left_out(self, name) : reason;
+    return reasons_left_out_[name] = reason.empty() ? Type::why_left_out(self, name) : reason;
   }
   std::string explain_missing(const Value& /*self*/, Symbol name) const override {
     return hint_about_member(name.text());
@@ -272,7 +270,19 @@ class TensorType final : public Type {
   }
 
  private:
-  std::unordered_map<uint32_t, Ref<OpVariant>> properties_;  // By symbol id.
+  Ref<Callable> make_method(Symbol name) const override {
+    return make_variant(name, kMethod | kInPlace);
+  }
+
+  // Null if it is no property.
+  const OpVariant* getter_of(Symbol name) const {
+    const Ref<OpVariant>* known = getters_.find(name);
+    return (known != nullptr ? *known : getters_[name] = make_variant(name, kProperty)).get();
+  }
+
+  mutable SymbolMap<Ref<OpVariant>> getters_;
+  // Scripts probe tensors with hasattr, and each answer takes a search of PyTorch's other names.
+  mutable SymbolMap<std::string> reasons_left_out_;
 };
 
 }  // namespace

@@ -33,17 +33,8 @@ Value broadcast_shapes(const Bound& args) {
   return make_size(sizes);
 }
 
-// A module with each variant of an operation whose form is among `forms`.
-Module& module_of_ops(std::string name, Forms forms) {
-  auto& module = make_immortal<Module>(std::move(name));
-  for_each_variant(forms, [&](Symbol variant_name, Ref<OpVariant> variant) {
-    module.define(variant_name.text(), std::move(variant));
-  });
-  return module;
-}
-
 const Module& make_torch_module() {
-  Module& torch = module_of_ops("torch", kFunction | kFunctionInPlace);
+  Module& torch = make_immortal<OpModule>("torch", kFunction | kFunctionInPlace);
   define_descriptors(torch);
   define_autograd(torch);
   define_dtype_limits(torch);
@@ -74,7 +65,7 @@ const Module& torch_module() {
 }
 
 const Module& file_functions() {
-  static const Module& functions = module_of_ops("files", kBare);
+  static const Module& functions = make_immortal<OpModule>("files", kBare);
   return functions;
 }
 

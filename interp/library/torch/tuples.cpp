@@ -32,7 +32,8 @@ struct SizeType final : TupleType {
     return fmt::format("torch.Size([{}])", fmt::join(numbers_in(self), ", "));
   }
   Value get_item(const Value& self, const Value& key) const override {
-    return kept(TupleType::get_item(self, key));
+    return key.is(Kind::kInt) ? TupleType::get_item(self, key)
+                              : kept(TupleType::get_item(self, key));
   }
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
     return kept(TupleType::binary(op, left, right));
@@ -73,10 +74,8 @@ struct NamedPairType final : TupleType {
 const Type& size_type() { return the_type<SizeType>(); }
 
 Value make_size(IntSpan sizes) {
-  std::vector<Value> items;
-  items.reserve(sizes.size());
-  for (const int64_t size : sizes) items.push_back(Value::integer(size));
-  return interp::make_tuple(std::move(items), the_type<SizeType>());
+  return interp::make_tuple(
+      sizes.size(), [&](size_t i) { return Value::integer(sizes[i]); }, the_type<SizeType>());
 }
 
 Value make_named_pair(std::string_view operation, FieldNames fields, Value first, Value second) {

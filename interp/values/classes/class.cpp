@@ -131,6 +131,10 @@ Class::Class(std::vector<Value> bases, Ref<Dict> members)
       native_(&native_among(std::span(mro_).subspan(1))),
       members_(std::move(members)) {
   members_->remove(str_of(Symbol("__qualname__")));
+  for (const Type* type : mro_) {
+    if (const auto* defined = dynamic_cast<const Class*>(type))
+      inherited_members_.push_back(&defined->members());
+  }
 }
 
 void Class::traverse(const ReferenceVisitor& visit) const {
@@ -147,7 +151,20 @@ std::vector<std::string_view> Class::member_names() const {
   return names;
 }
 
-Value Class::lookup(Symbol name) const { return find_in_mro(mro_, name); }
+const Type* Class::owner_of(Symbol name) const {
+  uint64_t change_count = 0;
+  for (const Dict* members : inherited_members_) change_count += members->change_count();
+  if (std::exchange(change_count_, change_count) != change_count) owners_ = {};
+  if (const Type* const* known = owners_.find(name)) return *known;
+  const auto owner = std::ranges::find_if(
+      mro_, [&](const Type* type) { return type->own_attribute(name).present(); });
+  return owners_[name] = owner != mro_.end() ? *owner : nullptr;
+}
+
+Value Class::lookup(Symbol name) const {
+  const Type* owner = owner_of(name);
+  return owner != nullptr ? owner->own_attribute(name) : Value();
+}
 
 bool Class::derives_from(const Type& other) const {
   return std::ranges::find(mro_, &other) != mro_.end();
@@ -156,12 +173,9 @@ bool Class::derives_from(const Type& other) const {
 Value Class::own_attribute(Symbol name) const { return members_->find(str_of(name)); }
 
 Value Class::find_special(Symbol name) const {
-  // The last is `object`, and so built in.
-  for (const Type* type : std::span(mro_).first(mro_.size() - 1)) {
-    if (Value found = type->own_attribute(name); found.present())
-      return &type->native() == type ? Value() : found;
-  }
-  return {};
+  const Type* owner = owner_of(name);
+  const bool is_scripts = owner != nullptr && &owner->native() != owner;
+  return is_scripts ? owner->own_attribute(name) : Value();
 }
 
 Value Class::get_class_property(Symbol name) const {

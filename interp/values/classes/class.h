@@ -70,11 +70,18 @@ class Class final : public Type {
   std::string why_members_are_missing;
 
  private:
+  // The first class in the MRO that defines `name`, or null.
+  const Type* owner_of(Symbol name) const;
+
   std::string_view qualname_;
   std::vector<Value> bases_;  // They keep the MRO alive.
   std::vector<const Type*> mro_;
   const Type* native_;
   Ref<Dict> members_;
+  // What owner_of has found, which holds until a key of one of these dicts comes or goes.
+  mutable SymbolMap<const Type*> owners_;
+  std::vector<const Dict*> inherited_members_;  // Its own too.
+  mutable uint64_t change_count_ = 0;           // Of those dicts, as `owners_` last saw them.
 };
 
 // What the `class` statement does after its body. `arguments` are the bases and the keywords.

@@ -85,7 +85,7 @@ class InstanceIterator final : public Iterator {
     if (!end) return item;
     if (!end->is_a(kStopIteration) && !(by_ == By::kIndex && end->is_a(kIndexError)))
       throw Raised(end);
-    if (by_ == By::kNext && !end->args.empty()) result_ = end->args.front();
+    if (by_ == By::kNext && !end->args().empty()) result_ = end->args().front();
     return {};
   }
 

@@ -108,8 +108,8 @@ Value new_instance(const Value& type, const Arguments& arguments) {
   if (&native == &list_type()) return make_ref<InstanceOf<List>>(*of_class, std::vector<Value>());
   if (native.derives_from(dict_type())) return make_ref<InstanceOf<Dict>>(*of_class, native);
   const Value model = native.call({arguments.positional});
-  if (const auto* exception = model.try_as<Exception>())
-    return make_ref<InstanceOf<Exception>>(*of_class, exception->error_class, exception->args);
+  if (auto* exception = model.try_as<Exception>())
+    return make_ref<InstanceOf<Exception>>(*of_class, exception->error_class, exception->args());
   return make_ref<InstanceOf<Tuple>>(*of_class, collect(model), the_type<TupleType>());
 }
 
@@ -131,7 +131,7 @@ void initialize_native(const Value& self, const Arguments& arguments) {
              {});
     update(self.as<Dict>(), model, {});
   } else {
-    self.as<Exception>().args = model.as<Exception>().args;
+    self.as<Exception>().args() = model.as<Exception>().args();
   }
 }
 
@@ -175,8 +175,8 @@ Value copy_instance(const Value& self, const Value& memo) {
   // among their own.
   std::vector<Value> parts;
   if (self.is(Kind::kTuple)) parts = {copied(make_tuple(collect(self)))};
-  if (const auto* exception = self.try_as<Exception>())
-    parts = collect(copied(make_tuple(exception->args)));
+  if (auto* exception = self.try_as<Exception>())
+    parts = collect(copied(make_tuple(exception->args())));
   Value copy = new_instance(Value(type_of(self)), {parts});
   if (memo.present()) remember_copy(memo, self, copy);
   copy_state(self, copy, memo);
