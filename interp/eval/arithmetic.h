@@ -11,7 +11,8 @@
 
 namespace tsh::interp {
 
-inline bool try_integer_arithmetic(BinaryOp op, int64_t left, int64_t right, int64_t& result) {
+[[gnu::always_inline]] inline bool try_integer_arithmetic(BinaryOp op, int64_t left, int64_t right,
+                                                          int64_t& result) {
   if (op == BinaryOp::kAdd) return !__builtin_add_overflow(left, right, &result);
   if (op == BinaryOp::kMultiply) return !__builtin_mul_overflow(left, right, &result);
   if (op == BinaryOp::kSubtract) return !__builtin_sub_overflow(left, right, &result);
@@ -37,7 +38,7 @@ inline bool try_float_arithmetic(BinaryOp op, double left, double right, double&
 }
 
 // Replaces `left` with the result, or returns false.
-inline bool try_arithmetic(BinaryOp op, Value& left, const Value& right) {
+[[gnu::always_inline]] inline bool try_arithmetic(BinaryOp op, Value& left, const Value& right) {
   if (left.is(Kind::kInt) && right.is(Kind::kInt)) {
     int64_t result = 0;
     if (!try_integer_arithmetic(op, left.as_int(), right.as_int(), result)) return false;

@@ -101,6 +101,19 @@ IndexedUpdate parts_of_update(const ast::AugmentedAssign& statement) {
 
 }  // namespace
 
+[[gnu::always_inline]] inline Value Frame::evaluate_written_owner(const ast::Postfix& target,
+                                                                  SourceRange range) {
+  Value owner = evaluate_owner(target);
+  if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
+    site = range;
+    warn_if_assigning_to_copy(owner);
+  } else if (owner.is(Kind::kOther) && owner.counted()->use_count() == 1) {
+    site = range;
+    warn_if_assigning_to_copied_array(owner);
+  }
+  return owner;
+}
+
 void Frame::execute_assign(const ast::Assign& statement) {
   const ast::Expr& last = *statement.targets.back();
   if (last.kind == ExprKind::kDisplay && try_parallel_assign(statement)) return;
@@ -186,25 +199,6 @@ void Frame::assign_compound(const ast::Expr& target, Value value, SourceRange ra
   }
   site = range;
   set_attribute(owner, suffix.name, value);
-}
-
-// The object that the target's last attribute or subscript applies to: `a.b` in `a.b[i]`.
-Value Frame::evaluate_owner(const ast::Postfix& target) {
-  if (target.suffixes.size() == 1) return evaluate(*target.first);
-  return evaluate_postfix(*target.first,
-                          std::span(target.suffixes).first(target.suffixes.size() - 1));
-}
-
-Value Frame::evaluate_written_owner(const ast::Postfix& target, SourceRange range) {
-  Value owner = evaluate_owner(target);
-  if (owner.is(Kind::kTensor) && owner.counted()->use_count() == 1) {
-    site = range;
-    warn_if_assigning_to_copy(owner);
-  } else if (owner.is(Kind::kOther) && owner.counted()->use_count() == 1) {
-    site = range;
-    warn_if_assigning_to_copied_array(owner);
-  }
-  return owner;
 }
 
 void Frame::execute_augmented_assign(const ast::AugmentedAssign& statement) {

@@ -14,7 +14,7 @@ Value Frame::evaluate_class(const ast::Class& definition) {
   const Ref<Callable> define = make_native("class", "*bases, **keywords", [&](const Bound& args) {
     return run_class_body(definition, args.rest);
   });
-  return call_with(*define, {}, definition.bases);
+  return call_with_many(*define, {}, definition.bases);
 }
 
 Value Frame::run_class_body(const ast::Class& definition, const Arguments& bases) {

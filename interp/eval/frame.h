@@ -58,10 +58,8 @@ class Frame {
     if (expression.kind == ast::ExprKind::kLiteral) {
       return machine_.constants[expression.as<ast::Literal>().slot];
     }
-    if (expression.kind == ast::ExprKind::kPostfix) {
-      const auto& chain = expression.as<ast::Postfix>();
-      return evaluate_postfix(*chain.first, chain.suffixes);
-    }
+    if (expression.kind == ast::ExprKind::kPostfix)
+      return evaluate_postfix(expression.as<ast::Postfix>());
     if (expression.kind == ast::ExprKind::kArithmetic)
       return evaluate_arithmetic(expression.as<ast::Arithmetic>());
     return evaluate_compound(expression);
@@ -127,17 +125,21 @@ class Frame {
   std::vector<std::pair<Value, Value>> evaluate_mapping(const ast::Expr& expression);
 
   // postfix.cpp
-  Value evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes);
+  Value evaluate_postfix(const ast::Postfix& chain);
+  // What the chain's last suffix applies to: `a.b` in `a.b[i]`.
+  [[gnu::always_inline]] Value evaluate_owner(const ast::Postfix& chain) {
+    return &chain.suffixes.front() == &chain.suffixes.back() ? evaluate(*chain.first)
+                                                             : evaluate_all_but_last(chain);
+  }
+  Value evaluate_all_but_last(const ast::Postfix& chain);
   Value evaluate_suffix(Value&& operand, const ast::Suffix& suffix);
   Value evaluate_subscript(const Value& container, const ast::Suffix& suffix);
   Value evaluate_attribute(const Value& owner, const ast::Suffix& suffix);
-  Value evaluate_method_call(Value&& receiver, const ast::Suffix& suffix);
   Value evaluate_call(const Value& callee, const ast::Suffix& suffix);
   Value call_instance(const Value& callee, const ast::Suffix& suffix);
   Value call_with(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
   Value call_with_many(const Callable& callee, Value&& receiver, const ast::Suffix& suffix);
-  Value call_using(std::span<Value> room, const Callable& callee, Value&& receiver,
-                   const ast::Suffix& suffix);
+  Value invoke(const Callable& callee, std::span<Value> values, const ast::Suffix& suffix);
   Value call_with_unpacking(const Callable& callee, Value receiver, const ast::Suffix& suffix);
 
   // assignments.cpp
@@ -152,11 +154,12 @@ class Frame {
   void check_swaps_ahead(const ast::Display& targets, std::span<const Value> values,
                          SourceRange range);
   void execute_delete(const ast::Expr& target, SourceRange range);
-  Value evaluate_owner(const ast::Postfix& target);
   Value evaluate_written_owner(const ast::Postfix& target, SourceRange range);
 
   // statements.cpp
   Flow execute(const ast::Block& block);
+  Value evaluate_statement(const ast::Expression& statement, bool shown);
+  Flow execute_in_line(const ast::Block& block);
   Flow execute_if(const ast::If& statement);
   Flow execute_while(const ast::While& loop);
   Flow execute_for(const ast::For& loop);

@@ -92,8 +92,9 @@ Value Function::call(const Arguments& arguments) const {
 }
 
 // `plan` is null if there are no keywords.
-void Function::bind_rest(std::span<Value> extra, const BindingPlan* plan,
-                         std::span<Value> keyword_values, std::span<Value> slots) const {
+[[gnu::noinline]] void Function::bind_rest(std::span<Value> extra, const BindingPlan* plan,
+                                           std::span<Value> keyword_values,
+                                           std::span<Value> slots) const {
   if (code_.has_var_positional) {
     slots[signature_.parameters.size()] =
         interp::make_tuple(extra.size(), [&](size_t i) { return std::move(extra[i]); });
@@ -109,7 +110,7 @@ void Function::bind_rest(std::span<Value> extra, const BindingPlan* plan,
   }
 }
 
-void Function::refuse(const BindingPlan& plan) const {
+[[gnu::noinline]] void Function::refuse(const BindingPlan& plan) const {
   const auto& parameters = signature_.parameters;
   const size_t most = signature_.positional_count;
   const bool hints = plan.fault == BindingPlan::Fault::kTooMany && most < parameters.size();
@@ -138,7 +139,7 @@ void Function::refuse(const BindingPlan& plan) const {
   return result;
 }
 
-Value Function::call_consuming(const OwnedArguments& arguments) const {
+[[gnu::flatten]] Value Function::call_consuming(const OwnedArguments& arguments) const {
   const ast::FrameLayout& layout = code_.layout;
   const ValueWindow slots(machine_.values, layout.slot_names.size());
   bind(arguments, slots.items());

@@ -53,7 +53,7 @@ class Machine {
   // Runs `body` as one level of calls. The caller's site is back in place afterwards, and is added
   // to the trace of an exception that passes. The library's code runs at its caller's site.
   template <typename Body>
-  Value run_call(const ast::FrameLayout& callee, const Body& body) {
+  [[gnu::always_inline]] Value run_call(const ast::FrameLayout& callee, const Body& body) {
     kernels::throw_if_interrupted();
     check_stack();
     if (call_depth_ == kMaxCallDepth) fail_too_deep();

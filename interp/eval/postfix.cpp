@@ -1,8 +1,8 @@
 // Attributes, subscripts and calls.
 
-#include <array>
 #include <unordered_set>
 
+#include "interp/eval/few_values.h"
 #include "interp/eval/frame.h"
 #include "interp/eval/function.h"
 #include "interp/eval/subscription.h"
@@ -15,8 +15,8 @@ namespace tsh::interp {
 namespace {
 
 // `values` holds the positional arguments and then the keywords' values.
-[[gnu::always_inline]] inline Value invoke(const Callable& callee, std::span<Value> values,
-                                           std::span<const Symbol> keywords) {
+[[gnu::always_inline]] inline Value pass_arguments(const Callable& callee, std::span<Value> values,
+                                                   std::span<const Symbol> keywords) {
   const std::span<Value> positional = values.first(values.size() - keywords.size());
   const std::span<Value> keyword_values = values.last(keywords.size());
   if (callee.is_script_function()) {
@@ -28,30 +28,48 @@ namespace {
 
 }  // namespace
 
-[[gnu::always_inline]] inline Value Frame::evaluate_method_call(Value&& receiver,
-                                                                const ast::Suffix& suffix) {
-  if (const Callable* method = type_of(receiver).find_method(suffix.name)) {
-    return call_with(*method, std::move(receiver), suffix);
-  }
-  return evaluate_call(evaluate_attribute(receiver, suffix), suffix);
+[[gnu::always_inline]] inline Value Frame::invoke(const Callable& callee, std::span<Value> values,
+                                                  const ast::Suffix& suffix) {
+  site = suffix.range;
+  machine_.reach_safe_point();
+  machine_.latest_call = &suffix;
+  return pass_arguments(callee, values, suffix.keywords);
+}
+
+// `receiver` is absent unless `callee` is a method.
+[[gnu::always_inline]] inline Value Frame::call_with(const Callable& callee, Value&& receiver,
+                                                     const ast::Suffix& suffix) {
+  if (suffix.has_unpacking || suffix.arguments.size() >= FewValues::kCapacity) [[unlikely]]
+    return call_with_many(callee, std::move(receiver), suffix);
+  FewValues values;
+  if (receiver.present()) values.emplace_back([&] { return std::move(receiver); });
+  for (const ast::Expr* argument : suffix.arguments)
+    values.emplace_back([&] { return evaluate(*argument); });
+  return invoke(callee, values.items(), suffix);
 }
 
 [[gnu::always_inline]] inline Value Frame::evaluate_suffix(Value&& operand,
                                                            const ast::Suffix& suffix) {
   using enum ast::Suffix::Kind;
-  if (suffix.kind == kMethodCall) return evaluate_method_call(std::move(operand), suffix);
   if (suffix.kind == kSubscript) return evaluate_subscript(operand, suffix);
-  return suffix.kind == kCall ? evaluate_call(operand, suffix)
-                              : evaluate_attribute(operand, suffix);
+  if (suffix.kind == kAttribute) return evaluate_attribute(operand, suffix);
+  if (suffix.kind == kCall) return evaluate_call(operand, suffix);
+  const Callable* method = type_of(operand).find_method(suffix.name);
+  if (method == nullptr) return evaluate_call(evaluate_attribute(operand, suffix), suffix);
+  return call_with(*method, std::move(operand), suffix);
 }
 
-// The last suffix is apart so that its result is built where the caller wants it.
-Value Frame::evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffix> suffixes) {
+[[gnu::flatten, gnu::noinline]] Value Frame::evaluate_postfix(const ast::Postfix& chain) {
   machine_.check_stack();
-  Value value = evaluate(first);
-  for (const ast::Suffix* suffix = suffixes.data(); suffix != &suffixes.back(); ++suffix)
+  return evaluate_suffix(evaluate_owner(chain), chain.suffixes.back());
+}
+
+[[gnu::flatten, gnu::noinline]] Value Frame::evaluate_all_but_last(const ast::Postfix& chain) {
+  Value value = evaluate(*chain.first);
+  for (const ast::Suffix* suffix = chain.suffixes.data(); suffix != &chain.suffixes.back();
+       ++suffix)
     value = evaluate_suffix(std::move(value), *suffix);
-  return evaluate_suffix(std::move(value), suffixes.back());
+  return value;
 }
 
 [[gnu::flatten, gnu::noinline]] Value Frame::evaluate_subscript(const Value& container,
@@ -73,12 +91,13 @@ Value Frame::evaluate_postfix(const ast::Expr& first, std::span<const ast::Suffi
   refuse_attribute(owner, suffix.name);
 }
 
-Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
+[[gnu::flatten, gnu::noinline]] Value Frame::evaluate_call(const Value& callee,
+                                                           const ast::Suffix& suffix) {
   if (!callee.is(Kind::kCallable)) return call_instance(callee, suffix);
-  if (!callee.as<Callable>().is_bound_method()) return call_with(callee.as<Callable>(), {}, suffix);
   // Taking a bound method apart lets its function consume the arguments.
-  const auto& bound = callee.as<BoundMethod>();
-  return call_with(bound.method.as<Callable>(), Value(bound.receiver), suffix);
+  const auto* bound = callee.as<Callable>().is_bound_method() ? &callee.as<BoundMethod>() : nullptr;
+  return call_with((bound != nullptr ? bound->method : callee).as<Callable>(),
+                   bound != nullptr ? Value(bound->receiver) : Value(), suffix);
 }
 
 [[gnu::noinline]] Value Frame::call_instance(const Value& callee, const ast::Suffix& suffix) {
@@ -90,33 +109,14 @@ Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
   return call_with((is_plain ? own : call_method).as<Callable>(), Value(callee), suffix);
 }
 
-// `room` is absent values, with one for the receiver and for each argument.
-[[gnu::always_inline]] inline Value Frame::call_using(std::span<Value> room, const Callable& callee,
-                                                      Value&& receiver, const ast::Suffix& suffix) {
-  size_t count = 0;
-  if (receiver.present()) room[count++].fill(std::move(receiver));
-  for (const ast::Expr* argument : suffix.arguments) room[count++].fill(evaluate(*argument));
-  site = suffix.range;
-  machine_.reach_safe_point();
-  machine_.latest_call = &suffix;
-  return invoke(callee, room.first(count), suffix.keywords);
-}
-
-// `receiver` is absent unless `callee` is a method.
-[[gnu::noinline]] Value Frame::call_with(const Callable& callee, Value&& receiver,
-                                         const ast::Suffix& suffix) {
-  constexpr size_t kFew = 3;
-  if (suffix.has_unpacking || suffix.arguments.size() >= kFew)
-    return call_with_many(callee, std::move(receiver), suffix);
-  std::array<Value, kFew> room;
-  return call_using(room, callee, std::move(receiver), suffix);
-}
-
 [[gnu::noinline]] Value Frame::call_with_many(const Callable& callee, Value&& receiver,
                                               const ast::Suffix& suffix) {
   if (suffix.has_unpacking) return call_with_unpacking(callee, std::move(receiver), suffix);
-  const ValueWindow room(machine_.values, suffix.arguments.size() + 1);
-  return call_using(room.items(), callee, std::move(receiver), suffix);
+  size_t next = receiver.present() ? 1 : 0;
+  const ValueWindow values(machine_.values, next + suffix.arguments.size());
+  if (receiver.present()) values[0].fill(std::move(receiver));
+  for (const ast::Expr* argument : suffix.arguments) values[next++].fill(evaluate(*argument));
+  return invoke(callee, values.items(), suffix);
 }
 
 [[gnu::noinline]] Value Frame::call_with_unpacking(const Callable& callee, Value receiver,
@@ -150,7 +150,7 @@ Value Frame::evaluate_call(const Value& callee, const ast::Suffix& suffix) {
   }
   site = suffix.range;
   machine_.latest_call = nullptr;
-  return invoke(callee, values, keywords);
+  return pass_arguments(callee, values, keywords);
 }
 
 }  // namespace tsh::interp

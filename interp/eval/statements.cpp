@@ -41,14 +41,6 @@ auto start_handling(Machine& machine, Ref<Exception> exception) {
       });
 }
 
-// Null unless the statement is `name = value`.
-const ast::Name* lone_name_assigned(const ast::Stmt& statement) {
-  if (statement.kind != StmtKind::kAssign) return nullptr;
-  const auto& targets = statement.as<ast::Assign>().targets;
-  const bool is_lone_name = targets.size() == 1 && targets[0]->kind == ast::ExprKind::kName;
-  return is_lone_name ? &targets[0]->as<ast::Name>() : nullptr;
-}
-
 // A MissingFeature must end the script: no `except` catches it, and neither a jump out of `finally`
 // nor a later exception replaces it.
 bool is_uncatchable(const Ref<Exception>& exception) {
@@ -79,24 +71,8 @@ Flow Frame::suspend(Suspension::Level level, bool has_cleanup) {
   return Flow::kYield;
 }
 
-Flow Frame::execute(const ast::Block& block) {
-  const auto end = block.end();
-  for (auto next = block.begin() + static_cast<ptrdiff_t>(is_resuming_ ? resume_position() : 0);
-       next != end; ++next) {
-    machine_.reach_safe_point();
-    const ast::Stmt& statement = **next;
-    // The commonest statement is done here, which saves two calls.
-    if (const ast::Name* name = lone_name_assigned(statement)) {
-      Value value = evaluate(*statement.as<ast::Assign>().value);
-      variable(*name) = std::move(value);
-    } else if (const Flow flow = execute(statement); flow != Flow::kNormal) {
-      return leave(flow, next - block.begin());
-    }
-  }
-  return Flow::kNormal;
-}
-
-Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
+[[gnu::always_inline]] inline Value Frame::evaluate_statement(const ast::Expression& statement,
+                                                              bool shown) {
   Value value = evaluate(*statement.value);
   if (value.is(Kind::kTensor) && value.counted()->use_count() == 1) {
     site = statement.range;
@@ -104,6 +80,32 @@ Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
   }
   return value;
 }
+
+Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
+  return evaluate_statement(statement, shown);
+}
+
+// It does the commonest statements itself, as a call would cost as much as they do.
+[[gnu::always_inline]] inline Flow Frame::execute_in_line(const ast::Block& block) {
+  auto next = block.begin();
+  if (is_resuming_) [[unlikely]]
+    next += static_cast<ptrdiff_t>(resume_position());
+  for (const auto end = block.end(); next != end; ++next) {
+    machine_.reach_safe_point();
+    const ast::Stmt& statement = **next;
+    if (statement.kind == StmtKind::kAssign && statement.as<ast::Assign>().has_one_plain_target()) {
+      const auto& assignment = statement.as<ast::Assign>();
+      assign(*assignment.targets.front(), evaluate(*assignment.value), statement.range);
+    } else if (statement.kind == StmtKind::kExpression) {
+      evaluate_statement(statement.as<ast::Expression>(), false);
+    } else if (const Flow flow = execute(statement); flow != Flow::kNormal) {
+      return leave(flow, next - block.begin());
+    }
+  }
+  return Flow::kNormal;
+}
+
+Flow Frame::execute(const ast::Block& block) { return execute_in_line(block); }
 
 Flow Frame::execute(const ast::Stmt& statement) {
   switch (statement.kind) {
@@ -132,9 +134,11 @@ Flow Frame::execute(const ast::Stmt& statement) {
     case StmtKind::kPass:
     case StmtKind::kDeclaration:
       break;
-    case StmtKind::kReturn:
-      result_ = evaluate_or_none(statement.as<ast::Return>().value);
+    case StmtKind::kReturn: {
+      const ast::Expr* value = statement.as<ast::Return>().value;
+      result_ = value != nullptr ? evaluate(*value) : Value::none();
       return Flow::kReturn;
+    }
     case StmtKind::kYield:
       return execute_yield(statement.as<ast::Yield>());
     case StmtKind::kTry:
@@ -191,7 +195,7 @@ Flow Frame::execute_for(const ast::For& loop) {
         if (!item.present()) break;
         assign(*loop.target, std::move(item), loop.target->range);
       }
-      flow = execute(loop.body);
+      flow = execute_in_line(loop.body);
       if (flow == Flow::kReturn) return flow;
       if (flow == Flow::kYield) return suspend(std::move(level));
     }

@@ -5,6 +5,7 @@
 #include "interp/eval/frame.h"
 #include "interp/values/aliasing_lints.h"
 #include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp {
@@ -67,14 +68,27 @@ class Frame::Subscription {
       : site_(frame.site), container_(container), parts_(frame.machine_.subscripts, parts.size()) {
     if (parts.empty()) key_.fill(frame.evaluate(index));
     for (size_t i = 0; i < parts.size(); ++i) {
-      if (parts[i]->kind != ast::ExprKind::kSlice) {
+      if (parts[i]->kind == ast::ExprKind::kSlice) {
+        evaluate_slice(frame, parts[i]->as<ast::Slice>(), parts_[i]);
+      } else {
         parts_[i].item.fill(frame.evaluate(*parts[i]));
-        continue;
       }
-      const auto& slice = parts[i]->as<ast::Slice>();
-      if (slice.start != nullptr) parts_[i].start.fill(frame.evaluate(*slice.start));
-      if (slice.stop != nullptr) parts_[i].stop.fill(frame.evaluate(*slice.stop));
-      if (slice.step != nullptr) parts_[i].step.fill(frame.evaluate(*slice.step));
+    }
+  }
+
+  static void evaluate_slice(Frame& frame, const ast::Slice& slice, Subscript& part) {
+    const auto evaluate = [&](const ast::Expr* bound, int64_t omitted) {
+      return bound != nullptr ? frame.evaluate(*bound) : Value::integer(omitted);
+    };
+    Value start = evaluate(slice.start, part.start);
+    Value stop = evaluate(slice.stop, part.stop);
+    Value step = evaluate(slice.step, part.step);
+    if (start.is(Kind::kInt) && stop.is(Kind::kInt) && step.is(Kind::kInt)) {
+      part.start = start.as_int();
+      part.stop = stop.as_int();
+      part.step = step.as_int();
+    } else {
+      part.item = make_ref<Slice>(std::move(start), std::move(stop), std::move(step));
     }
   }
 

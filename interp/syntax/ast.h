@@ -325,6 +325,10 @@ struct Expression : NodeOf<StmtKind::kExpression> {
 
 // A target is a Name, a Postfix that ends in an attribute or a subscript, or a Display of targets.
 struct Assign : NodeOf<StmtKind::kAssign> {
+  bool has_one_plain_target() const {
+    return targets.size() == 1 && targets[0]->kind != ExprKind::kDisplay;
+  }
+
   std::vector<Expr*> targets;
   Expr* value = nullptr;
 };

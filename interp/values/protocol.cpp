@@ -48,7 +48,8 @@ Value try_binary(BinaryOp op, const Value& left, const Value& right) {
   return second->binary(op, left, right);
 }
 
-[[noreturn]] void refuse_operands(std::string_view op, const Value& left, const Value& right) {
+[[noreturn, gnu::noinline]] void refuse_operands(std::string_view op, const Value& left,
+                                                 const Value& right) {
   if (op == "|" && (left.try_as<Type>() != nullptr || right.try_as<Type>() != nullptr))
     throw MissingFeature<kTypeError>("tensorsh leaves out unions of classes\nhelp: use a tuple");
   std::string_view hint;
@@ -153,8 +154,12 @@ Value unary(UnaryOp op, const Value& operand) {
 }
 
 Value binary(BinaryOp op, const Value& left, const Value& right) {
-  if (Value result = try_binary(op, left, right); result.present()) return result;
-  refuse_operands(spelling(op), left, right);
+  const bool is_for_tensor =
+      left.is(Kind::kTensor) && !right.is_object();  // No other type has a say.
+  Value result =
+      is_for_tensor ? tensor_type().binary(op, left, right) : try_binary(op, left, right);
+  if (!result.present()) refuse_operands(spelling(op), left, right);
+  return result;
 }
 
 Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {

@@ -13,10 +13,10 @@ Value reversed_tensor(const Value& tensor);
 
 // One comma-separated part of `x[...]`, which spares the evaluator building slices and a tuple.
 struct Subscript {
-  Value item;   // Absent for a slice.
-  Value start;  // The three parts of a slice, each absent or None where omitted.
-  Value stop;
-  Value step;
+  Value item;  // Absent for a slice whose parts are ints or omitted, which is then given here.
+  int64_t start = 0;
+  int64_t stop = INT64_MAX;
+  int64_t step = 1;
 };
 
 // For `x[a, b:c]` and `x[b:c]`. A lone `x[a]` goes through get_item, as `a` may be a tuple.

@@ -2,10 +2,15 @@
 
 #include <array>
 #include <optional>
+#include <stdexcept>
 
 #include "runtime/core/promotion.h"
 
 namespace tsh {
+
+void Operand::fail_wrong_kind() {
+  throw std::logic_error("an operand was taken for its other kind");
+}
 
 Dtype result_type(std::span<const Operand> operands) {
   const Dtype first = operands.front().dtype();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <variant>
 
 #include "runtime/core/scalar.h"
 #include "runtime/core/tensor.h"
@@ -11,17 +10,27 @@ namespace tsh {
 // An argument that may be a tensor or a Python number. A number needs no tensor made for it.
 class Operand {
  public:
-  Operand(Tensor tensor) : value_(std::move(tensor)) {}
+  Operand(Tensor tensor) : tensor_(std::move(tensor)) {}
   template <std::convertible_to<Scalar> Number>
-  Operand(Number number) : value_(Scalar(number)) {}
+  Operand(Number number) : number_(number) {}
 
-  bool is_tensor() const { return value_.index() == 0; }
-  const Tensor& tensor() const { return std::get<Tensor>(value_); }
-  Scalar number() const { return std::get<Scalar>(value_); }
-  Dtype dtype() const { return is_tensor() ? tensor().dtype() : number().natural_dtype(); }
+  bool is_tensor() const { return !tensor_.is_null(); }
+  const Tensor& tensor() const {
+    if (!is_tensor()) fail_wrong_kind();
+    return tensor_;
+  }
+  Scalar number() const {
+    if (is_tensor()) fail_wrong_kind();
+    return number_;
+  }
+  Dtype dtype() const { return is_tensor() ? tensor_.dtype() : number_.natural_dtype(); }
 
  private:
-  std::variant<Tensor, Scalar> value_;
+  [[noreturn]] static void fail_wrong_kind();
+
+  // Not a std::variant, whose copies and destructor cost a tenth of a small operation.
+  Tensor tensor_{Ref<TensorImpl>()};
+  Scalar number_;
 };
 
 // Tensors with dimensions outrank zero-dimensional ones, and those outrank numbers, unless the

@@ -25,7 +25,7 @@ Ref<Step> latest_steps(const Step& newest, int count) {
   return copy;
 }
 
-[[gnu::noinline]] Ref<Step> without_middle(Step* newest) {
+Ref<Step> without_middle(Step* newest) {
   std::array<const Step*, kKeptNewest> recent{};
   Step* step = newest;
   for (size_t i = recent.size(); i-- > 0; step = step->parent.get()) recent[i] = step;
@@ -42,34 +42,27 @@ Ref<Step> latest_steps(const Step& newest, int count) {
   return chain;
 }
 
+[[gnu::noinline]] void shorten_chain(const Tensor& tensor) {
+  note_change(&tensor.provenance());
+  tensor.impl().provenance.set(without_middle(&tensor.provenance()));
+}
+
 }  // namespace
 
-Step::Step(Facts what, Ref<Step> previous)
-    : facts(std::move(what)),
-      parent(std::move(previous)),
-      depth(parent ? parent->depth + 1 : 1),
-      has_branches(parent && parent->has_branches) {}
-
-Step::Step(const Tensor& tensor, Layout&& layout, StepKind kind, Ref<Step> previous)
-    : facts{context.site,
-            context.operation,
-            std::move(layout),
-            tensor.storage().id(),
-            tensor.storage().nbytes(),
-            tensor.dtype(),
-            tensor.device(),
-            kind,
-            tensor.signs()},
-      parent(std::move(previous)),
-      depth(parent ? parent->depth + 1 : 1),
-      has_branches(parent && parent->has_branches) {}
-
-void Provenance::build(const Tensor& owner) {
-  step_ = make_ref<Step>(owner, Layout(owner.layout()), kind_, std::move(step_));
-  step_->facts.site = site_;
-  step_->facts.operation = operation_;
-  step_->facts.method = method_;
-  step_->facts.storage_nbytes = storage_nbytes_;
+[[gnu::flatten, gnu::noinline]] void Provenance::build(const Tensor& owner) {
+  const auto describe = [&] {
+    return Step::Facts{.site = site_,
+                       .operation = operation_,
+                       .layout = owner.layout(),
+                       .storage_id = owner.storage().id(),
+                       .storage_nbytes = storage_nbytes_,
+                       .dtype = owner.dtype(),
+                       .device = owner.device(),
+                       .kind = kind_,
+                       .signs = owner.signs(),
+                       .method = method_};
+  };
+  step_ = make_ref<Step>(describe, std::move(step_));
   is_deferred_ = false;
 }
 
@@ -108,26 +101,33 @@ void note_if_hidden_copy(const Tensor& result) {
     context.on_hidden_copy({Copied::kInput, Ref(&step)});
 }
 
-Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor, Layout&& layout) {
-  if (source != nullptr && source->provenance().depth >= Step::kMaxDepth) {
-    note_change(&source->provenance());
-    source->impl().provenance.set(without_middle(&source->provenance()));
-  }
+[[gnu::flatten]] Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor,
+                                      const Layout& layout) {
+  if (source != nullptr && source->provenance().depth >= Step::kMaxDepth) shorten_chain(*source);
   Step* parent = source != nullptr ? &source->provenance() : nullptr;
-  if (parent == nullptr || !parent->is_of_current_call())
-    return make_ref<Step>(tensor, std::move(layout), kind, Ref(parent));
   // The user made one call, so its inner steps become one. A view of an inner copy is a copy.
-  const StepKind inner = parent->facts.kind;
-  if (inner == StepKind::kNew || (makes_storage(inner) && !makes_storage(kind))) kind = inner;
-  Ref<Step> step = make_ref<Step>(tensor, std::move(layout), kind, parent->parent);
-  step->branches = parent->branches;
-  step->has_branches |= static_cast<bool>(step->branches);
+  const Step* inner = parent != nullptr && parent->is_of_current_call() ? parent : nullptr;
+  if (inner != nullptr) {
+    const StepKind made = inner->facts.kind;
+    if (made == StepKind::kNew || (makes_storage(made) && !makes_storage(kind))) kind = made;
+    parent = inner->parent.get();
+  }
+  const auto describe = [&] {
+    return Step::Facts{
+        context.site,   context.operation, layout, tensor.storage().id(), tensor.storage().nbytes(),
+        tensor.dtype(), tensor.device(),   kind,   tensor.signs()};
+  };
+  Ref<Step> step = make_ref<Step>(describe, Ref(parent));
+  if (inner != nullptr && inner->branches) {
+    step->branches = inner->branches;
+    step->has_branches = true;
+  }
   return step;
 }
 
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
   note_change(tensor.impl().provenance.step_if_built());
-  tensor.impl().provenance.set(step_after(source, kind, tensor, Layout(tensor.layout())));
+  tensor.impl().provenance.set(step_after(source, kind, tensor, tensor.layout()));
 }
 
 Step& step_as_passed(const Tensor& input) {

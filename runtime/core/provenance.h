@@ -73,9 +73,14 @@ struct Step final : ShallowRefCounted<Step> {
 
   static constexpr int kMaxDepth = 64;
 
-  Step(Facts what, Ref<Step> previous);
-  // At context.site, for `layout` on the storage of `tensor`.
-  Step(const Tensor& tensor, Layout&& layout, StepKind kind, Ref<Step> previous);
+  // `describe()` gives the facts, which are so built in place.
+  template <std::invocable Describe>
+  Step(const Describe& describe, Ref<Step> previous)
+      : facts(describe()),
+        parent(std::move(previous)),
+        depth(parent ? parent->depth + 1 : 1),
+        has_branches(parent && parent->has_branches) {}
+  Step(const Facts& what, Ref<Step> previous) : Step([&] { return what; }, std::move(previous)) {}
 
   bool is_of_current_call() const {
     return facts.operation.call == context.operation.call && context.operation.call != 0;
@@ -93,6 +98,21 @@ struct Step final : ShallowRefCounted<Step> {
 // facts that it could not tell later, and the Step is built on first use.
 class Provenance {
  public:
+  Provenance() = default;
+  Provenance(StepKind kind, Step* parent, int64_t storage_nbytes)
+      : step_(parent),
+        is_deferred_(true),
+        kind_(kind),
+        site_(context.site),
+        operation_(context.operation),
+        method_(context.callers.method),
+        storage_nbytes_(storage_nbytes) {}
+
+  // Whether the step cannot be deferred after all, as it does more than follow its parent.
+  bool needs_recording() const {
+    return step_ && (step_->depth >= Step::kMaxDepth || step_->is_of_current_call());
+  }
+
   Step& step_of(const Tensor& owner) {
     if (is_deferred_) build(owner);
     return *step_;
@@ -103,15 +123,6 @@ class Provenance {
   void set(Ref<Step> step) {
     step_ = std::move(step);
     is_deferred_ = false;
-  }
-  void defer(StepKind kind, Step* parent, int64_t storage_nbytes) {
-    step_ = Ref(parent);
-    is_deferred_ = true;
-    kind_ = kind;
-    site_ = context.site;
-    operation_ = context.operation;
-    method_ = context.callers.method;
-    storage_nbytes_ = storage_nbytes;
   }
 
  private:
@@ -162,7 +173,8 @@ void set_branches(const Tensor& result, Ref<Branches> branches);
 void record_step(const Tensor& tensor, StepKind kind, const Tensor* source);
 
 // The step that record_step would give a tensor with `layout` on the storage of `tensor`.
-Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor, Layout&& layout);
+Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor,
+                     const Layout& layout);
 
 // The step of `input`, or of the tensor that the user passed if `input` is a view that the current
 // operation made of it.

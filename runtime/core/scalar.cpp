@@ -114,6 +114,8 @@ bool Scalar::fits(Dtype dtype) const {
 }
 
 Element Scalar::checked(Dtype dtype) const {
+  if (dtype == Dtype::kFloat32 && is_floating() && std::abs(real_) <= FLT_MAX)
+    return {std::bit_cast<uint32_t>(static_cast<float>(real_)), dtype};
   if (!fits(dtype)) refuse_misfit(dtype);
   return wrapped(dtype);
 }

@@ -24,14 +24,6 @@ const WriteLog::Move* shrinking_below(const Storage& storage, int64_t needed) {
   return found != log->moves().rend() ? &*found : nullptr;
 }
 
-// As record_step, for a tensor that has just been made.
-void record_first_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
-  Step* parent = source != nullptr ? &source->provenance() : nullptr;
-  if (parent != nullptr && (parent->depth >= Step::kMaxDepth || parent->is_of_current_call()))
-    return record_step(tensor, kind, source);
-  tensor.impl().provenance.defer(kind, parent, tensor.storage().nbytes());
-}
-
 Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
   const bool shared = counter == Counter::kShared && !of.is_inference();
   Tensor alias(make_ref<TensorImpl>(of.impl().storage, std::move(layout), dtype,
@@ -43,37 +35,28 @@ Tensor alias_of(const Tensor& of, Counter counter, Layout layout, Dtype dtype) {
                                       : context.inference_mode ? Inference::kYes
                                                                : Inference::kDetached;
   }
-  record_first_step(alias, shared ? StepKind::kAlias : StepKind::kUntrackedAlias, &of);
+  const StepKind kind = shared ? StepKind::kAlias : StepKind::kUntrackedAlias;
+  alias.impl().provenance = {kind, &of.provenance(), of.storage().nbytes()};
+  if (alias.impl().provenance.needs_recording()) record_step(alias, kind, &of);
   return alias;
-}
-
-void link_to_base(TensorImpl& view, TensorImpl& parent) {
-  view.base = parent.base ? parent.base : Ref(&parent);
-  const ViewKind inherited = parent.base ? parent.view_kind : ViewKind::kPlain;
-  view.view_kind = context.grad_enabled ? inherited : ViewKind::kUnderNoGrad;
-  view.view_version = static_cast<uint32_t>(view.counter->version);
-}
-
-Tensor view_reading(const Tensor& of, Layout&& layout, Dtype dtype, Signs signs) {
-  require_strided(of);
-  TensorImpl& parent = of.impl();
-  Tensor view(make_ref<TensorImpl>(parent.storage, std::move(layout), dtype, parent.counter));
-  view.impl().signs = signs;
-  view.require_in_bounds();
-  link_to_base(view.impl(), parent);
-  record_first_step(view, StepKind::kView, &of);
-  return view;
 }
 
 }  // namespace
 
-[[gnu::flatten]] Tensor Tensor::allocate(Layout layout, Dtype dtype, Device device,
+TensorImpl::TensorImpl(const Layout& where, Dtype type, Device device, kernels::Contents contents,
+                       StepKind kind, Step* source)
+    : layout(where), dtype(type), counter(make_ref<VersionCounter>()) {
+  measure();
+  storage = make_ref<Storage>(bytes_needed, device, contents);
+  provenance = {kind, source, bytes_needed};
+}
+
+[[gnu::flatten]] Tensor Tensor::allocate(const Layout& layout, Dtype dtype, Device device,
                                          kernels::Contents contents, StepKind kind,
                                          const Tensor* source) {
-  Tensor tensor(
-      make_ref<TensorImpl>(Ref<Storage>(), std::move(layout), dtype, make_ref<VersionCounter>()));
-  tensor.impl().storage = make_ref<Storage>(tensor.impl().bytes_needed, device, contents);
-  record_first_step(tensor, kind, source);
+  Tensor tensor(make_ref<TensorImpl>(layout, dtype, device, contents, kind,
+                                     source != nullptr ? &source->provenance() : nullptr));
+  if (tensor.impl().provenance.needs_recording()) record_step(tensor, kind, source);
   return tensor;
 }
 
@@ -140,17 +123,28 @@ Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& stora
     throw RuntimeError(out_of_bounds(layout, dtype, storage));
 }
 
-[[gnu::flatten]] Tensor make_view(const Tensor& of, Layout&& layout) {
-  return view_reading(of, std::move(layout), of.dtype(), of.signs());
+[[gnu::flatten]] Tensor make_view(const Tensor& of, const Layout& layout) {
+  return make_view_by(of, [&](Layout& own) { own = layout; });
 }
 
-Tensor make_view(const Tensor& of, Layout layout, Dtype dtype, Signs signs) {
-  return view_reading(of, std::move(layout), dtype, signs);
+Tensor make_view(const Tensor& of, const Layout& layout, Dtype dtype, Signs signs) {
+  require_strided(of);
+  Tensor view(make_ref<TensorImpl>(of.impl(), of.provenance()));
+  view.impl().layout = layout;
+  view.impl().dtype = dtype;
+  view.impl().signs = signs;
+  view.impl().measure();
+  view.require_in_bounds();
+  record_step(view, StepKind::kView, &of);
+  return view;
 }
 
 Tensor make_view(const Tensor& of, Tensor contents) {
-  contents.impl().counter = of.impl().counter;
-  link_to_base(contents.impl(), of.impl());
+  TensorImpl& view = contents.impl();
+  view.counter = of.impl().counter;
+  view.base = Ref(&of.impl().root());
+  view.view_kind = of.impl().kind_of_views();
+  view.view_version = static_cast<uint32_t>(of.version());
   return contents;
 }
 

@@ -55,6 +55,30 @@ struct TensorImpl final : ShallowRefCounted<TensorImpl> {
     measure();
   }
 
+  // A view of all of `parent`, whose latest step is `parent_step`.
+  TensorImpl(TensorImpl& parent, Step& parent_step)
+      : storage(parent.storage),
+        layout(parent.layout),
+        numel(parent.numel),
+        bytes_needed(parent.bytes_needed),
+        dtype(parent.dtype),
+        signs(parent.signs),
+        view_kind(parent.kind_of_views()),
+        view_version(static_cast<uint32_t>(parent.counter->version)),
+        counter(parent.counter),
+        base(&parent.root()),
+        provenance(StepKind::kView, &parent_step, storage->nbytes()) {}
+  // On a new storage.
+  TensorImpl(const Layout& where, Dtype type, Device device, kernels::Contents contents,
+             StepKind kind, Step* source);
+
+  // What a view that is made of it now gets as its `base` and `view_kind`.
+  TensorImpl& root() { return base ? *base : *this; }
+  ViewKind kind_of_views() const {
+    if (!context.grad_enabled) return ViewKind::kUnderNoGrad;
+    return base ? view_kind : ViewKind::kPlain;
+  }
+
   // Call after a change to the layout or the dtype.
   void measure() {
     const auto [count, end] = layout.measure();
@@ -102,8 +126,9 @@ class Tensor {
   explicit Tensor(Ref<TensorImpl> impl) : impl_(std::move(impl)) {}
 
   // A tensor with a storage of its own. `source` is what it is made from, for provenance.
-  static Tensor allocate(Layout layout, Dtype dtype, Device device, kernels::Contents contents,
-                         StepKind kind = StepKind::kNew, const Tensor* source = nullptr);
+  static Tensor allocate(const Layout& layout, Dtype dtype, Device device,
+                         kernels::Contents contents, StepKind kind = StepKind::kNew,
+                         const Tensor* source = nullptr);
 
   // A tensor on a storage that exists, with a version counter of its own and no base.
   static Tensor on(Storage& storage, Layout layout, Dtype dtype);
@@ -128,6 +153,7 @@ class Tensor {
   Step& provenance() const { return impl_->provenance.step_of(*this); }
   Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
 
+  bool is_null() const { return !impl_; }  // Only if moved from, or inside an Operand.
   bool is_sparse() const { return static_cast<bool>(impl_->sparse); }
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
   bool shares_storage(const Tensor& other) const { return impl_->storage == other.impl_->storage; }
@@ -173,13 +199,24 @@ inline void require_strided(const Tensor& tensor, IfSparse how = IfSparse::kNotI
 // `what` completes "a tensor that was made under inference_mode cannot".
 [[noreturn]] void refuse_inference_tensor(const Tensor& tensor, std::string_view what);
 
-// The view constructor: the one place that sets a view's base and version counter.
-Tensor make_view(const Tensor& of, Layout&& layout);
-inline Tensor make_view(const Tensor& of, const Layout& layout) {
-  return make_view(of, Layout(layout));
+// Whether a change of layout only reorders the elements, and so leaves nothing to measure.
+enum class Elements : uint8_t { kSame, kOther };
+
+// The view constructor. `change` turns a copy of the layout of `of` into the view's, where that
+// lies.
+template <Elements Picks = Elements::kOther, typename Change>
+Tensor make_view_by(const Tensor& of, Change change) {
+  require_strided(of);
+  Tensor view(make_ref<TensorImpl>(of.impl(), of.provenance()));
+  change(view.impl().layout);
+  if (Picks == Elements::kOther) view.impl().measure();
+  view.require_in_bounds();
+  if (view.impl().provenance.needs_recording()) record_step(view, StepKind::kView, &of);
+  return view;
 }
+Tensor make_view(const Tensor& of, const Layout& layout);
 // A view that reads the same bytes in another way.
-Tensor make_view(const Tensor& of, Layout layout, Dtype dtype, Signs signs);
+Tensor make_view(const Tensor& of, const Layout& layout, Dtype dtype, Signs signs);
 // What PyTorch calls a view of a sparse tensor has parts of its own, which `contents` gives.
 Tensor make_view(const Tensor& of, Tensor contents);
 

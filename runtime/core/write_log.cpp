@@ -22,22 +22,21 @@ bool is_of_current_call(const WriteLog::Entry& entry) {
   entries.push_back({context.site});
 }
 
+[[gnu::noinline]] void add_record(WriteLog::Entry& entry) { entry.records.emplace_back(); }
+
 }  // namespace
 
-void WriteLog::add(WriteRecord&& record) {
-  if (record.coverage.offsets.size() > kMaxListedOffsets) {
-    record.coverage = {Coverage::Kind::kUnknown};
-  }
-  record.number = ++total_;
+WriteRecord& WriteLog::next_record() {
   if (entries_.empty() || !is_of_current_call(entries_.back())) bring_site_last(entries_);
   Entry& entry = entries_.back();
+  const auto position = static_cast<size_t>(entry.count);
+  if (position < kMaxRecordsPerSite) add_record(entry);
   entry.operation = context.operation;
-  if (entry.records.size() < kMaxRecordsPerSite) {
-    entry.records.push_back(std::move(record));
-  } else {
-    entry.records[entry.count % kMaxRecordsPerSite] = std::move(record);
-  }
   ++entry.count;
+  WriteRecord& record = entry.records[position % kMaxRecordsPerSite];
+  record.number = ++total_;
+  record.callers = context.callers;
+  return record;
 }
 
 void WriteLog::add_move(int64_t old_nbytes, int64_t new_nbytes) {

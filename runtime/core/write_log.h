@@ -58,7 +58,13 @@ class WriteLog {
   };
 
   // Files it under context.site.
-  void add(WriteRecord&& record);
+  void add(Step& destination, Coverage&& coverage) {
+    WriteRecord& record = next_record();
+    if (record.destination.get() != &destination) record.destination = Ref(&destination);
+    record.coverage = coverage.offsets.size() <= kMaxListedOffsets
+                          ? std::move(coverage)
+                          : Coverage{Coverage::Kind::kUnknown};
+  }
   void add_move(int64_t old_nbytes, int64_t new_nbytes);
 
   const std::vector<Entry>& entries() const { return entries_; }  // The latest is last.
@@ -68,6 +74,8 @@ class WriteLog {
   const Move* last_move() const { return moves_.empty() ? nullptr : &moves_.back(); }
 
  private:
+  WriteRecord& next_record();  // Numbered, but its destination and coverage may be an older one's.
+
   std::vector<Entry> entries_;
   std::vector<Move> moves_;
   int64_t total_ = 0;

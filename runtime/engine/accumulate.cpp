@@ -50,9 +50,8 @@ Tensor as_first_grad(const Tensor& leaf, const Tensor& grad) {
     if (!broadcasts_to(grad.sizes(), layout.sizes())) refuse_misfit(grad.sizes(), layout.sizes());
     if (!follows_leaf) return fresh_copy(grad, std::move(layout));
     OpScope op(kCopyWithStridesOfLeaf, {});
-    return op.finish(copy_into(Tensor::allocate(std::move(layout), grad.dtype(), grad.device(),
-                                                kernels::Contents::kAnything),
-                               grad));
+    return op.finish(copy_into(
+        Tensor::allocate(layout, grad.dtype(), grad.device(), kernels::Contents::kAnything), grad));
   }
   if (!is_private(grad)) {
     Tensor alias = shallow_copy(grad, Counter::kShared);

@@ -50,8 +50,8 @@ void OpScope::check_extended(Dtype dtype) const {
     refuse_extended(dtype);
 }
 
-Tensor OpScope::store(const Tensor& values, Result result, const Write& write) {
-  return produce(std::move(result), write, [&](const WriteGate& gate) {
+Tensor OpScope::store(const Tensor& values, const Result& result, const Write& write) {
+  return produce(result, write, [&](const WriteGate& gate) {
     copy_elements(gate.backend(), gate.output(), gate.read(values));
   });
 }

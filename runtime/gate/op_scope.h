@@ -93,27 +93,27 @@ class OpScope : public Recorder {
   // Each of these ends the call.
 
   template <typename Kernel>
-  Tensor produce(Result result, const Write& write, Kernel kernel) {
+  Tensor produce(const Result& result, const Write& write, Kernel kernel) {
     if (is_extended(result.dtype)) check_extended(result.dtype);
-    return finish(tsh::produce(into_, std::move(result), write, kernel));
+    return finish(tsh::produce(into_, result, write, kernel));
   }
   template <typename Kernel>
-  Tensor produce(Result result, Kernel kernel) {
-    return produce(std::move(result), write(), kernel);
+  Tensor produce(const Result& result, Kernel kernel) {
+    return produce(result, write(), kernel);
   }
   template <typename Kernel>
   Tensor write_in_place(const Write& write, Kernel kernel) {
     return finish(tsh::write_in_place(into_.tensor(), write, kernel));
   }
   // Copies `values`, which other operations have computed, into `result`.
-  Tensor store(const Tensor& values, Result result, const Write& write);
+  Tensor store(const Tensor& values, const Result& result, const Write& write);
   // The same, but a fresh result is `values` itself.
   Tensor store(const Tensor& values, const Write& write);
   Tensor store(const Tensor& values) { return store(values, write()); }
   // A view of input 0, or in place that tensor with another layout.
   Tensor view(Layout&& layout) {
     if (!into_.is_fresh()) return relayout(std::move(layout));
-    Tensor result = make_view(*tensors_[0], std::move(layout));
+    Tensor result = make_view(*tensors_[0], layout);
     if (records()) attach(result);
     return result;
   }
@@ -147,6 +147,13 @@ class OpScope : public Recorder {
   std::optional<Announcement> announcement_;
   std::optional<autograd::Pause> pause_;
 };
+
+// Whether a scope around a view of `input` would check and record nothing. Opening one is a quarter
+// of making a view, so the commonest views ask first.
+inline bool needs_no_scope(const Tensor& input, const Destination& into = {}) {
+  return into.is_fresh() && context.operation.call != 0 && !input.is_sparse() &&
+         !is_extended(input.dtype()) && !autograd::requires_grad(input);
+}
 
 // For an operation that has no kernel for `dtype`.
 [[noreturn]] void refuse_dtype(Dtype dtype, std::string_view advice = "convert with .float()",

@@ -118,7 +118,11 @@ bool is_routine(const Tensor& destination, const Write& write) {
 // `through` is the step of the tensor that is written to.
 void bump_version(VersionCounter& counter, Step& through) {
   ++counter.version;
-  counter.last_writer = {context.site, context.operation.name, Ref(&through), context.callers};
+  Writer& writer = counter.last_writer;
+  writer.site = context.site;
+  writer.operation = context.operation.name;
+  writer.callers = context.callers;
+  if (writer.through.get() != &through) writer.through = Ref(&through);
 }
 
 // PyTorch finds this out when it counts the write, so the elements have changed by then.
@@ -127,25 +131,32 @@ void check_counted(const Tensor& tensor) {
     refuse_inference_tensor(tensor, "be written to in place");
 }
 
-void log_write(const Tensor& destination, WriteRecord&& record) {
-  bump_version(*destination.impl().counter, *record.destination);
-  if (destination.storage().unwritten) mark_written(destination, record.coverage);
-  if (context.on_write) context.on_write(record);
-  destination.storage().write_log().add(std::move(record));
-  destination.storage().has_unread_write = true;
+[[gnu::noinline]] void tell_of_write(const Tensor& destination, Step& through,
+                                     const Coverage& coverage) {
+  if (destination.storage().unwritten) mark_written(destination, coverage);
+  if (context.on_write) context.on_write({Ref(&through), coverage});
+}
+
+void log_write(const Tensor& destination, Step& through, Coverage&& coverage) {
+  Storage& storage = destination.storage();
+  bump_version(*destination.impl().counter, through);
+  if (storage.unwritten || context.on_write) tell_of_write(destination, through, coverage);
+  storage.write_log().add(through, std::move(coverage));
+  storage.has_unread_write = true;
 }
 
 }  // namespace
 
-[[gnu::flatten]] WriteGate::WriteGate(const Destination& into, Result&& result, const Write& write)
+[[gnu::flatten, gnu::hot]] WriteGate::WriteGate(const Destination& into, const Result& result,
+                                                const Write& write)
     : write_(write) {
   if (into.is_fresh()) {
     if (!is_routine(result, write)) {
-      open_fresh(std::move(result));
+      open_fresh(result);
       return;
     }
-    open_routine(Tensor::allocate(std::move(result.layout), result.dtype, Device::kCpu,
-                                  Contents::kAnything, result.kind,
+    open_routine(Tensor::allocate(result.layout, result.dtype, Device::kCpu, Contents::kAnything,
+                                  result.kind,
                                   write.inputs.empty() ? nullptr : write.inputs.front()));
   } else if (const Tensor& destination = into.tensor();
              into.is_in_place() && write.effect != Effect::kMixing &&
@@ -154,11 +165,11 @@ void log_write(const Tensor& destination, WriteRecord&& record) {
     destination_ = &destination;
     open_routine(destination);
   } else {
-    open_existing(into, std::move(result));
+    open_existing(into, result);
   }
 }
 
-[[gnu::flatten]] WriteGate::WriteGate(const Tensor& destination, const Write& write)
+[[gnu::flatten, gnu::hot]] WriteGate::WriteGate(const Tensor& destination, const Write& write)
     : write_(write), destination_(&destination) {
   if (is_routine(destination, write)) {
     open_routine(destination);
@@ -168,29 +179,33 @@ void log_write(const Tensor& destination, WriteRecord&& record) {
 }
 
 void WriteGate::open_routine(Tensor target) {
-  is_routine_ = true;
   output_ = view_on_host(target);
   output_.host_scalar = false;
-  if (destination_ != nullptr) {
-    if (write_.stores.triangle != nullptr && has_elements())
-      coverage_ = coverage_of(target, write_.stores, 0);
-    target.storage().announce_write(target.impl().counter.get());
-  }
+  if (destination_ != nullptr) target.storage().announce_write(target.impl().counter.get());
   target_.emplace(std::move(target));
 }
 
-[[gnu::noinline]] void WriteGate::open_fresh(Result&& result) {
+[[gnu::flatten]] void WriteGate::log_routine_write() const {
+  const ZeroedTriangle* triangle = has_elements() ? write_.stores.triangle : nullptr;
+  log_write(*destination_, destination_->provenance(),
+            triangle != nullptr ? Coverage{Coverage::Kind::kTriangle, *triangle} : Coverage());
+  check_counted(*destination_);
+}
+
+[[gnu::noinline]] void WriteGate::open_fresh(const Result& result) {
+  detours_.emplace(Detours());
   refuse_sparse_operands(nullptr, write_);
   refuse_unrecorded(nullptr, result.dtype, write_);
   const Tensor* source = write_.inputs.empty() ? nullptr : write_.inputs.front();
-  target_ = Tensor::allocate(std::move(result.layout), result.dtype, result.device,
-                             Contents::kAnything, result.kind, source);
+  target_ = Tensor::allocate(result.layout, result.dtype, result.device, Contents::kAnything,
+                             result.kind, source);
   if (source != nullptr && source->storage().unwritten && copies_only_its_parent(result.kind))
     inherit_unwritten(*target_, *source);
   prepare_operands();
 }
 
-[[gnu::noinline]] void WriteGate::open_existing(const Destination& into, Result&& result) {
+[[gnu::noinline]] void WriteGate::open_existing(const Destination& into, const Result& result) {
+  detours_.emplace(Detours());
   refuse_sparse_operands(&into.tensor(), write_);
   check_result_fits(into, result, write_);
   const Tensor& destination = into.tensor();
@@ -206,9 +221,9 @@ void WriteGate::open_routine(Tensor target) {
   const bool converts_apart =
       result.dtype != destination.dtype() &&
       (arithmetic_dtype(result.dtype) != result.dtype || is_extended(destination.dtype()));
-  if (resizes || converts_apart || overlaps_itself_ || write_.effect == Effect::kMixing) {
+  if (resizes || converts_apart || detours_->overlaps_itself || write_.effect == Effect::kMixing) {
     target_ = Tensor::allocate(resizes || write_.effect == Effect::kMixing
-                                   ? std::move(result.layout)
+                                   ? result.layout
                                    : contiguous_layout(destination.sizes()),
                                result.dtype, destination.device(), Contents::kAnything);
   } else {
@@ -218,10 +233,11 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_in_place(const Tensor& destination) {
+  detours_.emplace(Detours());
   refuse_sparse_operands(&destination, write_);
   admit(destination);
   const bool order_matters =
-      overlaps_itself_ && write_.stores.everywhere() && write_.effect != Effect::kConstant;
+      detours_->overlaps_itself && write_.stores.everywhere() && write_.effect != Effect::kConstant;
   target_ = order_matters
                 ? Tensor::allocate(contiguous_layout(destination.sizes()), destination.dtype(),
                                    destination.device(), Contents::kAnything)
@@ -275,8 +291,9 @@ void WriteGate::admit(const Tensor& destination) {
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
-  overlaps_itself_ = !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
-  if (overlaps_itself_) warned = warn_if_stores_collide(destination, write_);
+  detours_->overlaps_itself =
+      !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
+  if (detours_->overlaps_itself) warned = warn_if_stores_collide(destination, write_);
 
   const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
   for (size_t i = 0; i < write_.inputs.size(); ++i) {
@@ -298,26 +315,27 @@ void WriteGate::admit(const Tensor& destination) {
   const Selection* selection = write_.stores.selection;
   const bool is_local =
       (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
-  coverage_ = coverage_of(destination, write_.stores,
-                          context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+  detours_->coverage = coverage_of(destination, write_.stores,
+                                   context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
   if (selection != nullptr && write_.effect == Effect::kPointwise &&
       destination.storage().unwritten)
-    warn_if_adding_to_uninitialized(destination, coverage_);
+    warn_if_adding_to_uninitialized(destination, detours_->coverage);
 }
 
 void WriteGate::replace_input(size_t position, Tensor replacement) {
-  replacements_.resize(write_.inputs.size());
-  replacements_[position] = std::move(replacement);
+  detours_->replacements.resize(write_.inputs.size());
+  detours_->replacements[position] = std::move(replacement);
 }
 
 const Tensor& WriteGate::current_input(size_t position) const {
-  if (replacements_.empty() || !replacements_[position]) return *write_.inputs[position];
-  return *replacements_[position];
+  if (detours_->replacements.empty() || !detours_->replacements[position])
+    return *write_.inputs[position];
+  return *detours_->replacements[position];
 }
 
 kernels::StridedView WriteGate::kernel_view(const Tensor& tensor) const {
   const Tensor& plain =
-      tensor.signs().any() ? resolved_.emplace_back(resolved_mirror(tensor)) : tensor;
+      tensor.signs().any() ? resolved_.emplace_front(resolved_mirror(tensor)) : tensor;
   kernels::StridedView view = plain.checked_view();
   view.host_scalar = is_host_scalar(plain);
   return view;
@@ -332,15 +350,15 @@ void WriteGate::prepare_operands() {
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
     // The mirror goes back to the GPU as one block, so it needs the old bytes only if the target
     // has gaps.
-    host_mirror_ = is_non_overlapping_and_dense(target_->layout())
-                       ? Tensor::allocate({target_->layout(), 0}, target_->dtype(), Device::kCpu,
-                                          Contents::kAnything)
-                       : mirror(*target_, Device::kCpu);
+    detours_->host_mirror = is_non_overlapping_and_dense(target_->layout())
+                                ? Tensor::allocate({target_->layout(), 0}, target_->dtype(),
+                                                   Device::kCpu, Contents::kAnything)
+                                : mirror(*target_, Device::kCpu);
   }
   // A write to huge overlapping windows goes to a copy, so that Ctrl-C can stop it and leave
   // nothing half written.
   const bool uses_scratch = has_far_more_indices_than_elements(*target_);
-  if (uses_scratch) host_mirror_ = mirror(*target_, Device::kCpu);
+  if (uses_scratch) detours_->host_mirror = mirror(*target_, Device::kCpu);
   output_ = kernel_target().checked_view();
   output_.is_scratch = uses_scratch;
   if (destination_ != nullptr)
@@ -351,7 +369,7 @@ void WriteGate::prepare_operands() {
 }
 
 kernels::StridedView WriteGate::read(const Tensor& tensor) const {
-  for (size_t i = 0; i < replacements_.size(); ++i) {
+  for (size_t i = 0; detours_ && i < detours_->replacements.size(); ++i) {
     if (write_.inputs[i]->is(tensor)) return input(i);
   }
   return kernel_view(tensor);
@@ -366,32 +384,40 @@ kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   const kernels::StridedView output = plain.checked_view();
   if (output.data == nullptr) return;
   const kernels::StridedView values = target_->checked_view();
-  destination.storage().backend()->copy(overlaps_itself_
+  destination.storage().backend()->copy(detours_->overlaps_itself
                                             ? kernels::plan_sequential_loop(output, values)
                                             : kernels::plan_loop(output, {&values, 1}));
   if (!plain.is(destination)) write_back_resolved(plain, destination);
 }
 
-[[gnu::flatten]] Tensor WriteGate::commit() {
+Tensor WriteGate::commit_detours() {
   if (output_.is_scratch) kernels::throw_if_interrupted();
-  if (host_mirror_) write_back(*host_mirror_, *target_);
+  if (detours_->host_mirror) write_back(*detours_->host_mirror, *target_);
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
-  log_write(*destination_, {Ref(&destination_->provenance()), std::move(coverage_)});
+  log_write(*destination_, destination_->provenance(), std::move(detours_->coverage));
   check_counted(*destination_);
   return *destination_;
 }
 
-[[gnu::flatten]] bool try_store_element(const Tensor& destination, int64_t offset, Scalar value) {
+[[gnu::flatten, gnu::hot]] bool try_store_element(const Tensor& destination, IntSpan index,
+                                                  Scalar value) {
   const Dtype dtype = destination.dtype();
-  if (!is_routine(destination) || autograd::requires_grad(destination) ||
+  if (std::ssize(index) != destination.rank() || destination.numel() == 0 ||
+      !is_routine(destination) || autograd::requires_grad(destination) ||
       destination.is_inference() || is_extended(dtype) || is_16_bit_float(dtype))
     return false;
+  const IntSpan sizes = destination.sizes();
+  const IntSpan strides = destination.strides();
+  Layout element_layout;
+  element_layout.offset = destination.offset();
+  for (size_t d = 0; d < index.size(); ++d)
+    element_layout.offset += wrap_index(index[d], sizes[d], static_cast<int>(d)) * strides[d];
   const Element element = value.checked(dtype);
-  Ref<Step> view = step_after(&destination, StepKind::kView, destination, {{}, offset});
+  const Ref<Step> view = step_after(&destination, StepKind::kView, destination, element_layout);
   destination.storage().announce_write(destination.impl().counter.get());
-  element.store(destination.storage().data() + offset * element_size(dtype));
-  log_write(destination, {std::move(view)});
+  element.store(destination.storage().data() + element_layout.offset * element_size(dtype));
+  log_write(destination, *view, {});
   return true;
 }
 
@@ -421,7 +447,7 @@ Tensor replace_entries(const Tensor& destination, const Tensor& source) {
     values.storage().write_log() =
         log != nullptr && values.layout() == old_values.layout() ? *log : WriteLog();
   }
-  log_write(destination, {Ref(&destination.provenance())});
+  log_write(destination, destination.provenance(), {});
   return destination;
 }
 

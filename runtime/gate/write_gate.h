@@ -4,6 +4,7 @@
 // bounds, overlap and autograd, bump the version or log the write. Whatever can fail does so before
 // the first store.
 
+#include <forward_list>
 #include <optional>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace tsh {
 // Prepares a kernel's operands so that they meet the Backend's promises, and delivers its output.
 class WriteGate {
  public:
-  WriteGate(const Destination& into, Result&& result, const Write& write);
+  WriteGate(const Destination& into, const Result& result, const Write& write);
   WriteGate(const Tensor& destination, const Write& write);
 
   bool has_elements() const { return output_.data != nullptr; }
@@ -23,13 +24,16 @@ class WriteGate {
   const kernels::StridedView& output() const { return output_; }
   // These resolve a lazy conjugate or negation, and keep the strides.
   kernels::StridedView input(size_t position) const {
-    return is_routine_ ? view_on_host(*write_.inputs[position])
-                       : kernel_view(current_input(position));
+    return detours_ ? kernel_view(current_input(position)) : view_on_host(*write_.inputs[position]);
   }
   // For a tensor that may be an input, or may have been computed from them.
   kernels::StridedView read(const Tensor& tensor) const;
 
-  Tensor commit();
+  Tensor commit() {
+    if (detours_) return commit_detours();
+    if (destination_ != nullptr) log_routine_write();
+    return *std::move(target_);
+  }
 
  private:
   // For a tensor that is known to be routine.
@@ -40,8 +44,8 @@ class WriteGate {
   }
 
   void open_routine(Tensor target);
-  void open_fresh(Result&& result);
-  void open_existing(const Destination& into, Result&& result);
+  void open_fresh(const Result& result);
+  void open_existing(const Destination& into, const Result& result);
   void open_in_place(const Tensor& destination);
   bool may_be_output(const Tensor& input) const;
   void refuse_hazards(const Tensor& destination) const;
@@ -51,25 +55,33 @@ class WriteGate {
   const Tensor& current_input(size_t position) const;
   kernels::StridedView kernel_view(const Tensor& tensor) const;
   void prepare_operands();
-  const Tensor& kernel_target() const { return host_mirror_ ? *host_mirror_ : *target_; }
+  const Tensor& kernel_target() const {
+    return detours_ && detours_->host_mirror ? *detours_->host_mirror : *target_;
+  }
   void deliver();
+  Tensor commit_detours();
+  void log_routine_write() const;
+
+  // What only a write that is not routine needs.
+  struct Detours {
+    std::optional<Tensor> host_mirror;  // Stands in for a target on another device, or as scratch.
+    std::vector<std::optional<Tensor>> replacements;  // By input; empty if none is replaced.
+    Coverage coverage;
+    bool overlaps_itself = false;
+  };
 
   const Write& write_;
   const Tensor* destination_ = nullptr;  // Null for a fresh result.
   std::optional<Tensor> target_;         // The destination, or a temporary to deliver to it.
-  std::optional<Tensor> host_mirror_;    // Stands in for a target on another device, or as scratch.
-  std::vector<std::optional<Tensor>> replacements_;  // By input; empty if none is replaced.
-  mutable std::vector<Tensor> resolved_;             // What kernel_view has copied.
-  Coverage coverage_;
-  kernels::StridedView output_{};
-  bool overlaps_itself_ = false;
-  bool is_routine_ = false;  // Nothing needed checking further, or standing in for.
+  kernels::StridedView output_;
+  std::optional<Detours> detours_;
+  mutable std::forward_list<Tensor> resolved_;  // What kernel_view has copied.
 };
 
 // `kernel(gate)` runs unless there is nothing to store: the result is empty, or on meta.
 template <typename Kernel>
-Tensor produce(const Destination& into, Result result, const Write& write, Kernel kernel) {
-  WriteGate gate(into, std::move(result), write);
+Tensor produce(const Destination& into, const Result& result, const Write& write, Kernel kernel) {
+  WriteGate gate(into, result, write);
   if (gate.has_elements()) kernel(std::as_const(gate));
   return gate.commit();
 }
@@ -95,9 +107,10 @@ bool has_fused_kernels(const Tensor& tensor);
 void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
                    const kernels::StridedView& from);
 
-// Stores to the element at `offset` in the storage, with the records that a write through a view of
-// that element would leave. Does nothing, and returns false, unless the write is routine.
-bool try_store_element(const Tensor& destination, int64_t offset, Scalar value);
+// `destination[index] = value`, with the records that a write through a view of that element would
+// leave, but without the view. Does nothing, and returns false, unless `index` names one element
+// and the write is routine.
+bool try_store_element(const Tensor& destination, IntSpan index, Scalar value);
 
 // A write that stores nothing new, such as a copy of a tensor onto itself, bumps the version alone.
 Tensor count_write(const Tensor& destination);

@@ -125,14 +125,7 @@ int64_t Layout::offset_of(IntSpan index) const {
 Layout contiguous_layout(IntSpan sizes) {
   element_count(sizes);
   Layout layout(sizes.size());
-  const std::span<int64_t> own_sizes = layout.sizes();
-  const std::span<int64_t> strides = layout.strides();
-  int64_t stride = 1;
-  for (size_t d = sizes.size(); d-- > 0;) {
-    own_sizes[d] = sizes[d];
-    strides[d] = stride;
-    if (d > 0) stride = checked_mul(stride, std::max<int64_t>(sizes[d], 1));
-  }
+  make_contiguous(layout, sizes);
   return layout;
 }
 

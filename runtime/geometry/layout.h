@@ -54,6 +54,18 @@ enum class MemoryFormat : uint8_t { kContiguous, kPreserve, kChannelsLast, kChan
 
 // Fresh strides count size 0 as 1.
 Layout contiguous_layout(IntSpan sizes);
+// The same in place, for sizes that element_count accepts. It keeps the offset.
+inline void make_contiguous(Layout& layout, IntSpan sizes) {
+  if (std::ssize(sizes) != layout.rank()) layout.resize(sizes.size());
+  const std::span<int64_t> own_sizes = layout.sizes();
+  const std::span<int64_t> strides = layout.strides();
+  int64_t stride = 1;
+  for (size_t d = sizes.size(); d-- > 0;) {
+    own_sizes[d] = sizes[d];
+    strides[d] = stride;
+    if (d > 0) stride = checked_mul(stride, std::max<int64_t>(sizes[d], 1));
+  }
+}
 // Refuses kPreserve, and a channels-last format of another rank.
 Layout formatted_layout(IntSpan sizes, MemoryFormat format);
 // A dense layout for a copy. kPreserve keeps the order of the dimensions in memory.
@@ -76,6 +88,17 @@ inline bool is_contiguous(const Layout& layout) {
   return true;
 }
 bool is_contiguous(const Layout& layout, MemoryFormat format);
+// Contiguous, and with no dimension of size 0 or 1. PyTorch's rules for the strides of those depend
+// on the operation, so short paths leave them alone.
+inline bool is_strictly_contiguous(const Layout& layout) {
+  const IntSpan sizes = layout.sizes();
+  const IntSpan strides = layout.strides();
+  uint64_t expected = 1;
+  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d]) {
+    if (sizes[d] <= 1 || static_cast<uint64_t>(strides[d]) != expected) return false;
+  }
+  return true;
+}
 inline bool is_channels_last(const Layout& layout) {
   return is_contiguous(layout, MemoryFormat::kChannelsLast) ||
          is_contiguous(layout, MemoryFormat::kChannelsLast3d);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "kernels/common/strided_view.h"
 
@@ -29,9 +30,20 @@ class SizesAndStrides {
   SizesAndStrides(SizesAndStrides&& other) noexcept : rank_(other.rank_), block_(other.block_) {
     other.rank_ = 0;
   }
-  SizesAndStrides& operator=(SizesAndStrides other) noexcept {
-    std::swap(rank_, other.rank_);
-    std::swap(block_, other.block_);
+  SizesAndStrides& operator=(const SizesAndStrides& other) {
+    if (this != &other) {
+      if (on_heap() || other.on_heap()) return *this = SizesAndStrides(other);
+      rank_ = other.rank_;
+      block_ = other.block_;
+    }
+    return *this;
+  }
+  SizesAndStrides& operator=(SizesAndStrides&& other) noexcept {
+    if (this != &other) {
+      if (on_heap()) free_heap_block();
+      rank_ = std::exchange(other.rank_, 0);
+      block_ = other.block_;
+    }
     return *this;
   }
   ~SizesAndStrides() {
@@ -52,6 +64,10 @@ class SizesAndStrides {
   void set_sizes(IntSpan sizes);
   // `strides` has one entry per dimension.
   void set_strides(IntSpan strides);
+  void swap_dims(int a, int b) {
+    std::swap(sizes()[a], sizes()[b]);
+    std::swap(strides()[a], strides()[b]);
+  }
   void insert(int dim, int64_t size, int64_t stride);
   void push_back(int64_t size, int64_t stride) { insert(rank(), size, stride); }
   void erase(int dim) {

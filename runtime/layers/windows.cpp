@@ -57,7 +57,7 @@ Tensor Windows::taps_of(const Tensor& input, Scalar filler) const {
     taps.sizes()[dim] = counts_[axis];
     if (counts_[axis] > 1) taps.strides()[dim] *= sliding_.stride[axis];
   }
-  return make_view(padded, std::move(taps));
+  return make_view(padded, taps);
 }
 
 Tensor Windows::positions(Device device) const {

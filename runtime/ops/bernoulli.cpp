@@ -44,7 +44,7 @@ Tensor store_bernoulli(OpScope& op, const Operand& p, Result result, RandomStrea
   const Layout layout = layout_like(result.layout);
   const TensorOptions options = {p.is_tensor() ? threshold.dtype() : Dtype::kFloat64,
                                  result.device};
-  return op.produce(std::move(result), {kBernoulli.write}, [&](const WriteGate& gate) {
+  return op.produce(result, {kBernoulli.write}, [&](const WriteGate& gate) {
     const Tensor outcomes = lt(rand(layout, options, stream), threshold);
     copy_elements(gate.backend(), gate.output(), gate.read(outcomes));
   });

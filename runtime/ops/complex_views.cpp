@@ -74,7 +74,7 @@ std::optional<std::string> why_unpaired(const Layout& layout) {
 
 Tensor reread(OpScope& op, const Tensor& input, Layout layout, Dtype dtype, Signs signs) {
   op.mark_replayed();
-  return op.finish(make_view(input, std::move(layout), dtype, signs));
+  return op.finish(make_view(input, layout, dtype, signs));
 }
 
 Tensor resolved_if(bool is_set, const Tensor& input) {

@@ -54,7 +54,7 @@ Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> te
   for (const Operand& term : terms) {
     if (term.is_tensor() && !result.layout.empty()) warn_if_uninitialized(term.tensor());
   }
-  return op.produce(std::move(result), [&](const WriteGate& gate) {
+  return op.produce(result, [&](const WriteGate& gate) {
     std::array<Element, kernels::kMaxOperands> numbers{};
     std::array<kernels::StridedView, kernels::kMaxOperands> views;
     size_t count = 0;

@@ -57,7 +57,7 @@ int64_t arange_length(Scalar start, Scalar end, Scalar step, bool exact) {
 
 Tensor zeros(Layout layout, const TensorOptions& options, Destination into) {
   if (into.is_out()) return full(std::move(layout), 0.0, options, into);
-  return Tensor::allocate(std::move(layout), options.dtype_or_float(), options.device_or_default(),
+  return Tensor::allocate(layout, options.dtype_or_float(), options.device_or_default(),
                           kernels::Contents::kZeros);
 }
 
@@ -134,7 +134,7 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& op
   if (steps > 1) refuse_bool(dtype);
   const double first = start.checked(dtype).number().to_double();
   const double last = end.checked(dtype).number().to_double();
-  return op.produce(std::move(result), [&](const WriteGate& gate) {
+  return op.produce(result, [&](const WriteGate& gate) {
     gate.backend().tabulate(gate.output().data, dtype, steps,
                             {kernels::EvenlySpaced(dtype, steps, first, last)});
   });

@@ -52,7 +52,7 @@ class Slices {
       : index_{index, dim}, rules_(rules) {
     Layout aligned = at_least_vector(index.layout());
     while (aligned.rank() < input.rank() - dim) aligned.push_back(1, 0);
-    index_.index = make_view(index, std::move(aligned));
+    index_.index = make_view(index, aligned);
   }
 
   static Layout strided(const Layout& layout, int dim, const Tensor& index) {

@@ -95,7 +95,7 @@ Tensor multiply(const OpInfo& info, const Tensor& left, const Tensor& right,
     refuse_dtype(Dtype::kBool);
   Result result = {contiguous_layout(factors.sizes), right.dtype(),
                    common_device(op.write().inputs)};
-  return op.produce(std::move(result), [&](const WriteGate& gate) {
+  return op.produce(result, [&](const WriteGate& gate) {
     if (left.numel() == 0) return zero_elements(gate.backend(), gate.output());
     const Layout product = contiguous_layout(factors.batch_of(factors.rows(), factors.columns()));
     multiply_batches(gate.backend(), {gate.output(), gate.input(0), gate.input(1)},

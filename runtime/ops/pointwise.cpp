@@ -139,7 +139,7 @@ Tensor run(OpScope& op, const Call& call) {
   Result result = {keeps_layout ? into.tensor().layout() : result_layout(call, sizes),
                    facts.has(k::trait::kPredicate) ? Dtype::kBool : common,
                    common_device(write.inputs)};
-  return op.produce(std::move(result), write, [&](const WriteGate& gate) {
+  return op.produce(result, write, [&](const WriteGate& gate) {
     // Built in place: assigning views to an array costs a tenth of a small operation.
     size_t next = 0;
     const auto view = [&](size_t i) -> k::StridedView {
@@ -298,8 +298,9 @@ Result pointwise_result(TensorRefs inputs, DtypeSet accepted) {
 }
 
 Tensor pointwise(int functor, std::span<const Operand> operands, const Destination& into) {
-  if (std::optional<Tensor> result = try_uniform_pointwise(functor, operands, into))
-    return *std::move(result);
+  if (const Uniformity uniformity = uniformity_of(functor, operands, into);
+      uniformity != Uniformity::kNone)
+    return uniform_pointwise(functor, operands, into, uniformity);
   return pointwise_as(kPointwiseOps[functor].info, functor, operands, into);
 }
 

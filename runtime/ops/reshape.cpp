@@ -19,11 +19,28 @@ constexpr OpInfo kReshape = for_any_dtype({.name = "reshape",
                                            .if_sparse = IfSparse::kChecked});
 constexpr OpInfo kUnsafeView = for_any_dtype({"view", "UnsafeViewBackward0"});
 
+// Whether it is the usual reshape, of a contiguous tensor to sizes that are all given. The view is
+// then contiguous too, and needs none of view_layout's search.
+bool is_plain_reshape(const Tensor& input, IntSpan sizes) {
+  int64_t count = 1;
+  for (const int64_t size : sizes) {
+    if (size <= 0 || __builtin_mul_overflow(count, size, &count)) return false;
+  }
+  return count == input.numel() && sizes.size() <= kMaxRank && needs_no_scope(input) &&
+         is_strictly_contiguous(input.layout());
+}
+
+[[gnu::flatten]] Tensor contiguous_view(const Tensor& input, IntSpan sizes) {
+  return make_view_by<Elements::kSame>(input,
+                                       [&](Layout& layout) { make_contiguous(layout, sizes); });
+}
+
 }  // namespace
 
 Tensor reshape_back(const Backward& b) { return reshape(b.grad, b.sizes); }
 
 Tensor view(const Tensor& input, IntSpan sizes) {
+  if (is_plain_reshape(input, sizes)) return contiguous_view(input, sizes);
   OpScope op(kView, {&input});
   op.derive(0, {}, reshape_back);
   const DimVector wanted = infer_sizes(sizes, input.numel());
@@ -40,6 +57,7 @@ Tensor view(const Tensor& input, IntSpan sizes) {
 }
 
 Tensor reshape(const Tensor& input, IntSpan sizes) {
+  if (is_plain_reshape(input, sizes)) return contiguous_view(input, sizes);
   const DimVector wanted = infer_sizes(sizes, input.numel());
   OpScope op(kReshape, {&input});
   op.derive(0, {}, reshape_back);

@@ -127,33 +127,18 @@ bool is_plain(const Tensor& input, Items items) {
          });
 }
 
-Tensor plain_view(const Tensor& input, Items items) {
-  Layout layout = input.layout();
-  int dim = 0;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (const auto* slice = std::get_if<subscript::Slice>(&items[i])) {
-      slice_in(layout, dim++, slice->start, slice->stop, slice->step);
-    } else {
-      select_in(layout, dim,
-                wrap_index(std::get<int64_t>(items[i]), layout.size(dim), static_cast<int>(i)));
+[[gnu::flatten]] Tensor plain_view(const Tensor& input, Items items) {
+  return make_view_by(input, [&](Layout& layout) {
+    int dim = 0;
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (const auto* slice = std::get_if<subscript::Slice>(&items[i])) {
+        slice_in(layout, dim++, slice->start, slice->stop, slice->step);
+      } else {
+        select_in(layout, dim,
+                  wrap_index(std::get<int64_t>(items[i]), layout.size(dim), static_cast<int>(i)));
+      }
     }
-  }
-  return make_view(input, std::move(layout));
-}
-
-// Where the element lies, if the items are an integer for each dimension.
-std::optional<int64_t> offset_of_element(const Tensor& tensor, Items items) {
-  if (std::ssize(items) != tensor.rank() || items.empty() || tensor.numel() == 0)
-    return std::nullopt;
-  const Layout& layout = tensor.layout();
-  int64_t offset = layout.offset;
-  for (int d = 0; d < layout.rank(); ++d) {
-    const auto* position = std::get_if<int64_t>(&items[d]);
-    if (position == nullptr || *position < -layout.size(d) || *position >= layout.size(d))
-      return std::nullopt;
-    offset += wrap_index(*position, layout.size(d), d) * layout.stride(d);
-  }
-  return offset;
+  });
 }
 
 Tensor view_of(const Tensor& input, Items items, Sliced& sliced) {
@@ -351,39 +336,6 @@ void assign_tensor(const Tensor& view, const Tensor& value) {
                          advanced.lone(view.layout()), StepKind::kIndexedCopy});
 }
 
-[[gnu::noinline]] void assign_in_general(const Tensor& destination, Items items,
-                                         const Operand& value) {
-  if (destination.is_sparse())
-    throw TypeError(
-        "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
-        ".to_dense()");
-  if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
-    if (*flag) return assign(destination, std::array{Item(subscript::NewAxis())}, value);
-    // Nothing is stored, yet PyTorch refuses a number that does not fit.
-    if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
-    return;
-  }
-  // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
-  const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
-  if (!value.is_tensor() && is_plain(destination, items) &&
-      std::ranges::any_of(items, is_position)) {
-    assign_number(plain_view(destination, items), value.number());
-    return;
-  }
-  Sliced sliced = apply_basic_items(destination.layout(), items);
-  const Tensor view = part_picked(destination, items, sliced);
-  if (!sliced.indices.empty()) {
-    put(kIndexPut, view, sliced.indices,
-        value.is_tensor() ? without_leading_ones(value.tensor())
-                          : full({}, value.number(), {view.dtype(), Device::kCpu}),
-        false, Destination::in_place(view));
-  } else if (value.is_tensor()) {
-    assign_tensor(view, value.tensor());
-  } else {
-    assign_number(view, value.number());
-  }
-}
-
 }  // namespace
 
 Tensor index(const Tensor& input, Items items) {
@@ -422,10 +374,35 @@ std::optional<DimVector> repeated_position(const Tensor& input, Items items) {
 }
 
 void assign(const Tensor& destination, Items items, const Operand& value) {
-  const std::optional<int64_t> offset =
-      value.is_tensor() ? std::nullopt : offset_of_element(destination, items);
-  if (!offset || !try_store_element(destination, *offset, value.number()))
-    assign_in_general(destination, items, value);
+  if (destination.is_sparse())
+    throw TypeError(
+        "a sparse tensor cannot be assigned to\nhelp: write to its ._values(), or convert with "
+        ".to_dense()");
+  if (const bool* flag = items.size() == 1 ? std::get_if<bool>(items.data()) : nullptr) {
+    if (*flag) return assign(destination, std::array{Item(subscript::NewAxis())}, value);
+    // Nothing is stored, yet PyTorch refuses a number that does not fit.
+    if (!value.is_tensor()) fill_element(value.number(), destination.dtype(), 1);
+    return;
+  }
+  // Slices alone may pick the whole, and then the write is logged as one to the tensor itself.
+  const auto is_position = [](const Item& item) { return std::holds_alternative<int64_t>(item); };
+  if (!value.is_tensor() && is_plain(destination, items) &&
+      std::ranges::any_of(items, is_position)) {
+    assign_number(plain_view(destination, items), value.number());
+    return;
+  }
+  Sliced sliced = apply_basic_items(destination.layout(), items);
+  const Tensor view = part_picked(destination, items, sliced);
+  if (!sliced.indices.empty()) {
+    put(kIndexPut, view, sliced.indices,
+        value.is_tensor() ? without_leading_ones(value.tensor())
+                          : full({}, value.number(), {view.dtype(), Device::kCpu}),
+        false, Destination::in_place(view));
+  } else if (value.is_tensor()) {
+    assign_tensor(view, value.tensor());
+  } else {
+    assign_number(view, value.number());
+  }
 }
 
 Tensor index_put(const Tensor& input, std::span<const Tensor> indices, const Tensor& values,

@@ -6,23 +6,6 @@
 namespace tsh {
 namespace {
 
-// The strides along a dimension of size 0 or 1 depend on the other operands; see layout_following.
-bool is_strictly_contiguous(const Layout& layout) {
-  const IntSpan sizes = layout.sizes();
-  const IntSpan strides = layout.strides();
-  uint64_t expected = 1;
-  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d]) {
-    if (sizes[d] <= 1 || static_cast<uint64_t>(strides[d]) != expected) return false;
-  }
-  return true;
-}
-
-bool is_like(const Tensor& tensor, const Tensor& model) {
-  return tensor.is(model) ||
-         (tensor.dtype() == model.dtype() && tensor.device() == model.device() &&
-          same(tensor.sizes(), model.sizes()) && same(tensor.strides(), model.strides()));
-}
-
 bool needs_scope(const Tensor& tensor) {
   return tensor.is_sparse() || (autograd::requires_grad(tensor) && autograd::is_recording());
 }
@@ -32,46 +15,67 @@ bool absorbs(Dtype dtype, Scalar number) {
                               : !number.is_complex() && !number.is_beyond_int64();
 }
 
+bool suits(const Operand& other, const Tensor& model) {
+  if (!other.is_tensor()) return absorbs(model.dtype(), other.number());
+  const Tensor& tensor = other.tensor();
+  return tensor.is(model) ||
+         (tensor.dtype() == model.dtype() && tensor.device() == model.device() &&
+          same(tensor.sizes(), model.sizes()) && !needs_scope(tensor));
+}
+
+bool has_strides_of(const Operand& other, const Tensor& model) {
+  return !other.is_tensor() || other.tensor().is(model) ||
+         same(other.tensor().strides(), model.strides());
+}
+
 template <size_t Arity>
-[[gnu::flatten]] std::optional<Tensor> try_with(int functor,
-                                                std::span<const Operand, Arity> operands,
-                                                const Destination& into) {
-  if (!operands[0].is_tensor() || into.is_out() || context.operation.call == 0) return std::nullopt;
+[[gnu::flatten, gnu::noinline]] Tensor run_uniform(int functor, std::span<const Operand> operands,
+                                                   const Destination& into, bool is_flat) {
+  const Tensor& model = operands[0].tensor();
+  const PointwiseOp& facts = kPointwiseOps[functor];
+  const Dtype dtype = model.dtype();
+  const Operand& last = operands[Arity - 1];
+  Element number = last.is_tensor() ? Element() : last.number().wrapped(dtype);
+  const std::array tensors = {&model, tensor_in(last)};
+  const Write write = {facts.info.write, TensorRefs(tensors).first(last.is_tensor() ? Arity : 1)};
+  const Result result = {{model.layout(), 0},
+                         facts.has(kernels::trait::kPredicate) ? Dtype::kBool : dtype,
+                         model.device()};
+  return produce(into, result, write, [&](const WriteGate& gate) {
+    const std::array views = {gate.input(0), Arity == 1         ? kernels::StridedView()
+                                             : last.is_tensor() ? gate.input(1)
+                                                                : number.view()};
+    const std::span inputs = std::span(views).template first<Arity>();
+    gate.backend().pointwise(functor, dtype,
+                             is_flat ? kernels::plan_flat_loop(model.numel(), gate.output(), inputs)
+                                     : kernels::plan_loop(gate.output(), inputs));
+  });
+}
+
+}  // namespace
+
+[[gnu::flatten]] Uniformity uniformity_of(int functor, std::span<const Operand> operands,
+                                          const Destination& into) {
+  if (operands.size() > 2 || !operands[0].is_tensor() || into.is_out() ||
+      context.operation.call == 0)
+    return Uniformity::kNone;
   const Tensor& model = operands[0].tensor();
   const PointwiseOp& facts = kPointwiseOps[functor];
   const Dtype dtype = model.dtype();
   if (!facts.accepted.contains(dtype) || arithmetic_dtype(dtype) != dtype || needs_scope(model) ||
       (facts.has(kernels::trait::kDivides) && !is_floating(dtype)) ||
-      !is_strictly_contiguous(model.layout()) || (into.is_in_place() && !into.tensor().is(model)))
-    return std::nullopt;
-
-  std::array<const Tensor*, Arity> tensors = {&model};
-  Element number;
-  const bool has_number = !operands.back().is_tensor();
-  if (has_number) {
-    if (!absorbs(dtype, operands.back().number())) return std::nullopt;
-    number = operands.back().number().wrapped(dtype);
-  } else if constexpr (Arity == 2) {
-    tensors[1] = &operands[1].tensor();
-    if (!is_like(*tensors[1], model) || needs_scope(*tensors[1])) return std::nullopt;
-  }
-  const Dtype result = facts.has(kernels::trait::kPredicate) ? Dtype::kBool : dtype;
-  const Write write = {facts.info.write, TensorRefs(tensors).first(has_number ? 1 : Arity)};
-  return produce(
-      into, {{model.layout(), 0}, result, model.device()}, write, [&](const WriteGate& gate) {
-        std::array<kernels::StridedView, Arity> views = {gate.input(0)};
-        if constexpr (Arity == 2) views[1] = has_number ? number.view() : gate.input(1);
-        gate.backend().pointwise(functor, dtype,
-                                 kernels::plan_flat_loop(model.numel(), gate.output(), views));
-      });
+      !suits(operands.back(), model) || (into.is_in_place() && !into.tensor().is(model)))
+    return Uniformity::kNone;
+  if (is_strictly_contiguous(model.layout()) && has_strides_of(operands.back(), model))
+    return Uniformity::kFlat;
+  return into.is_in_place() ? Uniformity::kStrided : Uniformity::kNone;
 }
 
-}  // namespace
-
-std::optional<Tensor> try_uniform_pointwise(int functor, std::span<const Operand> operands,
-                                            const Destination& into) {
-  if (operands.size() == 2) return try_with(functor, operands.first<2>(), into);
-  return operands.size() == 1 ? try_with(functor, operands.first<1>(), into) : std::nullopt;
+Tensor uniform_pointwise(int functor, std::span<const Operand> operands, const Destination& into,
+                         Uniformity uniformity) {
+  const bool is_flat = uniformity == Uniformity::kFlat;
+  return operands.size() == 2 ? run_uniform<2>(functor, operands, into, is_flat)
+                              : run_uniform<1>(functor, operands, into, is_flat);
 }
 
 }  // namespace tsh

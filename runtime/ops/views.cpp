@@ -25,21 +25,47 @@ constexpr OpInfo kSqueeze = view_op("squeeze", "SqueezeBackward0");
 constexpr OpInfo kUnsqueeze = view_op("unsqueeze", "UnsqueezeBackward0", IfSparse::kLeftOut);
 constexpr OpInfo kExpand = view_op("expand", "ExpandBackward0", IfSparse::kChecked);
 
+void swap_in(Layout& layout, int64_t dim0, int64_t dim1) {
+  const int a = wrap_dim(dim0, layout.rank());
+  const int b = wrap_dim(dim1, layout.rank());
+  if (a != b) layout.swap_dims(a, b);
+}
+
 // A view of all the elements states its derivative as a view too, as that shows in the strides and
 // the sharing of .grad.
-[[gnu::flatten]] Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0,
-                                  int64_t dim1, const Destination& into) {
+[[gnu::noinline]] Tensor swap_dims(std::string_view node, const Tensor& input, int64_t dim0,
+                                   int64_t dim1, const Destination& into) {
   OpScope op(kTranspose.with_backward(node), {&input}, into);
   const int a = wrap_dim(dim0, input.rank());
   const int b = wrap_dim(dim1, input.rank());
   op.derive(0, {}, [=](const Backward& back) { return transpose(back.grad, a, b); });
   if (input.is_sparse()) return op.finish(sparse::transpose(input, a, b, into));
   Layout layout = input.layout();
-  if (a != b) {
-    std::swap(layout.sizes()[a], layout.sizes()[b]);
-    std::swap(layout.strides()[a], layout.strides()[b]);
-  }
+  swap_in(layout, a, b);
   return op.view(std::move(layout));
+}
+
+[[gnu::flatten]] Tensor swapped_view(const Tensor& input, int64_t dim0, int64_t dim1) {
+  return make_view_by<Elements::kSame>(input, [=](Layout& layout) { swap_in(layout, dim0, dim1); });
+}
+
+// Makes `layout`, a copy of the input's, that of permute(input, dims).
+void permute_in(Layout& layout, const Tensor& input, IntSpan dims) {
+  const int rank = input.rank();
+  if (std::ssize(dims) != rank) {
+    throw RuntimeError("permute got the order {} for a {}-d tensor\nhelp: name each dimension once",
+                       tuple_text(dims), rank);
+  }
+  wrap_dims(dims, rank);
+  const IntSpan old_sizes = input.sizes();
+  const IntSpan old_strides = input.strides();
+  const std::span<int64_t> sizes = layout.sizes();
+  const std::span<int64_t> strides = layout.strides();
+  for (int d = 0; d < rank; ++d) {
+    const int64_t from = dims[d] < 0 ? dims[d] + rank : dims[d];
+    sizes[d] = old_sizes[from];
+    strides[d] = old_strides[from];
+  }
 }
 
 // PyTorch has a node for each way to name the dimensions. Without `dims`, all may go.
@@ -89,6 +115,7 @@ Tensor as_strided(const Tensor& input, IntSpan sizes, IntSpan strides,
 }
 
 Tensor transpose(const Tensor& input, int64_t dim0, int64_t dim1, Destination into) {
+  if (needs_no_scope(input, into)) return swapped_view(input, dim0, dim1);
   return swap_dims(into.is_fresh() ? "TransposeBackward0" : "TransposeBackward1", input, dim0, dim1,
                    into);
 }
@@ -100,6 +127,7 @@ Tensor transpose_matrix(const Tensor& input, Destination into) {
         "transpose(dim0, dim1)",
         tuple_text(input.sizes()), input.rank());
   }
+  if (needs_no_scope(input, into)) return swapped_view(input, 0, -1);
   return swap_dims(into.is_fresh() ? "TBackward0" : "TBackward1", input, 0, -1, into);
 }
 
@@ -122,22 +150,16 @@ Tensor reverse_dims(const Tensor& input) {
 }
 
 Tensor permute(const Tensor& input, IntSpan dims) {
+  const auto change = [&](Layout& layout) { permute_in(layout, input, dims); };
+  if (needs_no_scope(input)) return make_view_by<Elements::kSame>(input, change);
   OpScope op(kPermute, {&input});
-  const int rank = input.rank();
-  if (std::ssize(dims) != rank) {
-    throw RuntimeError("permute got the order {} for a {}-d tensor\nhelp: name each dimension once",
-                       tuple_text(dims), rank);
-  }
-  wrap_dims(dims, rank);
   Layout layout = input.layout();
-  std::vector<int64_t> inverse(op.records() ? rank : 0);
-  for (int d = 0; d < rank; ++d) {
-    const int from = wrap_dim(dims[d], rank);
-    layout.sizes()[d] = input.size(from);
-    layout.strides()[d] = input.stride(from);
-    if (op.records()) inverse[from] = d;
+  change(layout);
+  if (op.records()) {
+    std::vector<int64_t> inverse(dims.size());
+    for (int d = 0; d < input.rank(); ++d) inverse[wrap_dim(dims[d], input.rank())] = d;
+    op.derive(0, {}, [inverse](const Backward& b) { return permute(b.grad, inverse); });
   }
-  op.derive(0, {}, [inverse](const Backward& b) { return permute(b.grad, inverse); });
   return op.view(std::move(layout));
 }
 
@@ -225,11 +247,15 @@ Tensor squeeze_each(const Tensor& input, IntSpan dims, Destination into) {
 }
 
 Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into) {
+  const auto change = [=](Layout& layout) {
+    unsqueeze_in(layout, wrap_dim(dim, layout.rank() + 1));
+  };
+  if (needs_no_scope(input, into)) return make_view_by<Elements::kSame>(input, change);
   OpScope op(kUnsqueeze, {&input}, into);
   if (into.is_in_place()) op.rename("UnsqueezeBackward1");
   op.derive(0, {}, reshape_back);
   Layout layout = input.layout();
-  unsqueeze_in(layout, wrap_dim(dim, input.rank() + 1));
+  change(layout);
   return op.view(std::move(layout));
 }
 

@@ -20,6 +20,7 @@ using TensorSpan = std::span<const Tensor>;
 // applied to a contiguous one it also tells where the gradient goes.
 template <typename Change>
 Tensor view_by(const OpInfo& info, const Tensor& input, Change change) {
+  if (needs_no_scope(input)) return make_view_by(input, change);
   OpScope op(info, {&input});
   Layout layout = input.layout();
   change(layout);

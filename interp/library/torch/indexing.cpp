@@ -7,6 +7,7 @@
 #include "interp/library/torch/numpy_values.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
+#include "runtime/gate/write_gate.h"
 #include "runtime/ops/subscript.h"
 
 namespace tsh::interp {
@@ -52,7 +53,8 @@ Item item_of(const Value& value) {
 }
 
 Item item_of(const Subscript& part) {
-  return part.item.present() ? item_of(part.item) : slice_item(part.start, part.stop, part.step);
+  return part.item.present() ? item_of(part.item)
+                             : subscript::Slice{part.start, part.stop, part.step};
 }
 
 // Calls `use` with the items for `parts`, on the stack if they are few.
@@ -89,8 +91,23 @@ Value read(const Value& tensor, std::span<const Part> parts) {
   });
 }
 
+const Value& value_of(const Value& part) { return part; }
+const Value& value_of(const Subscript& part) { return part.item; }
+
 template <typename Part>
-void write(const Value& tensor, std::span<const Part> parts, const Value& value) {
+bool try_write_element(const Value& tensor, std::span<const Part> parts, const Value& value) {
+  if (!value.is_number() || parts.empty() || parts.size() > kMaxRank) return false;
+  DimVector index;
+  for (const Part& part : parts) {
+    if (!value_of(part).is(Kind::kInt)) return false;
+    index.push_back(value_of(part).as_int());
+  }
+  return try_store_element(as_tensor(tensor), index, as_scalar(value));
+}
+
+template <typename Part>
+[[gnu::noinline]] void write_items(const Value& tensor, std::span<const Part> parts,
+                                   const Value& value) {
   if (!Parameter<Operand>::accepts(value)) {
     throw TypeError("only a tensor or a number can be assigned to elements, not {}{}",
                     type_name(value), sequence_items(value) ? "\nhelp: wrap it in tensor(…)" : "");
@@ -99,6 +116,12 @@ void write(const Value& tensor, std::span<const Part> parts, const Value& value)
     begin_operation("assignment");
     assign(as_tensor(tensor), items, Parameter<Operand>::from({&value, 1}));
   });
+}
+
+template <typename Part>
+void write(const Value& tensor, std::span<const Part> parts, const Value& value) {
+  begin_operation("assignment");
+  if (!try_write_element(tensor, parts, value)) write_items(tensor, parts, value);
 }
 
 }  // namespace
@@ -124,7 +147,7 @@ std::vector<Item> index_items(const Value& key, std::span<const Subscript> subsc
 }
 
 void assign_by_key(const Value& tensor, const Value& key, const Value& item) {
-  write(tensor, parts_of(key), item);
+  write(tensor, key.is(Kind::kInt) ? std::span(&key, 1) : parts_of(key), item);
 }
 
 }  // namespace tsh::interp

@@ -68,6 +68,8 @@ struct Call {
 // A C++ function with its types erased, so that one matcher serves every operation.
 struct Implementation {
   struct Slot {
+    // OpVariant counts on one answer for all ints, all floats, and all tensors but those of one
+    // element.
     bool (*accepts)(const Value&);
     std::string_view expected;
     // If it is a list: tests an item, for when the items are passed as separate arguments.

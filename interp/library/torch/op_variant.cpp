@@ -35,6 +35,22 @@ Value noting_hidden_copy(const Implementation& implementation, const Call& call)
   return result;
 }
 
+constexpr uint64_t kVaried = 0;
+
+// Adds the kinds of `values` to `kinds`, four bits each. Gives kVaried if a parameter might accept
+// one of them and not another of its kind: a tuple for its items, or a tensor that can stand for a
+// number.
+[[gnu::always_inline]] inline uint64_t with_kinds_of(std::span<const Value> values,
+                                                     uint64_t kinds) {
+  for (const Value& value : values) {
+    if (value.is_object() ||
+        (is_tensor(value) && static_cast<const TensorImpl*>(value.counted())->numel == 1))
+      return kVaried;
+    kinds = kinds << 4U | static_cast<uint64_t>(value.kind());
+  }
+  return kinds;
+}
+
 constexpr std::array kForms = {kFunction,        kMethod, kProperty, kInPlace,
                                kFunctionInPlace, kBare,   kLayer};
 
@@ -45,7 +61,7 @@ bool is_in_place(Forms form) { return (form & (kInPlace | kFunctionInPlace)) != 
 
 // The state of matching a call's arguments with one overload.
 struct OpVariant::Attempt {
-  Call call;
+  Call call{};
   bool has_options = false;  // Any of kCommonKeywords.
   const Value* out = nullptr;
   const Value* device = nullptr;
@@ -205,11 +221,54 @@ bool OpVariant::match_keywords(const Overload& overload, const BindingPlan& plan
 }
 
 Value OpVariant::call(const Arguments& arguments) const {
+  const auto& [positional, names, values] = arguments;
+  constexpr size_t kMostKinds = 15;
+  uint64_t kinds =
+      positional.size() + names.size() <= kMostKinds ? with_kinds_of(positional, 1) : kVaried;
+  if (!names.empty() && kinds != kVaried) kinds = with_kinds_of(values, kinds);
+  for (const KnownMatch& known : known_matches_) {
+    if (known.kinds != kinds || !std::ranges::equal(known.keywords, names)) continue;
+    Call call = known.call;
+    for (size_t i = 0; i < known.positional_count; ++i) call.args[i] = &positional[i];
+    for (size_t i = 0; i < names.size(); ++i) call.args[known.keyword_positions[i]] = &values[i];
+    begin_operation(name_);
+    return invoke(*known.implementation, call);
+  }
+  return match_and_call(arguments, kinds);
+}
+
+void OpVariant::remember(const Overload& overload, const Arguments& arguments, uint64_t kinds,
+                         const Call& call) const {
+  constexpr size_t kMostKnown = 4;
+  if (known_matches_.size() == kMostKnown) return;
+  const size_t bound =
+      call.spread_count > 0 ? call.spread_position + 1 : arguments.positional.size();
+  KnownMatch known = {kinds,
+                      {arguments.keyword_names.begin(), arguments.keyword_names.end()},
+                      {},
+                      bound,
+                      &overload.implementation,
+                      call};
+  if (const Ref<const BindingPlan> plan =
+          overload.signature().plan(bound, arguments.keyword_names)) {
+    const auto is_common = [&](size_t target) {
+      return target >= overload.implementation.slots.size();
+    };
+    if (std::ranges::any_of(plan->targets, is_common)) return;
+    std::ranges::copy(plan->targets, known.keyword_positions.begin());
+  }
+  known_matches_.push_back(std::move(known));
+}
+
+[[gnu::noinline]] Value OpVariant::match_and_call(const Arguments& arguments,
+                                                  uint64_t kinds) const {
   if (is_method() && (arguments.positional.empty() || !is_tensor(arguments.positional[0])))
     refuse_receiver(arguments);
   for (const Overload& overload : op_.overloads) {
     Attempt attempt;
     if (!match(overload, arguments, attempt)) continue;
+    if (kinds != kVaried && !attempt.has_options)
+      remember(overload, arguments, kinds, attempt.call);
     begin_operation(name_);
     return attempt.has_options ? invoke_with_options(overload.implementation, attempt)
                                : invoke(overload.implementation, attempt.call);

@@ -28,6 +28,17 @@ class OpVariant final : public Callable {
  private:
   struct Attempt;
 
+  // How a call was matched, which holds for any other with the same keywords and kinds of
+  // arguments.
+  struct KnownMatch {
+    uint64_t kinds;
+    std::vector<Symbol> keywords;
+    std::array<uint8_t, Bound::kMaxParameters> keyword_positions;
+    size_t positional_count;  // Of the parameters that positional arguments fill.
+    const Implementation* implementation;
+    Call call;  // With the defaults.
+  };
+
   bool takes_out(const Overload& overload) const {
     return form_ == kFunction && (op_.declaration.forms & kOut) != 0 &&
            overload.implementation.destination_count > 0;
@@ -35,6 +46,9 @@ class OpVariant final : public Callable {
   bool match(const Overload& overload, const Arguments& arguments, Attempt& attempt) const;
   bool match_keywords(const Overload& overload, const BindingPlan& plan,
                       std::span<const Value> values, Attempt& attempt) const;
+  Value match_and_call(const Arguments& arguments, uint64_t kinds) const;
+  void remember(const Overload& overload, const Arguments& arguments, uint64_t kinds,
+                const Call& call) const;
   Value invoke(const Implementation& implementation, Call& call) const;
   Value invoke_with_options(const Implementation& implementation, Attempt& attempt) const;
   [[noreturn]] void refuse_receiver(const Arguments& arguments) const;
@@ -43,6 +57,7 @@ class OpVariant final : public Callable {
   const Op& op_;
   std::string_view name_;
   Forms form_;
+  mutable std::vector<KnownMatch> known_matches_;
 };
 
 // The variant of that name whose form is among `forms`, or null.

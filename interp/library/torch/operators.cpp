@@ -84,14 +84,14 @@ Value apply_unary(UnaryOp op, const Value& tensor) {
   return to_value(bitwise_not(input));
 }
 
-Value apply_binary(BinaryOp op, const Value& left, const Value& right) {
+[[gnu::flatten]] Value apply_binary(BinaryOp op, const Value& left, const Value& right) {
   if (!are_operands(left, right) ||
       (op == BinaryOp::kMatmul && (!is_tensor(left) || !is_tensor(right))))
     return {};
   return to_value(compute(op, operand(left), operand(right), {}));
 }
 
-Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
+[[gnu::flatten]] Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
   if (!are_operands(tensor, right) || op == BinaryOp::kMatmul) return {};
   const Operand target = operand(tensor);
   return to_value(compute(op, target, operand(right), Destination::in_place(target.tensor())));
