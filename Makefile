@@ -6,7 +6,7 @@
 #   make sanitize   the same tests under AddressSanitizer and UBSan
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
-#   make bench      all timings, or SUITES="startup model overhead kernels variety sparse busy inspect watch"
+#   make bench      all timings, or SUITES="startup model overhead calls kernels variety sparse busy inspect watch"
 #   make docs       rewrite docs/operations.md, and the output in the manual's transcripts
 #   make torch      install PyTorch into build-torch with micromamba, for bench and parity
 #   make parity     compare with PyTorch, and watch it; PARITY_FLAGS="--seed 1 --device meta"

@@ -76,8 +76,13 @@ void Dict::rebuild() {
 }
 
 Value Dict::find(const Value& key) const {
-  const uint64_t key_hash = hash(key);
+  const uint64_t key_hash = key.is(Kind::kStr) ? key.as<Str>().hash() : hash(key);
   if (size_ == 0) return {};
+  // The name of an attribute is always the same str, and is mostly in the first slot tried.
+  const int32_t first = slots_[first_slot(key_hash, slots_.size() - 1)];
+  if (key.is(Kind::kStr) && first >= 0 && entries_[first].key.is(Kind::kStr) &&
+      entries_[first].key.counted() == key.counted())
+    return entries_[first].item;
   const int32_t position = slots_[look_up(key, key_hash)];
   return position == kEmpty ? Value() : entries_[position].item;
 }

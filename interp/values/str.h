@@ -32,6 +32,7 @@ class Str final : public Object {
   size_t offset_of(int64_t index) const;
   int64_t index_at(size_t offset) const;
   uint64_t hash() const;
+  Symbol symbol() const { return symbol_ != Symbol() ? symbol_ : symbol_ = Symbol(text_); }
 
  private:
   const std::vector<size_t>& block_offsets() const;
@@ -40,6 +41,7 @@ class Str final : public Object {
   int64_t length_;
   mutable uint64_t hash_ = 0;                                   // Zero until first asked for.
   mutable std::unique_ptr<std::vector<size_t>> block_offsets_;  // Null until first asked for.
+  mutable Symbol symbol_;                                       // Empty until first asked for.
 };
 
 // A bytes or a bytearray.

@@ -18,8 +18,9 @@ struct Sequence;                 // In sequence.h.
 // the output.
 class FusedKernels {
  public:
-  // Along the last dimension, in which both are contiguous float32.
-  virtual void softmax(const StridedView& output, const StridedView& input, bool in_logs) = 0;
+  // Both are contiguous, and both float32 or both float64.
+  virtual void softmax(const StridedView& output, const StridedView& input, int dim,
+                       bool in_logs) = 0;
 
   // Backend::add_offsets for one index, and then Backend::gather. If an index is out of range, it
   // returns false and leaves anything in the output.

@@ -33,8 +33,9 @@ class CpuBackend final : public Backend, FusedKernels {
 
   FusedKernels* fused() override { return this; }
 
-  void softmax(const StridedView& output, const StridedView& input, bool in_logs) override {
-    cpu::softmax(output, input, in_logs);
+  void softmax(const StridedView& output, const StridedView& input, int dim,
+               bool in_logs) override {
+    cpu::softmax(output, input, dim, in_logs);
   }
 
   bool gather_along(const StridedView& output, const StridedView& source, const StridedView& index,

@@ -14,7 +14,7 @@ void set_thread_count(int count);
 int thread_count();
 
 // As in Backend and FusedKernels.
-void softmax(const StridedView& output, const StridedView& input, bool in_logs);
+void softmax(const StridedView& output, const StridedView& input, int dim, bool in_logs);
 void reduce(Reduction reduction, const StridedView& output, const StridedView& input);
 void matmul(const StridedView& output, const StridedView& left, const StridedView& right);
 

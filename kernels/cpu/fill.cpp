@@ -101,6 +101,14 @@ void zero_span(std::byte* row, int64_t step, Span span) {
 template <typename T>
 void zero_rows(const LoopPlan& plan, int64_t kept_distance) {
   const Dimension row = plan.dims[0];
+  if (plan.rank == 2 && plan.count < kWorkPerThread) {
+    const Dimension column = plan.dims[1];
+    for (int64_t y = 0; y < column.size; ++y) {
+      zero_span<T>(plan.operands[0].data + y * column.strides[0], row.strides[0],
+                   zeroed_span(row.size, y * column.strides[1] - kept_distance, row.strides[1]));
+    }
+    return;
+  }
   Nest rows;
   rows.add_from(plan, 1);
   // A later row's span is nearly this one's, which is close enough to prefetch.

@@ -77,6 +77,9 @@ void apply_where_covered(std::byte* output, const DenseInputs& inputs, int64_t c
   }
 }
 
+// These take an instruction or two, which is less than packing wide operands does.
+using Cheap = TypeList<Add, Subtract, Multiply, Negate, Abs>;
+
 template <typename F, typename T>
 auto choose_loop() {
   constexpr bool kFloat = std::is_same_v<T, float>;
@@ -85,12 +88,9 @@ auto choose_loop() {
   } else if constexpr (kFloat && requires { &FloatMath<F>::operator(); }) {
     return vectorized<apply<F, T, FloatMath<F>>, Isa::kAvx512>();
   } else {
-    return vectorized<apply<F, T>>();
+    return vectorized<apply<F, T>, Cheap::kContains<F> ? Isa::kAvx512 : Isa::kAvx2>();
   }
 }
-
-// These take an instruction or two, which is less than packing wide operands does.
-using Cheap = TypeList<Add, Subtract, Multiply, Negate, Abs>;
 
 template <typename F>
 DenseLoop loop_of(Dtype arithmetic) {

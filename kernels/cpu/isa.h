@@ -47,7 +47,7 @@ struct Variants<Loop> {
 #endif
 };
 
-// Each variant costs build time, so only compute-bound loops ask for AVX-512.
+// Each variant costs build time, so only the loops that gain most ask for AVX-512.
 template <auto Loop, Isa Widest = Isa::kAvx2>
 decltype(Loop) vectorized() {
 #ifdef __x86_64__

@@ -11,8 +11,23 @@ namespace tsh::kernels::cpu {
 
 inline constexpr int64_t kLanes = 32;
 
-// Prefetching this far ahead keeps memory busy during the pauses between lines.
-inline constexpr int64_t kBytesAhead = 1024;
+// Keeps memory busy during the pauses between lines. It fetches into the first-level cache, as a
+// fetch into the second slows a loop whose data is there already.
+template <typename T>
+void prefetch_ahead(const T* values, int64_t count) {
+  constexpr int64_t kBytesAhead = 4096;
+  for (int64_t offset = 0; offset < count * int64_t{sizeof(T)}; offset += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(values) + kBytesAhead + offset);
+}
+
+template <typename T, size_t Count, typename Join>
+T join_pairwise(std::array<T, Count>& lanes, Join join) {
+#pragma GCC unroll 5
+  for (size_t half = Count / 2; half > 0; half /= 2) {
+    for (size_t lane = 0; lane < half; ++lane) lanes[lane] = join(lanes[lane], lanes[lane + half]);
+  }
+  return lanes[0];
+}
 
 // Folds items 0 to count - 1 with `step(total, i)`, and joins totals with `join(a, b)`.
 //
@@ -30,12 +45,7 @@ T fold_in_lanes(int64_t count, T identity, Step step, Join join, LookAhead look_
       look_ahead(done);
       for (int64_t lane = 0; lane < kLanes; ++lane) lanes[lane] = step(lanes[lane], done + lane);
     }
-#pragma GCC unroll 5
-    for (int64_t half = kLanes / 2; half > 0; half /= 2) {
-      for (int64_t lane = 0; lane < half; ++lane)
-        lanes[lane] = join(lanes[lane], lanes[lane + half]);
-    }
-    total = lanes[0];
+    total = join_pairwise(lanes, join);
   }
   for (; done < count; ++done) total = step(total, done);
   return total;
@@ -47,26 +57,33 @@ T fold_in_lanes(int64_t count, T identity, Step step, Join join) {
 }
 
 // Converting each float to double would take longer than reading it, so each lane first adds eight
-// of them pairwise. That rounds three times, however long the line is.
+// of them pairwise. That rounds three times, however long the line is. GCC vectorises the loops
+// over lanes only if it has not unrolled them first.
 inline double sum_of_floats(const float* values, int64_t count) {
-  constexpr int64_t kBlock = 8 * kLanes;
-  const int64_t blocks = count / kBlock;
-  std::array<double, kLanes> lanes = {};
-  for (int64_t block = 0; block < blocks; ++block, values += kBlock) {
-    prefetch(reinterpret_cast<const std::byte*>(values + kBlock) + kBytesAhead,
-             kBlock * sizeof(float));
-    for (int64_t lane = 0; lane < kLanes; ++lane) {
-      const auto pair = [=](int64_t i) {
-        return values[i * kLanes + lane] + values[(i + 1) * kLanes + lane];
-      };
-      lanes[lane] += (pair(0) + pair(2)) + (pair(4) + pair(6));
+  constexpr int64_t kWidth = 16;
+  constexpr int64_t kBlock = 8 * kWidth;
+  const float* const end = values + count;
+  double total = 0;
+  if (count >= kWidth) {
+    std::array<double, kWidth> lanes = {};
+    for (; end - values >= kBlock; values += kBlock) {
+      prefetch_ahead(values, kBlock);
+#pragma GCC unroll 1
+      for (int64_t lane = 0; lane < kWidth; ++lane) {
+        const auto pair = [=](int64_t i) {
+          return values[i * kWidth + lane] + values[(i + 1) * kWidth + lane];
+        };
+        lanes[lane] += (pair(0) + pair(2)) + (pair(4) + pair(6));
+      }
     }
+    for (; end - values >= kWidth; values += kWidth) {
+#pragma GCC unroll 1
+      for (int64_t lane = 0; lane < kWidth; ++lane) lanes[lane] += values[lane];
+    }
+    total = join_pairwise(lanes, std::plus());
   }
-  const auto step = [=](double total, int64_t i) { return total + values[i]; };
-  const double rest = fold_in_lanes(count % kBlock, 0.0, step, std::plus());
-  if (blocks == 0) return rest;
-  const auto add_lane = [&](double total, int64_t i) { return total + lanes[i]; };
-  return rest + fold_in_lanes(kLanes, 0.0, add_lane, std::plus());
+  for (; values != end; ++values) total += *values;
+  return total;
 }
 
 }  // namespace tsh::kernels::cpu

@@ -1,5 +1,6 @@
 #include "kernels/cpu/plane.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -119,7 +120,17 @@ void transpose(const Plane& to_plane, const Plane& from_plane, Extent extent) {
 }
 
 template <typename T>
+void fill_row(T* row, int64_t count, T value) {
+  std::fill_n(row, count, value);
+}
+
+template <typename T>
 void copy_plane_of(const Plane& to, const Plane& from, Extent extent) {
+  if (from.step == 0 && from.pitch == 0 && to.is_contiguous(extent, kBytes<T>)) {
+    vectorized<fill_row<T>, Isa::kAvx512>()(reinterpret_cast<T*>(to.data), extent.count(),
+                                            *reinterpret_cast<const T*>(from.data));
+    return;
+  }
   if (to.step == kBytes<T> && from.pitch == kBytes<T> && extent.width > 1) {
     if (std::min(extent.width, extent.height) >= Square<T>::kSide) {
       vectorized<transpose<T>>()(to, from, extent);

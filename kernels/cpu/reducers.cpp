@@ -19,7 +19,7 @@ T* values_of(Totals& totals) {
 }
 
 template <typename T>
-constexpr Isa kWidestFor = std::is_same_v<T, float> ? Isa::kAvx512 : Isa::kAvx2;
+constexpr Isa kWidestFor = std::is_floating_point_v<T> ? Isa::kAvx512 : Isa::kAvx2;
 
 // Joins values of type T into totals of type Total.
 template <typename Join, typename T, typename Total = T>
@@ -32,9 +32,7 @@ struct Fold {
     // A line of bytes is too short to overflow 32 bits, of which a vector holds more.
     using Partial = std::conditional_t<sizeof(T) == 1 && sizeof(Total) == 8, int32_t, Total>;
     const auto step = [=](Partial total, int64_t i) { return Join{}(total, Partial{values[i]}); };
-    const auto look_ahead = [=](int64_t i) {
-      prefetch(reinterpret_cast<const std::byte*>(values + i) + kBytesAhead, kLanes * sizeof(T));
-    };
+    const auto look_ahead = [=](int64_t i) { prefetch_ahead(values + i, kLanes); };
     return fold_in_lanes(count, static_cast<Partial>(kIdentity), step, Join{}, look_ahead);
   }
 

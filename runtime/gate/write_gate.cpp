@@ -193,7 +193,7 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_fresh(const Result& result) {
-  detours_.emplace(Detours());
+  detours_.emplace();
   refuse_sparse_operands(nullptr, write_);
   refuse_unrecorded(nullptr, result.dtype, write_);
   const Tensor* source = write_.inputs.empty() ? nullptr : write_.inputs.front();
@@ -205,7 +205,7 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_existing(const Destination& into, const Result& result) {
-  detours_.emplace(Detours());
+  detours_.emplace();
   refuse_sparse_operands(&into.tensor(), write_);
   check_result_fits(into, result, write_);
   const Tensor& destination = into.tensor();
@@ -233,7 +233,7 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_in_place(const Tensor& destination) {
-  detours_.emplace(Detours());
+  detours_.emplace();
   refuse_sparse_operands(&destination, write_);
   admit(destination);
   const bool order_matters =

@@ -34,16 +34,18 @@ struct Layout : SizesAndStrides {
     const IntSpan all_sizes = sizes();
     const IntSpan all_strides = strides();
     Measures total = {1, 0};
-    bool unusual = __builtin_add_overflow(offset, 1, &total.end_offset);
-    for (size_t d = 0; d < all_sizes.size() && !unusual; ++d) {
+    if (__builtin_add_overflow(offset, 1, &total.end_offset)) return measure_with_care();
+    for (size_t d = 0; d < all_sizes.size(); ++d) {
       int64_t span = 0;
-      unusual = all_sizes[d] <= 0 ||
-                __builtin_mul_overflow(total.element_count, all_sizes[d], &total.element_count) ||
-                __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span) ||
-                __builtin_add_overflow(total.end_offset, span, &total.end_offset);
+      if (all_sizes[d] <= 0 ||
+          __builtin_mul_overflow(total.element_count, all_sizes[d], &total.element_count) ||
+          __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span) ||
+          __builtin_add_overflow(total.end_offset, span, &total.end_offset)) [[unlikely]]
+        return measure_with_care();
     }
-    return unusual ? Measures{element_count(all_sizes), end_offset()} : total;
+    return total;
   }
+  Measures measure_with_care() const { return {element_count(sizes()), end_offset()}; }
 
   bool operator==(const Layout&) const = default;
 

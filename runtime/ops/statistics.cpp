@@ -152,13 +152,13 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 }
 
 // One kernel, which keeps each row in the cache, in place of five passes.
-Tensor normalize_rows(bool in_logs, const Tensor& input) {
+Tensor normalize_fused(bool in_logs, const Tensor& input, int dim) {
   warn_if_uninitialized(input);
   const Layout layout = contiguous_layout(input.sizes());
   const Tensor rows = is_contiguous(input.layout()) ? input : copy_as(input, layout, input.dtype());
   return produce({}, {layout, rows.dtype(), rows.device()}, {{}, std::array{&rows}},
                  [&](const WriteGate& gate) {
-                   gate.backend().fused()->softmax(gate.output(), gate.input(0), in_logs);
+                   gate.backend().fused()->softmax(gate.output(), gate.input(0), dim, in_logs);
                  });
 }
 
@@ -178,8 +178,9 @@ Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destinati
   if (input.numel() == 0) return op.store(input, result, op.write());
   require_floats(input.dtype(), kNotImplementedError);
   const Tensor wide = widened(input, input.dtype());
-  if (has_fused_kernels(wide) && wide.dtype() == Dtype::kFloat32 && along[0] == wide.rank() - 1)
-    return op.store(as_dtype(normalize_rows(in_logs, wide), input.dtype()));
+  if (has_fused_kernels(wide) && wide.rank() > 0)
+    return op.store(
+        as_dtype(normalize_fused(in_logs, wide, wrap_dim(dim, wide.rank())), input.dtype()));
   const Tensor shifted = wide - amax(wide, along, true);
   const Tensor powers =
       unary<k::Exp>(shifted, in_logs ? Destination() : Destination::in_place(shifted));

@@ -151,7 +151,8 @@ Value is_subclass(const Bound& args) {
 }
 
 Symbol attribute_name(const Value& name) {
-  return Symbol(text_argument(name, "an attribute's name"));
+  return name.is(Kind::kStr) ? name.as<Str>().symbol()
+                             : Symbol(text_argument(name, "an attribute's name"));
 }
 
 // Absent if the attribute is missing, or if its getter raises AttributeError.

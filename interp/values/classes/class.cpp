@@ -151,11 +151,13 @@ std::vector<std::string_view> Class::member_names() const {
   return names;
 }
 
-const Type* Class::owner_of(Symbol name) const {
-  uint64_t change_count = 0;
-  for (const Dict* members : inherited_members_) change_count += members->change_count();
-  if (std::exchange(change_count_, change_count) != change_count) owners_ = {};
-  if (const Type* const* known = owners_.find(name)) return *known;
+void Class::forget_owners(uint64_t change_count) const {
+  owners_ = {};
+  change_count_ = change_count;
+  has_getattribute_ = find_special(dunder().getattribute).present();
+}
+
+const Type* Class::find_owner(Symbol name) const {
   const auto owner = std::ranges::find_if(
       mro_, [&](const Type* type) { return type->own_attribute(name).present(); });
   return owners_[name] = owner != mro_.end() ? *owner : nullptr;

@@ -71,7 +71,15 @@ class Class final : public Type {
 
  private:
   // The first class in the MRO that defines `name`, or null.
-  const Type* owner_of(Symbol name) const;
+  const Type* owner_of(Symbol name) const {
+    uint64_t change_count = 0;
+    for (const Dict* members : inherited_members_) change_count += members->change_count();
+    if (change_count != change_count_) forget_owners(change_count);
+    const Type* const* known = owners_.find(name);
+    return known != nullptr ? *known : find_owner(name);
+  }
+  const Type* find_owner(Symbol name) const;
+  void forget_owners(uint64_t change_count) const;
 
   std::string_view qualname_;
   std::vector<Value> bases_;  // They keep the MRO alive.
@@ -82,6 +90,7 @@ class Class final : public Type {
   mutable SymbolMap<const Type*> owners_;
   std::vector<const Dict*> inherited_members_;  // Its own too.
   mutable uint64_t change_count_ = 0;           // Of those dicts, as `owners_` last saw them.
+  mutable bool has_getattribute_ = false;       // Kept up to date by owner_of.
 };
 
 // What the `class` statement does after its body. `arguments` are the bases and the keywords.

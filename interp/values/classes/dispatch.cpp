@@ -243,6 +243,10 @@ void Class::delete_item(const Value& self, const Value& key) const {
 }
 
 Value Class::get_property(const Value& self, Symbol attribute) const {
+  if (owner_of(attribute) == nullptr && !has_getattribute_ && attribute != dunder().class_of) {
+    if (Value own = get_own_attribute(*instance_dict_of(self), attribute); own.present())
+      return own;
+  }
   const auto find = [&] {
     Value found = call_special_with(self, dunder().getattribute, str_of(attribute));
     return found.present() ? found : get_instance_attribute(self, attribute);
