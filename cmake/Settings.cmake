@@ -46,6 +46,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
 
+# For code outside the kernels. Loading two fields as one vector, just after they were stored apart,
+# stalls the processor, and a small operation is little else.
+set(scalar_flags -fno-tree-slp-vectorize)
+
 # compile_by_folder(TARGET)
 # Compiles the sources of each folder as one unit, so that their headers are parsed, and their
 # templates instantiated, only once. The names in a folder's anonymous namespaces must all differ.
@@ -57,6 +61,7 @@ function(compile_by_folder target)
     cmake_path(GET folder FILENAME group)
     # gnu::flatten inlines all that it can see, which in a whole folder takes GCC many minutes.
     file(STRINGS ${source} flattens REGEX "gnu::flatten")
+    # This is read when CMake runs, so run it again after adding the attribute to a file.
     if(NOT flattens)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
     endif()

@@ -10,6 +10,7 @@ target_link_libraries(tensorsh_interp
   PRIVATE PkgConfig::readline PkgConfig::utf8proc)
 embed_as_zip(tensorsh_interp watch/recorder *.py)
 embed_as_text(tensorsh_interp library/modules *.tsc)
+target_compile_options(tensorsh_interp PRIVATE ${scalar_flags})
 compile_by_folder(tensorsh_interp)
 optimise_lightly(tensorsh_interp explore files library numpy shell syntax system watch)
 

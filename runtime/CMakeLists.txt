@@ -11,5 +11,6 @@ target_include_directories(tensorsh_runtime SYSTEM PRIVATE ${minizip_INCLUDE_DIR
 if(TENSORSH_SANITIZE)
   target_compile_definitions(tensorsh_runtime PRIVATE TENSORSH_SANITIZE)
 endif()
+target_compile_options(tensorsh_runtime PRIVATE ${scalar_flags})
 compile_by_folder(tensorsh_runtime)
 optimise_lightly(tensorsh_runtime io print)

@@ -21,6 +21,24 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_floating_point_v<T> ? Isa::kAvx512 : Isa::kAvx2;
 
+template <typename T>
+bool has_nan(const T* values, int64_t count) {
+  int found = 0;
+  for (int64_t i = 0; i < count; ++i) found |= values[i] != values[i] ? 1 : 0;
+  return found != 0;
+}
+
+// Without NaNs, Maximum or Minimum is one instruction, in place of a chain of four.
+template <typename Join, typename T>
+T extreme_of(const T* values, int64_t count) {
+  const auto join = [](T a, T b) {
+    return (std::is_same_v<Join, Maximum> ? a > b : a < b) ? a : b;
+  };
+  const auto step = [=](T extreme, int64_t i) { return join(extreme, values[i]); };
+  const auto look_ahead = [=](int64_t i) { prefetch_ahead(values + i, kLanes); };
+  return fold_in_lanes(count, identity_of<Join, T>(), step, join, look_ahead);
+}
+
 // Joins values of type T into totals of type Total.
 template <typename Join, typename T, typename Total = T>
 struct Fold {
@@ -29,6 +47,10 @@ struct Fold {
   static Total total_of(const T* values, int64_t count) {
     if constexpr (std::is_same_v<T, float> && std::is_same_v<Join, Add>)
       return sum_of_floats(values, count);
+    if constexpr (std::is_floating_point_v<T> && TypeList<Maximum, Minimum>::kContains<Join>) {
+      const T extreme = extreme_of<Join>(values, count);
+      if (!has_nan(values, count)) return extreme;
+    }
     // A line of bytes is too short to overflow 32 bits, of which a vector holds more.
     using Partial = std::conditional_t<sizeof(T) == 1 && sizeof(Total) == 8, int32_t, Total>;
     const auto step = [=](Partial total, int64_t i) { return Join{}(total, Partial{values[i]}); };

@@ -67,7 +67,7 @@ class WriteGate {
     std::optional<Tensor> host_mirror;  // Stands in for a target on another device, or as scratch.
     std::vector<std::optional<Tensor>> replacements;  // By input; empty if none is replaced.
     Coverage coverage;
-    bool overlaps_itself;
+    bool overlaps_itself;  // emplace() makes it false.
   };
 
   const Write& write_;

@@ -37,7 +37,8 @@ template <size_t Arity>
   const Operand& last = operands[Arity - 1];
   Element number = last.is_tensor() ? Element() : last.number().wrapped(dtype);
   const std::array tensors = {&model, tensor_in(last)};
-  const Write write = {facts.info.write, TensorRefs(tensors).first(last.is_tensor() ? Arity : 1)};
+  const TensorRefs given = TensorRefs(tensors).first(last.is_tensor() ? Arity : 1);
+  const Write write = {facts.info.write, given, given};
   const Result result = {{model.layout(), 0},
                          facts.has(kernels::trait::kPredicate) ? Dtype::kBool : dtype,
                          model.device()};

@@ -76,9 +76,7 @@ bool Parameter<Scalar>::is_constant_tensor(const Value& value) {
          !autograd::requires_grad(as_tensor(value));
 }
 
-Scalar Parameter<Scalar>::from(Argument arg) {
-  return is_tensor(arg[0]) ? item(as_tensor(arg[0])) : as_scalar(arg[0]);
-}
+Scalar Parameter<Scalar>::number_in(const Value& tensor) { return item(as_tensor(tensor)); }
 
 bool Parameter<IntSpan>::accepts(const Value& value) {
   return is_list_of(value, Parameter<int64_t>::accepts_loosely);

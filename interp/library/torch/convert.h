@@ -116,7 +116,10 @@ struct Parameter<Scalar> {
   static constexpr std::string_view kExpected = "a number";
   static bool accepts(const Value& value) { return is_scalar(value) || is_constant_tensor(value); }
   static bool is_constant_tensor(const Value& value);
-  static Scalar from(Argument arg);
+  static Scalar from(Argument arg) {
+    return is_tensor(arg[0]) ? number_in(arg[0]) : as_scalar(arg[0]);
+  }
+  static Scalar number_in(const Value& tensor);
 };
 
 template <>
@@ -128,7 +131,7 @@ template <>
 struct Parameter<Operand> {
   static constexpr std::string_view kExpected = "a tensor or a number";
   static bool accepts(const Value& value) { return is_tensor(value) || is_scalar(value); }
-  static Operand from(Argument arg) {
+  [[gnu::always_inline]] static Operand from(Argument arg) {
     return is_tensor(arg[0]) ? Operand(as_tensor(arg[0])) : Operand(as_scalar(arg[0]));
   }
 };

@@ -10,9 +10,11 @@ namespace {
 
 namespace k = kernels;
 
-Operand operand(const Value& value) { return Parameter<Operand>::from({&value, 1}); }
+[[gnu::always_inline]] inline Operand operand(const Value& value) {
+  return Parameter<Operand>::from({&value, 1});
+}
 
-bool are_operands(const Value& left, const Value& right) {
+[[gnu::always_inline]] inline bool are_operands(const Value& left, const Value& right) {
   return Parameter<Operand>::accepts(left) && Parameter<Operand>::accepts(right);
 }
 
@@ -33,32 +35,30 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kNames =
     {"bitwise_xor", "bitwise_xor_"},
 }};
 
-// Tensor.__rmul__ computes `x * number`, in which a 16-bit x does not round the number.
-Tensor multiply(const Operand& a, const Operand& b, const Destination& into) {
-  return a.is_tensor() ? tsh::binary<k::Multiply>(a, b, into) : tsh::binary<k::Multiply>(b, a);
-}
-
-Tensor compute(BinaryOp op, const Operand& a, const Operand& b, const Destination& into) {
+Tensor compute(BinaryOp op, const std::array<Operand, 2>& operands, const Destination& into) {
+  const auto& [a, b] = operands;
   const auto& [plain, in_place] = kNames[static_cast<size_t>(op)];
   begin_operation(into.is_fresh() ? plain : in_place);
   // clang-format off
   switch (op) {
-    case BinaryOp::kAdd: return tsh::binary<k::Add>(a, b, into);
+    case BinaryOp::kAdd: return pointwise(kFunctor<k::Add>, operands, into);
     case BinaryOp::kSubtract: return sub(a, b, 1, into);
-    case BinaryOp::kMultiply: return multiply(a, b, into);
+    // Tensor.__rmul__ computes `x * number`, in which a 16-bit x does not round the number.
+    case BinaryOp::kMultiply: return a.is_tensor() ? pointwise(kFunctor<k::Multiply>, operands, into)
+                                                   : tsh::binary<k::Multiply>(b, a);
     case BinaryOp::kDivide: break;
-    case BinaryOp::kFloorDivide: return tsh::binary<k::FloorDivide>(a, b, into);
-    case BinaryOp::kModulo: return tsh::binary<k::Remainder>(a, b, into);
+    case BinaryOp::kFloorDivide: return pointwise(kFunctor<k::FloorDivide>, operands, into);
+    case BinaryOp::kModulo: return pointwise(kFunctor<k::Remainder>, operands, into);
     case BinaryOp::kPower: return pow(a, b, into);
     case BinaryOp::kMatmul: return matmul(a.tensor(), b.tensor());
-    case BinaryOp::kShiftLeft: return tsh::binary<k::ShiftLeft>(a, b, into);
-    case BinaryOp::kShiftRight: return tsh::binary<k::ShiftRight>(a, b, into);
-    case BinaryOp::kAnd: return tsh::binary<k::BitwiseAnd>(a, b, into);
-    case BinaryOp::kOr: return tsh::binary<k::BitwiseOr>(a, b, into);
-    case BinaryOp::kXor: return tsh::binary<k::BitwiseXor>(a, b, into);
+    case BinaryOp::kShiftLeft: return pointwise(kFunctor<k::ShiftLeft>, operands, into);
+    case BinaryOp::kShiftRight: return pointwise(kFunctor<k::ShiftRight>, operands, into);
+    case BinaryOp::kAnd: return pointwise(kFunctor<k::BitwiseAnd>, operands, into);
+    case BinaryOp::kOr: return pointwise(kFunctor<k::BitwiseOr>, operands, into);
+    case BinaryOp::kXor: return pointwise(kFunctor<k::BitwiseXor>, operands, into);
   }
   // clang-format on
-  if (a.is_tensor()) return tsh::binary<k::Divide>(a, b, into);
+  if (a.is_tensor()) return pointwise(kFunctor<k::Divide>, operands, into);
   // Tensor.__rtruediv__ multiplies by the reciprocal. Dividing could differ in the last bit.
   return tsh::binary<k::Multiply>(tsh::unary<k::Reciprocal>(b.tensor()), a);
 }
@@ -84,17 +84,17 @@ Value apply_unary(UnaryOp op, const Value& tensor) {
   return to_value(bitwise_not(input));
 }
 
-[[gnu::flatten]] Value apply_binary(BinaryOp op, const Value& left, const Value& right) {
+Value apply_binary(BinaryOp op, const Value& left, const Value& right) {
   if (!are_operands(left, right) ||
       (op == BinaryOp::kMatmul && (!is_tensor(left) || !is_tensor(right))))
     return {};
-  return to_value(compute(op, operand(left), operand(right), {}));
+  return to_value(compute(op, {operand(left), operand(right)}, {}));
 }
 
-[[gnu::flatten]] Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
+Value apply_in_place(BinaryOp op, const Value& tensor, const Value& right) {
   if (!are_operands(tensor, right) || op == BinaryOp::kMatmul) return {};
-  const Operand target = operand(tensor);
-  return to_value(compute(op, target, operand(right), Destination::in_place(target.tensor())));
+  const std::array operands = {operand(tensor), operand(right)};
+  return to_value(compute(op, operands, Destination::in_place(operands[0].tensor())));
 }
 
 std::pair<std::string_view, int> comparison_for(CompareOp op) {
