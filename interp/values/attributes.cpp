@@ -51,7 +51,7 @@ std::vector<std::string_view> names_in_attributes(const Ref<Dict>& attributes) {
   std::vector<std::string_view> names;
   if (!attributes) return names;
   for (const Dict::Entry& entry : attributes->entries()) {
-    if (entry.key.is(Kind::kStr)) names.push_back(Symbol(entry.key.as<Str>().text()).text());
+    if (entry.key.is(Kind::kStr)) names.push_back(entry.key.as<Str>().symbol().text());
   }
   return names;
 }

@@ -1,5 +1,6 @@
 #include "interp/values/exception.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "interp/values/attributes.h"
@@ -112,7 +113,7 @@ const Type& Exception::type() const { return exception_type(error_class); }
 
 void Exception::traverse(const ReferenceVisitor& visit) const {
   for (const Value& argument : args_) visit({Reference::Via::kUnnamed, argument});
-  visit({Reference::Via::kAttribute, misspelt_owner_, {}, "obj"});
+  if (misspelling_) visit({Reference::Via::kUnnamed, misspelling_->type});
   visit({Reference::Via::kAttribute, cause, {}, "__cause__"});
   visit({Reference::Via::kAttribute, during, {}, "__context__"});
   traverse_attributes(attributes_, visit);
@@ -120,20 +121,22 @@ void Exception::traverse(const ReferenceVisitor& visit) const {
 
 void Exception::drop_references() {
   args_.clear();
-  misspelt_owner_ = {};
+  misspelling_.reset();
   cause = during = Value::none();
 }
 
 std::vector<Value>& Exception::args() {
-  if (const Value owner = std::exchange(misspelt_owner_, {}); owner.present()) {
-    args_[0] = make_str(str(args_[0]) + suggest(misspelt_name_.text(), attribute_names(owner)));
+  if (std::optional<Misspelling> pending = std::exchange(misspelling_, std::nullopt)) {
+    std::ranges::copy(pending->type.as<Type>().method_names(),
+                      std::back_inserter(pending->candidates));
+    args_[0] = make_str(str(args_[0]) + suggest(pending->name.text(), pending->candidates));
   }
   return args_;
 }
 
-void Exception::suggest_attribute(Value owner, Symbol name) {
-  misspelt_owner_ = std::move(owner);
-  misspelt_name_ = name;
+void Exception::suggest_attribute(const Value& owner, Symbol name) {
+  const Type& owner_type = type_of(owner);
+  misspelling_ = {name, Value(owner_type), owner_type.property_names(owner)};
 }
 
 std::string Exception::message() const { return str(Value(*this)); }

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,9 +27,9 @@ class Exception : public Collectable {
 
   std::vector<Value>& args();
   const std::vector<Value>& args() const { return const_cast<Exception*>(this)->args(); }
-  // Lets the message end with an attribute of `owner` that is spelt like `name`. Finding one takes
-  // far longer than raising, so that waits until the message is read.
-  void suggest_attribute(Value owner, Symbol name);
+  // Lets the message end with an attribute of `owner` that is spelt like `name`. The search takes
+  // far longer than raising, so it waits until the message is read. `owner` is not kept alive.
+  void suggest_attribute(const Value& owner, Symbol name);
 
   std::string message() const;  // Python's str(exception).
   bool is_a(const ErrorClass& other) const;
@@ -41,9 +42,14 @@ class Exception : public Collectable {
   Value during = Value::none();  // The exception that was being handled: Python's __context__.
 
  private:
+  struct Misspelling {
+    Symbol name;
+    Value type;  // Its methods are candidates too.
+    std::vector<std::string_view> candidates;
+  };
+
   std::vector<Value> args_;
-  Value misspelt_owner_;  // Absent unless a suggestion is still to be made.
-  Symbol misspelt_name_;
+  std::optional<Misspelling> misspelling_;  // While a suggestion is still to be made.
   Ref<Dict> attributes_;
 };
 

@@ -47,7 +47,7 @@ struct Signature {
   // Does nothing unless a parameter is called `name`.
   void add_alias(std::string_view name, std::string_view alias);
 
-  // Null for a whole call without keywords, which needs no plan.
+  // Null if there are no keywords and the number of positional arguments is valid.
   Ref<const BindingPlan> plan(size_t positional, std::span<const Symbol> keywords) const {
     const bool fits = std::min(positional, positional_count) >= required_end_ &&
                       (positional <= positional_count || has_var_positional);

@@ -23,7 +23,7 @@ class FusedKernels {
                        bool in_logs) = 0;
 
   // Backend::add_offsets for one index, and then Backend::gather. If an index is out of range, it
-  // returns false and leaves anything in the output.
+  // returns false, and the output is then unspecified.
   virtual bool gather_along(const StridedView& output, const StridedView& source,
                             const StridedView& index, const IndexedDimension& dim) = 0;
 

@@ -21,22 +21,27 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_floating_point_v<T> ? Isa::kAvx512 : Isa::kAvx2;
 
-template <typename T>
-bool has_nan(const T* values, int64_t count) {
-  int found = 0;
-  for (int64_t i = 0; i < count; ++i) found |= values[i] != values[i] ? 1 : 0;
-  return found != 0;
-}
-
-// Without NaNs, Maximum or Minimum is one instruction, in place of a chain of four.
+// Maximum or Minimum is one instruction, and not a chain of four, if it need not keep a NaN. So
+// this passes over NaNs, and finds them by a sum on the side. It gives NaN if there may be one.
 template <typename Join, typename T>
-T extreme_of(const T* values, int64_t count) {
+T extreme_unless_nan(const T* values, int64_t count) {
   const auto join = [](T a, T b) {
-    return (std::is_same_v<Join, Maximum> ? a > b : a < b) ? a : b;
+    return (std::is_same_v<Join, Maximum> ? a < b : b < a) ? b : a;
   };
-  const auto step = [=](T extreme, int64_t i) { return join(extreme, values[i]); };
-  const auto look_ahead = [=](int64_t i) { prefetch_ahead(values + i, kLanes); };
-  return fold_in_lanes(count, identity_of<Join, T>(), step, join, look_ahead);
+  std::array<T, kLanes> extremes;
+  std::array<T, kLanes> sums = {};
+  extremes.fill(identity_of<Join, T>());
+  // The last group may overlap the one before it.
+  for (int64_t done = 0; done < count; done += kLanes) {
+    const T* group = values + std::min(done, count - kLanes);
+    prefetch_ahead(group, kLanes);
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      extremes[lane] = join(extremes[lane], group[lane]);
+      sums[lane] += group[lane];
+    }
+  }
+  const T sum = join_pairwise(sums, std::plus());
+  return is_nan(sum) ? sum : join_pairwise(extremes, join);
 }
 
 // Joins values of type T into totals of type Total.
@@ -48,8 +53,10 @@ struct Fold {
     if constexpr (std::is_same_v<T, float> && std::is_same_v<Join, Add>)
       return sum_of_floats(values, count);
     if constexpr (std::is_floating_point_v<T> && TypeList<Maximum, Minimum>::kContains<Join>) {
-      const T extreme = extreme_of<Join>(values, count);
-      if (!has_nan(values, count)) return extreme;
+      if (count >= kLanes) {
+        if (const T extreme = extreme_unless_nan<Join>(values, count); !is_nan(extreme))
+          return extreme;
+      }
     }
     // A line of bytes is too short to overflow 32 bits, of which a vector holds more.
     using Partial = std::conditional_t<sizeof(T) == 1 && sizeof(Total) == 8, int32_t, Total>;

@@ -13,7 +13,9 @@
 namespace tsh::kernels::cpu {
 namespace {
 
+// So many elements stay in the first-level cache from one pass to the next.
 constexpr int64_t kBatch = 1024;
+// Enough neighbouring columns for the hardware to prefetch each row of them.
 constexpr int64_t kColumns = 256;
 
 // For x <= 0 or NaN. It stays in float32, of which a vector holds twice as many as of the doubles

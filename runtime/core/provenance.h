@@ -108,7 +108,8 @@ class Provenance {
         method_(context.callers.method),
         storage_nbytes_(storage_nbytes) {}
 
-  // Whether the step cannot be deferred after all, as it does more than follow its parent.
+  // Whether it must go through record_step after all, because its chain has to be shortened or its
+  // parent belongs to the same call.
   bool needs_recording() const {
     return step_ && (step_->depth >= Step::kMaxDepth || step_->is_of_current_call());
   }

@@ -142,8 +142,8 @@ Tensor make_view(const Tensor& of, const Layout& layout, Dtype dtype, Signs sign
 Tensor make_view(const Tensor& of, Tensor contents) {
   TensorImpl& view = contents.impl();
   view.counter = of.impl().counter;
-  view.base = Ref(&of.impl().root());
-  view.view_kind = of.impl().kind_of_views();
+  view.base = Ref(&of.impl().base_for_new_view());
+  view.view_kind = of.impl().kind_for_new_view();
   view.view_version = static_cast<uint32_t>(of.version());
   return contents;
 }

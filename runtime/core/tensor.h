@@ -46,6 +46,9 @@ enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany, kInFunction };
 //   detach()         new          shared    shared            none
 //   .data            new          shared    new               none
 //   in place         the same     the same  bumped            the same
+//
+// It is shallow to free, as a base is never itself a view, and every other chain from one tensor to
+// another passes through an object that counts the depth of destructors.
 struct TensorImpl final : ShallowRefCounted<TensorImpl> {
   TensorImpl(Ref<Storage> bytes, Layout&& where, Dtype type, Ref<VersionCounter> version)
       : storage(std::move(bytes)),
@@ -63,18 +66,17 @@ struct TensorImpl final : ShallowRefCounted<TensorImpl> {
         bytes_needed(parent.bytes_needed),
         dtype(parent.dtype),
         signs(parent.signs),
-        view_kind(parent.kind_of_views()),
+        view_kind(parent.kind_for_new_view()),
         view_version(static_cast<uint32_t>(parent.counter->version)),
         counter(parent.counter),
-        base(&parent.root()),
+        base(&parent.base_for_new_view()),
         provenance(StepKind::kView, &parent_step, storage->nbytes()) {}
   // On a new storage.
   TensorImpl(const Layout& where, Dtype type, Device device, kernels::Contents contents,
              StepKind kind, Step* source);
 
-  // What a view that is made of it now gets as its `base` and `view_kind`.
-  TensorImpl& root() { return base ? *base : *this; }
-  ViewKind kind_of_views() const {
+  TensorImpl& base_for_new_view() { return base ? *base : *this; }
+  ViewKind kind_for_new_view() const {
     if (!context.grad_enabled) return ViewKind::kUnderNoGrad;
     return base ? view_kind : ViewKind::kPlain;
   }
@@ -96,6 +98,8 @@ struct TensorImpl final : ShallowRefCounted<TensorImpl> {
   uint32_t view_version = 0;  // Low bits of the version at which a view's grad_fn was made.
   Ref<VersionCounter> counter;
   Ref<TensorImpl> base;
+  // A deferred step describes the tensor as it finds it. So call Tensor::provenance() before
+  // changing the storage, layout or dtype of a tensor that the user has seen.
   Provenance provenance;
   Ref<RefCounted> autograd;  // An autograd::State, for the few tensors that need one.
   // A sparse::Parts, for a sparse tensor. Its layout then gives only the sizes, and its storage,
@@ -199,17 +203,17 @@ inline void require_strided(const Tensor& tensor, IfSparse how = IfSparse::kNotI
 // `what` completes "a tensor that was made under inference_mode cannot".
 [[noreturn]] void refuse_inference_tensor(const Tensor& tensor, std::string_view what);
 
-// Whether a change of layout only reorders the elements, and so leaves nothing to measure.
-enum class Elements : uint8_t { kSame, kOther };
+// A change of layout that only reorders the elements leaves their count and extent as they were.
+enum class Remeasure : uint8_t { kNo, kYes };
 
-// The view constructor. `change` turns a copy of the layout of `of` into the view's, where that
-// lies.
-template <Elements Picks = Elements::kOther, typename Change>
+// The view constructor. The view's layout starts as a copy of that of `of`, and `change` edits it
+// in place.
+template <Remeasure Extent = Remeasure::kYes, typename Change>
 Tensor make_view_by(const Tensor& of, Change change) {
   require_strided(of);
   Tensor view(make_ref<TensorImpl>(of.impl(), of.provenance()));
   change(view.impl().layout);
-  if (Picks == Elements::kOther) view.impl().measure();
+  if (Extent == Remeasure::kYes) view.impl().measure();
   view.require_in_bounds();
   if (view.impl().provenance.needs_recording()) record_step(view, StepKind::kView, &of);
   return view;

@@ -81,7 +81,7 @@ void refuse_sparse_operands(const Tensor* destination, const Write& write) {
 
 // The gate's short path is for routine writes: those that no check could refuse or warn of, and in
 // which a kernel can take each tensor as it lies.
-bool is_routine(const Tensor& tensor) {
+bool is_plain_on_host(const Tensor& tensor) {
   return tensor.device() == Device::kCpu && !tensor.is_sparse() && !tensor.signs().any() &&
          tensor.fits_storage() && !tensor.storage().unwritten;
 }
@@ -97,21 +97,22 @@ bool all_operands(const Write& write, Test test) {
   return std::ranges::all_of(write.arguments, [&](const Tensor* given) { return test(*given); });
 }
 
-bool is_routine(const Result& fresh, const Write& write) {
+bool is_routine_fresh(const Result& fresh, const Write& write) {
   return fresh.device == Device::kCpu && all_operands(write, [](const Tensor& input) {
-           return is_routine(input) &&
+           return is_plain_on_host(input) &&
                   !(autograd::requires_grad(input) && autograd::is_recording());
          });
 }
 
-bool is_routine(const Tensor& destination, const Write& write) {
+bool is_routine_in_place(const Tensor& destination, const Write& write) {
   const bool may_read_itself =
       write.effect != Effect::kMixing && write.refuses != Refuses::kAnyOverlap;
-  return is_routine(destination) && write.stores.mask == nullptr &&
+  return is_plain_on_host(destination) && write.stores.mask == nullptr &&
          write.stores.selection == nullptr && is_contiguous(destination.layout()) &&
          all_operands(write, [&](const Tensor& input) {
-           return input.is(destination) ? may_read_itself
-                                        : is_routine(input) && !input.shares_storage(destination);
+           return input.is(destination)
+                      ? may_read_itself
+                      : is_plain_on_host(input) && !input.shares_storage(destination);
          });
 }
 
@@ -131,8 +132,8 @@ void check_counted(const Tensor& tensor) {
     refuse_inference_tensor(tensor, "be written to in place");
 }
 
-[[gnu::noinline]] void tell_of_write(const Tensor& destination, Step& through,
-                                     const Coverage& coverage) {
+[[gnu::noinline]] void mark_and_report_write(const Tensor& destination, Step& through,
+                                             const Coverage& coverage) {
   if (destination.storage().unwritten) mark_written(destination, coverage);
   if (context.on_write) context.on_write({Ref(&through), coverage});
 }
@@ -140,7 +141,7 @@ void check_counted(const Tensor& tensor) {
 void log_write(const Tensor& destination, Step& through, Coverage&& coverage) {
   Storage& storage = destination.storage();
   bump_version(*destination.impl().counter, through);
-  if (storage.unwritten || context.on_write) tell_of_write(destination, through, coverage);
+  if (storage.unwritten || context.on_write) mark_and_report_write(destination, through, coverage);
   storage.write_log().add(through, std::move(coverage));
   storage.has_unread_write = true;
 }
@@ -151,7 +152,7 @@ void log_write(const Tensor& destination, Step& through, Coverage&& coverage) {
                                                 const Write& write)
     : write_(write) {
   if (into.is_fresh()) {
-    if (!is_routine(result, write)) {
+    if (!is_routine_fresh(result, write)) {
       open_fresh(result);
       return;
     }
@@ -161,7 +162,8 @@ void log_write(const Tensor& destination, Step& through, Coverage&& coverage) {
   } else if (const Tensor& destination = into.tensor();
              into.is_in_place() && write.effect != Effect::kMixing &&
              destination.dtype() == result.dtype &&
-             same(destination.sizes(), result.layout.sizes()) && is_routine(destination, write)) {
+             same(destination.sizes(), result.layout.sizes()) &&
+             is_routine_in_place(destination, write)) {
     destination_ = &destination;
     open_routine(destination);
   } else {
@@ -171,7 +173,7 @@ void log_write(const Tensor& destination, Step& through, Coverage&& coverage) {
 
 [[gnu::flatten, gnu::hot]] WriteGate::WriteGate(const Tensor& destination, const Write& write)
     : write_(write), destination_(&destination) {
-  if (is_routine(destination, write)) {
+  if (is_routine_in_place(destination, write)) {
     open_routine(destination);
   } else {
     open_in_place(destination);
@@ -193,7 +195,7 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_fresh(const Result& result) {
-  detours_.emplace();
+  full_path_.emplace();
   refuse_sparse_operands(nullptr, write_);
   refuse_unrecorded(nullptr, result.dtype, write_);
   const Tensor* source = write_.inputs.empty() ? nullptr : write_.inputs.front();
@@ -205,7 +207,7 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_existing(const Destination& into, const Result& result) {
-  detours_.emplace();
+  full_path_.emplace();
   refuse_sparse_operands(&into.tensor(), write_);
   check_result_fits(into, result, write_);
   const Tensor& destination = into.tensor();
@@ -221,7 +223,8 @@ void WriteGate::open_routine(Tensor target) {
   const bool converts_apart =
       result.dtype != destination.dtype() &&
       (arithmetic_dtype(result.dtype) != result.dtype || is_extended(destination.dtype()));
-  if (resizes || converts_apart || detours_->overlaps_itself || write_.effect == Effect::kMixing) {
+  if (resizes || converts_apart || full_path_->overlaps_itself ||
+      write_.effect == Effect::kMixing) {
     target_ = Tensor::allocate(resizes || write_.effect == Effect::kMixing
                                    ? result.layout
                                    : contiguous_layout(destination.sizes()),
@@ -233,11 +236,11 @@ void WriteGate::open_routine(Tensor target) {
 }
 
 [[gnu::noinline]] void WriteGate::open_in_place(const Tensor& destination) {
-  detours_.emplace();
+  full_path_.emplace();
   refuse_sparse_operands(&destination, write_);
   admit(destination);
-  const bool order_matters =
-      detours_->overlaps_itself && write_.stores.everywhere() && write_.effect != Effect::kConstant;
+  const bool order_matters = full_path_->overlaps_itself && write_.stores.everywhere() &&
+                             write_.effect != Effect::kConstant;
   target_ = order_matters
                 ? Tensor::allocate(contiguous_layout(destination.sizes()), destination.dtype(),
                                    destination.device(), Contents::kAnything)
@@ -291,9 +294,9 @@ void WriteGate::admit(const Tensor& destination) {
 
   bool warned = false;
   const bool fills = write_.effect == Effect::kConstant && write_.stores.everywhere();
-  detours_->overlaps_itself =
+  full_path_->overlaps_itself =
       !fills && find_self_overlap(destination.footprint()).answer != Answer::kNo;
-  if (detours_->overlaps_itself) warned = warn_if_stores_collide(destination, write_);
+  if (full_path_->overlaps_itself) warned = warn_if_stores_collide(destination, write_);
 
   const bool by_index = write_.effect != Effect::kMixing && write_.stores.selection == nullptr;
   for (size_t i = 0; i < write_.inputs.size(); ++i) {
@@ -315,22 +318,22 @@ void WriteGate::admit(const Tensor& destination) {
   const Selection* selection = write_.stores.selection;
   const bool is_local =
       (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
-  detours_->coverage = coverage_of(destination, write_.stores,
-                                   context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+  full_path_->coverage = coverage_of(
+      destination, write_.stores, context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
   if (selection != nullptr && write_.effect == Effect::kPointwise &&
       destination.storage().unwritten)
-    warn_if_adding_to_uninitialized(destination, detours_->coverage);
+    warn_if_adding_to_uninitialized(destination, full_path_->coverage);
 }
 
 void WriteGate::replace_input(size_t position, Tensor replacement) {
-  detours_->replacements.resize(write_.inputs.size());
-  detours_->replacements[position] = std::move(replacement);
+  full_path_->replacements.resize(write_.inputs.size());
+  full_path_->replacements[position] = std::move(replacement);
 }
 
 const Tensor& WriteGate::current_input(size_t position) const {
-  if (detours_->replacements.empty() || !detours_->replacements[position])
+  if (full_path_->replacements.empty() || !full_path_->replacements[position])
     return *write_.inputs[position];
-  return *detours_->replacements[position];
+  return *full_path_->replacements[position];
 }
 
 kernels::StridedView WriteGate::kernel_view(const Tensor& tensor) const {
@@ -350,15 +353,15 @@ void WriteGate::prepare_operands() {
   if (write_.on_host && target_->device() == Device::kCuda && target_->numel() > 0) {
     // The mirror goes back to the GPU as one block, so it needs the old bytes only if the target
     // has gaps.
-    detours_->host_mirror = is_non_overlapping_and_dense(target_->layout())
-                                ? Tensor::allocate({target_->layout(), 0}, target_->dtype(),
-                                                   Device::kCpu, Contents::kAnything)
-                                : mirror(*target_, Device::kCpu);
+    full_path_->host_mirror = is_non_overlapping_and_dense(target_->layout())
+                                  ? Tensor::allocate({target_->layout(), 0}, target_->dtype(),
+                                                     Device::kCpu, Contents::kAnything)
+                                  : mirror(*target_, Device::kCpu);
   }
   // A write to huge overlapping windows goes to a copy, so that Ctrl-C can stop it and leave
   // nothing half written.
   const bool uses_scratch = has_far_more_indices_than_elements(*target_);
-  if (uses_scratch) detours_->host_mirror = mirror(*target_, Device::kCpu);
+  if (uses_scratch) full_path_->host_mirror = mirror(*target_, Device::kCpu);
   output_ = kernel_target().checked_view();
   output_.is_scratch = uses_scratch;
   if (destination_ != nullptr)
@@ -369,7 +372,7 @@ void WriteGate::prepare_operands() {
 }
 
 kernels::StridedView WriteGate::read(const Tensor& tensor) const {
-  for (size_t i = 0; detours_ && i < detours_->replacements.size(); ++i) {
+  for (size_t i = 0; full_path_ && i < full_path_->replacements.size(); ++i) {
     if (write_.inputs[i]->is(tensor)) return input(i);
   }
   return kernel_view(tensor);
@@ -384,18 +387,18 @@ kernels::StridedView WriteGate::read(const Tensor& tensor) const {
   const kernels::StridedView output = plain.checked_view();
   if (output.data == nullptr) return;
   const kernels::StridedView values = target_->checked_view();
-  destination.storage().backend()->copy(detours_->overlaps_itself
+  destination.storage().backend()->copy(full_path_->overlaps_itself
                                             ? kernels::plan_sequential_loop(output, values)
                                             : kernels::plan_loop(output, {&values, 1}));
   if (!plain.is(destination)) write_back_resolved(plain, destination);
 }
 
-Tensor WriteGate::commit_detours() {
+Tensor WriteGate::commit_in_full() {
   if (output_.is_scratch) kernels::throw_if_interrupted();
-  if (detours_->host_mirror) write_back(*detours_->host_mirror, *target_);
+  if (full_path_->host_mirror) write_back(*full_path_->host_mirror, *target_);
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
-  log_write(*destination_, destination_->provenance(), std::move(detours_->coverage));
+  log_write(*destination_, destination_->provenance(), std::move(full_path_->coverage));
   check_counted(*destination_);
   return *destination_;
 }
@@ -404,7 +407,7 @@ Tensor WriteGate::commit_detours() {
                                                   Scalar value) {
   const Dtype dtype = destination.dtype();
   if (std::ssize(index) != destination.rank() || destination.numel() == 0 ||
-      !is_routine(destination) || autograd::requires_grad(destination) ||
+      !is_plain_on_host(destination) || autograd::requires_grad(destination) ||
       destination.is_inference() || is_extended(dtype) || is_16_bit_float(dtype))
     return false;
   const IntSpan sizes = destination.sizes();

@@ -24,19 +24,20 @@ class WriteGate {
   const kernels::StridedView& output() const { return output_; }
   // These resolve a lazy conjugate or negation, and keep the strides.
   kernels::StridedView input(size_t position) const {
-    return detours_ ? kernel_view(current_input(position)) : view_on_host(*write_.inputs[position]);
+    return full_path_ ? kernel_view(current_input(position))
+                      : view_on_host(*write_.inputs[position]);
   }
   // For a tensor that may be an input, or may have been computed from them.
   kernels::StridedView read(const Tensor& tensor) const;
 
   Tensor commit() {
-    if (detours_) return commit_detours();
+    if (full_path_) return commit_in_full();
     if (destination_ != nullptr) log_routine_write();
     return *std::move(target_);
   }
 
  private:
-  // For a tensor that is known to be routine.
+  // For the short path, which has checked what checked_view() would.
   static kernels::StridedView view_on_host(const Tensor& tensor) {
     std::byte* start = tensor.storage().data();
     return {tensor.numel() > 0 ? start + tensor.offset() * tensor.element_size() : nullptr,
@@ -56,14 +57,14 @@ class WriteGate {
   kernels::StridedView kernel_view(const Tensor& tensor) const;
   void prepare_operands();
   const Tensor& kernel_target() const {
-    return detours_ && detours_->host_mirror ? *detours_->host_mirror : *target_;
+    return full_path_ && full_path_->host_mirror ? *full_path_->host_mirror : *target_;
   }
   void deliver();
-  Tensor commit_detours();
+  Tensor commit_in_full();
   void log_routine_write() const;
 
   // What only a write that is not routine needs.
-  struct Detours {
+  struct FullPath {
     std::optional<Tensor> host_mirror;  // Stands in for a target on another device, or as scratch.
     std::vector<std::optional<Tensor>> replacements;  // By input; empty if none is replaced.
     Coverage coverage;
@@ -74,7 +75,7 @@ class WriteGate {
   const Tensor* destination_ = nullptr;  // Null for a fresh result.
   std::optional<Tensor> target_;         // The destination, or a temporary to deliver to it.
   kernels::StridedView output_;
-  std::optional<Detours> detours_;
+  std::optional<FullPath> full_path_;
   mutable std::forward_list<Tensor> resolved_;  // What kernel_view has copied.
 };
 

@@ -34,18 +34,18 @@ struct Layout : SizesAndStrides {
     const IntSpan all_sizes = sizes();
     const IntSpan all_strides = strides();
     Measures total = {1, 0};
-    if (__builtin_add_overflow(offset, 1, &total.end_offset)) return measure_with_care();
+    if (__builtin_add_overflow(offset, 1, &total.end_offset)) return measure_empty_or_overflowing();
     for (size_t d = 0; d < all_sizes.size(); ++d) {
       int64_t span = 0;
       if (all_sizes[d] <= 0 ||
           __builtin_mul_overflow(total.element_count, all_sizes[d], &total.element_count) ||
           __builtin_mul_overflow(all_sizes[d] - 1, all_strides[d], &span) ||
           __builtin_add_overflow(total.end_offset, span, &total.end_offset)) [[unlikely]]
-        return measure_with_care();
+        return measure_empty_or_overflowing();
     }
     return total;
   }
-  Measures measure_with_care() const { return {element_count(sizes()), end_offset()}; }
+  Measures measure_empty_or_overflowing() const { return {element_count(sizes()), end_offset()}; }
 
   bool operator==(const Layout&) const = default;
 

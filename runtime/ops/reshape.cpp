@@ -31,8 +31,8 @@ bool is_plain_reshape(const Tensor& input, IntSpan sizes) {
 }
 
 [[gnu::flatten]] Tensor contiguous_view(const Tensor& input, IntSpan sizes) {
-  return make_view_by<Elements::kSame>(input,
-                                       [&](Layout& layout) { make_contiguous(layout, sizes); });
+  return make_view_by<Remeasure::kNo>(input,
+                                      [&](Layout& layout) { make_contiguous(layout, sizes); });
 }
 
 }  // namespace

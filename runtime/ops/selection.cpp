@@ -63,14 +63,15 @@ Tensor gather_from(const Tensor& input, const Selection& selection, Layout resul
                  });
 }
 
-// Gives nothing for an index that is out of range either, which select_elements then reports.
+// Gives nothing if no fused kernel applies or an index is out of range. The general path then
+// reports any error.
 std::optional<Tensor> try_fused_gather(const Tensor& input, const Gather& gather,
                                        const Write& write) {
   const auto& [strided, entry, allows_negative] = gather.lone.value();
   const Tensor& index = entry.index;
   if (!has_fused_kernels(input) || index.device() != input.device() ||
       index.dtype() != Dtype::kInt64 || index.is_sparse() || input.rank() == 0 ||
-      input.numel() == 0)
+      input.numel() == 0 || !input.fits_storage())
     return std::nullopt;
   const kernels::IndexedDimension dim = {input.size(entry.dim), input.stride(entry.dim),
                                          allows_negative};

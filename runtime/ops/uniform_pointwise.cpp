@@ -11,8 +11,8 @@ bool needs_scope(const Tensor& tensor) {
 }
 
 bool absorbs(Dtype dtype, Scalar number) {
-  return number.is_floating() ? is_floating(dtype)
-                              : !number.is_complex() && !number.is_beyond_int64();
+  if (number.is_floating()) return is_floating(dtype);
+  return dtype != Dtype::kBool && !number.is_complex() && !number.is_beyond_int64();
 }
 
 bool suits(const Operand& other, const Tensor& model) {

@@ -46,7 +46,7 @@ void swap_in(Layout& layout, int64_t dim0, int64_t dim1) {
 }
 
 [[gnu::flatten]] Tensor swapped_view(const Tensor& input, int64_t dim0, int64_t dim1) {
-  return make_view_by<Elements::kSame>(input, [=](Layout& layout) { swap_in(layout, dim0, dim1); });
+  return make_view_by<Remeasure::kNo>(input, [=](Layout& layout) { swap_in(layout, dim0, dim1); });
 }
 
 // Makes `layout`, a copy of the input's, that of permute(input, dims).
@@ -151,7 +151,7 @@ Tensor reverse_dims(const Tensor& input) {
 
 Tensor permute(const Tensor& input, IntSpan dims) {
   const auto change = [&](Layout& layout) { permute_in(layout, input, dims); };
-  if (needs_no_scope(input)) return make_view_by<Elements::kSame>(input, change);
+  if (needs_no_scope(input)) return make_view_by<Remeasure::kNo>(input, change);
   OpScope op(kPermute, {&input});
   Layout layout = input.layout();
   change(layout);
@@ -250,7 +250,7 @@ Tensor unsqueeze(const Tensor& input, int64_t dim, Destination into) {
   const auto change = [=](Layout& layout) {
     unsqueeze_in(layout, wrap_dim(dim, layout.rank() + 1));
   };
-  if (needs_no_scope(input, into)) return make_view_by<Elements::kSame>(input, change);
+  if (needs_no_scope(input, into)) return make_view_by<Remeasure::kNo>(input, change);
   OpScope op(kUnsqueeze, {&input}, into);
   if (into.is_in_place()) op.rename("UnsqueezeBackward1");
   op.derive(0, {}, reshape_back);

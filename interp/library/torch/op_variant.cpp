@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "interp/values/errors.h"
 #include "runtime/graph/node.h"
@@ -35,17 +36,17 @@ Value noting_hidden_copy(const Implementation& implementation, const Call& call)
   return result;
 }
 
-constexpr uint64_t kVaried = 0;
+constexpr uint64_t kUncacheable = 0;
 
-// Adds the kinds of `values` to `kinds`, four bits each. Gives kVaried if a parameter might accept
-// one of them and not another of its kind: a tuple for its items, or a tensor that can stand for a
-// number.
+// Adds the kinds of `values` to `kinds`, four bits each. Gives kUncacheable if a parameter might
+// accept one of them and not another of its kind: a tuple for its items, or a tensor that can stand
+// for a number.
 [[gnu::always_inline]] inline uint64_t with_kinds_of(std::span<const Value> values,
                                                      uint64_t kinds) {
   for (const Value& value : values) {
     if (value.is_object() ||
         (is_tensor(value) && static_cast<const TensorImpl*>(value.counted())->numel == 1))
-      return kVaried;
+      return kUncacheable;
     kinds = kinds << 4U | static_cast<uint64_t>(value.kind());
   }
   return kinds;
@@ -80,14 +81,14 @@ struct OpVariant::Attempt {
 
   [[gnu::always_inline]] bool check(const Implementation::Slot& slot,
                                     const Signature::Parameter& parameter, const Value& value) {
-    if (!slot.accepts(value) && !reconsider(slot, parameter, value)) return false;
+    if (!slot.accepts(value) && !accept_as_sym_int_or_fail(slot, parameter, value)) return false;
     ++accepted_count;
     return true;
   }
 
-  [[gnu::noinline]] bool reconsider(const Implementation::Slot& slot,
-                                    const Signature::Parameter& parameter,
-                                    const Value& value) const {
+  [[gnu::noinline]] bool accept_as_sym_int_or_fail(const Implementation::Slot& slot,
+                                                   const Signature::Parameter& parameter,
+                                                   const Value& value) const {
     return (parameter.is_sym_int && Parameter<int64_t>::accepts_loosely(value)) || fail([&] {
              return fmt::format("needs {} for '{}', but got {}", slot.expected,
                                 parameter.name.text(), describe(value, slot));
@@ -224,8 +225,8 @@ Value OpVariant::call(const Arguments& arguments) const {
   const auto& [positional, names, values] = arguments;
   constexpr size_t kMostKinds = 15;
   uint64_t kinds =
-      positional.size() + names.size() <= kMostKinds ? with_kinds_of(positional, 1) : kVaried;
-  if (!names.empty() && kinds != kVaried) kinds = with_kinds_of(values, kinds);
+      positional.size() + names.size() <= kMostKinds ? with_kinds_of(positional, 1) : kUncacheable;
+  if (!names.empty() && kinds != kUncacheable) kinds = with_kinds_of(values, kinds);
   for (const KnownMatch& known : known_matches_) {
     if (known.kinds != kinds || !std::ranges::equal(known.keywords, names)) continue;
     Call call = known.call;
@@ -267,7 +268,7 @@ void OpVariant::remember(const Overload& overload, const Arguments& arguments, u
   for (const Overload& overload : op_.overloads) {
     Attempt attempt;
     if (!match(overload, arguments, attempt)) continue;
-    if (kinds != kVaried && !attempt.has_options)
+    if (kinds != kUncacheable && !attempt.has_options)
       remember(overload, arguments, kinds, attempt.call);
     begin_operation(name_);
     return attempt.has_options ? invoke_with_options(overload.implementation, attempt)
@@ -360,10 +361,13 @@ void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVarian
   }
 }
 
-std::vector<std::string_view> variant_names(Forms forms) {
-  std::vector<std::string_view> names;
-  for_each_variant(
-      forms, [&](Symbol name, const Ref<OpVariant>& /*variant*/) { names.push_back(name.text()); });
+const std::vector<std::string_view>& variant_names(Forms forms) {
+  static auto& known = *new std::map<Forms, std::vector<std::string_view>>();
+  std::vector<std::string_view>& names = known[forms];
+  if (names.empty())
+    for_each_variant(forms, [&](Symbol name, const Ref<OpVariant>& /*variant*/) {
+      names.push_back(name.text());
+    });
   return names;
 }
 

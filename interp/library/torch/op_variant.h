@@ -64,7 +64,7 @@ class OpVariant final : public Callable {
 Ref<OpVariant> make_variant(Symbol name, Forms forms);
 // Makes each variant whose form is among `forms`, and hands it to `take`.
 void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take);
-std::vector<std::string_view> variant_names(Forms forms);
+const std::vector<std::string_view>& variant_names(Forms forms);
 
 // A module that also has the variants whose form is among `forms`. Making them all would be half of
 // start-up, so each is made when it is first looked up.

@@ -219,7 +219,6 @@ class TensorType final : public Type {
     if (is_tensor(self))
       std::ranges::copy(names_in_attributes(attributes_of(as_tensor(self))),
                         std::back_inserter(names));
-    std::ranges::sort(names);
     return names;
   }
   std::vector<std::string_view> method_names() const override {

@@ -176,8 +176,8 @@ Value Class::own_attribute(Symbol name) const { return members_->find(str_of(nam
 
 Value Class::find_special(Symbol name) const {
   const Type* owner = owner_of(name);
-  const bool is_scripts = owner != nullptr && &owner->native() != owner;
-  return is_scripts ? owner->own_attribute(name) : Value();
+  const bool is_defined_by_script = owner != nullptr && &owner->native() != owner;
+  return is_defined_by_script ? owner->own_attribute(name) : Value();
 }
 
 Value Class::get_class_property(Symbol name) const {

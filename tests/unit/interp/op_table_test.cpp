@@ -38,6 +38,29 @@ TEST_CASE("each signature suits its function", "[op_table]") {
   }
 }
 
+TEST_CASE("a parameter takes all ints, floats or larger tensors alike, as remembered matches need",
+          "[op_table]") {
+  const auto tensor_of = [](const DimVector& sizes, Dtype dtype) {
+    return to_value(zeros(contiguous_layout(sizes), {dtype}));
+  };
+  const std::vector<std::vector<Value>> groups = {
+      {Value::integer(0), Value::integer(-7), Value::integer(INT64_MAX)},
+      {Value::real(1), Value::real(-0.5)},
+      {Value::boolean(true), Value::boolean(false)},
+      {tensor_of({0}, Dtype::kInt64), tensor_of({2}, Dtype::kBool),
+       tensor_of({2, 3}, Dtype::kFloat32)}};
+  for (const Op& op : op_table().ops()) {
+    INFO(op.declaration.names);
+    for (const Overload& overload : op.overloads) {
+      for (const Implementation::Slot& slot : overload.implementation.slots) {
+        for (const std::vector<Value>& group : groups)
+          REQUIRE(std::ranges::all_of(group, slot.accepts) ==
+                  std::ranges::any_of(group, slot.accepts));
+      }
+    }
+  }
+}
+
 TEST_CASE("no spelling is declared twice", "[op_table]") {
   for (const Forms namespace_forms :
        {kFunction | kFunctionInPlace, kMethod | kProperty | kInPlace}) {
@@ -45,6 +68,7 @@ TEST_CASE("no spelling is declared twice", "[op_table]") {
     for_each_variant(namespace_forms, [&](Symbol name, const Ref<OpVariant>& /*spelling*/) {
       INFO(name.text());
       CHECK(names.insert(name.text()).second);
+      CHECK(make_variant(name, namespace_forms));
     });
     CHECK(names.contains("fill_"));
   }
