@@ -38,6 +38,11 @@ class ExplorerCall {
     return Value::none();
   }
 
+  Value page(const std::string& help) const {
+    (explorer_.page ? explorer_.page : explorer_.output)(help);
+    return Value::none();
+  }
+
   [[noreturn]] void refuse(std::string_view wanted, const Value& given) const {
     const HelpEntry& entry = *std::ranges::find(explorer_functions(), function_, &HelpEntry::name);
     throw TypeError("{}() needs {}, but got {}\nhelp: call it as {}\nfor example: {}", function_,
@@ -215,11 +220,10 @@ Value ask_inspect(const ExplorerCall& call, const Bound& args) {
 Value ask_help(const ExplorerCall& call, const Bound& args) {
   const Terminal terminal = call.scope().terminal;
   if (!args[0].present() || args[0].try_as<Module>() != nullptr)
-    return call.print(help_overview(terminal));
-  if (args[0].is(Kind::kCallable))
-    return call.print(help_on(args[0].as<Callable>().name(), terminal));
+    return call.page(help_overview(terminal));
+  if (args[0].is(Kind::kCallable)) return call.page(help_on_callable(args[0], terminal));
   if (!args[0].is(Kind::kStr)) call.refuse("an operation or its name", args[0]);
-  return call.print(help_on(args[0].as<Str>().text(), terminal));
+  return call.page(help_on(args[0].as<Str>().text(), terminal));
 }
 
 struct Function {
@@ -313,5 +317,18 @@ std::string Explorer::finish_statement(SourceRange statement, const Value& value
 }
 
 std::string Explorer::help() { return help_overview(terminal_()); }
+
+std::string Explorer::help_about(std::string_view subject, const Value& value) {
+  const Terminal terminal = terminal_();
+  if (value.is(Kind::kCallable)) return help_on_callable(value, terminal);
+  const bool is_property = subject.find('.') != std::string_view::npos && has_help_on(subject);
+  if (!value.present() || is_property) return help_on(subject, terminal);
+  if (value.try_as<Module>() != nullptr) return help();
+  if (is_explorable(value))
+    return report_info({std::string(subject), *explored_tensor(value)}, {interpreter_, terminal});
+  return fmt::format("{} is {}\n{}", escape_controls(subject),
+                     escape_controls(describe_type(value)),
+                     help_on_callable(Value(type_of(value)), terminal));
+}
 
 }  // namespace tsh::interp

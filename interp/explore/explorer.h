@@ -37,10 +37,13 @@ class Explorer {
 
   // The manual's overview.
   std::string help();
+  // What `subject?` shows. `value` is the subject's, or absent.
+  std::string help_about(std::string_view subject, const Value& value);
 
   const CopyLedger& copies() const { return *copies_; }
 
   std::function<void(std::string_view report)> output;  // By default, standard output.
+  std::function<void(std::string_view help)> page;      // For help(). By default, `output`.
 
  private:
   Interpreter& interpreter_;

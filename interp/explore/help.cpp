@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "interp/explore/report.h"
+#include "interp/explore/topics.h"
 #include "interp/library/torch/missing.h"
 #include "interp/library/torch/op_variant.h"
+#include "interp/syntax/lines.h"
 #include "interp/values/errors.h"
 
 namespace tsh::interp {
@@ -41,11 +43,11 @@ constexpr std::array<HelpEntry, 12> kFunctionHelp = {{
     {"inspect", "inspect(filename, *, headers_only=False)",
      "The tensors, sharing and waste of a checkpoint or a model's folder.",
      R"(x = eye(2); torch.save({"x": x, "row": x[0]}, "x.pt"); inspect("x.pt"))"},
-    {"help", "help(), help(name)", "This overview, or the page of an operation or a warning.",
-     "help(reshape)"},
+    {"help", "help(), help(name)",
+     "This overview, or the page of an idea, an operation or a warning.", "help(reshape)"},
 }};
 
-constexpr std::array<HelpEntry, 7> kWarningHelp = {{
+constexpr std::array<HelpEntry, 8> kWarningHelp = {{
     {"overlap", "warning[overlap]",
      "A write changes elements that it also reads, or stores different values to one element. "
      "PyTorch lets it pass, with a result that depends on loop order.",
@@ -62,6 +64,9 @@ constexpr std::array<HelpEntry, 7> kWarningHelp = {{
      "t = zeros(2); t[[0, 0]] += 1"},
     {"swap", "warning[swap]", "A tuple assignment overwrites a view that it has yet to read.",
      "a = arange(2); a[0], a[1] = a[1], a[0]"},
+    {"broken-tie", "warning[broken-tie]",
+     "A conversion, copy or load separates two tied tensors of a module.",
+     R"(m = nn.Linear(2, 2); m.twin = nn.Linear(2, 2); m.twin.weight = m.weight; m.to_empty(device="cpu"))"},
     {"shared-storage", "warning[shared-storage]",
      "save_file saves tensors that share a storage but no byte. They load as separate tensors.",
      R"(x = arange(4); save_file({"a": x[:2], "b": x[2:]}, "halves.safetensors"))"},
@@ -100,6 +105,30 @@ void add_entry(Report& report, const HelpEntry& entry) {
   report.line(fmt::format("  example: {}", entry.example));
 }
 
+std::string topic_page(const Topic& topic, Terminal terminal) {
+  Report report(terminal);
+  report.heading(topic.summary);
+  for (const std::string_view paragraph : split_lines(topic.text)) {
+    report.line("");
+    report.line(paragraph);
+  }
+  std::string page = report.text() + '\n';
+  for (const std::string_view line : split_lines(topic.example))
+    page += fmt::format("  {}\n", line);
+  return page;
+}
+
+// "cat" for "torch.cat".
+std::string_view last_name(std::string_view topic) { return topic.substr(topic.rfind('.') + 1); }
+
+std::vector<std::string_view> all_topics() {
+  std::vector<std::string_view> topics = variant_names(~Forms{0});
+  for (const HelpEntry& entry : kFunctionHelp) topics.push_back(entry.name);
+  for (const HelpEntry& entry : kWarningHelp) topics.push_back(entry.name);
+  for (const Topic& topic : help_topics()) topics.push_back(topic.name);
+  return topics;
+}
+
 void add_op(Report& report, const Op& op, std::string_view topic,
             std::span<const Ref<OpVariant>> variants) {
   const std::vector<std::string_view> names = op.names();
@@ -136,6 +165,10 @@ std::string help_overview(Terminal terminal) {
       "what. "
       "tril_(x, -1), x.tril_(-1) and torch.tril(x, -1) all work.");
   report.line("");
+  report.heading("Ideas");
+  for (const Topic& topic : help_topics())
+    report.row({fmt::format("help(\"{}\")", topic.name), std::string(topic.summary)});
+  report.line("");
   report.heading("Ask about tensors");
   for (const HelpEntry& entry : kFunctionHelp) {
     const std::string_view first_usage = entry.usage.substr(0, entry.usage.find(')') + 1);
@@ -164,20 +197,20 @@ std::string help_overview(Terminal terminal) {
 }
 
 std::string help_on(std::string_view topic, Terminal terminal) {
-  topic = topic.substr(topic.rfind('.') + 1);  // torch.cat, x.view
+  topic = last_name(topic);
+  for (const Topic& idea : help_topics()) {
+    if (idea.name == topic) return topic_page(idea, terminal);
+  }
   Report report(terminal);
-  std::vector<std::string_view> topics;
   for (const std::span<const HelpEntry> entries :
        {std::span<const HelpEntry>(kFunctionHelp), std::span<const HelpEntry>(kWarningHelp)}) {
     for (const HelpEntry& entry : entries) {
-      topics.push_back(entry.name);
       if (entry.name == topic || entry.usage == topic) add_entry(report, entry);
     }
   }
   const std::vector<Ref<OpVariant>> variants = all_variants();
   std::vector<const Op*> shown;
   for (const Ref<OpVariant>& variant : variants) {
-    topics.push_back(variant->name());
     if (variant->name() != topic || std::ranges::count(shown, &variant->op()) > 0) continue;
     shown.push_back(&variant->op());
     add_op(report, variant->op(), topic, variants);
@@ -185,10 +218,33 @@ std::string help_on(std::string_view topic, Terminal terminal) {
   if (std::string text = report.text(); !text.empty()) return text;
   const std::string reason = why_left_out_of_torch(topic);
   throw ValueError("there is no help on '{}'{}\n{}", shown_name(topic),
-                   reason.empty() ? suggest(topic, topics) : "",
+                   reason.empty() ? suggest(topic, all_topics()) : "",
                    reason.empty()
                        ? "help() lists the operations, the explorer's functions and the warnings"
                        : reason);
+}
+
+bool has_help_on(std::string_view topic) {
+  return std::ranges::count(all_topics(), last_name(topic)) > 0;
+}
+
+std::string help_on_callable(const Value& callable, Terminal terminal) {
+  const Callable& function = callable.as<Callable>();
+  const Value docstring = find_attribute(callable, Symbol("__doc__"));  // Only a script's have one.
+  if (!docstring.present() && has_help_on(function.name()))
+    return help_on(function.name(), terminal);
+  std::vector<std::string_view> parameters = function.keywords();
+  std::erase(parameters, "self");
+  Report report(terminal);
+  report.heading(escape_controls(function.qualname()));
+  if (!parameters.empty()) report.line(fmt::format("  keywords: {}", fmt::join(parameters, ", ")));
+  if (docstring.is(Kind::kStr)) {
+    for (const std::string_view line : split_lines(trim(docstring.as<Str>().text())))
+      report.line("  " + escape_controls(unindented(line)));
+  } else if (parameters.empty()) {
+    report.line("  It has no docstring.");
+  }
+  return report.text();
 }
 
 }  // namespace tsh::interp

@@ -30,7 +30,10 @@ struct OpKindText {
 const OpKindText& describe_kind(OpKind kind);
 
 std::string help_overview(Terminal terminal);
-// `topic` is any variant's name, one of the explorer's functions, or a warning's tag.
+// `topic` is any variant's name, one of the explorer's functions, a warning's tag or a Topic.
 std::string help_on(std::string_view topic, Terminal terminal);
+bool has_help_on(std::string_view topic);
+// For one that is not an operation or the explorer's, this is its parameters and its docstring.
+std::string help_on_callable(const Value& callable, Terminal terminal);
 
 }  // namespace tsh::interp

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "interp/explore/text.h"
 #include "interp/syntax/lexer.h"
 #include "interp/values/dict.h"
 #include "interp/values/limits.h"
 #include "interp/values/protocol.h"
+#include "interp/values/sequence.h"
 #include "interp/values/str.h"
 #include "interp/values/tensor_protocol.h"
 
@@ -88,12 +90,11 @@ class Scope {
     return keys;
   }
 
- private:
-  // The value of what `code` ends in, if that is a name followed by attributes and str keys.
   Value resolve(std::string_view code) const {
     try {
       const NestingGuard nesting;
       if (code.ends_with("']") || code.ends_with("\"]")) return resolve_item(code);
+      if (code.ends_with(']')) return resolve_position(code);
       const Symbol name(take_last_name(code));
       if (!code.ends_with('.')) {
         const Value value = interpreter_.find_global(name);
@@ -106,6 +107,24 @@ class Scope {
     } catch (const std::exception&) {
       return {};  // A property that refuses, as `mT` of a vector does, has nothing to offer.
     }
+  }
+
+ private:
+  // An item of a list or a tuple, or a layer of a Sequential or a ModuleList.
+  Value resolve_position(std::string_view code) const {
+    const size_t start = code.rfind('[');
+    int64_t position = 0;
+    if (start == std::string_view::npos ||
+        std::from_chars(&code[start + 1], &code.back(), position).ptr != &code.back())
+      return {};
+    const Value owner = resolve(code.substr(0, start));
+    if (!owner.is_object()) return {};
+    if (sequence_items(owner))
+      return type_of(owner).native().get_item(owner, Value::integer(position));
+    const Value layers = find_attribute(owner, Symbol("_modules"));
+    if (!layers.is(Kind::kDict)) return {};
+    const auto named_layers = layers.as<Dict>().items();
+    return named_layers.at(position < 0 ? position + std::ssize(named_layers) : position).second;
   }
 
   Value resolve_item(std::string_view code) const {
@@ -135,6 +154,11 @@ Completions complete_string(std::string_view code, char quote, const Scope& scop
 bool is_name_byte(char byte) {
   const auto value = static_cast<unsigned char>(byte);
   return value >= 0x80 || value == '_' || std::isalnum(value) != 0;
+}
+
+Value resolve_code(std::string_view code, const Interpreter& interpreter,
+                   Environment& environment) {
+  return Scope(interpreter, environment).resolve(code);
 }
 
 Completions complete_code(std::string_view code, const Interpreter& interpreter,

@@ -17,9 +17,13 @@ struct Completions {
   char word_follows = '\0';      // The byte that the word starts after, unless it is a name.
 };
 
+// The value of the name, with attributes and constant subscripts, that `code` ends in. Absent if it
+// is anything else, as it makes no call.
+Value resolve_code(std::string_view code, const Interpreter& interpreter, Environment& environment);
+
 // A variable, builtin or reserved word; an attribute after a dot; "keyword=" inside a call; and in
-// a string, a dict's key or else a file's name. Runs no call, and no subscript but the look-up of a
-// dict's str key; what follows any other is taken to be a tensor.
+// a string, a dict's key or else a file's name. What resolve_code cannot follow is taken to be a
+// tensor.
 Completions complete_code(std::string_view code, const Interpreter& interpreter,
                           Environment& environment);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <optional>
 
 namespace tsh::interp {
 namespace {
@@ -17,12 +18,17 @@ bool environment_allows_colour() {
          (term == nullptr || std::string_view(term) != "dumb");
 }
 
-Terminal describe(std::FILE* stream, const Options& options, int default_width) {
+std::optional<winsize> window_of(std::FILE* stream, const Options& options) {
   winsize size{};
-  const bool live = !options.stable && ioctl(fileno(stream), TIOCGWINSZ, &size) == 0;
+  if (options.stable || ioctl(fileno(stream), TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size;
+}
+
+Terminal describe(std::FILE* stream, const Options& options, int default_width) {
+  const std::optional<winsize> size = window_of(stream, options);
   return {
-      .width = live && size.ws_col > 0 ? size.ws_col : default_width,
-      .colour = options.colour == ColourChoice::kAuto ? live && environment_allows_colour()
+      .width = size && size->ws_col > 0 ? size->ws_col : default_width,
+      .colour = options.colour == ColourChoice::kAuto ? size && environment_allows_colour()
                                                       : options.colour == ColourChoice::kAlways,
   };
 }
@@ -33,6 +39,11 @@ Terminal output_terminal(const Options& options) { return describe(stdout, optio
 
 Terminal error_terminal(const Options& options) {
   return describe(stderr, options, kUnlimitedWidth);
+}
+
+int output_height(const Options& options) {
+  const std::optional<winsize> size = window_of(stdout, options);
+  return size && size->ws_row > 0 ? size->ws_row : std::numeric_limits<int>::max();
 }
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }

@@ -18,6 +18,9 @@ inline constexpr int kUnlimitedWidth = std::numeric_limits<int>::max();
 Terminal output_terminal(const Options& options);
 Terminal error_terminal(const Options& options);
 
+// In lines. Unlimited unless the output is a terminal.
+int output_height(const Options& options);
+
 bool is_terminal(std::FILE* stream);
 
 void write_output(std::string_view text);

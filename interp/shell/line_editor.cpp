@@ -14,7 +14,7 @@
 #include <readline/history.h>
 #include <readline/readline.h>
 
-#include "interp/explore/text.h"
+#include "interp/shell/block_editing.h"
 #include "interp/shell/console.h"
 #include "interp/shell/history.h"
 #include "kernels/common/interrupt.h"
@@ -22,11 +22,11 @@
 namespace tsh::interp {
 namespace {
 
-constexpr const char* kBlockIndent = "    ";
-
 // Readline's callbacks take no context.
 const Completer* active_completer = nullptr;
 Completions completions;  // For the latest Tab.
+bool wants_editor = false;
+std::string earlier_lines;  // Of an entry that is read line by line.
 
 std::string_view text_before_cursor() { return {rl_line_buffer, static_cast<size_t>(rl_point)}; }
 
@@ -39,7 +39,7 @@ int read_key(std::FILE* stream) {
     const int pending = rl_pending_signal();
     if (pending == SIGINT) {
       rl_point = rl_end;  // So that the next prompt starts below all of a block.
-      rl_redisplay();
+      rl_redisplay_function();
     }
     rl_check_signals();
     if (pending == SIGTSTP) rl_forced_update_display();  // We are back from Ctrl-Z.
@@ -80,18 +80,40 @@ char** complete_word(const char* prefix, int /*start*/, int /*end*/) {
 }
 
 int indent_or_complete(int /*count*/, int /*key*/) {
-  const std::string_view text = text_before_cursor();
-  if (trim(text.substr(text.rfind('\n') + 1)).empty()) {
-    rl_insert_text(kBlockIndent);
-    return 0;
-  }
-
+  if (try_indent()) return 0;
   static std::string breaks;
-  completions = (*active_completer)(text);
+  completions = (*active_completer)(earlier_lines + std::string(text_before_cursor()));
   breaks = completions.word_follows != '\0' ? std::string(1, completions.word_follows)
                                             : bytes_between_names();
   rl_completer_word_break_characters = breaks.c_str();
   return rl_complete_internal('!');  // Lists the matches at once if there are several.
+}
+
+int accept_for_editor(int count, int key) {
+  wants_editor = true;
+  return rl_newline(count, key);
+}
+
+Input read_once(const std::string& prompt) {
+  wants_editor = false;
+  std::fflush(stdout);
+  kernels::interrupt_requested = false;
+#if RL_READLINE_VERSION >= 0x0802
+  rl_eof_found = 0;  // If still set by a cancelled line, it makes readline print a blank one.
+#endif
+  char* const line = readline(prompt.c_str());
+  Input input = {.kind = Input::Kind::kEnd};
+  if (kernels::interrupt_requested.exchange(false)) {
+    input = {Input::Kind::kInterrupt, rl_line_buffer};
+  } else if (line != nullptr) {
+    input = {wants_editor ? Input::Kind::kForEditor : Input::Kind::kText, line};
+  }
+  // With bracketed paste on, readline itself ends the prompt's line.
+  if (line == nullptr && std::string_view(rl_variable_value("enable-bracketed-paste")) != "on") {
+    rl_crlf();
+  }
+  std::free(line);
+  return input;
 }
 
 }  // namespace
@@ -105,29 +127,28 @@ LineEditor::LineEditor(Completer completer) : completer_(std::move(completer)) {
   rl_attempted_completion_function = complete_word;
   rl_initialize();
   rl_bind_key('\t', indent_or_complete);
+  rl_bind_keyseq_in_map("\\C-x\\C-e", accept_for_editor, emacs_standard_keymap);
+  const bool can_redraw = rl_get_termcap("up") != nullptr;
+  edits_blocks_ = is_terminal(stdin) && is_terminal(rl_outstream) && can_redraw;
+  if (edits_blocks_) enable_block_editing();
   stifle_history(kHistoryLength);
 }
 
 LineEditor::~LineEditor() { active_completer = nullptr; }
 
-Input LineEditor::read(const std::string& prompt) {
-  std::fflush(stdout);
-  kernels::interrupt_requested = false;
-#if RL_READLINE_VERSION >= 0x0802
-  rl_eof_found = 0;  // If still set by a cancelled line, it makes readline print a blank one.
-#endif
-  char* const line = readline(prompt.c_str());
-  Input input = {.kind = Input::Kind::kEnd};
-  if (kernels::interrupt_requested.exchange(false)) {
-    input.kind = Input::Kind::kInterrupt;
-  } else if (line != nullptr) {
-    input = {Input::Kind::kText, line};
+Input LineEditor::read(const std::string& prompt,
+                       const std::function<bool(std::string_view)>& is_unfinished) {
+  start_block(is_unfinished);
+  earlier_lines.clear();
+  Input input = read_once(prompt);
+  while (!edits_blocks_ && input.kind == Input::Kind::kText && is_unfinished &&
+         is_unfinished(input.text)) {
+    earlier_lines = input.text + '\n';
+    input = read_once(std::string(kLaterPrompt));
+    input.text.insert(0, earlier_lines);
+    // Ctrl-D ends a block, as a blank line does.
+    if (input.kind == Input::Kind::kEnd) return {Input::Kind::kText, input.text};
   }
-  // With bracketed paste on, readline itself ends the prompt's line.
-  if (line == nullptr && std::string_view(rl_variable_value("enable-bracketed-paste")) != "on") {
-    rl_crlf();
-  }
-  std::free(line);
   return input;
 }
 

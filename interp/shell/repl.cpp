@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "interp/explore/report.h"
+#include "interp/shell/block_editing.h"
 #include "interp/shell/completion.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
@@ -15,6 +16,8 @@
 #include "interp/shell/journal.h"
 #include "interp/shell/line_editor.h"
 #include "interp/shell/signals.h"
+#include "interp/shell/typed_code.h"
+#include "interp/shell/user_tools.h"
 #include "interp/syntax/lines.h"
 #include "interp/syntax/parser.h"
 #include "interp/system/files.h"
@@ -37,6 +40,19 @@ std::optional<CommandCall> as_command(std::string_view entry) {
   const std::string_view name = entry.substr(0, entry.find_first_of(" \t\n"));
   return CommandCall{name, unindented(entry.substr(name.size()))};
 }
+
+// The subject of `x.view?` or `?x.view`, which may be empty. The mark may be doubled, as in
+// IPython.
+std::optional<std::string_view> as_question(std::string_view entry) {
+  entry = trim(entry);
+  if ((!entry.starts_with('?') && !entry.ends_with('?')) ||
+      entry.find_first_of("#\n") != std::string_view::npos)
+    return std::nullopt;
+  entry = skip_any(entry, "? ");
+  return entry.substr(0, entry.find_last_not_of("? ") + 1);
+}
+
+bool is_code(std::string_view entry) { return !as_command(entry) && !as_question(entry); }
 
 bool is_unfinished(std::string_view entry) {
   const auto call = as_command(entry);
@@ -83,17 +99,23 @@ class Repl {
       write_output("tensorsh " TENSORSH_VERSION ". Type :help for help, and Ctrl-D to leave.\n");
     }
     try_history([&] {
-      for (const std::string& entry : load_history()) editor_.remember(entry);
+      for (const std::string& entry : load_history()) {
+        editor_.remember(entry);
+        if (is_code(entry)) latest_code_ = entry;
+      }
     });
 
     while (!exit_status_) {
-      auto [kind, entry] = read_entry();
+      auto [kind, entry] = editor_.read(">>> ", is_unfinished);
       if (kind == Input::Kind::kEnd) return kExitSuccess;
       entry.erase(entry.find_last_not_of(" \t\n") + 1);
-      if (entry.empty()) continue;
       // A block cancelled by Ctrl-C is remembered too, as it may have taken long to type.
-      if (editor_.remember(entry)) try_history([&text = entry] { append_to_history(text); });
-      if (kind == Input::Kind::kText) run_entry(entry);
+      if (kind != Input::Kind::kInterrupt || entry.find('\n') != std::string::npos) remember(entry);
+      if (kind == Input::Kind::kForEditor) {
+        reporting_errors([&, &code = entry] { edit_and_run(code); });
+      } else if (kind == Input::Kind::kText && !entry.empty()) {
+        reporting_errors([&, &text = entry] { run_entry(text); });
+      }
     }
     return *exit_status_;
   }
@@ -101,19 +123,18 @@ class Repl {
  private:
   struct Command {
     std::string_view name;
-    std::string_view parameter;  // Empty if it takes none.
+    std::string_view parameter;  // Empty if it takes none, and in brackets if it may be left out.
     std::string_view summary;
     void (Repl::*run)(std::string_view argument);
   };
-  static const std::array<Command, 7> kCommands;
+  static const std::array<Command, 9> kCommands;
 
   static const Command* find_command(std::string_view name) {
     const auto* found = std::ranges::find(kCommands, name, &Command::name);
     return found != kCommands.end() ? found : nullptr;
   }
 
-  Completions complete(std::string_view text) {
-    const std::string entry = earlier_lines_ + std::string(text);
+  Completions complete(std::string_view entry) {
     const auto call = as_command(entry);
     if (!call || (call->name == ":time" && !entry.ends_with(call->name)))
       return complete_code(entry, session_.interpreter(), session_.library());
@@ -135,17 +156,10 @@ class Repl {
     return {std::move(words)};
   }
 
-  Input read_entry() {
-    earlier_lines_.clear();
-    for (;;) {
-      const bool first = earlier_lines_.empty();
-      const Input input = editor_.read(first ? ">>> " : "... ");
-      std::string entry = earlier_lines_ + input.text;
-      // Ctrl-D ends a block, as a blank line does.
-      if (input.kind == Input::Kind::kEnd && !first) return {Input::Kind::kText, entry};
-      if (input.kind != Input::Kind::kText || !is_unfinished(entry)) return {input.kind, entry};
-      earlier_lines_ = std::move(entry) + '\n';
-    }
+  void remember(const std::string& entry) {
+    if (entry.empty()) return;
+    if (is_code(entry)) latest_code_ = entry;
+    if (editor_.remember(entry)) try_history([&] { append_to_history(entry); });
   }
 
   void try_history(const std::function<void()>& step) {
@@ -160,15 +174,39 @@ class Repl {
   }
 
   void run_entry(std::string_view entry) {
+    if (const auto call = as_command(entry)) {
+      run_command(*call);
+    } else if (const auto subject = as_question(entry)) {
+      answer_question(*subject);
+    } else if ((entry == "exit" || entry == "quit") &&
+               !session_.interpreter().find_global(Symbol(entry)).present()) {
+      exit_status_ = kExitSuccess;
+    } else {
+      run_code(entry);
+    }
+  }
+
+  void answer_question(std::string_view subject) {
+    if (subject.empty()) return help("");
+    const Value value = resolve_code(subject, session_.interpreter(), session_.library());
+    write_paged(session_.explorer().help_about(subject, value), session_.options());
+  }
+
+  void edit_and_run(const std::string& code) {
+    std::string edited = edit_text(code + '\n');
+    edited.erase(edited.find_last_not_of(" \t\r\n") + 1);
+    if (edited == code || edited.empty())
+      return write_output("nothing was changed, so nothing was run\n");
+    for (std::string_view prompt = ">>> "; const std::string_view line : split_lines(edited))
+      write_output(
+          fmt::format("{}{}\n", std::exchange(prompt, kLaterPrompt), escape_controls(line)));
+    remember(edited);
+    run_code(edited);
+  }
+
+  void reporting_errors(const std::function<void()>& step) {
     try {
-      if (const auto call = as_command(entry)) {
-        run_command(*call);
-      } else if ((entry == "exit" || entry == "quit") &&
-                 !session_.interpreter().find_global(Symbol(entry)).present()) {
-        exit_status_ = kExitSuccess;
-      } else {
-        run_code(entry);
-      }
+      step();
     } catch (...) {
       const Ref<Exception> exception = catch_exception();
       const std::string message = exception->message();
@@ -188,15 +226,15 @@ class Repl {
     if (command->parameter.empty() && !call.argument.empty()) {
       throw ValueError("{} takes no argument, but got '{}'", call.name, call.argument);
     }
-    if (!command->parameter.empty() && call.argument.empty()) {
+    if (!command->parameter.empty() && !command->parameter.starts_with('[') &&
+        call.argument.empty()) {
       throw ValueError("{0} needs an argument: {0} {1}", call.name, command->parameter);
     }
     (this->*command->run)(call.argument);
   }
 
   Outcome run_code(std::string_view code) {
-    const Source& source = add_source("<stdin>", code, next_line_);
-    next_line_ += static_cast<int>(split_lines(code).size());
+    const Source& source = typed_.add(code);
     running_typed_code_ = true;
     const Outcome outcome = session_.run(source);
     running_typed_code_ = false;
@@ -242,6 +280,15 @@ class Repl {
           fmt::format("{:{}}  {}", name.text(), column, session_.explorer().summarise(value));
       write_output(truncate_to_width(line, width) + '\n');
     }
+  }
+
+  void history(std::string_view /*argument*/) {
+    const std::string listing = typed_.listing();
+    write_paged(listing.empty() ? "nothing has been run yet\n" : listing, session_.options());
+  }
+
+  void edit(std::string_view line_number) {
+    edit_and_run(std::string(line_number.empty() ? latest_code_ : typed_.entry_at(line_number)));
   }
 
   void load(std::string_view argument) {
@@ -304,35 +351,43 @@ class Repl {
 
   void help(std::string_view /*argument*/) {
     const int width = output_terminal(session_.options()).width;
-    const auto write_row = [&](std::string_view head, std::string_view summary) {
+    std::string text;
+    const auto add_row = [&](std::string_view head, std::string_view summary) {
       constexpr int kHeadWidth = 17;
       for (const std::string& piece : wrap(summary, width - kHeadWidth)) {
-        write_output(fmt::format("{:{}}{}\n", std::exchange(head, ""), kHeadWidth, piece));
+        text += fmt::format("{:{}}{}\n", std::exchange(head, ""), kHeadWidth, piece);
       }
     };
     for (const Command& command : kCommands) {
-      write_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
+      add_row(fmt::format("{} {}", command.name, command.parameter), command.summary);
     }
-    write_row("_", "the last value");
-    write_row("Tab", "complete a name, a keyword, a dict's key or a path; or indent");
-    write_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
-    write_row("Ctrl-D", "leave, as exit() does");
-    write_output('\n' + session_.explorer().help());
+    add_row("NAME?", "help on an operation, a function or a tensor, as in x.view?");
+    add_row("_", "the last value");
+    add_row("Tab", "complete a name, a keyword, a dict's key or a path; or indent");
+    add_row("Up, Down", "move within a block, and through the history");
+    add_row("Alt-Enter", "run the block, wherever the cursor is");
+    add_row("Ctrl-X Ctrl-E", "open what is being typed in $EDITOR");
+    add_row("Ctrl-C", "drop the line or stop the statement; variables are kept");
+    add_row("Ctrl-D", "leave, as exit() does");
+    write_paged(text + '\n' + session_.explorer().help(), session_.options());
   }
 
   Session& session_;
   LineEditor editor_;
   Journal journal_;
-  std::string earlier_lines_;                           // Of the entry that is being typed.
   std::map<std::filesystem::path, std::string> saved_;  // What :save last wrote to each file.
-  int next_line_ = 1;
+  TypedCode typed_;
+  std::string latest_code_;  // The latest entry that was no command, even if it was cancelled.
   bool running_typed_code_ = false;
   bool history_works_ = true;
   std::optional<int> exit_status_;
 };
 
-constexpr std::array<Repl::Command, 7> Repl::kCommands = {{
+constexpr std::array<Repl::Command, 9> Repl::kCommands = {{
     {":vars", "", "list the variables", &Repl::vars},
+    {":history", "", "list what was run, with the line numbers that reports cite", &Repl::history},
+    {":edit", "[LINE]", "open the last entry, or the one with that line, in $EDITOR and run it",
+     &Repl::edit},
     {":load", "FILE", "run a script or a notebook here", &Repl::load},
     {":save", "FILE", "write the statements that succeeded as a script", &Repl::save},
     {":trace", "on|off", "tell what each statement makes, views, copies and changes", &Repl::trace},

@@ -12,6 +12,7 @@
 #include "interp/library/torch/torch.h"
 #include "interp/shell/console.h"
 #include "interp/shell/diagnostics.h"
+#include "interp/shell/user_tools.h"
 #include "interp/system/files.h"
 #include "interp/values/exception.h"
 #include "kernels/cpu/cpu.h"
@@ -43,16 +44,6 @@ int exit_status(const Exception& system_exit) {
   return kExitFailure;
 }
 
-std::string shell_quoted(const std::string& word) {
-  const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::strchr("_./=-", byte) != nullptr;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char byte : word) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
-  return quoted + "'";
-}
-
 // For a script that has stopped at a missing feature: the others that it would meet, and how to run
 // it all the same. Empty for code that is in no file.
 std::string way_around(std::span<const SourceRange> trace, Interpreter& interpreter,
@@ -79,7 +70,9 @@ std::string way_around(std::span<const SourceRange> trace, Interpreter& interpre
 Session::Workspace::Workspace(const std::vector<std::string>& argv, const Options& options)
     : library(argv),
       interpreter(library),
-      explorer(library, interpreter, [&options] { return output_terminal(options); }) {}
+      explorer(library, interpreter, [&options] { return output_terminal(options); }) {
+  explorer.page = [&options](std::string_view help) { write_paged(help, options); };
+}
 
 Session::Session(Options options, std::vector<std::string> argv)
     : options_(std::move(options)), argv_(std::move(argv)) {

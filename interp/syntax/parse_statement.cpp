@@ -49,9 +49,10 @@ ast::Block Parser::parse_block(std::string_view keyword) {
     return block;
   }
   if (!accept(TokenKind::kIndent)) {
+    const bool has_line = !at(TokenKind::kEnd) && !at(TokenKind::kDedent);
     fail_unfinished(fmt::format(
-        "expected an indented block after '{}'\nhelp: write 'pass' in a block that does nothing",
-        keyword));
+        "expected an indented block after '{}'\nhelp: {}write 'pass' in a block that does nothing",
+        keyword, has_line ? "indent this line, or " : ""));
   }
   while (!accept(TokenKind::kDedent)) parse_line(block);
   return block;

@@ -5,6 +5,7 @@
 
 #include "kernels/common/element.h"
 #include "kernels/common/index_steps.h"
+#include "kernels/cpu/cache.h"
 #include "kernels/cpu/in_order.h"
 #include "kernels/cpu/parallel.h"
 
@@ -52,6 +53,10 @@ bool gather_run_along(Pointers at, int64_t count, Dimension steps, IndexedDimens
     gather_run<T>({at[0], at[1], reinterpret_cast<std::byte*>(&offset)}, count, steps);
     return true;
   }
+  // The hardware cannot prefetch for random picks, and these will reach most of one line.
+  if (source_step == 0 && dim.stride == 1 && dim.size <= count)
+    prefetch(at[1], dim.size * int64_t{sizeof(T)});
+#pragma GCC unroll 4
   for (int64_t x = 0; x < count; ++x) {
     int64_t entry = element<int64_t>(at[2] + x * index_step);
     // One comparison lets the usual index pass: a negative one is a huge unsigned number.

@@ -29,6 +29,7 @@ class ProgramTest(unittest.TestCase):
         self.folder = Path(folder.name)
         self.env = {
             **os.environ,
+            "PAGER": "cat",
             "HOME": folder.name,
             "XDG_STATE_HOME": f"{folder.name}/state",
             "INPUTRC": os.devnull,
@@ -109,6 +110,11 @@ class Terminal:
         self.send(keys + "\r")
         self.expect(r"\x1b\[\?2004l")
         return self.prompt(prompt)
+
+    def continue_block(self, keys):
+        """Type keys and Enter, which must start another line of the same entry."""
+        self.send(keys + "\r")
+        self.expect(r"\n\r?\.\.\. ")
 
     def paste(self, text, prompt=">>> "):
         return self.enter(f"\x1b[200~{text}\x1b[201~", prompt)

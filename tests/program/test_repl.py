@@ -3,8 +3,8 @@ import unittest
 
 from support import ProgramTest, Terminal
 
-CTRL_C, CTRL_D, CTRL_R, UP = "\x03", "\x04", "\x12", "\x1b[A"
-MORE = "... "
+CTRL_C, CTRL_D, CTRL_E, CTRL_R, CTRL_U, CTRL_X = "\x03\x04\x05\x12\x15\x18"
+UP, DOWN, BACKSPACE, ALT_ENTER = "\x1b[A", "\x1b[B", "\x7f", "\x1b"
 
 
 class Repl(ProgramTest):
@@ -31,22 +31,112 @@ class Repl(ProgramTest):
 
     def test_blocks_and_tab_indents(self):
         repl = self.open()
-        repl.enter("def f(a,", MORE)
-        repl.enter("b):", MORE)
-        repl.enter("\tif b:", MORE)
-        repl.enter("\t\treturn a // (b - 1)", MORE)
+        repl.continue_block("def f(a,")
+        repl.continue_block("b):")
+        repl.continue_block("\tif b:")
+        repl.continue_block("\t\treturn a // (b - 1)")
         repl.enter("")
         self.assertEqual(repl.enter("f(6, 3)"), "3\n")
         error = repl.enter("f(6, 1)")
         self.assertIn("<stdin>:4:16: error: ZeroDivisionError", error)
         self.assertIn("called from <stdin>:6:1", error)
 
+    def test_a_block_indents_by_itself(self):
+        repl = self.open()
+        lines = ["def f(n):", "for i in range(n):", "if i:", "return [i,", "n]", "else:", "n += 1"]
+        for line in [*lines, BACKSPACE * 2 + "return 'empty'"]:
+            repl.continue_block(line)
+        repl.enter("")
+        self.assertEqual(
+            repl.enter(":history"),
+            "1  def f(n):\n"
+            "2      for i in range(n):\n"
+            "3          if i:\n"
+            "4              return [i,\n"
+            "5              n]\n"
+            "6          else:\n"
+            "7              n += 1\n"
+            "8      return 'empty'\n",
+        )
+
+    def test_a_paste_that_is_not_marked_keeps_its_own_indents(self):
+        repl = self.open()
+        block = "if 0:\r  if 1:\r    print('a')\relse:\r  print('b')\rprint('c')"
+        self.assertEqual(repl.enter(block), "b\nc\n")
+
+    def test_arrows_move_within_a_recalled_block(self):
+        repl = self.open()
+        repl.enter("7")
+        repl.enter("for i in 1, 2:\rprint(i)\rprint('é')\r")
+        self.assertEqual(repl.enter(UP * 3 + CTRL_E + BACKSPACE * 2 + "3:" + ALT_ENTER), "1\né\n3\né\n")
+        self.assertEqual(repl.enter(UP * 3 + DOWN + CTRL_E + CTRL_U + "\tpass" + ALT_ENTER), "é\né\n")
+        self.assertEqual(repl.enter(UP * 10), "7\n")
+
+    def test_ctrl_d_ends_a_block(self):
+        repl = self.open()
+        repl.continue_block("if 1:")
+        repl.continue_block("print('ran', 1 + 1)")
+        repl.send(CTRL_D)
+        self.assertIn("ran 2\n", repl.prompt())
+
+    def test_edit_runs_what_the_editor_saved(self):
+        self.env["EDITOR"] = "sed -i s/1/2/"
+        repl = self.open()
+        repl.enter("x = 10")
+        repl.enter("if x:\rprint(x + 1)\r")
+        self.assertEqual(repl.enter(":edit"), ">>> if x:\n...     print(x + 2)\n12\n")
+        self.assertEqual(repl.enter(":edit"), "nothing was changed, so nothing was run\n")
+        self.assertEqual(repl.enter(":edit 1"), ">>> x = 20\n")
+        self.assertIn("there is no line '7'", repl.enter(":edit 7"))
+        repl.send("x + 1" + CTRL_X + CTRL_E)
+        self.assertIn(">>> x + 2\n22\n", repl.prompt())
+
+    def test_an_editor_that_fails_runs_nothing(self):
+        self.env["EDITOR"] = "false"
+        repl = self.open()
+        self.assertIn("the editor 'false' ended with status 1", repl.enter(":edit"))
+
+    def test_a_question_mark_asks_for_help(self):
+        repl = self.open()
+        repl.enter("x = ones(2, 3)")
+        repl.enter('def f(a, b=1):\r"Adds."\r')
+        self.assertEqual(repl.enter("x.view?"), repl.enter("help('view')"))
+        self.assertEqual(repl.enter("?x.T"), repl.enter("help('T')"))
+        self.assertEqual(repl.enter("x?"), repl.enter("info(x)"))
+        self.assertEqual(repl.enter("f??"), "f\n  keywords: a, b\n  Adds.\n")
+        self.assertIn("did you mean 'reshape'?", repl.enter("x.reshap?"))
+        self.assertEqual(repl.enter("1  # Why?"), "1\n")
+
+    def test_only_long_help_is_paged(self):
+        self.env["PAGER"] = "sed 's/^/paged /'"
+        repl = self.open()
+        self.assertTrue(repl.enter("help()").startswith("paged tensorsh runs"))
+        self.assertNotIn("paged", repl.enter("help('views')"))
+        self.env["PAGER"] = "no-such-pager"
+        self.assertIn("Ask about tensors", self.open().enter("help()"))
+
+    def test_the_examples_of_ideas_are_true_and_fit_a_screen(self):
+        for idea in "strides", "views", "versions", "watch":
+            lines = self.tensorsh("-c", f"help('{idea}')")[0].splitlines()
+            self.assertLess(len(lines), 24)
+            example = [line[2:] for line in lines if line.startswith("  ") and "$" not in line]
+            code = "\n".join(line[4:] for line in example if line.startswith(">>> "))
+            shown = "".join(line + "\n" for line in example if not line.startswith(">>> "))
+            self.assertEqual(self.tensorsh("-c", code), (shown, ""))
+
+    def test_completion_follows_objects_and_modules(self):
+        repl = self.open()
+        repl.enter("net = nn.Sequential(nn.ReLU(), nn.Linear(2, 3)); pair = (1, net)")
+        self.assertEqual(repl.enter("pair[1][-1].out_f\t"), "3\n")
+        self.assertEqual(repl.enter("net[1].wei\t.shap\t[0]"), "3\n")
+        self.assertEqual(repl.enter("torch.nn.funct\t.leaky_relu_.__name__"), "'leaky_relu_'\n")
+
     def test_classes_and_decorators(self):
         repl = self.open()
         repl.enter("from dataclasses import dataclass")
         for line in "@dataclass", "class A:", "\tx: int", "\t@property", "\tdef y(self):":
-            repl.enter(line, MORE)
-        repl.enter("\t\treturn -self.x", MORE)
+            repl.continue_block(line)
+        repl.continue_block("\t\treturn -self.x")
         repl.enter("")
         self.assertEqual(repl.enter("A(1), A(2).y"), "(A(x=1), -2)\n")
 
@@ -63,9 +153,9 @@ class Repl(ProgramTest):
     def test_ctrl_c_stops_a_statement_and_keeps_variables(self):
         repl = self.open()
         repl.enter("n = 0")
-        repl.enter("while True:", MORE)
-        repl.enter("\tn += 1", MORE)
-        repl.enter("\tif n == 5: print('under', 'way')", MORE)
+        repl.continue_block("while True:")
+        repl.continue_block("\tn += 1")
+        repl.continue_block("\tif n == 5: print('under', 'way')")
         repl.send("\r")
         repl.expect("under way")
         repl.send(CTRL_C)
@@ -122,7 +212,7 @@ class Repl(ProgramTest):
         first.wait()
         self.assertTrue((self.folder / "state/tensorsh/history").is_file())
         second = self.open()
-        second.enter(UP + UP, MORE)
+        second.continue_block(UP + UP)
         self.assertEqual(second.enter(""), "1\n2\n")
 
     def test_history_is_private(self):
