@@ -288,22 +288,27 @@ StepOwners::StepOwners(std::span<const Named> tensors) {
   };
 }
 
-std::string StepOwners::route_of(const Step& step, Site write) const {
-  bool direct = true;
-  const char* suffix = "";
+Route StepOwners::find_route(const Step& step, Site write) const {
+  Route route = {Route::Kind::kDirect};
   for (const Step* at = &step; at != nullptr && at->facts.storage_id == step.facts.storage_id;
        at = at->parent.get()) {
-    if (const std::string name = name_of(*at); !name.empty())
-      return (direct ? "" : "an alias of ") + name + suffix;
+    route.name = name_of(*at);
+    if (!route.name.empty()) return route;
     // `x[0] = 1` makes a view on the way, but the user wrote through x.
-    direct &= write.contains(at->facts.site);
+    if (!write.contains(at->facts.site)) route.kind = Route::Kind::kAlias;
     if (at->facts.kind == StepKind::kUntrackedAlias)
-      suffix = at->facts.is_array                         ? ".numpy()"
-               : at->parent && at->parent->facts.is_array ? " as a tensor"
-                                                          : ".data";
+      route.conversion = at->facts.is_array                         ? ".numpy()"
+                         : at->parent && at->parent->facts.is_array ? " as a tensor"
+                                                                    : ".data";
   }
-  if (step.facts.kind == StepKind::kRebound && !step.parent) return "the storage itself";
-  return "a tensor that has no name now";
+  const bool is_storage = step.facts.kind == StepKind::kRebound && !step.parent;
+  return {is_storage ? Route::Kind::kStorage : Route::Kind::kUnnamed};
+}
+
+std::string Route::text() const {
+  if (kind == Kind::kStorage) return "the storage itself";
+  if (kind == Kind::kUnnamed) return "a tensor that has no name now";
+  return ((kind == Kind::kAlias ? "an alias of " : "") + name).append(conversion);
 }
 
 std::string name_as_attribute(const Step& step, const Interpreter& interpreter) {

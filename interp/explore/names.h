@@ -101,6 +101,22 @@ bool is_taken_directly_from(const Tensor& source, const Tensor& tensor);
 // The one among `candidates` that `tensor` was most directly taken from, or null.
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor);
 
+// The tensor that a write went through, in the script's terms.
+struct Route {
+  enum class Kind : uint8_t {
+    kDirect,   // It is `name`, or the writing code itself took it from `name`.
+    kAlias,    // Other code took it from `name`, and it has no name of its own.
+    kStorage,  // The write went to the storage, and through no tensor.
+    kUnnamed,
+  };
+
+  std::string text() const;
+
+  Kind kind;
+  std::string name;             // Escaped. Empty for kStorage and kUnnamed.
+  std::string_view conversion;  // ".data", ".numpy()", " as a tensor" or empty.
+};
+
 // Tells which live name each provenance step belongs to. It keeps no tensor alive.
 class StepOwners {
  public:
@@ -111,8 +127,11 @@ class StepOwners {
 
   // Escaped, or empty if the step's tensor has no name now.
   std::string name_of(const Step& step) const { return lookup_(step); }
-  // The name of the tensor, or else of the nearest one on its storage that it was taken from.
-  std::string route_of(const Step& step, Site write) const;
+  // Names the tensor of `step`, or else the nearest one on its storage that it was taken from.
+  Route find_route(const Step& step, Site write) const;
+  std::string route_of(const Step& step, Site write) const {
+    return find_route(step, write).text();
+  }
 
  private:
   Lookup lookup_;

@@ -11,32 +11,36 @@ namespace {
 constexpr size_t kMaxRoutes = 4;
 
 // The writes from one site that went through one name.
-struct Route {
+struct RouteWrites {
   std::string name;
   int64_t count = 0;
   Answer overwritten = Answer::kNo;
 };
 
-// Names are looked up now, so one that the line does not mention may have been bound since.
-std::string route_name(const StepOwners& owners, const WriteRecord& record, Site site) {
-  std::string name = owners.route_of(*record.destination, site);
-  const bool is_name = !name.starts_with("a tensor ") && !name.starts_with("an alias ") &&
-                       !name.starts_with("the storage ");
+// Names are looked up when the report is made, so one that the writing code does not mention may
+// have been bound since the write.
+bool may_be_later_name(const Route& route, const WriteRecord& record, Site site) {
+  if (route.kind != Route::Kind::kDirect) return false;
   // A line that calls backward or a method of the library never names what that writes to.
-  if (!is_name || name.ends_with(".grad") || record.callers.method != nullptr) return name;
+  const bool is_gradient = route.name.ends_with(".grad") && route.conversion.empty();
+  if (is_gradient || record.callers.method != nullptr) return false;
   // A write to a sparse tensor goes through its values.
-  if (mentions(site, name.substr(0, name.rfind("._values()")))) return name;
-  return "what is now " + name;
+  return !mentions(site, route.name.substr(0, route.name.rfind("._values()")));
 }
 
-std::vector<Route> routes_of(const WriteLog::Entry& entry, const StepOwners& owners,
-                             const Tensor& tensor) {
-  std::vector<Route> routes;
+std::string route_name(const StepOwners& owners, const WriteRecord& record, Site site) {
+  const Route route = owners.find_route(*record.destination, site);
+  return (may_be_later_name(route, record, site) ? "what is now " : "") + route.text();
+}
+
+std::vector<RouteWrites> routes_of(const WriteLog::Entry& entry, const StepOwners& owners,
+                                   const Tensor& tensor) {
+  std::vector<RouteWrites> routes;
   for (const WriteRecord& record : entry.records) {
     std::string name = route_name(owners, record, entry.site);
-    if (routes.size() >= kMaxRoutes && std::ranges::count(routes, name, &Route::name) == 0)
+    if (routes.size() >= kMaxRoutes && std::ranges::count(routes, name, &RouteWrites::name) == 0)
       name = "other names";
-    auto route = std::ranges::find(routes, name, &Route::name);
+    auto route = std::ranges::find(routes, name, &RouteWrites::name);
     if (route == routes.end()) route = routes.insert(route, {name});
     ++route->count;
     const Answer answer = overwrites(record, tensor.footprint());
@@ -51,7 +55,7 @@ std::string entry_text(const WriteLog::Entry& entry, const StepOwners& owners,
   std::vector<std::string> lines;
   bool overwritten = false;
   const char* method = entry.records.back().callers.method;
-  for (const Route& route : routes_of(entry, owners, subject.tensor)) {
+  for (const RouteWrites& route : routes_of(entry, owners, subject.tensor)) {
     overwritten |= route.overwritten == Answer::kYes;
     const std::string verdict =
         route.overwritten == Answer::kYes ? "touched " + name
