@@ -18,12 +18,6 @@ std::string bytes_used_text(BytesUsed used) {
   return fmt::format("{} to {}", bytes_text(used.least), bytes_text(used.most));
 }
 
-std::string with_commas(int64_t count) {
-  std::string digits = std::to_string(count);
-  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
-  return digits;
-}
-
 class CheckpointReport {
  public:
   CheckpointReport(const io::Survey& survey, Terminal terminal)

@@ -22,9 +22,10 @@ constexpr int64_t kSearchBudget = 2000;
 constexpr int kSummaryWidth = 200;
 constexpr int64_t kMaxStorageLines = 64;
 
-std::string placeholder(std::string_view reason, Terminal terminal) {
-  return fmt::to_string(
-      fmt::join(wrap(fmt::format("tensor({}) {}", kEllipsisMark, reason), terminal.width), "\n"));
+// "tensor(…) REASON", in place of elements that are not shown.
+std::string without_elements(std::string_view type, std::string_view reason, Terminal terminal) {
+  const std::string text = fmt::format("{}({}) {}", type, kEllipsisMark, reason);
+  return fmt::to_string(fmt::join(wrap(text, terminal.width), "\n"));
 }
 
 double most_echoed_elements() {
@@ -34,7 +35,8 @@ double most_echoed_elements() {
 // As print shows it, but within the window, and short even where a high rank defeats summarising.
 std::string elements_text(const Tensor& tensor, Terminal terminal) {
   for (const Named& part : strided_parts({"", tensor})) {
-    if (!part.tensor.fits_storage()) return placeholder(out_of_bounds_note(part.tensor), terminal);
+    if (!part.tensor.fits_storage())
+      return without_elements("tensor", out_of_bounds_note(part.tensor), terminal);
   }
   PrintOptions options = context.print_options;
   if (options.line_width == PrintOptions().line_width)
@@ -46,7 +48,7 @@ std::string elements_text(const Tensor& tensor, Terminal terminal) {
   while (!is_short() && options.edge_items > 1)
     options.edge_items = std::min<int64_t>(options.edge_items - 1, 3);
   if (is_short()) return to_string(tensor, options);
-  return placeholder("has too many dimensions to show in brief", terminal) +
+  return without_elements("tensor", "has too many dimensions to show in brief", terminal) +
          fmt::format("\n{}to see its elements, pass it to print", kHelpLabel);
 }
 
@@ -106,10 +108,7 @@ std::vector<std::string> shape_fields(const Tensor& tensor) {
 std::string array_text(const numpy::Array& array, Terminal terminal) {
   if (static_cast<double>(numpy::printed_count(array)) <= most_echoed_elements())
     return numpy::array_repr(array);
-  return fmt::to_string(
-      fmt::join(wrap(fmt::format("array({}) has too many axes to show in brief", kEllipsisMark),
-                     terminal.width),
-                "\n"));
+  return without_elements("array", "has too many axes to show in brief", terminal);
 }
 
 std::string echo_tensor(const Tensor& tensor, const std::string& elements, const Scope& scope) {

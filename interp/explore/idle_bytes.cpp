@@ -8,7 +8,6 @@
 
 #include "interp/explore/reports.h"
 #include "runtime/core/bytes_used.h"
-#include "runtime/graph/node.h"
 
 namespace tsh::interp {
 namespace {
@@ -31,11 +30,6 @@ bool are_only_holders(std::span<const Tensor> tensors) {
          });
 }
 
-// A clone of a leaf that requires grad would keep the leaf's storage alive through the graph.
-bool is_trainable_leaf(const Tensor& tensor) {
-  return autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
-}
-
 // Cloning tensors that share elements would cut a tie that the script may rely on.
 bool share_no_byte(std::span<const Tensor> tensors, BytesUsed together) {
   int64_t left = together.least;
@@ -55,6 +49,7 @@ double bytes_of_clones(std::span<const Tensor> tensors) {
 }
 
 void advise_clones(std::span<const Named> group, int64_t cloned, IdleBytes& idle) {
+  // A clone of a leaf that requires grad would keep the leaf's storage alive through the graph.
   const auto is_plain = [](const Named& named) { return !is_trainable_leaf(named.tensor); };
   // A view keeps its base, whatever its .data is set to.
   if (!std::ranges::all_of(
@@ -85,8 +80,7 @@ IdleBytes idle_bytes(std::span<const Named> group, bool everything, bool only_na
   const int64_t held = tensors.front().storage().nbytes();
   const BytesUsed used = count_bytes_used(tensors);
   if (used.most == held) return {};
-  const std::string amount = fmt::format("{}{} of the {}", used.exact() ? "" : "at most ",
-                                         bytes_text(used.most), bytes_text(held));
+  const std::string amount = share_text(used, held);
   const double cloned = bytes_of_clones(tensors);
   const bool is_mostly_idle = 2 * cloned <= static_cast<double>(held);
   if (everything && is_mostly_idle && std::ranges::all_of(tensors, is_array)) {

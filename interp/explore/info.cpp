@@ -23,8 +23,7 @@ std::vector<std::string> names_where(std::span<const Named> all, Test test) {
 std::string bytes_used_text(const Tensor& tensor) {
   if (!tensor.fits_storage()) return "nothing: it " + out_of_bounds_note(tensor);
   const BytesUsed used = count_bytes_used({&tensor, 1});
-  std::string text = fmt::format("{}{} of the {} held", used.exact() ? "" : "at most ",
-                                 bytes_text(used.most), bytes_text(tensor.storage().nbytes()));
+  std::string text = share_text(used, tensor.storage().nbytes()) + " held";
   if (tensor.numel() > 0) {
     const int64_t last = tensor.layout().end_offset() - 1;
     text += last == tensor.offset() ? fmt::format(", element {}", last)

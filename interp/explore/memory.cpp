@@ -10,7 +10,7 @@
 #include "interp/explore/report.h"
 #include "interp/values/collector.h"
 #include "runtime/core/bytes_used.h"
-#include "runtime/graph/node.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
@@ -124,8 +124,7 @@ class MemorySurvey {
                                                  tensor->nbytes() == holding.storage.nbytes());
     if (tally.is_used_whole || !tensor->fits_storage()) return;
     tally.parts.push_back(*tensor);
-    tally.has_trainable_part |=
-        autograd::requires_grad(*tensor) && autograd::passes_for_leaf(*tensor);
+    tally.has_trainable_part |= is_trainable_leaf(*tensor);
   }
 
   void add_up(const StorageTally& tally) {

@@ -160,6 +160,10 @@ std::optional<Tensor> explored_tensor(const Value& value) {
   return array != nullptr ? std::optional(array->memory()) : std::nullopt;
 }
 
+bool is_trainable_leaf(const Tensor& tensor) {
+  return autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
+}
+
 bool may_hold_tensors(const Value& value) {
   return sequence_items(value) || value.is(Kind::kDict) ||
          (value.is(Kind::kOther) && instance_dict_of(value) != nullptr);

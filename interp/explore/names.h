@@ -34,6 +34,8 @@ std::optional<Tensor> explored_tensor(const Value& value);
 inline bool is_explorable(const Value& value) { return explored_tensor(value).has_value(); }
 inline bool is_array(const Tensor& tensor) { return tensor.provenance().facts.is_array; }
 
+// A leaf that requires grad, such as a parameter.
+bool is_trainable_leaf(const Tensor& tensor);
 // As the script sees them: an array's strides may be negative, and its indices then run backwards.
 inline Layout shown_layout(const Tensor& tensor) {
   return is_array(tensor) ? layout_as_shown(tensor.provenance().facts) : tensor.layout();

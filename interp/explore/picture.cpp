@@ -29,12 +29,6 @@ constexpr int64_t kColumnBudget = 1 << 14;
 
 std::string list_text(std::span<const std::string> names) { return listed(names, kMostListed + 1); }
 
-std::string count_text(int64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, ",");
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
-
 // Prefers a size that divides `grain`, or else `length`, so that the bins' edges fall where slices'
 // edges tend to.
 int64_t bin_size(int64_t length, int most_bins, int64_t grain) {
@@ -240,8 +234,9 @@ class Composer {
       cells.insert(cells.end(), {start, start + run - 1});
     }
     lay_out(cells, 0);
-    picture_.bands_caption = fmt::format("close-up of the first runs, of {} each, that were copied",
-                                         count_text(picture_.start_of(run), picture_.axis()));
+    picture_.bands_caption =
+        fmt::format("close-up of the first runs, of {} each, that were copied",
+                    counted_with_commas(picture_.start_of(run), picture_.axis()));
   }
 
   // Bins cannot show values, or where a copy's elements came from.
@@ -268,7 +263,7 @@ class Composer {
     const int64_t size = bin_size(end - begin, std::min(room_, page_.most_bins), grain);
     Bins bins{begin, end, size, std::move(heading), {}, {}};
     bins.caption = fmt::format("{}in bins of {}{}", prefix, (end - begin) % size ? "up to " : "",
-                               count_text(picture_.start_of(size), picture_.axis()));
+                               counted_with_commas(picture_.start_of(size), picture_.axis()));
     for (const Cover& cover : covers_) {
       std::vector<Fill>& fills = bins.fills.emplace_back();
       for (int64_t from = begin, to = 0; from < end; from = to) {
@@ -314,8 +309,8 @@ class Composer {
                                                              picture_.last_before(period.end()));
     const std::string caption =
         fmt::format("one period of {}, which repeats {}{}",
-                    count_text(picture_.start_of(period.length), picture_.axis()),
-                    count_text(period.count, "time"), where);
+                    counted_with_commas(picture_.start_of(period.length), picture_.axis()),
+                    counted_with_commas(period.count, "time"), where);
     if (period.length <= kMostPeriodCells && picture_.bands.empty()) {
       lay_out(consecutive(period.begin, period.length), SIZE_MAX);
       picture_.bands_caption = caption;
@@ -346,7 +341,7 @@ class Composer {
     }
     if (runs.empty() || runs.size() > kMostListed + 1) return;
     note(fmt::format("in the period of {}, {}",
-                     count_text(picture_.start_of(period.length), picture_.axis()),
+                     counted_with_commas(picture_.start_of(period.length), picture_.axis()),
                      list_text(runs)));
   }
 

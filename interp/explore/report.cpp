@@ -209,6 +209,21 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string with_commas(int64_t count) {
+  std::string digits = std::to_string(count);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  return digits;
+}
+
+std::string counted_with_commas(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string share_text(BytesUsed used, int64_t held) {
+  return fmt::format("{}{} of the {}", used.exact() ? "" : "at most ", bytes_text(used.most),
+                     bytes_text(held));
+}
+
 std::vector<std::string> layout_fields(const Tensor& tensor) {
   const Layout layout = shown_layout(tensor);
   std::vector<std::string> fields = {"sizes " + tuple_text(layout.sizes()),

@@ -12,6 +12,7 @@
 #include "interp/explore/explorer.h"
 #include "interp/explore/names.h"
 #include "interp/explore/text.h"
+#include "runtime/core/bytes_used.h"
 #include "runtime/core/tensor.h"
 
 namespace tsh::interp {
@@ -70,6 +71,11 @@ std::string size_cell(int64_t nbytes);
 inline int64_t saturating_add(int64_t a, int64_t b) { return a + std::min(b, INT64_MAX - a); }
 // "1 write" or "3 writes".
 std::string counted(int64_t count, std::string_view noun);
+// "12,345" and "12,345 writes". `count` is not negative.
+std::string with_commas(int64_t count);
+std::string counted_with_commas(int64_t count, std::string_view noun);
+// "8 B of the 40 B", after "at most " if the count is not exact.
+std::string share_text(BytesUsed used, int64_t held);
 
 // "sizes (2, 3)", "strides (3, 1)" and "offset 0".
 std::vector<std::string> layout_fields(const Tensor& tensor);

@@ -165,8 +165,7 @@ std::optional<Failures::Failure> Failures::refusal_by_autograd(
   if (kind == kAutogradRefusals.end()) return std::nullopt;
   const std::vector<Tensor> candidates = tensors_at(where.site, replay_, interpreter);
   const auto found = std::ranges::find_if(candidates, [&](const Tensor& tensor) {
-    return kind->is_of_view ? tensor.base().has_value()
-                            : autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
+    return kind->is_of_view ? tensor.base().has_value() : is_trainable_leaf(tensor);
   });
   context.site = {};
   const Tensor culprit =

@@ -1,11 +1,11 @@
 #include "interp/watch/lost_writes.h"
 
 #include <algorithm>
-#include <cctype>
 #include <climits>
 
 #include "interp/explore/names.h"
 #include "interp/explore/text.h"
+#include "interp/syntax/lines.h"
 #include "interp/watch/repro.h"
 #include "runtime/print/lost_write.h"
 
@@ -25,11 +25,6 @@ struct Line {
   size_t indent;  // The greatest for a line that ends no block.
 };
 
-std::string_view leading_name(std::string_view code) {
-  const auto in_name = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
-  return {code.begin(), std::ranges::find_if_not(code, in_name)};
-}
-
 // The line of the innermost `def` around a site, or 0.
 int enclosing_def(const Location& location) {
   size_t indent = SIZE_MAX;
@@ -44,7 +39,7 @@ int enclosing_def(const Location& location) {
 // Whether the line `header` binds the variable through which `write` goes, and the block under it
 // has `write`, and names that variable only to start a statement or, if `may_return`, to return it.
 bool is_only_written(const Source& source, int header, Site write, bool may_return) {
-  const std::string_view name = leading_name(text_of(write));
+  const std::string_view name = first_word(text_of(write));
   const Line opening(source, header);
   if (name.empty() || !mentions(opening.site, name)) return false;
   bool has_write = opening.site.contains({write.begin, write.begin});
@@ -53,7 +48,7 @@ bool is_only_written(const Source& source, int header, Site write, bool may_retu
     const Line line(source, number);
     if (line.indent <= opening.indent) break;
     has_write |= line.site.contains({write.begin, write.begin});
-    const bool is_harmless = leading_name(line.code) == name || line.code.starts_with('#') ||
+    const bool is_harmless = first_word(line.code) == name || line.code.starts_with('#') ||
                              (may_return && line.code == fmt::format("return {}", name));
     if (!is_harmless && mentions(line.site, name)) return false;
   }

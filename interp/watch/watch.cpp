@@ -72,30 +72,22 @@ Ending follow(const WatchCommand& command, bool wants_variables, Channel& channe
   return *ending;
 }
 
-std::string with_commas(int64_t number) {
-  std::string digits = std::to_string(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return digits;
-}
-
-std::string tallied(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
 std::vector<std::string> unseen(const Tally& tally, Ending ending) {
   std::vector<std::string> parts;
   if (!tally.has_pytorch)
     parts.emplace_back("any use of PyTorch, as this process never imported torch");
   if (tally.compiled_calls > 0)
-    parts.push_back(tallied(tally.compiled_calls, "call") + " of compiled code");
+    parts.push_back(counted_with_commas(tally.compiled_calls, "call") + " of compiled code");
   if (tally.skipped > 0)
-    parts.push_back(tallied(tally.skipped, "operation") +
+    parts.push_back(counted_with_commas(tally.skipped, "operation") +
                     " on sparse, nested or other special tensors");
   if (tally.earlier_threads > 0)
-    parts.push_back(tallied(tally.earlier_threads, "thread") + " older than the import of torch");
+    parts.push_back(counted_with_commas(tally.earlier_threads, "thread") +
+                    " older than the import of torch");
   if (tally.has_other_processes) parts.emplace_back("the processes that the program started");
   if (tally.unreadable > 0)
-    parts.push_back(tallied(tally.unreadable, "record") + " that arrived cut short or damaged");
+    parts.push_back(counted_with_commas(tally.unreadable, "record") +
+                    " that arrived cut short or damaged");
   if (!tally.has_ended) {
     parts.push_back(
         ending.signal != 0
@@ -113,9 +105,10 @@ std::string summary(const Tally& tally, Ending ending, const Findings& findings,
   for (const SiteCopies& site : copies.largest_first()) bytes = saturating_add(bytes, site.bytes);
   const int64_t warnings = findings.warning_count();
   std::string text = fmt::format(
-      "watched {}: {}, {}, {} hidden copies{}\n", tallied(tally.operations, "operation"),
-      tallied(std::ssize(findings.all()) - warnings, "error"), tallied(warnings, "warning"),
-      bytes == 0 ? "no" : bytes_text(bytes) + " of",
+      "watched {}: {}, {}, {} hidden copies{}\n",
+      counted_with_commas(tally.operations, "operation"),
+      counted_with_commas(std::ssize(findings.all()) - warnings, "error"),
+      counted_with_commas(warnings, "warning"), bytes == 0 ? "no" : bytes_text(bytes) + " of",
       bytes == 0 || lists_copies ? "" : " (--copies lists them)");
   for (const std::string& part : unseen(tally, ending))
     text += fmt::format("  not seen: {}\n", part);
