@@ -234,9 +234,9 @@ void Frame::execute_delete(const ast::Expr& target, SourceRange range) {
   }
   if (target.kind == ExprKind::kName) {
     const auto& name = target.as<ast::Name>();
-    const bool was_put_off = name.storage == ast::Name::Storage::kGlobal &&
-                             std::exchange(globals_[name.slot].import, nullptr) != nullptr;
-    if (!std::exchange(variable(name), {}).present() && !was_put_off) fail_unbound(name);
+    const bool was_deferred = name.storage == ast::Name::Storage::kGlobal &&
+                              std::exchange(globals_[name.slot].import, nullptr) != nullptr;
+    if (!std::exchange(variable(name), {}).present() && !was_deferred) fail_unbound(name);
     return;
   }
   const Value owner = evaluate_owner(target.as<ast::Postfix>());

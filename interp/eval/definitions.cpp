@@ -45,8 +45,9 @@ Value Frame::run_class_body(const ast::Class& definition, const Arguments& bases
   });
 }
 
-// An import that fails because we lack the module is put off, and so fails only if it is used. The
-// library puts off all of its own, so that no more of it is parsed than a script needs.
+// The import of a module that tensorsh lacks is deferred, so that it fails only if the name is
+// used. The library defers all of its own imports, so that no more of it is parsed than a script
+// needs.
 void Frame::execute_import(const ast::ImportItem& item) {
   site = item.module_range;
   if (item.binds == ast::ImportItem::Binds::kAllMembers)
@@ -57,7 +58,7 @@ void Frame::execute_import(const ast::ImportItem& item) {
   variable(*item.target) = std::move(value);
 }
 
-// Absent if it is to be put off.
+// Absent if the import is to be deferred.
 Value Frame::try_import(const ast::ImportItem& item) {
   Value package;
   Value value;

@@ -47,7 +47,7 @@ Value Frame::load_unbound(const ast::Name& name) {
 [[gnu::noinline]] Value Frame::look_up_unbound(const ast::Name& name) {
   if (name.storage != ast::Name::Storage::kGlobal &&
       (!layout_.is_class || is_captured(layout_, name))) {
-    // If its import was left out, trying that again gives the error.
+    // If the variable's import failed and was deferred, repeating the import raises that error.
     site = name.range;
     for (const ast::ImportItem* item : layout_.imports) {
       if (item->target->slot == name.slot) perform_import(machine_, *item);

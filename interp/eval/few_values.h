@@ -8,7 +8,8 @@
 
 namespace tsh::interp {
 
-// The arguments of a usual call, on the C++ stack. Unlike an array, it touches only those it has.
+// The arguments of a call that has few, on the C++ stack. Unlike an array, it constructs and
+// destroys only the slots that are in use.
 class FewValues {
  public:
   static constexpr size_t kCapacity = 6;

@@ -6,7 +6,7 @@
 // Invariant: just before an operation that can fail or touch a tensor, and after its operands have
 // been evaluated, `site` is set to its range. That is context.site, which errors, warnings and
 // provenance records read, so no node has to catch an exception to give it a place. The library's
-// frames set another, and so leave the site at the user's line.
+// frames set Machine::library_site instead, and so leave context.site at the user's line.
 
 #include <span>
 #include <vector>
@@ -16,13 +16,14 @@
 
 namespace tsh::interp {
 
-// Where a generator has stopped. As Flow::kYield leaves each statement, that notes where it was.
-// To resume, the function's body is entered again, and each statement goes straight back there.
+// Where a generator has stopped. Flow::kYield propagates out through the enclosing statements, and
+// each adds a Level that records which of its parts was running. To resume, the function's body is
+// entered again, and each statement pops its Level and jumps straight to that part.
 struct Suspension {
   struct Level {
     size_t position = 0;  // Among the statement's parts.
-    Value value;
-    Value other;
+    Value value;  // What the statement holds meanwhile: an iterator, managers or an exception.
+    Value other;  // The return value that waits for a `finally` block.
   };
 
   std::vector<Level> levels;  // The outermost is last.

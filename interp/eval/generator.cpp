@@ -192,7 +192,7 @@ void AbandonedGenerators::close_all() {
   // Closing one reaches safe points too, which must not start on the next.
   for (std::deque<Ref<Activation>> due; !waiting_.empty(); due.clear()) {
     due.swap(waiting_);
-    // As in Python, an error here has nobody to go to.
+    // As in Python, an exception from the cleanup is not propagated, as no caller waits for it.
     for (const Ref<Activation>& activation : due)
       unless_raised(kException, [&] { return activation->close(); });
   }

@@ -17,7 +17,7 @@ class Globals {
     Symbol name;
     Value value;    // Absent while unbound.
     Value builtin;  // Caches the builtin of this name, which is used while `value` is absent.
-    // An import that has been put off, and that gives the value once it is needed.
+    // A deferred import, which gives the value once it is needed.
     const ast::ImportItem* import = nullptr;
     bool is_used = false;
   };

@@ -52,7 +52,7 @@ void ScriptModule::define(std::string_view name, Value value) {
   globals.set(Symbol(name), std::move(value));
 }
 
-// What it loads on the way changes nothing that a script could see.
+// Logically const: a script cannot tell whether a member was loaded now or earlier.
 Value ScriptModule::find(Symbol name) const {
   return const_cast<ScriptModule*>(this)->find_member(name);
 }
@@ -96,8 +96,8 @@ void ScriptModule::run_source() {
   const Source& source =
       is_library ? add_verbatim_source(spec_.file, std::move(text)) : add_source(spec_.file, text);
   const ast::FrameLayout boundary = {.is_library = is_library};
-  // A module must not be left half made because its first use came at a Ctrl-C or deep in a
-  // recursion.
+  // A library module can fail because of a Ctrl-C or a deep recursion. It then gets its source
+  // back, so that the next use runs it again and does not find it half made.
   Ref<Exception> exception = attempt([&] {
     machine_.run_call(boundary, [&] {
       const ast::Program& program = machine_.load(source, *this);

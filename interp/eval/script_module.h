@@ -29,7 +29,7 @@ class ScriptModule final : public Module {
   std::vector<std::string_view> names() const override;
 
   void run_source();  // Does nothing the second time.
-  // The global, if it is bound or its import has been put off. Otherwise absent.
+  // The global, if it is bound or its import is deferred. Otherwise absent.
   Value global(Symbol name);
 
   const uint32_t number;  // Its position among the machine's modules.

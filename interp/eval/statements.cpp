@@ -85,7 +85,8 @@ Value Frame::execute_expression(const ast::Expression& statement, bool shown) {
   return evaluate_statement(statement, shown);
 }
 
-// It does the commonest statements itself, as a call would cost as much as they do.
+// Runs plain assignments and expression statements inline, because a call of execute() would cost
+// as much as they do.
 [[gnu::always_inline]] inline Flow Frame::execute_in_line(const ast::Block& block) {
   auto next = block.begin();
   if (is_resuming_) [[unlikely]]
@@ -218,7 +219,8 @@ void Frame::check_loop_variables(const ast::Expr& target, SourceRange iterable) 
 Flow Frame::execute_try(const ast::Try& statement) {
   renew_memory_reserve();
   if (statement.finalbody.empty()) return execute_with_handlers(statement);
-  // Inside `finally`, the level has what is pending: a flow, an exception and a return value.
+  // While `finally` runs, the level keeps how the body ended, so that it survives a `yield`:
+  // `position` is kElse plus the Flow, `value` the exception and `other` the return value.
   Suspension::Level level = resume();
   if (level.position == kBody) {
     Flow flow = Flow::kNormal;

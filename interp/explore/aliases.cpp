@@ -45,7 +45,7 @@ std::string elements_relation(const Tensor& tensor, std::span<const Named> group
   std::vector<std::string> identical;
   for (const Named& named : group) {
     const Tensor& other = named.tensor;
-    // That a view overlaps what it was taken from goes without saying.
+    // A view is already reported as a view of its source, so their overlap is not listed too.
     if (other.is(tensor) || steps_from(other, tensor) || steps_from(tensor, other)) continue;
     if (address_alike(tensor, other)) {
       identical.push_back(shown_name(named.name));

@@ -20,7 +20,7 @@ struct Layers {
   std::vector<std::string> name;  // Split at its dots.
   size_t entry;                   // The first.
   int64_t count = 1;
-  std::string likeness;  // Empty if it must keep a row of its own.
+  std::string fold_key;  // Empty if it must keep a row of its own.
 };
 
 std::vector<std::string> split_at_dots(std::string_view name) {
@@ -43,12 +43,12 @@ std::optional<uint32_t> layer_number(const std::string& part) {
 void fold_at(size_t position, std::vector<Layers>& rows) {
   std::map<std::pair<std::vector<std::string>, std::string>, std::map<int64_t, Layers*>> families;
   for (Layers& row : rows) {
-    if (row.likeness.empty() || position >= row.name.size()) continue;
+    if (row.fold_key.empty() || position >= row.name.size()) continue;
     const std::optional<uint32_t> number = layer_number(row.name[position]);
     if (!number) continue;
     std::vector<std::string> pattern = row.name;
     pattern[position].clear();
-    families[{std::move(pattern), row.likeness}].emplace(*number, &row);
+    families[{std::move(pattern), row.fold_key}].emplace(*number, &row);
   }
   for (const auto& [pattern, family] : families) {
     for (auto first = family.begin(), end = first; first != family.end(); first = end) {
@@ -77,7 +77,7 @@ class CheckpointTable {
   std::vector<std::vector<std::string>> write() && {
     std::vector<Layers> all;
     for (size_t i = 0; i < catalog_.entries.size(); ++i)
-      all.push_back({split_at_dots(catalog_.entries[i].name), i, 1, likeness_of(i)});
+      all.push_back({split_at_dots(catalog_.entries[i].name), i, 1, fold_key_of(i)});
     for (size_t position = 0; position <= kMostPartsFolded; ++position) fold_at(position, all);
     add_cells("name", "dtype", "sizes", "strides", "offset", "storage", "bytes");
     for (const Layers& layers : all) {
@@ -90,7 +90,7 @@ class CheckpointTable {
  private:
   // Only tensors that have all of a storage to themselves are folded, as the rest of the report
   // speaks of the others by their storages.
-  std::string likeness_of(size_t entry) const {
+  std::string fold_key_of(size_t entry) const {
     const io::StoredTensor& tensor = catalog_.entries[entry].tensor;
     if (tensor.is_sparse()) return {};
     if (tensor.storage) {

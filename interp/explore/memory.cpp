@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxMemoryRows = 12;
 constexpr size_t kMaxHoldersNamed = 4;
-// Advice on less would only be noise.
+// Advice that would free fewer bytes than this is not given.
 constexpr int64_t kLeastWorthAdvice = 1024;
 
 // The holders that one variable leads to.
@@ -114,7 +114,8 @@ class MemorySurvey {
     if (id == ids_.end() || *id != holding.storage.id()) return;
     StorageTally& tally = storages_[id - ids_.begin()];
     const bool is_direct = holding.hold == Hold::kDirect;
-    // That a graph has a named parameter too goes without saying.
+    // A graph is not listed as a holder of a storage that a variable holds directly, such as a
+    // parameter's.
     if (is_direct || !tally.is_held_directly)
       tally.line->holders_of(holding.hold).add(holding.path);
     (is_direct ? tally.is_held_directly : tally.is_in_graph) = true;

@@ -60,7 +60,8 @@ NameIndex::Changes NameIndex::update() {
     for (const auto& [key, place] : entries_for(by_part_, part)) stale_.insert(place.variable);
   }
   const std::vector<uint32_t> slots(stale_.begin(), stale_.end());
-  std::vector<Holdings> found = holdings_of_globals(interpreter_, slots);  // May be interrupted.
+  std::vector<VariableTensors> found =
+      tensors_of_globals(interpreter_, slots);  // May be interrupted.
 
   ++updates_;
   stale_.clear();

@@ -54,8 +54,7 @@ class NameIndex {
   // The rest answers as of the last update.
   const Entry& at(Place place) const { return variables_[place.variable][place.position]; }
   bool has_names_on(uint64_t storage_id) const;
-  // Names that are older than the last update come first, so that a new name for an old tensor is
-  // told in terms of the old.
+  // Prefers names from before the last update, so that `y = x` is reported as "y is x itself".
   StepOwners owners() const;
   // Visits, perhaps twice, each name for the tensor of `step` or whose span of bytes meets its own.
   void visit_neighbours(const Step& step, const std::function<void(Place)>& visit) const;

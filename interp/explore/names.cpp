@@ -201,19 +201,19 @@ std::vector<Named> NameSearch::inside(const std::string& name, const Value& valu
   return std::move(finder.found);
 }
 
-std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
-                                          std::span<const uint32_t> slots) {
+std::vector<VariableTensors> tensors_of_globals(const Interpreter& interpreter,
+                                                std::span<const uint32_t> slots) {
   const NameSearch everything;
   Finder finder(everything);
   const Symbol last_value = last_value_name();
-  std::vector<Holdings> holdings;
+  std::vector<VariableTensors> by_variable;
   for (const uint32_t slot : slots) {
     const auto [name, value] = interpreter.global_in(slot);
     if (name != last_value) finder.look(name.text(), value);
-    holdings.push_back(
+    by_variable.push_back(
         {std::exchange(finder.found, {}), std::exchange(finder.can_change_unseen, false)});
   }
-  return holdings;
+  return by_variable;
 }
 
 OtherNames::OtherNames(const Named& subject, std::vector<Named> found) {

@@ -64,7 +64,7 @@ struct NameSearch {
 };
 
 // What one variable holds.
-struct Holdings {
+struct VariableTensors {
   std::vector<Named> tensors;
   // Whether code that does not use the variable could change that: a container in it is also
   // referred to from elsewhere, or a sparse tensor in it may get other parts.
@@ -72,8 +72,8 @@ struct Holdings {
 };
 
 // As NameSearch finds them. `slots` ascend, and include every variable that can change unseen.
-std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
-                                          std::span<const uint32_t> slots);
+std::vector<VariableTensors> tensors_of_globals(const Interpreter& interpreter,
+                                                std::span<const uint32_t> slots);
 
 // Whether the two are one tensor, or the same part of one sparse tensor.
 inline bool is_same_tensor(const Tensor& a, const Tensor& b) {

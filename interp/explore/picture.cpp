@@ -29,8 +29,8 @@ constexpr int64_t kColumnBudget = 1 << 14;
 
 std::string list_text(std::span<const std::string> names) { return listed(names, kMostListed + 1); }
 
-// Prefers a size that divides `grain`, or else `length`, so that the bins' edges fall where slices'
-// edges tend to.
+// Prefers a size that divides both `length` and `grain`, or else `length` alone, so that bins start
+// and end where slices tend to. A `grain` of 0 sets no condition.
 int64_t bin_size(int64_t length, int most_bins, int64_t grain) {
   for (int count = most_bins; 2 * count > most_bins; --count) {
     if (length % count == 0 && grain % (length / count) == 0) return length / count;
@@ -242,8 +242,7 @@ class Composer {
   // Bins cannot show values, or where a copy's elements came from.
   bool needs_cells() const { return source_ || labels_ == Labels::kValue; }
 
-  // Bins show little of a tensor that is narrow or has gaps, so one band shows how it
-  // starts.
+  // Bins show little of a tensor that is narrow or has gaps, so one band shows how it starts.
   void add_sample() {
     const auto interest = [&](const Cover& cover) {
       const bool is_visible = cover.begin() < std::min(cover.end(), length_);

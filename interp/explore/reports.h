@@ -33,8 +33,9 @@ bool address_alike(const Tensor& a, const Tensor& b);
 // Whether the solver found an overlap. Raises if it could not decide.
 bool is_overlapping(const Overlap& overlap);
 
-// aliases.cpp. `everything` says that these are all the names there are on their storages.
-// `borrowed` has an item for each further reference to one of the tensors that the caller holds.
+// aliases.cpp. `everything` says that `tensors` has every name in scope on their storages. The
+// advice depends on reference counts, so `borrowed` must list each further reference that the
+// caller itself holds to one of the tensors.
 std::string report_aliases(std::span<const Named> tensors, bool everything, const Scope& scope,
                            std::span<const RefCounted* const> borrowed = {});
 

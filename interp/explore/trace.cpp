@@ -25,7 +25,7 @@ std::string step_text(const Step& step) {
 
 // origin_in_brief, and then the statement's most notable step on the way to the tensor.
 std::string describe_binding(const Named& named, const StepOwners& owners,
-                             uint64_t last_call_before, std::set<uint64_t>& told_calls) {
+                             uint64_t last_call_before, std::set<uint64_t>& reported_calls) {
   const Step& latest = named.tensor.provenance();
   const Step* notable_step = nullptr;  // The last copy, or else the last change in place.
   for (const Step* step = &latest; step != nullptr && step->facts.operation.call > last_call_before;
@@ -35,7 +35,7 @@ std::string describe_binding(const Named& named, const StepOwners& owners,
     if (copies || (keeps_tensor(kind) && notable_step == nullptr)) notable_step = step;
     if (makes_storage(kind)) break;
   }
-  if (notable_step != nullptr) told_calls.insert(notable_step->facts.operation.call);
+  if (notable_step != nullptr) reported_calls.insert(notable_step->facts.operation.call);
   const std::string notable = notable_step != nullptr ? "\n" + step_text(*notable_step) : "";
   if (latest.facts.kind == StepKind::kNew && latest.facts.operation.call > last_call_before &&
       owners.name_of(latest) == shown_name(named.name)) {
@@ -125,19 +125,19 @@ std::string Trace::finish(SourceRange statement, const Value& value, Terminal te
         owners.name_of(latest) == shown_name(named.name))
       add(latest.facts.site, step_text(latest));
   }
-  std::set<uint64_t> told_calls;
+  std::set<uint64_t> reported_calls;
   const size_t listed_count = std::min(changes.bound.size(), kMaxListedTensors);
   for (const Named& named : std::span(changes.bound).first(listed_count)) {
     const Step::Facts& latest = named.tensor.provenance().facts;
     add(is_recent(latest.operation) ? latest.site : statement,
-        describe_binding(named, owners, last_call_before_, told_calls));
+        describe_binding(named, owners, last_call_before_, reported_calls));
   }
   if (changes.bound.size() > listed_count)
     add(statement, "and " + counted(std::ssize(changes.bound) - static_cast<int64_t>(listed_count),
                                     "more tensor"));
 
   for (const SiteCopies& copies : copies_.largest_first()) {
-    if (copies.calls == 1 && told_calls.contains(copies.latest_call)) continue;
+    if (copies.calls == 1 && reported_calls.contains(copies.latest_call)) continue;
     add(copies.site(), fmt::format("{}: copied {}{}: {}",
                                    shown_call(copies.site(), copies.operation(), kStatementWidth),
                                    bytes_text(copies.bytes),

@@ -78,8 +78,9 @@ std::vector<Tensor> tensors_at(Site site, const Replay& replay, const Interprete
   return tensors;
 }
 
-// The same tensor, but with an autograd state that can be set freely.
-Tensor twin_of(const Tensor& tensor) {
+// A new tensor with the same storage, layout and provenance, whose autograd state can be set
+// without changing the original's.
+Tensor without_autograd_state(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
   Tensor twin(make_ref<TensorImpl>(impl.storage, Layout(impl.layout), impl.dtype, impl.counter));
   twin.impl().provenance.set(Ref(&tensor.provenance()));
@@ -172,8 +173,9 @@ std::optional<Failures::Failure> Failures::refusal_by_autograd(
       found != candidates.end()
           ? *found
           : Tensor::allocate({}, Dtype::kFloat32, Device::kMeta, kernels::Contents::kAnything);
-  const Tensor tensor = twin_of(culprit);
-  const Tensor root = kind->is_of_view ? twin_of(culprit.base().value_or(culprit)) : tensor;
+  const Tensor tensor = without_autograd_state(culprit);
+  const Tensor root =
+      kind->is_of_view ? without_autograd_state(culprit.base().value_or(culprit)) : tensor;
   autograd::state_of(root).requires_grad = true;
   if (kind->is_of_view) {
     tensor.impl().base = Ref(&root.impl());

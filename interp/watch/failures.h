@@ -1,7 +1,7 @@
 #pragma once
 
-// Explains PyTorch's errors, by having our runtime make the same refusal. A program may catch an
-// error and be right to, so an explanation waits until the error is known to have got away.
+// Explains PyTorch's errors, by having tensorsh's runtime raise the same one. A program may catch
+// an error on purpose, so an explanation is shown only once the error is known to be uncaught.
 
 #include <deque>
 #include <functional>

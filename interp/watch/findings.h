@@ -39,7 +39,7 @@ class Findings {
   }
 
   void add_error(Diagnostic diagnostic, const Where& where, const std::string& script);
-  // These two are no findings.
+  // These two write to standard error, but record no finding.
   void show_note(std::string_view message, Site site) const;
   void show(std::string_view text) const;
 

@@ -8,7 +8,7 @@
 namespace tsh::interp::watch {
 namespace {
 
-// These copy by way of clone or to, whatever they are given.
+// These calls always copy, so the clone or _to_copy inside them is what the user asked for.
 constexpr auto kAlwaysCopy =
     std::to_array<std::string_view>({"clone", "tensor", "new_tensor", "repeat_interleave"});
 
@@ -23,7 +23,8 @@ bool is_hidden_copy(const Operator& op, const Call& call, const TensorFacts& res
   if (result.dtype != source.dtype || result.foreign_dtype != source.foreign_dtype ||
       result.device != source.device)
     return true;
-  // What needs another memory format asks for it by name, and only if the strides differ.
+  // contiguous() and the like pass a `memory_format`, and their copy has other strides. A clone
+  // without both marks is taken to be deliberate.
   return call.detail != 0 && !same(result.layout.strides(), source.layout.strides());
 }
 

@@ -62,12 +62,12 @@ void Listener::take_object(const Record& record) {
   if (kind == "failure") return failures_.add_failed_call(record);
   if (kind == "stale") return failures_.add_stale(record);
   if (kind == "question") return answer(record);
-  if (kind != "variables" && kind != "uncaught") return take_news(kind, record);
+  if (kind != "variables" && kind != "uncaught") return take_status(kind, record);
   load_variables(record, replay_, session_.interpreter());
   if (kind == "uncaught") failures_.explain_uncaught(record, session_.interpreter());
 }
 
-void Listener::take_news(const std::string& kind, const Record& record) {
+void Listener::take_status(const std::string& kind, const Record& record) {
   const auto quoted = [&](const char* key) { return in_quotes(record.at(key).get<std::string>()); };
   constexpr std::string_view kHelp =
       "help: name a Python that has PyTorch 2.6 or later with --python PATH";

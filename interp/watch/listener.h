@@ -32,7 +32,7 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  void take(std::string_view line);  // Whatever it holds.
+  void take(std::string_view line);  // Counts a malformed record, and does not throw.
   void finish(bool has_failed);
 
   const Tally& tally() const { return tally_; }
@@ -40,7 +40,7 @@ class Listener {
  private:
   void take_words(Words words);
   void take_object(const Record& record);
-  void take_news(const std::string& kind, const Record& record);
+  void take_status(const std::string& kind, const Record& record);
   void answer(const Record& question);
 
   Session& session_;

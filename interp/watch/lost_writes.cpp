@@ -22,7 +22,7 @@ struct Line {
 
   Site site;
   std::string_view code;
-  size_t indent;  // The greatest for a line that ends no block.
+  size_t indent;  // SIZE_MAX for a line that cannot end a block.
 };
 
 // The line of the innermost `def` around a site, or 0.
@@ -36,8 +36,9 @@ int enclosing_def(const Location& location) {
   return 0;
 }
 
-// Whether the line `header` binds the variable through which `write` goes, and the block under it
-// has `write`, and names that variable only to start a statement or, if `may_return`, to return it.
+// Whether a variable is written but never read, judging by the text. The line `header`, a `def` or
+// a `for`, must bind the variable through which `write` goes, and its block must contain `write`.
+// In that block, the variable may only start a statement or, if `may_return`, be returned.
 bool is_only_written(const Source& source, int header, Site write, bool may_return) {
   const std::string_view name = first_word(text_of(write));
   const Line opening(source, header);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What one of PyTorch's operators does to memory, from its schema, its tags and its name. One that
-// is not known here gets the reading that can raise no false alarm.
+// What one of PyTorch's operators does to memory, judged from its schema, its tags and its name. An
+// operator outside `aten` gets defaults under which it raises no false alarm.
 
 #include <optional>
 #include <string>

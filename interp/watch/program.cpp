@@ -84,7 +84,7 @@ Program::Program(const WatchCommand& command, const std::string& channel, bool w
 
 Program::~Program() {
   stop_witness();
-  // What came after the program's end was meant for the program.
+  // Discard the signals that arrived after the program ended, as they were meant for it.
   for (const timespec now = {}; sigtimedwait(&handled_, nullptr, &now) > 0;) {
   }
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);

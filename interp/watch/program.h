@@ -27,7 +27,8 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  // Passes on a signal, if one has come or, with `naps`, if one comes in a few milliseconds.
+  // Forwards a pending signal to the program, and returns its ending if it has ended. With `naps`,
+  // first waits a few milliseconds for a signal.
   std::optional<Ending> poll(bool naps);
 
  private:

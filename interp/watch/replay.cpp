@@ -13,7 +13,8 @@
 namespace tsh::interp::watch {
 namespace {
 
-// These prepare each factor apart before they multiply.
+// These reshape each factor separately before they multiply, so their operations belong to one call
+// even where they do not build on each other.
 constexpr auto kProducts =
     std::to_array<std::string_view>({"matmul", "linear", "einsum", "tensordot"});
 

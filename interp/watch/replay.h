@@ -1,8 +1,8 @@
 #pragma once
 
 // Follows the program's operations on meta tensors. PyTorch has worked out every layout, so nothing
-// is computed again: each operation only leaves what ours would, in the provenance, the write log
-// and the ledger of copies, and passes the same checks.
+// is computed again. Each operation passes the same checks as tensorsh's own would, and leaves the
+// same records in the provenance, the write log and the ledger of copies.
 
 #include <cstdint>
 #include <set>

@@ -1,8 +1,8 @@
 #pragma once
 
-// A meta storage for each of the program's live storages, and on it a meta tensor for each of
-// PyTorch's. The recorder describes a tensor in full each time, so whatever it could not see, such
-// as a tensor that C++ code made, is made good at the next sight.
+// Shadows: a meta storage for each of the program's live storages, and on it a meta tensor for each
+// of PyTorch's. Every record describes its tensors in full, so a tensor that the recorder did not
+// see being made, as in C++ code, gets its shadow when it is first used.
 
 #include <cstdint>
 #include <optional>

@@ -174,9 +174,9 @@ int run(const WatchCommand& command, const Options& options) {
     return run_repl(session, {});
   }
   end_like(ending);
-  const bool is_too_lax =
+  const bool fails_strict =
       options.strict && ending.status == kExitSuccess && findings.warning_count() > 0;
-  return is_too_lax ? kExitFailure : ending.status;
+  return fails_strict ? kExitFailure : ending.status;
 }
 
 }  // namespace tsh::interp::watch

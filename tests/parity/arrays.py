@@ -157,7 +157,9 @@ def printing(rng):
     )
     scale = rng.choice(["1", "1", "10", "1e3", "1e-3", "1e-6", "1e7", "1e120"])
     dtype = rng.choice([*FLOATS, "float64"])
-    via = "float32" if dtype == "float16" else dtype  # See "In the last bits" in docs/numpy.md.
+    # tensorsh rounds float64 to float32 on its way to float16: see "Differences from NumPy and
+    # PyTorch" in docs/numpy.md.
+    via = "float32" if dtype == "float16" else dtype
     made = rng.choice(
         [f"(np.random.randn(*{sizes}) * np.float64({scale})).astype('{via}').astype('{dtype}')"] * 3
         + [f"np.random.rand(*{sizes}) + 1j * np.random.randn(*{sizes})"]

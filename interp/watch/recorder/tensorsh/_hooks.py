@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ._channel import channel
-from ._operations import Entered, Recorder, hide_frame, raise_if_programs
+from ._operations import Entered, Recorder, hide_frame, raise_if_from_program
 from ._places import USER, owner_of, where, where_in
 from ._startup import AfterImport
 from ._tensors import describe, number_of, take_freed
@@ -30,7 +30,7 @@ def _reporting() -> Iterator[None]:
         with torch._C.DisableTorchFunction():
             yield
     except Exception as error:
-        raise_if_programs(error)
+        raise_if_from_program(error)
         channel.send("skip\n")
 
 

@@ -126,7 +126,7 @@ def _describe_or_skip(tensor: Tensor, with_role: bool) -> str:
     try:
         return describe(tensor, with_role)
     except (RuntimeError, NotImplementedError) as error:  # It is sparse or nested.
-        raise_if_programs(error)
+        raise_if_from_program(error)
         return "-"
 
 
@@ -135,7 +135,7 @@ def _describe_all(values: Any, label: str, with_role: bool) -> str:
     return "".join([label + _describe_or_skip(tensor, with_role) for tensor in tensors])
 
 
-def raise_if_programs(error: Exception) -> None:
+def raise_if_from_program(error: Exception) -> None:
     """A signal handler of the program can raise in the middle of the recorder's work."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     if any(owner_of(frame.f_code.co_filename) >= PACKAGE for frame in frames):
@@ -196,7 +196,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 with _WithoutTorchFunction():
                     line = f"op {operator.record(frame, args, kwargs, result)}\n"
             except Exception as error:
-                raise_if_programs(error)
+                raise_if_from_program(error)
         channel.send(take_freed() + line if freed else line)
         return result
 

@@ -61,7 +61,7 @@ def start(channel_path: str, wants_variables: bool) -> None:
         os._exit(1)
     channel.tell("start")
     os.register_at_fork(after_in_child=channel.close, after_in_parent=lambda: channel.tell("fork"))
-    last_words: list[Callable[[], None]] = []
+    exit_reports: list[Callable[[], None]] = []
 
     def attach(torch: ModuleType) -> None:
         version = str(getattr(torch, "__version__", "0.0"))
@@ -72,14 +72,14 @@ def start(channel_path: str, wants_variables: bool) -> None:
                 from . import _hooks
 
                 _hooks.install()
-                last_words.append(lambda: _hooks.finish(wants_variables))
+                exit_reports.append(lambda: _hooks.finish(wants_variables))
         except Exception as error:
             channel.tell("unknown pytorch", version=version, error=repr(error))
 
     @atexit.register  # The first to be registered, so the last to run.
     def finish() -> None:
-        for say in last_words:
-            say()
+        for report in exit_reports:
+            report()
         # multiprocessing imports these when it starts a process without a fork.
         starters = {"multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"}
         channel.tell("end", spawned=not starters.isdisjoint(sys.modules))
