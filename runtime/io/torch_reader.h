@@ -40,6 +40,7 @@ class TorchReader {
   std::optional<size_t> storage_in(const pickle::Node& node) const;
   std::optional<StoredTensor> tensor_in(const pickle::Node& node) const;  // torch_rebuild.cpp
 
+  // In torch_load.cpp. A storage is read once, so the tensors that shared it in the file still do.
   Storage& load_storage(size_t position, const Placement& placement);
   Tensor load(const StoredTensor& stored, const Placement& placement);  // It must be loadable.
 
