@@ -50,12 +50,8 @@ Runs runs_of(const Tensor& tensor) {
   return runs;
 }
 
-Footprint in_bytes(const Layout& layout) {
-  return {layout.sizes(), layout.strides(), layout.offset, 1};
-}
-
 BytesUsed bytes_used_by(const Runs& runs) {
-  if (find_self_overlap(in_bytes(runs.bytes())).answer != Answer::kNo)
+  if (find_self_overlap(runs.bytes().footprint()).answer != Answer::kNo)
     return {runs.length, runs.span()};
   return {runs.count() * runs.length, runs.count() * runs.length};
 }
@@ -87,7 +83,8 @@ bool are_disjoint(std::span<const Runs> all) {
   if (all.size() > kMaxPairedTensors) return false;
   for (size_t i = 0; i < all.size(); ++i) {
     for (size_t j = 0; j < i; ++j) {
-      if (find_overlap(in_bytes(all[i].bytes()), in_bytes(all[j].bytes())).answer != Answer::kNo)
+      if (find_overlap(all[i].bytes().footprint(), all[j].bytes().footprint()).answer !=
+          Answer::kNo)
         return false;
     }
   }
@@ -95,6 +92,11 @@ bool are_disjoint(std::span<const Runs> all) {
 }
 
 }  // namespace
+
+ByteRange byte_range(const Tensor& tensor) {
+  if (tensor.numel() == 0) return {};
+  return {tensor.offset() * tensor.element_size(), tensor.impl().bytes_needed};
+}
 
 std::vector<ByteRange> covering_ranges(const Tensor& tensor, int64_t most) {
   const Runs runs = runs_of(tensor);

@@ -24,6 +24,9 @@ struct ByteRange {
   int64_t end;
 };
 
+// From a tensor's first byte in its storage to just past its last, gaps included.
+ByteRange byte_range(const Tensor& tensor);
+
 // Sorted ranges that hold all the bytes of a tensor with elements. They hold no others, unless that
 // would take more than `most`.
 std::vector<ByteRange> covering_ranges(const Tensor& tensor, int64_t most);

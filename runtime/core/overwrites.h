@@ -6,7 +6,7 @@
 namespace tsh {
 
 inline Footprint footprint_of(const Layout& layout, Dtype dtype) {
-  return {layout.sizes(), layout.strides(), layout.offset, element_size(dtype)};
+  return layout.footprint(element_size(dtype));
 }
 
 // Whether a write set some byte of `other`, which lies in the same storage.

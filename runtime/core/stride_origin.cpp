@@ -76,8 +76,7 @@ std::vector<Fact> origin_of_strides(const Step& step, UnmergeableDims dims) {
 
 std::optional<Fact> origin_of_repeats(const Step& step) {
   const auto repeats = [](const Layout& layout) {
-    return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer ==
-           Answer::kYes;
+    return find_self_overlap(layout.footprint()).answer == Answer::kYes;
   };
   const Step* origin = &step;
   while (origin->parent && !makes_storage(origin->facts.kind) &&

@@ -155,7 +155,7 @@ class Tensor {
   bool is_inference() const { return impl_->counter->inference != Inference::kNo; }
   std::optional<Tensor> base() const;
   Step& provenance() const { return impl_->provenance.step_of(*this); }
-  Footprint footprint() const { return {sizes(), strides(), offset(), element_size()}; }
+  Footprint footprint() const { return layout().footprint(element_size()); }
 
   bool is_null() const { return !impl_; }  // Only if moved from, or inside an Operand.
   bool is_sparse() const { return static_cast<bool>(impl_->sparse); }

@@ -17,10 +17,6 @@ constexpr size_t kMaxRangesPerRead = 64;
 
 using UnwrittenRange = UnwrittenBytes::Range;
 
-ByteRange hull_of(const Tensor& tensor) {
-  return {tensor.offset() * tensor.element_size(), tensor.impl().bytes_needed};
-}
-
 std::span<UnwrittenRange> ranges_meeting(std::span<UnwrittenRange> ranges, ByteRange hull) {
   const auto first = std::ranges::upper_bound(ranges, hull.begin, {}, &UnwrittenRange::end);
   return {first,
@@ -66,7 +62,7 @@ void mark_unwritten(Storage& storage, int64_t begin) {
 
 void inherit_unwritten(const Tensor& copy, const Tensor& source) {
   if (copy.numel() == 0 || source.numel() == 0) return;
-  const ByteRange hull = hull_of(source);
+  const ByteRange hull = byte_range(source);
   const std::span met = ranges_meeting(source.storage().unwritten->ranges, hull);
   if (met.empty() || met[0].begin > hull.begin || met[0].end < hull.end) return;
   copy.storage().unwritten = std::make_unique<UnwrittenBytes>();
@@ -101,7 +97,7 @@ std::optional<UnwrittenElement> find_unwritten(const Tensor& tensor) {
   const Storage& storage = tensor.storage();
   if (!storage.unwritten || tensor.is_sparse() || tensor.numel() == 0 || !tensor.fits_storage())
     return std::nullopt;
-  const std::span met = ranges_meeting(storage.unwritten->ranges, hull_of(tensor));
+  const std::span met = ranges_meeting(storage.unwritten->ranges, byte_range(tensor));
   for (const UnwrittenRange& range : met.first(std::min(met.size(), kMaxRangesPerRead))) {
     const DimVector length = {range.end - range.begin};
     Overlap overlap = find_overlap(tensor.footprint(), {length, DimVector{1}, range.begin, 1});

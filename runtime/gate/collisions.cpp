@@ -213,7 +213,7 @@ Collision find_overwritten_read(const Tensor& destination, const Tensor& input,
     // find_colliding_stores reports that.
     if (reads_own_element(destination, input)) return {};
     const Layout read = broadcast_layout(input.layout(), destination.sizes());
-    const Footprint footprint = {read.sizes(), read.strides(), read.offset, input.element_size()};
+    const Footprint footprint = read.footprint(input.element_size());
     found = collision_of(find_overlap_across_indices(destination.footprint(), footprint), stored);
     if (found.answer == Answer::kNo) return found;
     if (found.answer == Answer::kYes && write.stores.everywhere()) {
@@ -246,8 +246,7 @@ Collision find_colliding_stores(const Tensor& destination, const Write& write) {
   }
   if (!varies) return {};
 
-  const Footprint footprint = {layout.sizes(), layout.strides(), layout.offset, 1};
-  Collision found = collision_of(find_self_overlap(footprint), layout);
+  Collision found = collision_of(find_self_overlap(layout.footprint()), layout);
   if (found.answer == Answer::kNo) return found;
   if (found.answer == Answer::kYes) {
     if (triangle != nullptr) slide_to_edge(found, layout, *triangle);

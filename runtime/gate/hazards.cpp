@@ -21,8 +21,8 @@ DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
   const DimVector index = before_broadcast(loop_index, input.sizes());
   const Layout& passed = step_as_passed(input).facts.layout;
   if (passed == input.layout()) return index;
-  const Overlap found = find_overlap({passed.sizes(), passed.strides(), passed.offset, 1},
-                                     {{}, {}, input.layout().offset_of(index), 1});
+  const Overlap found =
+      find_overlap(passed.footprint(), {{}, {}, input.layout().offset_of(index), 1});
   return found.answer == Answer::kYes ? DimVector(found.first) : index;
 }
 

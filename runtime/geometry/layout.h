@@ -6,6 +6,7 @@
 #include <span>
 
 #include "runtime/geometry/dims.h"
+#include "runtime/geometry/overlap.h"
 #include "runtime/geometry/sizes_and_strides.h"
 
 namespace tsh {
@@ -23,6 +24,11 @@ struct Layout : SizesAndStrides {
   // One past the last element addressed; 0 if there is none, as an empty view may sit anywhere.
   int64_t end_offset() const;
   int64_t offset_of(IntSpan index) const;
+  // For the overlap solver, and valid while this layout is. Between layouts of one dtype the width
+  // of an element makes no difference, so it may be left out.
+  Footprint footprint(int64_t element_size = 1) const {
+    return {sizes(), strides(), offset, element_size};
+  }
 
   struct Measures {
     int64_t element_count;

@@ -94,11 +94,6 @@ class Sweep {
 
 }  // namespace
 
-ByteRange byte_range(const Tensor& tensor) {
-  if (tensor.numel() == 0) return {};
-  return {tensor.offset() * tensor.element_size(), tensor.impl().bytes_needed};
-}
-
 std::vector<SharedStorage> find_sharing(std::span<const NamedTensor> tensors) {
   std::vector<SharedStorage> all;
   std::unordered_map<const Storage*, size_t> positions;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/core/bytes_used.h"
 #include "runtime/core/tensor.h"
 
 namespace tsh::io {
@@ -18,14 +19,6 @@ struct NamedTensor {
 
   bool has_data() const { return stands_in || tensor.device() != Device::kMeta; }
 };
-
-// From a tensor's first byte to just past its last, in its storage.
-struct ByteRange {
-  int64_t begin;
-  int64_t end;
-};
-
-ByteRange byte_range(const Tensor& tensor);
 
 // Positions in the list of tensors, in rising order.
 using Group = std::vector<size_t>;
