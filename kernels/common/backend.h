@@ -14,8 +14,8 @@ enum class Reduction : uint8_t;  // In reduction.h.
 struct Ordering;                 // In sort_key.h.
 struct Sequence;                 // In sequence.h.
 
-// Kernels that each do in one pass what several of a Backend's can do. No input shares a byte with
-// the output.
+// Optional kernels, each of which does in one pass what would take several of Backend's. No input
+// shares a byte with the output.
 class FusedKernels {
  public:
   // Both are contiguous, and both float32 or both float64.

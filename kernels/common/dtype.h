@@ -154,6 +154,7 @@ inline constexpr DtypeSet kFloats = {Dtype::kFloat16, Dtype::kBFloat16, Dtype::k
                                      Dtype::kFloat64};
 inline constexpr DtypeSet kNumbers = kIntegers | kFloats;
 inline constexpr DtypeSet kIntegersAndBool = kIntegers | DtypeSet{Dtype::kBool};
+// All the basic dtypes, and no extended one.
 inline constexpr DtypeSet kAllDtypes = kIntegersAndBool | kFloats;
 
 }  // namespace tsh

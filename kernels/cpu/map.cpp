@@ -64,7 +64,8 @@ class TileMapper {
            tile_.planes[operand].is_contiguous(extent, element_size(wanted));
   }
 
-  // Such an output is stored an element at a time in any case.
+  // Whether to use the strided loop. An output with gaps is stored an element at a time in any
+  // case, so packing the inputs would gain nothing.
   bool is_scattered() const {
     const Extent row = {tile_.extent.width, 1};
     bool scattered =

@@ -16,7 +16,8 @@ inline constinit size_t block_limit = PTRDIFF_MAX;
 std::byte* allocate_block(size_t bytes, Contents contents);
 void free_block(std::byte* data, size_t bytes) noexcept;
 
-// Whether `ulimit -v` allows this much more. Ask on behalf of a library that cannot take a refusal.
+// Whether `ulimit -v` allows this much more. Ask before calling a library that hangs or fails badly
+// when an allocation is refused.
 bool has_address_space(size_t bytes);
 
 }  // namespace tsh::kernels::cpu

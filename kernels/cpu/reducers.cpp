@@ -21,8 +21,9 @@ T* values_of(Totals& totals) {
 template <typename T>
 constexpr Isa kWidestFor = std::is_floating_point_v<T> ? Isa::kAvx512 : Isa::kAvx2;
 
-// Maximum or Minimum is one instruction, and not a chain of four, if it need not keep a NaN. So
-// this passes over NaNs, and finds them by a sum on the side. It gives NaN if there may be one.
+// A maximum or minimum takes one instruction if it may drop a NaN, and four if it must keep it. So
+// this drops NaNs, and detects them by also summing the values. It returns NaN if there may be one,
+// and the caller then takes the exact path. `count` is at least kLanes.
 template <typename Join, typename T>
 T extreme_unless_nan(const T* values, int64_t count) {
   const auto join = [](T a, T b) {

@@ -13,13 +13,13 @@
 namespace tsh::kernels::cpu {
 namespace {
 
-// So many elements stay in the first-level cache from one pass to the next.
+// The elements that one pass takes: few enough to be still in the first-level cache for the next.
 constexpr int64_t kBatch = 1024;
 // Enough neighbouring columns for the hardware to prefetch each row of them.
 constexpr int64_t kColumns = 256;
 
-// For x <= 0 or NaN. It stays in float32, of which a vector holds twice as many as of the doubles
-// that FloatMath<Exp> needs to round correctly. Softmax rounds each result again in any case.
+// e^x, for x <= 0 or NaN. FloatMath<Exp> computes in double to round correctly. This stays in
+// float32, of which a vector holds twice as many, as softmax rounds each result again anyway.
 float exp_of_nonpositive(float x) {
   constexpr float kUnderflow = -104;
   constexpr float kRounder = 0x1.8p23F;   // Adding it leaves a whole number in the low bits.

@@ -89,7 +89,8 @@ class ThreadPool {
   void start_helpers(int wanted) {
     if (wanted <= helpers_tried_) return;
     helpers_tried_ = wanted;
-    // Helpers inherit this mask, which leaves to the program's own thread all but their faults.
+    // Helpers inherit this mask, so signals such as Ctrl-C go to the main thread. A helper takes
+    // only the faults that it causes itself.
     sigset_t blocked;
     sigset_t usual;
     sigfillset(&blocked);
@@ -113,7 +114,8 @@ class ThreadPool {
 
   [[noreturn]] void help(size_t thread, uint32_t jobs_seen) {
     while (true) {
-      // Yielding gives a busy core away between tasks, where nobody waits for this thread.
+      // It yields while it polls. Losing the core here delays nobody, where losing it in a task
+      // would delay the caller.
       await_change(jobs_posted_, jobs_seen, 1ms, std::this_thread::yield);
       jobs_seen = jobs_posted_;
       if (!enter()) continue;

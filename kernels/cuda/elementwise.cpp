@@ -25,7 +25,8 @@ std::array<T, kMaxOperands - 1> host_scalars(const LoopPlan& plan) {
   return scalars;
 }
 
-// Of those on the device, if they have one and are among the first two.
+// The dtype that the inputs on the device share. Nothing if they differ, or if the third input is
+// one of them, as a kernel that streams loads only two.
 std::optional<Dtype> dtype_of_inputs(const LoopPlan& plan) {
   std::optional<Dtype> shared;
   for (int i = 1; i < plan.operand_count; ++i) {

@@ -11,7 +11,7 @@
 
 namespace tsh {
 
-// Another line of the program that has a part in the story.
+// Another line of the program that a diagnostic refers to.
 struct Place {
   std::string_view role;         // Such as "saved", "changed" or "caller".
   std::string_view preposition;  // What leads to it in a sentence: "on" or "from".
@@ -33,7 +33,8 @@ struct Fact {
 struct Diagnostic {
   Diagnostic(std::vector<Fact> all, std::string advice)
       : facts(std::move(all)), help(std::move(advice)) {}
-  // For one that names no other place: a fact on each line, then "help: " and the advice, if any.
+  // Parses a message that refers to no other line: each line is a fact, and a final "help: " starts
+  // the advice.
   Diagnostic(const std::string& text);
 
   std::string message() const;  // The facts, each on a line.

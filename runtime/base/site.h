@@ -24,12 +24,14 @@ struct Callers {
   const char* method = nullptr;
 };
 
-// The operation that the user called there. One call may do its work through several others.
+// The operation that the user called at the current site. One call may do its work through several
+// other operations, which keep its name and number.
 struct Operation {
   std::string_view name = "the operation";
   uint64_t call = 0;  // Counts calls from 1; 0 while none is announced.
 };
 
+// The source code at a site, for a message.
 struct Quote {
   std::string line;  // "line 3", or "model.py line 3" if another file is running.
   std::string text;  // Short, and safe to print.

@@ -10,12 +10,12 @@ namespace {
 
 constexpr size_t kMostNamed = 6;
 
-bool is_spelt_within(const Step& step, Site site) {
+bool is_subexpression_of(const Step& step, Site site) {
   return context.quote_site != nullptr && step.facts.site != site && site.contains(step.facts.site);
 }
 
 std::string clone_code(const Step& step, Site site) {
-  if (step.facts.is_one_of_several && is_spelt_within(step, site))
+  if (step.facts.is_one_of_several && is_subexpression_of(step, site))
     return fmt::format("[t.clone() for t in {}]", context.quote_site(step.facts.site).text);
   const std::string code = code_of(step, site);
   return code.empty() ? code : code + ".clone()";
@@ -24,7 +24,7 @@ std::string clone_code(const Step& step, Site site) {
 }  // namespace
 
 std::string code_of(const Step& step, Site site) {
-  if (!is_spelt_within(step, site))
+  if (!is_subexpression_of(step, site))
     return context.name_in_code ? context.name_in_code(step, site) : "";
   return step.facts.is_one_of_several ? "" : context.quote_site(step.facts.site).text;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Advice in the user's own words, so that it can be typed in as it stands.
+// Pieces of advice that quote the user's own expressions, so that it can be typed in as it stands.
 
 #include <span>
 #include <string>

@@ -55,8 +55,9 @@ struct Context {
   bool is_replay = false;
   PrintOptions print_options;
 
-  // These let a message speak in the caller's words: the code at a site, the variable by which that
-  // code calls the tensor of a step (or ""), and the name through which a write there reached it.
+  // These three let a message quote the user's program. They give the code at a site; the variable
+  // by which that code calls the tensor of a step, or ""; and the name through which a write at
+  // that site reached the tensor.
   Quote (*quote_site)(Site site) = nullptr;
   std::function<std::string(const Step& step, Site site)> name_in_code;
   std::function<std::string(const Step& step, Site site)> describe_route;
@@ -78,7 +79,8 @@ struct Context {
 
 inline Context context;
 
-// Announces the user's next call, in their spelling. `name` lives until the process ends.
+// Starts a call by the user. `name` is the operation as they wrote it, such as "add_", and must
+// live until the process ends.
 inline void begin_operation(std::string_view name) {
   context.operation = {name, ++context.call_count};
 }

@@ -219,7 +219,7 @@ class ExtendedBackend final : public Backend {
     basic_.fill(imaginary, 0);
   }
 
-  // A Scalar is the hub through which any dtype converts to any other.
+  // No kernel converts these dtypes, so each element goes through a Scalar, which converts to any.
   void convert_on_host(const LoopPlan& plan) {
     const Dtype to = plan.operands[0].dtype;
     const Dtype from = plan.operands[1].dtype;

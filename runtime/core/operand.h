@@ -33,8 +33,8 @@ class Operand {
   Scalar number_;
 };
 
-// Tensors with dimensions outrank zero-dimensional ones, and those outrank numbers, unless the
-// lower-ranked dtype is of a higher kind.
+// PyTorch's result_type. Tensors with dimensions decide the dtype ahead of zero-dimensional ones,
+// and those ahead of numbers, unless the later dtype is of a higher Category.
 Dtype result_type(std::span<const Operand> operands);
 
 }  // namespace tsh

@@ -38,7 +38,8 @@ constexpr Dtype promote_types(Dtype a, Dtype b) {
   return kPromotions[static_cast<size_t>(a)][static_cast<size_t>(b)];
 }
 
-// The dtype when `weak` (a zero-dimensional tensor or a number) meets something of higher standing.
+// The result of combining a `strong` dtype with a `weak` one, that of a zero-dimensional tensor or
+// a number. The weak one counts only if its Category is higher.
 Dtype promote_weakly(Dtype strong, Dtype weak);
 
 // The complex dtype whose parts are of `dtype`, a float.

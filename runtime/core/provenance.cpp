@@ -105,7 +105,8 @@ void note_if_hidden_copy(const Tensor& result) {
                                       const Layout& layout) {
   if (source != nullptr && source->provenance().depth >= Step::kMaxDepth) shorten_chain(*source);
   Step* parent = source != nullptr ? &source->provenance() : nullptr;
-  // The user made one call, so its inner steps become one. A view of an inner copy is a copy.
+  // The user made one call, so its inner steps are merged into one. If an inner step made a
+  // storage, the merged step keeps that kind: a view of an inner copy is a copy to the user.
   const Step* inner = parent != nullptr && parent->is_of_current_call() ? parent : nullptr;
   if (inner != nullptr) {
     const StepKind made = inner->facts.kind;
@@ -132,9 +133,9 @@ void record_step(const Tensor& tensor, StepKind kind, const Tensor* source) {
 
 Step& step_as_passed(const Tensor& input) {
   Step& step = input.provenance();
-  const bool own_making = step.facts.kind == StepKind::kView && step.is_of_current_call();
+  const bool is_inner_view = step.facts.kind == StepKind::kView && step.is_of_current_call();
   // A view of what the operation itself made from nothing, as of a saved tensor, has no parent.
-  return own_making && step.parent ? *step.parent : step;
+  return is_inner_view && step.parent ? *step.parent : step;
 }
 
 Step* origin_of_storage(const Tensor& tensor) {

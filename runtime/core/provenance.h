@@ -73,7 +73,7 @@ struct Step final : ShallowRefCounted<Step> {
 
   static constexpr int kMaxDepth = 64;
 
-  // `describe()` gives the facts, which are so built in place.
+  // Takes a function that returns the facts, so that they are built in place and not copied.
   template <std::invocable Describe>
   Step(const Describe& describe, Ref<Step> previous)
       : facts(describe()),

@@ -68,7 +68,7 @@ Dtype Scalar::natural_dtype() const {
 }
 
 Element Scalar::wrapped(Dtype dtype) const {
-  if (is_extended(dtype) || is_extended(dtype_)) return wrapped_rarely(dtype);
+  if (is_extended(dtype) || is_extended(dtype_)) return wrapped_extended(dtype);
   Element element = {0, dtype};
   visit_dtype(dtype, [&]<typename T>(T) {
     const T value = is_floating() ? convert<T>(real_) : convert<T>(integer_);
@@ -77,8 +77,8 @@ Element Scalar::wrapped(Dtype dtype) const {
   return element;
 }
 
-// Goes through a number and a dtype that are both basic.
-[[gnu::noinline]] Element Scalar::wrapped_rarely(Dtype dtype) const {
+// For an extended number or dtype. Each case comes down to a conversion between basic ones.
+[[gnu::noinline]] Element Scalar::wrapped_extended(Dtype dtype) const {
   if (tsh::is_complex(dtype)) {
     const Dtype part = real_dtype(dtype);
     Element element(real().wrapped(part).bits, dtype);

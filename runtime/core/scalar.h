@@ -71,7 +71,7 @@ class Scalar {
   std::string text() const;
 
  private:
-  Element wrapped_rarely(Dtype dtype) const;
+  Element wrapped_extended(Dtype dtype) const;
   bool fits(Dtype dtype) const;
   [[noreturn]] void refuse_misfit(Dtype dtype) const;
 

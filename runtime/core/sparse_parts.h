@@ -7,9 +7,10 @@
 
 namespace tsh::sparse {
 
-// Shallow copies of what the tensor was built from: they share its storages and version counters,
-// but not its layouts or autograd state. No script can reach them, so their shapes stay right for
-// good, though any alias can change their elements. An operation in place swaps in other Parts.
+// Shallow copies of the indices and values that the tensor was built from: they share those
+// tensors' storages and version counters, but not their layouts or autograd state. No script can
+// reach them, so their shapes never change, though any alias can change their elements. An
+// operation in place replaces the whole Parts.
 struct Parts final : RefCounted {
   Parts(Tensor where, Tensor what, bool is_coalesced)
       : indices(std::move(where)), values(std::move(what)), coalesced(is_coalesced) {}

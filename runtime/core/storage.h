@@ -74,6 +74,7 @@ class Storage final : public RefCounted {
   uint64_t shown_address() const;
 
   mutable bool has_unread_write = false;  // Set by the write gate, once a write is done.
+  // Call just before the bytes change, to tell each WriteWatcher.
   void announce_write(const VersionCounter* counter) {
     while (WriteWatcher* watcher = watchers_) {
       watcher->before_write(counter);

@@ -15,8 +15,8 @@ bool are_unmergeable(const Layout& layout, UnmergeableDims dims) {
          checked_mul(layout.size(dims.inner), layout.stride(dims.inner));
 }
 
-// The dimensions of the input of `step` that already could not merge, as `dims` of its result
-// cannot.
+// `dims` cannot merge in the result of `step`. Returns the dimensions of its input that had the
+// same fault, or nothing if `step` brought it in.
 std::optional<UnmergeableDims> dims_before(const Step& step, UnmergeableDims dims) {
   if (!step.parent) return std::nullopt;
   const Layout& now = step.facts.layout;
@@ -42,7 +42,7 @@ std::optional<UnmergeableDims> dims_before(const Step& step, UnmergeableDims dim
 }
 
 // What `origin` did to a tensor that now has `layout`.
-std::string deed_of(const Step& origin, const Layout& layout, UnmergeableDims dims) {
+std::string stride_change_text(const Step& origin, const Layout& layout, UnmergeableDims dims) {
   if (origin.forgotten > 0) return "it had these strides already";
   if (!origin.parent || makes_storage(origin.facts.kind)) return "it got these strides";
   const Layout& before = origin.parent->facts.layout;
@@ -68,7 +68,7 @@ std::vector<Fact> origin_of_strides(const Step& step, UnmergeableDims dims) {
     origin = origin->parent.get();
   }
   std::vector<Fact> facts = {
-      fact_on(deed_of(*origin, step.facts.layout, dims), "strides", origin->facts.site)};
+      fact_on(stride_change_text(*origin, step.facts.layout, dims), "strides", origin->facts.site)};
   if (kept_by != nullptr)
     facts.push_back(fact_on("and that order was kept by the copy", "copied", kept_by->facts.site));
   return facts;

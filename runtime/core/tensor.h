@@ -47,8 +47,9 @@ enum class ViewKind : uint8_t { kPlain, kUnderNoGrad, kOneOfMany, kInFunction };
 //   .data            new          shared    new               none
 //   in place         the same     the same  bumped            the same
 //
-// It is shallow to free, as a base is never itself a view, and every other chain from one tensor to
-// another passes through an object that counts the depth of destructors.
+// It can be a ShallowRefCounted, as freeing it starts no long recursion: a base is never itself a
+// view, and every other chain from one tensor to another passes through a plain RefCounted, which
+// limits the depth of destructors.
 struct TensorImpl final : ShallowRefCounted<TensorImpl> {
   TensorImpl(Ref<Storage> bytes, Layout&& where, Dtype type, Ref<VersionCounter> version)
       : storage(std::move(bytes)),
@@ -120,7 +121,7 @@ enum class IfSparse : uint8_t {
 
 [[noreturn]] void refuse_sparse(IfSparse how = IfSparse::kNotImplemented);
 
-// Refuses a layout that ends past the storage as it is now, with what out_of_bounds says.
+// Refuses a layout that ends past the storage as it is now. out_of_bounds gives the message.
 void check_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 Diagnostic out_of_bounds(const Layout& layout, Dtype dtype, const Storage& storage);
 

@@ -37,7 +37,8 @@ inline Scalar element_at(const Tensor& host, IntSpan index) {
   return host.signs().any() ? with_signs(stored, host.signs()) : stored;
 }
 
-// A hash of the dtype, the sizes and the elements' bits, whatever the strides and the device.
+// A hash of the dtype, the sizes and the elements' stored bits, whatever the strides and the
+// device. It ignores signs().
 size_t checksum(const Tensor& tensor);
 
 }  // namespace tsh

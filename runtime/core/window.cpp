@@ -12,7 +12,8 @@ struct Window final : RefCounted {
   int64_t start;
 };
 
-// The counter stays with a tensor that is pointed at another storage.
+// The window hangs on the version counter, which a tensor keeps when set_ points it at another
+// storage. So it counts only on the storage that it was made for.
 const Window* window_of(const Tensor& tensor) {
   const auto* window = static_cast<const Window*>(tensor.impl().counter->window.get());
   return window != nullptr && window->storage_id == tensor.storage().id() ? window : nullptr;

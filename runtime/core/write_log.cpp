@@ -6,14 +6,15 @@ namespace tsh {
 
 namespace {
 
-// One line calls a method of the library, but that may write with several operations.
-bool is_of_current_call(const WriteLog::Entry& entry) {
+// A library method, such as Adam.step, runs under the site of the user's line but may write with
+// several operations. Each of those gets an entry of its own.
+bool is_for_current_site(const WriteLog::Entry& entry) {
   return entry.site == context.site &&
          (context.callers.method == nullptr || entry.operation.name == context.operation.name);
 }
 
 [[gnu::noinline]] void bring_site_last(std::vector<WriteLog::Entry>& entries) {
-  const auto found = std::ranges::find_if(entries, is_of_current_call);
+  const auto found = std::ranges::find_if(entries, is_for_current_site);
   if (found != entries.end()) {
     std::rotate(found, found + 1, entries.end());
     return;
@@ -27,7 +28,7 @@ bool is_of_current_call(const WriteLog::Entry& entry) {
 }  // namespace
 
 WriteRecord& WriteLog::next_record() {
-  if (entries_.empty() || !is_of_current_call(entries_.back())) bring_site_last(entries_);
+  if (entries_.empty() || !is_for_current_site(entries_.back())) bring_site_last(entries_);
   Entry& entry = entries_.back();
   const auto position = static_cast<size_t>(entry.count);
   if (position < kMaxRecordsPerSite) add_record(entry);

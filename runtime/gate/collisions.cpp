@@ -11,7 +11,7 @@
 namespace tsh {
 namespace {
 
-constexpr int64_t kNobody = -1;
+constexpr int64_t kUnvisited = -1;
 
 // One store of a write, and its place in the loop.
 struct Store {
@@ -59,22 +59,24 @@ Collision walk_for_overwritten_read(const Tensor& destination, const Tensor& inp
 }
 
 // Whether indices that share an element of `stored` also share one of `read`, on strides alone.
-bool steps_like(const Layout& read, const Layout& stored) {
+bool has_same_strides(const Layout& read, const Layout& stored) {
   for (int d = 0; d < read.rank(); ++d) {
     if (read.size(d) > 1 && read.stride(d) != stored.stride(d)) return false;
   }
   return true;
 }
 
-// As coincides_with, but blind to the strides that address nothing.
+// Whether each index reads the element that it stores to. Unlike coincides_with, this ignores the
+// strides of dimensions of size 1.
 bool reads_own_element(const Tensor& destination, const Tensor& input) {
   return input.shares_storage(destination) && input.dtype() == destination.dtype() &&
          input.offset() == destination.offset() &&
-         steps_like(broadcast_layout(input.layout(), destination.sizes()), destination.layout());
+         has_same_strides(broadcast_layout(input.layout(), destination.sizes()),
+                          destination.layout());
 }
 
-// Whether `read` is `stored` with some dimensions pinned, as in a[:] = a[0]. One element that is
-// rewritten with itself then shows that all the shared ones are.
+// Whether `read` is `stored` with some dimensions held at one index, as in a[:] = a[0]. Then, if
+// one shared element is only copied onto itself, so is every other, and the overlap is harmless.
 bool pins_dimensions_of(const Layout& read, const Layout& stored) {
   for (int d = 0; d < read.rank(); ++d) {
     if (read.size(d) > 1 && read.stride(d) != 0 && read.stride(d) != stored.stride(d)) return false;
@@ -82,8 +84,9 @@ bool pins_dimensions_of(const Layout& read, const Layout& stored) {
   return true;
 }
 
-// Moving both indices alike keeps a collision. This moves it as near to the triangle's edge as it
-// can go, which is where the two would be told apart.
+// Two colliding indices still collide if both move by the same amount. tril_ and triu_ give them
+// different values only if the triangle's edge runs between them, so this moves the pair as near to
+// that edge as it can go.
 void slide_to_edge(Collision& collision, const Layout& layout, const ZeroedTriangle& triangle) {
   const int rows = layout.rank() - 2;
   const int columns = rows + 1;
@@ -154,17 +157,17 @@ class Agreement {
       reads_.emplace_back(*selector, destination.sizes());
       return;
     }
-    never_ = write.effect == Effect::kRandom || write.effect == Effect::kMixing;
+    never_holds_ = write.effect == Effect::kRandom || write.effect == Effect::kMixing;
     for (const Tensor* input : write.inputs) {
-      if (never_) break;
+      if (never_holds_) break;
       // PyTorch updates the shared element once for each index.
-      never_ = write.effect == Effect::kPointwise && reads_own_element(destination, *input);
+      never_holds_ = write.effect == Effect::kPointwise && reads_own_element(destination, *input);
       Read read(*input, destination.sizes());
-      if (!steps_like(read.layout(), destination.layout())) reads_.push_back(std::move(read));
+      if (!has_same_strides(read.layout(), destination.layout())) reads_.push_back(std::move(read));
     }
   }
 
-  bool never() const { return never_; }
+  bool never_holds() const { return never_holds_; }
   const ZeroedTriangle* triangle() const { return triangle_; }
 
   bool varies_along(int dim, int rank) const {
@@ -175,7 +178,7 @@ class Agreement {
 
   bool holds(IntSpan a, IntSpan b) const {
     if (is_zeroed(a) || is_zeroed(b)) return is_zeroed(a) && is_zeroed(b);
-    return !never_ &&
+    return !never_holds_ &&
            std::ranges::all_of(reads_, [&](const Read& read) { return read.is_same_at(a, b); });
   }
 
@@ -186,7 +189,7 @@ class Agreement {
 
   const ZeroedTriangle* triangle_;
   std::vector<Read> reads_;
-  bool never_ = false;
+  bool never_holds_ = false;
 };
 
 }  // namespace
@@ -238,9 +241,9 @@ Collision find_colliding_stores(const Tensor& destination, const Write& write) {
   const Agreement agreement(destination, write);
   const ZeroedTriangle* triangle = agreement.triangle();
   Layout layout = destination.layout();
-  bool varies = agreement.never();
+  bool varies = agreement.never_holds();
   for (int d = 0; d < layout.rank(); ++d) {
-    const bool matters = agreement.never() || agreement.varies_along(d, layout.rank());
+    const bool matters = agreement.never_holds() || agreement.varies_along(d, layout.rank());
     if (layout.stride(d) == 0 && !matters) layout.sizes()[d] = 1;
     varies |= matters;
   }
@@ -255,13 +258,13 @@ Collision find_colliding_stores(const Tensor& destination, const Write& write) {
   if (layout.end_offset() - layout.offset > 2 * StoreWalk::kLimit) return {Answer::kUndecided};
 
   found = {};
-  std::vector<int32_t> first_visitors(layout.end_offset() - layout.offset, kNobody);
+  std::vector<int32_t> first_visitors(layout.end_offset() - layout.offset, kUnvisited);
   int32_t position = 0;
   walk_indices(layout.sizes(), [&](IntSpan index) {
     kernels::throw_if_interrupted();
     const int64_t offset = layout.offset_of(index);
     int32_t& visitor = first_visitors[offset - layout.offset];
-    if (visitor == kNobody) {
+    if (visitor == kUnvisited) {
       visitor = position;
     } else if (const DimVector earlier = index_at(visitor, layout.sizes());
                !agreement.holds(earlier, index)) {

@@ -19,9 +19,10 @@ namespace {
 
 using kernels::Contents;
 
-// Listing what a mask or index picks costs a walk, so the log does it for small writes alone.
-constexpr int64_t kLoggedWalk = 1024;
-constexpr int64_t kObservedWalk = int64_t{1} << 22;
+// Listing the elements that a mask or index picks takes a walk over all the write's indices. These
+// are the most that are walked for the write log, and for Context::on_write.
+constexpr int64_t kMaxListedForLog = 1024;
+constexpr int64_t kMaxListedForHook = int64_t{1} << 22;
 
 bool is_host_scalar(const Tensor& tensor) {
   return tensor.rank() == 0 && tensor.device() == Device::kCpu;
@@ -62,8 +63,8 @@ void check_result_fits(const Destination& into, const Result& result, const Writ
   }
 }
 
-// An OpScope pauses the recording before it comes here. A write outside one would cut the graph in
-// silence.
+// An OpScope pauses the recording before it comes to the gate. If recording is still on, this write
+// has no scope, and would silently cut the autograd graph.
 void refuse_unrecorded(const Tensor* destination, Dtype dtype, const Write& write) {
   using autograd::is_tracked;
   if (!autograd::is_recording() || !is_inexact(dtype) ||
@@ -206,8 +207,9 @@ void WriteGate::admit(const Tensor& destination) {
   const Selection* selection = write_.stores.selection;
   const bool is_local =
       (selection != nullptr ? selection->offsets : destination).device() != Device::kCuda;
-  full_path_->coverage = coverage_of(
-      destination, write_.stores, context.on_write ? kObservedWalk : (is_local ? kLoggedWalk : 0));
+  full_path_->coverage =
+      coverage_of(destination, write_.stores,
+                  context.on_write ? kMaxListedForHook : (is_local ? kMaxListedForLog : 0));
   if (selection != nullptr && write_.effect == Effect::kPointwise &&
       destination.storage().unwritten)
     warn_if_adding_to_uninitialized(destination, full_path_->coverage);

@@ -29,7 +29,7 @@ DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
 constexpr std::string_view kUndecidedText =
     "whether two elements really collide is undecided: the search ran past its budget";
 
-// `ours` is how the order is settled when it is this runtime that computes.
+// `ours` says in which order tensorsh did the write. A replay leaves that out, as PyTorch did it.
 std::string order_text(std::string_view ours) {
   if (context.is_replay) return "PyTorch went ahead, and its result depends on loop order.";
   return fmt::format("PyTorch lets this pass, and its result depends on loop order. Here {}.",

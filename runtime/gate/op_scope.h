@@ -170,7 +170,8 @@ inline const Tensor* tensor_in(const Operand& operand) {
   return operand.is_tensor() ? &operand.tensor() : nullptr;
 }
 
-// The input of a conversion, as an OpScope is to see it: one to integers cuts the graph.
+// The input of a conversion to `result`, for an OpScope. It is null for a conversion to integers or
+// bools, which records no history.
 inline const Tensor* if_floating(Dtype result, const Tensor& input) {
   return is_inexact(result) ? &input : nullptr;
 }

@@ -64,8 +64,9 @@ void bump_version(VersionCounter& counter, Step& through) {
   if (writer.through.get() != &through) writer.through = Ref(&through);
 }
 
-// PyTorch finds this out when it counts the write, so the elements have changed by then.
-void check_counted(const Tensor& tensor) {
+// PyTorch makes this check when it bumps the version (VariableVersion::bump), so the elements have
+// changed by then. Call it after the store.
+void refuse_if_inference(const Tensor& tensor) {
   if (tensor.impl().counter->inference == Inference::kYes && !context.inference_mode) [[unlikely]]
     refuse_inference_tensor(tensor, "be written to in place");
 }
@@ -129,7 +130,7 @@ void WriteGate::open_routine(Tensor target) {
   const ZeroedTriangle* triangle = has_elements() ? write_.stores.triangle : nullptr;
   log_write(*destination_, destination_->provenance(),
             triangle != nullptr ? Coverage{Coverage::Kind::kTriangle, *triangle} : Coverage());
-  check_counted(*destination_);
+  refuse_if_inference(*destination_);
 }
 
 Tensor WriteGate::commit_in_full() {
@@ -138,7 +139,7 @@ Tensor WriteGate::commit_in_full() {
   if (destination_ == nullptr) return *std::move(target_);
   if (!target_->is(*destination_)) deliver();
   log_write(*destination_, destination_->provenance(), std::move(full_path_->coverage));
-  check_counted(*destination_);
+  refuse_if_inference(*destination_);
   return *destination_;
 }
 
@@ -175,7 +176,7 @@ void copy_elements(kernels::Backend& backend, const kernels::StridedView& to,
 
 Tensor count_write(const Tensor& destination) {
   bump_version(*destination.impl().counter, destination.provenance());
-  check_counted(destination);
+  refuse_if_inference(destination);
   return destination;
 }
 

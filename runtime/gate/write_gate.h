@@ -2,7 +2,7 @@
 
 // The write gate. Every mutation passes through here, so that no operation has to remember to check
 // bounds, overlap and autograd, bump the version or log the write. Whatever can fail does so before
-// the first store.
+// the first store, except that a write to an inference tensor is refused afterwards, as in PyTorch.
 
 #include <forward_list>
 #include <optional>
@@ -48,8 +48,10 @@ class WriteGate {
   void open_fresh(const Result& result);
   void open_existing(const Destination& into, const Result& result);
   void open_in_place(const Tensor& destination);
+  // Whether the policy lets this argument be the destination itself. See MayBeOutput.
   bool may_be_output(const Tensor& input) const;
   void refuse_hazards(const Tensor& destination) const;
+  // These run the checks on an existing destination: bounds, refusals and warnings of overlap.
   void admit(const Tensor& destination);
   void admit_resized(const Tensor& destination, Layout layout);
   void replace_input(size_t position, Tensor replacement);
@@ -59,6 +61,7 @@ class WriteGate {
   const Tensor& kernel_target() const {
     return full_path_ && full_path_->host_mirror ? *full_path_->host_mirror : *target_;
   }
+  // Copies a temporary target into the destination.
   void deliver();
   Tensor commit_in_full();
   void log_routine_write() const;

@@ -51,7 +51,7 @@ DimSet wrap_dims(IntSpan dims, int rank) {
 namespace {
 
 // For sizes of which one is 0 or negative, or whose product overflows.
-[[gnu::noinline]] int64_t count_with_care(IntSpan sizes) {
+[[gnu::noinline]] int64_t checked_element_count(IntSpan sizes) {
   int64_t count = 1;
   bool overflows = false;
   bool empty = false;
@@ -75,7 +75,8 @@ namespace {
 int64_t element_count(IntSpan sizes) {
   int64_t count = 1;
   for (const int64_t size : sizes) {
-    if (size <= 0 || __builtin_mul_overflow(count, size, &count)) return count_with_care(sizes);
+    if (size <= 0 || __builtin_mul_overflow(count, size, &count))
+      return checked_element_count(sizes);
   }
   return count;
 }

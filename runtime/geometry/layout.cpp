@@ -81,6 +81,8 @@ DimVector memory_order(IntSpan sizes, std::span<const Layout* const> operands) {
   return order;
 }
 
+// Whether the strides rise in the order of a channels-last format, gaps or not (PyTorch's
+// is_channels_last_strides_2d_s4 and its 3d twin).
 bool resembles(const Layout& layout, MemoryFormat format) {
   const IntSpan order = channels_last_order(format);
   if (layout.rank() != std::ssize(order) || layout.empty() || layout.stride(1) == 0) return false;

@@ -23,7 +23,7 @@ struct Candidate {
 using Candidates = std::vector<const Candidate*>;
 
 // What must agree before the bytes are worth reading.
-auto likeness_of(const StoredTensor& tensor, const Catalog::Storage& storage) {
+auto comparison_key(const StoredTensor& tensor, const Catalog::Storage& storage) {
   std::vector<int64_t> shape;
   for (int dim = 0; dim < tensor.layout.rank(); ++dim) {
     const int64_t size = tensor.layout.sizes()[dim];
@@ -53,23 +53,24 @@ class DuplicateFinder {
 
   DuplicateSearch run() && {
     using Place = std::pair<size_t, int64_t>;
-    std::map<decltype(likeness_of({}, {})), std::map<Place, Candidate>> alike;
+    std::map<decltype(comparison_key({}, {})), std::map<Place, Candidate>> alike;
     for (size_t i = 0; i < catalog_.entries.size(); ++i) {
       const StoredTensor& tensor = catalog_.entries[i].tensor;
       if (!is_comparable(tensor)) continue;
       const Catalog::Storage& storage = catalog_.storages[*tensor.storage];
       const int64_t width = tensor.dtype->element_size();
       Candidate& candidate =
-          alike[likeness_of(tensor, storage)][{*tensor.storage, tensor.layout.offset}];
+          alike[comparison_key(tensor, storage)][{*tensor.storage, tensor.layout.offset}];
       candidate.bytes = storage.bytes.part(tensor.layout.offset * width,
                                            element_count(tensor.layout.sizes()) * width);
       candidate.storage = *tensor.storage;
       candidate.entries.push_back(i);
     }
-    for (const auto& [likeness, by_place] : alike) {
+    for (const auto& [key, by_place] : alike) {
       Candidates group;
       for (const auto& [place, candidate] : by_place) group.push_back(&candidate);
-      for (const Candidates& same_start : split_by_hash(group, kSampleBytes)) settle(same_start);
+      for (const Candidates& same_start : split_by_hash(group, kSampleBytes))
+        record_duplicates_in(same_start);
     }
     count_waste();
     std::ranges::sort(search_.not_compared);
@@ -112,8 +113,9 @@ class DuplicateFinder {
     return parts;
   }
 
-  // Most likely all are equal. Hashing those that are not keeps the work linear.
-  void settle(const Candidates& group) {
+  // Tensors that start alike are most likely all equal, so they are compared with the first. Those
+  // that differ are split by a hash of all their bytes, which avoids comparing every pair.
+  void record_duplicates_in(const Candidates& group) {
     for (Candidates rest : split_by_hash(take_equals_of_first(group), INT64_MAX)) {
       while (spans_storages(rest)) rest = take_equals_of_first(rest);
     }

@@ -17,11 +17,12 @@ struct Duplicates {
 
 struct DuplicateSearch {
   std::vector<Duplicates> found;  // The most wasteful first.
-  Group not_compared;             // They would have had to be inflated past all proportion.
+  Group not_compared;             // Comparing them would have inflated too many bytes.
 };
 
 // Compares tensors as they lie in the file, so only those with equal strides and without gaps. It
-// reads a block of each one that has a like, and the rest only while they agree.
+// reads the first block of each tensor whose dtype and layout another has too, and the rest only
+// while they agree.
 DuplicateSearch find_duplicates(const Catalog& catalog);
 
 }  // namespace tsh::io

@@ -21,8 +21,9 @@ inline constexpr int64_t kMaxHeaderBytes = 100'000'000;
 // How a file's data becomes a storage. A mapped one changes when another program rewrites the file.
 enum class Access : uint8_t { kCopy, kMap };
 
-// A file, or bytes in memory, being read. No request is met, or allocated for, before it has been
-// checked against the size; the error for one that passes the end does not name the file.
+// A file, or bytes in memory, being read. Each request is checked against the size before anything
+// is allocated for it, so a damaged header cannot exhaust the memory. The error for a request past
+// the end does not name the file.
 class Input {
  public:
   static Input open(const std::string& path, Access access = Access::kCopy);

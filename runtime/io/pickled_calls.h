@@ -27,7 +27,7 @@ std::optional<std::vector<const pickle::Node*>> dict_items(const pickle::Node& n
 // The pickled __dict__ of a tensor or of an instance of a dict's subclass, or null.
 const pickle::Node* attributes_in(const pickle::Node& node);
 
-// Whether a dict's subclass has its items for attributes too, as Munch and EasyDict do.
+// Whether the attributes of a dict's subclass are just its items again, as in Munch and EasyDict.
 bool mirrors_its_items(const pickle::Node& call);
 
 // The dicts in the state of an object with __slots__, which is (its __dict__ or None, its slots).

@@ -54,7 +54,8 @@ class Sweep {
       if (pairs_left_ > 0) {
         std::erase_if(open_gapped, has_ended);
         pairs_left_ -= std::ssize(open_gapped);
-        for (const size_t earlier : open_gapped) shared.undecided |= !settle(earlier, next);
+        for (const size_t earlier : open_gapped)
+          shared.undecided |= !join_if_overlapping(earlier, next);
       } else {
         shared.undecided |= !open_gapped.empty();
       }
@@ -76,7 +77,7 @@ class Sweep {
   ByteRange range(size_t i) const { return byte_range(tensors_[i].tensor); }
 
   // Returns whether the question could be decided.
-  bool settle(size_t a, size_t b) {
+  bool join_if_overlapping(size_t a, size_t b) {
     if (sets_.find(a) == sets_.find(b)) return true;
     kernels::throw_if_interrupted();
     const Answer answer =

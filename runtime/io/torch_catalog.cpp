@@ -70,9 +70,9 @@ std::string joined(const std::string& name, const std::string& key) {
   return name.empty() ? key : name + '.' + key;
 }
 
-// A pickle repeats tensors in places that are no part of what was saved, as an LSTM does in its
-// _flat_weights. Listing those would report ties that a state dict lacks. So such side places are
-// searched last, and only for bytes that have no name yet.
+// A pickle repeats tensors in places that a state dict leaves out, as an LSTM does in its
+// _flat_weights. Listing those would report ties that the state dict lacks. So these "side places"
+// are searched last, and only for bytes that have no name yet.
 class TensorFinder {
  public:
   TensorFinder(const TorchReader& reader, Catalog& catalog)

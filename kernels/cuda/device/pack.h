@@ -29,8 +29,8 @@ template <typename T, int Lanes>
 using Raw = std::conditional_t<(sizeof(T) * Lanes < 4), Pack<uint16_t, 1>,
                                Pack<uint32_t, (sizeof(T) * Lanes + 3) / 4>>;
 
-// These two shift narrow elements. Given a bit_cast, nvcc would keep each in a register of its own
-// from the load on.
+// unpack and raw_of move narrow elements by shifts. Given a bit_cast, nvcc would keep each element
+// in a register of its own from the load on.
 template <typename T, int Lanes>
 TSH_HOST_DEVICE Pack<T, Lanes> unpack(const Raw<T, Lanes>& raw) {
   if constexpr (sizeof(T) >= 4) {

@@ -83,7 +83,8 @@ struct Scan {
   }
 };
 
-// The dot product of operands 1 and 2 over each segment: matrix products that cuBLAS does not take.
+// The dot product of operands 1 and 2 over each segment, for the matrix products that do not go to
+// cuBLAS.
 struct Dot {
   static constexpr int kLanes = 1;
 

@@ -75,7 +75,7 @@ struct StreamWalk {
 
 using Vector = Raw<uint8_t, kVectorBytes>;
 
-// This and the next serve elements of any width.
+// StreamFill and StreamCopy move whole vectors, so they serve elements of any width.
 struct StreamFill {
   static constexpr int kPacks = 4;
 

@@ -22,7 +22,7 @@ struct SumWalk {
   int64_t count;  // Of teams for rows, and of threads for columns.
 };
 
-// Makes a result of a total. It stores a part's total as it is.
+// Turns a total into the stored result, dividing it for a mean. A part's total is stored as it is.
 struct SumEnding {
   double mean_of_count;  // Or 0 for a sum.
   Dtype dtype;           // Of the first launch's input.
