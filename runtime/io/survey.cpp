@@ -67,11 +67,15 @@ void list_relations(Survey& survey, const SharedStorage& shared) {
 }
 
 void count_parameters(Survey& survey) {
-  std::set<std::tuple<size_t, int64_t, int64_t>> counted;
+  // A storage, where the elements begin and end in it, and their count. A tie agrees in all four,
+  // even if it is transposed or reshaped. A matrix's first row and first column do not.
+  std::set<std::tuple<size_t, int64_t, int64_t, int64_t>> counted;
   for (const auto& [name, whole] : survey.catalog.entries) {
     const StoredTensor& values = whole.is_sparse() ? whole.parts.back() : whole;
-    const int64_t count = element_count(values.layout.sizes());
-    if (!values.storage || counted.emplace(*values.storage, values.layout.offset, count).second)
+    const Layout& layout = values.layout;
+    const int64_t count = element_count(layout.sizes());
+    if (!values.storage ||
+        counted.emplace(*values.storage, layout.offset, layout.end_offset(), count).second)
       survey.parameters += std::min(count, INT64_MAX - survey.parameters);
   }
 }
