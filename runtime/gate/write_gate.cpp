@@ -191,6 +191,7 @@ Tensor replace_entries(const Tensor& destination, const Tensor& source) {
         log != nullptr && values.layout() == old_values.layout() ? *log : WriteLog();
   }
   log_write(destination, destination.provenance(), {});
+  refuse_if_inference(destination);
   return destination;
 }
 
