@@ -10,14 +10,14 @@
 #include "interp/explore/report.h"
 #include "interp/values/collector.h"
 #include "runtime/core/bytes_used.h"
-#include "runtime/graph/node.h"
+#include "runtime/core/context.h"
 
 namespace tsh::interp {
 namespace {
 
 constexpr size_t kMaxMemoryRows = 12;
 constexpr size_t kMaxHoldersNamed = 4;
-// Advice on less would only be noise.
+// Advice that would free fewer bytes than this is not given.
 constexpr int64_t kLeastWorthAdvice = 1024;
 
 // The holders that one variable leads to.
@@ -114,7 +114,8 @@ class MemorySurvey {
     if (id == ids_.end() || *id != holding.storage.id()) return;
     StorageTally& tally = storages_[id - ids_.begin()];
     const bool is_direct = holding.hold == Hold::kDirect;
-    // That a graph has a named parameter too goes without saying.
+    // A graph is not listed as a holder of a storage that a variable holds directly, such as a
+    // parameter's.
     if (is_direct || !tally.is_held_directly)
       tally.line->holders_of(holding.hold).add(holding.path);
     (is_direct ? tally.is_held_directly : tally.is_in_graph) = true;
@@ -124,8 +125,7 @@ class MemorySurvey {
                                                  tensor->nbytes() == holding.storage.nbytes());
     if (tally.is_used_whole || !tensor->fits_storage()) return;
     tally.parts.push_back(*tensor);
-    tally.has_trainable_part |=
-        autograd::requires_grad(*tensor) && autograd::passes_for_leaf(*tensor);
+    tally.has_trainable_part |= is_trainable_leaf(*tensor);
   }
 
   void add_up(const StorageTally& tally) {

@@ -160,6 +160,10 @@ std::optional<Tensor> explored_tensor(const Value& value) {
   return array != nullptr ? std::optional(array->memory()) : std::nullopt;
 }
 
+bool is_trainable_leaf(const Tensor& tensor) {
+  return autograd::requires_grad(tensor) && autograd::passes_for_leaf(tensor);
+}
+
 bool may_hold_tensors(const Value& value) {
   return sequence_items(value) || value.is(Kind::kDict) ||
          (value.is(Kind::kOther) && instance_dict_of(value) != nullptr);
@@ -197,19 +201,19 @@ std::vector<Named> NameSearch::inside(const std::string& name, const Value& valu
   return std::move(finder.found);
 }
 
-std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
-                                          std::span<const uint32_t> slots) {
+std::vector<VariableTensors> tensors_of_globals(const Interpreter& interpreter,
+                                                std::span<const uint32_t> slots) {
   const NameSearch everything;
   Finder finder(everything);
   const Symbol last_value = last_value_name();
-  std::vector<Holdings> holdings;
+  std::vector<VariableTensors> by_variable;
   for (const uint32_t slot : slots) {
     const auto [name, value] = interpreter.global_in(slot);
     if (name != last_value) finder.look(name.text(), value);
-    holdings.push_back(
+    by_variable.push_back(
         {std::exchange(finder.found, {}), std::exchange(finder.can_change_unseen, false)});
   }
-  return holdings;
+  return by_variable;
 }
 
 OtherNames::OtherNames(const Named& subject, std::vector<Named> found) {
@@ -288,22 +292,27 @@ StepOwners::StepOwners(std::span<const Named> tensors) {
   };
 }
 
-std::string StepOwners::route_of(const Step& step, Site write) const {
-  bool direct = true;
-  const char* suffix = "";
+Route StepOwners::find_route(const Step& step, Site write) const {
+  Route route = {Route::Kind::kDirect};
   for (const Step* at = &step; at != nullptr && at->facts.storage_id == step.facts.storage_id;
        at = at->parent.get()) {
-    if (const std::string name = name_of(*at); !name.empty())
-      return (direct ? "" : "an alias of ") + name + suffix;
+    route.name = name_of(*at);
+    if (!route.name.empty()) return route;
     // `x[0] = 1` makes a view on the way, but the user wrote through x.
-    direct &= write.contains(at->facts.site);
+    if (!write.contains(at->facts.site)) route.kind = Route::Kind::kAlias;
     if (at->facts.kind == StepKind::kUntrackedAlias)
-      suffix = at->facts.is_array                         ? ".numpy()"
-               : at->parent && at->parent->facts.is_array ? " as a tensor"
-                                                          : ".data";
+      route.conversion = at->facts.is_array                         ? ".numpy()"
+                         : at->parent && at->parent->facts.is_array ? " as a tensor"
+                                                                    : ".data";
   }
-  if (step.facts.kind == StepKind::kRebound && !step.parent) return "the storage itself";
-  return "a tensor that has no name now";
+  const bool is_storage = step.facts.kind == StepKind::kRebound && !step.parent;
+  return {is_storage ? Route::Kind::kStorage : Route::Kind::kUnnamed};
+}
+
+std::string Route::text() const {
+  if (kind == Kind::kStorage) return "the storage itself";
+  if (kind == Kind::kUnnamed) return "a tensor that has no name now";
+  return ((kind == Kind::kAlias ? "an alias of " : "") + name).append(conversion);
 }
 
 std::string name_as_attribute(const Step& step, const Interpreter& interpreter) {

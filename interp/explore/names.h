@@ -34,6 +34,8 @@ std::optional<Tensor> explored_tensor(const Value& value);
 inline bool is_explorable(const Value& value) { return explored_tensor(value).has_value(); }
 inline bool is_array(const Tensor& tensor) { return tensor.provenance().facts.is_array; }
 
+// A leaf that requires grad, such as a parameter.
+bool is_trainable_leaf(const Tensor& tensor);
 // As the script sees them: an array's strides may be negative, and its indices then run backwards.
 inline Layout shown_layout(const Tensor& tensor) {
   return is_array(tensor) ? layout_as_shown(tensor.provenance().facts) : tensor.layout();
@@ -62,7 +64,7 @@ struct NameSearch {
 };
 
 // What one variable holds.
-struct Holdings {
+struct VariableTensors {
   std::vector<Named> tensors;
   // Whether code that does not use the variable could change that: a container in it is also
   // referred to from elsewhere, or a sparse tensor in it may get other parts.
@@ -70,8 +72,8 @@ struct Holdings {
 };
 
 // As NameSearch finds them. `slots` ascend, and include every variable that can change unseen.
-std::vector<Holdings> holdings_of_globals(const Interpreter& interpreter,
-                                          std::span<const uint32_t> slots);
+std::vector<VariableTensors> tensors_of_globals(const Interpreter& interpreter,
+                                                std::span<const uint32_t> slots);
 
 // Whether the two are one tensor, or the same part of one sparse tensor.
 inline bool is_same_tensor(const Tensor& a, const Tensor& b) {
@@ -101,6 +103,22 @@ bool is_taken_directly_from(const Tensor& source, const Tensor& tensor);
 // The one among `candidates` that `tensor` was most directly taken from, or null.
 const Named* nearest_source(std::span<const Named> candidates, const Tensor& tensor);
 
+// The tensor that a write went through, in the script's terms.
+struct Route {
+  enum class Kind : uint8_t {
+    kDirect,   // It is `name`, or the writing code itself took it from `name`.
+    kAlias,    // Other code took it from `name`, and it has no name of its own.
+    kStorage,  // The write went to the storage, and through no tensor.
+    kUnnamed,
+  };
+
+  std::string text() const;
+
+  Kind kind;
+  std::string name;             // Escaped. Empty for kStorage and kUnnamed.
+  std::string_view conversion;  // ".data", ".numpy()", " as a tensor" or empty.
+};
+
 // Tells which live name each provenance step belongs to. It keeps no tensor alive.
 class StepOwners {
  public:
@@ -111,8 +129,11 @@ class StepOwners {
 
   // Escaped, or empty if the step's tensor has no name now.
   std::string name_of(const Step& step) const { return lookup_(step); }
-  // The name of the tensor, or else of the nearest one on its storage that it was taken from.
-  std::string route_of(const Step& step, Site write) const;
+  // Names the tensor of `step`, or else the nearest one on its storage that it was taken from.
+  Route find_route(const Step& step, Site write) const;
+  std::string route_of(const Step& step, Site write) const {
+    return find_route(step, write).text();
+  }
 
  private:
   Lookup lookup_;

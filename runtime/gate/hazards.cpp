@@ -21,15 +21,15 @@ DimVector index_as_passed(const Tensor& input, IntSpan loop_index) {
   const DimVector index = before_broadcast(loop_index, input.sizes());
   const Layout& passed = step_as_passed(input).facts.layout;
   if (passed == input.layout()) return index;
-  const Overlap found = find_overlap({passed.sizes(), passed.strides(), passed.offset, 1},
-                                     {{}, {}, input.layout().offset_of(index), 1});
+  const Overlap found =
+      find_overlap(passed.footprint(), {{}, {}, input.layout().offset_of(index), 1});
   return found.answer == Answer::kYes ? DimVector(found.first) : index;
 }
 
 constexpr std::string_view kUndecidedText =
     "whether two elements really collide is undecided: the search ran past its budget";
 
-// `ours` is how the order is settled when it is this runtime that computes.
+// `ours` says in which order tensorsh did the write. A replay leaves that out, as PyTorch did it.
 std::string order_text(std::string_view ours) {
   if (context.is_replay) return "PyTorch went ahead, and its result depends on loop order.";
   return fmt::format("PyTorch lets this pass, and its result depends on loop order. Here {}.",
