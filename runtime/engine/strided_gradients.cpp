@@ -14,11 +14,6 @@
 namespace tsh::autograd {
 namespace {
 
-bool overlaps_itself(const Layout& layout) {
-  return find_self_overlap({layout.sizes(), layout.strides(), layout.offset, 1}).answer !=
-         Answer::kNo;
-}
-
 // Zeros for the stretch of a storage that two layouts span together.
 class Stretch {
  public:
@@ -35,7 +30,7 @@ class Stretch {
 
   // Indices that address one element share its gradient equally (PyTorch's as_strided_backward).
   Tensor shared_out(const Layout& layout) const {
-    if (!overlaps_itself(layout)) return (*this)[layout];
+    if (!may_overlap_itself(layout)) return (*this)[layout];
     const Tensor counts = zeros(buffer_.layout(), TensorOptions().like(buffer_));
     add_to_part(counts, moved(layout),
                 expand(full({}, 1, TensorOptions().like(buffer_)), layout.sizes()));
@@ -84,7 +79,7 @@ Tensor gradient_inside(const Tensor& grad, const Layout& whole, const Layout& pa
         tuple_text(whole.sizes()), tuple_text(whole.strides()), whole.offset);
   }
   if (same(grad.strides(), whole.strides()) && is_non_overlapping_and_dense(whole) &&
-      !overlaps_itself(part)) {
+      !may_overlap_itself(part)) {
     const Tensor inside = make_view(grad, {part, grad.offset() + part.offset - whole.offset});
     return clone(inside, MemoryFormat::kContiguous);
   }
@@ -135,7 +130,7 @@ void add_to_part(const Tensor& buffer, const Layout& part, const Tensor& grad) {
   if (part.empty()) return;
   const Layout distinct = without_repeats(part);
   const Tensor values = sum_to(grad, distinct.sizes());
-  if (!overlaps_itself(distinct)) {
+  if (!may_overlap_itself(distinct)) {
     const Tensor target = make_view(buffer, distinct);
     add(target, values, 1, Destination::in_place(target));
     return;

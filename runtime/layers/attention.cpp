@@ -9,6 +9,7 @@
 #include "runtime/ops/batched_product.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
+#include "runtime/ops/interleave.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/reshape.h"
@@ -68,7 +69,7 @@ Tensor causal_mask(const Tensor& query, const Tensor& key) {
   return additive_mask(tril(ones(layout, {Dtype::kBool, query.device()}), 0), query.dtype());
 }
 
-// Repeats each head, as repeat_interleave does, until there are `count`.
+// Repeats each head until there are `count`.
 Tensor with_heads(const Tensor& tensor, int64_t count) {
   const int64_t own = head_count(tensor);
   if (own == count) return tensor;
@@ -76,10 +77,7 @@ Tensor with_heads(const Tensor& tensor, int64_t count) {
     throw RuntimeError("with enable_gqa, the {} heads of sizes {} must divide the query's {}", own,
                        tuple_text(tensor.sizes()), count);
   }
-  const Tensor grouped = unsqueeze(tensor, -3);
-  DimVector sizes = grouped.sizes();
-  sizes[sizes.size() - 3] = count / own;
-  return flatten(clone(expand(grouped, sizes), MemoryFormat::kContiguous), -4, -3);
+  return repeat_interleave(tensor, count / own, -3);
 }
 
 // The gradient of with_heads.

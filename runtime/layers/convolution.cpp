@@ -58,10 +58,8 @@ class ConvolutionPlan {
   // How PyTorch lays out these images, as a tensor of `rank` dimensions.
   Layout layout_for(const Tensor& images, int rank) const {
     Layout layout = formatted_layout(images.sizes(), format_);
-    if (rank == 4) return layout;
-    Layout flat;
-    for (const int dim : {0, 1, 3}) flat.push_back(layout.size(dim), layout.stride(dim));
-    return flat;
+    if (rank == 3) layout.erase(2);
+    return layout;
   }
 
  private:

@@ -43,7 +43,6 @@ void shrink_long_rows(const Tensor& weight, const Tensor& indices, double max_no
 
 Tensor through_embedding(const Backward& b, const EmbeddingOptions& options) {
   const Tensor indices = as_vector(b[0]);
-  const auto like_grad = TensorOptions().like(b.grad);
   Tensor rows = reshape(b.grad, DimVector{indices.numel(), b.sizes[1]});
   if (options.scale_grad_by_freq) {
     const TensorOptions counting = {Dtype::kInt64, b.grad.device()};
@@ -53,7 +52,7 @@ Tensor through_embedding(const Backward& b, const EmbeddingOptions& options) {
   }
   if (const auto row = options.padding_row)
     rows = where(unsqueeze(eq(indices, *row < 0 ? *row + b.sizes[0] : *row), 1), 0, rows);
-  return index_add(zeros(contiguous_layout(b.sizes), like_grad), 0, indices, rows, 1);
+  return index_add(zero_gradient(b), 0, indices, rows, 1);
 }
 
 }  // namespace

@@ -34,12 +34,6 @@ struct KeptDims {
   DimVector sizes;
 };
 
-DimVector one_after_another(IntSpan first, IntSpan second) {
-  DimVector all = first;
-  all.append(second);
-  return all;
-}
-
 Tensor contract(Tensor left, Tensor right, IntSpan left_dims, IntSpan right_dims) {
   int64_t depth = 1;
   for (size_t i = 0; i < left_dims.size(); ++i) {
@@ -61,9 +55,9 @@ Tensor contract(Tensor left, Tensor right, IntSpan left_dims, IntSpan right_dims
   }
   const KeptDims rows(left, left_dims);
   const KeptDims columns(right, right_dims);
-  const DimVector left_order = one_after_another(rows.dims, left_dims);
-  const DimVector right_order = one_after_another(right_dims, columns.dims);
-  const DimVector sizes = one_after_another(rows.sizes, columns.sizes);
+  const DimVector left_order = concatenated({rows.dims, left_dims});
+  const DimVector right_order = concatenated({right_dims, columns.dims});
+  const DimVector sizes = concatenated({rows.sizes, columns.sizes});
   if (element_count(sizes) != 1) {
     const Tensor a = as_factor(left, left_order, DimVector{element_count(rows.sizes), depth});
     const Tensor b = as_factor(right, right_order, DimVector{depth, element_count(columns.sizes)});
@@ -91,6 +85,12 @@ int dim_to_cross(const Tensor& left, const Tensor& right, std::optional<int64_t>
 }
 
 }  // namespace
+
+DimVector concatenated(std::initializer_list<IntSpan> groups) {
+  DimVector all;
+  for (const IntSpan group : groups) all.append(group);
+  return all;
+}
 
 Tensor as_factor(const Tensor& input, IntSpan order, IntSpan sizes) {
   const Tensor permuted = permute(input, order);

@@ -25,4 +25,7 @@ Tensor cross(const Tensor& left, const Tensor& right, std::optional<int64_t> dim
 // permute and then reshape, for a factor of a matrix product. A copy is reported as a hidden one.
 Tensor as_factor(const Tensor& input, IntSpan order, IntSpan sizes);
 
+// Several lists of dimensions or of sizes, as one.
+DimVector concatenated(std::initializer_list<IntSpan> groups);
+
 }  // namespace tsh

@@ -7,6 +7,7 @@
 #include "kernels/common/sequence.h"
 #include "runtime/base/error.h"
 #include "runtime/core/uninitialized.h"
+#include "runtime/gate/op_scope.h"
 #include "runtime/geometry/view_layout.h"
 #include "runtime/ops/fill.h"
 #include "runtime/ops/resize.h"
@@ -20,14 +21,6 @@ constexpr OpInfo kEye = for_any_dtype({"eye", "", {.allows_expanded = true}});
 constexpr OpInfo kLinspace = {"linspace"};
 constexpr OpInfo kArange = {.name = "arange",
                             .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
-
-// An out= tensor of the right count keeps its shape.
-Result sequence_of(int64_t length, Dtype dtype, const TensorOptions& options,
-                   const Destination& into) {
-  const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
-  return {contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1)), dtype,
-          options.like(into).device_or_default(), StepKind::kNew};
-}
 
 void refuse_bool(Dtype dtype) {
   if (dtype == Dtype::kBool) refuse_dtype(dtype, "make numbers and compare them");
@@ -104,6 +97,17 @@ Tensor from_values(IntSpan sizes, std::span<const Scalar> values, Dtype dtype, D
                  });
 }
 
+Tensor zero_gradient(const Backward& b) {
+  return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+}
+
+Result sequence_result(int64_t length, Dtype dtype, const TensorOptions& options,
+                       const Destination& into) {
+  const bool keeps_shape = into.is_out() && into.tensor().numel() == length;
+  return {contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&length, 1)), dtype,
+          options.like(into).device_or_default(), StepKind::kNew};
+}
+
 Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options,
               Destination into) {
   OpScope op(kArange, {}, into);
@@ -112,7 +116,7 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
       options.like(into).dtype.value_or(whole ? Dtype::kInt64 : context.default_float_dtype);
   refuse_bool(dtype);
   const int64_t length = arange_length(start, end, step, whole && dtype == Dtype::kInt64);
-  return op.produce(sequence_of(length, dtype, options, into), [&](const WriteGate& gate) {
+  return op.produce(sequence_result(length, dtype, options, into), [&](const WriteGate& gate) {
     const auto count_by = [&](auto rule) {
       gate.backend().tabulate(gate.output().data, dtype, length, {rule});
     };
@@ -129,7 +133,7 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& op
   OpScope op(kLinspace, {}, into);
   if (steps < 0) throw RuntimeError("linspace cannot make {} steps\nhelp: give 0 or more", steps);
   const Dtype dtype = options.like(into).dtype_or_float();
-  Result result = sequence_of(steps, dtype, options, into);
+  Result result = sequence_result(steps, dtype, options, into);
   if (steps == 1) return full(std::move(result.layout), start, {dtype, result.device}, into);
   if (steps > 1) refuse_bool(dtype);
   const double first = start.checked(dtype).number().to_double();

@@ -9,6 +9,10 @@
 
 namespace tsh {
 
+namespace autograd {
+struct Backward;
+}
+
 // The dtype= and device= of a creating operation. Each operation has its own default dtype.
 struct TensorOptions {
   std::optional<Dtype> dtype;
@@ -43,5 +47,12 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, const TensorOptions& op
                 Destination into = {});
 Tensor eye(int64_t rows, std::optional<int64_t> columns, const TensorOptions& options = {},
            Destination into = {});
+
+// Contiguous zeros with the sizes of a derivative's input, and the gradient's dtype and device.
+Tensor zero_gradient(const autograd::Backward& b);
+
+// The result of arange and its kin: a vector, or the shape of an out= tensor of the right count.
+Result sequence_result(int64_t length, Dtype dtype, const TensorOptions& options,
+                       const Destination& into);
 
 }  // namespace tsh

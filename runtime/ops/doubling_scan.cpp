@@ -64,10 +64,8 @@ ValuesAndIndices running_extremes(const OpInfo& info, const Tensor& input, int64
   const Layout layout = contiguous_layout(input.sizes());
   const Tensor indices = copy_as(latest, layout, Dtype::kInt64, StepKind::kComputed);
   op.check_in_order({&indices, &input});
-  op.derive(0, {indices, only_checked(input)}, [d](const Backward& b) {
-    return scatter_add(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), d, b[0],
-                       b.grad);
-  });
+  op.derive(0, {indices, only_checked(input)},
+            [d](const Backward& b) { return scatter_add(zero_gradient(b), d, b[0], b.grad); });
   const Tensor values = gather(input, d, indices);
   record_step(values, StepKind::kComputed, &input);
   return store_pair(op, values, indices, into.indices);

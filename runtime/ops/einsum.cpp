@@ -45,12 +45,6 @@ Tensor along_all_axes(const Tensor& operand, IntSpan axes, const EinsumEquation&
   return permute(result, dim_of_axis);
 }
 
-DimVector axes_in_turn(std::initializer_list<IntSpan> groups) {
-  DimVector all;
-  for (const IntSpan group : groups) all.append(group);
-  return all;
-}
-
 // The sum of left * right over `summed`, whose axes are kept with size 1, as one bmm.
 Tensor sum_of_products(Tensor left, Tensor right, IntSpan summed) {
   if (summed.empty()) return left * right;
@@ -71,10 +65,10 @@ Tensor sum_of_products(Tensor left, Tensor right, IntSpan summed) {
     for (const int64_t axis : axes) product = checked_mul(product, side.sizes()[axis]);
     return product;
   };
-  const DimVector order = axes_in_turn({batch, rows, summed, columns});
+  const DimVector order = concatenated({batch, rows, summed, columns});
   const int64_t depth = count(left, summed);
   const Tensor a = as_factor(left, order, DimVector{count(left, batch), count(left, rows), depth});
-  const Tensor b = as_factor(right, axes_in_turn({batch, summed, columns, rows}),
+  const Tensor b = as_factor(right, concatenated({batch, summed, columns, rows}),
                              DimVector{count(left, batch), depth, count(right, columns)});
   DimVector sizes;
   DimVector places(order.size(), 0);

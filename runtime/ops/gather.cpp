@@ -231,10 +231,8 @@ Tensor take(const Tensor& input, const Tensor& index, Destination into) {
 Tensor masked_select(const Tensor& input, const Tensor& mask, Destination into) {
   check_mask(mask);
   OpScope op(kMaskedSelect, {&input}, into);
-  op.derive(0, {mask, only_checked(input)}, [](const Backward& b) {
-    return masked_scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), b[0],
-                          b.grad, {});
-  });
+  op.derive(0, {mask, only_checked(input)},
+            [](const Backward& b) { return masked_scatter(zero_gradient(b), b[0], b.grad, {}); });
   const std::vector<Tensor> both = broadcast_tensors(std::array{input, atleast(mask, 1)});
   return op.store(index(both[0], std::array{subscript::Item(both[1])}),
                   IndexedCall(kMaskedSelect, &input, {mask}).write());

@@ -17,20 +17,16 @@ Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, const Tens
   OpScope op(kLogspace, {}, into);
   if (steps < 0) throw RuntimeError("logspace cannot make {} steps\nhelp: give 0 or more", steps);
   const Dtype dtype = options.like(into).dtype_or_float();
-  const Device device = options.like(into).device_or_default();
-  // An out= tensor of the right count keeps its shape.
-  const bool keeps_shape = into.is_out() && into.tensor().numel() == steps;
-  const Layout layout = contiguous_layout(keeps_shape ? into.tensor().sizes() : IntSpan(&steps, 1));
+  const Result result = sequence_result(steps, dtype, options, into);
   if (steps <= 1) {
     const double first = steps == 1 ? std::pow(base, start.to_double()) : 0;
-    return op.finish(full(layout, first, {dtype, device}, into));
+    return op.finish(full(result.layout, first, {dtype, result.device}, into));
   }
   if (dtype == Dtype::kBool) refuse_dtype(dtype, "make numbers and compare them");
   // PyTorch rounds the ends to the result's dtype, and computes the rest in double.
   const Tensor exponents = linspace(start.checked(dtype).number(), end.checked(dtype).number(),
-                                    steps, {Dtype::kFloat64, device});
-  return op.store(view(pow(base, exponents), layout.sizes()),
-                  {layout, dtype, device, StepKind::kNew}, op.write());
+                                    steps, {Dtype::kFloat64, result.device});
+  return op.store(view(pow(base, exponents), result.layout.sizes()), result, op.write());
 }
 
 }  // namespace tsh

@@ -6,6 +6,7 @@
 #include "runtime/ops/batched_product.h"
 #include "runtime/ops/factors.h"
 #include "runtime/ops/fill.h"
+#include "runtime/ops/fused.h"
 #include "runtime/ops/pointwise.h"
 #include "runtime/ops/product_copies.h"
 #include "runtime/ops/reshape.h"
@@ -132,14 +133,14 @@ void derive_matrix_product(OpScope& op, size_t first, const Tensor& left, const 
     return [=](const Tensor& a, const Tensor& b) {
       const Tensor product =
           by_columns ? transpose_matrix(mm(transpose_matrix(b), transpose_matrix(a))) : mm(a, b);
-      return scale.equals(1) ? product : binary<kernels::Multiply>(product, scale);
+      return times(product, scale);
     };
   };
-  op.derive(first, {right}, [times = product_like(left)](const Backward& b) {
-    return times(b.grad, transpose_matrix(b[0]));
+  op.derive(first, {right}, [product_of = product_like(left)](const Backward& b) {
+    return product_of(b.grad, transpose_matrix(b[0]));
   });
-  op.derive(first + 1, {left}, [times = product_like(right)](const Backward& b) {
-    return times(transpose_matrix(b[0]), b.grad);
+  op.derive(first + 1, {left}, [product_of = product_like(right)](const Backward& b) {
+    return product_of(transpose_matrix(b[0]), b.grad);
   });
 }
 

@@ -48,8 +48,7 @@ ValuesAndIndices pick_along(const OpInfo& info, const Tensor& input, int64_t dim
   const Tensor indices = as_result(positions);
   const ReducedOver over(input, IntSpan(&dim, 1));
   op.derive(0, {indices}, [=](const Backward& b) {
-    return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), d,
-                   over.aligned(b[0]), over.aligned(b.grad));
+    return scatter(zero_gradient(b), d, over.aligned(b[0]), over.aligned(b.grad));
   });
   return store_pair(op, as_result(gather(lines, d, positions)), indices, into.indices);
 }

@@ -19,13 +19,6 @@ Ref<Step> modelled_step(StepKind kind, Layout layout, const Tensor& like, Ref<St
                         std::move(parent));
 }
 
-Layout with_last_two_swapped(Layout layout) {
-  const int last = layout.rank() - 1;
-  std::swap(layout.sizes()[last - 1], layout.sizes()[last]);
-  std::swap(layout.strides()[last - 1], layout.strides()[last]);
-  return layout;
-}
-
 class ProductModel {
  public:
   // PyTorch views `tensor` as `seen`, and reshapes that to `sizes`.
@@ -45,7 +38,9 @@ class ProductModel {
 
   // A batch on the right is folded as its transpose, and the product is transposed back.
   void fold_right(const Tensor& right, const Factors& factors) {
-    fold(Copied::kRight, right, with_last_two_swapped(right.layout()));
+    Layout transposed = right.layout();
+    transposed.swap_dims(right.rank() - 2, right.rank() - 1);
+    fold(Copied::kRight, right, transposed);
     if (factors.rows() < 2 || factors.columns() < 2 || element_count(factors.sizes) == 0) return;
     copies.push_back(
         {Copied::kProduct,

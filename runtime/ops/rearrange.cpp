@@ -30,7 +30,7 @@ Tensor copy_of(const OpInfo& info, const Tensor& input, Layout layout, Derivativ
 
 // Adds up the copies, one dimension at a time.
 Tensor repeat_back(const Backward& b) {
-  if (b.grad.numel() == 0) return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+  if (b.grad.numel() == 0) return zero_gradient(b);
   Tensor grad = b.grad;
   const auto added = static_cast<int>(grad.rank() - std::ssize(b.sizes));
   for (int64_t d = added; d < grad.rank(); ++d) {

@@ -189,8 +189,8 @@ ValuesAndIndices extremes_along(const OpInfo& info, Reduction by_value, Reductio
   const DimSet reduced = nonempty_dims(input, IntSpan(&dim, 1), kIndexError);
   const Tensor indices = reduce(by_position, input, reduced, keepdim, Dtype::kInt64);
   op.derive(0, {indices}, [=](const Backward& b) {
-    return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim,
-                   unreduced(b[0], b.sizes, reduced), unreduced(b.grad, b.sizes, reduced));
+    return scatter(zero_gradient(b), dim, unreduced(b[0], b.sizes, reduced),
+                   unreduced(b.grad, b.sizes, reduced));
   });
   return store_pair(op, reduce(by_value, input, reduced, keepdim, input.dtype()), indices,
                     into.indices);

@@ -12,10 +12,6 @@ namespace {
 
 constexpr TensorOptions kHostIndices = {Dtype::kInt64, Device::kCpu};
 
-bool may_overlap_itself(const Layout& layout) {
-  return find_self_overlap({layout.sizes(), layout.strides(), 0, 1}).answer != Answer::kNo;
-}
-
 // `whole` is the view of `destination` that may be stored to.
 void scatter_into(const Tensor& destination, const kernels::StridedView& whole,
                   const Selection& selection, const kernels::StridedView& values, Combine combine,
@@ -103,6 +99,10 @@ void derive_scatter(OpScope& op, const IndexedCall& call, const Selection& plain
 
 }  // namespace
 
+bool may_overlap_itself(const Layout& layout) {
+  return find_self_overlap({layout.sizes(), layout.strides(), 0, 1}).answer != Answer::kNo;
+}
+
 IndexedCall::IndexedCall(const OpInfo& op_info, const Tensor* source, std::vector<Tensor> indices,
                          SavesUnread unread)
     : info(op_info), indices_(std::move(indices)), arguments_(refs_to(indices_)), unread_(unread) {
@@ -167,8 +167,7 @@ Tensor read_selection(const IndexedCall& call, const Tensor& input, const Gather
   if (op.needs(0)) {
     op.add_derivative(0, call.saved_for_source(),
                       [plain = gather.select(contiguous_layout(input.sizes()))](const Backward& b) {
-                        Tensor sums =
-                            zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+                        Tensor sums = zero_gradient(b);
                         store_selection(sums, plain, b.grad, Combine::kAdd);
                         return sums;
                       });

@@ -11,6 +11,9 @@
 
 namespace tsh {
 
+// Whether two indices may address one element. A layout that the solver cannot decide counts too.
+bool may_overlap_itself(const Layout& layout);
+
 // An integer tensor that picks positions along one dimension.
 struct DimIndex {
   Tensor index;  // Broadcasts to the selection's sizes.

@@ -34,10 +34,8 @@ Tensor first_positions(const Tensor& input, int dim, kernels::Ordering ordering,
 ValuesAndIndices with_values(const OpInfo& info, const Tensor& input, int64_t dim,
                              const Tensor& indices, const DestinationPair& into) {
   OpScope op(info, {&input}, into.values);
-  op.derive(0, {indices}, [=](const Backward& b) {
-    return scatter(zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad)), dim, b[0],
-                   b.grad);
-  });
+  op.derive(0, {indices},
+            [=](const Backward& b) { return scatter(zero_gradient(b), dim, b[0], b.grad); });
   Tensor values = gather(input, dim, indices);
   if (values.layout() != indices.layout())
     values = copy_as(values, indices.layout(), values.dtype(), StepKind::kComputed);

@@ -58,8 +58,7 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
 }
 
 Tensor stretch_gradient(const Backward& b, int dim, int64_t start) {
-  if (same(b.sizes, DimVector{0}))
-    return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+  if (same(b.sizes, DimVector{0})) return zero_gradient(b);
   if (!b.grad.is_sparse()) return narrow(b.grad, dim, start, b.sizes[dim]);
   throw NotImplementedError(
       "a sparse gradient cannot pass through cat, in PyTorch either\nhelp: join the .to_dense() of "
