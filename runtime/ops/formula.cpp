@@ -33,6 +33,12 @@ Dtype dtype_among(DtypeSet accepted, std::initializer_list<Operand> operands) {
   return dtype;
 }
 
+void require_floats(Dtype dtype, const ErrorClass& error) {
+  if (is_floating(dtype)) return;
+  throw Error(error, fmt::format("{} needs floats, but got {}\nhelp: convert with .float()",
+                                 context.operation.name, name_of(dtype)));
+}
+
 Dtype float_dtype_for(std::initializer_list<Operand> operands) {
   const Dtype dtype = result_type({operands.begin(), operands.size()});
   return is_floating(dtype) ? dtype : context.default_float_dtype;

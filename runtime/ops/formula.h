@@ -27,6 +27,9 @@ constexpr OpInfo formula_op(std::string_view name, std::string_view backward,
 Dtype dtype_among(DtypeSet accepted, std::initializer_list<Operand> operands);
 Dtype float_dtype_for(std::initializer_list<Operand> operands);
 
+// Refuses any other dtype. PyTorch's operations differ in the class of that error.
+void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError);
+
 // PyTorch makes a few results with empty_like, whose strides differ from a pointwise loop's for an
 // expanded input and along dimensions of size 1.
 enum class ResultStrides : uint8_t { kPointwise, kLikeInput };
