@@ -46,7 +46,7 @@ std::vector<Ref<Node>> nodes_of(std::span<const Tensor> inputs) {
 }
 
 // Sums what was broadcast, and converts the dtype and the device.
-Tensor fitted(const Node& node, const Tensor& grad) {
+Tensor fit_to_node(const Node& node, const Tensor& grad) {
   // The derivatives of dense operations need a dense gradient, but for those that only hand it on.
   const bool hands_on = node.leaf || node.kind == Node::Kind::kForwarding;
   const bool takes_sparse = node.is_sparse || (hands_on && same(grad.sizes(), node.shape.sizes()));
@@ -135,10 +135,10 @@ class Pass {
       : goal_(goal), retains_graph_(retain_graph) {
     for (const Seed& seed : seeds) roots_.push_back(node_of(seed.output, "output", roots_.size()));
     for (size_t i = 0; i < seeds.size(); ++i)
-      first_gradients_.push_back(fitted(*roots_[i], first_gradient(seeds[i])));
+      first_gradients_.push_back(fit_to_node(*roots_[i], first_gradient(seeds[i])));
     targets_ = nodes_of(inputs);
-    collect();
-    choose();
+    collect_nodes();
+    mark_needed_nodes();
   }
 
   void run() {
@@ -146,7 +146,7 @@ class Pass {
       try {
         check_graph(slots_);
       } catch (const Error&) {
-        go_as_far_as_fault();
+        walk_until_error();
         throw;
       }
       check_elements(slots_);
@@ -177,8 +177,8 @@ class Pass {
     Node* node;
     std::optional<Tensor> gradient;
     std::optional<size_t> last_contributor;  // Where the last part of the gradient comes from.
-    bool wanted = false;
-    bool runs = false;   // Some input leads to a wanted gradient.
+    bool wanted = false;                     // Its gradient goes to a .grad, or to the caller.
+    bool runs = false;                       // Some input leads to a wanted gradient.
     bool owned = false;  // `gradient` is contiguous and ours alone, so it can be added to in place.
     OptionalTensors output_gradients;  // For a Function, in place of `gradient`.
   };
@@ -188,7 +188,7 @@ class Pass {
   const Slot& slot_of(const Node& node) const { return slots_[positions_.at(&node)]; }
 
   // Lists the reachable nodes by sequence number, which puts each node after its inputs.
-  void collect() {
+  void collect_nodes() {
     const auto visit = [&](Node* node) {
       if (node == nullptr || !positions_.try_emplace(node).second) return;
       slots_.push_back({node});
@@ -211,7 +211,8 @@ class Pass {
     }
   }
 
-  void choose() {
+  // Sets `wanted` and `runs`. A node comes after its inputs, so one sweep is enough.
+  void mark_needed_nodes() {
     for (const Ref<Node>& target : targets_) {
       if (reaches(*target)) slot_of(*target).wanted = true;
     }
@@ -231,7 +232,7 @@ class Pass {
 
   void walk() {
     for (size_t i = 0; i < roots_.size(); ++i) add_fitted(*roots_[i], first_gradients_[i]);
-    for (const Ref<Node>& root : roots_) settle(*root, slots_.size());
+    for (const Ref<Node>& root : roots_) finish_leaf_if_complete(*root, slots_.size());
     for (size_t i = slots_.size(); i-- > 0;) {
       Slot& slot = slots_[i];
       kernels::throw_if_interrupted();
@@ -242,14 +243,14 @@ class Pass {
       if (goal_ == Goal::kFillLeaves && slot.gradient && slot.node->retained_by != nullptr)
         slot.gradient = retained_grad(*slot.node->retained_by, *slot.gradient);
       for (const Node::Input& input : slot.node->inputs) {
-        if (input.node) settle(*input.node, i);
+        if (input.node) finish_leaf_if_complete(*input.node, i);
       }
     }
   }
 
-  // PyTorch meets a fault on the way, and the leaves that it has passed by then keep their
-  // gradients.
-  void go_as_far_as_fault() {
+  // PyTorch finds an error only when it reaches that node, and the leaves that it has finished by
+  // then keep their gradients. This leaves .grad in the same state.
+  void walk_until_error() {
     is_stepwise_ = true;
     try {
       walk();
@@ -282,7 +283,7 @@ class Pass {
     check_elements(slots);
   }
 
-  // For the faults that PyTorch finds too.
+  // Raises the errors that PyTorch raises too.
   void check_graph(std::span<const Slot> slots) const {
     for (const Slot& slot : slots) {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
@@ -391,7 +392,7 @@ class Pass {
 
   // A leaf takes over its gradient only if nothing else holds it (PyTorch's AccumulateGrad), so
   // count the holders once all contributions have arrived.
-  void settle(const Node& node, size_t contributor) {
+  void finish_leaf_if_complete(const Node& node, size_t contributor) {
     if (!node.leaf) return;
     Slot& slot = slot_of(node);
     if (slot.last_contributor != contributor || !slot.gradient) return;
@@ -431,7 +432,7 @@ class Pass {
     if (is_reordered) deliver(node, whole);
   }
 
-  void deliver(const Node& node, const Tensor& grad) { add_fitted(node, fitted(node, grad)); }
+  void deliver(const Node& node, const Tensor& grad) { add_fitted(node, fit_to_node(node, grad)); }
 
   void add_fitted(const Node& node, Tensor grad) {
     Slot& slot = slot_of(node);
@@ -447,7 +448,7 @@ class Pass {
 
   Goal goal_;
   bool retains_graph_;
-  bool is_stepwise_ = false;
+  bool is_stepwise_ = false;  // Each node is checked only when it runs. backward.h says when.
   std::vector<Ref<Node>> roots_;
   std::vector<Ref<Node>> targets_;
   std::vector<Tensor> first_gradients_;

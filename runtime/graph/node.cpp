@@ -78,7 +78,7 @@ Ref<Node> node_from_base(const Tensor& view, const Tensor& base) {
           : edge_between(StridedEdge::Kind::kAsStrided, view, base);
   Ref<Node> node =
       make_node("AsStridedBackward0", strided_input(node_for_input(base), std::move(edge)));
-  node->describes(view);
+  node->copy_metadata_of(view);
   if (const State* state = state_if_any(view);
       state != nullptr && state->grad_fn && state->grad_fn->is_replayed) {
     node->name = state->grad_fn->name;
@@ -96,7 +96,7 @@ Node::~Node() {
   if (leaf && state_of(*leaf).accumulator == this) state_of(*leaf).accumulator = nullptr;
 }
 
-void Node::describes(const Tensor& tensor) {
+void Node::copy_metadata_of(const Tensor& tensor) {
   shape = tensor.layout();
   dtype = tensor.dtype();
   device = tensor.device();
@@ -120,7 +120,7 @@ void set_grad_fn(const Tensor& tensor, Ref<Node> node) {
   State& state = state_of(tensor);
   if (state.grad_fn && state.grad_fn->retained_by == &state) state.grad_fn->retained_by = nullptr;
   if (node) {
-    node->describes(tensor);
+    node->copy_metadata_of(tensor);
     if (state.retains_grad) node->retained_by = &state;
   }
   state.grad_fn = std::move(node);
@@ -148,7 +148,7 @@ Ref<Node> gradient_node(const Tensor& tensor) {
     return Ref(state->accumulator);
   }
   Ref<Node> node = make_node("AccumulateGrad");
-  node->describes(tensor);
+  node->copy_metadata_of(tensor);
   node->leaf = tensor;
   state->accumulator = node.get();
   return node;
@@ -158,7 +158,7 @@ Ref<Node> node_for_input(const Tensor& tensor) {
   Ref<Node> node = gradient_node(tensor);
   if (!node || same(node->shape.sizes(), tensor.sizes())) return node;
   node = make_node("AliasBackward0", Node::Input{std::move(node), pass_through});
-  node->describes(tensor);
+  node->copy_metadata_of(tensor);
   return node;
 }
 
@@ -241,8 +241,7 @@ Hooks& hooks_of(const Tensor& tensor) {
   if (!requires_grad(tensor)) {
     throw RuntimeError(
         "this tensor requires no gradient, so a hook would never run\nhelp: call requires_grad_() "
-        "on "
-        "its source");
+        "on its source");
   }
   Node* node = grad_fn(tensor);
   Ref<Hooks>& hooks = node != nullptr ? node->hooks : state_of(tensor).hooks;
@@ -284,16 +283,16 @@ void check_writable(const Tensor& tensor) {
       Diagnostic({fmt::format("{} cannot write in place to {} leaf that requires grad",
                               context.operation.name, itself ? "a" : "a view of a"),
                   made_at(itself ? tensor : *base)},
-                 "to update or initialise a parameter, write under `with "
-                 "torch.no_grad():`; else write to a "
-                 ".clone()"));
+                 "to update or initialise a parameter, write under `with torch.no_grad():`; else "
+                 "write to a .clone()"));
 }
 
-// The base is now its old self but for the view's elements, which are the write's result.
+// A write through a view gives its base a CopySlices node. That sends the gradient of the view's
+// elements to the write's node, and the rest to the base's earlier history.
 void rebase(const Tensor& tensor, Ref<Node> node) {
   const std::optional<Tensor> base = tensor.base();
   if (!base) return set_grad_fn(tensor, std::move(node));
-  node->describes(tensor);
+  node->copy_metadata_of(tensor);
   if (Ref<Node>& before = node->inputs[0].node; before && node->kind != Node::Kind::kOutput)
     before = node_from_base(tensor, *base);
   node->sequence = ++last_sequence;

@@ -82,7 +82,7 @@ struct Node final : RefCounted {
     Derivative derivative;  // With neither this nor `strided`, the gradient is zero.
     std::unique_ptr<StridedEdge> strided;
     std::vector<std::variant<Scalar, Ref<SavedTensor>>> saved;
-    bool is_listed = true;  // Whether next_functions has an entry for it, if only None.
+    bool is_listed = true;  // Whether next_functions has an entry for it, which may be None.
   };
 
   enum class Kind : uint8_t {
@@ -97,7 +97,8 @@ struct Node final : RefCounted {
 
   Node(std::string_view node_name, std::vector<Input> node_inputs);
   ~Node() override;
-  void describes(const Tensor& tensor);
+  // Notes the sizes, dtype and device that a gradient for this node must have.
+  void copy_metadata_of(const Tensor& tensor);
 
   std::string_view name;  // PyTorch's.
   Kind kind = Kind::kOrdinary;
@@ -108,6 +109,7 @@ struct Node final : RefCounted {
   std::vector<Input> inputs;
   bool saved_tensors_freed = false;  // By a pass without retain_graph.
 
+  // Of the tensor whose gradient it receives.
   SizesAndStrides shape;
   Dtype dtype = Dtype::kFloat32;
   Device device = Device::kCpu;

@@ -109,7 +109,8 @@ bool SavedTensor::may_be_overwritten() const {
   return writes_since(*storage_, writes_, footprint_of(layout_, dtype_)).overwritten != Answer::kNo;
 }
 
-// The user's line does not name what a layer saves of its own.
+// The name of a module's attribute, such as its weight, or empty. The user's line shows only the
+// call of the module, so a message has to name what was saved.
 std::string SavedTensor::name_in_layer() const {
   const bool is_of_layer = saver_.callers.method != nullptr || context.is_replay;
   return as_passed_ && is_of_layer && context.name_attribute ? context.name_attribute(*as_passed_)
@@ -181,8 +182,8 @@ bool SavedTensor::is_later_run_of(const SavedTensor& other) const {
          version_ > other.version_;
 }
 
-// The values decide where there are any. On meta, only the log of writes can, and whether the
-// data that replaced them was computed or only moved.
+// Whether the elements differ from those that were saved. Checksums decide where there are values.
+// On meta the write log decides, and after `x.data = y`, whether y was computed or only copied.
 Answer SavedTensor::has_other_values() const {
   if (!checksum_) {
     const Answer overwritten =

@@ -82,7 +82,7 @@ class SavedTensor final : public RefCounted, private WriteWatcher {
   int64_t version_;
   int64_t writes_;  // How many the storage had seen.
   int64_t rebindings_ = 0;
-  int64_t detachments_ = INT64_MAX;
+  int64_t detachments_ = INT64_MAX;  // The maximum, if a later detach_() does no harm.
   int check_position_;
   Dtype dtype_;
   Signs signs_;

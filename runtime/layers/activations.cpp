@@ -27,7 +27,7 @@ Tensor activate(const OpInfo& info, const Tensor& input, const Destination& into
   LayerScope op(info, {&input}, into);
   Result result = pointwise_result(std::array{&input}, kFloats);
   op.derive(0, {saved}, [chain](const Backward& b) { return chain(wide(b.grad), wide(b[0])); });
-  return op.give(function(wide(input)), std::move(result.layout), result.dtype);
+  return op.store_as(function(wide(input)), std::move(result.layout), result.dtype);
 }
 
 // In place, only the result is saved, so its sign has to tell that of the input.
@@ -91,11 +91,11 @@ Tensor elu(const Tensor& input, double alpha, Destination into) {
 Tensor gelu(const Tensor& input, std::string_view approximate) {
   if (approximate != "none" && approximate != "tanh")
     throw RuntimeError(R"(approximate must be "none" or "tanh", not "{}")", approximate);
-  const Distribution bell = approximate == "none" ? kNormal : kNearlyNormal;
+  const Distribution normal = approximate == "none" ? kNormal : kNearlyNormal;
   return activate(
-      kGelu, input, {}, [=](const Tensor& x) { return x * bell.cdf(x); }, input,
+      kGelu, input, {}, [=](const Tensor& x) { return x * normal.cdf(x); }, input,
       [=](const Tensor& grad, const Tensor& x) {
-        return grad * (bell.cdf(x) + x * bell.density(x));
+        return grad * (normal.cdf(x) + x * normal.density(x));
       });
 }
 

@@ -25,7 +25,7 @@ namespace k = kernels;
 constexpr OpInfo kFusedAttention = {"scaled_dot_product_attention",
                                     "ScaledDotProductFlashAttentionForCpuBackward0"};
 constexpr OpInfo kSafeSoftmax = {"softmax", "SafeSoftmaxBackward0"};
-constexpr double kHidden = -std::numeric_limits<double>::infinity();
+constexpr double kMaskedScore = -std::numeric_limits<double>::infinity();
 
 int64_t size_from_end(const Tensor& tensor, int position) {
   return tensor.size(tensor.rank() - position);
@@ -61,7 +61,7 @@ void check_attention(const Tensor& query, const Tensor& key, const Tensor& value
 }
 
 Tensor additive_mask(const Tensor& visible, Dtype dtype) {
-  return where(visible, zeros({}, {dtype, visible.device()}), kHidden);
+  return where(visible, zeros({}, {dtype, visible.device()}), kMaskedScore);
 }
 
 Tensor causal_mask(const Tensor& query, const Tensor& key) {
@@ -151,12 +151,12 @@ Tensor attend_fused(const Tensor& query, const Tensor& key, const Tensor& value,
   const Operand mask = or_number(optional_mask, 0);
   const DimVector rows = {-1};
   const Tensor scores = attention.scores(query, key, mask);
-  // A query that may look nowhere gets zeros.
+  // A query for which every key is masked gets zeros.
   const Tensor greatest_score = amax(scores, rows, true);
-  const Tensor is_blind = eq(greatest_score, kHidden);
-  const Tensor shift = where(is_blind, 0, greatest_score);
+  const Tensor is_fully_masked = eq(greatest_score, kMaskedScore);
+  const Tensor shift = where(is_fully_masked, 0, greatest_score);
   const Tensor powers = unary<k::Exp>(scores - shift);
-  const Tensor total = where(is_blind, 1, sum(powers, rows, true));
+  const Tensor total = where(is_fully_masked, 1, sum(powers, rows, true));
   const Tensor log_sum_exp = shift + unary<k::Log>(total);
 
   op.check_in_order({tensor_in(optional_mask), &key, &query, &value});
@@ -172,21 +172,22 @@ Tensor attend_fused(const Tensor& query, const Tensor& key, const Tensor& value,
               return summed_to_heads(matmul(transpose_last_two(attention.weights(b)), wide(b.grad)),
                                      b.sizes[1]);
             });
-  return op.give(matmul(powers, with_heads(wide(value), head_count(query))) / total,
-                 layout_like(query.layout()), query.dtype());
+  return op.store_as(matmul(powers, with_heads(wide(value), head_count(query))) / total,
+                     layout_like(query.layout()), query.dtype());
 }
 
-// As softmax over the last dimension, but a row that is hidden whole gives zeros.
+// As softmax over the last dimension, but a fully masked row gives zeros.
 Tensor safe_softmax(const Tensor& scores) {
   LayerScope op(kSafeSoftmax, {&scores});
   op.derive(0, {kResult}, [](const Backward& b) {
     return b[0] * (b.grad - sum(b.grad * b[0], DimVector{-1}, true));
   });
-  return op.finish(where(all(eq(scores, kHidden), DimVector{-1}, true), 0, softmax(scores, -1)));
+  return op.finish(
+      where(all(eq(scores, kMaskedScore), DimVector{-1}, true), 0, softmax(scores, -1)));
 }
 
 // matmul, but it reports no copies: the user wrote none of these products.
-Tensor inner_product(const Tensor& left, const Tensor& right) {
+Tensor unreported_matmul(const Tensor& left, const Tensor& right) {
   return left.rank() == 2 && right.rank() == 2 ? mm(left, right) : product_in_steps(left, right);
 }
 
@@ -199,14 +200,14 @@ Tensor attend_in_steps(const Tensor& query, const Tensor& key, const Tensor& val
   };
   const Tensor queries = with_node("MulBackward1", wide(query) * std::copysign(root, scale));
   const Tensor keys = with_node("MulBackward1", transpose(for_each_query_head(key), -2, -1) * root);
-  const Tensor scores = inner_product(queries, keys);
+  const Tensor scores = unreported_matmul(queries, keys);
   if (const OptionalTensor mask = options.is_causal ? causal_mask(queries, key) : options.mask)
     add(scores, *mask, 1, Destination::in_place(scores));
   const Tensor weights = options.dropout_p > 0
                              ? dropout(safe_softmax(scores), options.dropout_p, true)
                              : safe_softmax(scores);
-  return as_one_step(as_dtype(inner_product(weights, for_each_query_head(value)), query.dtype()),
-                     query);
+  return as_one_step(
+      as_dtype(unreported_matmul(weights, for_each_query_head(value)), query.dtype()), query);
 }
 
 }  // namespace

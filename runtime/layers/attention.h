@@ -7,8 +7,8 @@
 namespace tsh {
 
 struct AttentionOptions {
-  OptionalTensor
-      mask;  // Floats to add to the scores, or bools that are true where a query may look.
+  // Floats to add to the scores, or bools that are true where a query may look.
+  OptionalTensor mask;
   double dropout_p = 0;
   bool is_causal = false;
   std::optional<double> scale;  // By default 1 / sqrt(features).

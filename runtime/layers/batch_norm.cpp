@@ -196,8 +196,8 @@ Tensor batch_norm(const Tensor& input, const BatchNormOptions& options) {
   // One multiplication and one addition for each element, which also rounds as PyTorch does.
   const Tensor factor = scale * channels.aligned(or_number(options.weight, 1));
   const Tensor shift = channels.aligned(or_number(options.bias, 0)) - moments.mean * factor;
-  return op.give(addcmul(shift, wide(input), factor, 1), batch_norm_layout(input, options),
-                 input.dtype());
+  return op.store_as(addcmul(shift, wide(input), factor, 1), batch_norm_layout(input, options),
+                     input.dtype());
 }
 
 }  // namespace tsh

@@ -125,7 +125,7 @@ Tensor fused_nll_loss(const Tensor& input, const Tensor& target, const ClassLoss
   Tensor result =
       reduction == LossReduction::kNone ? select(losses, labels.dim, 0) : sum(losses, {}, false);
   if (reduction == LossReduction::kMean) result = result / total_weight;
-  return op.give(result, contiguous_layout(result.sizes()), input.dtype());
+  return op.store_as(result, contiguous_layout(result.sizes()), input.dtype());
 }
 
 // So that it broadcasts along the classes.

@@ -93,8 +93,7 @@ void check_ranks(const Tensor& input, const Tensor& weight, int rank) {
   if ((input.rank() == rank + 1 || input.rank() == rank + 2) && weight.rank() == rank + 2) return;
   throw RuntimeError(
       "{0} needs an input of sizes (batch, channels, {1}) or (channels, {1}), and a weight of "
-      "sizes "
-      "(out_channels, channels / groups, {1}), but got sizes {2} and {3}",
+      "sizes (out_channels, channels / groups, {1}), but got sizes {2} and {3}",
       context.operation.name, rank == 1 ? "length" : "height, width", tuple_text(input.sizes()),
       tuple_text(weight.sizes()));
 }
@@ -122,8 +121,9 @@ void check_channels(const Tensor& input, const Tensor& weight, const OptionalTen
   }
 }
 
-// PyTorch packs both tensors as channels-last if either looks so, and then its kernel looks again.
-// Where most sizes are 1, the packed tensors may no longer do. It packs the input of conv1d first.
+// If the strides of either tensor suggest channels-last, PyTorch makes both contiguous in that
+// format. Its kernel then reads the format from the new strides, which may no longer suggest it if
+// most sizes are 1. The input of conv1d is made contiguous before all that.
 MemoryFormat result_format(const Tensor& input, const Tensor& weight) {
   using enum MemoryFormat;
   std::array layouts = {as_images(input).layout(), as_images(weight).layout()};
@@ -164,7 +164,7 @@ Tensor convolve(const Tensor& input, const Tensor& weight, const OptionalTensor&
   const Tensor images = plan.output(input, weight);
   if (bias)
     add(images, reshape(*bias, DimVector{bias->numel(), 1, 1}), 1, Destination::in_place(images));
-  return op.give(with_own_rank(images), plan.layout_for(images, rank), input.dtype());
+  return op.store_as(with_own_rank(images), plan.layout_for(images, rank), input.dtype());
 }
 
 // Where the padding is uneven, PyTorch pads the input itself by the extra element at the end.

@@ -11,7 +11,7 @@ LayerScope::LayerScope(const OpInfo& info, std::initializer_list<const Tensor*> 
   for (size_t i = 0; i < inputs.size(); ++i) list(i, true);
 }
 
-Tensor LayerScope::give(const Tensor& values, Layout layout, Dtype dtype) {
+Tensor LayerScope::store_as(const Tensor& values, Layout layout, Dtype dtype) {
   return store(values, {std::move(layout), dtype, values.device()}, write());
 }
 

@@ -32,10 +32,11 @@ class LayerScope : public OpScope {
              const Destination& into = {});
 
   // Ends the call with `values`, in the given layout and dtype.
-  Tensor give(const Tensor& values, Layout layout, Dtype dtype);
+  Tensor store_as(const Tensor& values, Layout layout, Dtype dtype);
 
  private:
-  // Even where nothing requires grad, as it also keeps the products inside from reporting copies.
+  // OpScope pauses the recording only if an input requires grad. A layer always does, as that also
+  // keeps its matrix products from reporting hidden copies.
   autograd::Pause inner_steps_;
 };
 

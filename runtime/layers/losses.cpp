@@ -27,10 +27,10 @@ Tensor through_reduction(const Backward& b, LossReduction reduction) {
 }
 
 // PyTorch reduces the losses into their own first element, so the result keeps their whole storage.
-Tensor give_reduced_in_place(LayerScope& op, const Tensor& values, Layout layout, Dtype dtype,
-                             LossReduction reduction) {
-  if (reduction == LossReduction::kNone) return op.give(values, std::move(layout), dtype);
-  if (values.numel() == 0) return op.give(reduced(values, reduction), {}, dtype);
+Tensor store_reduced_in_place(LayerScope& op, const Tensor& values, Layout layout, Dtype dtype,
+                              LossReduction reduction) {
+  if (reduction == LossReduction::kNone) return op.store_as(values, std::move(layout), dtype);
+  if (values.numel() == 0) return op.store_as(reduced(values, reduction), {}, dtype);
   const Tensor losses = copy_as(values, std::move(layout), dtype, StepKind::kComputed);
   return op.finish(copy_into(make_view(losses, Layout()), reduced(losses, reduction)));
 }
@@ -89,8 +89,8 @@ Tensor mse_loss(const Tensor& input, const Tensor& target, const OptionalTensor&
       return contiguous(2 * (wide(b[own]) - wide(b[1 - own])) * through_reduction(b, reduction));
     });
   }
-  return give_reduced_in_place(op, square(x - y), std::move(result.layout), result.dtype,
-                               reduction);
+  return store_reduced_in_place(op, square(x - y), std::move(result.layout), result.dtype,
+                                reduction);
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& target, const OptionalTensor& weight,
@@ -127,8 +127,8 @@ Tensor binary_cross_entropy(const Tensor& input, const Tensor& target, const Opt
   const Tensor y = wide(target);
   const Tensor losses = (y - 1) * clamp_min(unary<k::Log1p>(-p), kLeastLogarithm) -
                         y * clamp_min(unary<k::Log>(p), kLeastLogarithm);
-  return give_reduced_in_place(op, losses * factor, layout_like(input.layout()), input.dtype(),
-                               reduction);
+  return store_reduced_in_place(op, losses * factor, layout_like(input.layout()), input.dtype(),
+                                reduction);
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,
@@ -161,9 +161,9 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
   const Tensor y = wide(target);
   const Tensor rest = 1 - y;
   const Tensor losses = (rest * x - log_sigmoid(x) * (y * positive + rest)) * factor;
-  return op.give(reduced(losses, reduction),
-                 reduction == LossReduction::kNone ? layout_like(target.layout()) : Layout(),
-                 target.dtype());
+  return op.store_as(reduced(losses, reduction),
+                     reduction == LossReduction::kNone ? layout_like(target.layout()) : Layout(),
+                     target.dtype());
 }
 
 }  // namespace tsh

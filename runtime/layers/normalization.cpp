@@ -60,7 +60,8 @@ Tensor layer_norm(const Tensor& input, IntSpan shape, const OptionalTensor& weig
             {only_checked(input), moments.mean, standard.scale, only_checked(factor),
              only_checked(shift)},
             [](const Backward& b) { return clone(b.grad); });
-  return op.give(standard.values * factor + shift, contiguous_layout(input.sizes()), input.dtype());
+  return op.store_as(standard.values * factor + shift, contiguous_layout(input.sizes()),
+                     input.dtype());
 }
 
 Tensor rms_norm(const Tensor& input, IntSpan shape, const OptionalTensor& weight,

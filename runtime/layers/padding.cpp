@@ -123,7 +123,7 @@ Tensor pad_from_border(const Border& border, const Tensor& input, const Padding&
   Tensor values = input;
   for (const Margins& m : padding.margins)
     values = index_select(values, m.dim, border.sources(m, input.device()));
-  return op.give(values, layout_in_format_of(input, padding.sizes), input.dtype());
+  return op.store_as(values, layout_in_format_of(input, padding.sizes), input.dtype());
 }
 
 // PyTorch's _pad_circular copies slice by slice, which shows in the result's node and version.
@@ -158,7 +158,7 @@ Tensor pad_with(const Tensor& input, IntSpan amounts, Scalar value) {
   if (std::ranges::all_of(amounts, [](int64_t amount) { return amount <= 0; })) {
     Tensor kept = input;
     for (const Margins& m : padding.margins) kept = m.kept_of(kept);
-    return op.give(kept, layout_like(kept.layout()), input.dtype());
+    return op.store_as(kept, layout_like(kept.layout()), input.dtype());
   }
   const Tensor result =
       full(layout_in_format_of(input, padding.sizes), value, TensorOptions().like(input));

@@ -25,10 +25,11 @@ void require_images(const Tensor& input, int filled_rank, const ErrorClass& erro
   if ((input.rank() == 3 || input.rank() == 4) &&
       element_count(input.sizes().last(filled_rank)) > 0)
     return;
-  throw Error(error, fmt::format("{} needs images of sizes (channels, height, width) that are not "
-                                 "empty, or a batch of them, "
-                                 "but got sizes {}\nhelp: unsqueeze(0) adds a dimension",
-                                 context.operation.name, tuple_text(input.sizes())));
+  throw Error(
+      error,
+      fmt::format("{} needs images of sizes (channels, height, width) that are not empty, or a "
+                  "batch of them, but got sizes {}\nhelp: unsqueeze(0) adds a dimension",
+                  context.operation.name, tuple_text(input.sizes())));
 }
 
 Windows pooling_windows(const Tensor& input, const Sliding& sliding) {
@@ -49,14 +50,14 @@ Tensor gradient_in_format(const Tensor& grad, const Tensor& input) {
 }
 
 // Less than or equal to every element.
-Scalar floor_of(Dtype dtype) {
+Scalar lower_bound_of(Dtype dtype) {
   if (is_floating(dtype)) return -std::numeric_limits<double>::infinity();
   return static_cast<int64_t>(lowest_value(dtype));
 }
 
 // As in PyTorch, of equal numbers the first wins, but of NaNs the last. Padding never does.
 ValuesAndIndices window_maxima(const Tensor& input, const Windows& windows) {
-  const Tensor taps = flatten(windows.taps_of(input, floor_of(input.dtype())), -2);
+  const Tensor taps = flatten(windows.taps_of(input, lower_bound_of(input.dtype())), -2);
   const ValuesAndIndices best = max_along(taps, -1, false);
   Tensor winners = best.indices;
   const Tensor has_nan = unary<kernels::IsNan>(best.values);
@@ -159,7 +160,7 @@ ValuesAndIndices max_pool2d(const Tensor& input, const Sliding& sliding) {
   op.derive(0, {only_checked(input), indices}, [windows](const Backward& b) {
     return gradient_in_format(windows.add_at(flatten(b[1], -2), flatten(wide(b.grad), -2)), b[0]);
   });
-  return {op.give(maxima.values, layout, input.dtype()), indices};
+  return {op.store_as(maxima.values, layout, input.dtype()), indices};
 }
 
 Tensor avg_pool2d(const Tensor& input, const Sliding& sliding, bool counts_padding,
@@ -183,7 +184,7 @@ Tensor avg_pool2d(const Tensor& input, const Sliding& sliding, bool counts_paddi
     return gradient_in_format(windows.add_up(expand(shares, sizes)), b[0]);
   });
   const Tensor sums = sum(windows.taps_of(wide(input), 0), DimVector{-2, -1}, false);
-  return op.give(averaged(sums), layout_in_format_of(input, sums.sizes()), input.dtype());
+  return op.store_as(averaged(sums), layout_in_format_of(input, sums.sizes()), input.dtype());
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& input, Pair output_size) {
@@ -199,7 +200,7 @@ Tensor adaptive_avg_pool2d(const Tensor& input, Pair output_size) {
   });
   const BinGrid grid(input.sizes(), output_size, input.device());
   const Tensor sums = grid.columns.add_into_bins(grid.rows.add_into_bins(wide(input), -2), -1);
-  return op.give(sums / grid.areas(), layout_in_format_of(input, sums.sizes()), input.dtype());
+  return op.store_as(sums / grid.areas(), layout_in_format_of(input, sums.sizes()), input.dtype());
 }
 
 }  // namespace tsh

@@ -63,14 +63,14 @@ Parts product_of(const Parts& a, const Parts& b) {
 
 // Smith's method, which divides through by the divisor's larger part so that nothing overflows.
 Parts quotient_of(const Parts& a, const Parts& b) {
-  const Tensor is_flat = le(unary<k::Abs>(b.im), unary<k::Abs>(b.re));
-  const Tensor larger = where(is_flat, b.re, b.im);
-  const Tensor smaller = where(is_flat, b.im, b.re);
-  const Tensor is_zero = both(is_flat, eq(larger, 0));
+  const Tensor real_is_larger = le(unary<k::Abs>(b.im), unary<k::Abs>(b.re));
+  const Tensor larger = where(real_is_larger, b.re, b.im);
+  const Tensor smaller = where(real_is_larger, b.im, b.re);
+  const Tensor is_zero = both(real_is_larger, eq(larger, 0));
   const Tensor ratio = where(is_zero, 0, smaller / larger);
   const Tensor scale = 1 / where(is_zero, 0, larger + smaller * ratio);
-  return {where(is_flat, a.re + a.im * ratio, a.re * ratio + a.im) * scale,
-          where(is_flat, a.im - a.re * ratio, a.im * ratio - a.re) * scale};
+  return {where(real_is_larger, a.re + a.im * ratio, a.re * ratio + a.im) * scale,
+          where(real_is_larger, a.im - a.re * ratio, a.im * ratio - a.re) * scale};
 }
 
 Parts from_polar(const Tensor& length, const Tensor& direction) {

@@ -123,19 +123,19 @@ Tensor fill_diagonal(const Tensor& destination, Scalar value, bool wrap) {
   const int64_t columns = sizes[1];
   int64_t step = 0;
   for (const int64_t stride : destination.strides()) step = checked_add(step, stride);
-  const auto fill_run = [&](int64_t length, int64_t first_row) {
+  const auto diagonal_view = [&](int64_t length, int64_t first_row) {
     const int64_t offset =
         checked_add(destination.offset(), checked_mul(first_row, destination.stride(0)));
     return as_strided(destination, DimVector{length}, DimVector{step}, offset);
   };
-  const Tensor main = fill_run(std::min(rows, columns), 0);
+  const Tensor main = diagonal_view(std::min(rows, columns), 0);
   if (!wrap || destination.rank() > 2 || rows <= columns + 1) {
     fill(main, value);
     return destination;
   }
   // After each square block and one skipped row, the diagonal starts again.
   const int64_t rest = (checked_mul(rows - columns - 1, columns) + columns) / (columns + 1);
-  const Tensor wrapped = fill_run(rest, columns + 1);
+  const Tensor wrapped = diagonal_view(rest, columns + 1);
   fill(main, value);
   fill(wrapped, value);
   return destination;

@@ -16,6 +16,7 @@ void check_source_dtype(const Tensor& input, const Tensor& source);
 
 // These operations treat a zero-dimensional tensor as a vector of one element.
 Layout at_least_vector(Layout layout);
+// `value` as a zero-dimensional host tensor of the input's dtype. Refuses one that does not fit.
 Tensor number_like(const Tensor& input, Scalar value);
 
 }  // namespace tsh

@@ -17,6 +17,7 @@ constexpr OpInfo kStack = for_any_dtype({.name = "stack",
                                          .write = kJoinWrite,
                                          .if_sparse = IfSparse::kLeftOut});
 
+// For backward compatibility, PyTorch lets a tensor of sizes (0,) join any others.
 bool is_skipped(const Tensor& tensor) { return tensor.rank() == 1 && tensor.size(0) == 0; }
 
 void require_some(TensorSpan tensors) {

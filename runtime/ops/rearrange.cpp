@@ -61,7 +61,7 @@ Tensor repeat(const Tensor& input, IntSpan counts) {
         "repeat got {} counts {} for {} dimensions\nhelp: give one for each, or use tile",
         counts.size(), tuple_text(counts), input.rank());
   }
-  element_count(counts);
+  element_count(counts);  // Refuses a negative count.
   DimVector sizes = counts;
   for (int d = 0; d < input.rank(); ++d)
     sizes[added + d] = checked_mul(counts[added + d], input.size(d));

@@ -45,8 +45,7 @@ class ScaledProductScope : public OpScope {
     const bool lacks_dim = left_rank == 3 && (left_.rank() < 2 || right_.rank() < 3);
     throw Error(lacks_dim ? kIndexError : kRuntimeError,
                 fmt::format("{} multiplies a {}-d and a {}-d tensor, but got sizes {} and "
-                            "{}\nhelp: matmul and @ take "
-                            "any ranks",
+                            "{}\nhelp: matmul and @ take any ranks",
                             context.operation.name, left_rank, right_rank,
                             tuple_text(left_.sizes()), tuple_text(right_.sizes())));
   }
@@ -97,7 +96,7 @@ class ScaledProductScope : public OpScope {
 };
 
 // PyTorch refuses an expanded destination only when it copies the input there.
-OpInfo lenient_in_place(OpInfo info, const Destination& into) {
+OpInfo allowing_expanded_in_place(OpInfo info, const Destination& into) {
   info.write.allows_expanded = into.is_in_place();
   return info;
 }
@@ -137,7 +136,7 @@ Tensor addmm(const Tensor& input, const Tensor& left, const Tensor& right, Scala
 
 Tensor addmv(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
              Scalar alpha, Destination into) {
-  ScaledProductScope op(lenient_in_place(kAddmv, into), input, left, right, beta, into);
+  ScaledProductScope op(allowing_expanded_in_place(kAddmv, into), input, left, right, beta, into);
   op.derive(1, {right}, [=](const Backward& b) { return times(outer(b.grad, b[0]), alpha); });
   op.derive(2, {left},
             [=](const Backward& b) { return times(mv(transpose_matrix(b[0]), b.grad), alpha); });
@@ -147,7 +146,7 @@ Tensor addmv(const Tensor& input, const Tensor& left, const Tensor& right, Scala
 
 Tensor baddbmm(const Tensor& input, const Tensor& left, const Tensor& right, Scalar beta,
                Scalar alpha, Destination into) {
-  ScaledProductScope op(lenient_in_place(kBaddbmm, into), input, left, right, beta, into);
+  ScaledProductScope op(allowing_expanded_in_place(kBaddbmm, into), input, left, right, beta, into);
   derive_batch_product(op, left, right, alpha);
   op.require_factor_ranks(3, 3);
   return op.add_product(alpha, [](const Tensor& a, const Tensor& b) { return bmm(a, b); });

@@ -52,7 +52,10 @@ class IndexedCall {
 
   Write write() const { return {info.write, arguments_, arguments_, indices_.size()}; }
   std::vector<ToSave> saved_indices() const { return {indices_.begin(), indices_.end()}; }
+  // What the derivative of the source saves.
   std::vector<ToSave> saved_for_source() const;
+  // What the destination's derivative saves when values are added, so that its gradient is
+  // unchanged.
   std::vector<ToSave> saved_for_passing_on() const;
 
   const OpInfo info;

@@ -9,7 +9,7 @@
 
 namespace tsh::sparse {
 
-// Where the result of an operation goes: nowhere further, or in place of the destination's entries.
+// Returns a fresh `result` as it is. In place or with out=, it replaces the destination's entries.
 Tensor deliver(const Tensor& result, const Destination& into);
 
 // sparse_coo_tensor. Without `sizes`, they are the least that hold the indices.

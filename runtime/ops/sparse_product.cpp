@@ -118,7 +118,8 @@ Tensor product_at(const Tensor& left, const Tensor& right, const Tensor& indices
   return from_parts(distinct, tsh::sum(terms, DimVector{1}, false), sizes, distinct.size(1) < 2);
 }
 
-// Saves the other factor, a sparse one as its parts, and then the own indices if they mask.
+// States the gradient of `own`. With `masks`, a sparse factor gets one only at its own entries, so
+// its indices are saved last. Before them comes the other factor, a sparse one as its two parts.
 void derive_factor(OpScope& op, size_t side, const Tensor& own, const Tensor& other, bool masks) {
   if (!op.needs(side)) return;
   std::vector<Tensor> saved = other.is_sparse()

@@ -45,12 +45,12 @@ DimVector joined_sizes(TensorSpan tensors, int dim) {
       // Along a dense dimension that the values of this input lack, PyTorch raises IndexError.
       const bool indexes_missing_dim =
           dim - parts_of(first).sparse_dim() + 1 >= parts_of(tensor).values.rank();
-      throw Error(indexes_missing_dim ? kIndexError : kRuntimeError,
-                  fmt::format("input {} has sizes {} with {} sparse dimensions, but input 0 has {} "
-                              "with {}\nthey may "
-                              "differ only in the size of dim {}, along which they are joined",
-                              i, tuple_text(tensor.sizes()), parts_of(tensor).sparse_dim(),
-                              tuple_text(first.sizes()), parts_of(first).sparse_dim(), dim));
+      throw Error(
+          indexes_missing_dim ? kIndexError : kRuntimeError,
+          fmt::format("input {} has sizes {} with {} sparse dimensions, but input 0 has {} with "
+                      "{}\nthey may differ only in the size of dim {}, along which they are joined",
+                      i, tuple_text(tensor.sizes()), parts_of(tensor).sparse_dim(),
+                      tuple_text(first.sizes()), parts_of(first).sparse_dim(), dim));
     }
     sizes[dim] = checked_add(sizes[dim], tensor.size(dim));
   }

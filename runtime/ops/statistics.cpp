@@ -62,7 +62,7 @@ Tensor through_variance(const Tensor& grad, const Tensor& input, const ReducedOv
          where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());
 }
 
-Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destination& into) {
+Dtype dtype_of_variance(const Tensor& input, const ReducedOver& over, const Destination& into) {
   if (into.is_fresh() || !is_floating(into.tensor().dtype())) return input.dtype();
   const Dtype wanted = into.tensor().dtype();
   // For a single wide result, PyTorch takes a kernel that lacks the 16-bit floats.
@@ -72,30 +72,30 @@ Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destin
 }
 
 // Reads the input, and if `takes_root` the result too.
-auto derivative_of_spread(bool takes_root, const ReducedOver& over, double correction) {
+auto var_or_std_derivative(bool takes_root, const ReducedOver& over, double correction) {
   return [=](const Backward& b) {
     const Tensor grad = takes_root ? where(eq(b[1], 0), 0, b.grad / (b[1] * 2)) : b.grad;
     return through_variance(grad, b[0], over, correction);
   };
 }
 
-Tensor spread(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
-              bool keepdim, const Destination& into) {
+Tensor var_or_std(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
+                  bool keepdim, const Destination& into) {
   OpScope op(takes_root ? kStd : kVar, {&input}, into);
   require_floats(input.dtype());
   const ReducedOver over(input, dims);
-  const auto derivative = derivative_of_spread(takes_root, over, correction);
+  const auto derivative = var_or_std_derivative(takes_root, over, correction);
   takes_root ? op.derive(0, {input, kResult}, derivative) : op.derive(0, {input}, derivative);
   const Tensor values = exact_variance(input, over, correction, keepdim);
   return store_statistic(op, takes_root ? unary<k::Sqrt>(values) : values,
-                         dtype_of_spread(input, over, into));
+                         dtype_of_variance(input, over, into));
 }
 
-std::vector<Tensor> spread_and_mean(bool takes_root, const Tensor& input, ReducedDims dims,
-                                    double correction, bool keepdim) {
+std::vector<Tensor> var_or_std_and_mean(bool takes_root, const Tensor& input, ReducedDims dims,
+                                        double correction, bool keepdim) {
   const ReducedOver over(input, dims);
   const auto compute = [&] {
-    return std::array{spread(takes_root, input, dims, correction, keepdim, {}),
+    return std::array{var_or_std(takes_root, input, dims, correction, keepdim, {}),
                       mean(input, dims, keepdim)};
   };
   const auto through_mean = [=](const Backward& b) {
@@ -103,10 +103,10 @@ std::vector<Tensor> spread_and_mean(bool takes_root, const Tensor& input, Reduce
   };
   return two_results(
       takes_root ? kStdMean : kVarMean, input, compute,
-      {{{derivative_of_spread(takes_root, over, correction), takes_root}, {through_mean, false}}});
+      {{{var_or_std_derivative(takes_root, over, correction), takes_root}, {through_mean, false}}});
 }
 
-bool leaves_none(const Tensor& input, ReducedDims dims) {
+bool reduces_no_elements(const Tensor& input, ReducedDims dims) {
   if (input.numel() > 0) return false;
   return !dims || dims->empty() || std::ranges::any_of(*dims, [&](int64_t dim) {
     return input.size(wrap_dim(dim, input.rank())) == 0;
@@ -141,22 +141,22 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
 
 Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                 Destination into) {
-  return spread(false, input, dims, correction, keepdim, into);
+  return var_or_std(false, input, dims, correction, keepdim, into);
 }
 
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                           Destination into) {
-  return spread(true, input, dims, correction, keepdim, into);
+  return var_or_std(true, input, dims, correction, keepdim, into);
 }
 
 std::vector<Tensor> var_mean(const Tensor& input, ReducedDims dims, double correction,
                              bool keepdim) {
-  return spread_and_mean(false, input, dims, correction, keepdim);
+  return var_or_std_and_mean(false, input, dims, correction, keepdim);
 }
 
 std::vector<Tensor> std_mean(const Tensor& input, ReducedDims dims, double correction,
                              bool keepdim) {
-  return spread_and_mean(true, input, dims, correction, keepdim);
+  return var_or_std_and_mean(true, input, dims, correction, keepdim);
 }
 
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
@@ -168,7 +168,7 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
         "norm may widen {} but not turn it into {}\nhelp: convert the result instead",
         name_of(input.dtype()), name_of(dtype));
   }
-  if ((p < 0 || std::isinf(p)) && leaves_none(input, dims)) {
+  if ((p < 0 || std::isinf(p)) && reduces_no_elements(input, dims)) {
     throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
                        tuple_text(input.sizes()));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What is computed from sums: spreads, norms, the trace and softmax.
+// What is computed from sums: variances, norms, the trace and softmax.
 
 #include <vector>
 

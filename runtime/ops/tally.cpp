@@ -33,8 +33,7 @@ Tensor rows_to_compare(const Tensor& input, std::optional<int> dim) {
   if (std::ranges::count(input.sizes(), 0) > (input.size(*dim) == 0 ? 1 : 0)) {
     throw RuntimeError(
         "the slices along dim {} of sizes {} are empty, so there is nothing to compare\nhelp: "
-        "leave "
-        "dim out",
+        "leave dim out",
         *dim, tuple_text(input.sizes()));
   }
   const Tensor slices = movedim(input, DimVector{*dim}, DimVector{0});

@@ -2,8 +2,8 @@
 
 namespace tsh {
 
-// A node here has one result. So each result gets its own, and both lead to a third, which is the
-// one that is shown. That holds all that is saved, and hands the summed gradient on.
+// A Node receives the gradient of only one tensor, so each result gets its own. Both lead to a
+// third node, which is shown as their grad_fn, checks all that they saved, and passes on their sum.
 std::vector<Tensor> two_results(const OpInfo& info, const Tensor& input,
                                 const std::function<std::array<Tensor, 2>()>& compute,
                                 const std::array<ResultRule, 2>& rules) {

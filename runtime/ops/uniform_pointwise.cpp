@@ -10,11 +10,13 @@ bool needs_scope(const Tensor& tensor) {
   return tensor.is_sparse() || (autograd::requires_grad(tensor) && autograd::is_recording());
 }
 
+// Whether a tensor of `dtype` keeps that dtype when it is combined with `number`.
 bool absorbs(Dtype dtype, Scalar number) {
   if (number.is_floating()) return is_floating(dtype);
   return dtype != Dtype::kBool && !number.is_complex() && !number.is_beyond_int64();
 }
 
+// Whether `other` can be combined with `model` without promotion, broadcasting or autograd.
 bool suits(const Operand& other, const Tensor& model) {
   if (!other.is_tensor()) return absorbs(model.dtype(), other.number());
   const Tensor& tensor = other.tensor();

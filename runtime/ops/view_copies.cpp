@@ -12,6 +12,7 @@
 namespace tsh {
 namespace {
 
+// For an operation whose out= form PyTorch generates from the fresh one.
 constexpr OpInfo generated_op(std::string_view name, std::string_view backward = "") {
   return for_any_dtype(
       {.name = name, .backward = backward, .out_with_grad = OutWithGrad::kRecordWithoutDerivative});
@@ -26,7 +27,7 @@ constexpr OpInfo kDiagonalScatter = for_any_dtype({"diagonal_scatter", "Diagonal
 constexpr OpInfo kAsStridedScatter =
     for_any_dtype({"as_strided_scatter", "AsStridedScatterBackward0"});
 
-// A node does not own its name.
+// A node does not own its name, so each name is kept here for good.
 std::string_view with_copy_suffix(std::string_view node) {
   static auto& names = *new std::set<std::string>();
   return *names.insert(std::string(node) + "_copy").first;
