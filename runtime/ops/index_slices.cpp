@@ -1,5 +1,6 @@
 // The operations whose index is a vector of positions, each standing for a whole slice.
 
+#include "runtime/gate/hazards.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
 #include "runtime/ops/fill.h"
@@ -9,6 +10,7 @@
 #include "runtime/ops/reducing_writes.h"
 #include "runtime/ops/reshape.h"
 #include "runtime/ops/selection.h"
+#include "runtime/ops/views.h"
 
 namespace tsh {
 namespace {
@@ -101,6 +103,24 @@ void check_combined_slices(const Tensor& input, int dim, const Tensor& index,
   }
 }
 
+// Where PyTorch's index_add and index_reduce work slice by slice, they build one TensorIterator
+// from the first slice of each tensor. That refuses a partial overlap of those two, even if the
+// whole tensors have gaps and so pass the usual check.
+void refuse_overlap_of_first_slices(const IndexedCall& call, const Tensor& input, int dim,
+                                    const Tensor& source, const Destination& into) {
+  if (into.is_fresh() || input.rank() < 2 || input.numel() == 0 || source.numel() == 0) return;
+  const Tensor& destination = into.tensor();
+  if (destination.is_sparse() || source.is_sparse() || !destination.shares_storage(source) ||
+      !same(destination.sizes(), input.sizes()))
+    return;
+  const autograd::Pause pause;
+  if (pytorch_verdict(select(destination, dim, 0), select(source, dim, 0)) !=
+      PyTorchVerdict::kPartial)
+    return;
+  // These keep `dim`, so that the message shows indices of the whole tensors.
+  refuse_overlapping_input(narrow(destination, dim, 0, 1), narrow(source, dim, 0, 1), call.write());
+}
+
 // index_copy and index_fill first lay a view over the slices. If the tensor is empty, PyTorch finds
 // that view out of bounds before it gets to the index.
 const ErrorClass& bad_index_error(const Tensor& input, int dim, const Tensor& index,
@@ -183,6 +203,7 @@ Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
   // PyTorch hands the first and last dimensions to scatter_add, which raises another error.
   const bool as_scatter = input.rank() > 1 && (d == 0 || d == input.rank() - 1) &&
                           alpha.equals(1) && index.dtype() == Dtype::kInt64;
+  if (!as_scatter) refuse_overlap_of_first_slices(call, input, d, source, into);
   Scatter scatter = {Slices(input, d, index, {false, as_scatter ? kRuntimeError : kIndexError}),
                      source, Combine::kAdd};
   if (!alpha.equals(1)) {
@@ -209,9 +230,10 @@ Tensor index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const
   if (reduce == "mean" && index.numel() == 0 && input.rank() > 1) reduce = "sum";
   // Without include_self, it starts with an index_fill_.
   const ErrorClass& error = include_self ? kIndexError : bad_index_error(input, d, index, into);
-  return reduce_selection({kIndexReduce, &source, {index}}, input,
-                          Slices(input, d, index, {false, error, true}), source, reduce,
-                          include_self, into);
+  const IndexedCall call(kIndexReduce, &source, {index});
+  refuse_overlap_of_first_slices(call, input, d, source, into);
+  return reduce_selection(call, input, Slices(input, d, index, {false, error, true}), source,
+                          reduce, include_self, into);
 }
 
 Tensor index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Operand& value,
