@@ -1,6 +1,7 @@
 #include "runtime/ops/resize.h"
 
 #include "runtime/base/error.h"
+#include "runtime/core/sparse_parts.h"
 #include "runtime/gate/op_scope.h"
 #include "runtime/gate/relayout.h"
 #include "runtime/geometry/view_layout.h"
@@ -21,15 +22,28 @@ Tensor set(const Tensor& tensor, Storage& storage, Layout layout, const Tensor* 
   return op.finish(rebind(tensor, storage, std::move(layout), source));
 }
 
-}  // namespace
-
-Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
-  require_strided(tensor);
+void refuse_resize_under_autograd(const Tensor& tensor) {
   if (autograd::requires_grad(tensor)) {
     throw RuntimeError(
         "a tensor that requires grad cannot be resized\nhelp: use reshape, or resize its "
         ".detach()");
   }
+}
+
+// PyTorch can also give a sparse tensor other sizes this way, which is left out.
+Tensor resize_as_sparse(const Tensor& tensor, const Tensor& model) {
+  refuse_resize_under_autograd(tensor);
+  if (!same(tensor.sizes(), model.sizes()) ||
+      sparse::parts_of(tensor).sparse_dim() != sparse::parts_of(model).sparse_dim())
+    refuse_sparse(IfSparse::kLeftOut);
+  return tensor;
+}
+
+}  // namespace
+
+Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> format) {
+  refuse_resize_under_autograd(tensor);
+  require_strided(tensor);
   if (!same(tensor.sizes(), sizes)) {
     const MemoryFormat wanted = format.value_or(MemoryFormat::kContiguous);
     return change_layout_and_grow(tensor, {formatted_layout(sizes, wanted), tensor.offset()});
@@ -43,6 +57,7 @@ Tensor resize(const Tensor& tensor, IntSpan sizes, std::optional<MemoryFormat> f
 }
 
 Tensor resize_as(const Tensor& tensor, const Tensor& model, std::optional<MemoryFormat> format) {
+  if (tensor.is_sparse() && model.is_sparse() && !format) return resize_as_sparse(tensor, model);
   if (format == MemoryFormat::kPreserve) format = suggested_format(model.layout());
   return resize(tensor, model.sizes(), format);
 }
