@@ -30,7 +30,7 @@ Tensor copy_of(const OpInfo& info, const Tensor& input, Layout layout, Derivativ
 
 // Adds up the copies, one dimension at a time.
 Tensor repeat_back(const Backward& b) {
-  if (b.grad.numel() == 0) return zeros(contiguous_layout(b.sizes), TensorOptions().like(b.grad));
+  if (b.grad.numel() == 0) return zero_gradient(b);
   Tensor grad = b.grad;
   const auto added = static_cast<int>(grad.rank() - std::ssize(b.sizes));
   for (int64_t d = added; d < grad.rank(); ++d) {
@@ -61,7 +61,7 @@ Tensor repeat(const Tensor& input, IntSpan counts) {
         "repeat got {} counts {} for {} dimensions\nhelp: give one for each, or use tile",
         counts.size(), tuple_text(counts), input.rank());
   }
-  element_count(counts);
+  element_count(counts);  // Refuses a negative count.
   DimVector sizes = counts;
   for (int d = 0; d < input.rank(); ++d)
     sizes[added + d] = checked_mul(counts[added + d], input.size(d));

@@ -3,14 +3,13 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/common/backend.h"
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
-#include "runtime/core/uninitialized.h"
 #include "runtime/ops/arithmetic.h"
 #include "runtime/ops/composite.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/creation.h"
+#include "runtime/ops/formula.h"
 #include "runtime/ops/reduced_over.h"
 #include "runtime/ops/two_results.h"
 #include "runtime/ops/views.h"
@@ -34,19 +33,6 @@ constexpr OpInfo kRenorm = {"renorm",
                             "RenormBackward0",
                             {.may_be_output = MayBeOutput::kFirst, .uses_every_element = true}};
 constexpr OpInfo kTrace = {"trace", "TraceBackward0"};
-// PyTorch reads a whole line before it writes that line, so out= may be the input itself.
-constexpr OpInfo kSoftmax = {.name = "softmax",
-                             .backward = "SoftmaxBackward0",
-                             .write = {.refuses = Refuses::kNothing,
-                                       .may_be_output = MayBeOutput::kFirst,
-                                       .uses_every_element = true},
-                             .out_with_grad = OutWithGrad::kRecordWithoutDerivative};
-
-void require_floats(Dtype dtype, const ErrorClass& error = kRuntimeError) {
-  if (is_floating(dtype)) return;
-  throw Error(error, fmt::format("{} needs floats, but got {}\nhelp: convert with .float()",
-                                 context.operation.name, name_of(dtype)));
-}
 
 Tensor store_statistic(OpScope& op, const Tensor& values, Dtype dtype) {
   return op.store(values, {contiguous_layout(values.sizes()), dtype, values.device()}, op.write());
@@ -76,7 +62,7 @@ Tensor through_variance(const Tensor& grad, const Tensor& input, const ReducedOv
          where(eq(centered(input, over), 0), Limits::quiet_NaN(), Limits::infinity());
 }
 
-Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destination& into) {
+Dtype dtype_of_variance(const Tensor& input, const ReducedOver& over, const Destination& into) {
   if (into.is_fresh() || !is_floating(into.tensor().dtype())) return input.dtype();
   const Dtype wanted = into.tensor().dtype();
   // For a single wide result, PyTorch takes a kernel that lacks the 16-bit floats.
@@ -86,30 +72,30 @@ Dtype dtype_of_spread(const Tensor& input, const ReducedOver& over, const Destin
 }
 
 // Reads the input, and if `takes_root` the result too.
-auto derivative_of_spread(bool takes_root, const ReducedOver& over, double correction) {
+auto var_or_std_derivative(bool takes_root, const ReducedOver& over, double correction) {
   return [=](const Backward& b) {
     const Tensor grad = takes_root ? where(eq(b[1], 0), 0, b.grad / (b[1] * 2)) : b.grad;
     return through_variance(grad, b[0], over, correction);
   };
 }
 
-Tensor spread(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
-              bool keepdim, const Destination& into) {
+Tensor var_or_std(bool takes_root, const Tensor& input, ReducedDims dims, double correction,
+                  bool keepdim, const Destination& into) {
   OpScope op(takes_root ? kStd : kVar, {&input}, into);
   require_floats(input.dtype());
   const ReducedOver over(input, dims);
-  const auto derivative = derivative_of_spread(takes_root, over, correction);
+  const auto derivative = var_or_std_derivative(takes_root, over, correction);
   takes_root ? op.derive(0, {input, kResult}, derivative) : op.derive(0, {input}, derivative);
   const Tensor values = exact_variance(input, over, correction, keepdim);
   return store_statistic(op, takes_root ? unary<k::Sqrt>(values) : values,
-                         dtype_of_spread(input, over, into));
+                         dtype_of_variance(input, over, into));
 }
 
-std::vector<Tensor> spread_and_mean(bool takes_root, const Tensor& input, ReducedDims dims,
-                                    double correction, bool keepdim) {
+std::vector<Tensor> var_or_std_and_mean(bool takes_root, const Tensor& input, ReducedDims dims,
+                                        double correction, bool keepdim) {
   const ReducedOver over(input, dims);
   const auto compute = [&] {
-    return std::array{spread(takes_root, input, dims, correction, keepdim, {}),
+    return std::array{var_or_std(takes_root, input, dims, correction, keepdim, {}),
                       mean(input, dims, keepdim)};
   };
   const auto through_mean = [=](const Backward& b) {
@@ -117,10 +103,10 @@ std::vector<Tensor> spread_and_mean(bool takes_root, const Tensor& input, Reduce
   };
   return two_results(
       takes_root ? kStdMean : kVarMean, input, compute,
-      {{{derivative_of_spread(takes_root, over, correction), takes_root}, {through_mean, false}}});
+      {{{var_or_std_derivative(takes_root, over, correction), takes_root}, {through_mean, false}}});
 }
 
-bool leaves_none(const Tensor& input, ReducedDims dims) {
+bool reduces_no_elements(const Tensor& input, ReducedDims dims) {
   if (input.numel() > 0) return false;
   return !dims || dims->empty() || std::ranges::any_of(*dims, [&](int64_t dim) {
     return input.size(wrap_dim(dim, input.rank())) == 0;
@@ -151,71 +137,26 @@ Tensor through_norm(const Tensor& grad, const Tensor& input, const Tensor& resul
          where(eq(result, 0), 0, grad * pow(result, 1 - p));
 }
 
-// One kernel, which keeps each row in the cache, in place of five passes.
-Tensor normalize_fused(bool in_logs, const Tensor& input, int dim) {
-  warn_if_uninitialized(input);
-  const Layout layout = contiguous_layout(input.sizes());
-  const Tensor rows = is_contiguous(input.layout()) ? input : copy_as(input, layout, input.dtype());
-  return produce({}, {layout, rows.dtype(), rows.device()}, {{}, std::array{&rows}},
-                 [&](const WriteGate& gate) {
-                   gate.backend().fused()->softmax(gate.output(), gate.input(0), dim, in_logs);
-                 });
-}
-
-// The greatest element is taken off first, so that exp cannot overflow.
-Tensor normalize(bool in_logs, const Tensor& input, int64_t dim, const Destination& into) {
-  OpScope op(in_logs ? kSoftmax.with_backward("LogSoftmaxBackward0") : kSoftmax, {&input}, into);
-  op.derive(0, {kResult}, [in_logs, dim](const Backward& b) {
-    const IntSpan line(&dim, 1);
-    const Tensor grad = widened(b.grad, b.grad.dtype());
-    const Tensor result = widened(b[0], b.grad.dtype());
-    return in_logs ? grad - unary<k::Exp>(result) * sum(grad, line, true)
-                   : result * (grad - sum(grad * result, line, true));
-  });
-
-  const DimVector along = {wrap_dim(dim, input.rank())};
-  const Result result = {contiguous_layout(input.sizes()), input.dtype(), input.device()};
-  if (input.numel() == 0) return op.store(input, result, op.write());
-  require_floats(input.dtype(), kNotImplementedError);
-  const Tensor wide = widened(input, input.dtype());
-  if (has_fused_kernels(wide) && wide.rank() > 0)
-    return op.store(
-        as_dtype(normalize_fused(in_logs, wide, wrap_dim(dim, wide.rank())), input.dtype()));
-  const Tensor shifted = wide - amax(wide, along, true);
-  const Tensor powers =
-      unary<k::Exp>(shifted, in_logs ? Destination() : Destination::in_place(shifted));
-  const Tensor total = sum(powers, along, true);
-  const auto finish = [&](int functor, const Tensor& left, const Tensor& right) {
-    return store_functor(op, functor, {left, right}, result);
-  };
-  if (in_logs) return finish(kFunctor<k::Subtract>, shifted, unary<k::Log>(total));
-  // PyTorch multiplies by the reciprocal along the last dimension and else divides, which shows in
-  // the last bit.
-  return along[0] == input.rank() - 1
-             ? finish(kFunctor<k::Multiply>, powers, unary<k::Reciprocal>(total))
-             : finish(kFunctor<k::Divide>, powers, total);
-}
-
 }  // namespace
 
 Tensor variance(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                 Destination into) {
-  return spread(false, input, dims, correction, keepdim, into);
+  return var_or_std(false, input, dims, correction, keepdim, into);
 }
 
 Tensor standard_deviation(const Tensor& input, ReducedDims dims, double correction, bool keepdim,
                           Destination into) {
-  return spread(true, input, dims, correction, keepdim, into);
+  return var_or_std(true, input, dims, correction, keepdim, into);
 }
 
 std::vector<Tensor> var_mean(const Tensor& input, ReducedDims dims, double correction,
                              bool keepdim) {
-  return spread_and_mean(false, input, dims, correction, keepdim);
+  return var_or_std_and_mean(false, input, dims, correction, keepdim);
 }
 
 std::vector<Tensor> std_mean(const Tensor& input, ReducedDims dims, double correction,
                              bool keepdim) {
-  return spread_and_mean(true, input, dims, correction, keepdim);
+  return var_or_std_and_mean(true, input, dims, correction, keepdim);
 }
 
 Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
@@ -227,7 +168,7 @@ Tensor norm(const Tensor& input, double p, ReducedDims dims, bool keepdim,
         "norm may widen {} but not turn it into {}\nhelp: convert the result instead",
         name_of(input.dtype()), name_of(dtype));
   }
-  if ((p < 0 || std::isinf(p)) && leaves_none(input, dims)) {
+  if ((p < 0 || std::isinf(p)) && reduces_no_elements(input, dims)) {
     throw RuntimeError("the {}-norm of no elements is undefined, and sizes {} leave it none", p,
                        tuple_text(input.sizes()));
   }
@@ -293,14 +234,6 @@ Tensor trace(const Tensor& matrix) {
     return where(eye(b.sizes[0], b.sizes[1], {Dtype::kBool, b.grad.device()}), b.grad, 0);
   });
   return op.finish(sum(diagonal(matrix, 0, 0, 1), {}, false));
-}
-
-Tensor softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype, Destination into) {
-  return normalize(false, as_dtype(input, dtype.value_or(input.dtype())), dim, into);
-}
-
-Tensor log_softmax(const Tensor& input, int64_t dim, std::optional<Dtype> dtype, Destination into) {
-  return normalize(true, as_dtype(input, dtype.value_or(input.dtype())), dim, into);
 }
 
 }  // namespace tsh
