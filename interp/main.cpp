@@ -44,10 +44,20 @@ Script read_script(const RunCommand& command) {
   }
 }
 
+// Otherwise `tensorsh checks.tsc --strict` would pass in CI whatever the script did.
+void note_misplaced_flags(const RunCommand& command, const Script& script) {
+  constexpr std::array kFlags = {"--strict", "--quiet", "--stable", "--trace", "--copies", "--memory", "--report"};
+  const auto flag = std::ranges::find_first_of(command.argv, kFlags);
+  const auto reads_argv = [](const Source* source) { return source->text.find("argv") != std::string::npos; };
+  if (flag == command.argv.end() || std::ranges::any_of(script, reads_argv)) return;
+  write_error(fmt::format("tensorsh: note: {} stands after the script, so it goes to sys.argv; to use it, put it first\n", *flag));
+}
+
 int execute(const RunCommand& command, const Options& options) {
   const bool prompt_only =
       !command.code && !command.file && (command.interactive || is_terminal(stdin));
   const Script script = prompt_only ? Script() : read_script(command);
+  note_misplaced_flags(command, script);
   Session session(options, command.argv);
   show_progress_of_files(options);
   const bool has_prompt = prompt_only || command.interactive;
@@ -75,7 +85,12 @@ int execute(const InspectCommand& command, const Options& options) {
   write_output(command.json ? checkpoint_json(command.file, survey)
                             : checkpoint_report(command.file, survey, output_terminal(options)));
   const bool is_clean = survey.bytes_wasted() == 0 && survey.violations.empty();
-  return is_clean || !options.strict ? kExitSuccess : kExitFailure;
+  if (is_clean || !options.strict) return kExitSuccess;
+  write_error(render_general_error(
+      survey.violations.empty() ? fmt::format("--strict fails, as {} are wasted", bytes_text(survey.bytes_wasted()))
+                                : "--strict fails, as save_file refuses these tensors",
+      error_terminal(options)));
+  return kExitFailure;
 }
 
 int execute(const WatchCommand& command, const Options& options) {

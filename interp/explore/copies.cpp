@@ -31,6 +31,16 @@ std::string lines_and_bytes(std::span<const SiteCopies> sites) {
   return fmt::format("{} copied {}", counted(std::ssize(lines), "line"), bytes_text(bytes));
 }
 
+// These are no hidden copies, as the code asks for each. But their total grows with the square of the
+// length, which it does not show.
+void add_regrowths(Report& report, std::span<const Regrowth> regrowths) {
+  if (regrowths.empty()) return;
+  report.heading("cat copies its own result again each time that it adds to it");
+  for (const auto& [site, calls, bytes] : regrowths.first(std::min(regrowths.size(), kMaxCopyRows)))
+    report.row({size_cell(bytes), counted(calls, "time"), shown_line(site), shown_call(site, "cat", kCodeWidth)});
+  report.help("allocate the full length once and assign to slices of it, or collect a list and cat once");
+}
+
 }  // namespace
 
 std::string SiteCopies::reason() const {
@@ -56,6 +66,19 @@ void CopyLedger::add(const HiddenCopy& copy) {
   }
 }
 
+void CopyLedger::add_regrowth(const Step& step) {
+  const Site site = step.facts.site;
+  Regrowth& regrowth = regrowths_[{site.begin, site.end}];
+  regrowth = {site, regrowth.calls + 1, saturating_add(regrowth.bytes, step.facts.storage_nbytes)};
+}
+
+std::vector<Regrowth> CopyLedger::regrowths() const {
+  std::vector<Regrowth> all;
+  for (const auto& [site, regrowth] : regrowths_) all.push_back(regrowth);
+  std::ranges::stable_sort(all, std::greater(), &Regrowth::bytes);
+  return all;
+}
+
 std::vector<SiteCopies> CopyLedger::largest_first() const {
   std::vector<SiteCopies> sites;
   for (const auto& [site, copies] : by_site_) sites.push_back(copies);
@@ -77,6 +100,7 @@ std::string report_copies(const CopyLedger& ledger, Terminal terminal) {
   }
   if (const std::span rest = std::span(sites).subspan(shown.size()); !rest.empty())
     report.line("  and in smaller copies, " + lines_and_bytes(rest));
+  add_regrowths(report, ledger.regrowths());
   return report.text();
 }
 

@@ -23,14 +23,26 @@ struct SiteCopies {
   std::vector<HiddenCopy> largest;  // For each of the first few sources.
 };
 
+// A cat that is given its own result again and again, as in a cache that grows.
+struct Regrowth {
+  Site site;
+  int64_t calls = 0;
+  int64_t bytes = 0;
+};
+
 // It grows with the code, and not with how long that runs.
 class CopyLedger {
  public:
   void add(const HiddenCopy& copy);
+  void add_regrowth(const Step& step);
   std::vector<SiteCopies> largest_first() const;
+  std::vector<Regrowth> regrowths() const;  // The largest first.
 
  private:
-  std::map<std::pair<uint32_t, uint32_t>, SiteCopies> by_site_;
+  using SiteKey = std::pair<uint32_t, uint32_t>;
+
+  std::map<SiteKey, SiteCopies> by_site_;
+  std::map<SiteKey, Regrowth> regrowths_;
 };
 
 std::string report_copies(const CopyLedger& ledger, Terminal terminal);

@@ -98,8 +98,12 @@ Value ask_aliases(const ExplorerCall& call, const Bound& args) {
   const Scope& scope = call.scope();
   if (!args[0].present())
     return call.print(report_aliases(NameSearch().in_scope(scope.interpreter), true, scope));
-  if (!is_explorable(args[0]))
-    return call.print(report_aliases(call.all_named(args[0], 0), false, scope));
+  if (!is_explorable(args[0]) || !args.rest.positional.empty()) {
+    std::vector<Named> all = call.all_named(args[0], 0);
+    for (size_t position = 1; const Value& other : args.rest.positional)
+      std::ranges::move(call.all_named(other, position++), std::back_inserter(all));
+    return call.print(report_aliases(std::move(all), false, scope));
+  }
   const std::vector<Named> parts = call.parts(args[0], 0);
   const auto is_near = [&](const Tensor& other) {
     return std::ranges::any_of(
@@ -242,7 +246,7 @@ constexpr std::array<Function, 12> kFunctions = {{
     {"overlap", "a, b", ask_overlap},
     {"overlaps_itself", "x", ask_overlaps_itself},
     {"shares_memory", "a, b", ask_shares_memory},
-    {"aliases", "x=", ask_aliases},
+    {"aliases", "x=, *others", ask_aliases},
     {"copies", "", ask_copies},
     {"memory", "", ask_memory},
     {"draw", "*tensors, file=None, labels=", ask_draw},
@@ -261,6 +265,7 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
     copies_->add(copy);
     if (trace_) trace_->observe(copy);
   };
+  context.on_regrowth = [this](const Step& step) { copies_->add_regrowth(step); };
   context.quote_site = quote;
   context.describe_route = [&interpreter](const Step& step, Site site) {
     // A tensor is known by the first of its names, so those that the line mentions go first.
@@ -291,6 +296,7 @@ Explorer::Explorer(Library& library, Interpreter& interpreter, std::function<Ter
 
 Explorer::~Explorer() {
   context.on_hidden_copy = nullptr;
+  context.on_regrowth = nullptr;
   context.describe_route = nullptr;
   context.name_in_code = nullptr;
   context.name_attribute = nullptr;

@@ -22,7 +22,7 @@ constexpr std::array<HelpEntry, 12> kFunctionHelp = {{
      "why(ones(2, 3).t().reshape(6))"},
     {"writes", "writes(x, ...)", "The recent writes to x's storage, and whether they touched x.",
      "x = zeros(4); y = x[2:]; x[3] = 1; writes(y)"},
-    {"aliases", "aliases(), aliases(x), aliases(a_dict)",
+    {"aliases", "aliases(), aliases(x), aliases(a_dict, a_model, ...)",
      "Names grouped by storage, how they relate, and bytes that no name uses.",
      "x = zeros(4); y = x[2:]; aliases()"},
     {"copies", "copies()",

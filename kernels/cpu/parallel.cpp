@@ -19,8 +19,9 @@ constinit int chosen_thread_count = 0;
 
 // On a shared machine, OMP_NUM_THREADS is the usual way to say how many cores a job may use.
 int default_thread_count() {
-  if (const char* limit = std::getenv("OMP_NUM_THREADS"))
-    return static_cast<int>(std::clamp(std::strtol(limit, nullptr, 10), 1L, long{CPU_SETSIZE}));
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  if (const long limit = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0; limit > 0)
+    return static_cast<int>(std::min(limit, long{CPU_SETSIZE}));
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof(cores), &cores) == 0
              ? CPU_COUNT(&cores)

@@ -69,6 +69,8 @@ struct Context {
   // Sees every write to an existing tensor, with even the offsets that are too many for the log.
   std::function<void(const WriteRecord&)> on_write;
   std::function<void(const HiddenCopy&)> on_hidden_copy;
+  // Sees each cat that has made its own earlier result longer, and so copied all of that again.
+  std::function<void(const Step&)> on_regrowth;
   // Lets a caller keep an index of tensors up to date without looking at them all. It is given:
   //
   //   a tensor's latest Step   before the tensor gets another, or its first autograd::State

@@ -101,6 +101,15 @@ void note_if_hidden_copy(const Tensor& result) {
     context.on_hidden_copy({Copied::kInput, Ref(&step)});
 }
 
+void note_if_regrown(const Tensor& result) {
+  const Step& step = result.provenance();
+  const Step* source = step.parent.get();
+  while (source != nullptr && !makes_storage(source->facts.kind)) source = source->parent.get();
+  if (source != nullptr && source->facts.kind == StepKind::kJoin && source->facts.site == step.facts.site &&
+      source->facts.storage_nbytes < step.facts.storage_nbytes && context.on_regrowth)
+    context.on_regrowth(step);
+}
+
 [[gnu::flatten]] Ref<Step> step_after(const Tensor* source, StepKind kind, const Tensor& tensor,
                                       const Layout& layout) {
   if (source != nullptr && source->provenance().depth >= Step::kMaxDepth) shorten_chain(*source);

@@ -187,6 +187,9 @@ Step* origin_of_storage(const Tensor& tensor);
 // Call with the result of the user's call of an operation that may or may not copy.
 void note_if_hidden_copy(const Tensor& result);
 
+// Call with the fresh result of cat.
+void note_if_regrown(const Tensor& result);
+
 // For an operation that may copy, but had nothing to do. Returns `tensor`.
 Tensor unchanged(const Tensor& tensor, NoOp why);
 

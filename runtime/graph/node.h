@@ -107,7 +107,8 @@ struct Node final : RefCounted {
   std::string_view operation = context.operation.name;
   uint64_t sequence;  // Greater than those of its inputs.
   std::vector<Input> inputs;
-  bool saved_tensors_freed = false;  // By a pass without retain_graph.
+  std::optional<Site> first_pass;    // The first backward without retain_graph that ran it.
+  bool saved_tensors_freed = false;  // By such a pass.
 
   // Of the tensor whose gradient it receives.
   SizesAndStrides shape;
@@ -185,8 +186,9 @@ inline bool passes_for_leaf(const Tensor& tensor) {
 // Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
 Ref<Node> gradient_node(const Tensor& tensor);
 
-// Refuses a node whose saved tensors a pass has freed.
-void require_saved_tensors(const Node& node);
+// Refuses a node whose saved tensors a pass has freed. `junction`, if known, is the node at which the
+// present graph joins the one of that pass.
+void require_saved_tensors(const Node& node, const Node* junction = nullptr);
 // The nodes of next_functions.
 std::vector<Node*> next_nodes(const Node& node);
 

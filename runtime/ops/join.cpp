@@ -133,7 +133,9 @@ Tensor join(OpScope& op, TensorSpan tensors, int dim, bool keeps_format) {
   };
   Tensor result =
       op.produce({layout, dtype, common_device(inputs), StepKind::kJoin}, write, copy_each);
-  if (into.is_fresh() && tensors.size() > 1) note_joined(result, tensors.subspan(1));
+  if (!into.is_fresh() || tensors.size() == 1) return result;
+  note_joined(result, tensors.subspan(1));
+  note_if_regrown(result);
   return result;
 }
 
