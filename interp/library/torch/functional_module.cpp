@@ -1,6 +1,6 @@
 // torch.nn.functional. Its functions are declared in ops/layers.cpp and ops/losses.cpp.
 
-#include "interp/library/torch/op_variant.h"
+#include "interp/library/torch/op_module.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/left_out.h"
 

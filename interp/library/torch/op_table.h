@@ -43,6 +43,9 @@ inline constexpr Forms kBare = 64;             // NAME(…), which torch does no
 inline constexpr Forms kLayer = 128;           // torch.nn.functional.NAME(…)
 inline constexpr Forms kBoth = kMethod | kFunction;
 
+// The name of such a variant is the operation's with an underscore at the end.
+constexpr bool is_in_place(Forms form) { return (form & (kInPlace | kFunctionInPlace)) != 0; }
+
 struct Declaration {
   std::string_view names;      // The name, then any others for it, with spaces between.
   std::string_view signature;  // As in Python. The parameters' types come from the C++ function.

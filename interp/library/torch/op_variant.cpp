@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 
 #include "interp/values/errors.h"
 #include "runtime/graph/node.h"
@@ -51,12 +50,6 @@ constexpr uint64_t kUncacheable = 0;
   }
   return kinds;
 }
-
-constexpr std::array kForms = {kFunction,        kMethod, kProperty, kInPlace,
-                               kFunctionInPlace, kBare,   kLayer};
-
-// Whether the variant's name is the operation's with an underscore.
-bool is_in_place(Forms form) { return (form & (kInPlace | kFunctionInPlace)) != 0; }
 
 }  // namespace
 
@@ -337,51 +330,6 @@ std::vector<std::string> OpVariant::usage() const {
     lines.push_back(fmt::format("{}{}({})", owner, name_, parameters));
   }
   return lines;
-}
-
-Ref<OpVariant> make_variant(Symbol name, Forms forms) {
-  for (const Forms form : kForms) {
-    std::string_view plain = name.text();
-    if ((forms & form) == 0 || (is_in_place(form) && !plain.ends_with('_'))) continue;
-    if (is_in_place(form)) plain.remove_suffix(1);
-    if (const Op* op = op_table().find(plain, form)) return make_ref<OpVariant>(*op, name, form);
-  }
-  return {};
-}
-
-void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take) {
-  for (const Op& op : op_table().ops()) {
-    for (const std::string_view plain : op.names()) {
-      for (const Forms form : kForms) {
-        if ((op.declaration.forms & forms & form) == 0) continue;
-        const Symbol name = is_in_place(form) ? Symbol(std::string(plain) + '_') : Symbol(plain);
-        take(name, make_ref<OpVariant>(op, name, form));
-      }
-    }
-  }
-}
-
-const std::vector<std::string_view>& variant_names(Forms forms) {
-  static auto& known = *new std::map<Forms, std::vector<std::string_view>>();
-  std::vector<std::string_view>& names = known[forms];
-  if (names.empty())
-    for_each_variant(forms, [&](Symbol name, const Ref<OpVariant>& /*variant*/) {
-      names.push_back(name.text());
-    });
-  return names;
-}
-
-Value OpModule::find(Symbol name) const {
-  if (Value defined = Module::find(name); defined.present()) return defined;
-  if (const Value* known = variants_.find(name)) return *known;
-  const Ref<OpVariant> variant = make_variant(name, forms_);
-  return variants_[name] = variant ? Value(variant) : Value();
-}
-
-std::vector<std::string_view> OpModule::names() const {
-  std::vector<std::string_view> all = variant_names(forms_);
-  std::ranges::copy(Module::names(), std::back_inserter(all));
-  return all;
 }
 
 }  // namespace tsh::interp

@@ -60,24 +60,12 @@ class OpVariant final : public Callable {
   mutable std::vector<KnownMatch> known_matches_;
 };
 
+// These three are defined in variant_lookup.cpp.
+
 // The variant of that name whose form is among `forms`, or null.
 Ref<OpVariant> make_variant(Symbol name, Forms forms);
 // Makes each variant whose form is among `forms`, and hands it to `take`.
 void for_each_variant(Forms forms, const std::function<void(Symbol, Ref<OpVariant>)>& take);
 const std::vector<std::string_view>& variant_names(Forms forms);
-
-// A module that also has the variants whose form is among `forms`. Making them all would be half of
-// start-up, so each is made when it is first looked up.
-class OpModule final : public Module {
- public:
-  OpModule(std::string name, Forms forms) : Module(std::move(name)), forms_(forms) {}
-
-  Value find(Symbol name) const override;
-  std::vector<std::string_view> names() const override;
-
- private:
-  Forms forms_;
-  mutable SymbolMap<Value> variants_;  // Absent for a name that is known to be none.
-};
 
 }  // namespace tsh::interp

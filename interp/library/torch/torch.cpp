@@ -6,7 +6,7 @@
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
-#include "interp/library/torch/op_variant.h"
+#include "interp/library/torch/op_module.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/library/torch/typed_tensors.h"
