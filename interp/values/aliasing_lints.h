@@ -23,8 +23,9 @@ void warn_if_assigning_to_copied_array(const Value& object);
 // `source` is the loop's iterable, or the call.
 void warn_if_write_is_unread(const Value& variable, Site source);
 
-// Which of the `pending` values, that a tuple assignment has yet to store, its `tensor[subscript] =
-// item` would change. `apply_subscript` indexes any tensor by that subscript.
+// A tuple assignment is about to run `tensor[subscript] = item`, and has yet to store the `pending`
+// values. Gives those of them that the store would change. `apply_subscript` indexes any tensor by
+// that subscript.
 std::vector<Value> overwritten_by_store(const Value& tensor,
                                         const std::function<Value(const Value&)>& apply_subscript,
                                         const Value& item, std::span<const Value> pending);
@@ -40,7 +41,7 @@ struct IndexedUpdate {
 void warn_if_index_repeats(const Value& tensor, const Value& picked, const Value& key,
                            std::span<const Subscript> subscripts, const IndexedUpdate& update);
 
-// warning[swap], unless `spoiled` is empty.
-void warn_of_swap(std::span<const Value> spoiled);
+// warning[swap], unless `overwritten` is empty.
+void warn_of_swap(std::span<const Value> overwritten);
 
 }  // namespace tsh::interp

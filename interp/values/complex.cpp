@@ -35,12 +35,12 @@ ComplexNumber to_complex(const Value& value) {
   return number ? *number : to_double(value);
 }
 
-ComplexNumber times(ComplexNumber a, ComplexNumber b) {
+ComplexNumber complex_product(ComplexNumber a, ComplexNumber b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
-// By Smith's method, as in CPython, whose last digit the C++ library's would not give.
-ComplexNumber over(ComplexNumber a, ComplexNumber b) {
+// By Smith's method, as in CPython. std::complex divides in another way, so its last digit differs.
+ComplexNumber complex_quotient(ComplexNumber a, ComplexNumber b) {
   if (b == 0.0) throw ZeroDivisionError("complex division by zero");
   if (std::fabs(b.real()) >= std::fabs(b.imag())) {
     const double ratio = b.imag() / b.real();
@@ -107,8 +107,8 @@ class ComplexType final : public Type {
     if (!a || !b) return {};
     if (op == BinaryOp::kAdd) return make_complex(*a + *b);
     if (op == BinaryOp::kSubtract) return make_complex(*a - *b);
-    if (op == BinaryOp::kMultiply) return make_complex(times(*a, *b));
-    if (op == BinaryOp::kDivide) return make_complex(over(*a, *b));
+    if (op == BinaryOp::kMultiply) return make_complex(complex_product(*a, *b));
+    if (op == BinaryOp::kDivide) return make_complex(complex_quotient(*a, *b));
     return op == BinaryOp::kPower ? complex_power(*a, *b) : Value();
   }
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
@@ -139,12 +139,13 @@ Value complex_power(ComplexNumber base, ComplexNumber exponent) {
   if (exponent.imag() == 0 && power == std::floor(power) && std::fabs(power) <= kMostByProducts) {
     ComplexNumber result = 1;
     for (auto bits = static_cast<int>(std::fabs(power)); bits != 0;
-         bits >>= 1, base = times(base, base)) {
-      if ((bits & 1) != 0) result = times(result, base);
+         bits >>= 1, base = complex_product(base, base)) {
+      if ((bits & 1) != 0) result = complex_product(result, base);
     }
-    return make_complex(power < 0 ? over(1, result) : result);
+    return make_complex(power < 0 ? complex_quotient(1, result) : result);
   }
-  if (base == 0.0) return make_complex(exponent.imag() != 0 || power < 0 ? over(1, base) : base);
+  if (base == 0.0)
+    return make_complex(exponent.imag() != 0 || power < 0 ? complex_quotient(1, base) : base);
   const double length =
       std::pow(std::abs(base), power) / std::exp(std::arg(base) * exponent.imag());
   const double phase = std::arg(base) * power + exponent.imag() * std::log(std::abs(base));

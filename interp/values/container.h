@@ -27,8 +27,8 @@ struct SlicePositions {
 SlicePositions resolve_slice(const Slice& slice, int64_t length);
 // The position that `key` names in `sequence`, or the TypeError or IndexError of indexing it.
 int64_t resolve_index(const Value& sequence, const Value& key, int64_t length);
-// `key`, with ints for what stands for them by __index__. That method may change the very list or
-// bytearray, so this comes before its length is taken.
+// `key`, with each object that has __index__ replaced by its int. That method may resize the list
+// or bytearray that is being indexed, so call this before taking the length.
 Value plain_key(const Value& key);
 // Like a slice's bound: negative counts from the end, and the result is from 0 to `length`.
 int64_t clamp_index(const Value& index, int64_t length);

@@ -43,10 +43,10 @@ constexpr auto kMissingAttributes = std::to_array<MissingAttributes>({
     {"torch.Generator",
      "clone_state device get_offset get_state graphsafe_* philox_state seed set_offset set_state"},
     {"torch.storage.TypedStorage torch.storage.UntypedStorage",
-     "bfloat16 bool byte byteswap char clone complex_* copy_ cpu cuda double filename fill_ float "
+     "bfloat16 bool byte byteswap char complex_* cpu cuda double filename float "
      "float8_* from_buffer from_file get_device half hpu int is_cuda is_hpu is_pinned is_shared "
-     "is_sparse* long mps new pickle_storage_type pin_memory resizable share_memory_ short to type "
-     "untyped _cdata _untyped_storage"},
+     "is_sparse* long mps new pickle_storage_type pin_memory share_memory_ short to type "
+     "_cdata _untyped_storage"},
 });
 
 bool matches_pattern(std::string_view name, std::string_view pattern) {

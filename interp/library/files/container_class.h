@@ -11,7 +11,7 @@ namespace tsh::interp {
 // How the pickled call is given the contents.
 enum class Contents : uint8_t { kAddedAfter, kAsArguments, kAsFirstArgument, kAsThirdArgument };
 
-// Of the one argument that holds them, if there is such.
+// The position of the argument that holds all of the contents, if one does.
 inline std::optional<size_t> position_of(Contents contents) {
   if (contents == Contents::kAsFirstArgument) return 0;
   return contents == Contents::kAsThirdArgument ? std::optional<size_t>(2) : std::nullopt;

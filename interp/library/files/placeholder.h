@@ -63,7 +63,8 @@ struct SubclassAttributes final : Dict {
   const PickledName subclass;
 };
 
-// A name out of a file as a str, and as text without control codes.
+// A name in a file may be any bytes. The first replaces what is not UTF-8, and the second also
+// escapes control codes, for a message.
 Value name_from_file(std::string_view bytes);
 std::string printable(std::string_view bytes);
 

@@ -46,7 +46,7 @@ Layout layout_for(const Computed& result) {
     layouts.push_back(input->layout());
     by_columns &= input->rank() == 0 ||
                   (same(input->sizes(), sizes) && input->dtype() == result.input_dtype &&
-                   settled(Order::kAny, input->layout()) == Order::kFortran);
+                   resolve_order(Order::kAny, input->layout()) == Order::kFortran);
   }
   return by_columns ? dense_layout(sizes, Order::kFortran)
                     : dense_layout(sizes, iteration_axes(sizes, layouts));

@@ -54,7 +54,7 @@ Array::Array(const Tensor& memory, Layout layout, Value base)
 
 const Type& Array::type() const { return array_type(); }
 
-// The base holds no other memory, and would only be one more name in every report.
+// The base is left out: it lies on the same storage, so reports would list that storage twice.
 void Array::traverse(const ReferenceVisitor& visit) const {
   visit({Reference::Via::kContent, memory_});
 }

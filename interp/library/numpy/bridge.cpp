@@ -39,8 +39,7 @@ void check_convertible(const Tensor& tensor) {
   if (autograd::requires_grad(tensor) && context.grad_enabled) {
     throw RuntimeError(
         "a tensor that requires grad cannot become an array, as autograd would not follow "
-        "it\nhelp: "
-        "use .detach().numpy(), which still shares the memory");
+        "it\nhelp: use .detach().numpy(), which still shares the memory");
   }
   require_resolved(tensor);
   if (!exists_in_numpy(tensor.dtype()))

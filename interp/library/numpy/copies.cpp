@@ -40,8 +40,8 @@ std::vector<Ref<Array>> arrays_in(const Value& sequence) {
   return arrays;
 }
 
-// An insertion sort from the outermost axis inwards: C order, but where all that have a say agree
-// on another.
+// The order in memory of the axes of a concatenation, found by an insertion sort. It is C order,
+// except that two axes change places if every array with more than one element along both agrees.
 DimVector joined_axes(std::span<const Ref<Array>> arrays) {
   const auto lies_outside = [&](int64_t axis, int64_t other) {
     std::optional<bool> verdict;

@@ -37,8 +37,7 @@ Ref<Array> converted(const Value& data, std::optional<Dtype> wanted, Order order
   if (copy == Copy::kNever && !(fits && has_memory)) {
     throw ValueError(
         "copy=False, but the dtype or the order asked for needs a copy, as does any "
-        "sequence\nhelp: "
-        "use np.asarray, which copies only when it must");
+        "sequence\nhelp: use np.asarray, which copies only when it must");
   }
   if (fits && !(copy == Copy::kAlways && has_memory)) return array;
   return copy_of(*array, order, dtype,
@@ -106,7 +105,7 @@ Tensor counting(int64_t count, Dtype dtype) {
 }
 
 // NumPy rounds the first two elements to the dtype, and counts on by their difference.
-Value counted(const Bound& args) {
+Value arange_array(const Bound& args) {
   const bool has_start = !args[1].is_none();
   const Value start = has_start ? to_number(args[0]) : Value::integer(0);
   const Value stop = to_number(args[has_start ? 1 : 0]);
@@ -129,7 +128,7 @@ Value counted(const Bound& args) {
   return array_of(values, values.layout(), dtype, StepKind::kNew, nullptr);
 }
 
-Value spaced(const Bound& args) {
+Value linspace_array(const Bound& args) {
   const double start = to_double(args[0]);
   const double stop = to_double(args[1]);
   const int64_t count = to_index(args[2]);
@@ -171,8 +170,9 @@ constexpr auto kCreation = std::to_array<Definition>({
     {Form::kFunction, "ones_like", kLike, like<all_ones>},
     {Form::kFunction, "empty_like", kLike, like<uninitialized>},
     {Form::kFunction, "full_like", "a, fill_value, dtype=None, order='K'", full_like},
-    {Form::kFunction, "arange", "start, stop=None, step=None, dtype=None", counted},
-    {Form::kFunction, "linspace", "start, stop, num=50, endpoint=True, *, dtype=None", spaced},
+    {Form::kFunction, "arange", "start, stop=None, step=None, dtype=None", arange_array},
+    {Form::kFunction, "linspace", "start, stop, num=50, endpoint=True, *, dtype=None",
+     linspace_array},
     {Form::kFunction, "eye", "N, M=None, k=0, dtype=None, order='C'", identity_matrix},
 });
 

@@ -12,9 +12,9 @@
 namespace tsh::interp::numpy {
 namespace {
 
-// An object that answers for an array.
-struct Facet final : Object {
-  Facet(const Type& of_type, Array& of) : own_type(of_type), array(of) {}
+// An array's `flags` or `ctypes`, which has no state of its own and reads the array's.
+struct ArrayAccessor final : Object {
+  ArrayAccessor(const Type& of_type, Array& of) : own_type(of_type), array(of) {}
   const Type& type() const override { return own_type; }
   void traverse(const ReferenceVisitor& visit) const override {
     visit({Reference::Via::kUnnamed, array});
@@ -24,7 +24,7 @@ struct Facet final : Object {
   const Value array;
 };
 
-Array& array_behind(const Value& self) { return self.as<Facet>().array.as<Array>(); }
+Array& array_behind(const Value& self) { return self.as<ArrayAccessor>().array.as<Array>(); }
 
 struct Flag {
   std::string_view attribute;
@@ -103,8 +103,8 @@ class CtypesType final : public Type {
 
 }  // namespace
 
-Value flags_of(Array& array) { return make_ref<Facet>(the_type<FlagsType>(), array); }
-Value ctypes_of(Array& array) { return make_ref<Facet>(the_type<CtypesType>(), array); }
+Value flags_of(Array& array) { return make_ref<ArrayAccessor>(the_type<FlagsType>(), array); }
+Value ctypes_of(Array& array) { return make_ref<ArrayAccessor>(the_type<CtypesType>(), array); }
 
 void set_writeable(Array& array, bool wanted) {
   const Value& base = array.base();

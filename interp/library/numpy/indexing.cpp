@@ -1,7 +1,6 @@
 #include "interp/library/numpy/indexing.h"
 
 #include <algorithm>
-#include <numeric>
 #include <variant>
 #include <vector>
 
@@ -39,8 +38,7 @@ Picker picker_of(const Value& part) {
   }
   throw IndexError(
       "an array cannot be indexed by {}\nhelp: use an int, a slice, None, ..., or integers or "
-      "bools "
-      "in a list or an array",
+      "bools in a list or an array",
       is_array(part) ? fmt::format("one of {}", name_of(part.as<Array>().dtype()))
                      : describe_type(part));
 }
@@ -224,8 +222,7 @@ class Subscription {
 
   // The result's axes, with the first `count` moved to where the key has them.
   DimVector axes_as_shown(size_t count) const {
-    DimVector axes(count + rest_.rank(), 0);
-    std::iota(axes.begin(), axes.end(), 0);
+    DimVector axes = axes_in_order(count + rest_.rank());
     std::rotate(axes.begin(), axes.begin() + count, axes.begin() + count + place_);
     return axes;
   }

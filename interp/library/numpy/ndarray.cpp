@@ -84,8 +84,7 @@ constexpr auto kProperties = std::to_array<Property>({
 [[noreturn]] void refuse_tensor_operand() {
   throw TypeError(
       "an array on the left of an operator takes no tensor on the right\nhelp: convert one of "
-      "them, "
-      "with torch.from_numpy or .numpy()");
+      "them, with torch.from_numpy or .numpy()");
 }
 
 // With a tensor on the left NumPy computes, and Tensor.__array_wrap__ wraps the result.
@@ -150,8 +149,7 @@ class ArrayType final : public Type {
     if (is_tensor(left) || is_tensor(right)) {
       throw MissingFeature<kTypeError>(
           "tensorsh leaves out comparisons of a tensor with an array\nhelp: convert one of them, "
-          "with "
-          "torch.from_numpy or .numpy()");
+          "with torch.from_numpy or .numpy()");
     }
     return array_comparison(op, left, right);
   }
@@ -202,10 +200,9 @@ class ArrayType final : public Type {
   std::string why_left_out(const Value& self, Symbol name) const override {
     constexpr std::string_view kOthers =
         "arg* byteswap choose clip compress conj* cum* data device dot dump* flat getfield mT "
-        "nonzero "
-        "partition prod put repeat resize round searchsorted setfield sort std take to_device "
-        "tobytes "
-        "tofile trace var is_integer as_integer_ratio bit_count numerator denominator __array*";
+        "nonzero partition prod put repeat resize round searchsorted setfield sort std take "
+        "to_device tobytes tofile trace var is_integer as_integer_ratio bit_count numerator "
+        "denominator __array*";
     return is_among(name.text(), kOthers) ? why_left_out_of_numpy("")
                                           : Type::why_left_out(self, name);
   }

@@ -41,7 +41,7 @@ Definitions random_functions();
 // Calls `take` with each that is a method, or with each that is a function of the module itself.
 void for_each_definition(Form form, const std::function<void(const Definition&)>& take);
 
-// It announces the call, so that the explorer can name it.
+// The callable starts with begin_operation, so that provenance and warnings carry its name.
 Ref<Callable> make_callable(const Definition& definition, const Type* receiver = nullptr);
 
 }  // namespace tsh::interp::numpy

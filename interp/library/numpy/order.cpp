@@ -12,12 +12,6 @@
 namespace tsh::interp::numpy {
 namespace {
 
-DimVector axes_in_order(size_t rank) {
-  DimVector axes(rank, 0);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 // 0 where the operand does not move along that axis of a broadcast result.
 int64_t step_along(const Layout& operand, int64_t axis, size_t rank) {
   const int own = static_cast<int>(axis) - static_cast<int>(rank) + operand.rank();
@@ -34,6 +28,12 @@ Order to_order(const Value& letter) {
   return static_cast<Order>(kLetters.find(text[0]) % 4);
 }
 
+DimVector axes_in_order(size_t rank) {
+  DimVector axes(rank, 0);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
 Layout transposed(Layout layout) {
   std::ranges::reverse(layout.sizes());
   std::ranges::reverse(layout.strides());
@@ -46,7 +46,7 @@ Layout permuted(const Layout& layout, IntSpan axes) {
   return result;
 }
 
-Order settled(Order order, const Layout& input) {
+Order resolve_order(Order order, const Layout& input) {
   if (order != Order::kAny) return order;
   return is_fortran(input) && !is_contiguous(input) ? Order::kFortran : Order::kC;
 }
@@ -75,7 +75,7 @@ DimVector axes_by_stride(const Layout& layout) {
 }
 
 Layout copy_layout(const Layout& input, Order order) {
-  if (order != Order::kKeep) return dense_layout(input.sizes(), settled(order, input));
+  if (order != Order::kKeep) return dense_layout(input.sizes(), resolve_order(order, input));
   if (is_contiguous(input) || is_fortran(input)) return copy_layout(input, Order::kAny);
   return dense_layout(input.sizes(), axes_by_stride(input));
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "interp/library/numpy/conversion.h"
 #include "interp/library/numpy/dtype.h"
@@ -80,8 +79,8 @@ Value move_axes(const Bound& args) {
   return view_of(*array, permuted(array->layout(), axes));
 }
 
-// Whether there is a view is the runtime's question too, but NumPy gives an axis of size 1 the
-// stride that continues the next axis, or at the end repeats the one before.
+// NumPy and PyTorch agree on whether a view exists, but not on the stride of an axis of size 1.
+// NumPy's is the extent of the next axis, or for trailing axes the stride of the last longer one.
 std::optional<Layout> reshaped_layout(const Layout& old, IntSpan sizes) {
   if (is_contiguous(old)) return Layout(contiguous_layout(sizes), old.offset);
   auto outcome = view_layout(old, sizes);
@@ -111,7 +110,7 @@ DimVector shape_for(const Array& array, IntSpan sizes) {
 Value reshape_array(const Value& data, const Value& shape, const Value& order, const Value& copy) {
   Ref<Array> array = as_array_unless_tensor(data);
   const DimVector sizes = to_ints(shape);
-  const Order chosen = settled(to_order(order), array->layout());
+  const Order chosen = resolve_order(to_order(order), array->layout());
   if (chosen == Order::kKeep) throw ValueError("reshape takes the order 'C', 'F' or 'A', not 'K'");
   if (!copy.is_none() && truthy(copy)) array = copy_of(*array, chosen, array->dtype());
   Ref<Array> result = reshaped(*array, sizes, chosen);
@@ -122,9 +121,9 @@ Value reshape_array(const Value& data, const Value& shape, const Value& order, c
 }
 
 // The axes in the order in which ravel and flatten walk them.
-Layout walked(const Array& array, const Value& order) {
+Layout flattening_order(const Array& array, const Value& order) {
   const Layout& layout = array.layout();
-  const Order chosen = settled(to_order(order), layout);
+  const Order chosen = resolve_order(to_order(order), layout);
   if (chosen == Order::kKeep) return permuted(layout, iteration_axes(layout.sizes(), {&layout, 1}));
   return chosen == Order::kC ? layout : transposed(layout);
 }
@@ -136,7 +135,7 @@ Ref<Array> flat_copy(const Array& array, const Layout& walk, StepKind kind) {
 
 Value ravel_array(const Bound& args) {
   const Ref<Array> array = as_array(args[0]);
-  const Layout walk = walked(*array, args[1]);
+  const Layout walk = flattening_order(*array, args[1]);
   if (!is_contiguous(walk)) return flat_copy(*array, walk, StepKind::kForcedCopy);
   return view_of(*array, {contiguous_layout(DimVector{array->numel()}), walk.offset});
 }
@@ -214,7 +213,7 @@ int64_t whole_elements(int64_t bytes, Dtype dtype) {
       bytes, name_of(dtype));
 }
 
-Layout recounted(Layout layout, Dtype from, Dtype to) {
+Layout in_elements_of(Layout layout, Dtype from, Dtype to) {
   for (int64_t& stride : layout.strides())
     stride = whole_elements(checked_mul(stride, element_size(from)), to);
   layout.offset = whole_elements(checked_mul(layout.offset, element_size(from)), to);
@@ -239,7 +238,7 @@ Value view_as(const Bound& args) {
   if (bytes % element_size(dtype) != 0)
     throw refuse(fmt::format("the last axis has {} bytes", bytes));
   layout.erase(last);
-  layout = recounted(std::move(layout), array.dtype(), dtype);
+  layout = in_elements_of(std::move(layout), array.dtype(), dtype);
   layout.push_back(bytes / element_size(dtype), 1);
   return view_of(array, std::move(layout), dtype);
 }
@@ -269,9 +268,7 @@ Value as_strided_array(const Bound& args) {
 Value sliding_windows(const Bound& args) {
   const Ref<Array> array = as_array(args[0]);
   const DimVector window = to_shape(args[1]);
-  DimVector axes(array->rank(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
-  if (!args[2].is_none()) axes = to_ints(args[2]);
+  const DimVector axes = args[2].is_none() ? axes_in_order(array->rank()) : to_ints(args[2]);
   if (axes.size() != window.size()) {
     throw ValueError("a window of the shape {} needs {} axes, not {}\nhelp: name them with axis=",
                      tuple_text(window), window.size(), axes.size());
@@ -309,7 +306,7 @@ constexpr auto kViews = std::to_array<Definition>({
     {Form::kMethod, "flatten", "self, order='C'",
      [](const Bound& args) -> Value {
        const Array& array = args[0].as<Array>();
-       return flat_copy(array, walked(array, args[1]), StepKind::kCopy);
+       return flat_copy(array, flattening_order(array, args[1]), StepKind::kCopy);
      }},
     {Form::kBoth, "squeeze", "a, axis=None", squeeze_array},
     {Form::kFunction, "expand_dims", "a, axis",
@@ -358,7 +355,7 @@ Ref<Array> with_new_axes(const Array& array, const Value& axes) {
 
 Ref<Array> part_of(const Array& array, int64_t part) {
   const Dtype dtype = real_dtype(array.dtype());
-  Layout layout = recounted(array.layout(), array.dtype(), dtype);
+  Layout layout = in_elements_of(array.layout(), array.dtype(), dtype);
   layout.offset += part;
   return view_of(array, std::move(layout), dtype);
 }

@@ -261,14 +261,13 @@ const Module& python_builtins() {
 bool is_left_out_builtin(std::string_view name) {
   return is_among(
       name,
-      "__import__ aiter anext breakpoint compile eval exec globals input locals memoryview "
-      "open "
+      "__import__ aiter anext breakpoint compile eval exec globals input locals memoryview open "
       "BaseExceptionGroup BlockingIOError BrokenPipeError BufferError BytesWarning "
       "ChildProcessError Connection* EncodingWarning EnvironmentError ExceptionGroup "
-      "FileExistsError ImportWarning IndentationError InterruptedError "
-      "NotADirectoryError PendingDeprecationWarning ProcessLookupError PythonFinalizationError "
-      "ReferenceError ResourceWarning StopAsyncIteration SyntaxWarning SystemError TabError "
-      "UnicodeTranslateError UnicodeWarning __builtins__ __debug__ __doc__ __file__");
+      "FileExistsError ImportWarning IndentationError InterruptedError NotADirectoryError "
+      "PendingDeprecationWarning ProcessLookupError PythonFinalizationError ReferenceError "
+      "ResourceWarning StopAsyncIteration SyntaxWarning SystemError TabError UnicodeTranslateError "
+      "UnicodeWarning __builtins__ __debug__ __doc__ __file__");
 }
 
 Value raise_system_exit(const Bound& args) {

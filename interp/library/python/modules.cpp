@@ -104,14 +104,11 @@ Ref<Module> make_sys_module(std::span<const std::string> argv) {
   module->define("stdout", standard_output());
   module->define("stderr", standard_error());
   module->define_functions({{"exit", "status=, /", raise_system_exit}});
-  leave_out(
-      *module,
-      "_* *_info *hook *prefix get* set* is_* path* version *_version *_trampoline *_names "
-      "abiflags "
-      "audit call_tracing copyright dont_write_bytecode exception executable flags "
-      "float_repr_style "
-      "hexversion implementation intern maxunicode meta_path modules monitoring orig_argv platform "
-      "platlibdir stdin warnoptions");
+  leave_out(*module,
+            "_* *_info *hook *prefix get* set* is_* path* version *_version *_trampoline *_names "
+            "abiflags audit call_tracing copyright dont_write_bytecode exception executable flags "
+            "float_repr_style hexversion implementation intern maxunicode meta_path modules "
+            "monitoring orig_argv platform platlibdir stdin warnoptions");
   return module;
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "interp/library/python/python.h"
+#include "interp/values/number.h"
 #include "interp/values/protocol.h"
 
 namespace tsh::interp {
@@ -43,7 +44,7 @@ struct PythonSeed {
 
 Value make_mersenne_twister(const Bound& args) {
   const int64_t seed = to_index(args[0]);
-  PythonSeed sequence = {seed < 0 ? -static_cast<uint64_t>(seed) : static_cast<uint64_t>(seed)};
+  PythonSeed sequence = {magnitude(seed)};
   return make_native("next_word", "", [engine = std::mt19937(sequence)](const Bound&) mutable {
     return Value::integer(static_cast<int64_t>(engine()));
   });

@@ -30,14 +30,16 @@ const Step* origin_if_last_holder(const Value& temporary) {
 }
 
 // What `tensor[subscript] = …` would store to. `picked` is what reading it gives.
-std::optional<WriteRecord> planned_write(const Tensor& tensor, const Tensor& picked,
-                                         const std::function<Value(const Value&)>& pick) {
+std::optional<WriteRecord> planned_write(
+    const Tensor& tensor, const Tensor& picked,
+    const std::function<Value(const Value&)>& apply_subscript) {
   if (picked.shares_storage(tensor)) return WriteRecord{Ref(&picked.provenance())};
   const int64_t end = tensor.layout().end_offset();
   if (end - tensor.offset() > kMaxOffsetTable || tensor.device() == Device::kMeta)
     return std::nullopt;
   const Tensor table = arange(tensor.offset(), end, 1, {Dtype::kInt64, tensor.device()});
-  const Tensor offsets = on_host(as_tensor(pick(to_value(make_view(table, {tensor.layout(), 0})))));
+  const Tensor offsets =
+      on_host(as_tensor(apply_subscript(to_value(make_view(table, {tensor.layout(), 0})))));
   WriteRecord write = {Ref(&tensor.provenance()), {Coverage::Kind::kListed}};
   walk_indices(offsets.sizes(), [&](IntSpan index) {
     write.coverage.offsets.push_back(element_at(offsets, index).to_int());
@@ -110,30 +112,30 @@ void warn_if_write_is_unread(const Value& variable, Site source) {
 }
 
 std::vector<Value> overwritten_by_store(const Value& tensor,
-                                        const std::function<Value(const Value&)>& pick,
-                                        const Value& item, std::span<const Value> waiting) {
+                                        const std::function<Value(const Value&)>& apply_subscript,
+                                        const Value& item, std::span<const Value> pending) {
   const Tensor owner = as_tensor(tensor);
   const auto is_alias = [&](const Value& value) {
     return is_tensor(value) && as_tensor(value).shares_storage(owner);
   };
-  if (std::ranges::none_of(waiting, is_alias)) return {};
-  const Tensor picked = as_tensor(pick(tensor));
+  if (std::ranges::none_of(pending, is_alias)) return {};
+  const Tensor picked = as_tensor(apply_subscript(tensor));
   // Swapping an element with itself changes nothing.
   if (picked.numel() == 0 || (is_tensor(item) && as_tensor(item).coincides_with(picked))) return {};
-  const std::optional<WriteRecord> write = planned_write(owner, picked, pick);
+  const std::optional<WriteRecord> write = planned_write(owner, picked, apply_subscript);
   if (!write) return {};
-  std::vector<Value> spoiled;
-  std::ranges::copy_if(waiting, std::back_inserter(spoiled), [&](const Value& value) {
+  std::vector<Value> overwritten;
+  std::ranges::copy_if(pending, std::back_inserter(overwritten), [&](const Value& value) {
     return is_alias(value) && overwrites(*write, as_tensor(value).footprint()) != Answer::kNo;
   });
-  return spoiled;
+  return overwritten;
 }
 
-void warn_of_swap(std::span<const Value> spoiled) {
-  if (spoiled.empty()) return;
+void warn_of_swap(std::span<const Value> overwritten) {
+  if (overwritten.empty()) return;
   warn({"swap", [&] {
           std::vector<const Step*> views;
-          for (const Value& view : spoiled) views.push_back(&as_tensor(view).provenance());
+          for (const Value& view : overwritten) views.push_back(&as_tensor(view).provenance());
           const std::string first = code_of(*views.front(), context.site);
           const std::string clones = clones_text(views, context.site);
           return fmt::format(

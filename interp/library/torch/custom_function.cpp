@@ -141,8 +141,7 @@ class ScriptBackward final : public autograd::CustomBackward {
     if (grads.size() != count) {
       throw RuntimeError(
           "{}.backward returned {} gradients for {} arguments\nhelp: return one for each argument "
-          "of forward, "
-          "and None for those that need none",
+          "of forward, and None for those that need none",
           name, grads.size(), count);
     }
     for (size_t i = 0; i < count; ++i) {

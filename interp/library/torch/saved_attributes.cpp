@@ -113,7 +113,8 @@ Value saved_attribute(const Node& node, std::string_view name) {
       has_unnamed |= held == nullptr || (is_other && !(*held)->is_result() && names.others.empty());
     }
   }
-  // PyTorch saves only what a wanted gradient needs. But it may be here as a number, or converted.
+  // PyTorch gives None for a tensor that no wanted gradient needs. But where our node saved the
+  // operand as a number or a converted copy, None would be wrong, so the attribute is left out.
   const bool is_number =
       position < inputs.size() && position < node.inputs.size() && !node.inputs[position].node;
   return has_unnamed && is_number ? Value() : Value::none();

@@ -21,7 +21,8 @@ void define_dtype_limits(Module& torch);  // torch.finfo and torch.iinfo.
 // Makes tensors on "cpu", "cuda" or "meta" by default; raises if the device cannot be used.
 void use_default_device(std::string_view name);
 
-// Puts the print options, default dtype and random generator back as they were at the start.
+// Puts back as they were at the start: the print options, the grad modes, the default dtype and
+// device, the random generator and the labels of storages.
 void reset_torch_settings();
 
 }  // namespace tsh::interp

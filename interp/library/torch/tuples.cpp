@@ -33,14 +33,14 @@ struct SizeType final : TupleType {
   }
   Value get_item(const Value& self, const Value& key) const override {
     return key.is(Kind::kInt) ? TupleType::get_item(self, key)
-                              : kept(TupleType::get_item(self, key));
+                              : as_size_if_ints(TupleType::get_item(self, key));
   }
   Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    return kept(TupleType::binary(op, left, right));
+    return as_size_if_ints(TupleType::binary(op, left, right));
   }
 
   // A tuple of ints that is made from a Size is a Size.
-  static Value kept(const Value& result) {
+  static Value as_size_if_ints(const Value& result) {
     const auto is_int = [](const Value& item) { return item.is(Kind::kInt); };
     const auto* tuple = result.try_as<Tuple>();
     return tuple != nullptr && std::ranges::all_of(tuple->items(), is_int)
