@@ -19,7 +19,7 @@ const std::string& text_of_str(const Value& value) { return value.as<Str>().text
 
 Value construct_str(const Bound& args) {
   if (!args[1].present() && !args[2].present()) {
-    return args[0].is(Kind::kStr) ? args[0] : make_str(str(args[0]));
+    return &type_of(args[0]) == &str_type() ? args[0] : make_str(str(args[0]));
   }
   const auto* bytes = args[0].try_as<Bytes>();
   if (bytes == nullptr)
@@ -47,71 +47,67 @@ std::string slice_of(const Str& whole, const Slice& slice) {
   return taken;
 }
 
-class StrType final : public Type {
- public:
-  StrType() : Type("str") {
-    set_constructor("object='', encoding=, errors=", construct_str);
-    add_methods(str_methods());
-  }
-
-  std::string repr(const Value& self) const override { return quote(text_of_str(self)); }
-  std::string str(const Value& self) const override { return text_of_str(self); }
-
-  std::string format(const Value& self, std::string_view spec) const override {
-    return spec.empty() ? str(self) : format_text(text_of_str(self), parse_format_spec(spec));
-  }
-
-  bool truthy(const Value& self) const override { return !text_of_str(self).empty(); }
-  uint64_t hash(const Value& self) const override { return self.as<Str>().hash(); }
-  int64_t length(const Value& self) const override { return self.as<Str>().length(); }
-
-  Value binary(BinaryOp op, const Value& left, const Value& right) const override {
-    if (op == BinaryOp::kModulo && left.is(Kind::kStr))
-      return make_str(format_percent(text_of_str(left), right));
-    if (op == BinaryOp::kAdd && left.kind() == right.kind())
-      return make_ref<Str>(left.as<Str>(), right.as<Str>());
-    const auto repetition = as_repetition(*this, op, left, right);
-    return repetition ? make_str(repeat_bytes(text_of_str(repetition->sequence), repetition->times))
-                      : Value();
-  }
-
-  // UTF-8 sorts by code point.
-  Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    if (left.kind() != right.kind()) return {};
-    return Value::boolean(satisfies(op, text_of_str(left) <=> text_of_str(right)));
-  }
-
-  Ref<Iterator> iterate(const Value& self) const override {
-    return make_iterator([self, offset = size_t{0}]() mutable {
-      const std::string_view rest = std::string_view(text_of_str(self)).substr(offset);
-      if (rest.empty()) return Value();
-      Value next = first_character(rest);
-      offset += text_of_str(next).size();
-      return next;
-    });
-  }
-
-  Ref<Iterator> iterate_reversed(const Value& self) const override {
-    return iterate(
-        get_item(self, make_ref<Slice>(Value::none(), Value::none(), Value::integer(-1))));
-  }
-
-  bool contains(const Value& self, const Value& item) const override {
-    return text_of_str(self).find(text_argument(item, "what is sought in a str")) !=
-           std::string::npos;
-  }
-
-  Value get_item(const Value& self, const Value& key) const override {
-    const Str& whole = self.as<Str>();
-    if (!key.is(Kind::kSlice)) {
-      const size_t offset = whole.offset_of(resolve_index(self, key, whole.length()));
-      return first_character(std::string_view(whole.text()).substr(offset));
-    }
-    return make_str(slice_of(whole, key.as<Slice>()));
-  }
-};
-
 }  // namespace
+
+StrType::StrType() : Type("str") {
+  set_constructor("object='', encoding=, errors=", construct_str);
+  add_methods(str_methods());
+}
+
+std::string StrType::repr(const Value& self) const { return quote(text_of_str(self)); }
+std::string StrType::str(const Value& self) const { return text_of_str(self); }
+
+std::string StrType::format(const Value& self, std::string_view spec) const {
+  return spec.empty() ? str(self) : format_text(text_of_str(self), parse_format_spec(spec));
+}
+
+bool StrType::truthy(const Value& self) const { return !text_of_str(self).empty(); }
+uint64_t StrType::hash(const Value& self) const { return self.as<Str>().hash(); }
+int64_t StrType::length(const Value& self) const { return self.as<Str>().length(); }
+
+Value StrType::binary(BinaryOp op, const Value& left, const Value& right) const {
+  if (op == BinaryOp::kModulo && left.is(Kind::kStr))
+    return make_str(format_percent(text_of_str(left), right));
+  if (op == BinaryOp::kAdd && left.kind() == right.kind())
+    return make_ref<Str>(left.as<Str>(), right.as<Str>());
+  const auto repetition = as_repetition(str_type(), op, left, right);
+  return repetition ? make_str(repeat_bytes(text_of_str(repetition->sequence), repetition->times))
+                    : Value();
+}
+
+// UTF-8 sorts by code point.
+Value StrType::compare(CompareOp op, const Value& left, const Value& right) const {
+  if (left.kind() != right.kind()) return {};
+  return Value::boolean(satisfies(op, text_of_str(left) <=> text_of_str(right)));
+}
+
+Ref<Iterator> StrType::iterate(const Value& self) const {
+  return make_iterator([self, offset = size_t{0}]() mutable {
+    const std::string_view rest = std::string_view(text_of_str(self)).substr(offset);
+    if (rest.empty()) return Value();
+    Value next = first_character(rest);
+    offset += text_of_str(next).size();
+    return next;
+  });
+}
+
+Ref<Iterator> StrType::iterate_reversed(const Value& self) const {
+  return iterate(get_item(self, make_ref<Slice>(Value::none(), Value::none(), Value::integer(-1))));
+}
+
+bool StrType::contains(const Value& self, const Value& item) const {
+  return text_of_str(self).find(text_argument(item, "what is sought in a str")) !=
+         std::string::npos;
+}
+
+Value StrType::get_item(const Value& self, const Value& key) const {
+  const Str& whole = self.as<Str>();
+  if (!key.is(Kind::kSlice)) {
+    const size_t offset = whole.offset_of(resolve_index(self, key, whole.length()));
+    return first_character(std::string_view(whole.text()).substr(offset));
+  }
+  return make_str(slice_of(whole, key.as<Slice>()));
+}
 
 Str::Str(std::string text) : text_(std::move(text)), length_(count_code_points(text_)) {}
 

@@ -14,11 +14,33 @@ const Type& str_type();
 const Type& bytes_type();
 const Type& bytearray_type();
 
+// The class `str`. That of torch.__version__ derives from it.
+class StrType : public Type {
+ public:
+  StrType();
+
+  std::string repr(const Value& self) const override;
+  std::string str(const Value& self) const override;
+  std::string format(const Value& self, std::string_view spec) const override;
+  bool truthy(const Value& self) const override;
+  uint64_t hash(const Value& self) const override;
+  int64_t length(const Value& self) const override;
+  Value binary(BinaryOp op, const Value& left, const Value& right) const override;
+  Value compare(CompareOp op, const Value& left, const Value& right) const override;
+  Ref<Iterator> iterate(const Value& self) const override;
+  Ref<Iterator> iterate_reversed(const Value& self) const override;
+  bool contains(const Value& self, const Value& item) const override;
+  Value get_item(const Value& self, const Value& key) const override;
+
+ protected:
+  explicit StrType(std::string_view subclass) : Type(subclass, &str_type()) {}
+};
+
 // Immutable UTF-8 text, indexed by code point.
-class Str final : public Object {
+class Str : public Object {
  public:
   static constexpr Kind kKind = Kind::kStr;
-  Kind kind() const override { return kKind; }
+  Kind kind() const final { return kKind; }
   const Type& type() const override { return str_type(); }
 
   explicit Str(std::string text);

@@ -99,7 +99,7 @@ template <End end>
 Value remove_affix(const Bound& args) {
   const std::string_view text = receiver(args);
   const std::string& affix = text_argument(args[1], "a prefix or suffix");
-  if (!has_affix(text, affix, end)) return args[0];
+  if (!has_affix(text, affix, end)) return to_str(text);
   return to_str(text.substr(end == End::kFront ? affix.size() : 0, text.size() - affix.size()));
 }
 

@@ -8,10 +8,14 @@
 #include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/numpy.h"
 #include "interp/library/numpy/scalar.h"
+#include "interp/values/str.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp::numpy {
 namespace {
+
+// The release of NumPy whose behaviour we follow.
+constexpr std::string_view kNumpyVersion = "2.5.4";
 
 Ref<Module> module_with(std::string name, Definitions functions = {}) {
   auto module = make_ref<Module>(std::move(name));
@@ -72,6 +76,7 @@ Ref<Module> make_module() {
   Ref<Module> lib = module_with("numpy.lib");
   lib->define("stride_tricks", module_with("numpy.lib.stride_tricks", stride_tricks()));
   module->define("lib", std::move(lib));
+  module->define("__version__", make_str(std::string(kNumpyVersion)));
   module->define("newaxis", Value::none());
   module->define("inf", Value::real(std::numeric_limits<double>::infinity()));
   module->define("nan", Value::real(std::numeric_limits<double>::quiet_NaN()));

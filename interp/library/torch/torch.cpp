@@ -16,9 +16,6 @@
 namespace tsh::interp {
 namespace {
 
-// The release of PyTorch whose behaviour we follow.
-constexpr std::string_view kPyTorchVersion = "2.14.1";
-
 Value broadcast_shapes(const Bound& args) {
   DimVector sizes;
   for (const Value& shape : args.rest.positional) {
@@ -52,7 +49,7 @@ const Module& make_torch_module() {
   torch.define("pi", Value::real(std::numbers::pi));
   torch.define("e", Value::real(std::numbers::e));
   torch.define("newaxis", Value::none());
-  torch.define("__version__", make_str(std::string(kPyTorchVersion)));
+  torch.define("__version__", make_torch_version());
   torch.why_left_out = why_left_out_of_module;
   return torch;
 }

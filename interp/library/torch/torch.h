@@ -16,6 +16,7 @@ Ref<Module> make_cuda_module();
 Ref<Module> make_functional_module();  // torch.nn.functional
 Ref<Module> make_sparse_module();
 Ref<Module> make_testing_module();
+Value make_torch_version();               // torch.__version__
 void define_dtype_limits(Module& torch);  // torch.finfo and torch.iinfo.
 
 // Makes tensors on "cpu", "cuda" or "meta" by default; raises if the device cannot be used.
