@@ -318,11 +318,16 @@ class Pickler {
     const bool is_mistake =
         is_among(type_name(value), "generator module dict_* odict_*") ||
         (value.is(Kind::kCallable) && value.as<Callable>().name() == "<lambda>");
-    throw Error(is_mistake ? kPicklingError : kMissingFeatureShownAs<kPicklingError>,
-                fmt::format("cannot save {}, which torch.load(weights_only=True) would "
-                            "refuse\nhelp: save tensors, "
-                            "numbers and strings, in dicts, lists, sets or plain tuples",
-                            describe_type(value)));
+    const auto* type = dynamic_cast<const Class*>(&type_of(value));
+    const bool has_state_dict = type != nullptr && type->lookup(Symbol("state_dict")).present();
+    throw Error(
+        is_mistake ? kPicklingError : kMissingFeatureShownAs<kPicklingError>,
+        fmt::format(
+            "cannot save {}, which torch.load(weights_only=True) would refuse\nhelp: {}",
+            describe_type(value),
+            has_state_dict
+                ? "save its state_dict(), and restore that with load_state_dict()"
+                : "save tensors, numbers and strings, in dicts, lists, sets or plain tuples"));
   }
 
   io::TorchWriter& out_;
