@@ -103,7 +103,7 @@ DeviceName read_device(const Value& value) {
         std::from_chars(text.data() + colon + 1, text.data() + text.size(), index);
     if (error == std::errc() && end == text.data() + text.size()) return with_index({*kind}, index);
   }
-  throw RuntimeError(R"({} is not a device\nhelp: use "cpu", "cuda", "cuda:0" or "meta")",
+  throw RuntimeError("{} is not a device\nhelp: use \"cpu\", \"cuda\", \"cuda:0\" or \"meta\"",
                      repr(value));
 }
 
@@ -206,7 +206,7 @@ Device usable_device(const Value& value) {
   if (name.kind == "cpu") return Device::kCpu;
   if (name.kind == "meta") return Device::kMeta;
   if (name.kind != "cuda")
-    throw RuntimeError(R"(tensorsh has no device '{}'\nhelp: use "cpu", "cuda" or "meta")",
+    throw RuntimeError("tensorsh has no device '{}'\nhelp: use \"cpu\", \"cuda\" or \"meta\"",
                        name.kind);
   backend_of(Device::kCuda);
   if (name.index.value_or(0) != 0) {
