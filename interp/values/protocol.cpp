@@ -148,6 +148,12 @@ Value to_number(const Value& value) {
 
 double to_double(const Value& value) { return as_double(to_number(value)); }
 
+void refuse_if_opaque(const Value& value) {
+  if (!type_of(value).is_opaque()) return;
+  throw MissingFeature<kTypeError>("tensorsh cannot use {} here, as it cannot tell its value",
+                                   repr(value));
+}
+
 Value unary(UnaryOp op, const Value& operand) {
   if (Value result = type_of(operand).unary(op, operand); result.present()) return result;
   throw TypeError("cannot apply unary {} to '{}'", spelling(op), type_name(operand));

@@ -32,6 +32,10 @@ int64_t to_index(const Value& value);
 double to_double(const Value& value);
 Value to_number(const Value& value);  // A bool, int or float.
 
+// Call before refusing a value for its type. A checkpoint's placeholder may stand for a value that
+// would be accepted, so it is refused as a missing feature, which no script can catch.
+void refuse_if_opaque(const Value& value);
+
 Value unary(UnaryOp op, const Value& operand);
 Value binary(BinaryOp op, const Value& left, const Value& right);
 Value binary_in_place(BinaryOp op, const Value& left, const Value& right);

@@ -5,6 +5,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/nested.h"
 #include "interp/library/torch/numpy_values.h"
+#include "interp/values/protocol.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/gate/write_gate.h"
@@ -109,6 +110,7 @@ template <typename Part>
 [[gnu::noinline]] void write_items(const Value& tensor, std::span<const Part> parts,
                                    const Value& value) {
   if (!Parameter<Operand>::accepts(value)) {
+    refuse_if_opaque(value);
     throw TypeError("only a tensor or a number can be assigned to elements, not {}{}",
                     type_name(value), sequence_items(value) ? "\nhelp: wrap it in tensor(…)" : "");
   }

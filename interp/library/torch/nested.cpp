@@ -3,6 +3,7 @@
 #include "interp/library/torch/convert.h"
 #include "interp/library/torch/numpy_values.h"
 #include "interp/values/limits.h"
+#include "interp/values/protocol.h"
 #include "kernels/common/interrupt.h"
 #include "runtime/base/error.h"
 #include "runtime/core/promotion.h"
@@ -47,6 +48,7 @@ class Flattener {
   void add(const Value& data, size_t dim) {
     if (dim == sizes_.size()) return add_element(data);
     if (!is_sequence(data) && !(is_tensor(data) && as_tensor(data).rank() > 0)) {
+      refuse_if_opaque(data);
       throw TypeError("expected a list of {} items at dim {}, like the first, but got {}",
                       sizes_[dim], dim, type_name(data));
     }
@@ -86,6 +88,7 @@ class Flattener {
                               "use stack to join tensors",
                               tuple_text(tensor.sizes())));
     }
+    refuse_if_opaque(element);
     throw TypeError(
         "expected a number at depth {}, but got {}\na tensor is made of numbers in evenly nested "
         "lists",

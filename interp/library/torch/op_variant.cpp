@@ -25,6 +25,11 @@ std::string describe(const Value& value, const Implementation::Slot& slot) {
   return value.is_number() || value.is_none() ? repr(value) : std::string(type_name(value));
 }
 
+bool is_or_lists_placeholder(const Value& argument) {
+  return std::ranges::any_of(sequence_items(argument).value_or(Argument(&argument, 1)),
+                             [](const Value& item) { return type_of(item).is_opaque(); });
+}
+
 bool is_pair_of_tensors(const Value& value) {
   return Parameter<std::span<const Tensor>>::accepts(value) && sequence_items(value)->size() == 2;
 }
@@ -290,9 +295,8 @@ void OpVariant::refuse(const Arguments& arguments) const {
     nearest = std::move(complaint);
   }
   // What a placeholder stands for may well have been accepted.
-  const auto is_opaque = [](const Value& value) { return type_of(value).is_opaque(); };
-  if (std::ranges::any_of(arguments.positional, is_opaque) ||
-      std::ranges::any_of(arguments.keyword_values, is_opaque))
+  if (std::ranges::any_of(arguments.positional, is_or_lists_placeholder) ||
+      std::ranges::any_of(arguments.keyword_values, is_or_lists_placeholder))
     throw MissingFeature<kTypeError>("{}() {}", name_, nearest);
   throw TypeError("{}() {}\nhelp: call it as {}", name_, nearest,
                   fmt::to_string(fmt::join(usage(), "\n        or ")));

@@ -3,6 +3,7 @@
 
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/torch.h"
+#include "interp/values/protocol.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/graph/node.h"
@@ -12,6 +13,7 @@ namespace tsh::interp {
 namespace {
 
 Tensor leaf_on(std::string_view class_name, const Value& data, const Value& requires_grad) {
+  refuse_if_opaque(data);
   if (!is_tensor(data) && !data.is_none())
     throw TypeError("{}() needs a tensor, but got {}\nhelp: wrap it in tensor(…)", class_name,
                     type_name(data));

@@ -13,6 +13,7 @@
 #include "interp/values/errors.h"
 #include "interp/values/left_out.h"
 #include "interp/values/limits.h"
+#include "interp/values/protocol.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/missing_feature.h"
 #include "runtime/gate/relayout.h"
@@ -159,6 +160,7 @@ class TensorType final : public Type {
   }
   bool contains(const Value& self, const Value& element) const override {
     const Value matches = apply_comparison(CompareOp::kEqual, self, element);
+    refuse_if_opaque(element);
     if (!matches.present())
       throw RuntimeError("`in` looks for a number or a tensor, not {}", type_name(element));
     return !item(any(as_tensor(matches), {}, false)).equals(0);
@@ -183,6 +185,7 @@ class TensorType final : public Type {
   }
   void set_property(const Value& self, Symbol name, const Value& value) const override {
     if (name.text() == "data") {
+      refuse_if_opaque(value);
       if (!is_tensor(value))
         throw TypeError("x.data must be set to a tensor, not {}", type_name(value));
       begin_operation("data =");
@@ -192,6 +195,7 @@ class TensorType final : public Type {
         throw RuntimeError("requires_grad must be True or False, not {}", type_name(value));
       autograd::set_requires_grad(as_tensor(self), value.as_int() != 0);
     } else if (name.text() == "grad") {
+      refuse_if_opaque(value);
       if (!Parameter<std::optional<Tensor>>::accepts(value))
         throw TypeError("x.grad must be set to a tensor or None, not {}", type_name(value));
       autograd::set_grad(as_tensor(self), Parameter<std::optional<Tensor>>::from({&value, 1}));

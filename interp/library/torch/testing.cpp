@@ -1,7 +1,9 @@
 #include "interp/library/torch/convert.h"
+#include "interp/library/torch/numpy_values.h"
 #include "interp/library/torch/torch.h"
 #include "interp/values/errors.h"
 #include "interp/values/limits.h"
+#include "interp/values/protocol.h"
 #include "runtime/core/promotion.h"
 #include "runtime/core/transfer.h"
 #include "runtime/geometry/index_walk.h"
@@ -93,20 +95,26 @@ std::string Comparison::of_entries(const sparse::Parts& actual,
 }
 
 Tensor number_as_tensor(const Value& number) {
-  return full(
-      {}, as_scalar(number),
-      {number.is(Kind::kFloat) ? std::optional(Dtype::kFloat64) : std::nullopt, Device::kCpu});
+  const Scalar value = as_scalar(number);
+  const Dtype dtype = value.is_complex()    ? Dtype::kComplex128
+                      : value.is_floating() ? Dtype::kFloat64
+                                            : value.natural_dtype();
+  return full({}, value, {dtype, Device::kCpu});
 }
 
 std::string Comparison::of_values(const Value& actual, const Value& expected) const {
   const NestingGuard guard;
   if (is_tensor(actual) && is_tensor(expected))
     return of_tensors(as_tensor(actual), as_tensor(expected));
-  if (actual.is_number() && expected.is_number())
+  if (is_numpy_array(actual) && is_numpy_array(expected))
+    return of_tensors(tensor_on_array(actual), tensor_on_array(expected));
+  if (is_scalar(actual) && is_scalar(expected))
     return of_tensors(number_as_tensor(actual), number_as_tensor(expected));
   if (actual.is_none() && expected.is_none()) return "";
   const bool dicts = actual.is(Kind::kDict) && expected.is(Kind::kDict);
   if (!dicts && !(sequence_items(actual) && sequence_items(expected))) {
+    refuse_if_opaque(actual);
+    refuse_if_opaque(expected);
     throw TypeError(
         "assert_close cannot compare {} with {}\nhelp: give two tensors, numbers, lists or dicts",
         type_name(actual), type_name(expected));

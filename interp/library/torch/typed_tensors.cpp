@@ -6,6 +6,7 @@
 #include "interp/library/torch/numpy_values.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
+#include "interp/values/protocol.h"
 #include "interp/values/tensor_protocol.h"
 #include "runtime/base/error.h"
 #include "runtime/ops/copy.h"
@@ -144,6 +145,7 @@ Tensor from_one(std::string_view name, const Value& given, const TensorOptions& 
   if (find_storage(given) != nullptr) return on_storage(given, options);
   if (is_numpy_array(given)) return to(tensor_on_array(given), {options.dtype, options.device});
   if (sequence_items(given) || is_range(given)) return from_nested_lists(given, options);
+  refuse_if_opaque(given);
   throw TypeError(
       "{}() takes sizes or a list of values, not {}\nhelp: for one number use tensor(…)", name,
       type_name(given));

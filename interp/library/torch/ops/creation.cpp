@@ -114,6 +114,7 @@ void declare_constants(OpTable& table) {
   table.add(
       [](const Value& array) {
         if (is_numpy_array(array)) return tensor_on_array(array);
+        refuse_if_opaque(array);
         throw TypeError("from_numpy() needs an array, not {}\nhelp: use tensor(…)",
                         describe_type(array));
       },
