@@ -6,7 +6,7 @@
 #include "interp/library/torch/autograd_module.h"
 #include "interp/library/torch/generator_object.h"
 #include "interp/library/torch/missing.h"
-#include "interp/library/torch/op_variant.h"
+#include "interp/library/torch/op_module.h"
 #include "interp/library/torch/storage_object.h"
 #include "interp/library/torch/tuples.h"
 #include "interp/library/torch/typed_tensors.h"
@@ -15,9 +15,6 @@
 
 namespace tsh::interp {
 namespace {
-
-// The release of PyTorch whose behaviour we follow.
-constexpr std::string_view kPyTorchVersion = "2.14.1";
 
 Value broadcast_shapes(const Bound& args) {
   DimVector sizes;
@@ -52,7 +49,7 @@ const Module& make_torch_module() {
   torch.define("pi", Value::real(std::numbers::pi));
   torch.define("e", Value::real(std::numbers::e));
   torch.define("newaxis", Value::none());
-  torch.define("__version__", make_str(std::string(kPyTorchVersion)));
+  torch.define("__version__", make_torch_version());
   torch.why_left_out = why_left_out_of_module;
   return torch;
 }
