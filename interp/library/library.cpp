@@ -23,8 +23,9 @@
 namespace tsh::interp {
 namespace {
 
-constexpr auto kNativeModules = std::to_array<std::string_view>(
-    {"torch", "numpy", "safetensors", "math", "time", "sys", "copy", "collections", "gc"});
+constexpr auto kNativeModules =
+    std::to_array<std::string_view>({"torch", "numpy", "safetensors", "math", "time", "sys", "copy",
+                                     "collections", "gc", "tensorsh"});
 
 struct EmbeddedSource {
   std::string_view module;
@@ -129,6 +130,7 @@ const Module* Library::find_native(std::string_view name) {
                              : nullptr;
   }
   if (name == "torch") return &torch_module();
+  if (name == "tensorsh") return &own_names_;  // As a program has it under `tensorsh watch`.
   if (const Module* known = natives_.find(Symbol(name)).try_as<Module>()) return known;
   Ref<Module> module;
   if (name == "math") module = make_math_module();

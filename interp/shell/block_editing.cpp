@@ -148,6 +148,9 @@ void replace_command(Keymap keymap, rl_command_func_t* old, rl_command_func_t* r
 
 // Readline has no prompt for later lines, so it is shown a copy of the buffer that has them.
 void redisplay_with_prompts() {
+  // Readline may handle a signal as it draws, and then draws again.
+  static bool shows_copy = false;
+  if (shows_copy) return rl_redisplay();
   std::string shown;
   for (const char byte : buffer()) {
     shown += byte;
@@ -161,7 +164,9 @@ void redisplay_with_prompts() {
   const int mark = std::exchange(rl_mark, shifted(rl_mark));
   const int end = std::exchange(rl_end, static_cast<int>(shown.size()));
   char* const text = std::exchange(rl_line_buffer, shown.data());
+  shows_copy = true;
   rl_redisplay();
+  shows_copy = false;
   rl_line_buffer = text;
   rl_end = end;
   rl_mark = mark;

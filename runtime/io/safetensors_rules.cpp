@@ -136,7 +136,8 @@ std::vector<Violation> violations_by(Tensors tensors, std::span<const SharedStor
   }
   add("shared-memory", kRuntimeError, colliding,
       fmt::format("{} tensors share memory, which safetensors cannot record{}\na clone "
-                  "loads as a separate tensor; torch.save keeps the sharing",
+                  "loads as a separate tensor; torch.save keeps the sharing, and for a module so "
+                  "do save_model and load_model",
                   colliding.size(), groups));
 
   const Group non_contiguous = those([](const NamedTensor& it) {

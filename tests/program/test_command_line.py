@@ -102,6 +102,12 @@ class Diagnostics(ProgramTest):
         self.assertTrue(errors.startswith("<string>:3:5: warning[overlap]: "), errors)
         self.assertEqual(errors.count("warning["), 1)
 
+    def test_a_flag_after_a_script_that_reads_no_arguments_gets_a_note(self):
+        self.write("plain.tsc", "pass")
+        self.write("reads.tsc", "import sys; print(sys.argv[1])")
+        self.assertIn("--strict stands after the script", self.tensorsh("plain.tsc", "--strict")[1])
+        self.assertEqual(self.tensorsh("reads.tsc", "--strict"), ("--strict\n", ""))
+
     def test_strict_raises_each_time_and_writes_nothing(self):
         self.assertIn(
             "RuntimeError: [overlap]", self.tensorsh("--strict", "-c", SHIFT, status=1)[1]

@@ -153,7 +153,9 @@ class Inspecting(CheckpointTest):
             ("dict(a=x, b=x)", 1),
         ]:
             self.run_code(f"x = ones(2); torch.save({tensors}, 'm.pt')")
-            self.assertIn("wasted", self.tensorsh("inspect", "--strict", "m.pt", status=status)[0])
+            report, errors = self.tensorsh("inspect", "--strict", "m.pt", status=status)
+            self.assertIn("wasted", report)
+            self.assertEqual("--strict fails, as" in errors, status == 1)
 
     def test_layers_are_folded(self):
         self.run_code(

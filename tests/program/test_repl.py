@@ -72,6 +72,14 @@ class Repl(ProgramTest):
         self.assertEqual(repl.enter(UP * 3 + DOWN + CTRL_E + CTRL_U + "\tpass" + ALT_ENTER), "é\né\n")
         self.assertEqual(repl.enter(UP * 10), "7\n")
 
+    def test_a_cancelled_block_is_shown_as_typed_and_can_be_recalled(self):
+        repl = self.open()
+        repl.send("if 1:\rprint(40 + 2)")
+        repl.expect(r"2\)")
+        repl.send(CTRL_C)
+        self.assertNotIn("...", repl.prompt())
+        self.assertEqual(repl.enter(UP + "\r"), "42\n")
+
     def test_ctrl_d_ends_a_block(self):
         repl = self.open()
         repl.continue_block("if 1:")
