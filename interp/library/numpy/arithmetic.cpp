@@ -7,6 +7,7 @@
 #include "interp/library/numpy/conversion.h"
 #include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/numpy.h"
+#include "interp/library/numpy/ufunc_result.h"
 #include "interp/library/torch/operators.h"
 #include "interp/values/protocol.h"
 #include "runtime/base/missing_feature.h"
@@ -20,63 +21,10 @@ namespace {
 
 namespace k = kernels;
 
-constexpr ErrorClass kUFuncTypeError = {"UFuncTypeError", &kTypeError};
-
 // By BinaryOp.
 constexpr auto kUfuncNames = std::to_array<std::string_view>(
     {"add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", "matmul",
      "left_shift", "right_shift", "bitwise_and", "bitwise_or", "bitwise_xor"});
-
-struct Computed {
-  Tensor values;
-  Dtype dtype;
-  std::vector<Ref<Array>> inputs;
-  Dtype input_dtype = dtype;  // What the inputs were converted to.
-  bool is_elementwise = true;
-};
-
-// NumPy needs no iterator for whole operands in one order and of the loop's dtype. That shows in
-// the strides of a result's axes of size 1.
-Layout layout_for(const Computed& result) {
-  const IntSpan sizes = result.values.sizes();
-  if (!result.is_elementwise) return contiguous_layout(sizes);
-  std::vector<Layout> layouts;
-  bool by_columns = true;
-  for (const Ref<Array>& input : result.inputs) {
-    layouts.push_back(input->layout());
-    by_columns &= input->rank() == 0 ||
-                  (same(input->sizes(), sizes) && input->dtype() == result.input_dtype &&
-                   resolve_order(Order::kAny, input->layout()) == Order::kFortran);
-  }
-  return by_columns ? dense_layout(sizes, Order::kFortran)
-                    : dense_layout(sizes, iteration_axes(sizes, layouts));
-}
-
-Value fresh_result(const Computed& result) {
-  const auto source = std::ranges::max_element(
-      result.inputs, {}, [](const Ref<Array>& input) { return input->rank() > 0; });
-  return scalar_or_array(array_of(result.values, layout_for(result), result.dtype,
-                                  StepKind::kComputed, source->get()));
-}
-
-Value store_result(const Computed& result, const Value& out) {
-  if (!is_array(out)) throw TypeError("out= must be an array, not {}", describe_type(out));
-  const Array& array = out.as<Array>();
-  require_writeable(array);
-  if (!can_store(result.dtype, array.dtype())) {
-    throw ErrorOf<kUFuncTypeError>(
-        "the result of {} is {}, which cannot be stored in an array of {}\nhelp: convert the array "
-        "first with astype, or make a new one, as in a = a / b",
-        context.operation.name, name_of(result.dtype), name_of(array.dtype()));
-  }
-  if (!(result.is_elementwise ? broadcasts_to : same)(result.values.sizes(), array.sizes())) {
-    throw ValueError("the result of {} has the shape {}, so it cannot be stored in one of {}",
-                     context.operation.name, tuple_text(result.values.sizes()),
-                     tuple_text(array.sizes()));
-  }
-  store(array, as_dtype(result.values, result.dtype));
-  return out;
-}
 
 // Two operands. One of Python's own numbers has no dtype until it meets the other.
 class Pair {
@@ -205,10 +153,7 @@ Value call_ufunc(const Bound& args) {
   const auto operand = [&](size_t i) {
     return is_tensor(args[i]) ? as_array_unless_tensor(args[i]) : args[i];
   };
-  const Computed result = ufunc(Op, operand(0), operand(1));
-  const bool is_wrapped = args[2].is(Kind::kTuple) && length(args[2]) == 1;
-  const Value out = is_wrapped ? get_item(args[2], Value::integer(0)) : args[2];
-  return out.is_none() ? fresh_result(result) : store_result(result, out);
+  return deliver_result(ufunc(Op, operand(0), operand(1)), args[2]);
 }
 
 constexpr std::string_view kUfunc = "x1, x2, /, out=None";

@@ -138,6 +138,15 @@ std::optional<Scalar> python_number_in(const Value& value) {
   return as_scalar(value);
 }
 
+int64_t to_truncated_int(const Value& value) {
+  if (const std::optional<int64_t> whole = type_of(value).index(value)) return *whole;
+  if (value.is(Kind::kStr)) {
+    throw MissingFeature<kTypeError>("tensorsh leaves out text in place of an int in {}",
+                                     context.operation.name);
+  }
+  return truncate_to_int(Value::real(to_double(value)));
+}
+
 Dtype default_dtype(Scalar number) {
   if (number.is_complex()) return Dtype::kComplex128;
   return number.is_floating() ? Dtype::kFloat64 : number.natural_dtype();

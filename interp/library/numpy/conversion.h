@@ -19,6 +19,8 @@ bool is_array_like(const Value& value);
 
 // Nothing unless it is one of Python's own numbers, which take the dtype of what they meet.
 std::optional<Scalar> python_number_in(const Value& value);
+// For an argument that NumPy passes through int(), so that a float is truncated.
+int64_t to_truncated_int(const Value& value);
 // Of np.array(number).
 Dtype default_dtype(Scalar number);
 

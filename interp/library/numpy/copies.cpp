@@ -6,12 +6,14 @@
 
 #include "interp/library/numpy/conversion.h"
 #include "interp/library/numpy/dtype.h"
+#include "interp/library/numpy/indexing.h"
 #include "interp/library/numpy/numpy.h"
 #include "interp/library/numpy/views.h"
 #include "interp/values/protocol.h"
 #include "interp/values/str.h"
 #include "runtime/base/missing_feature.h"
 #include "runtime/ops/join.h"
+#include "runtime/ops/rearrange.h"
 
 namespace tsh::interp::numpy {
 namespace {
@@ -107,6 +109,34 @@ Value stack_arrays(const Bound& args) {
   return joined(arrays, args[1]);
 }
 
+// A shift and an axis are each one number or a sequence, and broadcast to pairs.
+Ref<Array> rolled(const Array& array, const Value& shift, const Value& axis) {
+  DimVector axes = to_ints(axis);
+  for (int64_t& one : axes) one = to_axis(Value::integer(one), array.rank());
+  const Ref<Array> shifts = as_array(shift);
+  if (shifts->rank() > 1)
+    throw ValueError("the shifts must be one sequence, not of the shape {}",
+                     tuple_text(shifts->sizes()));
+  const Ref<Array> flat = reshaped(*shifts, DimVector{shifts->numel()});
+  const int64_t pairs = broadcast_shapes(flat->sizes(), DimVector{std::ssize(axes)})[0];
+  Tensor values = values_of(array);
+  for (int64_t i = 0; i < pairs && array.numel() > 0; ++i) {
+    const int64_t along = axes[i % axes.size()];
+    const int64_t steps = to_truncated_int(read_items(*flat, Value::integer(i % flat->numel())));
+    values = roll(values, DimVector{steps % array.sizes()[along]}, DimVector{along});
+  }
+  return array_of(values, copy_layout(array.layout(), Order::kKeep), array.dtype(), StepKind::kCopy,
+                  &array);
+}
+
+// Without an axis, the result is a view of the rolled flat copy, as in NumPy.
+Value roll_array(const Bound& args) {
+  const Ref<Array> array = as_array(args[0]);
+  if (!args[2].is_none()) return rolled(*array, args[1], args[2]);
+  const Ref<Array> flat = reshaped(*array, DimVector{array->numel()});
+  return reshaped(*rolled(*flat, args[1], Value::integer(0)), array->sizes());
+}
+
 Value fill_array(const Bound& args) {
   const Array& array = args[0].as<Array>();
   const Ref<Array> value = as_array(args[1], array.dtype());
@@ -142,6 +172,7 @@ constexpr auto kCopies = std::to_array<Definition>({
     {Form::kMethod, "astype", "self, dtype, order='K', *, copy=True", as_type},
     {Form::kFunction, "concatenate", "arrays, axis=0", concatenate},
     {Form::kFunction, "stack", "arrays, axis=0", stack_arrays},
+    {Form::kFunction, "roll", "a, shift, axis=None", roll_array},
     {Form::kMethod, "fill", "self, value", fill_array},
     {Form::kFunction, "copyto", "dst, src, casting='same_kind'", copy_to},
 });

@@ -53,7 +53,9 @@ Dtype dtype_with(char kind, int64_t size) { return *dtype_named(fmt::format("{}{
 class DtypeType final : public Type {
  public:
   DtypeType() : Type("numpy.dtype") {
-    set_constructor("dtype", [](const Bound& args) { return dtype_object(to_dtype(args[0])); });
+    set_constructor("dtype", [](const Bound& args) {
+      return dtype_object(args[0].is_none() ? Dtype::kFloat64 : to_dtype(args[0]));
+    });
   }
 
   std::string str(const Value& self) const override { return std::string(name_of(of(self))); }
@@ -61,7 +63,11 @@ class DtypeType final : public Type {
     return fmt::format("dtype('{}')", str(self));
   }
   Value compare(CompareOp op, const Value& left, const Value& right) const override {
-    return equality_result(op, find_numpy_dtype(left) == find_numpy_dtype(right));
+    // NumPy converts the other operand to a dtype, and None stands for the default one.
+    const auto converted = [](const Value& value) {
+      return value.is_none() ? std::optional(Dtype::kFloat64) : find_numpy_dtype(value);
+    };
+    return equality_result(op, converted(left) == converted(right));
   }
   Value get_property(const Value& self, Symbol name) const override {
     if (name.text() == "name") return make_str(str(self));

@@ -9,6 +9,7 @@
 #include "interp/library/numpy/numpy.h"
 #include "interp/library/numpy/scalar.h"
 #include "interp/values/str.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/core/context.h"
 
 namespace tsh::interp::numpy {
@@ -48,9 +49,16 @@ std::string why_left_out_of_numpy(std::string_view name) {
   return "tensorsh leaves out most of NumPy, and has what it takes to follow an array's memory";
 }
 
+void refuse_argument(const Value& argument, std::string_view name) {
+  if (!argument.present() || argument.is_none()) return;
+  throw MissingFeature<kTypeError>("tensorsh leaves out {}= of NumPy's {}", name,
+                                   context.operation.name);
+}
+
 void for_each_definition(Form form, const std::function<void(const Definition&)>& take) {
-  for (const auto family : {creation_functions, view_functions, copy_functions,
-                            arithmetic_functions, reduction_functions, inspection_functions}) {
+  for (const auto family :
+       {creation_functions, view_functions, copy_functions, arithmetic_functions, clip_functions,
+        reduction_functions, inspection_functions}) {
     for (const Definition& definition : family()) {
       if (definition.form == form || definition.form == Form::kBoth) take(definition);
     }
@@ -72,7 +80,10 @@ Ref<Module> make_module() {
   });
   define_dtypes(*module);
   module->define("ndarray", Value(array_type()));
-  module->define("random", module_with("numpy.random", random_functions()));
+  Ref<Module> random = module_with("numpy.random", random_functions());
+  for (const Definition& function : generator_functions())
+    random->define(function.name, make_callable(function));
+  module->define("random", std::move(random));
   Ref<Module> lib = module_with("numpy.lib");
   lib->define("stride_tricks", module_with("numpy.lib.stride_tricks", stride_tricks()));
   module->define("lib", std::move(lib));

@@ -199,8 +199,8 @@ class ArrayType final : public Type {
   }
   std::string why_left_out(const Value& self, Symbol name) const override {
     constexpr std::string_view kOthers =
-        "arg* byteswap choose clip compress conj* cum* data device dot dump* flat getfield mT "
-        "nonzero partition prod put repeat resize round searchsorted setfield sort std take "
+        "arg* byteswap choose compress conj* cum* data device dot dump* flat getfield mT "
+        "nonzero partition prod put repeat resize round searchsorted setfield sort take "
         "to_device tobytes tofile trace var is_integer as_integer_ratio bit_count numerator "
         "denominator __array*";
     return is_among(name.text(), kOthers) ? why_left_out_of_numpy("")

@@ -34,9 +34,14 @@ Definitions view_functions();
 Definitions stride_tricks();
 Definitions copy_functions();
 Definitions arithmetic_functions();
+Definitions clip_functions();
 Definitions reduction_functions();
 Definitions inspection_functions();
 Definitions random_functions();
+Definitions generator_functions();
+
+// For an argument that NumPy takes and we do not: a missing feature, unless it is absent or None.
+void refuse_argument(const Value& argument, std::string_view name);
 
 // Calls `take` with each that is a method, or with each that is a function of the module itself.
 void for_each_definition(Form form, const std::function<void(const Definition&)>& take);

@@ -11,23 +11,24 @@
 #include "interp/library/numpy/array.h"
 #include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/numpy.h"
+#include "interp/library/numpy/sampling.h"
 #include "interp/library/numpy/scalar.h"
 #include "interp/values/protocol.h"
 #include "interp/values/sequence.h"
-#include "kernels/common/element.h"
 #include "runtime/base/missing_feature.h"
 #include "runtime/ops/copy.h"
-#include "runtime/ops/creation.h"
 
 namespace tsh::interp::numpy {
 namespace {
 
 // NumPy's legacy RandomState.
-class RandomState {
+class RandomState final : public BitStream {
  public:
   explicit RandomState(uint32_t seed) : bits_(seed) {}
 
-  double uniform() {
+  uint32_t next_word() override { return static_cast<uint32_t>(bits_()); }
+
+  double next_fraction() override {
     const auto high = static_cast<double>(bits_() >> 5);
     return (high * 0x1p26 + static_cast<double>(bits_() >> 6)) * 0x1p-53;
   }
@@ -36,8 +37,8 @@ class RandomState {
   double normal() {
     if (spare_) return *std::exchange(spare_, std::nullopt);
     while (true) {
-      const double x = 2 * uniform() - 1;
-      const double y = 2 * uniform() - 1;
+      const double x = 2 * next_fraction() - 1;
+      const double y = 2 * next_fraction() - 1;
       const double square = x * x + y * y;
       if (square >= 1 || square == 0) continue;
       const double scale = std::sqrt(-2 * std::log(square) / square);
@@ -86,14 +87,6 @@ Value seed(const Bound& args) {
   return Value::none();
 }
 
-// `draw` fills the elements of a new array, which are of type T.
-template <typename T, typename Draw>
-Tensor drawn(IntSpan sizes, Draw draw) {
-  Tensor values = zeros(contiguous_layout(sizes), {kernels::kDtypeOf<T>, Device::kCpu});
-  draw(std::span(reinterpret_cast<T*>(values.checked_view().data), values.numel()));
-  return values;
-}
-
 template <double (RandomState::*Next)()>
 Value floats(const Bound& args) {
   const std::span sizes = args.rest.positional;
@@ -113,23 +106,39 @@ Value random_integers(const Bound& args) {
       static_cast<double>(high - 1) > highest_value(dtype))
     throw ValueError("there are no integers of {} from {} up to {}", name_of(dtype), low, high);
   const int width = dtype == Dtype::kBool ? 1 : std::min<int>(8 * element_size(dtype), 32);
-  const Tensor values = drawn<int64_t>(
-      args[2].is_none() ? DimVector() : to_shape(args[2]), [&](std::span<int64_t> all) {
-        const auto first = static_cast<uint64_t>(low);
-        std::ranges::transform(global_state().integers(std::ssize(all), high - 1 - first, width),
-                               all.begin(),
-                               [&](uint64_t step) { return static_cast<int64_t>(first + step); });
-      });
+  const Tensor values = drawn<int64_t>(sample_shape(args[2]), [&](std::span<int64_t> all) {
+    const auto first = static_cast<uint64_t>(low);
+    std::ranges::transform(global_state().integers(std::ssize(all), high - 1 - first, width),
+                           all.begin(),
+                           [&](uint64_t step) { return static_cast<int64_t>(first + step); });
+  });
   if (args[2].is_none())
     return args[3].is_none() ? to_value(item(values)) : make_scalar(item(values).wrapped(dtype));
   return array_of(values, values.layout(), dtype, StepKind::kNew, nullptr);
 }
 
+Value global_fractions(const Bound& args) { return sample_fractions(global_state(), args[0]); }
+
+Value global_uniform(const Bound& args) {
+  return sample_uniform(global_state(), args[0], args[1], args[2], Bounds::kAnyOrder);
+}
+
+Value global_permutation(const Bound& args) {
+  const Ref<Array> items = items_to_permute(args[0]);
+  if (items->rank() == 0)
+    throw IndexError("permutation takes an int or an array with an axis, not {}", repr(args[0]));
+  return sample_permutation(global_state(), items, 0);
+}
+
 constexpr auto kRandom = std::to_array<Definition>({
     {Form::kFunction, "seed", "seed=None", seed},
-    {Form::kFunction, "rand", "*shape", floats<&RandomState::uniform>},
+    {Form::kFunction, "rand", "*shape", floats<&RandomState::next_fraction>},
     {Form::kFunction, "randn", "*shape", floats<&RandomState::normal>},
     {Form::kFunction, "randint", "low, high=None, size=None, dtype=None", random_integers},
+    {Form::kFunction, "random", "size=None", global_fractions},
+    {Form::kFunction, "random_sample", "size=None", global_fractions},
+    {Form::kFunction, "uniform", "low=0.0, high=1.0, size=None", global_uniform},
+    {Form::kFunction, "permutation", "x", global_permutation},
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-// NumPy's sum, mean, min, max, any and all.
+// NumPy's sum, mean, std, min, max, any and all.
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include "interp/library/numpy/dtype.h"
 #include "interp/library/numpy/numpy.h"
 #include "interp/values/protocol.h"
+#include "runtime/base/missing_feature.h"
 #include "runtime/core/uninitialized.h"
 #include "runtime/geometry/index_walk.h"
 #include "runtime/ops/arithmetic.h"
@@ -132,6 +133,38 @@ Value mean_array(const Bound& args) {
       as_dtype(sums, promote(sums.dtype(), Dtype::kFloat64)) / reduction.count(), dtype);
 }
 
+// Takes the steps of NumPy's _var and _std, since each rounding and the order of each sum show in
+// the last digit.
+Value standard_deviation(const Bound& args) {
+  refuse_argument(args[3], "out");
+  refuse_argument(args[6], "where");
+  refuse_argument(args[7], "mean");
+  refuse_argument(args[8], "correction");
+  const Ref<Array> array = as_array_unless_tensor(args[0]);
+  if (!args[1].is_none())
+    to_axes(args[1], array->rank());  // Unlike sum, refuses a 0-d array's axis 0.
+  const Dtype own = array->dtype();
+  const std::optional<Dtype> asked = to_optional_dtype(args[2]);
+  const Dtype dtype = asked.value_or(is_inexact(own) ? own : Dtype::kFloat64);
+  if (is_complex(own) || (dtype != Dtype::kFloat32 && dtype != Dtype::kFloat64)) {
+    throw MissingFeature<kTypeError>(
+        "tensorsh leaves out std in {}\nhelp: convert to float32 or float64 with astype",
+        name_of(is_complex(own) ? own : dtype));
+  }
+  const auto sum_over = [&](const Reduction& terms, double divisor) {
+    return as_dtype(as_dtype(terms.sum_in(dtype), Dtype::kFloat64) / divisor, dtype);
+  };
+  const Reduction elements(array, args[1], Value::boolean(true));
+  const auto count = static_cast<double>(elements.count());
+  const Value mean = elements.result(sum_over(elements, count), dtype);
+  const Value deviations = array_binary(BinaryOp::kSubtract, array, mean);
+  const Value squared = array_binary(BinaryOp::kMultiply, deviations, deviations);
+  begin_operation("std");
+  const Reduction squares(squared, args[1], args[5]);
+  const Tensor variance = sum_over(squares, std::max(count - to_double(args[4]), 0.0));
+  return squares.result(tsh::unary<kernels::Sqrt>(variance), dtype);
+}
+
 using RuntimeReduction = Tensor (*)(const Tensor&, ReducedDims, bool, Destination);
 
 template <RuntimeReduction Reduce>
@@ -164,6 +197,9 @@ constexpr std::string_view kChoosing = "a, axis=None, *, keepdims=False";
 constexpr auto kReductions = std::to_array<Definition>({
     {Form::kBoth, "sum", kSumming, sum_array},
     {Form::kBoth, "mean", kSumming, mean_array},
+    {Form::kBoth, "std",
+     "a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=, mean=, correction=",
+     standard_deviation},
     {Form::kBoth, "min", kChoosing, extreme_of<amin>},
     {Form::kBoth, "max", kChoosing, extreme_of<amax>},
     {Form::kBoth, "any", kChoosing, truth_of<any>},

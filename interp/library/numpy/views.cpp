@@ -181,6 +181,28 @@ Value flip_along(const Bound& args) {
   return flip_array(array, Value::integer(Axis));
 }
 
+Value quarter_turns(const Bound& args) {
+  const Ref<Array> array = as_array(args[0]);
+  DimVector plane = {0, 1};
+  if (args[2].present()) plane = to_ints(make_tuple(collect(args[2])));
+  const int64_t rank = array->rank();
+  const auto exists = [&](int64_t axis) { return axis >= -rank && axis < rank; };
+  if (plane.size() != 2 || !std::ranges::all_of(plane, exists) ||
+      (plane[0] - plane[1]) % rank == 0) {
+    throw ValueError("rot90 needs two different axes of the shape {}, not {}",
+                     tuple_text(array->sizes()), tuple_text(plane));
+  }
+  const int64_t turns = to_truncated_int(args[1]) & 3;
+  std::vector<Value> reversed;
+  if (turns >= 2) reversed.push_back(Value::integer(plane[0]));
+  if (turns == 1 || turns == 2) reversed.push_back(Value::integer(plane[1]));
+  Value flipped = flip_array(array, make_tuple(std::move(reversed)));
+  if (turns % 2 == 0) return flipped;
+  DimVector axes = axes_in_order(rank);
+  std::swap(axes[(plane[0] + rank) % rank], axes[(plane[1] + rank) % rank]);
+  return view_of(flipped.as<Array>(), permuted(flipped.as<Array>().layout(), axes));
+}
+
 Value broadcast_array(const Bound& args) {
   const Ref<Array> array = as_array(args[0]);
   const DimVector sizes = to_shape(args[1]);
@@ -315,6 +337,7 @@ constexpr auto kViews = std::to_array<Definition>({
      [](const Bound& args) { return flip_array(args[0], args[1]); }},
     {Form::kFunction, "flipud", "m", flip_along<0>},
     {Form::kFunction, "fliplr", "m", flip_along<1>},
+    {Form::kFunction, "rot90", "m, k=1, axes=", quarter_turns},
     {Form::kFunction, "broadcast_to", "array, shape", broadcast_array},
     {Form::kBoth, "diagonal", "a, offset=0, axis1=0, axis2=1", diagonal_of},
     {Form::kMethod, "view", "self, dtype=None", view_as},
