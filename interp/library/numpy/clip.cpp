@@ -71,9 +71,13 @@ Value clip_between(const Value& data, const Value& lower, const Value& upper, co
   for (const Value& operand : operands)
     inputs.push_back(as_array(operand, is_array(operand) ? std::nullopt : std::optional(dtype)));
   const auto input = [&](size_t i) { return computable_values(*inputs[i], dtype, true); };
-  // NumPy's loops for float16 and for two scalar bounds keep the element, and the others the bound.
-  const bool keeps_ties = dtype == Dtype::kFloat16 ||
-                          (has_lower && has_upper && inputs[1]->rank() + inputs[2]->rank() == 0);
+  // NumPy's loops for float16 and for two constant bounds keep the element, and the others the
+  // bound.
+  const auto is_constant = [&](size_t i) {
+    return inputs[i]->rank() == 0 || (inputs[i]->numel() == 1 && array->numel() > 1);
+  };
+  const bool keeps_ties =
+      dtype == Dtype::kFloat16 || (has_lower && has_upper && is_constant(1) && is_constant(2));
   Tensor values = input(0);
   if (has_lower) values = bounded(values, input(1), true, keeps_ties);
   if (has_upper) values = bounded(values, input(inputs.size() - 1), false, keeps_ties);

@@ -41,6 +41,35 @@ T pairwise_sum(std::span<const T> terms) {
   return std::accumulate(terms.begin() + whole, terms.end(), total);
 }
 
+// NumPy's iterator hands a sum its terms in chunks, each of which is summed pairwise and then added
+// to the total. A chunk never crosses from one section of the terms into the next.
+struct SumChunks {
+  int64_t section;
+  int64_t chunk;
+};
+
+// Terms that one stride reaches and that need no conversion are one chunk. Others go through a
+// buffer, which takes in further axes if that at least doubles a chunk, and holds whole rows.
+SumChunks chunks_for(const Layout& terms, bool converts) {
+  constexpr int64_t kBufferSize = 8192;  // np.getbufsize()
+  DimVector merged;                      // Sizes, from the innermost.
+  int64_t next_stride = 0;
+  for (int d = terms.rank(); d-- > 0;) {
+    if (terms.size(d) == 1) continue;
+    if (merged.empty() || terms.stride(d) != next_stride) merged.push_back(1);
+    merged[merged.size() - 1] *= terms.size(d);
+    next_stride = terms.stride(d) * terms.size(d);
+  }
+  int64_t section = merged.empty() ? 1 : merged[0];
+  if (!converts && (merged.size() <= 1 || 2 * section > kBufferSize)) return {section, section};
+  int64_t row = 1;
+  for (size_t i = 1; i < merged.size() && section < kBufferSize; ++i) {
+    row = section;
+    section *= merged[i];
+  }
+  return {section, kBufferSize / row * row};
+}
+
 // One call: which axes go, and what is left.
 class Reduction {
  public:
@@ -96,15 +125,22 @@ class Reduction {
     if (values.numel() == 0) return sums;
     const Tensor packed = clone(permute(values, walk_), MemoryFormat::kContiguous);
     Layout outer = permuted(broadcast_layout(sums.layout(), values.sizes()), walk_);
-    size_t run = 1;
+    int64_t run = 1;
     for (int d = outer.rank(); d-- > 0 && (is_reduced(walk_[d]) || outer.size(d) == 1);
          outer.erase(d))
       run *= outer.size(d);
+    const Layout terms = permuted(array_->layout(), IntSpan(walk_).subspan(outer.rank()));
+    const SumChunks chunks = chunks_for(terms, values.dtype() != array_->dtype());
     warn_if_uninitialized(values);
     const auto* next = reinterpret_cast<const T*>(packed.checked_view().data);
     auto* totals = reinterpret_cast<T*>(sums.checked_view().data);
     walk_indices(outer.sizes(), [&](IntSpan index) {
-      totals[outer.offset_of(index)] += pairwise_sum<T>({std::exchange(next, next + run), run});
+      for (int64_t done = 0; done < run;) {
+        const int64_t count = std::min(chunks.chunk, chunks.section - done % chunks.section);
+        totals[outer.offset_of(index)] += pairwise_sum(std::span<const T>(next + done, count));
+        done += count;
+      }
+      next += run;
       return true;
     });
     return sums;
