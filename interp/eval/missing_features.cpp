@@ -105,7 +105,7 @@ class FeatureSearch {
   bool is_missing_from_tensors(Symbol method) const {
     return !defined_.contains(method.id()) && tensor_type().find_method(method) == nullptr &&
            !is_among(method.text(),
-                     "_* register_* apply index map name names seed types conjugate") &&
+                     "_* register_* apply index map name names seed types conjugate random uniform") &&
            !tensor_type().why_left_out({}, method).empty();
   }
 
