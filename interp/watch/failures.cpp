@@ -7,8 +7,10 @@
 #include <cstdlib>
 
 #include "interp/explore/names.h"
+#include "interp/explore/report.h"
 #include "interp/watch/repro.h"
 #include "interp/watch/writes.h"
+#include "runtime/io/safetensors_rules.h"
 #include "runtime/ops/reshape.h"
 
 namespace tsh::interp::watch {
@@ -87,6 +89,39 @@ Tensor without_autograd_state(const Tensor& tensor) {
   return twin;
 }
 
+// The refusal of the first tensor that a call reads or writes, and that ends past its storage.
+std::optional<Diagnostic> refusal_of_dangling(const Operator& op, const Call& call,
+                                              std::span<const Tensor> arguments) {
+  // What an operator outside aten does with its arguments is not known.
+  const bool asks_only_layout = (op.name.starts_with("is_") && op.name != "is_nonzero") ||
+                                op.name.starts_with("sym_") || op.name.starts_with("_has_");
+  if (!op.effect || asks_only_layout) return std::nullopt;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Call::Argument& argument = call.arguments[i];
+    // PyTorch may resize an `out` first.
+    if (!op.reads(call, argument) || op.parameters.at(argument.parameter).name == "out") continue;
+    if (auto refusal = refusal_of([&] { arguments[i].require_in_bounds(); })) return refusal;
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> refusal_by_safetensors(const Record& names,
+                                                 std::span<const Value> entries) {
+  std::vector<io::NamedTensor> tensors;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (const std::optional<Tensor> tensor = explored_tensor(entries[i]))
+      tensors.push_back({names.at(i), *tensor, /*stands_in=*/true});
+  }
+  return refusal_of([&] { io::check_saveable(tensors); });
+}
+
+// The recorder sees no array, so this cannot say which line reversed it.
+Diagnostic refusal_of_negative_stride() {
+  return {{"a tensor cannot have a negative stride, and the array has one",
+           "[::-1], np.flip, np.fliplr, np.flipud and np.rot90 reverse an array without a copy"},
+          "pass array.copy() or np.ascontiguousarray(array), or reverse the tensor with flip"};
+}
+
 }  // namespace
 
 void Failures::add(Failure failure) {
@@ -100,7 +135,9 @@ void Failures::add_failed_call(const Record& record) {
   const Call call = read_call(words);
   const std::vector<Tensor> arguments = replay_.begin(call);
   Failure failure = {record.at("message"), &replay_.places.at(call.where)};
-  if (const Record& given = record.at("sizes"); given.is_array()) {
+  if (says(failure.message, "out of bounds for storage")) {
+    failure.explanation = refusal_of([&] { arguments.at(0).require_in_bounds(); });
+  } else if (const Record& given = record.at("sizes"); given.is_array()) {
     DimVector sizes;
     for (const int64_t size : given) sizes.push_back(size);
     const Tensor& tensor = arguments.at(0);
@@ -159,6 +196,32 @@ void Failures::add_stale(const Record& record) {
   add(std::move(failure));
 }
 
+void Failures::add_second_pass(const Record& record, const Interpreter& interpreter) {
+  Failure failure = {record.at("message"), &replay_.places.at(record.at("where"))};
+  failure.refuse = [pass = replay_.passes.find_earlier(record), &interpreter] {
+    throw RuntimeError(pass.explain(interpreter));
+  };
+  failure.where->enter();
+  failure.explanation = refusal_of(failure.refuse);
+  failure.script = repro_of_second_pass();
+  add(std::move(failure));
+}
+
+void Failures::explain_dangling(const Record& record) {
+  Words words(record.at("call").get_ref<const std::string&>());
+  const Call call = read_call(words);
+  const std::vector<Tensor> arguments = replay_.begin(call);
+  std::optional<Diagnostic> refusal =
+      refusal_of_dangling(replay_.operator_of(call), call, arguments);
+  const Where& where = replay_.current_where();
+  if (!refusal || std::ranges::count(dangling_, where.site) > 0) return;
+  refusal->facts.emplace_back(fmt::format("PyTorch is about to run {} on it, and may crash",
+                                          replay_.operator_of(call).name));
+  dangling_.push_back(where.site);
+  has_explained_ = true;
+  findings_.add_error(*std::move(refusal), where, "");
+}
+
 std::optional<Failures::Failure> Failures::refusal_by_autograd(
     const std::string& message, const Where& where, const Interpreter& interpreter) const {
   const auto* kind = std::ranges::find_if(
@@ -193,8 +256,11 @@ std::optional<Failures::Failure> Failures::refusal_by_autograd(
                  repro_of_refusal(kind->is_of_view, kind->view_kind, is_use_after_write)};
 }
 
-void Failures::explain_uncaught(const Record& record, const Interpreter& interpreter) {
+void Failures::explain_uncaught(const Record& record, const Interpreter& interpreter,
+                                std::span<const Value> entries) {
   const std::string message = record.at("message");
+  const std::string error_class = escape_controls(record.at("class").get<std::string>());
+  const Where& where = replay_.places.at(record.at("where"));
   std::optional<Failure> failure;
   if (const auto found = std::find_if(caught_.rbegin(), caught_.rend(),
                                       [&](const Failure& one) { return one.message == message; });
@@ -202,12 +268,27 @@ void Failures::explain_uncaught(const Record& record, const Interpreter& interpr
     failure = std::move(*found);
     failure->where->enter();
     if (failure->refuse) failure->explanation = refusal_of(failure->refuse);
+  } else if (!entries.empty()) {
+    failure = {message, &where, refusal_by_safetensors(record.at("entries"), entries)};
+  } else if (says(message, "stride in the given numpy array is negative")) {
+    failure = {message, &where, refusal_of_negative_stride()};
   } else {
-    failure = refusal_by_autograd(message, replay_.places.at(record.at("where")), interpreter);
+    failure = refusal_by_autograd(message, where, interpreter);
   }
   caught_.clear();
-  if (failure && failure->explanation)
-    findings_.add_error(*std::move(failure->explanation), *failure->where, failure->script);
+  if (failure && failure->explanation) {
+    has_explained_ = true;
+    findings_.add_error(*std::move(failure->explanation), *failure->where, failure->script,
+                        error_class);
+  } else if (std::ranges::count(dangling_, where.site) == 0) {
+    unexplained_class_ = error_class;
+    unexplained_site_ = where.is_installed && where.caller != Site() ? where.caller : where.site;
+  }
+}
+
+std::string Failures::unexplained() const {
+  if (unexplained_site_ == Site()) return unexplained_class_;
+  return fmt::format("{} on {}", unexplained_class_, shown_line(unexplained_site_));
 }
 
 void Failures::show_caught() const {

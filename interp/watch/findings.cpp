@@ -20,9 +20,10 @@ void Findings::add_warning(const Warning& warning, const Where& where,
                       error_terminal(options_)));
 }
 
-void Findings::add_error(Diagnostic diagnostic, const Where& where, const std::string& script) {
-  const Finding& finding = add({/*is_error=*/true, "RuntimeError", std::move(diagnostic)}, where,
-                               [&] { return script; });
+void Findings::add_error(Diagnostic diagnostic, const Where& where, const std::string& script,
+                         std::string_view error_class) {
+  const Finding& finding = add({/*is_error=*/true, std::string(error_class), std::move(diagnostic)},
+                               where, [&] { return script; });
   show(render_error(finding.name, finding.diagnostic.text(), finding.trace,
                     error_terminal(options_)));
 }

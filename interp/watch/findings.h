@@ -38,7 +38,8 @@ class Findings {
     run();
   }
 
-  void add_error(Diagnostic diagnostic, const Where& where, const std::string& script);
+  void add_error(Diagnostic diagnostic, const Where& where, const std::string& script,
+                 std::string_view error_class = "RuntimeError");
   // These two write to standard error, but record no finding.
   void show_note(std::string_view message, Site site) const;
   void show(std::string_view text) const;

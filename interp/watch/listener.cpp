@@ -23,6 +23,7 @@ Listener::Listener(Session& session, Channel& channel, Findings& findings)
   context.on_warning = nullptr;
   // Most of the time no variable is known, and then the code itself is the only name.
   context.describe_route = code_of;
+  replay_.shared_memory.amend_reports(session_);
 }
 
 void Listener::take(std::string_view line) {
@@ -61,10 +62,15 @@ void Listener::take_object(const Record& record) {
   if (kind == "backward") return replay_.start_backward(record);
   if (kind == "failure") return failures_.add_failed_call(record);
   if (kind == "stale") return failures_.add_stale(record);
+  if (kind == "second pass") return failures_.add_second_pass(record, session_.interpreter());
+  if (kind == "dangling") {
+    const ScopeExit release_program([this] { channel_.reply("{}"); });
+    return failures_.explain_dangling(record);
+  }
   if (kind == "question") return answer(record);
   if (kind != "variables" && kind != "uncaught") return take_status(kind, record);
-  load_variables(record, replay_, session_.interpreter());
-  if (kind == "uncaught") failures_.explain_uncaught(record, session_.interpreter());
+  const std::vector<Value> arguments = load_variables(record, replay_, session_.interpreter());
+  if (kind == "uncaught") failures_.explain_uncaught(record, session_.interpreter(), arguments);
 }
 
 void Listener::take_status(const std::string& kind, const Record& record) {
@@ -116,11 +122,13 @@ void Listener::answer(const Record& question) {
         session_.library().find_builtin(Symbol(question.at("function").get<std::string>()));
     if (!function.is(Kind::kCallable)) throw ValueError("there is no such function");
     context.site = replay_.places.home();
+    replay_.shared_memory.hide_parts();
     function.as<Callable>().call({arguments, names, values});
   } catch (...) {
     key = "error";
     text = catch_exception()->message();
   }
+  replay_.shared_memory.restore_parts();
   session_.explorer().output = usual_output;
   clear_variables(session_.interpreter());
   if (text.size() > kLongestAnswer) text = text.substr(0, kLongestAnswer) + "…\n";
@@ -134,6 +142,9 @@ void Listener::finish(bool has_failed) {
   tally_.unreadable += channel_.ends_in_mid_line() ? 1 : 0;
   context.site = replay_.places.home();
   context.callers = {};
+  tally_.has_explanation = failures_.has_explanation();
+  tally_.unexplained = failures_.unexplained();
+  replay_.shared_memory.hide_parts();
   context.recording_paused = false;
   context.describe_route = explorers_route_;
 }

@@ -24,6 +24,8 @@ struct Tally {
   int64_t compiled_calls = 0;
   int64_t earlier_threads = 0;
   bool has_other_processes = false;
+  bool has_explanation = false;  // Of an error, caught or not.
+  std::string unexplained;       // An uncaught exception, as "ValueError on line 3". Or empty.
 };
 
 class Listener {

@@ -72,6 +72,9 @@ std::vector<Tensor> Replay::begin(const Call& call) {
     if (&where != where_ || call.sequence < nodes_.end)
       nodes_.first = std::min(nodes_.end, call.sequence);
     nodes_.end = call.sequence;
+    passes.note_nodes(call.sequence, where);
+  } else {
+    passes.note_running(call.sequence);
   }
   where_ = &where;
   where.enter();
@@ -269,6 +272,7 @@ void Replay::resize(const Record& record) {
 void Replay::start_backward(const Record& record) {
   backward_ = &places.at(record.at("where"));
   backward_sites_.emplace(backward_->site.begin, backward_->site.end);
+  passes.start(record, *backward_);
 }
 
 void Replay::end_call() {

@@ -12,7 +12,9 @@
 #include "interp/watch/hidden_copies.h"
 #include "interp/watch/lost_writes.h"
 #include "interp/watch/operators.h"
+#include "interp/watch/passes.h"
 #include "interp/watch/shadows.h"
+#include "interp/watch/shared_memory.h"
 #include "interp/watch/uses.h"
 
 namespace tsh::interp::watch {
@@ -36,12 +38,15 @@ class Replay {
   const Operator& operator_of(const Call& call) const {
     return operators_.at(call.operator_number);
   }
+  const Where& current_where() const { return *where_; }  // After begin.
   // The result of the latest operation that had one. Its storage may have been freed since.
   const std::optional<Tensor>& latest_result() const { return latest_result_; }
 
   Places places;
   Shadows shadows;
+  SharedMemory shared_memory{shadows};
   Uses uses;
+  Passes passes;
 
  private:
   bool continues_call(const Call& call, const Where& where);

@@ -177,6 +177,13 @@ std::string repro_of_view(const Tensor& tensor, IntSpan sizes) {
   return memory.definition() + fmt::format("x = {}\nx.view({})\n", view, tuple_text(sizes));
 }
 
+std::string repro_of_second_pass() {
+  return "leaf = torch.ones(2, requires_grad=True)\n"
+         "shared = leaf.exp()\n"
+         "shared.sum().backward()\n"
+         "shared.mean().backward()\n";
+}
+
 std::string repro_of_refusal(bool is_of_view, ViewKind kind, bool is_use_after_write) {
   const std::string leaf = "leaf = torch.ones(2, 2, requires_grad=True)\n";
   if (kind == ViewKind::kPlain) return leaf + (is_of_view ? "leaf[0].add_(1)\n" : "leaf.add_(1)\n");

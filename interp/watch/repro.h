@@ -16,6 +16,7 @@ std::string repro_of_write(const PlannedWrite& write, bool is_refused = false);
 std::string repro_of_lost_write(const Step& copy);
 std::string repro_of_overwritten(const Use& use, bool is_hidden);
 std::string repro_of_view(const Tensor& tensor, IntSpan sizes);
+std::string repro_of_second_pass();
 // For a write that autograd refuses.
 std::string repro_of_refusal(bool is_of_view, ViewKind kind, bool is_use_after_write);
 

@@ -74,7 +74,7 @@ class Loader {
   Value load_tensor(const Record& row) {
     Words words(row["tensor"].get_ref<const std::string&>());
     const TensorFacts facts = read_tensor(words);
-    const Tensor tensor = replay_.shadows.get(facts);
+    const Tensor tensor = replay_.shared_memory.joined(replay_.shadows.get(facts), facts.storage);
     autograd::State& state = autograd::state_of(tensor);
     state.requires_grad = row.at("requires_grad") && !row.contains("grad_fn");
     const bool has_grad = row.contains("grad") && is_tensor(at(row["grad"]));
@@ -109,6 +109,7 @@ class Loader {
 std::vector<Value> load_variables(const Record& record, Replay& replay, Interpreter& interpreter) {
   replay.end_call();
   clear_variables(interpreter);
+  replay.shared_memory.load(record.value("addresses", Record::array()));
   const Loader loader(record.at("objects"), replay);
   for (const Record& variable : record.at("names")) {
     interpreter.set_global(Symbol(variable.at(0).get_ref<const std::string&>()),

@@ -99,17 +99,36 @@ std::vector<std::string> unseen(const Tally& tally, Ending ending) {
   return parts;
 }
 
+// How the program failed, if tensorsh has not said why. Or empty.
+std::string unexplained_failure(const Tally& tally, Ending ending) {
+  if (ending.signal == SIGINT) return "";  // The user has stopped it.
+  if (!tally.unexplained.empty()) {
+    return fmt::format("{} failed with {}",
+                       ending.status == kExitSuccess ? "a thread" : "the program",
+                       tally.unexplained);
+  }
+  if (ending.status == kExitSuccess || tally.has_explanation) return "";
+  return ending.signal != 0 ? fmt::format("the program was ended by signal {}", ending.signal)
+                            : fmt::format("the program failed with exit status {}", ending.status);
+}
+
 std::string summary(const Tally& tally, Ending ending, const Findings& findings,
                     const CopyLedger& copies, bool lists_copies) {
   int64_t bytes = 0;
   for (const SiteCopies& site : copies.largest_first()) bytes = saturating_add(bytes, site.bytes);
   const int64_t warnings = findings.warning_count();
+  const int64_t errors = std::ssize(findings.all()) - warnings;
+  const std::string failure = unexplained_failure(tally, ending);
   std::string text = fmt::format(
       "watched {}: {}, {}, {} hidden copies{}\n",
       counted_with_commas(tally.operations, "operation"),
-      counted_with_commas(std::ssize(findings.all()) - warnings, "error"),
+      failure.empty() ? counted_with_commas(errors, "error")
+      : errors == 0   ? "1 unexplained failure"
+                      : counted_with_commas(errors, "error") + ", 1 unexplained failure",
       counted_with_commas(warnings, "warning"), bytes == 0 ? "no" : bytes_text(bytes) + " of",
       bytes == 0 || lists_copies ? "" : " (--copies lists them)");
+  if (!failure.empty())
+    text += fmt::format("  {}, which tensorsh has no explanation for\n", failure);
   for (const std::string& part : unseen(tally, ending))
     text += fmt::format("  not seen: {}\n", part);
   return text;
@@ -175,7 +194,7 @@ int run(const WatchCommand& command, const Options& options) {
   }
   end_like(ending);
   const bool fails_strict =
-      options.strict && ending.status == kExitSuccess && findings.warning_count() > 0;
+      options.strict && ending.status == kExitSuccess && !findings.all().empty();
   return fails_strict ? kExitFailure : ending.status;
 }
 

@@ -87,6 +87,7 @@ class FindingsTest(WatchTest):
             ("flatten_after_channels_last", "cannot merge", 1),
             ("refused_write", "cannot write to an expanded tensor", 1),
             ("write_to_a_leaf", "leaf", 1),
+            ("generator_not_detached", "through backward already", 1),
         ]:
             with self.subTest(name):
                 self.prepare(name)
@@ -132,6 +133,78 @@ class FindingsTest(WatchTest):
     def test_a_stream_longer_than_the_channel_arrives_whole(self):
         self.prepare(OVERLAP, "for _ in range(1000): send(['skip\\n'] * 1000)\nsend(lines)")
         self.assertRegex(self.watch()[1], r"(?s)1 warning.*not seen: 1,000,000 operations")
+
+
+class SharedMemoryTest(WatchTest):
+    def setUp(self):
+        super().setUp()
+        self.prepare("one_array_many_tensors")
+        self.terminal = Terminal(self, *WATCH, "-i", "main.py")
+        self.terminal.prompt()
+
+    def test_storages_of_one_array_overlap_where_their_bytes_do(self):
+        for pair, verdict in [
+            ("whole, right", "right lies wholly within whole"),
+            ("left, right", "are disjoint"),
+            ("unaligned, left", "partial overlap"),
+            ("unaligned, right", "are disjoint"),
+            ("lent, back", "back lies wholly within lent"),
+            ("whole, apart", "separate storages"),
+        ]:
+            with self.subTest(pair):
+                report = self.terminal.enter(f"overlap({pair})")
+                self.assertIn(verdict, report)
+                self.assertNotIn("PyTorch's own check", report)
+        self.assertIn("PyTorch's own check", self.terminal.enter("overlap(whole, whole[1:])"))
+        self.assertIn("overlaps", self.terminal.enter("aliases([right, whole])"))
+
+    def test_writes_lists_those_through_other_storages_and_says_what_it_misses(self):
+        report = self.terminal.enter("writes(left)")
+        self.assertRegex(report, r"(?s)2 writes.*did not touch left.*touched left.*NumPy")
+        self.assertRegex(self.terminal.enter("writes(apart)"), r"(?s)no writes.*NumPy.*not seen")
+        self.assertNotIn("NumPy", self.terminal.enter("writes(own)"))
+
+    def test_the_memory_is_counted_once(self):
+        self.assertIn("96 B in 4 storages", self.terminal.enter("memory()"))
+
+
+class FailureTest(WatchTest):
+    def test_a_freed_storage_is_explained_before_the_program_goes_on(self):
+        self.prepare(
+            "freed_storage",
+            """
+            import json
+            last = max(i for i, line in enumerate(lines) if '"dangling"' in line)
+            send([line for line in lines[:last] if '"dangling"' not in line])
+            channel.ask("dangling", call=json.loads(lines[last])["call"])
+            print("runs", file=sys.stderr, flush=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+            """,
+        )
+        errors = self.watch(status=-signal.SIGKILL)[1]
+        self.assertRegex(errors, r"(?s):13:1: error.*freed on line 12.*\nruns\n.*: 1 error, 0 warn")
+
+    def test_each_explanation_has_its_remedy(self):
+        for name, told in [
+            ("generator_not_detached", r"backward on line 8.*fake\.detach\(\).*retain_graph"),
+            ("state_carried_over", r"meet at a tensor, made on line 8.*\.detach\(\)"),
+            ("tied_weights_saved", r"'embed.weight' and 'head.weight' are tied.*help: drop"),
+            ("flipped_array", r"ValueError: .*negative stride.*array\.copy\(\)"),
+        ]:
+            with self.subTest(name):
+                self.prepare(name, "send(lines); sys.exit(1)")
+                self.assertRegex(self.watch(status=1)[1], f"(?s){told}.*: 1 error, 0 warnings")
+
+    def test_a_failure_without_an_explanation_is_no_all_clear(self):
+        for name, told in [
+            ("unexplained_error", "failed with RuntimeError on line 3"),
+            ("copies_in_attention", "failed with exit status 1"),
+        ]:
+            with self.subTest(name):
+                self.prepare(name, "send(lines); sys.exit(1)")
+                errors = self.watch(status=1)[1]
+                self.assertIn(f"{told}, which tensorsh has no explanation for", errors)
+                self.assertNotIn("0 errors", errors)
 
 
 class UnchangedTest(WatchTest):

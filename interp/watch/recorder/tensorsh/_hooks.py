@@ -7,7 +7,8 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
 from typing import Any
 
 import torch
@@ -16,10 +17,12 @@ from ._channel import channel
 from ._operations import Entered, Recorder, hide_frame, raise_if_from_program
 from ._places import USER, owner_of, where, where_in
 from ._startup import AfterImport
-from ._tensors import describe, number_of, take_freed
+from ._tensors import describe, note_resizing, number_of, take_freed
 from ._variables import scope_of, snapshot, walk_graph
 
 _STALE = "modified by an inplace operation"
+_FREED = "backward through the graph a second time"
+_UNSAVEABLE = ("Some tensors share memory", "save a non contiguous tensor")
 _recording = Entered(Recorder())
 
 
@@ -76,6 +79,7 @@ def _follow_storage_resizing() -> None:
 
     @functools.wraps(original)
     def resize(storage: Any, size: int) -> Any:
+        old_nbytes = storage.nbytes()
         try:
             result = original(storage, size)
         except BaseException as error:
@@ -83,6 +87,7 @@ def _follow_storage_resizing() -> None:
             raise
         with _reporting():
             if (number := number_of(storage)) is not None:
+                note_resizing(storage, old_nbytes)
                 place = where(sys._getframe(1))
                 channel.tell("resizing", where=place, storage=number, nbytes=storage.nbytes())
         return result
@@ -97,26 +102,58 @@ def _follow_backward() -> None:
     def run_backward(outputs: Any, *args: Any, **kwargs: Any) -> Any:
         with _reporting():
             # On a GPU, the pass runs in a thread that has no frames.
-            channel.tell("backward", where=where(sys._getframe(1)))
+            channel.tell(
+                "backward",
+                where=where(sys._getframe(1)),
+                roots=_numbers_of(_roots_of(outputs)),
+                retains=bool(args[1] if len(args) > 1 else kwargs.get("keep_graph")),
+            )
         try:
             return original(outputs, *args, **kwargs)
         except BaseException as error:
             hide_frame(error)
             if isinstance(error, RuntimeError) and _STALE in str(error):
                 with _reporting():
-                    stale = _stale_nodes(outputs, str(error))
+                    stale = _refusing_nodes(outputs, _STALE, str(error))
                     place = where(sys._getframe(1))
                     channel.tell("stale", where=place, message=str(error), nodes=stale)
+            elif isinstance(error, RuntimeError) and _FREED in str(error):
+                with _reporting():
+                    _report_second_pass(outputs, where(sys._getframe(1)), str(error))
             raise
 
     torch.autograd._engine_run_backward = run_backward
 
 
-def _stale_nodes(outputs: Any, message: str) -> list[tuple[int, str]]:
-    """The nodes that refuse to give a saved tensor, the latest first, each with its refusal."""
-    roots = [out.grad_fn if isinstance(out, torch.Tensor) else out.node for out in outputs]
-    stale, hidden = [], []
-    for node in sorted(walk_graph(roots, set()), key=lambda node: -node._sequence_nr()):
+def _roots_of(outputs: Any) -> list[Any]:
+    return [out.grad_fn if isinstance(out, torch.Tensor) else out.node for out in outputs]
+
+
+def _numbers_of(nodes: Iterable[Any]) -> list[int]:
+    """Their sequence numbers, without those of leaves. CopySlices stands for the node inside it."""
+    return [
+        node._sequence_nr() - (type(node).__name__ == "CopySlices")
+        for node in nodes
+        if node is not None and type(node).__name__ != "AccumulateGrad"
+    ]
+
+
+def _report_second_pass(outputs: Any, place: int, message: str) -> None:
+    graph = [
+        (number, _numbers_of(earlier for earlier, _ in node.next_functions))
+        for node in walk_graph(_roots_of(outputs), set())
+        for number in _numbers_of([node])
+    ]
+    freed = [number for number, _ in _refusing_nodes(outputs, _FREED, message)]
+    channel.tell("second pass", where=place, message=message, graph=graph, freed=freed)
+
+
+def _refusing_nodes(outputs: Any, words: str, message: str) -> list[tuple[int, str]]:
+    """The nodes that refuse a saved tensor in these words, the latest first, with each refusal."""
+    refusing, hidden = [], []
+    for node in sorted(
+        walk_graph(_roots_of(outputs), set()), key=lambda node: -node._sequence_nr()
+    ):
         if type(node).__name__ == "CopySlices":  # It does not show what the node inside it saved.
             hidden.append((node._sequence_nr() - 1, message))
         for raw in [name for name in dir(node) if name.startswith("_raw_saved_")]:
@@ -128,9 +165,9 @@ def _stale_nodes(outputs: Any, message: str) -> list[tuple[int, str]]:
                     is_custom = isinstance(node, torch.autograd.function.FunctionCtx)
                     getattr(node, "saved_tensors" if is_custom else raw.removeprefix("_raw"))
             except RuntimeError as error:
-                if _STALE in str(error):
-                    stale.append((node._sequence_nr(), str(error)))
-    return stale + hidden
+                if words in str(error):
+                    refusing.append((node._sequence_nr(), str(error)))
+    return refusing + hidden
 
 
 def _leave_compiled_regions(eval_frame: Any) -> None:
@@ -151,6 +188,10 @@ def _leave_compiled_regions(eval_frame: Any) -> None:
     eval_frame.OptimizeContext.__init__ = initialize
 
 
+def _is_in_safetensors(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") == "safetensors.torch"
+
+
 def _report_uncaught(error: BaseException) -> None:
     """Reports the exception that the others were raised from, with the variables that it saw."""
     seen = set()
@@ -162,9 +203,17 @@ def _report_uncaught(error: BaseException) -> None:
         stack.append((entry.tb_frame, entry.tb_lasti, entry.tb_lineno))
         entry = entry.tb_next
     frames = [frame for frame, _, _ in stack if owner_of(frame.f_code.co_filename) == USER]
-    variables = snapshot(vars(sys.modules["__main__"]) | scope_of(frames))
-    message = str(error) if type(error) is RuntimeError else ""
-    channel.tell("uncaught", where=where_in(stack[::-1]), message=message, **variables)
+    message = str(error) if type(error) in (RuntimeError, ValueError) else ""
+    entries = {}
+    inside = [i for i, (frame, _, _) in enumerate(stack) if _is_in_safetensors(frame)]
+    if inside and any(words in message for words in _UNSAVEABLE):
+        scope = scope_of([stack[i][0] for i in inside])
+        if isinstance(given := scope.get("tensors"), dict):
+            entries = {name: item for name, item in dict.items(given) if type(name) is str}
+        del stack[inside[0] :]  # The fault is in what its caller gave it.
+    facts = snapshot(vars(sys.modules["__main__"]) | scope_of(frames), list(entries.values()))
+    facts |= {"class": type(error).__name__, "message": message, "entries": list(entries)}
+    channel.tell("uncaught", where=where_in(stack[::-1]), **facts)
 
 
 def install() -> None:

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ._channel import channel
 from ._places import PACKAGE, owner_of, where
-from ._tensors import describe, freed, take_freed
+from ._tensors import describe, freed, is_dangling, shrunk, take_freed
 
 _Key = torch._C.DispatchKey
 _current_node = torch._C._current_autograd_node
@@ -53,6 +53,7 @@ class Operator:
         self.returns_new = any(not _is_written(result) for result in schema.returns)
         self.is_product = schema.name in _PRODUCTS and not self.is_mutable
         self.is_view = not self.is_mutable and any(result.alias_info for result in schema.returns)
+        self.dangled_at: set[int] = set()
         tags = [tag.name for tag in overload.tags]
 
         # A mode runs with every dispatch key above its own switched off. An operation that calls
@@ -169,6 +170,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         is_understood = (
             operator is not None and channel.is_open and not (types and _is_special(types))
         )
+        if shrunk and is_understood:
+            assert operator is not None
+            _report_dangling(operator, frame, args, kwargs)
         try:
             if operator is None:
                 result = func(*args, **kwargs)
@@ -201,6 +205,27 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return result
 
 
+def _report_dangling(
+    operator: Operator, frame: FrameType | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> None:
+    """Waits until tensorsh has explained a use of freed memory, as the call may crash on it."""
+    if operator.is_view:
+        return
+    try:
+        with _WithoutTorchFunction():
+            for i, name, _ in operator.tensors:
+                value = args[i] if i < len(args) else kwargs.get(name)
+                for item in value if type(value) is list else (value,):
+                    if isinstance(item, Tensor) and is_dangling(item):
+                        # A call that needs only the layout can be made in every step.
+                        if (place := where(frame)) not in operator.dangled_at:
+                            operator.dangled_at.add(place)
+                            channel.ask("dangling", call=operator.record(frame, args, kwargs, None))
+                        return
+    except Exception as error:
+        raise_if_from_program(error)
+
+
 def _report_failure(
     operator: Operator,
     frame: FrameType | None,
@@ -209,7 +234,7 @@ def _report_failure(
     message: str,
 ) -> None:
     is_view = operator.overload is torch.ops.aten.view.default
-    if is_view or operator.is_mutable:
+    if is_view or operator.is_mutable or (shrunk and "out of bounds for storage" in message):
         with _WithoutTorchFunction():
             call = operator.record(frame, args, kwargs, None)
         channel.tell("failure", message=message, call=call, sizes=args[1] if is_view else None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import weakref
 from collections import deque
@@ -23,6 +24,8 @@ _next_number = itertools.count(1).__next__
 _layouts: dict[tuple[object, ...], str] = {}
 # The callback is not written in Python, as a Ctrl-C that came during it would be lost.
 freed: deque[StorageRef] = deque()
+# By id, the size that each shrunk storage had. Only their tensors can end past their storage.
+shrunk: dict[int, int] = {}
 
 
 def describe(tensor: Any, with_role: bool = False) -> str:
@@ -58,6 +61,41 @@ def number_of(storage: object) -> int | None:
     return int(known.words.split()[0]) if known is not None and known() is storage else None
 
 
+def note_resizing(storage: Any, old_nbytes: int) -> None:
+    full_nbytes = max(old_nbytes, shrunk.pop(id(storage), 0))
+    if storage.nbytes() < full_nbytes:
+        shrunk[id(storage)] = full_nbytes
+
+
+def is_dangling(tensor: Any) -> bool:
+    """Whether its storage was shrunk to end before the tensor does. Raises unless it is strided."""
+    storage = tensor.untyped_storage()
+    if id(storage) not in shrunk or tensor.numel() == 0:
+        return False
+    last = tensor.storage_offset()
+    for dim, stride in enumerate(tensor.stride()):
+        last += (tensor.shape[dim] - 1) * stride
+    return bool((last + 1) * tensor.element_size() > storage.nbytes())
+
+
+def addresses() -> list[tuple[int | None, int, int, bool]]:
+    """The number, address and size of each live storage, and whether it is exposed.
+
+    PyTorch forbids resizing a storage whose address other code may have, such as NumPy. Unless
+    there is such a storage, none overlaps another, and the list is empty.
+    """
+    live: list[Any] = [known() for known in list(_storages.values())]
+    live = [storage for storage in live if storage is not None and storage.device.type != "meta"]
+    if all(storage.resizable() for storage in live):
+        return []
+    rows = []
+    for storage in live:
+        with contextlib.suppress(RuntimeError):  # A wrapper's storage has no address.
+            if (nbytes := storage.nbytes()) and (address := storage.data_ptr()):
+                rows.append((number_of(storage), address, nbytes, not storage.resizable()))
+    return rows
+
+
 def take_freed() -> str:
     """The records of the storages that have been freed since the last call."""
     lines = ""
@@ -66,6 +104,7 @@ def take_freed() -> str:
             known = freed.popleft()
             if _storages.get(known.address) is known:
                 del _storages[known.address]
+                shrunk.pop(known.address, None)
             lines += f"free {known.words}\n"
     except LookupError:  # Another thread was quicker.
         pass

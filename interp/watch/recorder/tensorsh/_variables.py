@@ -13,7 +13,7 @@ import torch
 
 from ._channel import channel
 from ._places import USER, owner_of
-from ._tensors import describe, take_freed
+from ._tensors import addresses, describe, take_freed
 
 MOST_OBJECTS = 500_000
 MOST_DEPTH = 32
@@ -50,7 +50,7 @@ def snapshot(scope: dict[str, object], arguments: Sequence[object] = ()) -> dict
     with torch._C.DisableTorchFunction():
         given = [table.add(argument) for argument in arguments]
         names = table.add_attributes(scope, 0)
-    return {"objects": table.rows, "names": names, "arguments": given}
+    return {"objects": table.rows, "names": names, "arguments": given, "addresses": addresses()}
 
 
 class _Table:
