@@ -15,6 +15,7 @@ namespace tsh::interp::watch {
 namespace {
 
 constexpr size_t kMostPasses = 16;
+constexpr size_t kMostNodesRun = 1 << 16;
 constexpr size_t kMostMakings = 1 << 16;
 constexpr size_t kMostMeetings = 3;
 
@@ -52,6 +53,8 @@ void Passes::start(const Record& record, const Where& where) {
 void Passes::note_running(uint64_t node) {
   if (passes_.empty()) return;
   std::vector<uint64_t>& nodes = passes_.back().seen_running;
+  // Passes that start by a direct call of the engine are not announced, and all count as this one.
+  if (nodes.size() == kMostNodesRun) return;
   if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
 }
 

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "interp/eval/scope_exit.h"
 #include "interp/explore/names.h"

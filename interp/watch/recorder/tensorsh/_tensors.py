@@ -70,7 +70,7 @@ def note_resizing(storage: Any, old_nbytes: int) -> None:
 def is_dangling(tensor: Any) -> bool:
     """Whether its storage was shrunk to end before the tensor does. Raises unless it is strided."""
     storage = tensor.untyped_storage()
-    if id(storage) not in shrunk or tensor.numel() == 0:
+    if id(storage) not in shrunk or tensor.numel() == 0 or tensor.is_meta:
         return False
     last = tensor.storage_offset()
     for dim, stride in enumerate(tensor.stride()):
