@@ -46,11 +46,17 @@ Script read_script(const RunCommand& command) {
 
 // Otherwise `tensorsh checks.tsc --strict` would pass in CI whatever the script did.
 void note_misplaced_flags(const RunCommand& command, const Script& script) {
-  constexpr std::array kFlags = {"--strict", "--quiet", "--stable", "--trace", "--copies", "--memory", "--report"};
+  constexpr std::array kFlags = {"--strict", "--quiet",  "--stable", "--trace",
+                                 "--copies", "--memory", "--report"};
   const auto flag = std::ranges::find_first_of(command.argv, kFlags);
-  const auto reads_argv = [](const Source* source) { return source->text.find("argv") != std::string::npos; };
+  const auto reads_argv = [](const Source* source) {
+    return source->text.find("argv") != std::string::npos;
+  };
   if (flag == command.argv.end() || std::ranges::any_of(script, reads_argv)) return;
-  write_error(fmt::format("tensorsh: note: {} stands after the script, so it goes to sys.argv; to use it, put it first\n", *flag));
+  write_error(
+      fmt::format("tensorsh: note: {} stands after the script, so it goes to sys.argv; to use it, "
+                  "put it first\n",
+                  *flag));
 }
 
 int execute(const RunCommand& command, const Options& options) {
@@ -87,8 +93,9 @@ int execute(const InspectCommand& command, const Options& options) {
   const bool is_clean = survey.bytes_wasted() == 0 && survey.violations.empty();
   if (is_clean || !options.strict) return kExitSuccess;
   write_error(render_general_error(
-      survey.violations.empty() ? fmt::format("--strict fails, as {} are wasted", bytes_text(survey.bytes_wasted()))
-                                : "--strict fails, as save_file refuses these tensors",
+      survey.violations.empty()
+          ? fmt::format("--strict fails, as {} are wasted", bytes_text(survey.bytes_wasted()))
+          : "--strict fails, as save_file refuses these tensors",
       error_terminal(options)));
   return kExitFailure;
 }

@@ -104,8 +104,9 @@ class FeatureSearch {
   // The receiver is not known, so this is for methods that hardly anything but a tensor has.
   bool is_missing_from_tensors(Symbol method) const {
     return !defined_.contains(method.id()) && tensor_type().find_method(method) == nullptr &&
-           !is_among(method.text(),
-                     "_* register_* apply index map name names seed types conjugate random uniform") &&
+           !is_among(
+               method.text(),
+               "_* register_* apply index map name names seed types conjugate random uniform") &&
            !tensor_type().why_left_out({}, method).empty();
   }
 

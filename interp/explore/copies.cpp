@@ -31,14 +31,16 @@ std::string lines_and_bytes(std::span<const SiteCopies> sites) {
   return fmt::format("{} copied {}", counted(std::ssize(lines), "line"), bytes_text(bytes));
 }
 
-// These are no hidden copies, as the code asks for each. But their total grows with the square of the
-// length, which it does not show.
+// These are no hidden copies, as the code asks for each. But their total grows with the square of
+// the length, which it does not show.
 void add_regrowths(Report& report, std::span<const Regrowth> regrowths) {
   if (regrowths.empty()) return;
   report.heading("cat copies its own result again each time that it adds to it");
   for (const auto& [site, calls, bytes] : regrowths.first(std::min(regrowths.size(), kMaxCopyRows)))
-    report.row({size_cell(bytes), counted(calls, "time"), shown_line(site), shown_call(site, "cat", kCodeWidth)});
-  report.help("allocate the full length once and assign to slices of it, or collect a list and cat once");
+    report.row({size_cell(bytes), counted(calls, "time"), shown_line(site),
+                shown_call(site, "cat", kCodeWidth)});
+  report.help(
+      "allocate the full length once and assign to slices of it, or collect a list and cat once");
 }
 
 }  // namespace

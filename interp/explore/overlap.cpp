@@ -127,9 +127,9 @@ std::string report_overlap(const Named& a, const Named& b, const Scope& scope) {
     return report.text();
   }
   // PyTorch checks nothing on meta, where a script explores what it would do with data.
-  report.line(fmt::format("  {}PyTorch's own check {}",
+  report.line(fmt::format("  {}{} {}",
                           a.tensor.device() == Device::kMeta ? "on a device with data, " : "",
-                          pytorch_text(a, b, order_matters)));
+                          kVerdictLabel, pytorch_text(a, b, order_matters)));
   return report.text();
 }
 

@@ -11,6 +11,9 @@
 
 namespace tsh::interp {
 
+// Starts the last line of report_overlap for two tensors, which `watch` may have to replace.
+inline constexpr std::string_view kVerdictLabel = "PyTorch's own check";
+
 // The width of the column of source text in a report.
 inline constexpr int kCodeWidth = 26;
 

@@ -109,6 +109,7 @@ void Replay::run(const Call& call) {
     if (call.results.size() > 1) results.back().provenance().facts.is_one_of_several = true;
   }
   if (!results.empty()) latest_result_ = results.front();
+  if (op.name == "cat" && !results.empty()) note_if_regrown(results.front());
   has_multiplied_ |= op.is_product;
   if (op.is_product && arguments.size() >= 2 && !results.empty())
     copies_.note_product(arguments[arguments.size() - 2], arguments.back(), results.front());

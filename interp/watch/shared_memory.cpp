@@ -8,6 +8,7 @@
 
 #include "interp/eval/scope_exit.h"
 #include "interp/explore/names.h"
+#include "interp/explore/reports.h"
 #include "runtime/core/write_log.h"
 
 namespace tsh::interp::watch {
@@ -217,7 +218,7 @@ void SharedMemory::amend_reports(Session& session) const {
     };
     if (part_of(tensors[0]) == part_of(tensors[1])) return;
     // The report ends with PyTorch's verdict on tensors of one storage, which these are not.
-    if (const size_t verdict = report.rfind("PyTorch's own check"); verdict != std::string::npos)
+    if (const size_t verdict = report.rfind(kVerdictLabel); verdict != std::string::npos)
       report.erase(report.rfind('\n', verdict) + 1);
     report +=
         "  PyTorch has two storages for this memory, as after two calls of from_numpy,\n"

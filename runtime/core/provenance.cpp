@@ -105,7 +105,8 @@ void note_if_regrown(const Tensor& result) {
   const Step& step = result.provenance();
   const Step* source = step.parent.get();
   while (source != nullptr && !makes_storage(source->facts.kind)) source = source->parent.get();
-  if (source != nullptr && source->facts.kind == StepKind::kJoin && source->facts.site == step.facts.site &&
+  if (source != nullptr && source->facts.kind == StepKind::kJoin &&
+      source->facts.site == step.facts.site &&
       source->facts.storage_nbytes < step.facts.storage_nbytes && context.on_regrowth)
     context.on_regrowth(step);
 }

@@ -283,15 +283,17 @@ class Pass {
     check_elements(slots);
   }
 
-  // The node nearest to `freed` at which a new part of the graph joins one that has been run. Null if
-  // there is no new part.
+  // The node nearest to `freed` at which a new part of the graph joins one that has been run. Null
+  // if there is no new part.
   static const Node* find_junction(std::span<const Slot> slots, const Node& freed) {
     const Node* junction = nullptr;
     for (const Slot& slot : slots) {
       if (slot.node->first_pass) continue;
       for (const Node::Input& input : slot.node->inputs) {
         const Node* old = input.node.get();
-        if (old == nullptr || old->leaf || old->first_pass != freed.first_pass || old->sequence < freed.sequence) continue;
+        if (old == nullptr || old->leaf || old->first_pass != freed.first_pass ||
+            old->sequence < freed.sequence)
+          continue;
         if (junction == nullptr || old->sequence < junction->sequence) junction = old;
       }
     }
@@ -304,7 +306,8 @@ class Pass {
       if (slot.wanted && slot.node->leaf) check_leaf(*slot.node->leaf, goal_);
       if (!slot.runs || slot.node->custom) continue;
       require_derivative(*slot.node);
-      if (slot.node->saved_tensors_freed) require_saved_tensors(*slot.node, find_junction(slots, *slot.node));
+      if (slot.node->saved_tensors_freed)
+        require_saved_tensors(*slot.node, find_junction(slots, *slot.node));
     }
     refuse_stale_tensors(slots);
   }

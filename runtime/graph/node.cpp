@@ -165,15 +165,19 @@ Ref<Node> node_for_input(const Tensor& tensor) {
 void require_saved_tensors(const Node& node, const Node* junction) {
   if (!node.saved_tensors_freed) return;
   std::vector<Fact> facts = {
-      fact_on(fmt::format("this graph has been through backward already, which freed what {} saved", node.operation),
+      fact_on(fmt::format("this graph has been through backward already, which freed what {} saved",
+                          node.operation),
               "saved", node.site, node.callers),
       fact_on("that backward was", "freed", node.first_pass.value_or(Site()))};
   if (junction == nullptr)
-    throw RuntimeError(Diagnostic(std::move(facts), "compute the forward pass again, or pass retain_graph=True the first time"));
+    throw RuntimeError(
+        Diagnostic(std::move(facts),
+                   "compute the forward pass again, or pass retain_graph=True the first time"));
   facts.push_back(fact_from("both graphs go through the tensor", "shared", junction->site));
   throw RuntimeError(Diagnostic(std::move(facts),
-      "if only one backward should reach further back, give the other graph a .detach() of that tensor; "
-      "if both should, pass retain_graph=True the first time"));
+                                "if only one backward should reach further back, give the other "
+                                "graph a .detach() of that tensor; "
+                                "if both should, pass retain_graph=True the first time"));
 }
 
 Ref<Node> output_node(const Ref<Node>& function, int64_t piece) {

@@ -186,8 +186,8 @@ inline bool passes_for_leaf(const Tensor& tensor) {
 // Where the tensor's gradient goes: its grad_fn, a leaf's accumulator, or nowhere.
 Ref<Node> gradient_node(const Tensor& tensor);
 
-// Refuses a node whose saved tensors a pass has freed. `junction`, if known, is the node at which the
-// present graph joins the one of that pass.
+// Refuses a node whose saved tensors a pass has freed. `junction`, if known, is the node at which
+// the present graph joins the one of that pass.
 void require_saved_tensors(const Node& node, const Node* junction = nullptr);
 // The nodes of next_functions.
 std::vector<Node*> next_nodes(const Node& node);

@@ -68,8 +68,12 @@ class Repl(ProgramTest):
         repl = self.open()
         repl.enter("7")
         repl.enter("for i in 1, 2:\rprint(i)\rprint('é')\r")
-        self.assertEqual(repl.enter(UP * 3 + CTRL_E + BACKSPACE * 2 + "3:" + ALT_ENTER), "1\né\n3\né\n")
-        self.assertEqual(repl.enter(UP * 3 + DOWN + CTRL_E + CTRL_U + "\tpass" + ALT_ENTER), "é\né\n")
+        self.assertEqual(
+            repl.enter(UP * 3 + CTRL_E + BACKSPACE * 2 + "3:" + ALT_ENTER), "1\né\n3\né\n"
+        )
+        self.assertEqual(
+            repl.enter(UP * 3 + DOWN + CTRL_E + CTRL_U + "\tpass" + ALT_ENTER), "é\né\n"
+        )
         self.assertEqual(repl.enter(UP * 10), "7\n")
 
     def test_a_cancelled_block_is_shown_as_typed_and_can_be_recalled(self):
