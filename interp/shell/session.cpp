@@ -32,7 +32,7 @@ std::string message_of(const Exception& exception) {
 // As in CPython's handle_system_exit: None is success, an int is the status, and anything else is
 // printed as an error.
 int exit_status(const Exception& system_exit) {
-  const std::vector<Value> args = system_exit.args();
+  const std::vector<Value>& args = system_exit.args();
   if (args.empty() || (args.size() == 1 && args.front().is_none())) return kExitSuccess;
   if (args.size() == 1 && args.front().is_integral()) {
     return static_cast<uint8_t>(args.front().as_int());

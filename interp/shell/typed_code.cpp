@@ -27,8 +27,8 @@ std::string TypedCode::listing() const {
 
 const std::string& TypedCode::entry_at(std::string_view line_number) const {
   int line = 0;
-  const char* const end = line_number.data() + line_number.size();
-  if (std::from_chars(line_number.data(), end, line).ptr != end || line < 1 || line >= next_line_)
+  const auto* const end = line_number.end();
+  if (std::from_chars(line_number.begin(), end, line).ptr != end || line < 1 || line >= next_line_)
     throw ValueError("there is no line '{}'\nhelp: :history shows the lines with their numbers",
                      line_number);
   return std::prev(std::ranges::upper_bound(entries_, line, {}, &Entry::first_line))->code;

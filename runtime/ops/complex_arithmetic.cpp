@@ -138,20 +138,20 @@ Tensor complex_functor(int functor, std::span<const Operand> operands, Dtype com
 
 Tensor complex(const Tensor& real_part, const Tensor& imaginary_part, Destination into) {
   OpScope op(kComplex, {&real_part, &imaginary_part}, into);
-  Result result = result_of_pair(real_part, imaginary_part);
+  const Result result = result_of_pair(real_part, imaginary_part);
   op.derive(0, {}, [](const Backward& b) { return real(b.grad); });
   op.derive(1, {}, [](const Backward& b) { return imag(b.grad); });
-  return op.store(joined({real_part, imaginary_part}), std::move(result), op.write());
+  return op.store(joined({real_part, imaginary_part}), result, op.write());
 }
 
 Tensor polar(const Tensor& length, const Tensor& direction, Destination into) {
   OpScope op(kPolar, {&length, &direction}, into);
-  Result result = result_of_pair(length, direction);
+  const Result result = result_of_pair(length, direction);
   op.derive(0, {kResult},
             [](const Backward& b) { return real(conj(b.grad) * direction_of(b[0])); });
   op.derive(1, {kResult},
             [](const Backward& b) { return real(conj(b.grad) * (b[0] * Scalar::complex(0, 1))); });
-  return op.store(joined(from_polar(length, direction)), std::move(result), op.write());
+  return op.store(joined(from_polar(length, direction)), result, op.write());
 }
 
 Tensor complex_abs(const Tensor& input, Destination into) {
@@ -174,7 +174,7 @@ Tensor angle(const Tensor& input, Destination into) {
     op.derive(0, {only_checked(input)}, autograd::Derivative());
     const Tensor x = as_dtype(input, result.dtype);
     const Tensor half_turns = as_dtype(lt(x, 0), result.dtype);
-    return op.store(where(unary<k::IsNan>(x), x, half_turns * std::numbers::pi), std::move(result),
+    return op.store(where(unary<k::IsNan>(x), x, half_turns * std::numbers::pi), result,
                     op.write());
   }
   op.derive(0, {input}, [](const Backward& b) {

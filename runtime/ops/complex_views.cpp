@@ -72,7 +72,7 @@ std::optional<std::string> why_unpaired(const Layout& layout) {
                                     : "call .contiguous() first"));
 }
 
-Tensor reread(OpScope& op, const Tensor& input, Layout layout, Dtype dtype, Signs signs) {
+Tensor reread(OpScope& op, const Tensor& input, const Layout& layout, Dtype dtype, Signs signs) {
   op.mark_replayed();
   return op.finish(make_view(input, layout, dtype, signs));
 }
@@ -115,7 +115,7 @@ Tensor view_as_complex(const Tensor& input) {
   pairs.erase(input.rank() - 1);
   for (int64_t& stride : pairs.strides()) stride /= 2;
   op.derive(0, {}, [](const Backward& b) { return view_as_real(resolve_conj(b.grad)); });
-  return reread(op, input, std::move(pairs), complex_of(input.dtype()), input.signs());
+  return reread(op, input, pairs, complex_of(input.dtype()), input.signs());
 }
 
 Tensor flip_signs(const Tensor& input, Signs signs) {

@@ -49,7 +49,7 @@ Tensor copy_to_out(const Tensor& result, const Destination& into) {
 }
 
 Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms,
-                     Result result) {
+                     const Result& result) {
   const Dtype arithmetic = arithmetic_dtype(result.dtype);
   for (const Operand& term : terms) {
     if (term.is_tensor() && !result.layout.empty()) warn_if_uninitialized(term.tensor());

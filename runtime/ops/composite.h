@@ -25,7 +25,8 @@ Tensor copy_to_out(const Tensor& result, const Destination& into);
 // For an operation that states its own derivative, these end the call.
 
 // Stores a functor of `terms`, computed in the arithmetic dtype of the result's.
-Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms, Result result);
+Tensor store_functor(OpScope& op, int functor, std::initializer_list<Operand> terms,
+                     const Result& result);
 
 struct ValuesAndIndices {
   Tensor values;

@@ -21,7 +21,7 @@ Tensor store_formula_values(OpScope& op, const Tensor& values, Result result) {
   if (values.dtype() == Dtype::kBool) result.dtype = Dtype::kBool;
   // The gate lets a kernel convert straight to the dtype of out=, which would skip this step.
   const Tensor narrowed = as_dtype(values, result.dtype);
-  return op.store(narrowed, std::move(result), op.write());
+  return op.store(narrowed, result, op.write());
 }
 
 }  // namespace

@@ -92,16 +92,16 @@ Value read(const Value& tensor, std::span<const Part> parts) {
   });
 }
 
-const Value& value_of(const Value& part) { return part; }
-const Value& value_of(const Subscript& part) { return part.item; }
+const Value* value_of(const Value& part) { return &part; }
+const Value* value_of(const Subscript& part) { return &part.item; }
 
 template <typename Part>
 bool try_write_element(const Value& tensor, std::span<const Part> parts, const Value& value) {
   if (!value.is_number() || parts.empty() || parts.size() > kMaxRank) return false;
   DimVector index;
   for (const Part& part : parts) {
-    if (!value_of(part).is(Kind::kInt)) return false;
-    index.push_back(value_of(part).as_int());
+    if (!value_of(part)->is(Kind::kInt)) return false;
+    index.push_back(value_of(part)->as_int());
   }
   return try_store_element(as_tensor(tensor), index, as_scalar(value));
 }

@@ -19,6 +19,7 @@
 #include "runtime/ops/reduce.h"
 #include "runtime/ops/subscript.h"
 #include "runtime/ops/triangle.h"
+#include "runtime/ops/views.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/runtime/support.h"
 
@@ -547,6 +548,12 @@ TEST_CASE("index_add_ follows the model", "[write_gate]") {
     for (Turn& turn : trial.turns) turn.value = turn.value.value_or(0) * alpha;
     trial.run = [=] { index_add(to, dim, positions, from, alpha, Destination::in_place(to)); };
     trial.refused |= repeats_by_stride_0(to);
+    // Unless it can scatter, PyTorch adds slice to slice, and checks those as any `add_`.
+    const int64_t rank = to.rank();
+    const bool scatters = (dim == 0 || dim == rank - 1) && alpha == 1;
+    if (rank >= 2 && !scatters) {
+      trial.refused |= refuses_partial_overlap(select(to, dim, 0), select(from, dim, 0));
+    }
     return trial;
   });
 }
