@@ -100,7 +100,7 @@ TEST_CASE("a tensor has four identities", "[tensor]") {
   CHECK(Ints{root.version(), data.version()} == Ints{1, 1});
 }
 
-TEST_CASE("a view of rank 5 or less is two blocks from the pool", "[tensor]") {
+TEST_CASE("a view of rank 5 or less is one block from the pool", "[tensor]") {
   const Tensor x = counting({2, 3, 4, 5});
   const Tensor five = unsqueeze(x, 0);
   const std::array<subscript::Item, 3> items = {int64_t{1}, subscript::NewAxis(),
@@ -129,7 +129,7 @@ TEST_CASE("a view of rank 5 or less is two blocks from the pool", "[tensor]") {
     make();
     return allocations - before;
   };
-  const int64_t unpooled = pool::is_enabled() ? 0 : 2;  // The tensor and its step.
+  const int64_t unpooled = pool::is_enabled() ? 0 : 1;  // The tensor alone: its step is deferred.
   for (size_t i = 0; i < makers.size(); ++i) {
     CAPTURE(i);
     CHECK(cost(makers[i]) == unpooled);
